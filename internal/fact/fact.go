@@ -1,0 +1,174 @@
+// Package fact holds Holdfast's vocabulary: a log record reduced to what matters, and the names in it.
+// The JSON tags are the stored format: fields may be added, and none may be renamed.
+package fact
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Op says what a fact records.
+type Op string
+
+// Operations on holders and their edges.
+const (
+	OpCreate  Op = "create"  // a holder was created; Document and Policy are its trust policy and boundary
+	OpDelete  Op = "delete"  // a holder was deleted
+	OpGrant   Op = "grant"   // an edge was made, or its document was written
+	OpRemove  Op = "remove"  // an edge was removed whole
+	OpReject  Op = "reject"  // an attempt to grant failed
+	OpTag     Op = "tag"     // Tags were set
+	OpUntag   Op = "untag"   // the keys of Tags were removed
+	OpLookup  Op = "lookup"  // CloudFormation said that Stack, which may be empty, owns the holder
+	OpObserve Op = "observe" // a snapshot saw the holder as Observed, or did not find it if that is nil
+	OpDeny    Op = "deny"    // a call was refused
+)
+
+// Operations on managed policies.
+const (
+	OpList           Op = "list"            // the policy's holders were listed
+	OpVersion        Op = "version"         // a version was written
+	OpDefaultVersion Op = "default-version" // an existing version became the default
+	OpObservePolicy  Op = "observe-policy"  // a snapshot saw the default version
+	OpDeletePolicy   Op = "delete-policy"
+)
+
+// Operations on and in clusters.
+const (
+	OpCreateCluster Op = "create-cluster"
+	OpDeleteCluster Op = "delete-cluster"
+	OpAuthMode      Op = "auth-mode"       // the authentication mode changed
+	OpAuthWrite     Op = "aws-auth"        // aws-auth was written or deleted
+	OpAuthRejected  Op = "aws-auth-exists" // a create of aws-auth failed
+	OpCreateEntry   Op = "create-entry"
+	OpUpdateEntry   Op = "update-entry"
+	OpDeleteEntry   Op = "delete-entry"
+	OpAssociate     Op = "associate"    // an access policy was added to an entry
+	OpDisassociate  Op = "disassociate" // an access policy was taken off an entry
+	OpUnmapped      Op = "unmapped"     // the authenticator did not know the holder
+	OpRBAC          Op = "rbac"         // a role or binding was written or deleted
+	OpUse           Op = "use"          // a service account wrote a kind of resource that day
+)
+
+// Origin says how a fact reached Holdfast, and so how far it can be trusted.
+type Origin string
+
+// Only OriginEvent is vouched for by AWS. The zero value is a file that scan read.
+const (
+	OriginEvent    Origin = "event"
+	OriginImport   Origin = "import"
+	OriginRelay    Origin = "relay"
+	OriginSnapshot Origin = "snapshot"
+	OriginLookup   Origin = "lookup"
+)
+
+// Fact is one log record. It is one flat type so that it reads well as a table item; Op says which fields are set.
+// Facts are shared by pointer and never changed once they are indexed.
+type Fact struct {
+	ID      string    `json:"event_id"`
+	Time    time.Time `json:"time"`
+	Arrived time.Time `json:"arrived,omitzero"`
+	Origin  Origin    `json:"origin,omitempty"`
+	Account string    `json:"account"`
+	Event   string    `json:"event_name"`
+	Op      Op        `json:"op"`
+	Actor   Actor     `json:"actor,omitzero"`
+
+	Holder    Holder            `json:"holder,omitempty"`
+	HolderID  string            `json:"holder_id,omitempty"`
+	HolderARN string            `json:"holder_arn,omitempty"`
+	Grant     Grant             `json:"grant,omitempty"`
+	Policy    string            `json:"policy,omitempty"`   // a boundary's or an access policy's ARN
+	Document  string            `json:"document,omitempty"` // empty where the record does not hold it
+	Version   string            `json:"version,omitempty"`
+	Default   bool              `json:"default,omitempty"` // whether Version became the default
+	Tags      map[string]string `json:"tags,omitempty"`
+	Stack     string            `json:"stack,omitempty"`
+	Error     string            `json:"error,omitempty"` // why a write was rejected
+	Denial    *Denial           `json:"denial,omitempty"`
+	Observed  *Observation      `json:"observed,omitempty"`
+
+	Cluster Cluster  `json:"cluster,omitzero"`
+	Mode    AuthMode `json:"mode,omitempty"`
+	Entry   *Entry   `json:"entry,omitempty"`
+	Auth    *AuthMap `json:"auth,omitempty"`
+	RBAC    *RBAC    `json:"rbac,omitempty"`
+	Call    *Call    `json:"call,omitempty"` // a Kubernetes request, refused or made
+}
+
+// Reason is the kind of policy that a denial blames.
+type Reason string
+
+// The zero Reason means that the message gave none.
+const (
+	ReasonIdentity Reason = "identity"      // no identity-based policy allows it
+	ReasonBoundary Reason = "boundary"      // the permissions boundary does not allow it
+	ReasonExplicit Reason = "explicit-deny" // some policy denies it outright
+	ReasonOutside  Reason = "outside"       // an SCP, or a resource, session or endpoint policy
+)
+
+// Denial is an AWS call that was refused. Resource is empty where the record does not name one.
+type Denial struct {
+	Action   string `json:"action"`
+	Resource string `json:"resource,omitempty"`
+	Reason   Reason `json:"reason,omitempty"`
+}
+
+// Observation is a holder as a snapshot saw it.
+type Observation struct {
+	ID    string            `json:"id"`
+	ARN   string            `json:"arn"`
+	Tags  map[string]string `json:"tags,omitempty"`
+	Edges []ObservedEdge    `json:"edges,omitempty"`
+}
+
+// ObservedEdge is one grant in an Observation, with its text if it has its own.
+type ObservedEdge struct {
+	Grant    Grant  `json:"grant"`
+	Document string `json:"document,omitempty"`
+	Policy   string `json:"policy,omitempty"`
+}
+
+// Edge finds a grant in the observation.
+func (o *Observation) Edge(g Grant) (ObservedEdge, bool) {
+	for _, e := range o.Edges {
+		if e.Grant.Key() == g.Key() {
+			return e, true
+		}
+	}
+	return ObservedEdge{}, false
+}
+
+// IsDenial reports whether the fact is a refusal. Refusals come in floods, so they are sampled and kept briefly.
+func (f *Fact) IsDenial() bool { return f.Op == OpDeny || f.Op == OpUnmapped }
+
+// InRun reports whether the fact belongs to its actor's run.
+func (f *Fact) InRun() bool {
+	switch f.Op {
+	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy:
+		return false
+	default:
+		return f.Actor.Principal != ""
+	}
+}
+
+// Compare orders facts by time, and by id within one instant, so that every order of arrival gives one history.
+func Compare(a, b *Fact) int {
+	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID))
+}
+
+// Merge returns the facts of all the lists in order, each once. Of two copies, the first one given stays.
+func Merge(lists ...[]*Fact) []*Fact {
+	all := slices.Concat(lists...)
+	slices.SortStableFunc(all, Compare)
+	return slices.CompactFunc(all, func(a, b *Fact) bool { return a.ID == b.ID })
+}
+
+// Between returns the part of a sorted list that lies from one time to another, both included.
+func Between(sorted []*Fact, from, to time.Time) []*Fact {
+	byTime := func(f *Fact, t time.Time) int { return f.Time.Compare(t) }
+	start, _ := slices.BinarySearchFunc(sorted, from, byTime)
+	end, _ := slices.BinarySearchFunc(sorted, to.Add(time.Nanosecond), byTime)
+	return sorted[start:max(start, end)]
+}

@@ -1,0 +1,82 @@
+package fact
+
+import (
+	"cmp"
+	"strings"
+)
+
+// SubjectKind is the sort of thing that has a history of its own.
+type SubjectKind string
+
+// The kinds of subject.
+const (
+	OfHolder   SubjectKind = "holder"   // a role, user, group or service account
+	OfDocument SubjectKind = "document" // a managed policy's text
+	OfCluster  SubjectKind = "cluster"  // who may enter a cluster
+	OfRBAC     SubjectKind = "rbac"     // a cluster's roles and bindings
+)
+
+// Subject names one history. Every fact has one home subject, and the subject is the unit of loading and judging.
+type Subject struct {
+	Kind    SubjectKind `json:"kind"`
+	Account string      `json:"account"`
+	Name    string      `json:"name"`
+}
+
+func (s Subject) String() string { return string(s.Kind) + "#" + s.Account + "#" + s.Name }
+
+// CompareSubjects gives subjects a fixed order.
+func CompareSubjects(a, b Subject) int {
+	return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+}
+
+// HolderSubject is the subject of an IAM role, user or group.
+func HolderSubject(account string, h Holder) Subject { return Subject{OfHolder, account, h.Key()} }
+
+// DocumentSubject is the subject of a managed policy's text.
+func DocumentSubject(account string, policy Grant) Subject {
+	return Subject{OfDocument, account, policy.Key()}
+}
+
+// ClusterSubject is the subject of a cluster's aws-auth and access entries.
+func ClusterSubject(account string, c Cluster) Subject { return Subject{OfCluster, account, c.key()} }
+
+// RBACSubject is the subject of a cluster's roles and bindings.
+func RBACSubject(account string, c Cluster) Subject { return Subject{OfRBAC, account, c.key()} }
+
+// IsServiceAccount reports whether the subject is a service account in some cluster.
+func (s Subject) IsServiceAccount() bool {
+	return s.Kind == OfHolder && Holder(s.Name).Kind() == ServiceAccount
+}
+
+// Subject is the history that the fact belongs to.
+func (f *Fact) Subject() Subject {
+	switch {
+	case f.Op == OpRBAC:
+		return RBACSubject(f.Account, f.Cluster)
+	case f.Holder.Kind() == ServiceAccount:
+		return Subject{OfHolder, f.Account, f.Holder.Key() + "#" + f.Cluster.key()}
+	case f.Op != OpDeny && f.Cluster.Name != "":
+		return ClusterSubject(f.Account, f.Cluster)
+	case f.Holder == "":
+		return DocumentSubject(f.Account, f.Grant)
+	default:
+		return HolderSubject(f.Account, f.Holder)
+	}
+}
+
+// Refused names what a denial refused. Denials are sampled separately for each such name.
+func (f *Fact) Refused() string {
+	switch {
+	case f.Op == OpUnmapped:
+		return strings.ToLower(f.HolderARN)
+	case f.Call != nil:
+		return f.Call.Key()
+	case f.Denial != nil && f.Cluster.Name != "":
+		return strings.ToLower(f.Denial.Action) + " " + f.Cluster.Region + "/" + f.Cluster.Name
+	case f.Denial != nil:
+		return strings.ToLower(f.Denial.Action)
+	default:
+		return ""
+	}
+}

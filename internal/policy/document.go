@@ -1,0 +1,143 @@
+// Package policy reads IAM policy documents, compares them by meaning, and evaluates requests against them.
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// Document is a parsed policy. A nil *Document stands for text that is not known.
+type Document struct {
+	Statements []Statement
+	variables  bool // ${...} is a variable, as it is from version 2012-10-17
+	digest     string
+}
+
+// Statement is one statement, with every "string or list" made a list.
+type Statement struct {
+	Sid          string    `json:"Sid,omitempty"`
+	Effect       string    `json:"Effect"`
+	Principal    Principal `json:"Principal,omitempty"`
+	NotPrincipal Principal `json:"NotPrincipal,omitempty"`
+	Action       List      `json:"Action,omitempty"`
+	NotAction    List      `json:"NotAction,omitempty"`
+	Resource     List      `json:"Resource,omitempty"`
+	NotResource  List      `json:"NotResource,omitempty"`
+	Condition    Condition `json:"Condition,omitempty"`
+}
+
+// Condition maps an operator to its keys and their values.
+type Condition map[string]map[string]List
+
+// List is a JSON scalar or a list of them, as text.
+type List []string
+
+// UnmarshalJSON accepts both forms.
+func (l *List) UnmarshalJSON(data []byte) error {
+	items, err := oneOrMany[json.RawMessage](data)
+	if err != nil {
+		return err
+	}
+	*l = make(List, len(items))
+	for i, item := range items {
+		switch item[0] {
+		case '"':
+			if err := json.Unmarshal(item, &(*l)[i]); err != nil {
+				return err
+			}
+		case '{', '[', 'n':
+			return fmt.Errorf("%.40s is not a string", item)
+		default:
+			(*l)[i] = string(item)
+		}
+	}
+	return nil
+}
+
+// Principal maps a type of principal to its names. The bare "*" is held as AWS: *.
+type Principal map[string]List
+
+// UnmarshalJSON accepts "*" as well as a map.
+func (p *Principal) UnmarshalJSON(data []byte) error {
+	if string(data) == `"*"` {
+		*p = Principal{"AWS": {"*"}}
+		return nil
+	}
+	return json.Unmarshal(data, (*map[string]List)(p))
+}
+
+func oneOrMany[T any](data []byte) ([]T, error) {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		items := make([]T, 1)
+		return items, json.Unmarshal(data, &items[0])
+	}
+	var items []T
+	err := json.Unmarshal(data, &items)
+	return items, err
+}
+
+// Plain undoes the percent-encoding that the IAM API puts on documents. A plus sign stays a plus sign.
+func Plain(text string) string {
+	if strings.HasPrefix(strings.TrimSpace(text), "%") {
+		if plain, err := url.PathUnescape(text); err == nil {
+			return plain
+		}
+	}
+	return text
+}
+
+// Parse reads a document, plain or percent-encoded.
+func Parse(text string) (*Document, error) {
+	var raw struct {
+		Version   string
+		Statement json.RawMessage
+	}
+	if err := json.Unmarshal([]byte(Plain(text)), &raw); err != nil {
+		return nil, fmt.Errorf("policy: %w", err)
+	}
+	if raw.Statement == nil {
+		return nil, errors.New("policy: no Statement")
+	}
+	statements, err := oneOrMany[Statement](raw.Statement)
+	if err != nil {
+		return nil, fmt.Errorf("policy: %w", err)
+	}
+	for i, s := range statements {
+		if s.Effect != "Allow" && s.Effect != "Deny" {
+			return nil, fmt.Errorf("policy: statement %d has the Effect %q", i+1, s.Effect)
+		}
+		if (len(s.Action) == 0) == (len(s.NotAction) == 0) {
+			return nil, fmt.Errorf("policy: statement %d needs one of Action and NotAction", i+1)
+		}
+	}
+	d := &Document{Statements: statements, variables: raw.Version == "2012-10-17"}
+	d.digest = d.meaning()
+	return d, nil
+}
+
+// Read is Parse for callers to whom a missing and a malformed document are alike: both are not known.
+func Read(text string) *Document {
+	if text == "" {
+		return nil
+	}
+	d, _ := Parse(text)
+	return d
+}
+
+// String is the statement as compact JSON.
+func (s Statement) String() string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // strings, lists and maps cannot fail
+	return strings.TrimSpace(out.String())
+}
+
+// Allow is the statement that allows exactly these actions on these resources.
+func Allow(actions, resources []string) Statement {
+	return Statement{Effect: "Allow", Action: actions, Resource: resources}
+}

@@ -1,0 +1,122 @@
+package policy
+
+// Request is a call to decide. An empty Resource is one that the record does not name.
+type Request struct{ Action, Resource string }
+
+// Decision is the answer to a request.
+type Decision string
+
+// The decisions. Undecided means that a condition, a variable or an unnamed resource stands in the way.
+const (
+	Allowed      Decision = "allowed"
+	NotAllowed   Decision = "not allowed"
+	ExplicitDeny Decision = "explicitly denied"
+	Undecided    Decision = "unknown"
+)
+
+// Named is a document with the name by which it is held.
+type Named struct {
+	Name     string
+	Document *Document
+}
+
+// Rights is everything that decides for one holder at one moment.
+type Rights struct {
+	Policies []Named
+	Boundary *Named
+}
+
+// Answer is a decision, with the statement behind it where there is one.
+type Answer struct {
+	Decision  Decision
+	Policy    string
+	Statement *Statement
+	// Unread names the policies whose text is not known. They take no part in the decision.
+	Unread []string
+}
+
+// Evaluate decides a request by the identity policies and the boundary.
+func (r Rights) Evaluate(req Request) Answer {
+	var answer Answer
+	var allow, deny hit
+	for _, p := range r.Policies {
+		if p.Document == nil {
+			answer.Unread = append(answer.Unread, p.Name)
+			continue
+		}
+		allow, deny = allow.or(p.best("Allow", req)), deny.or(p.best("Deny", req))
+	}
+	bound := hit{truth: yes}
+	if b := r.Boundary; b != nil && b.Document == nil {
+		answer.Unread = append(answer.Unread, b.Name)
+	} else if b != nil {
+		bound, deny = b.best("Allow", req), deny.or(b.best("Deny", req))
+	}
+	var by hit
+	switch {
+	case deny.truth == yes:
+		answer.Decision, by = ExplicitDeny, deny
+	case allow.truth == no:
+		answer.Decision = NotAllowed
+	case bound.truth == no:
+		answer.Decision, by = NotAllowed, bound
+	case allow.truth == maybe:
+		answer.Decision, by = Undecided, allow
+	case bound.truth == maybe:
+		answer.Decision, by = Undecided, bound
+	case deny.truth == maybe:
+		answer.Decision, by = Undecided, deny
+	default:
+		answer.Decision, by = Allowed, allow
+	}
+	answer.Policy, answer.Statement = by.policy, by.statement
+	return answer
+}
+
+// hit is how well a policy's best statement fits a request.
+type hit struct {
+	truth     truth
+	policy    string
+	statement *Statement
+}
+
+func (h hit) or(other hit) hit {
+	if other.truth > h.truth {
+		return other
+	}
+	return h
+}
+
+func (n Named) best(effect string, req Request) hit {
+	best := hit{policy: n.Name}
+	for i := range n.Document.Statements {
+		if s := &n.Document.Statements[i]; s.Effect == effect {
+			best = best.or(hit{s.applies(req, n.Document.variables), n.Name, s})
+		}
+	}
+	return best
+}
+
+// Covers reports whether the statement speaks of an action, whatever the resource.
+func (s *Statement) Covers(action string) bool {
+	fits := func(p string) truth { return truthOf(MatchFold(p, action)) }
+	if len(s.NotAction) > 0 {
+		return anyOf(s.NotAction, fits) == no
+	}
+	return anyOf(s.Action, fits) == yes
+}
+
+func (s *Statement) applies(req Request, variables bool) truth {
+	if !s.Covers(req.Action) {
+		return no
+	}
+	fits := func(p string) truth { return matchResource(p, req.Resource, variables) }
+	result := anyOf(s.Resource, fits)
+	if len(s.NotResource) > 0 {
+		result = anyOf(s.NotResource, fits).not()
+	}
+	if len(s.Condition) > 0 {
+		result = min(result, maybe) // a denial's record does not hold the request's context keys
+	}
+	return result
+}

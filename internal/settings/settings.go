@@ -1,0 +1,245 @@
+// Package settings is the one description of a Holdfast installation, shared by the stack, its functions and the CLI.
+// The JSON tags are the keys of the settings file.
+package settings
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+	"holdfast/internal/policy"
+)
+
+// Settings is the whole file. Start from Default: the zero value is not usable.
+type Settings struct {
+	Name                string       `json:"name"`
+	Organization        Organization `json:"organization"`
+	Accounts            []Account    `json:"accounts"`
+	Regions             []string     `json:"regions"`
+	Clusters            []Cluster    `json:"clusters"`
+	Denials             bool         `json:"denials"`
+	Windows             Windows      `json:"windows"`
+	Retention           Retention    `json:"retention"`
+	OwnerTags           []string     `json:"owner_tags"`
+	Watch               []string     `json:"watch"`
+	Mutes               []Mute       `json:"mutes"`
+	Email               string       `json:"email"`
+	AlarmEmail          string       `json:"alarm_email"`
+	Slack               Slack        `json:"slack"`
+	Restore             Restore      `json:"restore"`
+	KMSKey              string       `json:"kms_key"`
+	PermissionsBoundary string       `json:"permissions_boundary"`
+	ExistingTable       bool         `json:"existing_table"`
+}
+
+// Organization says whose events the audit bus accepts, and where the member template is rolled out.
+type Organization struct {
+	ID                string   `json:"id"`
+	Units             []string `json:"units"`
+	ManagementAccount bool     `json:"management_account"`
+}
+
+// Account is an audited account.
+type Account struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Denials *bool  `json:"denials"`
+}
+
+// Cluster is an EKS cluster whose audit log is relayed. An empty account or region is the stack's own.
+type Cluster struct {
+	Account string `json:"account"`
+	Region  string `json:"region"`
+	Name    string `json:"name"`
+}
+
+// Windows are the times and counts in the rules.
+type Windows struct {
+	Settle      Duration `json:"settle"`
+	RunPause    Duration `json:"run_pause"`
+	RunLimit    Duration `json:"run_limit"`
+	Survive     Duration `json:"survive"`
+	Rollback    Duration `json:"rollback"`
+	Listing     Duration `json:"listing"`
+	SelfErase   Duration `json:"self_erase"`
+	Gap         Duration `json:"gap"`
+	Flap        Duration `json:"flap"`
+	FlapCount   int      `json:"flap_count"`
+	DenialOnset Duration `json:"denial_onset"`
+	SilentSpan  Duration `json:"silent_span"`
+	SilentCount int      `json:"silent_count"`
+	SilentQuiet Duration `json:"silent_quiet"`
+}
+
+// Retention is how long things are kept.
+type Retention struct {
+	History Duration `json:"history"`
+	Denials Duration `json:"denials"`
+	Logs    Duration `json:"logs"`
+}
+
+// Slack says where alerts are posted. With no secret there is no Slack function.
+type Slack struct {
+	Secret       string   `json:"secret"`
+	Channel      string   `json:"channel"`
+	Routes       []Route  `json:"routes"`
+	Burst        int      `json:"burst"`
+	DigestWindow Duration `json:"digest_window"`
+}
+
+// RestoreMode is how far automatic restore may go.
+type RestoreMode string
+
+// The restore modes.
+const (
+	RestoreOff    RestoreMode = "off"
+	RestoreDryRun RestoreMode = "dry-run"
+	RestoreAuto   RestoreMode = "auto"
+)
+
+// Restore is what automatic restore is allowed to do.
+type Restore struct {
+	Mode        RestoreMode `json:"mode"`
+	DeployRoles []string    `json:"deploy_roles"`
+	Policies    []string    `json:"policies"`
+	Tag         string      `json:"tag"`
+	HourlyCap   int         `json:"hourly_cap"`
+	Cooldown    Duration    `json:"cooldown"`
+}
+
+// OptIn is the value that the restore tag must have.
+const OptIn = "true"
+
+// Default returns the settings of an installation with no file.
+func Default() Settings {
+	const minute, hour = Duration(time.Minute), Duration(time.Hour)
+	return Settings{
+		Name:    "holdfast",
+		Denials: true,
+		Windows: Windows{
+			Settle: minute, RunPause: 2 * minute, RunLimit: hour, Survive: hour, Rollback: hour, Listing: hour,
+			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, FlapCount: 2, DenialOnset: 15 * minute,
+			SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
+		},
+		Retention: Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
+		OwnerTags: []string{"holdfast:stack", "stack"},
+		Slack:     Slack{Burst: 3, DigestWindow: 5 * minute},
+		Restore:   Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
+	}
+}
+
+// ReadRole is the name of the role through which Holdfast reads an audited account.
+func (s *Settings) ReadRole() string { return s.Name + "-read" }
+
+// RestoreRole is the name of the role through which Holdfast attaches policies.
+func (s *Settings) RestoreRole() string { return s.Name + "-restore" }
+
+// PauseParameter is the SSM parameter that stops automatic restore.
+func (s *Settings) PauseParameter() string { return "/" + s.Name + "/restore/paused" }
+
+// IsRestorer reports whether the actor is the account's own restore role.
+func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
+	arn, _ := fact.ParseARN(a.Principal)
+	return arn.Account == account && strings.EqualFold(arn.Resource, "role/"+s.RestoreRole())
+}
+
+// IsOrganization reports whether other accounts send their events to this installation.
+func (s *Settings) IsOrganization() bool { return s.Organization.ID != "" || len(s.Accounts) > 0 }
+
+func (s *Settings) account(id string) Account {
+	if i := slices.IndexFunc(s.Accounts, func(a Account) bool { return a.ID == id }); i >= 0 {
+		return s.Accounts[i]
+	}
+	return Account{ID: id}
+}
+
+// AccountName is the name that the settings give an account, if any.
+func (s *Settings) AccountName(id string) string { return s.account(id).Name }
+
+// KeepsDenials reports whether an account's denials are collected.
+func (s *Settings) KeepsDenials(id string) bool {
+	if own := s.account(id).Denials; own != nil {
+		return *own
+	}
+	return s.Denials
+}
+
+// Watches reports whether a holder is on the watch list. An item is a pattern for role/NAME or ACCOUNT:role/NAME.
+func (s *Settings) Watches(account string, h fact.Holder) bool {
+	return matches(s.Watch, string(h)) || matches(s.Watch, account+":"+string(h))
+}
+
+// Mute silences the findings that match all of its fields, until it expires.
+type Mute struct {
+	Kind    finding.Kind `json:"kind"`
+	Account string       `json:"account"`
+	Holder  string       `json:"holder"`
+	Actor   string       `json:"actor"`
+	Reason  string       `json:"reason"`
+	Expires Date         `json:"expires"`
+}
+
+// MuteFor finds the mute in force on a finding. A mute for a holder must cover every holder in it.
+func (s *Settings) MuteFor(f *finding.Finding, now time.Time) (Mute, bool) {
+	actor, _ := fact.HolderOfARN(f.Actor)
+	for _, m := range s.Mutes {
+		uncovered := func(l finding.Loss) bool { return !policy.MatchFold(m.Holder, string(l.Holder)) }
+		if now.Before(m.Expires.Time) &&
+			(m.Kind == "" || m.Kind == f.Kind) &&
+			(m.Account == "" || m.Account == f.Account) &&
+			(m.Holder == "" || !slices.ContainsFunc(f.Losses, uncovered)) &&
+			(m.Actor == "" || policy.MatchFold(m.Actor, f.Actor) || policy.MatchFold(m.Actor, string(actor))) {
+			return m, true
+		}
+	}
+	return Mute{}, false
+}
+
+// Route sends the findings that match all of its lists to a channel. An empty list matches everything.
+type Route struct {
+	Accounts []string         `json:"accounts"`
+	Kinds    []finding.Kind   `json:"kinds"`
+	Owners   []string         `json:"owners"`
+	Severity finding.Severity `json:"severity"` // the lowest that is posted; medium if empty
+	Channel  string           `json:"channel"`
+	Secret   string           `json:"secret"` // another webhook or workspace
+}
+
+// RouteFor returns the first route that takes a finding, with its channel and secret filled in.
+// What no route takes goes to the default channel, unless it is low.
+func (s *Slack) RouteFor(f *finding.Finding) (Route, bool) {
+	for _, r := range append(slices.Clone(s.Routes), Route{}) {
+		if r.Severity == "" {
+			r.Severity = finding.Medium
+		}
+		if f.Severity.Rank() >= r.Severity.Rank() &&
+			(len(r.Accounts) == 0 || slices.Contains(r.Accounts, f.Account)) &&
+			(len(r.Kinds) == 0 || slices.Contains(r.Kinds, f.Kind)) &&
+			(len(r.Owners) == 0 || matches(r.Owners, f.Owner)) {
+			if r.Channel == "" {
+				r.Channel = s.Channel
+			}
+			if r.Secret == "" {
+				r.Secret = s.Secret
+			}
+			return r, true
+		}
+	}
+	return Route{}, false
+}
+
+// IsDeployRole reports whether a principal in an account is on the list of deploy roles. An item is a role's ARN,
+// or role/NAME for that name in the account itself; either may hold wildcards.
+func (r *Restore) IsDeployRole(account string, a fact.Actor) bool {
+	arn, _ := fact.ParseARN(a.Principal)
+	if !strings.HasPrefix(arn.Resource, "role/") {
+		return false
+	}
+	return matches(r.DeployRoles, a.Principal) || arn.Account == account && matches(r.DeployRoles, arn.Resource)
+}
+
+func matches(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return policy.MatchFold(p, text) })
+}
