@@ -3,7 +3,6 @@ package cloudtrail
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -124,7 +123,7 @@ func (r *Record) change(e event) (*fact.Fact, error) {
 	return f, err
 }
 
-func missing(name string) error { return errors.New("requestParameters has no " + name) }
+func missing(name string) error { return fmt.Errorf("%w %s", ErrMissing, name) }
 
 func (r *Record) iamChange(e event, p parameters) (*fact.Fact, error) {
 	f := &fact.Fact{Op: e.op, Document: string(p.Document)}

@@ -60,6 +60,15 @@ type Envelope struct {
 // not say what was changed.
 var ErrOmitted = errors.New("CloudTrail omitted the parameters for their size")
 
+// ErrMissing marks a change whose parameters do not name what it changed. The parameter's name follows it.
+var ErrMissing = errors.New("requestParameters has no")
+
+// MayMatter reports whether a record with this eventName and errorCode can be Relevant. It allocates nothing.
+func MayMatter(name, errorCode []byte) bool {
+	_, known := events[string(name)]
+	return known || len(errorCode) > 0 && IsDenialCode(string(errorCode))
+}
+
 // Decode reads one record. One of no interest is never an error, whatever its fields hold.
 func Decode(data []byte) (*Record, error) {
 	var r Record

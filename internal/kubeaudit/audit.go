@@ -86,6 +86,16 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 	return facts, nil
 }
 
+// MayMatter reports whether Parse can find a fact in a line with this verb, which is empty if it is not known.
+// Most of a log is reads that were allowed, and a refusal cannot be written without one of these marks.
+func MayMatter(verb, line []byte) bool {
+	switch string(verb) {
+	case "get", "list", "watch":
+		return bytes.Contains(line, []byte("forbid")) || bytes.Contains(line, []byte("cannot")) || bytes.Contains(line, []byte(`\u`))
+	}
+	return true
+}
+
 // decode reads an event, and of one that the log service cut short, the fields that are whole.
 func decode(line []byte) (*event, error) {
 	var e event

@@ -1,0 +1,124 @@
+package logfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+)
+
+// windowSize is small enough for text to be checked while it is still in the processor's cache.
+const windowSize = 256 << 10
+
+// window is the unread part of a stream. It grows only when one record does not fit.
+type window struct {
+	src        io.Reader
+	buf        []byte
+	start, end int
+	err        error // what src said after the bytes in buf
+
+	dropped int64 // bytes that came before buf
+	counted int   // how much of buf lines covers
+	lines   int64
+}
+
+func (w *window) unread() []byte { return w.buf[w.start:w.end] }
+
+func (w *window) advance(n int) { w.start += n }
+
+// failure is why the stream ended, unless it reached its end.
+func (w *window) failure() error {
+	if errors.Is(w.err, io.EOF) {
+		return nil
+	}
+	return w.err
+}
+
+// more reads until the window is full, and reports whether it gained anything. Slices of it are no longer valid.
+func (w *window) more() bool {
+	if w.err != nil {
+		return false
+	}
+	w.position(0)
+	unread := w.unread()
+	if len(unread) > len(w.buf)/2 {
+		w.buf = make([]byte, min(2*len(w.buf), max(len(unread), MaxRecord)+windowSize))
+	}
+	w.dropped += int64(w.start)
+	w.start, w.counted, w.end = 0, 0, copy(w.buf, unread)
+	for w.end < len(w.buf) && w.err == nil {
+		var n int
+		n, w.err = w.src.Read(w.buf[w.end:])
+		w.end += n
+	}
+	return w.end > len(unread)
+}
+
+// peek returns the next n bytes, or as many as there are.
+func (w *window) peek(n int) []byte {
+	if w.end-w.start < n {
+		w.more()
+	}
+	return w.buf[w.start:min(w.end, w.start+n)]
+}
+
+// next moves to the next byte that is not white space, and reports false at the end of the stream.
+func (w *window) next() (byte, bool) {
+	for {
+		if w.start = skipSpace(w.buf[:w.end], w.start); w.start < w.end {
+			return w.buf[w.start], true
+		}
+		if !w.more() {
+			return 0, false
+		}
+	}
+}
+
+// line returns the rest of the current line without consuming it, and false if that is over MaxRecord.
+func (w *window) line() ([]byte, bool) {
+	for {
+		if n := bytes.IndexAny(w.unread(), "\r\n"); n >= 0 {
+			return w.unread()[:n], n <= MaxRecord
+		}
+		if w.end-w.start > MaxRecord || !w.more() {
+			return w.unread(), w.end-w.start <= MaxRecord
+		}
+	}
+}
+
+// seek moves to the nearest of the marks, and reports false if the stream ends first.
+func (w *window) seek(marks ...string) bool {
+	const overlap = 32 // longer than any mark
+	for {
+		text, found := w.unread(), -1
+		for _, mark := range marks {
+			if n := bytes.Index(text, []byte(mark)); n >= 0 {
+				text, found = text[:n], n
+			}
+		}
+		if found >= 0 {
+			w.advance(found)
+			return true
+		}
+		if w.advance(max(0, len(text)-overlap)); !w.more() {
+			w.start = w.end
+			return false
+		}
+	}
+}
+
+// position names the place that lies some bytes ahead.
+func (w *window) position(ahead int) Position {
+	newline := []byte{'\n'}
+	w.lines += int64(bytes.Count(w.buf[w.counted:w.start], newline))
+	w.counted = w.start
+	return Position{1 + w.lines + int64(bytes.Count(w.unread()[:ahead], newline)), 1 + w.dropped + int64(w.start+ahead)}
+}
+
+func (w *window) Read(p []byte) (int, error) {
+	if w.start == w.end && !w.more() {
+		return 0, w.err
+	}
+	n := copy(p, w.unread())
+	w.advance(n)
+	return n, nil
+}

@@ -1,0 +1,221 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"holdfast/internal/cloudtrail"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+	"holdfast/internal/kubeaudit"
+	"holdfast/internal/logfile"
+)
+
+// UnknownCluster names the cluster of a Kubernetes log that does not name its own.
+const UnknownCluster = "unknown"
+
+// problemsPerInput is how many of one input's unusable records are named. The rest are counted.
+const problemsPerInput = 10
+
+// worker reads one input at a time. It shares nothing but the collector and the progress.
+type worker struct {
+	Options
+	*tally
+	facts  *collector
+	reader logfile.Reader
+
+	input    *Input
+	unusable int // records of this input
+	last     place
+}
+
+// place is an account and region that a record was seen in. Neighbouring records mostly share one.
+type place struct {
+	account, region  string
+	checked, inScope bool
+	covered          bool
+}
+
+func (w *worker) run(ctx context.Context, inputs <-chan *Input) error {
+	for w.input = range inputs {
+		problems := len(w.problems)
+		err := w.readInput(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		w.Progress.Inputs.Add(1)
+		if errors.Is(err, logfile.ErrNotALog) && !w.input.Named {
+			w.read.Skipped++
+			continue
+		}
+		if pathErr, ok := err.(*fs.PathError); ok { //nolint:errorlint // only a bare one repeats the name
+			err = pathErr.Err
+		}
+		if err != nil {
+			w.problem(err)
+		}
+		if w.read.Files++; len(w.problems) > problems {
+			w.read.Unreadable++
+		}
+	}
+	return nil
+}
+
+func (w *worker) problem(cause error) {
+	w.problems = append(w.problems, problem{w.input.Name, finding.Clip(cause.Error(), 600)})
+}
+
+func (w *worker) readInput(ctx context.Context) error {
+	body, err := w.input.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer body.Close() //nolint:errcheck // it was only read
+	w.unusable = 0
+	src := &meter{ctx: ctx, src: body, worker: w, reported: w.read.Records}
+	defer src.report(0)
+	summary, err := w.reader.Read(src, w.visit)
+	if w.unusable > problemsPerInput {
+		w.problem(fmt.Errorf("%s could not be used either", finding.Count(w.unusable-problemsPerInput, "more record")))
+	}
+	for _, damage := range summary.Problems {
+		w.problem(damage)
+	}
+	w.note(summary.Notes...)
+	w.foreign += summary.Foreign
+	return err
+}
+
+// meter reports progress as an input is read, and stops it when the scan is cancelled.
+type meter struct {
+	ctx      context.Context //nolint:containedctx // Read takes none
+	src      io.Reader
+	worker   *worker
+	reported int // records
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := m.src.Read(p)
+	m.report(n)
+	return n, err
+}
+
+func (m *meter) report(bytes int) {
+	w := m.worker
+	if w.input.Size > 0 {
+		w.Progress.Bytes.Add(int64(bytes))
+	}
+	w.Progress.Records.Add(int64(w.read.Records - m.reported))
+	m.reported = w.read.Records
+}
+
+func (w *worker) visit(e *logfile.Entry) error {
+	w.read.Records++
+	reduce := w.trailFacts
+	if e.CloudTrail == nil {
+		reduce = w.kubeFacts
+	}
+	facts, err := reduce(e)
+	switch {
+	case err == nil:
+		w.facts.add(facts, e.Partial)
+	case errors.Is(err, cloudtrail.ErrOmitted):
+		w.omitted++
+	case e.Partial && errors.Is(err, cloudtrail.ErrMissing):
+		w.incomplete++
+	default:
+		if w.unusable++; w.unusable <= problemsPerInput {
+			w.problem(fmt.Errorf("%s: %w", w.reader.Position(), err))
+		}
+	}
+	return nil
+}
+
+// trailFacts decodes a record only if its skimmed fields leave a doubt about it.
+func (w *worker) trailFacts(e *logfile.Entry) ([]*fact.Fact, error) {
+	skim, when := &e.Skim, timeOf(e)
+	if len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Name, skim.ErrorCode) {
+		w.admitTrail(skim.Account, skim.Region, when)
+		return nil, nil
+	}
+	record, err := cloudtrail.Decode(e.CloudTrail)
+	if err != nil {
+		return nil, err
+	}
+	record.RecipientAccountID = cmp.Or(record.RecipientAccountID, e.EnvelopeAccount, record.Account(), only(w.Scope.Accounts))
+	if !w.admitTrail([]byte(record.RecipientAccountID), skim.Region, when) {
+		return nil, nil
+	}
+	return record.Facts()
+}
+
+func (w *worker) admitTrail(account, region []byte, when time.Time) bool {
+	p := &w.last
+	if !p.checked || p.account != string(account) || p.region != string(region) {
+		*p = place{account: string(account), region: string(region), checked: true}
+		p.inScope = w.Scope.HasAccount(p.account) && w.Scope.HasRegion(p.region)
+	}
+	if !w.admit(p.inScope, when) {
+		return false
+	}
+	if !p.covered {
+		p.covered, w.accounts[p.account], w.regions[p.region] = true, true, true
+	}
+	return true
+}
+
+// admit counts a record as inside or outside the scope.
+func (w *worker) admit(inPlace bool, when time.Time) bool {
+	if !inPlace || !when.IsZero() && !w.Scope.Overlaps(when, when) {
+		w.outside++
+		return false
+	}
+	w.span(when)
+	return true
+}
+
+func (w *worker) kubeFacts(e *logfile.Entry) ([]*fact.Fact, error) {
+	log := complete(complete(e.Log, w.input.Log), w.Log)
+	log.Cluster.Name = cmp.Or(log.Cluster.Name, UnknownCluster)
+	if !w.admit(w.Scope.HasAccount(log.Account) && w.Scope.HasRegion(log.Cluster.Region), timeOf(e)) {
+		return nil, nil
+	}
+	w.logs[log] = true
+	if !kubeaudit.MayMatter(e.Skim.Name, e.Kube) {
+		return nil, nil
+	}
+	return log.Parse(e.Kube, e.Logged)
+}
+
+// complete fills in what a log lacks from another that does not contradict it.
+func complete(log, from kubeaudit.Log) kubeaudit.Log {
+	if !agree(log, from) {
+		return log
+	}
+	return kubeaudit.Log{Account: cmp.Or(log.Account, from.Account), Cluster: fact.Cluster{
+		Region: cmp.Or(log.Cluster.Region, from.Cluster.Region), Name: cmp.Or(log.Cluster.Name, from.Cluster.Name),
+	}}
+}
+
+// agree reports whether two logs could be one cluster's.
+func agree(a, b kubeaudit.Log) bool {
+	same := func(x, y string) bool { return x == y || x == "" || y == "" }
+	return same(a.Account, b.Account) && same(a.Cluster.Region, b.Cluster.Region) && same(a.Cluster.Name, b.Cluster.Name)
+}
+
+// timeOf is a record's time, or zero if it gives none.
+func timeOf(e *logfile.Entry) time.Time {
+	var when time.Time
+	if len(e.Skim.Time) == 0 || when.UnmarshalText(e.Skim.Time) != nil {
+		return e.Logged
+	}
+	return when
+}
