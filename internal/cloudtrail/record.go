@@ -63,10 +63,10 @@ var ErrOmitted = errors.New("CloudTrail omitted the parameters for their size")
 // ErrMissing marks a change whose parameters do not name what it changed. The parameter's name follows it.
 var ErrMissing = errors.New("requestParameters has no")
 
-// MayMatter reports whether a record with this eventName and errorCode can be Relevant. It allocates nothing.
-func MayMatter(name, errorCode []byte) bool {
-	_, known := events[string(name)]
-	return known || len(errorCode) > 0 && IsDenialCode(string(errorCode))
+// MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, before it is decoded.
+func MayMatter(source, name, errorCode []byte) bool {
+	isOurs := string(source) == SourceIAM || string(source) == SourceEKS
+	return isOurs && events[string(name)].source == string(source) || len(errorCode) > 0 && IsDenialCode(string(errorCode))
 }
 
 // Decode reads one record. One of no interest is never an error, whatever its fields hold.

@@ -102,6 +102,7 @@ func unquote(value []byte) []byte {
 type head struct {
 	text  []byte
 	seen  uint32 // a bit for each field, set as soon as its name is read
+	plain uint32 // a bit for each field that is a string of ASCII with no escapes
 	spans [fieldCount]struct{ start, end int32 }
 	list  field // the member at which the check stopped with atList
 }
@@ -112,7 +113,14 @@ func (h *head) raw(f field) []byte { return h.text[h.spans[f].start:h.spans[f].e
 
 func (h *head) startsWith(f field, c byte) bool { return len(h.raw(f)) > 0 && h.raw(f)[0] == c }
 
-func (h *head) get(f field) []byte { return unquote(h.raw(f)) }
+// get decodes a field that is a string.
+func (h *head) get(f field) []byte {
+	raw := h.raw(f)
+	if h.plain&(1<<f) != 0 {
+		return raw[1 : len(raw)-1]
+	}
+	return unquote(raw)
+}
 
 func (h *head) isTrail() bool {
 	return !h.has(insightDetails) && (h.has(eventName) || h.has(eventSource) || h.has(eventVersion))
@@ -153,16 +161,31 @@ func (h *head) resume(b []byte) (int, verdict) {
 func (h *head) members(i int, stream bool) (int, verdict) {
 	b := h.text
 	for {
-		f, start, v := readKey(b, i)
-		if v != whole {
-			return start, v
+		var f field
+		var start int
+		var v verdict
+		if end := skipPlain(b, i+1); pairAt(b, end, '"', ':') && b[i] == '"' {
+			f, start = plainField(b[i+1:end]), skipSpace(b, end+2)
+		} else if end, start, v = skipKey(b, i); v == whole {
+			f = quotedField(b[i:end])
 		}
-		h.seen |= 1 << f
-		if stream && f >= records && start < len(b) && b[start] == '[' && !h.isTrail() && !h.has(auditID) {
+		if h.seen |= 1 << f; v != whole || start == len(b) {
+			return failAt(b, start)
+		}
+		if f >= records && stream && b[start] == '[' && !h.isTrail() && !h.has(auditID) {
 			h.list = f
 			return start, atList
 		}
-		if i, v = skipValue(b, start, MaxDepth-1); v != whole {
+		if b[start] != '"' {
+			i, v = skipValue(b, start, MaxDepth-1)
+		} else if i = skipPlain(b, start+1); i < len(b) && b[i] == '"' {
+			i++
+			h.plain |= 1 << f
+		} else {
+			i, v = skipString(b, i)
+			h.plain &^= 1 << f
+		}
+		if v != whole {
 			return i, v
 		}
 		// Of two members with one name, encoding/json keeps the last that is a string.
@@ -178,16 +201,4 @@ func (h *head) members(i int, stream bool) (int, verdict) {
 			return failAt(b, i)
 		}
 	}
-}
-
-// readKey reads a member's name and its colon, and returns where the value starts.
-func readKey(b []byte, i int) (field, int, verdict) {
-	if end := skipPlain(b, i+1); end+1 < len(b) && b[i] == '"' && b[end] == '"' && b[end+1] == ':' {
-		return plainField(b[i+1 : end]), skipSpace(b, end+2), whole
-	}
-	end, next, v := skipKey(b, i)
-	if v != whole {
-		return other, next, v
-	}
-	return quotedField(b[i:end]), next, whole
 }

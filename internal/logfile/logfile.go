@@ -3,16 +3,14 @@
 package logfile
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
 	"holdfast/internal/kubeaudit"
+	"holdfast/internal/logfile/gunzip"
 )
 
 // Limits on the input. CloudTrail's records stay under 1 MB, and nest about a dozen deep.
@@ -48,6 +46,7 @@ type Entry struct {
 type Skim struct {
 	Time      []byte // eventTime, or an audit event's own time
 	Name      []byte // eventName, or an audit event's verb
+	Source    []byte // eventSource
 	ErrorCode []byte
 	Account   []byte // recipientAccountId
 	Region    []byte
@@ -83,11 +82,15 @@ func Each(r io.Reader, visit func(Entry) error) error {
 // Reader reads one input after another and keeps its buffers between them. The zero value is ready, and it is not
 // safe for concurrent use.
 type Reader struct {
-	packed *bufio.Reader
-	gzip   gzip.Reader
-	buffer []byte
+	layers [maxLayers]layer
 
 	reading
+}
+
+// layer holds the buffers for one layer of an input, from the first time that they are needed.
+type layer struct {
+	buffer []byte
+	gzip   *gunzip.Reader
 }
 
 // reading is the state of one input.

@@ -40,7 +40,7 @@ func (r *Reader) value(h *head, n int, inTrail bool) error {
 
 func (r *Reader) trailRecord(h *head, text []byte, e Entry) error {
 	e.CloudTrail = text
-	e.Skim = Skim{h.get(eventTime), h.get(eventName), h.get(errorCode), h.get(recipientAccountID), h.get(awsRegion)}
+	e.Skim = Skim{h.get(eventTime), h.get(eventName), h.get(eventSource), h.get(errorCode), h.get(recipientAccountID), h.get(awsRegion)}
 	return r.emit(e)
 }
 

@@ -36,17 +36,14 @@ func skipSpace(b []byte, i int) int {
 	return i
 }
 
-// special marks the top bit of the first of eight bytes that is a quote, a backslash, a control character or not
-// ASCII. Marks above the first mean nothing.
-func special(x uint64) uint64 {
-	const each = 0x0101010101010101
-	return (((x ^ each*'"') - each) | ((x ^ each*'\\') - each) | (x - each*' ') | x) & (each * 0x80)
-}
-
-// skipPlain passes over the bytes of a string that stand for themselves. It may stop early near the end of b.
+// skipPlain passes over the bytes of a string that stand for themselves, eight at a time. It stops at a quote, a
+// backslash, a control character or a byte that is not ASCII, and may stop early near the end of b.
 func skipPlain(b []byte, i int) int {
-	for ; i+8 <= len(b); i += 8 {
-		if marks := special(binary.LittleEndian.Uint64(b[i:])); marks != 0 {
+	const each = 0x0101010101010101
+	for ; i < len(b)-7; i += 8 {
+		// Flipping bit 1 moves the quote next to the control characters, so one subtraction borrows for them all.
+		x := binary.LittleEndian.Uint64(b[i : i+8])
+		if marks := (((x ^ each*2) - each*0x21) | ((x ^ each*'\\') - each)) & (each * 0x80); marks != 0 {
 			return i + bits.TrailingZeros64(marks)>>3
 		}
 	}
@@ -154,6 +151,10 @@ func skipValue(b []byte, i, room int) (int, verdict) {
 	return skipNumber(b, i)
 }
 
+func pairAt(b []byte, i int, first, second byte) bool {
+	return i < len(b)-1 && binary.LittleEndian.Uint16(b[i:i+2]) == uint16(first)|uint16(second)<<8
+}
+
 // skipKey reads a member's name and its colon. It returns where the name ends and where the value starts.
 func skipKey(b []byte, i int) (nameEnd, next int, v verdict) {
 	if i >= len(b) || b[i] != '"' {
@@ -178,11 +179,24 @@ func skipObject(b []byte, i, room int) (int, verdict) {
 		return i + 1, whole
 	}
 	for {
+		// Most members are "name":"text", with no space and no escape. Those take no call.
 		var v verdict
-		if _, i, v = skipKey(b, i); v != whole {
+		if end := skipPlain(b, i+1); pairAt(b, end, '"', ':') && b[i] == '"' {
+			i = end + 2
+		} else if _, i, v = skipKey(b, i); v != whole {
 			return i, v
 		}
-		if i, v = skipValue(b, i, room); v != whole {
+		if i < len(b) && b[i] == '"' {
+			end := skipPlain(b, i+1)
+			if pairAt(b, end, '"', ',') && end+2 < len(b) && b[end+2] == '"' {
+				i = end + 2
+				continue
+			}
+			i, v = skipString(b, end)
+		} else {
+			i, v = skipValue(b, skipSpace(b, i), room)
+		}
+		if v != whole {
 			return i, v
 		}
 		switch i = skipSpace(b, i); {

@@ -7,20 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"holdfast/internal/logfile/gunzip"
 )
 
 // sniffSize is how much of the input decides what it is.
 const sniffSize = 8 << 10
 
 const (
-	gzipMagic     = "\x1f\x8b"
 	byteOrderMark = "\xef\xbb\xbf"
 	// The base64 of gzip's first bytes, which is how a subscription payload travels.
 	base64Magic = "H4sI"
@@ -32,56 +29,39 @@ func hasPrefix(b []byte, prefix string) bool {
 
 // unpack takes off compression and encoding, and leaves r.in at the start of UTF-8 text.
 func (r *Reader) unpack(src io.Reader) error {
-	if r.buffer == nil {
-		r.buffer, r.packed = make([]byte, windowSize), bufio.NewReaderSize(nil, 64<<10)
-	}
-	r.packed.Reset(src)
-	src = r.packed
-	start, err := r.packed.Peek(len(gzipMagic))
-	if string(start) == gzipMagic { // the usual case, which allocates nothing
-		src, err = &r.gzip, r.gzip.Reset(r.packed)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		r.isLog = true
-		return r.giveUp(Position{1, 1}, describe(err))
-	}
-	for range maxLayers {
-		r.in = window{src: src, buf: r.buffer}
-		unwrap := layerOf(r.in.peek(sniffSize))
-		if unwrap == nil {
-			if hasPrefix(r.in.unread(), byteOrderMark) {
+	for i := range r.layers {
+		l := &r.layers[i]
+		if l.buffer == nil {
+			l.buffer = make([]byte, windowSize)
+		}
+		in := &window{src: src, buf: l.buffer}
+		if src = l.unwrap(in); src == nil {
+			if r.in = *in; hasPrefix(r.in.unread(), byteOrderMark) {
 				r.in.advance(len(byteOrderMark))
 			}
 			return nil
 		}
-		outer := r.in
-		outer.buf = slices.Clone(outer.buf)
-		if src, err = unwrap(&outer); err != nil {
-			r.isLog = true
-			return r.giveUp(Position{1, 1}, describe(err))
-		}
 	}
-	return fmt.Errorf("%w: it has more than %d layers of compression and encoding", ErrNotALog, maxLayers)
+	return fmt.Errorf("%w: it has too many layers of compression and encoding", ErrNotALog)
 }
 
-// layerOf returns what undoes the outermost layer, or nil for plain text.
-func layerOf(start []byte) func(io.Reader) (io.Reader, error) {
-	utf16 := func(order unicode.Endianness) func(io.Reader) (io.Reader, error) {
-		return func(r io.Reader) (io.Reader, error) {
-			return transform.NewReader(r, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), nil
+// unwrap returns what is inside the outermost layer, or nil for plain text.
+func (l *layer) unwrap(in *window) io.Reader {
+	switch start := in.peek(sniffSize); {
+	case hasPrefix(start, gunzip.Magic):
+		if l.gzip == nil {
+			l.gzip = new(gunzip.Reader)
 		}
-	}
-	switch {
-	case hasPrefix(start, gzipMagic):
-		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+		l.gzip.Reset(in)
+		return l.gzip
 	case hasPrefix(bytes.TrimLeft(start, "\ufeff \t\r\n\""), base64Magic):
-		return func(r io.Reader) (io.Reader, error) { return &base64Reader{src: bufio.NewReader(r)}, nil }
+		return &base64Reader{src: bufio.NewReader(in)}
 	case len(start) < 4:
 		return nil
 	case hasPrefix(start, "\xff\xfe"), start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0:
-		return utf16(unicode.LittleEndian)
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in)
 	case hasPrefix(start, "\xfe\xff"), start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0:
-		return utf16(unicode.BigEndian)
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in)
 	}
 	return nil
 }
@@ -131,12 +111,8 @@ var errCutShort = errors.New("the input is cut short")
 
 // describe puts a failure to read or unpack into a user's words.
 func describe(err error) error {
-	_, corrupt := errors.AsType[flate.CorruptInputError](err)
-	switch {
-	case err == nil, errors.Is(err, io.ErrUnexpectedEOF):
+	if err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCutShort
-	case corrupt, errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader):
-		return fmt.Errorf("the compressed data is corrupt (%w)", err)
 	}
 	return err
 }
@@ -157,10 +133,8 @@ func notALog(start []byte) error {
 
 // unpackPayload decodes one payload that is already in memory.
 func unpackPayload(data string) ([]byte, error) {
-	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
-	if err != nil {
-		return nil, describe(err)
-	}
+	unpacked := new(gunzip.Reader)
+	unpacked.Reset(&base64Reader{src: strings.NewReader(data)})
 	text, err := io.ReadAll(io.LimitReader(unpacked, MaxRecord+1))
 	switch {
 	case err != nil:

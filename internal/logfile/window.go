@@ -114,9 +114,13 @@ func (w *window) position(ahead int) Position {
 	return Position{1 + w.lines + int64(bytes.Count(w.unread()[:ahead], newline)), 1 + w.dropped + int64(w.start+ahead)}
 }
 
+// Read hands the rest of the stream to another decoder. Positions are no longer kept.
 func (w *window) Read(p []byte) (int, error) {
-	if w.start == w.end && !w.more() {
-		return 0, w.err
+	if w.start == w.end {
+		if w.err != nil {
+			return 0, w.err
+		}
+		return w.src.Read(p)
 	}
 	n := copy(p, w.unread())
 	w.advance(n)

@@ -95,7 +95,7 @@ func Run(ctx context.Context, options Options, sources ...Source) (*Result, erro
 	})
 	workers := make([]*worker, cmp.Or(options.Workers, runtime.GOMAXPROCS(0)))
 	for i := range workers {
-		workers[i] = &worker{Options: options, facts: facts, tally: newTally()}
+		workers[i] = &worker{Options: options, facts: facts, tally: newTally(), places: map[string]bool{}}
 		group.Go(func() error { return workers[i].run(ctx, inputs) })
 	}
 	if err := group.Wait(); err != nil {

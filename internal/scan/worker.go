@@ -31,14 +31,9 @@ type worker struct {
 
 	input    *Input
 	unusable int // records of this input
-	last     place
-}
-
-// place is an account and region that a record was seen in. Neighbouring records mostly share one.
-type place struct {
-	account, region  string
-	checked, inScope bool
-	covered          bool
+	// places holds each account and region, joined, that has had a record in the scope.
+	places map[string]bool
+	key    []byte
 }
 
 func (w *worker) run(ctx context.Context, inputs <-chan *Input) error {
@@ -142,7 +137,7 @@ func (w *worker) visit(e *logfile.Entry) error {
 // trailFacts decodes a record only if its skimmed fields leave a doubt about it.
 func (w *worker) trailFacts(e *logfile.Entry) ([]*fact.Fact, error) {
 	skim, when := &e.Skim, timeOf(e)
-	if len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Name, skim.ErrorCode) {
+	if len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
 		w.admitTrail(skim.Account, skim.Region, when)
 		return nil, nil
 	}
@@ -158,16 +153,13 @@ func (w *worker) trailFacts(e *logfile.Entry) ([]*fact.Fact, error) {
 }
 
 func (w *worker) admitTrail(account, region []byte, when time.Time) bool {
-	p := &w.last
-	if !p.checked || p.account != string(account) || p.region != string(region) {
-		*p = place{account: string(account), region: string(region), checked: true}
-		p.inScope = w.Scope.HasAccount(p.account) && w.Scope.HasRegion(p.region)
-	}
-	if !w.admit(p.inScope, when) {
+	w.key = append(append(append(w.key[:0], account...), 0), region...)
+	known := w.places[string(w.key)]
+	if !w.admit(known || w.Scope.HasAccount(string(account)) && w.Scope.HasRegion(string(region)), when) {
 		return false
 	}
-	if !p.covered {
-		p.covered, w.accounts[p.account], w.regions[p.region] = true, true, true
+	if !known {
+		w.places[string(w.key)], w.accounts[string(account)], w.regions[string(region)] = true, true, true
 	}
 	return true
 }
