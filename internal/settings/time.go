@@ -32,7 +32,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	if days, found := strings.CutSuffix(string(text), "d"); found {
 		var n uint64
 		n, err = strconv.ParseUint(days, 10, 16)
-		value = time.Duration(n) * Day.D() //nolint:gosec // 16 bits of days fit
+		value = time.Duration(n) * Day.D()
 	}
 	if err != nil || value <= 0 {
 		return fmt.Errorf("%q is not a length of time such as 90s, 15m, 26h or 400d", text)

@@ -1,0 +1,180 @@
+package detect
+
+import (
+	"fmt"
+	"time"
+
+	"holdfast/internal/advice"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+	"holdfast/internal/history"
+	"holdfast/internal/owner"
+)
+
+// loss is an episode on its way through the rules. The first rule that fits claims it.
+type loss struct {
+	*history.Episode
+	holder fact.Holder
+	life   *history.Life // nil outside IAM, and for a role that was never seen
+	// quiet marks what is no loss whatever follows: the end of a loan, or part of a teardown.
+	quiet bool
+	// doomed marks a holder that does not survive.
+	doomed bool
+
+	kind     finding.Kind
+	incident string
+	finding.Explanation
+	evidence []*fact.Fact
+	recalled []finding.Evidence
+	denials  []*fact.Fact
+	// hold keeps the verdict open for this long after the edge is back.
+	hold time.Duration
+	// passing marks a loss that the next write makes good or replaces, so that it has no length.
+	passing bool
+}
+
+func (j *judge) newLoss(ep *history.Episode, holder fact.Holder, life *history.Life) *loss {
+	l := &loss{Episode: ep, holder: holder, life: life}
+	l.doomed = life != nil && !life.Survives(ep.Time(), j.windows.Survive.D())
+	l.quiet = j.isLoan(ep) || l.doomed && ep.Back == nil && ep.Step.Action == history.Removed
+	return l
+}
+
+// isLoan reports whether a removal only takes back what its own principal lent.
+func (j *judge) isLoan(ep *history.Episode) bool {
+	granter, remover := ep.Step.Granter, ep.Actor()
+	if ep.Step.Action != history.Removed || granter == nil || !granter.Actor.SamePrincipal(remover) {
+		return false
+	}
+	if remover.Tool == fact.CloudFormation {
+		return granter.Actor.Tool == remover.Tool && ep.Time().Sub(granter.Time) <= j.windows.Rollback.D()
+	}
+	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
+	return lends(remover.Tool) && lends(granter.Actor.Tool)
+}
+
+func (l *loss) edge() string { return l.holder.Key() + " " + l.Grant.Key() }
+
+// open reports whether a rule may still claim the loss.
+func (l *loss) open() bool { return l.kind == "" && !l.quiet }
+
+// claim gives the loss its kind. What is only possible is medium where it would be high.
+func (l *loss) claim(kind finding.Kind, incident string, confidence finding.Confidence, cause, fix string) {
+	l.kind, l.incident = kind, incident
+	l.Explanation = finding.Explanation{Severity: finding.High, Confidence: confidence, Actor: l.Actor(), Cause: cause, Fix: fix}
+	if confidence == finding.Possible {
+		l.Severity = finding.Medium
+	}
+}
+
+// Actor is who began the episode.
+func (l *loss) Actor() fact.Actor { return l.Episode.Actor() }
+
+// did says who made the change, with which call, and when.
+func (l *loss) did() string { return did(l.Step.Fact) }
+
+func did(f *fact.Fact) string {
+	if f.Op == fact.OpObserve || f.Op == fact.OpObservePolicy {
+		return fmt.Sprintf("A snapshot at %s found a change that no event explains.", finding.Stamp(f.Time))
+	}
+	return fmt.Sprintf("%s called %s at %s.", f.Actor, f.Event, finding.Stamp(f.Time))
+}
+
+func (l *loss) situation() advice.Situation {
+	s := advice.Situation{Holder: l.holder, Grant: l.Grant, Actor: l.Actor()}
+	if l.life != nil {
+		s.Object = l.life.Tags(l.Time())[owner.CrossplaneTag]
+	}
+	return s
+}
+
+// runOf is the incident of the kinds that come one to a run.
+func (j *judge) runOf(l *loss) string { return "run " + j.Book.Run(l.Step.Fact).ID() }
+
+// frozen reports whether the loss is too old to be judged again.
+func (j *judge) frozen(l *loss) bool { return !l.Time().After(j.memory.Frozen) }
+
+// recall gives a frozen loss the verdict that it had, if that is one of some kinds.
+func (j *judge) recall(l *loss, kinds ...finding.Kind) {
+	for _, kind := range kinds {
+		if v := covering(j.memory.Standing, l.edge(), l.Time()); v != nil && v.Kind == kind {
+			l.kind, l.incident, l.Explanation = v.Kind, v.Incident, v.Explanation
+			for _, e := range v.Evidence {
+				if !e.Denied && e.EventID != l.Step.Fact.ID {
+					l.recalled = append(l.recalled, e)
+				}
+			}
+		}
+	}
+}
+
+// verdict writes a claimed loss out. Back is the step that mended it, or nil.
+func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
+	removal := l.Step.Fact
+	v := finding.Verdict{
+		Kind: l.kind, Incident: l.incident, Holder: l.holder, Grant: l.Grant, Cluster: removal.Cluster, Explanation: l.Explanation,
+		Event: removal.ID, First: l.Time(), LastEvent: removal.ID, Latest: l.Time(), Removals: 1, State: finding.Present,
+		Imported: removal.Origin == fact.OriginImport, Evidence: l.recalled,
+	}
+	if l.Step.Inferred() && l.Step.Granter != nil {
+		v.Imported = l.Step.Granter.Origin == fact.OriginImport
+	}
+	if v.Facts = append(v.Facts, l.Step.Granter); l.kind != finding.Flap {
+		v.Cite(l.Step.Granter)
+	}
+	v.Cite(append(l.evidence, removal)...)
+	span := finding.Span{From: l.Time(), RemovedBy: l.Actor().String(), Uncertain: l.Step.After == finding.Unknown || l.Step.Inferred()}
+	switch ended := l.ended(); {
+	case l.passing:
+		span.To = span.From
+	case back != nil:
+		span.To, span.Uncertain = back.Time(), span.Uncertain || back.Action != history.Granted || back.Inferred()
+		if back.Action != history.Removed {
+			span.RestoredBy = back.Fact.Actor.String()
+			v.Cite(back.Fact)
+		}
+	case ended != nil:
+		span.To = ended.Time
+		v.Cite(ended)
+	}
+	if l.Whole() && l.Back == nil {
+		v.State = l.Step.After
+	}
+	v.Spans = []finding.Span{span}
+	if span.To.IsZero() {
+		if v.Command = j.regrant(l); !span.Uncertain {
+			v.Since = span.From
+		}
+	} else if v.End = span.To.Add(l.hold); !span.Uncertain {
+		v.Seconds = int64(span.To.Sub(span.From) / time.Second)
+	}
+	if ended := l.ended(); ended != nil && (v.End.After(ended.Time) || v.End.Equal(ended.Time) && back == nil) {
+		v.End, v.State, v.Facts = ended.Time, finding.Absent, append(v.Facts, ended)
+	}
+	if j.impact(&v, l.denials); len(l.denials) > 0 && l.kind != finding.RevokedInUse && l.kind != finding.StrandedCluster {
+		v.Severity = finding.High
+	}
+	return v
+}
+
+func (l *loss) ended() *fact.Fact {
+	if l.life == nil {
+		return nil
+	}
+	return l.life.Ended
+}
+
+// regrant is the command that undoes the change.
+func (j *judge) regrant(l *loss) string {
+	changed, was := l.Step.Fact, l.Step.Was
+	switch {
+	case changed.Cluster.Name != "":
+		return ""
+	case changed.Holder == "":
+		return advice.Revert(string(changed.Grant), was.Text)
+	case l.Step.Action != history.Removed && l.Step.Grant().IsInline() && was.Document == nil:
+		return "" // a snapshot's text cannot be restored over a name that is in use
+	default:
+		return advice.Regrant(changed.Account, changed.Holder, l.Step.Grant(), was.Text, was.Policy, l.Time())
+	}
+}
