@@ -155,9 +155,13 @@ func (r *Reader) note(text string) {
 	}
 }
 
-// problem records damage, and returns errGivenUp once there is too much of it.
-func (r *Reader) problem(at Position, cause error) error {
+func (r *Reader) report(at Position, cause error) {
 	r.Problems = append(r.Problems, fmt.Errorf("%s: %w", at, cause))
+}
+
+// problem reports damage, and returns errGivenUp once there is too much of it.
+func (r *Reader) problem(at Position, cause error) error {
+	r.report(at, cause)
 	if len(r.Problems) < maxProblems {
 		return nil
 	}
@@ -165,6 +169,6 @@ func (r *Reader) problem(at Position, cause error) error {
 }
 
 func (r *Reader) giveUp(at Position, cause error) error {
-	r.Problems = append(r.Problems, fmt.Errorf("%s: %w", at, cause))
+	r.report(at, cause)
 	return errGivenUp
 }

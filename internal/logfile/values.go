@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // authenticatorStart is how each line of the authenticator's log begins.
@@ -22,9 +23,10 @@ func holdsValues(start []byte) bool {
 		return len(start) == sniffSize
 	}
 	_, second, _ := bytes.Cut(first, []byte("\n"))
+	_, _, isStamped := cutStamp(first)
 	var h head
 	h.read(second, true)
-	return first[0] == '{' || first[0] == '[' || hasPrefix(first, authenticatorStart) || h.startsAsLog()
+	return first[0] == '{' || first[0] == '[' || hasPrefix(first, authenticatorStart) || isStamped || h.startsAsLog()
 }
 
 // readValues reads JSON values and authenticator lines, one after another.
@@ -64,7 +66,23 @@ func (r *Reader) readLine() error {
 	if hasPrefix(line, authenticatorStart) {
 		return r.kubeLine(line, Entry{})
 	}
+	if logged, text, isStamped := cutStamp(line); isStamped {
+		return r.logLine(text, Entry{Logged: logged})
+	}
 	return r.problem(r.in.position(0), fmt.Errorf("%q is not a record", line[:min(len(line), 40)]))
+}
+
+// cutStamp splits a line as CloudWatch Logs exports it to S3, or as aws logs tail prints it: a time, perhaps the
+// stream's name, and the message.
+func cutStamp(line []byte) (logged time.Time, text []byte, found bool) {
+	stamp, text, _ := bytes.Cut(line, []byte(" "))
+	if len(stamp) > len(time.RFC3339Nano) || logged.UnmarshalText(stamp) != nil {
+		return logged, nil, false
+	}
+	if !hasPrefix(text, "{") && !hasPrefix(text, authenticatorStart) {
+		_, text, _ = bytes.Cut(text, []byte(" "))
+	}
+	return logged, text, true
 }
 
 // check runs a syntax check on the unread text, and again on more of it for as long as it ends too soon.
@@ -101,16 +119,17 @@ func (r *Reader) readObject() error {
 		r.in.advance(n)
 		return nil
 	}
+	// A line that ends early runs on into the next record, and only fails there.
+	if next := bytes.Index(r.in.unread()[:min(n+1, len(r.in.unread()))], []byte("\n{")); next >= 0 && v != tooDeep {
+		n, v = next, malformed
+	}
 	if err := r.damaged(&h, n, v); err != nil {
 		return err
 	}
 	if err := r.cutAuditLine(&h); err != nil {
 		return err
 	}
-	if !r.in.seek("\n{", "\n"+authenticatorStart) && v == cutShort {
-		return errGivenUp
-	}
-	return nil
+	return r.skipTo(v, "\n{", "\n"+authenticatorStart)
 }
 
 // cutAuditLine passes on an audit line that ends early, since its first fields still say that a write happened.
@@ -137,6 +156,7 @@ func (r *Reader) readList(of field) error {
 		return nil
 	}
 	var h head
+	opening := openingOf(r.in.peek(maxMark))
 	for {
 		r.in.next()
 		n, v := r.check(func(b []byte) (int, verdict) { return h.read(b, false) })
@@ -158,27 +178,35 @@ func (r *Reader) readList(of field) error {
 		if err := r.damaged(&h, n, v); err != nil {
 			return err
 		}
-		if err := r.rejoinList(n, v); err != nil {
+		r.in.advance(min(1, n))
+		if err := r.skipTo(v, opening, "\n{"); err != nil {
 			return err
+		}
+		if r.in.next(); !hasPrefix(r.in.peek(len(opening)), opening) {
+			return errSkipped
 		}
 	}
 }
 
-// rejoinList moves past damage to the next thing that looks like a record.
-func (r *Reader) rejoinList(at int, v verdict) error {
-	const recordStart = `{"eventVersion"`
-	r.in.advance(min(1, at))
-	if !r.in.seek(recordStart, "\n{") {
-		if v != cutShort && r.in.failure() != nil {
-			return errSkipped // readValues reports the failure
-		}
-		return errGivenUp
+// openingOf is a list's first record up to the end of its first key. The others most likely start in the same way.
+func openingOf(text []byte) string {
+	if end, _, v := skipKey(text, skipSpace(text, 1)); v == whole && text[0] == '{' {
+		return string(text[:end])
 	}
-	r.in.next()
-	if !hasPrefix(r.in.peek(len(recordStart)), recordStart) {
-		return errSkipped
+	return `{"eventVersion"`
+}
+
+// skipTo moves past the damage that was last reported, to the nearest of the marks.
+func (r *Reader) skipTo(damage verdict, marks ...string) error {
+	if r.in.seek(marks...) {
+		return nil
 	}
-	return nil
+	if last := &r.Problems[len(r.Problems)-1]; damage != cutShort && r.in.failure() != nil {
+		*last = fmt.Errorf("%w, and %w", *last, describe(r.in.failure()))
+	} else if damage != cutShort {
+		*last = fmt.Errorf("%w, and no record was found after it", *last)
+	}
+	return errGivenUp
 }
 
 // damaged reports a value that failed its check some bytes into the window.

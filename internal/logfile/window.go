@@ -85,21 +85,23 @@ func (w *window) line() ([]byte, bool) {
 	}
 }
 
+// maxMark is the length of the longest text that can be sought.
+const maxMark = 128
+
 // seek moves to the nearest of the marks, and reports false if the stream ends first.
 func (w *window) seek(marks ...string) bool {
-	const overlap = 32 // longer than any mark
 	for {
 		text, found := w.unread(), -1
 		for _, mark := range marks {
-			if n := bytes.Index(text, []byte(mark)); n >= 0 {
-				text, found = text[:n], n
+			if n := bytes.Index(text, []byte(mark)); n >= 0 && (found < 0 || n < found) {
+				text, found = text[:min(len(text), n+maxMark)], n
 			}
 		}
 		if found >= 0 {
 			w.advance(found)
 			return true
 		}
-		if w.advance(max(0, len(text)-overlap)); !w.more() {
+		if w.advance(max(0, len(text)-maxMark)); !w.more() {
 			w.start = w.end
 			return false
 		}

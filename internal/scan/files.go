@@ -71,7 +71,15 @@ func (s Stream) List(_ context.Context, add func(Input)) ([]string, error) {
 func Generate(write func(context.Context, io.Writer) error) func(context.Context) (io.ReadCloser, error) {
 	return func(ctx context.Context) (io.ReadCloser, error) {
 		r, w := io.Pipe()
-		go func() { w.CloseWithError(write(ctx, w)) }()
+		go func() {
+			if err := write(ctx, w); err != nil {
+				w.CloseWithError(sourceError{err})
+			}
+			w.CloseWithError(io.EOF)
+		}()
 		return r, nil
 	}
 }
+
+// sourceError is a failure to generate an input. A position in text that the user never sees would say nothing.
+type sourceError struct{ error }

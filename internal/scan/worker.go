@@ -62,6 +62,9 @@ func (w *worker) run(ctx context.Context, inputs <-chan *Input) error {
 }
 
 func (w *worker) problem(cause error) {
+	if failure, ok := errors.AsType[sourceError](cause); ok {
+		cause = failure
+	}
 	w.problems = append(w.problems, problem{w.input.Name, finding.Clip(cause.Error(), 600)})
 }
 
