@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/internal/ekslogs"
+	"holdfast/internal/eventhistory"
 	"holdfast/internal/fact"
 	"holdfast/internal/kubeaudit"
+	"holdfast/internal/s3trail"
 	"holdfast/internal/scan"
 	"holdfast/internal/settings"
 )
@@ -22,6 +26,8 @@ type input struct {
 	accounts, regions []string
 	since, until      string
 	cluster           string
+	eks               []string
+	eventHistory      bool
 }
 
 func (in *input) bind(cmd *cobra.Command) {
@@ -32,29 +38,84 @@ func (in *input) bind(cmd *cobra.Command) {
 	flags.StringVar(&in.since, "since", "", "read from this `time`: 2026-03-02, 2026-03-02T09:00:00Z, or 36h or 7d ago")
 	flags.StringVar(&in.until, "until", "", "read up to this `time`; a date includes its whole day, in UTC")
 	flags.StringVar(&in.cluster, "cluster", "", "the `name` or EKS ARN of the cluster, for Kubernetes logs that do not give it")
+	flags.StringSliceVar(&in.eks, "eks", nil, "read the logs of these `clusters` (names or ARNs) from CloudWatch Logs; the last day by default")
+	flags.BoolVar(&in.eventHistory, "event-history", false, "read CloudTrail's event history, which needs no trail; the last week by default")
 }
 
-// read scans files, folders and "-" for standard input. If it finds no record, it returns the result with the error,
-// since the result's problems may say why.
+// read scans files, folders, s3:// locations, "-" for standard input, and what the flags name. If it finds no record,
+// it returns the result with the error, since the result's problems may say why.
 func (in *input) read(cmd *cobra.Command, paths []string) (*scan.Result, error) {
-	options, err := in.options(time.Now())
+	now := time.Now()
+	options, err := in.options(now)
 	if err != nil {
 		return nil, err
 	}
 	var sources []scan.Source
+	var locations []string
 	for i, path := range paths {
 		switch {
 		case slices.Contains(paths[:i], path):
 		case path == "-":
 			sources = append(sources, scan.Stream{Name: "standard input", Reader: cmd.InOrStdin()})
+		case strings.HasPrefix(path, s3trail.Scheme):
+			locations = append(locations, path)
 		default:
 			sources = append(sources, scan.Files{path})
 		}
 	}
-	if len(sources) == 0 {
-		return nil, errors.New("nothing to read: give a file, a folder, or - for standard input")
+	if len(locations) > 0 || len(in.eks) > 0 || in.eventHistory {
+		remote, err := in.awsSources(cmd.Context(), locations, options.Scope, now)
+		if err != nil {
+			return nil, err
+		}
+		sources, options.Workers = append(remote, sources...), s3trail.Parallel
 	}
+	if len(sources) == 0 {
+		return nil, errors.New("nothing to read: give a file, a folder, s3://BUCKET/PREFIX, - for standard input, --event-history or --eks CLUSTER")
+	}
+	options.Progress = &scan.Progress{}
+	defer showProgress(cmd.ErrOrStderr(), options.Progress)()
 	return scan.Run(cmd.Context(), options, sources...)
+}
+
+// awsSources returns the slowest sources first, so that they start first.
+func (in *input) awsSources(ctx context.Context, locations []string, scope scan.Scope, now time.Time) ([]scan.Source, error) {
+	cfg, err := loadAWS(ctx, in.profile, "")
+	if err != nil {
+		return nil, err
+	}
+	regions := scope.Regions
+	if len(regions) == 0 {
+		regions = []string{cfg.Region}
+	}
+	cfg.Region = regions[0]
+	if _, err := cfg.Credentials.Retrieve(ctx); err != nil { // once here, and not again for every call
+		return nil, fmt.Errorf("no AWS credentials: sign in, or choose others with --profile: %w", err)
+	}
+	var sources []scan.Source
+	if in.eventHistory {
+		sources = append(sources, eventhistory.Source{Regions: regions, Scope: scope, Now: now, Client: func(region string) eventhistory.API {
+			return eventhistory.NewClient(cfg, region, eventhistory.CallsPerSecond)
+		}})
+	}
+	for _, name := range in.eks {
+		log, err := parseCluster(name)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("--eks: %w", err)
+		case log.Cluster.Region == "" && len(regions) > 1:
+			return nil, fmt.Errorf("--eks: cluster %q could be in any of the regions given, so give its ARN", name)
+		}
+		sources = append(sources, ekslogs.New(cfg, log, scope, now))
+	}
+	for _, text := range locations {
+		location, err := s3trail.ParseLocation(text)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, s3trail.Source{API: s3trail.NewClient(ctx, cfg, location.Bucket), Location: location, Scope: scope})
+	}
+	return sources, nil
 }
 
 var regionName = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
