@@ -112,14 +112,25 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 	if len(facts) == 0 {
 		return nil, nil
 	}
-	when, err := time.Parse(time.RFC3339, r.EventTime)
+	when, err := ParseTime(r.EventTime)
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: eventTime %q is not an RFC 3339 time", r.EventName, r.EventID, r.EventTime)
+		return nil, fmt.Errorf("%s %s: %w", r.EventName, r.EventID, err)
 	}
 	for _, f := range facts {
-		f.ID, f.Time, f.Account, f.Event, f.Actor = r.id(), when.UTC(), r.Account(), r.EventName, r.actor()
+		f.ID, f.Time, f.Account, f.Event, f.Actor = r.id(), when, r.Account(), r.EventName, r.actor()
 	}
 	return facts, nil
+}
+
+// ParseTime reads an eventTime: RFC 3339, or one of the spellings with a zone that other tools give it.
+func ParseTime(text string) (time.Time, error) {
+	spelled := strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
+		if when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled); err == nil {
+			return when.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("eventTime %q is not a time with a zone, such as 2026-03-02T09:10:04Z", text)
 }
 
 // id is the record's eventID or, for an export that drops it, a digest that the same record always gives.

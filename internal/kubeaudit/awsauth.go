@@ -2,7 +2,9 @@ package kubeaudit
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -70,8 +72,9 @@ func parseMappings(text string) ([]fact.Mapping, error) {
 	var mappings []fact.Mapping
 	for _, item := range items {
 		var m fact.Mapping
-		for key, value := range item {
+		for _, key := range slices.Sorted(maps.Keys(item)) { // two keys may differ only in case
 			var err error
+			value := item[key]
 			switch strings.ToLower(key) {
 			case "rolearn", "userarn":
 				err = value.Decode(&m.ARN)

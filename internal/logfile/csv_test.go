@@ -147,6 +147,13 @@ func TestLeadingZerosArePutBack(t *testing.T) {
 	}
 }
 
+func TestRoundedSessionNamesAreANote(t *testing.T) {
+	got := read(strings.Replace(table(',', consoleHeader, detachRow()), "run-1", "1.7724E+18", 1))
+	if !strings.Contains(strings.Join(got.Notes, " "), "rounded the session names") {
+		t.Errorf("got %q", got.Notes)
+	}
+}
+
 func TestDamagedCSV(t *testing.T) {
 	plain := "Title\n" + table(',', consoleHeader, detachRow(), detachRow())
 	for name, test := range map[string]struct {
@@ -157,6 +164,7 @@ func TestDamagedCSV(t *testing.T) {
 		"rounded account": {strings.ReplaceAll(plain, "123456789012", "1.23457E+11"), 2, `line 3: a spreadsheet turned the account id into "1.23457E+11"`},
 		"cut account":     {plain[:len(plain)-8], 2, `line 4: the account id "12345" is not twelve digits`},
 		"ambiguous date":  {strings.Replace(plain, "2026-03-02T09:10:04Z", "3/2/2026 9:10", 1), 1, `line 3: the event time "3/2/2026 9:10"`},
+		"not a call":      {strings.Replace(plain, "DetachRolePolicy", "Detach\x1b[0m", 1), 1, `line 3: the event name "Detach\x1b[0m"`},
 		"cut in a cell":   {plain[:len(plain)-40], 1, "line 4: the row is cut short"},
 		"cut after one":   {plain[:len(plain)-16], 1, "line 4: the row has 8 columns and the header has 10"},
 		"bad resources":   {strings.Replace(plain, "[{", "[", 1), 1, "line 3: the Resources column"},

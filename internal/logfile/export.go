@@ -3,7 +3,6 @@ package logfile
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -54,20 +53,25 @@ func (e *export) noteLimits() {
 	}
 }
 
+var callName = regexp.MustCompile(`^[\w.:/ -]+$`)
+
 func (e *export) record() (*cloudtrail.Record, error) {
 	r := &cloudtrail.Record{
 		EventID: e.cell("eventid"), EventName: e.cell("eventname"), EventSource: e.cell("eventsource"),
 		AWSRegion: e.cell("awsregion"), UserAgent: e.cell("useragent"),
 		ErrorCode: e.cell("errorcode"), ErrorMessage: e.cell("errormessage"),
 	}
-	if r.EventName == "" {
-		return nil, errors.New("the row has no event name")
+	if !callName.MatchString(r.EventName) {
+		return nil, fmt.Errorf("the event name %q is not the name of a call", r.EventName)
 	}
 	var err error
 	if r.EventTime, err = e.time(); err != nil {
 		return nil, err
 	}
 	r.RecipientAccountID, r.UserIdentity.UserName = e.account(), e.cell("username")
+	if roundedNumber.MatchString(r.UserIdentity.UserName) { // Terraform's session names are timestamps
+		e.reader.note("A spreadsheet rounded the session names that are numbers, so separate runs may look like one.")
+	}
 	// Like a JSON record, a row of no interest is passed over whatever its other cells hold.
 	if err = e.nested(r); err != nil && (r.Relevant() || r.EventSource == "" && cloudtrail.EventSource(r.EventName) != "") {
 		return nil, err
@@ -112,10 +116,12 @@ func (e *export) structure(column string) (json.RawMessage, error) {
 // time reads the forms that the console and Athena write, and those that a spreadsheet leaves unambiguous.
 func (e *export) time() (string, error) {
 	text := e.cell("eventtime")
-	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 UTC", "January 2, 2006, 15:04:05 (UTC-07:00)"} {
-		if when, err := time.Parse(layout, text); err == nil {
-			return when.UTC().Format(time.RFC3339Nano), nil
-		}
+	when, err := cloudtrail.ParseTime(text)
+	if err != nil {
+		when, err = time.Parse("January 2, 2006, 15:04:05 (UTC-07:00)", text) // as the console shows it
+	}
+	if err == nil {
+		return when.UTC().Format(time.RFC3339Nano), nil
 	}
 	for _, layout := range []string{"2006-01-02, 03:04:05 PM", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"} {
 		if when, err := time.Parse(layout, text); err == nil {
@@ -133,6 +139,7 @@ var roundedNumber = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+?\d+$`)
 func (e *export) account() string {
 	const digits = 12
 	text := strings.Trim(e.cell("recipientaccountid"), `='"`) // marks that keep a spreadsheet from reading a number
+	text = strings.TrimSuffix(text, ".0")
 	padded := strings.Repeat("0", max(0, digits-len(text))) + text
 	switch {
 	case text == "" || fact.IsAccount(text):

@@ -209,8 +209,9 @@ func agree(a, b kubeaudit.Log) bool {
 // timeOf is a record's time, or zero if it gives none.
 func timeOf(e *logfile.Entry) time.Time {
 	var when time.Time
-	if len(e.Skim.Time) == 0 || when.UnmarshalText(e.Skim.Time) != nil {
-		return e.Logged
+	if when.UnmarshalText(e.Skim.Time) == nil { // the usual spelling, with no allocation
+		return when
 	}
-	return when
+	when, _ = cloudtrail.ParseTime(string(e.Skim.Time))
+	return cmp.Or(when, e.Logged)
 }
