@@ -21,10 +21,10 @@ const (
 // showProgress draws a scan's progress on w if that is a terminal. The function that it returns wipes the line.
 func showProgress(w io.Writer, p *scan.Progress) (stop func()) {
 	file, isFile := w.(*os.File)
-	if !isFile || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) { //nolint:gosec // a descriptor fits
+	if !isFile || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
 		return func() {}
 	}
-	width, _, err := term.GetSize(int(file.Fd())) //nolint:gosec // as above
+	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil || width <= 0 {
 		width = 80
 	}

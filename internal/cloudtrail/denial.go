@@ -28,33 +28,52 @@ type Message struct {
 }
 
 var (
-	refusal = regexp.MustCompile(`(?:User: (arn:\S+) )?is not authorized to perform:? ([\w-]+:\w+)(?: on resource:? (?:"([^"]*)"|(\S+)))?`)
-	blame   = regexp.MustCompile(`because no ([\w -]+?) allows|(explicit deny)`)
+	refusal = regexp.MustCompile(`^:? ([\w-]+:\w+)(?: on resource:? (?:"([^"]*)"|(\S+)))?`)
+	blame   = regexp.MustCompile(`^[\w -]+? allows`)
 )
 
 // ParseMessage reads an AccessDenied message, as a record holds it or as a person pastes it.
 func ParseMessage(text string) Message {
 	var m Message
 	text = strings.Join(strings.Fields(strings.ReplaceAll(text, `\"`, `"`)), " ")
-	if parts := refusal.FindStringSubmatch(text); parts != nil {
-		m.Principal, m.Action = parts[1], parts[2]
-		// IAM itself says "role web", which is no ARN.
-		if resource := cmp.Or(parts[3], strings.TrimRight(parts[4], `.,;"')`)); resource == "*" || strings.HasPrefix(resource, "arn:") {
-			m.Resource = resource
+	// The phrases are found first, since searching a whole message with a pattern is many times slower.
+	const verdict = "is not authorized to perform"
+	for rest, found := text, true; found && m.Action == ""; {
+		var before string
+		if before, rest, found = strings.Cut(rest, verdict); found {
+			m.readRefusal(before, rest)
 		}
 	}
-	switch parts := blame.FindStringSubmatch(text); {
-	case parts == nil:
-	case parts[2] != "":
+	switch _, policy, _ := strings.Cut(text, "because no "); {
+	case strings.Contains(text, "explicit deny"):
 		m.Reason = fact.ReasonExplicit
-	case strings.HasPrefix(parts[1], "identity-based"):
+	case !blame.MatchString(policy):
+	case strings.HasPrefix(policy, "identity-based"):
 		m.Reason = fact.ReasonIdentity
-	case strings.HasPrefix(parts[1], "permissions boundary"):
+	case strings.HasPrefix(policy, "permissions boundary"):
 		m.Reason = fact.ReasonBoundary
 	default:
 		m.Reason = fact.ReasonOutside
 	}
 	return m
+}
+
+// readRefusal reads the text on each side of "is not authorized to perform".
+func (m *Message) readRefusal(before, after string) {
+	parts := refusal.FindStringSubmatch(after)
+	if parts == nil {
+		return
+	}
+	m.Action = parts[1]
+	// IAM itself says "role web", which is no ARN.
+	if resource := cmp.Or(parts[2], strings.TrimRight(parts[3], `.,;"')`)); resource == "*" || strings.HasPrefix(resource, "arn:") {
+		m.Resource = resource
+	}
+	if at := strings.LastIndex(before, "User: arn:"); at >= 0 {
+		if caller, rest, _ := strings.Cut(before[at+len("User: "):], " "); rest == "" {
+			m.Principal = caller
+		}
+	}
 }
 
 // denial reads a refused call by a role or user of the record's own account.

@@ -67,7 +67,9 @@ func parseHeader(line []byte, comma rune) (layout, bool) {
 		}
 	}
 	isMarkdown := comma == '|' && hasPrefix(line, "|")
-	return l, l.has("eventname") && l.has("eventtime") && !isMarkdown
+	// An export that has lost one of the two is still known by its other columns, so that it is not skipped unseen.
+	isExport := l.has("eventname") && l.has("eventtime") || l.has("eventsource") && l.has("awsregion")
+	return l, isExport && !isMarkdown
 }
 
 func newCSVReader(src io.Reader, comma rune) *csv.Reader {
@@ -103,6 +105,9 @@ func (r *Reader) readCSV(l layout) error {
 	src := &rowSource{src: &r.in, onlyReturn: !bytes.Contains(r.in.peek(sniffSize)[l.start:], []byte("\n"))}
 	r.in.advance(l.start)
 	above := r.in.position(0).Line - 1
+	if !l.has("eventname") || !l.has("eventtime") {
+		return r.giveUp(Position{Line: above + 1}, errors.New("the export needs both an Event name and an Event time column"))
+	}
 	rows, export := newCSVReader(src, l.comma), &export{layout: l, reader: r}
 	export.noteLimits()
 	for {

@@ -165,6 +165,7 @@ func TestDamagedCSV(t *testing.T) {
 		"cut account":     {plain[:len(plain)-8], 2, `line 4: the account id "12345" is not twelve digits`},
 		"ambiguous date":  {strings.Replace(plain, "2026-03-02T09:10:04Z", "3/2/2026 9:10", 1), 1, `line 3: the event time "3/2/2026 9:10"`},
 		"not a call":      {strings.Replace(plain, "DetachRolePolicy", "Detach\x1b[0m", 1), 1, `line 3: the event name "Detach\x1b[0m"`},
+		"column deleted":  {strings.Replace(plain, "Event name,", "", 1), 0, "line 2: the export needs both"},
 		"cut in a cell":   {plain[:len(plain)-40], 1, "line 4: the row is cut short"},
 		"cut after one":   {plain[:len(plain)-16], 1, "line 4: the row has 8 columns and the header has 10"},
 		"bad resources":   {strings.Replace(plain, "[{", "[", 1), 1, "line 3: the Resources column"},

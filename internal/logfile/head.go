@@ -68,10 +68,15 @@ func plainField(name []byte) field {
 		return other
 	}
 	f := fieldBySlot[slot(name)]
-	if want := fieldNames[f]; len(want) != len(name) || want != string(name) && !strings.EqualFold(want, string(name)) {
+	if f == other || !sameName(fieldNames[f], name) {
 		return other
 	}
 	return f
+}
+
+// sameName compares ASCII names without regard to case.
+func sameName(want string, name []byte) bool {
+	return len(want) == len(name) && (want == string(name) || strings.EqualFold(want, string(name)))
 }
 
 // quotedField finds the field for any name, given with its quotes.
@@ -190,7 +195,7 @@ func (h *head) members(i int, stream bool) (int, verdict) {
 		}
 		// Of two members with one name, encoding/json keeps the last that is a string.
 		if f != other && (b[start] == '"' || !h.startsWith(f, '"')) {
-			h.spans[f].start, h.spans[f].end = int32(start), int32(i) //nolint:gosec // a window is far below 2 GB
+			h.spans[f].start, h.spans[f].end = int32(start), int32(i)
 		}
 		switch i = skipSpace(b, i); {
 		case i < len(b) && b[i] == ',':

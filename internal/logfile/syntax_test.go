@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +27,10 @@ func checkSkim(t failer, e *Entry) {
 	got := []string{string(s.Time), string(s.Name), string(s.Source), string(s.ErrorCode), string(s.Account), string(s.Region)}
 	if diff := cmp.Diff([]string{r.EventTime, r.EventName, r.EventSource, r.ErrorCode, r.RecipientAccountID, r.AWSRegion}, got); diff != "" {
 		t.Fatalf("the skim of %s differs from its decoding:\n%s", e.CloudTrail, diff)
+	}
+	want, wantErr := cloudtrail.Decode(e.CloudTrail)
+	if record, err := e.Record(); !reflect.DeepEqual(record, want) || (err == nil) != (wantErr == nil) {
+		t.Fatalf("%s gives %+v and %v, and the plain decoder %+v and %v", e.CloudTrail, record, err, want, wantErr)
 	}
 	if cloudtrail.MayMatter(s.Source, s.Name, s.ErrorCode) != r.Relevant() {
 		t.Fatalf("the skim and the decoder differ on whether %s is relevant", e.CloudTrail)
@@ -76,7 +82,8 @@ func (w writer) join(opening string, parts []string, closing string) string {
 func (w writer) object(depth int, members ...string) string {
 	for range rapid.IntRange(0, 7).Draw(w.T, "members") {
 		key := w.pick("eventName", "eventSource", "errorCode", "eventTime", "awsRegion", "recipientAccountId", "EVENTNAME", "eventſource",
-			"eventname", "eventNam", "eventGame", "requestParameters", "", "é", `"eventName":"`)
+			"eventname", "eventNam", "eventGame", "requestParameters", "", "é", `"eventName":"`,
+			"userIdentity", "userIdentity", "arn", "type", "sessionContext", "sessionIssuer", "eventId", "errorMessage")
 		members = append(members, w.text(key)+w.space()+":"+w.space()+w.value(depth+1))
 	}
 	return w.join("{", rapid.Permutation(members).Draw(w.T, "order"), "}")
@@ -136,6 +143,18 @@ func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
 			checkSyntax(t, slices.Concat(text[:at], put, text[at+rapid.IntRange(0, 1).Draw(t, "replace"):]))
 		}
 	})
+}
+
+// TestRecordFillsEveryField fails when a field is added to cloudtrail.Record and not to Entry.Record.
+func TestRecordFillsEveryField(t *testing.T) {
+	blank, _ := json.Marshal(cloudtrail.Record{})
+	n := 0
+	full := regexp.MustCompile(`""|null`).ReplaceAllFunc(blank, func([]byte) []byte { n++; return fmt.Appendf(nil, `"%d\n"`, n) })
+	for _, text := range []string{string(full), indent(string(full)), strings.ToUpper(strings.ReplaceAll(string(full), `\n`, ""))} {
+		if err := Each(strings.NewReader(text), func(e Entry) error { checkSkim(t, &e); return nil }); err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 func TestNoTwoFieldsShareASlot(t *testing.T) {

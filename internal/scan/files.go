@@ -40,7 +40,7 @@ func walk(ctx context.Context, path string, parents []fs.FileInfo, add func(Inpu
 		}
 	case named || info.Mode().IsRegular(): // a pipe that happens to lie in a folder would never end
 		add(Input{Name: path, Size: info.Size(), Named: named, Open: func(context.Context) (io.ReadCloser, error) {
-			return os.Open(path) //nolint:gosec // the user chose the path
+			return os.Open(path)
 		}})
 	}
 }

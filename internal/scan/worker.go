@@ -73,7 +73,7 @@ func (w *worker) readInput(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer body.Close() //nolint:errcheck // it was only read
+	defer body.Close()
 	w.unusable = 0
 	src := &meter{ctx: ctx, src: body, worker: w, reported: w.read.Records}
 	defer src.report(0)
@@ -91,7 +91,7 @@ func (w *worker) readInput(ctx context.Context) error {
 
 // meter reports progress as an input is read, and stops it when the scan is cancelled.
 type meter struct {
-	ctx      context.Context //nolint:containedctx // Read takes none
+	ctx      context.Context
 	src      io.Reader
 	worker   *worker
 	reported int // records
@@ -144,7 +144,7 @@ func (w *worker) trailFacts(e *logfile.Entry) ([]*fact.Fact, error) {
 		w.admitTrail(skim.Account, skim.Region, when)
 		return nil, nil
 	}
-	record, err := cloudtrail.Decode(e.CloudTrail)
+	record, err := e.Record()
 	if err != nil {
 		return nil, err
 	}

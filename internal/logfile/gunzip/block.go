@@ -103,13 +103,13 @@ func (z *Reader) decode(bitLimit uint) entry {
 	for {
 		switch {
 		case e&isLiteral != 0: // 57 bits hold three literals and the lookup after them
-			z.out[written%outSize], written = byte(e>>16), written+1 //nolint:gosec // a literal is a byte
+			z.out[written%outSize], written = byte(e>>16), written+1
 			bits, bit = bits>>e.width(), bit+e.width()
 			if e = z.literals[bits%(1<<literalBits)]; e&isLiteral != 0 {
-				z.out[written%outSize], written = byte(e>>16), written+1 //nolint:gosec // as above
+				z.out[written%outSize], written = byte(e>>16), written+1
 				bits, bit = bits>>e.width(), bit+e.width()
 				if e = z.literals[bits%(1<<literalBits)]; e&isLiteral != 0 {
-					z.out[written%outSize], written = byte(e>>16), written+1 //nolint:gosec // as above
+					z.out[written%outSize], written = byte(e>>16), written+1
 					bits, bit = bits>>e.width(), bit+e.width()
 					e = z.literals[bits%(1<<literalBits)]
 				}

@@ -79,7 +79,7 @@ func (z *Reader) Read(p []byte) (int, error) {
 
 func (z *Reader) sum() {
 	z.crc = crc32.Update(z.crc, crc32.IEEETable, z.out[z.summed:z.written])
-	z.size += uint32(z.written - z.summed) //nolint:gosec // gzip keeps the size modulo 2^32
+	z.size += uint32(z.written - z.summed)
 	z.summed = z.written
 }
 
@@ -93,7 +93,7 @@ func (z *Reader) fill() {
 	for z.end < 2*inMargin && z.srcErr == nil {
 		var n int
 		n, z.srcErr = z.src.Read(z.in[z.end : inSize-inMargin])
-		z.end += uint(n) //nolint:gosec // a count is not negative
+		z.end += uint(n)
 	}
 	if z.srcErr != nil {
 		clear(z.in[z.end:][:inMargin])

@@ -69,41 +69,51 @@ func (t *table) follow(link entry, bits uint64, first uint) entry {
 
 // build fills the table from each symbol's code length, and reports whether those make a code.
 func (t *table) build(lengths []uint8, first uint8, describe func(symbol entry) entry) bool {
-	var count, next [longestCode + 1]uint
+	var count, place [longestCode + 1]uint
 	for _, length := range lengths {
 		count[length]++
 	}
 	var code uint
 	for length := 1; length <= longestCode; length++ {
-		next[length] = code << 1
-		code = next[length] + count[length]
+		code, place[length] = code<<1+count[length], place[length-1]+count[length-1]
 	}
 	// Every bit pattern must be used, except in a code of no symbol, or of one with one bit.
 	if used := uint(len(lengths)) - count[0]; code != 1<<longestCode && (used > 1 || used != count[1]) {
 		return false
 	}
-	free := entry(1) << first
-	for i := range free {
-		t[i] = isInvalid | 1
-	}
+	var sorted [288]entry
 	for symbol, length := range lengths {
-		if length == 0 {
-			continue
+		sorted[place[length]] = entry(symbol)
+		place[length]++
+	}
+	t[0] = isInvalid | 1
+	free := entry(1) << first
+	// Codes are handed out in order of length. A table that is right for those up to one length is right for the next
+	// once it is doubled, so each of them is written only once.
+	var pattern, size uint = 0, 1
+	for _, symbol := range sorted[count[0]:len(lengths)] {
+		length := lengths[symbol]
+		for ; size < 1<<min(length, first); size *= 2 {
+			copy(t[size:], t[:size])
 		}
-		e := describe(entry(symbol)) + entry(length)<<8 + entry(length) //nolint:gosec // there are 288 symbols at most
-		pattern := bits.Reverse(next[length]) >> (bits.UintSize - length)
-		next[length]++
-		part := t[:1<<first]
-		if length > first {
-			link, size := &part[pattern%(1<<first)], entry(1)<<(longestCode-first)
+		e := describe(symbol) + entry(length)<<8 + entry(length)
+		if length <= first {
+			t[pattern] = e
+		} else {
+			link, partSize := &t[pattern%size], entry(1)<<(longestCode-first)
 			if *link&isLink == 0 {
-				*link, free = free<<16|isLink, free+size
+				*link, free = free<<16|isLink, free+partSize
 			}
-			part, pattern, length = t[link.base():][:size], pattern>>first, length-first
+			for i := pattern >> first; i < uint(partSize); i += 1 << (length - first) {
+				t[link.base()+i] = e
+			}
 		}
-		for i := pattern; i < uint(len(part)); i += 1 << length {
-			part[i] = e
-		}
+		// Codes are sent with their first bit lowest, so adding one carries downward.
+		carry := uint(1) << bits.Len(pattern^(1<<length-1)) >> 1
+		pattern = pattern&(carry-1) | carry
+	}
+	for ; size < 1<<first; size *= 2 {
+		copy(t[size:], t[:size])
 	}
 	return true
 }
