@@ -155,8 +155,8 @@ func fill(v reflect.Value, text string) {
 			v.Set(reflect.ValueOf(at("09:00:00")))
 			return
 		}
-		for i := range v.NumField() {
-			fill(v.Field(i), text)
+		for _, field := range v.Fields() {
+			fill(field, text)
 		}
 	default:
 		panic("fill does not know " + v.Type().String())

@@ -26,7 +26,7 @@ var (
 // How much of the page is drawn or unfolded at first. Losses past the lanes are listed in a table.
 const (
 	openCards     = 3
-	drawnLanes    = 12
+	drawnLanes    = 8
 	shownAbsences = 200
 	axisTicks     = 8
 )

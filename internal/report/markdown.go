@@ -140,11 +140,11 @@ func (t *ticket) list(level int, title string, items []string, limit int) {
 func (t *ticket) table(rows [][]string) {
 	var lines []string
 	for i, row := range rows {
-		line := "|"
+		var cells []string
 		for _, cell := range row {
-			line += " " + inline(strings.ReplaceAll(cell, "|", `\u007c`)) + " |"
+			cells = append(cells, inline(strings.ReplaceAll(cell, "|", `\u007c`)))
 		}
-		if lines = append(lines, line); i == 0 {
+		if lines = append(lines, "| "+strings.Join(cells, " | ")+" |"); i == 0 {
 			lines = append(lines, "|"+strings.Repeat("---|", len(row)))
 		}
 	}

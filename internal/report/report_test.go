@@ -137,7 +137,7 @@ func TestSweepIsCappedWithLastingLossesFirst(t *testing.T) {
 		lacks(t, out, "service-000", "service-260")
 	}
 	page := render(t, "html", r, report.Options{})
-	has(t, page, "role/service-000", "488 more lost")
+	has(t, page, "role/service-000", "492 more lost")
 	if n := strings.Count(page, "aws iam attach-role-policy"); n != 250 {
 		t.Errorf("the page has %d commands of 250", n)
 	}
@@ -187,6 +187,16 @@ func TestLanes(t *testing.T) {
 				t.Errorf("lane %q does not match %s", lane, c.want)
 			}
 		})
+	}
+}
+
+func TestLongSilenceDoesNotCrowdTheEvents(t *testing.T) {
+	f := flap()
+	f.Losses[0].State, f.Losses[0].Timeline[2].To = finding.Absent, time.Time{}
+	r := scanned(f)
+	r.EvaluatedAt = r.EvaluatedAt.AddDate(0, 1, 0)
+	if out := render(t, "text", r, narrow); !regexp.MustCompile(`─+█─{5,}█─{5,}█+\n`).MatchString(out) {
+		t.Errorf("the three absences are not drawn apart:\n%s", out)
 	}
 }
 

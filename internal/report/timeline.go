@@ -37,15 +37,17 @@ type tick struct {
 	label string
 }
 
-// newTimeline spans a finding's absences and denials, with a margin. An absence that lasts reaches the time of
-// evaluation. It returns false if there is nothing to draw.
+// newTimeline spans a finding's absences and denials, with a margin. While an absence lasts, the axis goes on towards
+// the time of evaluation, but not so far that a month of silence would crowd the events into one corner. It returns
+// false if there is nothing to draw.
 func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	var t timeline
 	var times []time.Time
+	lasting := false
 	for _, l := range f.Losses {
 		for _, s := range l.Timeline {
 			if times = append(times, s.From, s.To); s.To.IsZero() {
-				times = append(times, f.LastSeen, evaluated)
+				times, lasting = append(times, f.LastSeen), true
 			}
 		}
 	}
@@ -58,6 +60,9 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 		return t, false
 	}
 	first, last := slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+	if lasting && evaluated.After(last) {
+		last = last.Add(min(evaluated.Sub(last), max(last.Sub(first), 5*time.Minute)))
+	}
 	margin := max(last.Sub(first)/16, 5*time.Second)
 	t.from, t.to = first.Add(-margin), last.Add(margin)
 	return t, true

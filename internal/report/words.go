@@ -189,7 +189,7 @@ func fate(l finding.Loss) string {
 	case l.State == finding.Unknown:
 		text = "state unknown"
 	case l.State == finding.Present && lasts(l):
-		text = "present, but gives less than it did"
+		text = "now narrowed"
 	}
 	if l.Removals > 1 {
 		text += ", removed " + finding.Count(l.Removals, "time")
@@ -239,7 +239,7 @@ func mendTitle(f *finding.Finding, shown []string) string {
 	case all > len(shown):
 		return fmt.Sprintf("Commands that mend it (%d of %d)", len(shown), all)
 	case all > 1:
-		return "Commands that mend it"
+		return fmt.Sprintf("Commands that mend it (%d)", all)
 	default:
 		return "Command that mends it"
 	}
