@@ -1,0 +1,141 @@
+// Package release tests the archive that scripts/dist builds, as a user who downloads it would meet it.
+package release
+
+import (
+	"crypto/sha256"
+	"debug/buildinfo"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	// The script builds this package. Importing it makes go test run again, not answer from its cache, after a change.
+	_ "holdfast/internal/cli"
+	"holdfast/internal/finding"
+)
+
+const version = "v1.2.3-test"
+
+func inRepository(t *testing.T, path string) string {
+	t.Helper()
+	full, err := filepath.Abs(filepath.Join("../..", path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return full
+}
+
+// run returns the standard output of a command that must succeed.
+func run(t *testing.T, dir string, env []string, name string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return string(out)
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestArchive(t *testing.T) {
+	script, work := inRepository(t, "scripts/dist"), t.TempDir()
+	read(t, script) // go test runs again when a file that a test has read changes
+	run(t, work, append(os.Environ(), "DIST=out put", "VERSION="+version), script, runtime.GOOS+"/"+runtime.GOARCH)
+
+	name := fmt.Sprintf("holdfast_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
+	archive := filepath.Join(work, "out put", name+".tar.gz")
+	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256([]byte(read(t, archive))), name)
+	if got := read(t, work, "out put", "SHA256SUMS"); got != want {
+		t.Errorf("SHA256SUMS is %q, want %q", got, want)
+	}
+
+	run(t, work, nil, "tar", "-xzf", archive)
+	binary, elsewhere := filepath.Join(work, name, "holdfast"), t.TempDir()
+	// With nothing on PATH, it can lean on neither Go nor Node.
+	holdfast := func(t *testing.T, args ...string) string {
+		t.Helper()
+		return run(t, elsewhere, []string{"PATH=", "HOME=" + elsewhere}, binary, args...)
+	}
+
+	t.Run("scans a case from another folder", func(t *testing.T) {
+		input := inRepository(t, "testdata/cases/attachments/crossplane-reconcile-flap/input")
+		var r finding.Report
+		if err := json.Unmarshal([]byte(holdfast(t, "scan", "--format", "json", input)), &r); err != nil {
+			t.Fatal(err)
+		}
+		if len(r.Findings) != 1 || r.Findings[0].Kind != finding.Flap {
+			t.Fatalf("found %+v, want one flap", r.Findings)
+		}
+		if page := holdfast(t, "scan", "--format", "html", input); !strings.Contains(page, `id="finding-`+r.Findings[0].ID) {
+			t.Error("the page lacks the finding")
+		}
+	})
+
+	t.Run("knows its version", func(t *testing.T) {
+		if got := holdfast(t, "--version"); !slices.Contains(strings.Fields(got), version) {
+			t.Errorf("--version prints %q, want %s", got, version)
+		}
+	})
+
+	t.Run("comes with completions and the README", func(t *testing.T) {
+		for shell, file := range map[string]string{"bash": "holdfast.bash", "zsh": "_holdfast", "fish": "holdfast.fish", "powershell": "holdfast.ps1"} {
+			if got := read(t, work, name, "completions", file); got != holdfast(t, "completion", shell) {
+				t.Errorf("completions/%s is not what `completion %s` prints", file, shell)
+			}
+		}
+		run(t, work, nil, "bash", "-ec", `source "$0" && complete -p holdfast`, filepath.Join(name, "completions", "holdfast.bash"))
+		if readme, err := os.ReadFile(inRepository(t, "README.md")); err == nil && read(t, work, name, "README.md") != string(readme) {
+			t.Error("README.md differs from the repository's")
+		}
+	})
+
+	t.Run("links neither CDK nor C", func(t *testing.T) {
+		info, err := buildinfo.ReadFile(binary)
+		if err != nil || len(info.Deps) == 0 {
+			t.Fatalf("no list of modules in the binary: %v", err)
+		}
+		for _, module := range info.Deps {
+			if path := module.Path; strings.Contains(path, "cdk") || strings.Contains(path, "jsii") || strings.Contains(path, "constructs-go") {
+				t.Errorf("it links %s", path)
+			}
+		}
+		for _, setting := range []debug.BuildSetting{{Key: "CGO_ENABLED", Value: "0"}, {Key: "-trimpath", Value: "true"}} {
+			if !slices.Contains(info.Settings, setting) {
+				t.Errorf("it was built without %s=%s", setting.Key, setting.Value)
+			}
+		}
+	})
+}
+
+func TestWrongCallWritesNothing(t *testing.T) {
+	for _, c := range []struct{ version, target, want string }{
+		{version, "linux", "use OS/ARCH"},
+		{"release/1 beta", "linux/amd64", "set VERSION"},
+	} {
+		dist := filepath.Join(t.TempDir(), "dist")
+		cmd := exec.CommandContext(t.Context(), inRepository(t, "scripts/dist"), c.target)
+		cmd.Env = append(os.Environ(), "DIST="+dist, "VERSION="+c.version)
+		if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), c.want) {
+			t.Errorf("version %q for %s: %v, %q; want a failure that says %q", c.version, c.target, err, out, c.want)
+		}
+		if _, err := os.Stat(dist); err == nil {
+			t.Errorf("version %q for %s made the folder", c.version, c.target)
+		}
+	}
+}
