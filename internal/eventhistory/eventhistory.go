@@ -33,11 +33,8 @@ const (
 // DefaultSpan is how far back a scan reads if it is given no start.
 const DefaultSpan = 7 * 24 * time.Hour
 
-// DenialSpan is how much of the end of a scan is read whole. LookupEvents cannot select refused calls and gives at
-// most 100 events a second, so reading everything for longer would take hours in a busy account.
-const DenialSpan = time.Hour
-
-// maxUnfiltered bounds that reading, for each region, at about half a minute.
+// maxUnfiltered is how many of a region's latest calls are read whatever their name, which takes half a minute.
+// LookupEvents cannot select refused calls and gives at most 100 a second, so a busy account's would take hours.
 const maxUnfiltered = 3000
 
 // API is the one call that a Source makes.
@@ -105,7 +102,7 @@ func (s Source) List(_ context.Context, add func(scan.Input)) ([]string, error) 
 		})})
 	}
 	return append(notes, fmt.Sprintf("The event history of %s was searched for IAM and EKS changes from %s to %s. It cannot be "+
-		"searched for denials, so other calls were read only for the last hour of that, and only the latest %d in each region.",
+		"searched for denials, so those were checked only among the last %d calls of that time in each region.",
 		finding.List(regions, len(regions)), finding.Stamp(from), finding.Stamp(to), maxUnfiltered)), nil
 }
 
@@ -119,8 +116,7 @@ func queries(region string, hasClusters bool, from, to time.Time) []*cloudtrail.
 			}})
 		}
 	}
-	recent := slices.MaxFunc([]time.Time{from, to.Add(-DenialSpan)}, time.Time.Compare)
-	return append(all, &cloudtrail.LookupEventsInput{StartTime: &recent, EndTime: &to})
+	return append(all, &cloudtrail.LookupEventsInput{StartTime: &from, EndTime: &to})
 }
 
 // write gives the events as lookup-events prints them, each once.

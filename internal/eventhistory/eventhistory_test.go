@@ -90,7 +90,6 @@ func busy() *history {
 	return &history{events: append(slices.Repeat([]event{detach}, 120), old,
 		event{"eu-west-1", "eks", "DeleteCluster", `"requestParameters":{"name":"prod"}`, 48 * time.Hour},
 		event{"eu-west-1", "s3", "ListBuckets", `"errorCode":"AccessDenied"`, time.Minute},
-		event{"eu-west-1", "s3", "ListBuckets", `"errorCode":"AccessDenied"`, 2 * DenialSpan},
 		event{"eu-west-2", "eks", "DeleteCluster", `"requestParameters":{"name":"other"}`, time.Minute},
 	)}
 }
@@ -125,6 +124,14 @@ func TestPagesThroughThrottlingInBothRegions(t *testing.T) {
 	}
 	if notes := strings.Join(result.Notes, " "); !strings.Contains(notes, "eu-west-1 and us-east-1 was searched for IAM and EKS changes from 2026-03-02") {
 		t.Errorf("the notes do not say what was searched: %s", notes)
+	}
+}
+
+func TestOnlyTheLatestOtherCallsAreRead(t *testing.T) {
+	h := &history{events: slices.Repeat([]event{{"us-east-1", "kms", "Decrypt", `"readOnly":true`, time.Minute}}, maxUnfiltered+1)}
+	result, err := read(t, serve(t, h), 5000, "us-east-1", scan.Scope{})
+	if err != nil || result.Read.Records != maxUnfiltered || !strings.Contains(strings.Join(result.Notes, " "), "the last 3000 calls") {
+		t.Errorf("got %+v and %v", result, err)
 	}
 }
 

@@ -21,12 +21,12 @@ type LogEvent struct {
 	Message   string `json:"message"`
 }
 
-// Time is when the line was logged, or zero if that is not given.
+// Time is when the line was logged, or zero if that is not given in milliseconds.
 func (e LogEvent) Time() time.Time {
-	if e.Timestamp == 0 {
-		return time.Time{}
+	if when := time.UnixMilli(e.Timestamp).UTC(); isEventTime(when) {
+		return when
 	}
-	return time.UnixMilli(e.Timestamp).UTC()
+	return time.Time{}
 }
 
 // IsControl reports whether the payload only tests the subscription.

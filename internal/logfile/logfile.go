@@ -113,6 +113,9 @@ func (r *Reader) Read(src io.Reader, visit func(*Entry) error) (Summary, error) 
 	if err == nil {
 		err = r.split()
 	}
+	if r.in.ahead != nil {
+		r.in.ahead.stop()
+	}
 	if errors.Is(err, errGivenUp) {
 		err = nil
 	}
@@ -138,10 +141,14 @@ func (r *Reader) split() error {
 	if layout, found := findHeader(start); found {
 		return r.readCSV(layout)
 	}
-	if !holdsValues(start) && (len(start) > 0 || r.in.failure() == nil) {
-		return notALog(start)
+	switch {
+	case holdsValues(start):
+		return r.readValues()
+	case r.in.failure() != nil: // damage may be why it does not look like a log
+		r.isLog = true
+		return r.giveUp(r.in.position(len(r.in.unread())), describe(r.in.failure()))
 	}
-	return r.readValues()
+	return notALog(start)
 }
 
 func (r *Reader) emit(e Entry) error {

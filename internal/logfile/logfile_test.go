@@ -109,6 +109,7 @@ func forms() map[string]string {
 		"indented, with CRLF":      strings.ReplaceAll(indent(trail), "\n", "\r\n"),
 		"array":                    "[" + a + " , " + b + "]\n",
 		"lines":                    a + "\n\n" + b + "\n",
+		"files joined by jq -s":    `[{"Records":[` + a + `],"x":1},[[],[` + b + `]]]`,
 		"lines with commas":        a + ",\n" + b,
 		"run together":             a + b,
 		"envelopes":                envelope(a) + "\n" + envelope(b),
@@ -192,6 +193,7 @@ func TestALogMayBeEmptyAndARecordBare(t *testing.T) {
 func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 	a, b, c := record("a"), record("b"), record("c")
 	broken := strings.Replace(b, `"roleName":`, `"roleName"=`, 1)
+	beforeValue, _, _ := strings.Cut(b, `{"roleName`)
 	packed := zip(a + "\n" + b)
 	for name, test := range map[string]struct{ text, ids, problem string }{
 		"cut in a record":    {`{"Records":[` + a + "," + b[:40], "a", fmt.Sprintf("line 1, byte %d: the input is cut short", 12+len(a)+1+40+1)},
@@ -203,17 +205,19 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 		"no comma":           {"[" + a + b + "]", "a b", `unexpected "{"`},
 		"corrupt line":       {a + "\n" + broken + "\n" + c, "a c", "line 2, "},
 		"corrupt last line":  {a + "\n" + broken, "a", "no record was found after it"},
-		"cut line":           {a + "\n" + b[:strings.Index(b, `{"roleName`)] + "\n" + c, "a c", fmt.Sprintf("line 2, byte %d: the line is cut short", len(a)+strings.Index(b, `{"roleName`)+2)},
+		"cut line":           {a + "\n" + beforeValue + "\n" + c, "a c", fmt.Sprintf("line 2, byte %d: the line is cut short", len(a+beforeValue)+2)},
 		"cut audit line":     {audit("a")[:40] + "\n" + audit("b"), "text b", "line 1, byte 41: the line is cut short"},
 		"headless":           {a[40:] + "\n" + b, "b", "line 1, byte 1: "},
 		"cut file, then one": {`{"Records":[` + a + "," + b[:40] + "\n" + `{"Records":[` + c + "]}", "a c", "line 1, "},
 		"text among lines":   {a + "\nConnection closed\x1b[2J\n" + b, "a b", `"Connection closed\x1b[2J" is not a record`},
 		"gzip with no end":   {packed[:len(packed)-4], "a b", "cut short"},
 		"gzip with no body":  {packed[:5], "", "cut short"},
+		"gzip of noise":      {zip("noise")[:25], "", "cut short"},
 		"wrong checksum":     {packed[:len(packed)-8] + "12345678", "a b", "the compressed data is corrupt (wrong checksum)"},
 		"cut wrapped record": {`{"Events":[{"CloudTrailEvent":` + quote(a[:40]) + `},{"CloudTrailEvent":` + quote(b) + `}]}`, "b", "CloudTrailEvent does not hold"},
 		"bad base64":         {`{"awslogs":{"data":"H4sI!!!!"}}`, "", "the base64 is corrupt"},
 		"too deep":           {a + `{"eventName":` + strings.Repeat("[", 1<<20), "a", "deeper than the limit of 512 levels"},
+		"only brackets":      {a + strings.Repeat("[", 1<<20), "a", "deeper than the limit"},
 		"too large":          {a + `{"eventName":"` + strings.Repeat("x", MaxRecord) + `"}`, "a", "over the limit of 16 MiB"},
 	} {
 		got := read(test.text)
@@ -247,7 +251,7 @@ func TestEachStopsAtTheVisitorsErrorAndReturnsDamage(t *testing.T) {
 }
 
 func TestALongListStreamsThroughOneWindow(t *testing.T) {
-	const n = 20_000
+	n := 5 * longInput / 4 / len(record("a"))
 	text := `{"Records":[` + strings.Repeat(record("a")+",\n", n) + record("b")[:9]
 	var reader Reader
 	records := 0

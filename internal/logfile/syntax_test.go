@@ -68,11 +68,11 @@ func (w writer) text(s string) string {
 	if at >= len(runes) {
 		return quote(s)
 	}
-	escape := strings.TrimSuffix(quote(string(runes[:at])), `"`)
+	escape := []byte(strings.TrimSuffix(quote(string(runes[:at])), `"`))
 	for _, unit := range utf16.Encode(runes[at : at+1]) {
-		escape += fmt.Sprintf(w.pick(`\u%04x`, `\u%04X`), unit)
+		escape = fmt.Appendf(escape, w.pick(`\u%04x`, `\u%04X`), unit)
 	}
-	return escape + quote(string(runes[at+1:]))[1:]
+	return string(escape) + quote(string(runes[at+1:]))[1:]
 }
 
 func (w writer) join(opening string, parts []string, closing string) string {

@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -9,6 +10,9 @@ import (
 
 // authenticatorStart is how each line of the authenticator's log begins.
 const authenticatorStart = `time="`
+
+// maxWrappers is how deep arrays of whole logs may nest, as jq -s makes them.
+const maxWrappers = 4
 
 var (
 	errTooLarge = fmt.Errorf("a record is over the limit of %d MiB", MaxRecord>>20)
@@ -41,7 +45,7 @@ func (r *Reader) readValues() error {
 			r.isLog = r.isLog || r.Foreign == 0
 			return r.giveUp(r.in.position(0), describe(r.in.failure()))
 		case c == '[':
-			err = r.readList(other)
+			err = r.readList(other, maxWrappers)
 		case c == '{':
 			err = r.readObject()
 		case c == ',' && r.isLog: // records pasted out of an array
@@ -107,17 +111,8 @@ func (r *Reader) readObject() error {
 		defer r.in.advance(n)
 		return r.value(&h, n, false)
 	}
-	for v == atList {
-		r.in.advance(n)
-		if err := r.readList(h.list); err != nil {
-			return err
-		}
-		r.in.next()
-		n, v = r.check(h.resume)
-	}
-	if v == whole {
-		r.in.advance(n)
-		return nil
+	if v == atList {
+		return r.readWrapper(&h, n, maxWrappers)
 	}
 	// A line that ends early runs on into the next record, and only fails there.
 	if next := bytes.Index(r.in.unread()[:min(n+1, len(r.in.unread()))], []byte("\n{")); next >= 0 && v != tooDeep {
@@ -130,6 +125,27 @@ func (r *Reader) readObject() error {
 		return err
 	}
 	return r.skipTo(v, "\n{", "\n"+authenticatorStart)
+}
+
+// readWrapper streams the lists of an object, the first of which starts n bytes into the window.
+func (r *Reader) readWrapper(h *head, n, room int) error {
+	v := atList
+	for v == atList {
+		r.in.advance(n)
+		if err := r.readList(h.list, room); err != nil {
+			return err
+		}
+		r.in.next()
+		n, v = r.check(h.resume)
+	}
+	if v == whole {
+		r.in.advance(n)
+		return nil
+	}
+	if err := r.damaged(h, n, v); err != nil {
+		return err
+	}
+	return cmp.Or(r.skipTo(v, "\n{"), errSkipped)
 }
 
 // cutAuditLine passes on an audit line that ends early, since its first fields still say that a write happened.
@@ -148,7 +164,7 @@ func (r *Reader) cutAuditLine(h *head) error {
 var errSkipped = errors.New("skipped to a later line")
 
 // readList streams the array at the window's start, which is the value of a field, or of none at the top level.
-func (r *Reader) readList(of field) error {
+func (r *Reader) readList(of field, room int) error {
 	r.in.advance(1)
 	if c, _ := r.in.next(); c == ']' {
 		r.in.advance(1)
@@ -158,13 +174,11 @@ func (r *Reader) readList(of field) error {
 	var h head
 	opening := openingOf(r.in.peek(maxMark))
 	for {
-		r.in.next()
-		n, v := r.check(func(b []byte) (int, verdict) { return h.read(b, false) })
+		n, v, err := r.readItem(&h, of, room)
+		if err != nil {
+			return err
+		}
 		if v == whole {
-			if err := r.value(&h, n, of == records); err != nil {
-				return err
-			}
-			r.in.advance(n)
 			if c, _ := r.in.next(); c == ',' {
 				r.in.advance(1)
 				continue
@@ -186,6 +200,23 @@ func (r *Reader) readList(of field) error {
 			return errSkipped
 		}
 	}
+}
+
+// readItem reads one item of a list and moves past it, or else says how many bytes ahead it is damaged.
+func (r *Reader) readItem(h *head, of field, room int) (int, verdict, error) {
+	mayWrap := of == other && room > 0
+	if c, _ := r.in.next(); c == '[' && mayWrap {
+		return 0, whole, r.readList(other, room-1)
+	}
+	n, v := r.check(func(b []byte) (int, verdict) { return h.read(b, mayWrap) })
+	switch v {
+	case atList:
+		return 0, whole, r.readWrapper(h, n, room-1)
+	case whole:
+		defer r.in.advance(n)
+		return 0, whole, r.value(h, n, of == records)
+	}
+	return n, v, nil
 }
 
 // openingOf is a list's first record up to the end of its first key. The others most likely start in the same way.

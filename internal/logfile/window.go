@@ -12,6 +12,7 @@ const windowSize = 256 << 10
 // window is the unread part of a stream. It grows only when one record does not fit.
 type window struct {
 	src        io.Reader
+	ahead      *ahead // src, once the stream has proved long
 	buf        []byte
 	start, end int
 	err        error // what src said after the bytes in buf
@@ -45,12 +46,14 @@ func (w *window) more() bool {
 	}
 	w.dropped += int64(w.start)
 	w.start, w.counted, w.end = 0, 0, copy(w.buf, unread)
-	for w.end < len(w.buf) && w.err == nil {
-		var n int
-		n, w.err = w.src.Read(w.buf[w.end:])
-		w.end += n
+	if w.ahead == nil && w.dropped > longInput {
+		w.ahead = readAhead(w.src)
+		w.src = w.ahead
 	}
-	return w.end > len(unread)
+	var n int
+	n, w.err = readSome(w.src, w.buf[w.end:])
+	w.end += n
+	return n > 0
 }
 
 // peek returns the next n bytes, or as many as there are.

@@ -72,7 +72,7 @@ func (s Source) List(ctx context.Context, add func(scan.Input)) ([]string, error
 		l.folder(ctx, s.Prefix)
 	}
 	if !l.found.Load() {
-		add(scan.Unreadable(s.Location.String(), errNothing))
+		add(scan.Unreadable(s.String(), errNothing))
 	}
 	_ = l.group.Wait() // failures have become inputs
 	return nil, ctx.Err()

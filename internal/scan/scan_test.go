@@ -155,6 +155,13 @@ func TestUnusableRecordsAreNamedAndTheRestIsRead(t *testing.T) {
 	expectText(t, result.Notes, "1 change whose parameters CloudTrail omitted")
 }
 
+func TestAnImpossibleTimeIsNotCovered(t *testing.T) {
+	result := run(t, scan.Options{}, detach("a", 1)+call("b", 0, "ec2", "RunInstances", `"eventTime":"9999-12-31T23:59:59-01:00"`)+
+		`{"timestamp":1772442000000000000,"message":"{\"auditID\":\"c\"}"}`)
+	expect(t, result.Read.Records, 3)
+	expect(t, result.Coverage.To, at(1))
+}
+
 func TestTheScopeKeepsIAMsRegion(t *testing.T) {
 	scope := scan.Scope{Accounts: []string{account}, Regions: []string{"eu-west-1"}, Since: at(0), Until: at(5)}
 	text := detach("a", 4) + createCluster("eu-west-1") + createCluster("eu-west-2") + detach("late", 5) + detach("early", -1) +

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/cloudtrail"
@@ -22,6 +23,9 @@ const UnknownCluster = "unknown"
 // problemsPerInput is how many of one input's unusable records are named. The rest are counted.
 const problemsPerInput = 10
 
+// reportEvery is how many records are counted at once, so that workers seldom contend for the progress.
+const reportEvery = 50
+
 // worker reads one input at a time. It shares nothing but the collector and the progress.
 type worker struct {
 	Options
@@ -31,6 +35,7 @@ type worker struct {
 
 	input    *Input
 	unusable int // records of this input
+	reported int // records that are in the progress
 	// places holds each account and region, joined, that has had a record in the scope.
 	places map[string]bool
 	key    []byte
@@ -75,8 +80,11 @@ func (w *worker) readInput(ctx context.Context) error {
 	}
 	defer body.Close()
 	w.unusable = 0
-	src := &meter{ctx: ctx, src: body, worker: w, reported: w.read.Records}
-	defer src.report(0)
+	src := meter{ctx, body, &w.Progress.Bytes}
+	if w.input.Size == 0 { // it is not in the total either
+		src.bytes = new(atomic.Int64)
+	}
+	defer w.reportRecords()
 	summary, err := w.reader.Read(src, w.visit)
 	if w.unusable > problemsPerInput {
 		w.problem(fmt.Errorf("%s could not be used either", finding.Count(w.unusable-problemsPerInput, "more record")))
@@ -89,34 +97,31 @@ func (w *worker) readInput(ctx context.Context) error {
 	return err
 }
 
-// meter reports progress as an input is read, and stops it when the scan is cancelled.
+// meter counts an input's bytes, and stops it when the scan is cancelled. It may be read from any one goroutine.
 type meter struct {
-	ctx      context.Context
-	src      io.Reader
-	worker   *worker
-	reported int // records
+	ctx   context.Context
+	src   io.Reader
+	bytes *atomic.Int64
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m meter) Read(p []byte) (int, error) {
 	if err := m.ctx.Err(); err != nil {
 		return 0, err
 	}
 	n, err := m.src.Read(p)
-	m.report(n)
+	m.bytes.Add(int64(n))
 	return n, err
 }
 
-func (m *meter) report(bytes int) {
-	w := m.worker
-	if w.input.Size > 0 {
-		w.Progress.Bytes.Add(int64(bytes))
-	}
-	w.Progress.Records.Add(int64(w.read.Records - m.reported))
-	m.reported = w.read.Records
+func (w *worker) reportRecords() {
+	w.Progress.Records.Add(int64(w.read.Records - w.reported))
+	w.reported = w.read.Records
 }
 
 func (w *worker) visit(e *logfile.Entry) error {
-	w.read.Records++
+	if w.read.Records++; w.read.Records-w.reported >= reportEvery {
+		w.reportRecords()
+	}
 	reduce := w.trailFacts
 	if e.CloudTrail == nil {
 		reduce = w.kubeFacts
@@ -209,7 +214,7 @@ func agree(a, b kubeaudit.Log) bool {
 // timeOf is a record's time, or zero if it gives none.
 func timeOf(e *logfile.Entry) time.Time {
 	var when time.Time
-	if when.UnmarshalText(e.Skim.Time) == nil { // the usual spelling, with no allocation
+	if when.UnmarshalText(e.Skim.Time) == nil && cloudtrail.IsEventTime(when) { // the usual spelling, with no allocation
 		return when
 	}
 	when, _ = cloudtrail.ParseTime(string(e.Skim.Time))

@@ -123,16 +123,15 @@ func BenchmarkRead(b *testing.B) {
 			`"arn:aws:sts::123456789012:assumed-role/app-%d/session"},"awsRegion":"us-east-1"},`, random.Uint64(), random.IntN(500))
 	}
 	packed := pack(data, gzip.DefaultCompression, gzip.Header{})
-	for name, open := range map[string]func(io.Reader) (io.Reader, error){
-		"gunzip":    func(r io.Reader) (io.Reader, error) { shared.Reset(r); return &shared, nil },
-		"klauspost": func(r io.Reader) (io.Reader, error) { return klauspost.NewReader(r) },
-		"standard":  func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	for name, open := range map[string]func(io.Reader) io.Reader{
+		"gunzip":    func(r io.Reader) io.Reader { shared.Reset(r); return &shared },
+		"klauspost": func(r io.Reader) io.Reader { z, _ := klauspost.NewReader(r); return z },
+		"standard":  func(r io.Reader) io.Reader { z, _ := gzip.NewReader(r); return z },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(data)))
 			for b.Loop() {
-				r, _ := open(bytes.NewReader(packed))
-				if _, err := io.Copy(io.Discard, r); err != nil {
+				if _, err := io.Copy(io.Discard, open(bytes.NewReader(packed))); err != nil {
 					b.Fatal(err)
 				}
 			}
