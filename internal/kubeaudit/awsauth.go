@@ -52,7 +52,9 @@ func ParseAuthMap(mapRoles, mapUsers string) fact.AuthMap {
 		}
 		if err != nil {
 			for _, arn := range mappedARN.FindAllString(part[1], -1) {
-				mappings = append(mappings, fact.Mapping{ARN: arn})
+				if _, isHolder := fact.HolderOfARN(arn); isHolder {
+					mappings = append(mappings, fact.Mapping{ARN: arn})
+				}
 			}
 		}
 		auth.Mappings = append(auth.Mappings, mappings...)
