@@ -98,7 +98,8 @@ func (j *judge) spent(denial *fact.Fact) bool {
 // emit adds a verdict to the result, unless it is about something that is over and done with.
 func (j *judge) emit(v finding.Verdict) {
 	v.Subject = j.subject
-	if v.OpenAt(j.memory.Frozen) && covering(j.memory.Final, v.Edge(), v.First) == nil {
+	current := v.OpenAt(j.memory.Frozen) || covering(j.memory.Standing, v.Edge(), v.First) != nil
+	if current && covering(j.memory.Final, v.Edge(), v.First) == nil {
 		j.result.Verdicts = append(j.result.Verdicts, v)
 	}
 }

@@ -125,7 +125,7 @@ func lockoutCause(out *history.Lockout, l *loss) string {
 	text := l.did() + " "
 	if f.Auth != nil || f.Op == fact.OpAuthRejected {
 		verb, _, _ := strings.Cut(f.Event, " ")
-		text = fmt.Sprintf("%s sent a %s of aws-auth at %s. ", f.Actor, verb, finding.Stamp(f.Time))
+		text = fmt.Sprintf("%s asked to %s aws-auth at %s. ", f.Actor, verb, finding.Stamp(f.Time))
 	}
 	switch {
 	case out.Form == history.Broken:

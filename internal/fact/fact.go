@@ -58,6 +58,7 @@ type Origin string
 const (
 	OriginEvent    Origin = "event"
 	OriginImport   Origin = "import"
+	OriginInvoke   Origin = "invoke" // handed to the function directly, as a test
 	OriginRelay    Origin = "relay"
 	OriginSnapshot Origin = "snapshot"
 	OriginLookup   Origin = "lookup"
@@ -142,6 +143,11 @@ func (o *Observation) Edge(g Grant) (ObservedEdge, bool) {
 
 // IsDenial reports whether the fact is a refusal. Refusals come in floods, so they are sampled and kept briefly.
 func (f *Fact) IsDenial() bool { return f.Op == OpDeny || f.Op == OpUnmapped }
+
+// IsKubernetes reports whether the fact is from a cluster's own logs.
+func (f *Fact) IsKubernetes() bool {
+	return f.Op == OpAuthWrite || f.Op == OpAuthRejected || f.Op == OpUnmapped || f.Op == OpRBAC || f.Call != nil
+}
 
 // InRun reports whether the fact belongs to its actor's run.
 func (f *Fact) InRun() bool {

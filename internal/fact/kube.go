@@ -108,3 +108,15 @@ func (c Call) Kind() string {
 
 // Key is the verb, resource and namespace, without the object's name.
 func (c Call) Key() string { return strings.TrimSpace(c.Verb + " " + c.Kind() + " " + c.Namespace) }
+
+// How a relay's events are labelled on the audit bus. Denials are apart, so that they go to their own queue.
+const (
+	RelaySource  = "holdfast.relay"
+	RelayChanges = "Kubernetes changes"
+	RelayDenials = "Kubernetes denials"
+)
+
+// Relayed is the detail of a relay's event.
+type Relayed struct {
+	Facts []*Fact `json:"facts"`
+}

@@ -49,7 +49,7 @@ func (b *Book) Run(f *fact.Fact) *Run {
 			return newRun([]*fact.Fact{f})
 		}
 		span := RunSpan(b.Settings.Windows)
-		for _, run := range Runs(b.Source.Activity(f.Account, f.Actor, f.Time.Add(-span), f.Time.Add(span)), f.Actor, b.Settings.Windows) {
+		for _, run := range Runs(b.Source.Activity(f.Account, f.Actor, f.Time.Add(-span), f.Time.Add(span)), f, b.Settings.Windows) {
 			if run.Has(f) {
 				for _, member := range run.Facts {
 					b.runs[[2]string{f.Account, member.ID}] = run

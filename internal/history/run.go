@@ -44,10 +44,13 @@ func RunSpan(w settings.Windows) time.Duration {
 	return max(w.RunLimit.D(), time.Hour) + w.RunPause.D()
 }
 
-// Runs divides an actor's part of some sorted facts into runs.
-func Runs(facts []*fact.Fact, actor fact.Actor, w settings.Windows) []*Run {
+// Runs divides into runs those of some sorted facts that have the same actor as a given one. Kubernetes facts and
+// CloudTrail facts never share a run: anyone in an account can relay the first, and restore depends on the second.
+func Runs(facts []*fact.Fact, like *fact.Fact, w settings.Windows) []*Run {
 	var runs []*Run
-	own := slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return !f.Actor.Same(actor) })
+	own := slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool {
+		return !f.Actor.Same(like.Actor) || f.IsKubernetes() != like.IsKubernetes()
+	})
 	for _, chain := range Split(own, func(a, b *fact.Fact) bool { return b.Time.Sub(a.Time) > w.RunPause.D() }) {
 		long := chain[len(chain)-1].Time.Sub(chain[0].Time) > w.RunLimit.D()
 		for _, part := range Split(chain, func(a, b *fact.Fact) bool {

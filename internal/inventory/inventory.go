@@ -65,6 +65,21 @@ type Version struct {
 	Document         Text
 }
 
+// Live is a holder as IAM shows it now.
+type Live struct {
+	fact.Observation
+	Created time.Time
+}
+
+// Has reports whether the holder exists and has a grant.
+func (l *Live) Has(g fact.Grant) bool {
+	if l == nil {
+		return false
+	}
+	_, has := l.Edge(g)
+	return has
+}
+
 // Text is a document: percent-encoded from the API, and an object from the AWS CLI.
 type Text string
 
@@ -118,7 +133,7 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 	var facts []*fact.Fact
 	for _, h := range d.holders() {
 		if holder, ok := fact.HolderOfARN(h.ARN); ok {
-			facts = append(facts, Stamp(&fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.observation()}, account, at))
+			facts = append(facts, Stamp(&fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.Observation()}, account, at))
 		}
 	}
 	for _, p := range d.Policies {
@@ -140,7 +155,8 @@ func Stamp(f *fact.Fact, account string, at time.Time) *fact.Fact {
 	return f
 }
 
-func (h Holder) observation() *fact.Observation {
+// Observation reduces the holder to its id, its tags and its edges.
+func (h Holder) Observation() *fact.Observation {
 	o := &fact.Observation{ID: cmp.Or(h.RoleID, h.UserID, h.GroupID), ARN: h.ARN}
 	if h.AssumeRolePolicyDocument != "" {
 		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Trust, Document: h.AssumeRolePolicyDocument.compact()})

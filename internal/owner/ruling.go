@@ -154,6 +154,6 @@ func (r *Registry) bySweep(ruling *Ruling, s *sweep, removal *history.Step) {
 		return
 	}
 	ruling.AccountWide = true
-	ruling.add(finding.Possible, fmt.Sprintf("The same run took the policy off %s and deleted that holder, but deleted none that is listed here.",
+	ruling.add(finding.Possible, fmt.Sprintf("The same run took the policy off %s, which it deleted, and off this holder, which stays.",
 		s.deletes[0].Holder), s.deletes[0])
 }

@@ -109,6 +109,13 @@ type Restore struct {
 	Cooldown    Duration    `json:"cooldown"`
 }
 
+// TemplateVersion counts the changes to the member template that a member must take, and TemplateTag carries it on
+// the read role, where a snapshot sees it.
+const (
+	TemplateVersion = "1"
+	TemplateTag     = "holdfast:template"
+)
+
 // OptIn is the value that the restore tag must have.
 const OptIn = "true"
 
@@ -133,6 +140,9 @@ func Default() Settings {
 // ReadRole is the name of the role through which Holdfast reads an audited account.
 func (s *Settings) ReadRole() string { return s.Name + "-read" }
 
+// LookupRole is the name of the role through which Holdfast asks CloudFormation who owns a role.
+func (s *Settings) LookupRole() string { return s.Name + "-lookup" }
+
 // RestoreRole is the name of the role through which Holdfast attaches policies.
 func (s *Settings) RestoreRole() string { return s.Name + "-restore" }
 
@@ -147,6 +157,34 @@ func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
 
 // IsOrganization reports whether other accounts send their events to this installation.
 func (s *Settings) IsOrganization() bool { return s.Organization.ID != "" || len(s.Accounts) > 0 }
+
+// AccountIDs lists the accounts that the settings name.
+func (s *Settings) AccountIDs() []string {
+	var ids []string
+	for _, a := range s.Accounts {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
+// AllRegions lists the regions that events are collected from, for a stack in a home region: that one, the one with
+// IAM's events, those in the settings, and those of the clusters.
+func (s *Settings) AllRegions(home string) []string {
+	regions := []string{home}
+	add := func(region string) {
+		if region != "" && !slices.Contains(regions, region) {
+			regions = append(regions, region)
+		}
+	}
+	add(fact.IAMRegion(home))
+	for _, region := range s.Regions {
+		add(region)
+	}
+	for _, c := range s.Clusters {
+		add(c.Region)
+	}
+	return regions
+}
 
 func (s *Settings) account(id string) Account {
 	if i := slices.IndexFunc(s.Accounts, func(a Account) bool { return a.ID == id }); i >= 0 {

@@ -1,0 +1,27 @@
+// The dispatch function queues the work that has come due. Whatever invokes it is only a tick.
+package main
+
+import (
+	"context"
+	"os"
+
+	"holdfast/internal/aws/queue"
+	"holdfast/internal/dispatch"
+	"holdfast/internal/function"
+	"holdfast/internal/function/env"
+	"holdfast/internal/store"
+	"holdfast/internal/store/dynamo"
+)
+
+func main() {
+	f := function.New()
+	d := &dispatch.Dispatcher{Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), f.Settings()), Queues: map[store.Task]dispatch.Queue{}, Meter: f.Meter}
+	for task, variable := range map[store.Task]string{store.Evaluate: env.EvaluateQueue, store.Restore: env.RestoreQueue, store.Digest: env.SlackQueue} {
+		if url := os.Getenv(variable); url != "" {
+			d.Queues[task] = queue.New(f.AWS, url)
+		}
+	}
+	function.Start(f, func(ctx context.Context, _ struct{}) (struct{}, error) {
+		return struct{}{}, d.Tick(ctx, function.Now(ctx))
+	})
+}

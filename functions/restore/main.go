@@ -1,0 +1,38 @@
+// The restore function re-attaches what a finding lost, if every guard holds. It is deployed only where restore is on.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/aws/member"
+	"holdfast/internal/aws/pause"
+	"holdfast/internal/function"
+	"holdfast/internal/function/env"
+	"holdfast/internal/restore"
+	"holdfast/internal/store"
+	"holdfast/internal/store/dynamo"
+)
+
+func main() {
+	f := function.New()
+	s := f.Settings()
+	role := member.Role(f.AWS, s.RestoreRole())
+	r := &restore.Restorer{
+		Store:    store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
+		IAM:      func(account string) restore.IAM { return iamapi.New(role(account), 3) },
+		Switch:   pause.New(f.AWS, s.PauseParameter()),
+		Settings: s,
+		Meter:    f.Meter,
+		Sleep:    time.Sleep,
+	}
+	f.ServeJobs(func(ctx context.Context, now time.Time, job store.Job) (err error) {
+		for _, m := range job.Marks {
+			err = errors.Join(err, r.Handle(ctx, now, m))
+		}
+		return err
+	})
+}

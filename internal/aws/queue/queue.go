@@ -1,0 +1,42 @@
+// Package queue sends to SQS.
+package queue
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"holdfast/internal/finding"
+)
+
+// Queue is one queue.
+type Queue struct {
+	client *sqs.Client
+	url    string
+}
+
+// New returns the queue at a URL.
+func New(cfg aws.Config, url string) *Queue { return &Queue{sqs.NewFromConfig(cfg), url} }
+
+// Send sends a message. The group applies only to a FIFO queue, which tells repeats by their content.
+func (q *Queue) Send(ctx context.Context, group, body string) error {
+	return q.send(ctx, group, &sqs.SendMessageInput{MessageBody: &body})
+}
+
+// Reject sends a message to a dead-letter queue, whole, with the reason as an attribute.
+func (q *Queue) Reject(ctx context.Context, body, reason string) error {
+	return q.send(ctx, "rejected", &sqs.SendMessageInput{MessageBody: &body, MessageAttributes: map[string]types.MessageAttributeValue{
+		"reason": {DataType: new("String"), StringValue: new(finding.Clip(finding.OneLine(reason), 500))},
+	}})
+}
+
+func (q *Queue) send(ctx context.Context, group string, in *sqs.SendMessageInput) error {
+	if in.QueueUrl = &q.url; strings.HasSuffix(q.url, ".fifo") {
+		in.MessageGroupId = &group
+	}
+	_, err := q.client.SendMessage(ctx, in)
+	return err
+}

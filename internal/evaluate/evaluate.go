@@ -1,0 +1,233 @@
+// Package evaluate judges what has settled, keeps the findings up to date, and sends their alerts.
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/detect"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+	"holdfast/internal/reconcile"
+	"holdfast/internal/settings"
+	"holdfast/internal/store"
+	"holdfast/internal/telemetry"
+)
+
+// Publisher sends an alert to the subscribers.
+type Publisher interface {
+	Publish(ctx context.Context, alert *finding.Finding) error
+}
+
+// Stacks asks CloudFormation which stack a role belongs to. The name is empty if none does.
+type Stacks interface {
+	StackOf(ctx context.Context, account, role string) (string, error)
+}
+
+// Evaluator is the evaluate function.
+type Evaluator struct {
+	Store     *store.Store
+	Publisher Publisher
+	Stacks    Stacks
+	Settings  *settings.Settings
+	Meter     *telemetry.Meter
+}
+
+// stuck is how long marks may keep failing together before they are tried apart.
+const stuck = 5 * time.Minute
+
+// Handle does one job. After an error its marks still stand, and the next tick queues them again.
+func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) error {
+	var marks []store.Mark
+	var err error
+	for _, m := range job.Marks {
+		switch m.Task {
+		case store.Evaluate:
+			marks = append(marks, m)
+		case store.Alert:
+			err = errors.Join(err, e.resend(ctx, m))
+		default: // for a function that has since been turned off
+			err = errors.Join(err, e.Store.Done(ctx, m))
+		}
+	}
+	return errors.Join(err, e.evaluateApart(ctx, now, job.Account, marks))
+}
+
+// evaluateApart halves a set of marks that has been failing, so that one bad subject cannot hold up its account.
+func (e *Evaluator) evaluateApart(ctx context.Context, now time.Time, account string, marks []store.Mark) error {
+	if len(marks) == 0 {
+		return nil
+	}
+	err := e.evaluate(ctx, now, account, marks)
+	switch {
+	case errors.Is(err, store.ErrConflict):
+		e.Meter.Info("overtaken by a newer evaluation", "account", account)
+		return nil
+	case err == nil || len(marks) == 1 || now.Sub(marks[0].Due) < stuck || ctx.Err() != nil:
+		return err
+	}
+	half := len(marks) / 2
+	return errors.Join(e.evaluateApart(ctx, now, account, marks[:half]), e.evaluateApart(ctx, now, account, marks[half:]))
+}
+
+// evaluation is one pass over one account.
+type evaluation struct {
+	*Evaluator
+	account string
+	now     time.Time
+	marks   []store.Mark
+	source  *store.Source
+	// dirty holds the subjects to judge, and why.
+	dirty   map[fact.Subject]*reason
+	records map[string]*reconcile.Record
+	stored  map[fact.Subject][]finding.Verdict // the records' verdicts
+}
+
+func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string, marks []store.Mark) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil { // a crash would block the account's queue for the visibility timeout
+			err = fmt.Errorf("evaluation panicked: %v", fault)
+		}
+	}()
+	commit, err := e.Store.Begin(ctx, account, now)
+	if err != nil {
+		return err
+	}
+	ev := &evaluation{
+		Evaluator: e, account: account, now: now, marks: marks, source: e.Store.Source(ctx),
+		dirty: map[fact.Subject]*reason{}, records: map[string]*reconcile.Record{}, stored: map[fact.Subject][]finding.Verdict{},
+	}
+	ev.source.Whole = slices.ContainsFunc(marks, func(m store.Mark) bool { return m.Fact != nil && ev.isLate(m.Fact) })
+	ev.source.Denied = func(l *store.Ledger) bool { return ev.dirty[l.Subject].denied || now.Before(l.State.DenialsUntil) }
+	ev.lookUpStacks(ctx)
+	detector := detect.New(ev.source, e.Settings, now)
+	ev.findDirty()
+
+	input := reconcile.Input{Judged: map[fact.Subject]reconcile.Horizon{}, Settings: e.Settings, Now: now, Lookup: ev.record, Restores: ev.restores}
+	subjects := slices.SortedFunc(maps.Keys(ev.dirty), fact.CompareSubjects)
+	results := map[fact.Subject]detect.Result{}
+	for _, s := range subjects {
+		maps.Copy(detector.Owners.Recorded, ev.source.Ledger(s).State.Stacks)
+		input.Judged[s] = ev.horizon(s)
+		results[s] = detector.Judge(s, ev.memory(s, input.Judged[s]))
+		input.Fresh = append(input.Fresh, results[s].Verdicts...)
+	}
+	known := ev.joinIncidents(input.Fresh)
+	for _, r := range ev.records {
+		if r != nil {
+			input.Stored = append(input.Stored, r)
+		}
+	}
+	changes := reconcile.Reconcile(input)
+	alerts := ev.writeFindings(commit, changes, known)
+	stakes := ev.stakes(changes)
+	for _, s := range subjects {
+		ev.writeState(commit, detector, s, input.Judged[s], results[s], stakes[s])
+	}
+	inferred := ev.countInferred(detector)
+	if err := ev.source.Err(); err != nil {
+		return err
+	}
+	for _, m := range marks {
+		commit.Done(m)
+	}
+	if err := commit.Apply(ctx); err != nil {
+		return err
+	}
+	if inferred > 0 {
+		e.Meter.Add(telemetry.Inferred, inferred)
+	}
+	for _, a := range alerts {
+		if failure := e.publish(ctx, a.mark, &a.finding); failure != nil { // its mark stands
+			e.Meter.Failure("publish", failure, slog.String("finding", a.finding.ID))
+		}
+	}
+	return nil
+}
+
+type unsent struct {
+	mark    store.Mark
+	finding finding.Finding
+}
+
+func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Change, pointers map[string]string) []unsent {
+	var alerts []unsent
+	latest := map[string]string{}
+	for _, c := range changes {
+		f := &c.Record.Finding
+		if len(c.Record.Verdicts) > 0 {
+			latest[reconcile.IncidentKey(&c.Record.Verdicts[0])] = f.ID
+		}
+		var also []store.Mark
+		if c.Judged && f.Status == finding.Open && ev.restorable(f) {
+			also = append(also, store.Mark{Task: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
+		}
+		if !c.Write {
+			continue
+		}
+		if mark := commit.Record(c.Record, c.Alert, also...); c.Alert {
+			alerts = append(alerts, unsent{mark, f.Alert()})
+		}
+	}
+	for _, incident := range slices.Sorted(maps.Keys(latest)) {
+		if pointers[incident] != latest[incident] {
+			commit.Point(incident, latest[incident])
+		}
+	}
+	return alerts
+}
+
+func (ev *evaluation) restorable(f *finding.Finding) bool {
+	return ev.Settings.Restore.Mode != settings.RestoreOff && (f.Kind == finding.CrossStackDetach || f.Kind == finding.SelfErase)
+}
+
+func (ev *evaluation) restores(f *finding.Finding) []finding.Restore {
+	if !ev.restorable(f) {
+		return f.Restores
+	}
+	return store.Try(ev.source, func(ctx context.Context) ([]finding.Restore, error) { return ev.Store.Restores(ctx, ev.account, f.ID) })
+}
+
+// countInferred counts the changes that this job's snapshots found and that no event explains.
+func (ev *evaluation) countInferred(d *detect.Detector) int {
+	count := 0
+	for _, m := range ev.marks {
+		if m.Fact == nil || m.Fact.Origin != fact.OriginSnapshot {
+			continue
+		}
+		for _, step := range d.Book.Inferred(m.Subject) {
+			// AWS changes its own policies without an event.
+			if step.Fact.ID == m.Fact.ID && (m.Fact.Holder != "" || m.Fact.Grant.IsCustomerManaged()) {
+				count++
+				ev.Meter.Warn("a change that no event explains", "subject", m.Subject.String(), "grant", string(step.Grant()))
+			}
+		}
+	}
+	return count
+}
+
+func (e *Evaluator) resend(ctx context.Context, m store.Mark) error {
+	alert, err := e.Store.Alert(ctx, m)
+	if err != nil {
+		return err
+	}
+	if alert == nil {
+		return e.Store.Done(ctx, m)
+	}
+	return e.publish(ctx, m, alert)
+}
+
+// publish sends an alert and then deletes its mark. A crash between the two repeats the alert, and none loses it.
+func (e *Evaluator) publish(ctx context.Context, m store.Mark, alert *finding.Finding) error {
+	if err := e.Publisher.Publish(ctx, alert); err != nil {
+		return fmt.Errorf("publish %s: %w", alert.ID, err)
+	}
+	e.Meter.Add(telemetry.Findings, 1)
+	e.Meter.Info("alert", "finding", alert.ID, "revision", alert.Revision, "kind", alert.Kind, "status", alert.Status, "account", alert.Account)
+	return e.Store.Done(ctx, m)
+}

@@ -1,0 +1,27 @@
+// Package env names what the stack hands to its functions.
+package env
+
+// SettingsFile lies beside each function's binary. The environment is too small for the settings.
+const SettingsFile = "settings.json"
+
+// The environment variables.
+const (
+	Name          = "HOLDFAST_NAME"
+	Account       = "HOLDFAST_ACCOUNT"
+	Table         = "HOLDFAST_TABLE"
+	Topic         = "HOLDFAST_TOPIC"
+	Bus           = "HOLDFAST_BUS"
+	DeadLetters   = "HOLDFAST_DEAD_LETTERS"
+	EvaluateQueue = "HOLDFAST_EVALUATE_QUEUE"
+	RestoreQueue  = "HOLDFAST_RESTORE_QUEUE"
+	SnapshotQueue = "HOLDFAST_SNAPSHOT_QUEUE"
+	SlackQueue    = "HOLDFAST_SLACK_QUEUE"
+)
+
+// These two are for local runs, and the stack never sets them. With Replay set, a function takes the time from
+// the Clock key of its invocation's client context, so that old logs play without waiting.
+const (
+	Replay   = "HOLDFAST_REPLAY"
+	Clock    = "holdfast-time"
+	SlackAPI = "HOLDFAST_SLACK_API"
+)

@@ -1,0 +1,181 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/fact"
+)
+
+type factItem struct {
+	header
+	*fact.Fact
+}
+
+// The partitions that hold copies of facts. A fact's home is its subject's.
+func actorKey(account string, a fact.Actor) string  { return join("actor", account, a.Key()) }
+func policyKey(account string, g fact.Grant) string { return join("policy", account, string(g)) }
+func accountKey(account string) string              { return join("account", account) }
+func denialKey(s fact.Subject) string               { return join("denial", s.Account, s.Name) }
+
+// factKey sorts by time. A relayed fact's id is its sender's to choose, so it is kept off the keys of AWS's own.
+func factKey(f *fact.Fact) string {
+	if f.Origin == fact.OriginRelay {
+		return join(stamp(f.Time), f.ID, "relay")
+	}
+	return join(stamp(f.Time), f.ID)
+}
+
+// brief is a fact without its bulk, for the copies.
+func brief(f *fact.Fact) *fact.Fact {
+	short := *f
+	short.Document, short.Auth, short.RBAC, short.Observed = "", nil, nil, nil
+	return &short
+}
+
+// factWrites puts a fact in its home, if it is not there yet, and in every list that it belongs on.
+func (s *Store) factWrites(f *fact.Fact) []Write {
+	var writes []Write
+	add := func(pk string, f *fact.Fact) {
+		writes = append(writes, put(&factItem{at(pk, factKey(f)).until(f.Arrived.Add(s.settings.Retention.History.D())), f}))
+	}
+	if f.Op != fact.OpList { // every plan makes listings, and they say nothing of the policy's text
+		add(f.Subject().String(), f)
+	}
+	if f.Grant.IsManaged() {
+		add(policyKey(f.Account, f.Grant), brief(f))
+	}
+	if f.InRun() {
+		add(actorKey(f.Account, f.Actor), brief(f))
+	}
+	if f.Op != fact.OpList && f.Op != fact.OpUse && f.Op != fact.OpRBAC && f.Origin != fact.OriginSnapshot && f.Origin != fact.OriginLookup {
+		add(accountKey(f.Account), brief(f))
+	}
+	writes[0].If.Absent = true
+	return writes
+}
+
+// AddFact stores a change, its copies and its due mark together. It reports false for a fact that was already stored,
+// which keeps its first time of arrival.
+func (s *Store) AddFact(ctx context.Context, f *fact.Fact) (bool, error) {
+	return added(s.table.Write(ctx, append(s.factWrites(f), s.markOf(f).put())))
+}
+
+// AddLookup stores a fact that an evaluation found out for itself, and so needs no mark.
+func (s *Store) AddLookup(ctx context.Context, f *fact.Fact) error {
+	_, err := added(s.table.Write(ctx, s.factWrites(f)))
+	return err
+}
+
+func added(err error) (bool, error) {
+	if errors.Is(err, ErrConflict) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// AddDenials stores one subject's denials, and then one mark for them all. It returns how many were new.
+func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, error) {
+	fresh := 0
+	for _, f := range denials {
+		head := at(denialKey(f.Subject()), join(refusedKey(f), factKey(f))).until(f.Arrived.Add(s.settings.Retention.Denials.D()))
+		isNew, err := added(s.table.Write(ctx, []Write{put(&factItem{head, f}).when(Condition{Absent: true})}))
+		if err != nil {
+			return fresh, err
+		}
+		if isNew {
+			fresh++
+		}
+	}
+	return fresh, s.table.Write(ctx, []Write{s.markOfDenials(denials).put()})
+}
+
+func refusedKey(f *fact.Fact) string { return strings.ReplaceAll(f.Refused(), "#", "%23") }
+
+// Denials reads the first and the last few denials of each action, however many lie between.
+func (s *Store) Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error) {
+	const page = 2*fact.SampleSize + 1
+	sample := fact.NewSet()
+	for from := ""; ; {
+		batch, err := s.facts(ctx, Query{PK: denialKey(subject), From: from, Limit: page})
+		for _, f := range batch {
+			sample.Add(f)
+		}
+		if err != nil || len(batch) < page {
+			return sample.Denials(subject), err
+		}
+		// Only the page's last action can go on beyond it.
+		prefix := refusedKey(batch[page-1]) + "#"
+		if from = prefix; refusedKey(batch[0])+"#" != prefix {
+			continue
+		}
+		tail, err := s.facts(ctx, Query{PK: denialKey(subject), From: prefix, To: prefix + last, Backward: true, Limit: fact.SampleSize})
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range tail {
+			sample.Add(f)
+		}
+		from = prefix + last
+	}
+}
+
+func (s *Store) facts(ctx context.Context, q Query) ([]*fact.Fact, error) {
+	items, err := query[factItem](ctx, s, q)
+	facts := make([]*fact.Fact, 0, len(items))
+	for _, it := range items {
+		if it.Fact == nil {
+			return nil, fmt.Errorf("item %s %s is not a fact", it.PK, it.SK)
+		}
+		facts = append(facts, it.Fact)
+	}
+	return facts, err
+}
+
+// endOfFacts sorts after every fact and before the items that start with a tilde.
+const endOfFacts = "9999"
+
+func (s *Store) between(ctx context.Context, pk string, from, to time.Time) ([]*fact.Fact, error) {
+	q := Query{PK: pk, From: stamp(from), To: endOfFacts}
+	if !to.IsZero() {
+		q.To = stamp(to) + last
+	}
+	facts, err := s.facts(ctx, q)
+	slices.SortFunc(facts, fact.Compare)
+	return facts, err
+}
+
+// Activity returns what a principal did from one time to another, without documents.
+func (s *Store) Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error) {
+	return s.between(ctx, actorKey(account, a), from, to)
+}
+
+// Changes returns an account's changes since a time, without documents.
+func (s *Store) Changes(ctx context.Context, account string, since time.Time) ([]*fact.Fact, error) {
+	return s.between(ctx, accountKey(account), since, time.Time{})
+}
+
+// PolicyHistory returns everything that was done with a managed policy, without documents.
+func (s *Store) PolicyHistory(ctx context.Context, account string, policy fact.Grant) ([]*fact.Fact, error) {
+	return s.between(ctx, policyKey(account, policy), time.Time{}, time.Time{})
+}
+
+type heartbeatItem struct {
+	header
+	Heard time.Time `json:"heard"`
+}
+
+// Heartbeat notes that an account's events are arriving.
+func (s *Store) Heartbeat(ctx context.Context, account string, now time.Time) error {
+	return s.table.Write(ctx, []Write{put(&heartbeatItem{at(accountKey(account), "~heartbeat"), now})})
+}
+
+// Heard returns the time of an account's last heartbeat, or zero.
+func (s *Store) Heard(ctx context.Context, account string) (time.Time, error) {
+	it, _, err := get[heartbeatItem](ctx, s, Key{accountKey(account), "~heartbeat"})
+	return it.Heard, err
+}
