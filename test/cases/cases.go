@@ -1,0 +1,113 @@
+// Package cases loads the acceptance cases under testdata/cases and compares findings with what each expects.
+// The scan and the deployed pipeline are both held to them.
+package cases
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+)
+
+// Case is one folder of logs and the findings that it must give, no more and no fewer.
+type Case struct {
+	Name  string   // GROUP/CASE
+	Input string   // the folder of logs, as an absolute path
+	Watch []string // the settings' watch list for this case
+
+	expected []expectation
+}
+
+// expectation is one finding of an expect.json. A field that is left out takes any usual value.
+type expectation struct {
+	Kind       finding.Kind `json:"kind"`
+	Status     choice       `json:"status"`
+	Severity   choice       `json:"severity"`
+	Confidence choice       `json:"confidence"`
+	Account    choice       `json:"account"`
+	Tool       choice       `json:"tool"`
+	Losses     []loss       `json:"losses"`
+	Mentions   []string     `json:"mentions"`
+}
+
+type loss struct {
+	Holder         fact.Holder   `json:"holder"`
+	Grant          fact.Grant    `json:"grant"`
+	State          finding.State `json:"state"`
+	Removals       *int          `json:"removals"`
+	SecondsWithout *int64        `json:"seconds_without"`
+}
+
+// choice is one accepted value, or a list of them.
+type choice []string
+
+func (c *choice) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	return json.Unmarshal(data, (*[]string)(c))
+}
+
+// All loads every case, in order of name. The working directory must be inside the module.
+func All() ([]Case, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return nil, err
+	}
+	files, err := filepath.Glob(filepath.Join(root, "testdata", "cases", "*", "*", "expect.json"))
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("no cases under %s", root)
+	}
+	all := make([]Case, len(files))
+	for i, file := range files {
+		if all[i], err = load(file); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return all, nil
+}
+
+func load(file string) (Case, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return Case{}, err
+	}
+	var expect struct {
+		About    string        `json:"about"`
+		Origin   string        `json:"origin"`
+		Watch    []string      `json:"watch"`
+		Findings []expectation `json:"findings"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields() // a misspelt key would check nothing
+	if err := decoder.Decode(&expect); err != nil {
+		return Case{}, err
+	}
+	dir := filepath.Dir(file)
+	name := filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir)
+	return Case{Name: name, Input: filepath.Join(dir, "input"), Watch: expect.Watch, expected: expect.Findings}, nil
+}
+
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", errors.New("no go.mod above the working directory")
+		}
+		dir = filepath.Dir(dir)
+	}
+}

@@ -1,0 +1,80 @@
+package cases_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"holdfast/internal/finding"
+	"holdfast/internal/reconcile"
+	"holdfast/internal/scan"
+	"holdfast/internal/settings"
+	"holdfast/test/cases"
+)
+
+func all(t *testing.T) []cases.Case {
+	t.Helper()
+	found, err := cases.All()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+// judge scans a folder as the CLI does.
+func judge(ctx context.Context, folder string, watch []string) ([]finding.Finding, error) {
+	result, err := scan.Paths(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	s := settings.Default()
+	s.Watch = watch
+	findings, _ := reconcile.All(result.Facts, &s, result.Coverage.To.Add(s.Windows.Settle.D()))
+	return findings, nil
+}
+
+func TestScanGivesTheExpectedFindings(t *testing.T) {
+	for _, c := range all(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			findings, err := judge(t.Context(), c.Input, c.Watch)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, problem := range c.Differences(findings, false) {
+				t.Error(problem)
+			}
+		})
+	}
+}
+
+func TestDifferencesNoticesAWrongFinding(t *testing.T) {
+	every := all(t)
+	c := every[slices.IndexFunc(every, func(c cases.Case) bool { return c.Name == "attachments/crossplane-reconcile-flap" })]
+	for _, test := range []struct {
+		want    string
+		liveToo bool
+		spoil   func(*finding.Finding)
+	}{
+		{"missing flap", true, func(f *finding.Finding) { f.Losses = f.Losses[1:] }},
+		{"unexpected gap", true, func(f *finding.Finding) { f.Kind = finding.Gap }},
+		{"severity low", true, func(f *finding.Finding) { f.Severity = finding.Low }},
+		{"status resolved", true, func(f *finding.Finding) { f.Status = finding.Resolved }},
+		{"listed twice", true, func(f *finding.Finding) { f.Losses = append(f.Losses, f.Losses[0]) }},
+		{"never say", true, func(f *finding.Finding) { f.Cause, f.Fix = "cause", "fix" }},
+		{"7 removals", false, func(f *finding.Finding) { f.Losses[0].Removals++ }},
+		{"state absent", false, func(f *finding.Finding) { f.Losses[0].State = finding.Absent }},
+	} {
+		findings, err := judge(t.Context(), c.Input, c.Watch)
+		if err != nil {
+			t.Fatal(err)
+		}
+		test.spoil(&findings[0])
+		for _, live := range []bool{false, true} {
+			got := strings.Join(c.Differences(findings, live), "\n")
+			if strings.Contains(got, test.want) != (test.liveToo || !live) {
+				t.Errorf("%s, live %t: the differences are %q", test.want, live, got)
+			}
+		}
+	}
+}
