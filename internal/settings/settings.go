@@ -137,18 +137,6 @@ func Default() Settings {
 	}
 }
 
-// ReadRole is the name of the role through which Holdfast reads an audited account.
-func (s *Settings) ReadRole() string { return s.Name + "-read" }
-
-// LookupRole is the name of the role through which Holdfast asks CloudFormation who owns a role.
-func (s *Settings) LookupRole() string { return s.Name + "-lookup" }
-
-// RestoreRole is the name of the role through which Holdfast attaches policies.
-func (s *Settings) RestoreRole() string { return s.Name + "-restore" }
-
-// PauseParameter is the SSM parameter that stops automatic restore.
-func (s *Settings) PauseParameter() string { return "/" + s.Name + "/restore/paused" }
-
 // IsRestorer reports whether the actor is the account's own restore role.
 func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
 	arn, _ := fact.ParseARN(a.Principal)

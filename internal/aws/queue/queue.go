@@ -3,6 +3,7 @@ package queue
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,7 +22,7 @@ type Queue struct {
 // New returns the queue at a URL.
 func New(cfg aws.Config, url string) *Queue { return &Queue{sqs.NewFromConfig(cfg), url} }
 
-// Send sends a message. The group applies only to a FIFO queue, which tells repeats by their content.
+// Send sends a message. The group applies only to a FIFO queue.
 func (q *Queue) Send(ctx context.Context, group, body string) error {
 	return q.send(ctx, group, &sqs.SendMessageInput{MessageBody: &body})
 }
@@ -35,7 +36,8 @@ func (q *Queue) Reject(ctx context.Context, body, reason string) error {
 
 func (q *Queue) send(ctx context.Context, group string, in *sqs.SendMessageInput) error {
 	if in.QueueUrl = &q.url; strings.HasSuffix(q.url, ".fifo") {
-		in.MessageGroupId = &group
+		// Every consumer takes repeats, and a dead letter that is sent back must not be dropped as one.
+		in.MessageGroupId, in.MessageDeduplicationId = &group, new(rand.Text())
 	}
 	_, err := q.client.SendMessage(ctx, in)
 	return err

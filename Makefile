@@ -1,0 +1,81 @@
+# `make` alone lists the targets.
+SHELL := bash
+.DEFAULT_GOAL := help
+.PHONY: help demo cli build install dist test lint synth deploy local deploy-local simulate crosscheck kube bench fuzz clean
+
+EVENTS ?= events
+SEEDS ?= 1000
+FUZZTIME ?= 2m
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+STAMP = -ldflags "-X holdfast/internal/cli.version=$(VERSION)"
+CDK = PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true \
+	"$$(scripts/tool cdk)" --no-notices
+# Dummy keys and a closed loopback port, for everything that must not reach AWS.
+OFFLINE = env -u AWS_PROFILE AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing AWS_SESSION_TOKEN= AWS_ENDPOINT_URL=http://127.0.0.1:9 \
+	AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: cli ## Scan the sample events. Needs only Go.
+	@bin/holdfast scan events
+
+cli:
+	go build $(STAMP) -o bin/holdfast ./cmd/holdfast
+
+build: cli ## Build bin/holdfast, and bin/NAME/bootstrap for each Lambda.
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -buildvcs=false -tags lambda.norpc -trimpath -ldflags "-s -w" -o bin/linux-arm64/ ./functions/...
+	@for f in $$(ls functions); do mkdir -p bin/$$f && cp bin/linux-arm64/$$f bin/$$f/bootstrap; done
+
+install: ## Put the CLI in GOBIN, by default ~/go/bin.
+	go install $(STAMP) ./cmd/holdfast
+	@dir=$$(go env GOBIN); dir=$${dir:-$$(go env GOPATH)/bin}; \
+	case ":$$PATH:" in *":$$dir:"*) ;; *) echo "Installed in $$dir, which is not on your PATH yet." ;; esac
+
+dist: ## Build release archives with checksums in dist/.
+	VERSION=$(VERSION) scripts/dist
+
+test: ## Run every test, installing what is missing under .cache/.
+	@for tool in moto node cdk cfn-lint; do scripts/tool $$tool >/dev/null || exit 1; done
+	@scripts/chromium >/dev/null
+	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" $(OFFLINE) go test -timeout 30m ./...
+
+lint: ## Run go vet and golangci-lint.
+	go vet -tags crosscheck,kube ./...
+	"$$(scripts/tool golangci-lint)" run --build-tags crosscheck,kube --timeout 15m
+
+synth: ## Write the templates to cdk.out, without calling AWS.
+	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" CDK_OUTDIR=cdk.out \
+		CDK_DEFAULT_REGION=$${CDK_DEFAULT_REGION:-$${AWS_REGION:-$$AWS_DEFAULT_REGION}} go run ./infra/app
+
+deploy: ## Deploy every stack with your AWS credentials.
+	$(CDK) deploy --all
+
+local: ## Replay EVENTS=PATH through the real functions on the emulator; use -s for just the alerts.
+	@go build -buildvcs=false -o .cache/local ./tools/local
+	@$(OFFLINE) .cache/local $(if $(V),-v) "$(EVENTS)"
+
+deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read the result back.
+	$(OFFLINE) go test -count=1 -timeout 20m -v ./test/deploy
+
+simulate: ## Run SEEDS=1000 seeds of the fault simulation.
+	go test ./test/simulate -run Simulation -seeds $(SEEDS) -v -timeout 2h
+
+crosscheck: ## Compare the policy evaluator with an independent one.
+	go test -count=1 -tags crosscheck -v ./test/crosscheck
+
+kube: ## Try the suggested RBAC on a real kube-apiserver.
+	go test -count=1 -tags kube -v -timeout 20m ./test/kube
+
+bench: ## Measure the scan beside DuckDB, and the functions beside an empty one.
+	go run ./tools/bench-scan
+	$(OFFLINE) go run ./tools/bench-lambda
+
+fuzz: ## Run each fuzz target for FUZZTIME=2m.
+	@go test -list '^Fuzz' ./internal/... | awk '/^Fuzz/ { names = names " " $$1 } /^ok/ { if (names) print $$2 names; names = "" }' | \
+	while read -r package names; do for name in $$names; do \
+		go test "$$package" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit 1; \
+	done; done
+
+clean: ## Remove what was built. Installed tools stay in .cache/.
+	rm -rf bin cdk.out dist .cache/synth .cache/functions .cache/app .cache/local

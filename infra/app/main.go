@@ -1,0 +1,42 @@
+// The CDK app. `cdk deploy` runs it from the root of the checkout.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/aws/jsii-runtime-go"
+
+	"holdfast/infra"
+	"holdfast/internal/bootstraps"
+	"holdfast/internal/settingsfile"
+)
+
+func main() {
+	prebuilt := flag.String("binaries", "", "take the functions from this folder, for a local run, and do not build them for Lambda")
+	flag.Parse()
+	if err := run(*prebuilt); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(binaries string) error {
+	s, err := settingsfile.Load("")
+	if err != nil {
+		return err
+	}
+	if binaries == "" {
+		binaries = filepath.Join("bin", "linux-arm64")
+		if err := bootstraps.Build(context.Background(), ".", binaries, "linux", "arm64", bootstraps.Functions); err != nil {
+			return err
+		}
+	}
+	defer jsii.Close()
+	return infra.Synthesize(infra.Options{
+		Settings: s, Account: os.Getenv("CDK_DEFAULT_ACCOUNT"), Region: os.Getenv("CDK_DEFAULT_REGION"), Binaries: binaries, Out: os.Getenv("CDK_OUTDIR"),
+	})
+}

@@ -1,0 +1,60 @@
+package settings
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// The names of an installation's resources all start with its name, so they are stable, and the CLI can find them.
+
+// Queues, by the end of their names.
+const (
+	ChangesQueue       = "changes"
+	DenialsQueue       = "denials"
+	DeadLetters        = "dead-letters"
+	ForwardDeadLetters = "forward-dead-letters"
+	RelayDeadLetters   = "relay-dead-letters"
+	EvaluateQueue      = "evaluate.fifo"
+	RestoreQueue       = "restore.fifo"
+	SnapshotQueue      = "snapshot.fifo"
+	SlackInbox         = "slack"
+	SlackInboxLetters  = "slack-dead-letters"
+	SlackQueue         = "slack.fifo"
+	SlackDeadLetters   = "slack-dead-letters.fifo"
+)
+
+// Topics and forwarding rules, by the end of their names.
+const (
+	AlertTopic     = "alerts"
+	AlarmTopic     = "alarms"
+	ForwardChanges = "forward-changes"
+	ForwardDenials = "forward-denials"
+)
+
+// Named is the full name of one of the installation's resources. The table and the bus have just its name.
+func (s *Settings) Named(resource string) string { return s.Name + "-" + resource }
+
+// FunctionRole is the name of a function's own role.
+func (s *Settings) FunctionRole(function string) string { return s.Named(function + "-function") }
+
+// ReadRole is the role, in each audited account, through which snapshots are taken.
+func (s *Settings) ReadRole() string { return s.Named("read") }
+
+// LookupRole is the role through which Holdfast asks CloudFormation who owns a role.
+func (s *Settings) LookupRole() string { return s.Named("lookup") }
+
+// RestoreRole is the role through which Holdfast attaches policies.
+func (s *Settings) RestoreRole() string { return s.Named("restore") }
+
+// PauseParameter is the SSM parameter that stops automatic restore.
+func (s *Settings) PauseParameter() string { return "/" + s.Name + "/restore/paused" }
+
+// MemberVersion identifies the member template that these settings give: its own version, and a digest of the
+// settings that a member's roles depend on.
+func (s *Settings) MemberVersion() string {
+	if s.Restore.Mode == RestoreOff {
+		return TemplateVersion
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", s.Restore.Mode, s.Restore.Tag, s.Restore.Policies))
+	return fmt.Sprintf("%s-%x", TemplateVersion, sum[:4])
+}
