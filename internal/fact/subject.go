@@ -1,9 +1,6 @@
 package fact
 
-import (
-	"cmp"
-	"strings"
-)
+import "cmp"
 
 // SubjectKind is the sort of thing that has a history of its own.
 type SubjectKind string
@@ -69,13 +66,13 @@ func (f *Fact) Subject() Subject {
 func (f *Fact) Refused() string {
 	switch {
 	case f.Op == OpUnmapped:
-		return strings.ToLower(f.HolderARN)
+		return "authenticate as " + f.HolderARN
 	case f.Call != nil:
 		return f.Call.Key()
 	case f.Denial != nil && f.Cluster.Name != "":
-		return strings.ToLower(f.Denial.Action) + " " + f.Cluster.Region + "/" + f.Cluster.Name
+		return f.Denial.Action + " on " + f.Cluster.Region + "/" + f.Cluster.Name
 	case f.Denial != nil:
-		return strings.ToLower(f.Denial.Action)
+		return f.Denial.Action
 	default:
 		return ""
 	}

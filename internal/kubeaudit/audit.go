@@ -176,6 +176,9 @@ func (e *event) wrote() bool {
 	return slices.Contains(writeVerbs(), e.Verb) && e.Status.Code/100 == 2 && !e.isDryRun()
 }
 
+// created reports whether a write made its object, as a server-side apply may do with the verb "patch".
+func (e *event) created() bool { return e.Verb == "create" || e.Status.Code == 201 }
+
 // refusal reads an RBAC refusal of a service account. Admission and quota also answer 403, but RBAC allowed those.
 func (e *event) refusal() *fact.Fact {
 	decision, annotated := e.Annotations["authorization.k8s.io/decision"]

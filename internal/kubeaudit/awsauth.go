@@ -30,7 +30,7 @@ func (e *event) authWrite() *fact.Fact {
 	auth := fact.AuthMap{}
 	if e.Verb != "delete" {
 		auth = ParseAuthMap(object.Data["mapRoles"], object.Data["mapUsers"])
-		auth.Unknown, auth.Created = !whole, e.Verb == "create"
+		auth.Unknown, auth.Created = !whole, e.created()
 	}
 	return &fact.Fact{Op: fact.OpAuthWrite, Auth: &auth}
 }

@@ -26,7 +26,7 @@ func (e *event) rbacWrite() *fact.Fact {
 		return nil
 	}
 	r := &fact.RBAC{Resource: e.Object.Resource, Namespace: e.Object.Namespace, Name: e.Object.Name}
-	switch r.Created = e.Verb == "create"; {
+	switch r.Created = e.created(); {
 	case e.Verb == "delete":
 		r.Deleted = true
 	case !whole:
