@@ -52,7 +52,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		a.settings, err = settingsfile.Load(a.settingsPath)
 		return err
 	}
-	root.AddCommand(a.scan())
+	root.AddCommand(a.scan(), a.why(), a.history(), a.findings(), a.dismiss(), a.restore(), a.pause(true), a.pause(false),
+		a.importLogs(), a.redrive(), a.doctor())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)

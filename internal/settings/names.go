@@ -58,3 +58,18 @@ func (s *Settings) MemberVersion() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", s.Restore.Mode, s.Restore.Tag, s.Restore.Policies))
 	return fmt.Sprintf("%s-%x", TemplateVersion, sum[:4])
 }
+
+// DeadLetterQueue is where one kind of dead letter may be, and the audit account's queue that it goes back to.
+type DeadLetterQueue struct {
+	Name, Region, Target string
+	InMembers            bool // every audited account has one
+}
+
+// DeadLetterQueues lists them for a stack in a home region. Those of features that are off do not exist.
+func (s *Settings) DeadLetterQueues(home string) []DeadLetterQueue {
+	all := []DeadLetterQueue{{DeadLetters, home, ChangesQueue, false}, {SlackInboxLetters, home, SlackInbox, false}, {SlackDeadLetters, home, SlackInbox, false}}
+	for _, region := range s.AllRegions(home) {
+		all = append(all, DeadLetterQueue{ForwardDeadLetters, region, ChangesQueue, true}, DeadLetterQueue{RelayDeadLetters, region, ChangesQueue, true})
+	}
+	return all
+}

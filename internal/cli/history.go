@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/explain"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+)
+
+func (a *app) history() *cobra.Command {
+	var r records
+	cmd := &cobra.Command{
+		Use:   "history (HOLDER | POLICY)",
+		Short: "List what happened to a role, user, group or managed policy",
+		Example: `  holdfast history role/orders-api --from ./cloudtrail
+  holdfast history arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy --since 7d`,
+		Args: cobra.ExactArgs(1),
+	}
+	r.bind(cmd)
+	format := choose(cmd, "format", "how to print the history", "text", "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options, err := r.options(a.now())
+		if err != nil {
+			return err
+		}
+		ar, events, err := a.events(cmd, &r, args[0])
+		if err != nil {
+			return err
+		}
+		if len(events) == 0 {
+			return errors.Join(ar.finish(), fmt.Errorf("the history has nothing on %s", args[0]))
+		}
+		events = slices.DeleteFunc(events, func(e explain.Event) bool {
+			return e.Time.Before(options.Scope.Since) || !options.Scope.Until.IsZero() && !e.Time.Before(options.Scope.Until)
+		})
+		if format.value == "json" {
+			return errors.Join(printJSON(cmd, struct {
+				Schema int             `json:"schema"`
+				Events []explain.Event `json:"events"`
+			}{finding.Schema, events}), ar.finish())
+		}
+		for i, e := range events {
+			if i == 0 || e.Account != events[i-1].Account {
+				say(cmd, "Account "+e.Account)
+			}
+			say(cmd, finding.OneLine(e.Line()))
+		}
+		return ar.finish()
+	}
+	return cmd
+}
+
+// events lists a holder's history in its account, or a policy's in every account that has used it.
+func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []explain.Event, error) {
+	if arn, _ := fact.ParseARN(name); strings.HasPrefix(arn.Resource, "policy/") {
+		if !fact.IsAccount(arn.Account) {
+			arn.Account = ""
+		}
+		ar, err := a.openArchive(cmd, r, arn.Account)
+		if err != nil {
+			return nil, nil, err
+		}
+		var events []explain.Event
+		for _, account := range ar.accounts {
+			events = append(events, explain.Policy(ar.book, account, fact.Grant(name), ar.uses(account, fact.Grant(name)))...)
+		}
+		return ar, events, nil
+	}
+	holder, account, err := iamHolder(name)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; name a policy by its ARN", err)
+	}
+	ar, err := a.openArchive(cmd, r, account)
+	if err == nil {
+		account, err = ar.accountOf(holder)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return ar, explain.Holder(ar.book, fact.HolderSubject(account, holder)), nil
+}
