@@ -91,6 +91,9 @@ func (e Entrant) Fix() string {
 		out.WriteString("To end the problem, name the principal in an access entry of its own, which no write to aws-auth can drop:\n")
 	}
 	out.WriteString("  " + strings.Join(e.Commands(), "\n  "))
+	if e.Mode != fact.ModeAPI && e.Mode != fact.ModeBoth {
+		out.WriteString("\nSkip the first command if access entries are already on. Otherwise let that update finish before the next; it cannot be undone.")
+	}
 	kind, groups, policies := e.entry()
 	switch {
 	case len(e.Policies) > 0:

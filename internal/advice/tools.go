@@ -4,6 +4,7 @@ package advice
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"holdfast/internal/fact"
@@ -65,7 +66,7 @@ var table = map[Topic]map[fact.Tool]Text{
 	},
 	Overwrite: {
 		fact.CloudFormation: {
-			"Two stacks likely write one inline policy name on an imported role, or a rename left the old resource out of the policy.",
+			"Two stacks likely write one inline policy name on an imported role.",
 			"If two stacks write {grant} on {holder}, give each its own name: set defaultPolicyName on the imported role, or turn on the " +
 				"@aws-cdk/aws-iam:importedRoleStackSafeDefaultPolicyName flag. If a resource was renamed, list both ARNs for that one deploy and look for the leftover.",
 		},
@@ -86,7 +87,7 @@ var table = map[Topic]map[fact.Tool]Text{
 		},
 		fact.Pulumi: {
 			"This is likely an aws.iam.PolicyAttachment, which owns the policy's attachments across the whole account. Check with `pulumi stack --show-urns | grep :PolicyAttachment`.",
-			"In the stack that ran, replace PolicyAttachment with {Kind}PolicyAttachment. Drop the old resource with `pulumi state delete`, " +
+			"In the stack that ran, replace PolicyAttachment with {pulumi}. Drop the old resource with `pulumi state delete`, " +
 				"because destroying it repeats the outage. The state of the stack that owns {holder} still says attached: run `pulumi refresh` there, then `pulumi up`.",
 		},
 		"": {
@@ -96,19 +97,19 @@ var table = map[Topic]map[fact.Tool]Text{
 	},
 	TwoOwners: {
 		fact.Terraform: {
-			"Both stacks likely declare this edge, or the remover lists the role's policies exclusively. Look for {name} in the remover's `terraform state list` and plan.",
-			"Let one stack own the edge. In the stack that ran, drop the resource with `terraform state rm` or a removed block, and use {terraform} " +
+			"Both stacks likely declare {grant} on {holder}, or the remover lists the role's policies exclusively. Look for {name} in the remover's `terraform state list` and plan.",
+			"Let one stack own it. In the stack that ran, drop the resource with `terraform state rm` or a removed block, and use {terraform} " +
 				"in place of aws_iam_policy_attachment or {argument}. Then apply the stack that owns {holder}.",
 		},
 		fact.Pulumi: {
-			"Both stacks likely declare this edge. Look for {name} in the remover's `pulumi stack export`.",
-			"Let one stack own the edge: drop it from the stack that ran with `pulumi state delete`, and use {Kind}PolicyAttachment there in place of " +
-				"PolicyAttachment. In the stack that owns {holder}, run `pulumi refresh`, then `pulumi up`.",
+			"Both stacks likely declare {grant} on {holder}. Look for {name} in the remover's `pulumi stack export`.",
+			"Let one stack own it: drop it from the stack that ran with `pulumi state delete`, and declare it only as a {pulumi} " +
+				"in the owner's. In the stack that owns {holder}, run `pulumi refresh`, then `pulumi up`.",
 		},
 		fact.CloudFormation: {
-			"Both templates likely name this edge. Look for {name} in the remover's template.",
-			"Let one stack own the edge; for an inline policy on an imported role, give each stack its own defaultPolicyName. CloudFormation does not " +
-				"put back what drifted, so grant it again with the command given here.",
+			"Both templates likely name {grant} on {holder}. Look for {name} in the remover's template.",
+			"Keep it in one template; for an inline policy on an imported role, give each stack its own defaultPolicyName. Deploying the owner " +
+				"again will not put it back, since its template has not changed: grant it again by hand.",
 		},
 		"": {
 			"The remover likely takes {holder} for its own. Check what it is set to manage.",
@@ -130,18 +131,18 @@ var table = map[Topic]map[fact.Tool]Text{
 			"Upgrade iam-controller to 1.2.3 or later, and let it reconcile {holder} again.",
 		},
 		fact.Crossplane: {
-			"Two objects likely stand for this one edge, and deleting or reconciling one undid the other.",
+			"Two objects likely stand for {grant} on {holder}, and deleting or reconciling one undid the other.",
 			"Keep one {resource} for {grant} on {holder}, and remove {field} from the Role. Set deletionPolicy: Orphan on a duplicate before deleting it.",
 		},
 	},
 	Replaced: {
 		fact.Terraform: {
-			"The attachment was likely replaced, destroy first.",
+			"The resource was likely replaced, destroy first.",
 			"If {holder} cannot go without it, avoid the replacement: use a moved block for a rename, and remove any module-level depends_on. " +
 				"Do not add create_before_destroy, which makes the attachment erase itself.",
 		},
 		fact.Pulumi: {
-			"The attachment was likely replaced, delete first.",
+			"The resource was likely replaced, delete first.",
 			"If {holder} cannot go without it, avoid the replacement: keep the resource's name, or use aliases.",
 		},
 		"": {
@@ -151,10 +152,19 @@ var table = map[Topic]map[fact.Tool]Text{
 	},
 }
 
+// oneDocument is the advice on Overwrite for a trust or managed policy, which cannot be given a second name.
+var oneDocument = Text{
+	"Two stacks or jobs likely each take this document for their own.",
+	"Keep one writer for the document: merge both sides' statements there, and stop managing it from the other.",
+}
+
 // For returns the advice on a topic for the situation's tool.
 func For(topic Topic, s Situation) Text {
 	text, own := table[topic][s.Actor.Tool]
-	if !own {
+	switch {
+	case topic == Overwrite && !s.Grant.IsInline():
+		text = oneDocument
+	case !own, topic == Fight && s.Actor.Tool != fact.ACK && (s.Holder.Kind() != fact.Role || s.Grant.IsGroup()): // only roles list their policies
 		text = table[topic][""]
 	}
 	kind := s.Holder.Kind()
@@ -162,14 +172,15 @@ func For(topic Topic, s Situation) Text {
 	if s.Grant.IsInline() {
 		field, resource, argument, terraform = "inlinePolicy", "RolePolicy", "inline_policy", "aws_iam_"+kind+"_policy"
 	}
-	patch := Command("kubectl", "patch", "role.iam.aws.upbound.io", cmp.Or(s.Object, s.Holder.Name()), "--type=json",
+	pulumi := strings.ToUpper(kind[:1]) + kind[1:] + strings.TrimPrefix(resource, "Role")
+	patch := Command("kubectl", "patch", "role.iam.aws.upbound.io/"+cmp.Or(s.Object, s.Holder.Name()), "--type=json",
 		"-p", fmt.Sprintf(`[{"op":"remove","path":"/spec/forProvider/%s"}]`, field))
 	if s.Object == "" {
 		patch += "\n(The object's name is in the role's crossplane-name tag, which this log does not show.)"
 	}
-	fill := strings.NewReplacer("{holder}", string(s.Holder), "{name}", s.Holder.Name(), "{grant}", s.Grant.Short(),
-		"{Kind}", strings.ToUpper(kind[:1])+kind[1:], "{field}", field, "{resource}", resource, "{argument}", argument,
-		"{terraform}", terraform, "{patch}", patch, "{upgrade}", crossplaneUpgrade(s))
+	fill := strings.NewReplacer("{holder}", string(s.Holder), "{name}", strconv.Quote(s.Holder.Name()), "{grant}", s.Grant.Short(),
+		"{field}", field, "{resource}", resource, "{argument}", argument,
+		"{terraform}", terraform, "{pulumi}", pulumi, "{patch}", patch, "{upgrade}", crossplaneUpgrade(s))
 	return Text{fill.Replace(text.Reason), fill.Replace(text.Fix)}
 }
 

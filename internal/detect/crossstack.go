@@ -27,7 +27,7 @@ func crossStackAdvice(l *loss, ruling owner.Ruling) advice.Text {
 	}
 	text := advice.For(topic, l.situation())
 	if ruling.Confidence != finding.Confirmed && ruling.Owner.Stack != "" {
-		ruling.Why += " The edge belongs to the stack " + ruling.Owner.Stack + " (by " + ruling.Owner.Source + ")."
+		ruling.Why += " The grant belongs to the stack " + ruling.Owner.Stack + " (named by " + ruling.Owner.Source + ")."
 	}
 	text.Reason = ruling.Why + " " + text.Reason
 	return text

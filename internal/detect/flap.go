@@ -17,7 +17,7 @@ func (j *judge) flaps(losses []*loss) {
 	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
 	for _, l := range losses {
 		switch {
-		case l.quiet || !j.settled(l.Step.Fact) || fact.Grant(l.Through).IsGroup():
+		case l.quiet || l.final() || l.Resumes != nil || !j.settled(l.Step.Fact) || fact.Grant(l.Through).IsGroup():
 		case l.Whole():
 			removals[l.edge()] = append(removals[l.edge()], l)
 		default:
@@ -29,7 +29,7 @@ func (j *judge) flaps(losses []*loss) {
 		for _, chain := range history.Split(removals[edge], lapsed) {
 			returns := 0
 			for _, l := range chain {
-				if l.Back != nil && !l.Back.Restorer {
+				if l.Back != nil && !l.Back.Restorer && l.Back.Fact.Op != fact.OpDeleteCluster {
 					returns++
 				}
 			}
@@ -56,7 +56,7 @@ func undoes(later, earlier *history.Step) bool {
 func (j *judge) flap(chain []*loss) {
 	lead := chain[len(chain)-1]
 	for i, l := range chain {
-		l.claim(finding.Flap, "holder "+l.holder.Key(), finding.Confirmed, "", "")
+		l.claim(finding.Flap, j.ofHolder(l), finding.Confirmed, "", "")
 		l.passing = !l.Whole()
 		other := l.Back
 		if l.passing {
@@ -87,17 +87,23 @@ func (j *judge) explainFlap(chain []*loss, lead *loss) {
 		}
 	}
 	back := "something that the log does not show puts it back"
-	if other != nil && other.Actor.SamePrincipal(lead.Actor()) && other.Actor.Tool == lead.Actor().Tool {
-		back = "the same identity puts it back with " + other.Event
-	} else if other != nil {
-		back = fmt.Sprintf("%s puts it back with %s", other.Actor, other.Event)
+	if other != nil && other.Actor.Principal == "" {
+		other = nil
 	}
-	verb, text := "removing it", advice.For(advice.Fight, lead.situation())
+	if other != nil && other.Actor.SamePrincipal(lead.Actor()) && other.Actor.Tool == lead.Actor().Tool {
+		back = "the same identity puts it back with " + call(other)
+	} else if other != nil {
+		back = fmt.Sprintf("%s puts it back with %s", other.Actor, call(other))
+	}
+	verb, text := "removing "+lead.Grant.Short(), advice.For(advice.Fight, lead.situation())
 	switch {
 	case lead.passing:
-		verb, text = "replacing the document", advice.For(advice.Overwrite, lead.situation())
+		verb, text = "overwriting "+string(lead.Step.Grant()), advice.For(advice.Overwrite, lead.situation())
+		if lead.Grant == fact.Trust {
+			verb = "overwriting the trust policy"
+		}
 	case lead.Step.Fact.Cluster.Name != "":
-		text = advice.Text{Reason: "Each writer likely replaces the whole with its own view."}
+		text = advice.Text{Reason: "Each writer likely writes its own list of principals, and drops those that it does not know."}
 	case !lead.Actor().Tool.IsManual() && !lead.Step.Inferred() && !j.frozen(lead):
 		if ruling := j.Owners.Rule(lead.life, lead.Step); ruling.Confidence != "" {
 			own := text
@@ -111,6 +117,6 @@ func (j *judge) explainFlap(chain []*loss, lead *loss) {
 	if lead.Owner == "" && lead.life != nil {
 		lead.Owner = j.Owners.OfHolder(lead.life, lead.Time()).Stack
 	}
-	lead.Cause = fmt.Sprintf("%s keeps %s with %s, and %s. %s", lead.Actor(), verb, lead.Step.Fact.Event, back, text.Reason)
+	lead.Cause = fmt.Sprintf("%s keeps %s with %s, and %s. %s", lead.Actor(), verb, call(lead.Step.Fact), back, text.Reason)
 	lead.Fix = text.Fix
 }

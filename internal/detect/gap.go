@@ -3,6 +3,7 @@ package detect
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"holdfast/internal/advice"
 	"holdfast/internal/finding"
@@ -23,8 +24,8 @@ func (j *judge) gap(l *loss) {
 	}
 	text := advice.For(advice.Replaced, l.situation())
 	if len(rejected) > 0 {
-		text.Reason = fmt.Sprintf("It then failed to put it back, in %s. The last answer was %s.",
-			finding.Count(len(rejected), "attempt"), rejected[len(rejected)-1].Fact.Error)
+		text.Reason = fmt.Sprintf("IAM rejected %s to put it back, most recently with %s.",
+			finding.Count(len(rejected), "attempt"), strings.TrimSuffix(rejected[len(rejected)-1].Fact.Error, "."))
 	}
 	failing := len(rejected) > 0 && l.Back == nil
 	if failing {

@@ -44,10 +44,36 @@ func (j *judge) life(life *history.Life, denials []*fact.Fact) {
 	for _, ep := range episodes() {
 		losses = append(losses, j.newLoss(ep, life.Holder, life))
 	}
+	if j.removals(losses); len(denials) > 0 {
+		j.inherit(losses)
+	}
+	j.strandedClusters(holdings, losses, j.attribute(holdings, losses, denials))
+	for _, l := range losses {
+		if l.inherited && len(l.denials) == 0 {
+			l.kind = ""
+		}
+		switch {
+		case l.quiet || !j.settled(l.Step.Fact) || l.kind == finding.StrandedCluster:
+		case l.kind != "":
+			j.emit(j.verdict(l, l.Back))
+		case len(l.denials) > 0:
+			j.revokedInUse(holdings, l)
+		case watched && j.watchedLoss(l):
+		default:
+			j.unexplained(l)
+		}
+	}
+	if watched || len(denials) > 0 {
+		j.result.Reads = append(j.result.Reads, holdings.Reads()...)
+	}
+}
+
+// removals applies the rules that need no denial to one life's losses.
+func (j *judge) removals(losses []*loss) {
 	j.flaps(losses)
 	j.losses = losses
 	for _, l := range losses {
-		if !l.open() || !l.Whole() {
+		if !l.open() || !l.Whole() || l.final() {
 			continue
 		}
 		if j.frozen(l) {
@@ -60,21 +86,34 @@ func (j *judge) life(life *history.Life, denials []*fact.Fact) {
 			}
 		}
 	}
-	j.strandedClusters(holdings, losses, j.attribute(holdings, losses, denials))
+}
+
+// inherit gives a member's losses the verdicts that they have in its groups, so that the member's denials become
+// the impact of the group's finding and not a second finding for the same removal.
+func (j *judge) inherit(losses []*loss) {
+	inGroup := map[*history.Step]*loss{}
 	for _, l := range losses {
-		switch {
-		case l.quiet || !j.settled(l.Step.Fact) || l.kind == finding.StrandedCluster:
-		case l.kind != "":
-			j.emit(j.verdict(l, l.Back))
-		case len(l.denials) > 0:
-			j.revokedInUse(holdings, l)
-		case watched && j.watchedLoss(holdings, l):
-		default:
-			j.unexplained(l)
+		if !l.open() || l.Step.Action != history.Removed || !fact.Grant(l.Through).IsGroup() {
+			continue
 		}
-	}
-	if watched || len(denials) > 0 {
-		j.result.Reads = append(j.result.Reads, holdings.Reads()...)
+		if j.frozen(l) {
+			j.recall(l, finding.Flap, finding.CrossStackDetach, finding.SelfErase, finding.Gap)
+			l.inherited = l.kind != ""
+			continue
+		}
+		if inGroup[l.Step] == nil {
+			group := &judge{Detector: j.Detector, subject: l.Step.Fact.Subject(), windows: j.windows}
+			life := j.Book.Timeline(group.subject).Of(l.Step.Fact)
+			var own []*loss
+			for _, ep := range j.Book.Holdings(life).Own() {
+				own = append(own, group.newLoss(ep, life.Holder, life))
+				inGroup[ep.Step] = own[len(own)-1]
+			}
+			group.removals(own)
+		}
+		if g := inGroup[l.Step]; g.kind != "" {
+			l.kind, l.incident, l.Explanation, l.inherited = g.kind, g.incident, g.Explanation, true
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 		}
 		// Unlike in IAM, a refusal shows that a role was still in use while it was torn down.
 		refusals, l.quiet = rest, j.isLoan(l.Episode) && out.Form == history.Dropped && !out.IsNode()
-		if losses = append(losses, l); out.Form == history.Dropped && !l.Actor().IsEKS() && (!l.doomed || l.Back != nil) {
+		if losses = append(losses, l); out.Form == history.Dropped && !l.Actor().IsEKS() && !l.final() {
 			drops = append(drops, l)
 		}
 	}
@@ -74,6 +74,8 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 				v.Command = strings.Join(entrant.Commands(), "\n")
 			}
 			j.emit(v)
+		} else if lockouts[i].Form == history.Dropped && !j.brief(l) && j.Book.Settings.Watches(j.subject.Account, l.holder) {
+			j.watchedLoss(l)
 		}
 	}
 }
@@ -95,9 +97,14 @@ func (j *judge) clusterGoes(l *loss) bool {
 	return slices.ContainsFunc(soon, func(f *fact.Fact) bool { return f.Op == fact.OpDeleteCluster })
 }
 
+// brief reports whether access was back before the change had settled.
+func (j *judge) brief(l *loss) bool {
+	return l.Back != nil && l.Back.Time().Sub(l.Time()) <= j.windows.Settle.D()
+}
+
 // harmful reports whether a lockout deserves a finding even though nobody has been refused yet.
 func (j *judge) harmful(out *history.Lockout, l *loss) bool {
-	brief := l.Back != nil && l.Back.Time().Sub(l.Time()) <= j.windows.Settle.D()
+	brief := j.brief(l)
 	switch out.Form {
 	case history.Broken, history.Pathed:
 		return true
@@ -123,10 +130,6 @@ func entrantOf(access *history.Access, out *history.Lockout, l *loss) advice.Ent
 func lockoutCause(out *history.Lockout, l *loss) string {
 	f := l.Step.Fact
 	text := l.did() + " "
-	if f.Auth != nil || f.Op == fact.OpAuthRejected {
-		verb, _, _ := strings.Cut(f.Event, " ")
-		text = fmt.Sprintf("%s asked to %s aws-auth at %s. ", f.Actor, verb, finding.Stamp(f.Time))
-	}
 	switch {
 	case out.Form == history.Broken:
 		text += fmt.Sprintf("It does not parse (%s), and one bad line loses every mapping. Correct that line first.", f.Auth.Broken)
@@ -135,18 +138,23 @@ func lockoutCause(out *history.Lockout, l *loss) string {
 	case out.Form == history.Recreated:
 		text += "The role's access entry is bound to the id of the earlier role of that name, so it no longer matches."
 	case f.Op == fact.OpAuthRejected:
-		text += "That failed because EKS had already created it, so the mappings that it meant to write are likely missing. What aws-auth holds is not known."
+		text += "That failed because it already existed (EKS creates it for node groups and Fargate), so the mappings that it meant to write are likely missing. What aws-auth holds is not known."
 	case out.Form == history.Unmapped:
 		text += "What aws-auth held before or after is not known, so only the timing ties the refusals to this write."
 	case f.Op == fact.OpAuthMode:
 		text += "In API mode the cluster ignores aws-auth, and no access entry for this principal was seen."
+	case f.Auth != nil && strings.HasPrefix(f.Event, "delete"):
+		text += "That removed every mapping, and no access entry for the principal was seen."
+	case f.Auth != nil && l.Actor().IsEKS():
+		text += "EKS removes a mapping with the node group or Fargate profile that it belongs to, but something else still uses this role."
 	case f.Auth != nil:
-		text += "It left the mapping out, likely because it writes the whole ConfigMap from its own list, and no access entry for the principal was seen."
+		text += "It left out the mapping of " + string(l.holder) + ", likely because it writes the whole ConfigMap from its own list. No access entry was seen in its place."
 	default:
-		text += "That took away its access entry, or the entry's last policy. If the entry follows whoever runs the deployment, name the admin roles as explicit entries."
+		text += "That took away the access entry of " + string(l.holder) + ", or its last policy. If the entry follows whoever runs the deployment, " +
+			"name the admin roles as explicit entries."
 	}
 	if granter := l.Step.Granter; granter != nil && out.Form == history.Dropped {
-		text += fmt.Sprintf(" It had been added by %s.", granter.Actor)
+		text += fmt.Sprintf(" The access had been given by %s.", granter.Actor)
 	}
 	if out.AuthUnknown {
 		text += " aws-auth is not in the history: check that it does not still map the principal."

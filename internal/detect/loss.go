@@ -1,7 +1,9 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"holdfast/internal/advice"
@@ -31,19 +33,50 @@ type loss struct {
 	hold time.Duration
 	// passing marks a loss that the next write makes good or replaces, so that it has no length.
 	passing bool
+	// inherited marks a group's loss that a rule has claimed there. The member only adds its denials.
+	inherited bool
 }
 
 func (j *judge) newLoss(ep *history.Episode, holder fact.Holder, life *history.Life) *loss {
 	l := &loss{Episode: ep, holder: holder, life: life}
 	l.doomed = life != nil && !life.Survives(ep.Time(), j.windows.Survive.D())
-	l.quiet = j.isLoan(ep) || l.doomed && ep.Back == nil && ep.Step.Action == history.Removed
+	l.quiet = j.isLoan(cmp.Or(ep.Resumes, ep)) || l.final() && l.tornDown()
 	return l
+}
+
+// final reports whether the loss is a removal that lasted until its holder's deletion, soon after.
+func (l *loss) final() bool { return l.doomed && l.Back == nil && l.Step.Action == history.Removed }
+
+// tornDown reports whether the remover is, or may be, the principal that deleted the holder.
+func (l *loss) tornDown() bool {
+	end := l.life.Ended
+	return end.Op != fact.OpDelete || l.Step.Inferred() || end.Actor.SamePrincipal(l.Actor())
+}
+
+// explains reports whether a denial came while the loss lasted and its holder existed.
+func (l *loss) explains(denial *fact.Fact) bool {
+	return l.Covers(denial.Time) && (l.ended() == nil || !denial.Time.After(l.ended().Time))
+}
+
+// ofHolder is the incident of the kinds that come one to a holder. A role created again is another holder.
+func (j *judge) ofHolder(l *loss) string {
+	switch {
+	case j.subject.IsServiceAccount():
+		return "holder " + j.subject.Name
+	case l.life != nil && l.life.Created != nil:
+		return "holder " + l.holder.Key() + " " + l.life.Created.ID
+	default:
+		return "holder " + l.holder.Key()
+	}
 }
 
 // isLoan reports whether a removal only takes back what its own principal lent.
 func (j *judge) isLoan(ep *history.Episode) bool {
-	granter, remover := ep.Step.Granter, ep.Actor()
-	if ep.Step.Action != history.Removed || granter == nil || !granter.Actor.SamePrincipal(remover) {
+	if ep.Step.Action != history.Removed {
+		return false
+	}
+	granter, remover := ep.Opener(), ep.Actor()
+	if granter == nil || !granter.Actor.SamePrincipal(remover) {
 		return false
 	}
 	if remover.Tool == fact.CloudFormation {
@@ -77,7 +110,23 @@ func did(f *fact.Fact) string {
 	if f.Op == fact.OpObserve || f.Op == fact.OpObservePolicy {
 		return fmt.Sprintf("A snapshot at %s found a change that no event explains.", finding.Stamp(f.Time))
 	}
+	if f.IsKubernetes() {
+		return fmt.Sprintf("%s sent %s at %s.", f.Actor, call(f), finding.Stamp(f.Time))
+	}
 	return fmt.Sprintf("%s called %s at %s.", f.Actor, f.Event, finding.Stamp(f.Time))
+}
+
+// call names the call behind a change: "DetachRolePolicy", "a patch of aws-auth".
+func call(f *fact.Fact) string {
+	if !f.IsKubernetes() {
+		return f.Event
+	}
+	verb, _, _ := strings.Cut(f.Event, " ")
+	article := "a "
+	if verb == "update" {
+		article = "an "
+	}
+	return article + verb + " of " + cmp.Or(string(f.Grant), "aws-auth")
 }
 
 func (l *loss) situation() advice.Situation {
@@ -128,8 +177,13 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 	case l.passing:
 		span.To = span.From
 	case back != nil:
-		span.To, span.Uncertain = back.Time(), span.Uncertain || back.Action != history.Granted || back.Inferred()
-		if back.Action != history.Removed {
+		gone := back.Fact.Op == fact.OpDeleteCluster
+		span.To, span.Uncertain = back.Time(), span.Uncertain || back.Action != history.Granted && !gone || back.Inferred()
+		switch {
+		case gone:
+			v.State = finding.Absent
+			v.Cite(back.Fact)
+		case back.Action != history.Removed:
 			span.RestoredBy = back.Fact.Actor.String()
 			v.Cite(back.Fact)
 		}
@@ -170,8 +224,8 @@ func (j *judge) regrant(l *loss) string {
 	switch {
 	case changed.Cluster.Name != "":
 		return ""
-	case changed.Holder == "":
-		return advice.Revert(string(changed.Grant), was.Text)
+	case l.Step.Action == history.Granted && l.Step.Grant().IsManaged():
+		return advice.Revert(string(l.Step.Grant()), was.Text)
 	case l.Step.Action != history.Removed && l.Step.Grant().IsInline() && was.Document == nil:
 		return "" // a snapshot's text cannot be restored over a name that is in use
 	default:

@@ -19,7 +19,7 @@ func (j *judge) revokedInUse(r rights, l *loss) {
 	cause, fix, command := l.did()+" "+explain(r, l, lead), "", ""
 	if lead.Call != nil {
 		grants := advice.Cover(l.holder, calls(l.denials))
-		fix, command = fmt.Sprintf("If the change was not meant, undo it in the code that manages %s. ", l.Step.Grant()), grants.Command()
+		fix, command = undo(l)+" ", grants.Command()
 		if l.Whole() && lead.Actor.Tool == fact.Flux {
 			fix += "If Flux pruned the binding while removing a tenant, remove the tenant's releases first and the binding last. "
 		}
@@ -27,7 +27,7 @@ func (j *judge) revokedInUse(r rights, l *loss) {
 	} else {
 		fix, command = mendIAM(l, narrowest(l.denials))
 	}
-	l.claim(finding.RevokedInUse, "holder "+j.subject.Name, confidence, cause, fix)
+	l.claim(finding.RevokedInUse, j.ofHolder(l), confidence, cause, fix)
 	j.name(l)
 	v := j.verdict(l, mended(r, l.denials, l.Back))
 	if v.End.IsZero() && command != "" {
@@ -48,8 +48,8 @@ func (j *judge) name(l *loss) {
 		}
 		l.Owner, l.Remover = j.Owners.OfEdge(l.life, previous).Stack, j.Owners.OfCall(l.Step.Fact).Stack
 	}
-	if l.Owner != "" && l.Remover != "" && l.Owner != l.Remover {
-		l.Cause += fmt.Sprintf(" The stack %s made the change to what the stack %s had granted.", l.Remover, l.Owner)
+	if l.Owner != "" && l.Remover != "" && !strings.EqualFold(l.Owner, l.Remover) {
+		l.Cause += fmt.Sprintf("\nThe stack %s changed what the stack %s had granted.", l.Remover, l.Owner)
 	}
 }
 
@@ -97,16 +97,33 @@ func calls(denials []*fact.Fact) []fact.Call {
 	return all
 }
 
-// explain says what a change took away, and what is not known about it.
-func explain(r rights, l *loss, lead *fact.Fact) string {
-	what := map[bool]string{true: "removed", false: "replaced"}[l.Step.Action == history.Removed]
+// change words what a loss's step did: "removed inline/queue".
+func (l *loss) change() string {
 	object := string(l.Step.Grant())
 	if fact.Grant(l.Through).IsGroup() {
 		object += " of " + l.Through
 	}
-	text := fmt.Sprintf("That %s %s, and %s was then denied %s.", what, object, l.holder, requests(l.denials))
+	switch {
+	case l.Step.Action == history.Removed:
+		return "removed " + object
+	case l.Step.Grant() == fact.Boundary:
+		return "set the permissions boundary to " + l.Step.Now.Policy
+	case l.Resumes != nil:
+		return "put " + object + " back with other text"
+	case l.Step.Grant().IsManaged():
+		return "changed the default version of " + object
+	default:
+		return "rewrote " + object
+	}
+}
+
+// explain says what a change took away, and what is not known about it.
+func explain(r rights, l *loss, lead *fact.Fact) string {
+	text := fmt.Sprintf("That %s, and %s was then denied: %s.", l.change(), l.holder, requests(l.denials))
 	before := r.Decide(lead, l.Time(), l.Step)
 	switch sure := proof(r, l, lead); {
+	case sure == "" && l.Grant == fact.Boundary && !l.Blind:
+		return text + " The boundary does not allow this. Whether the holder's own policies did is not known."
 	case sure == "":
 		return text + " What it allowed before is not known: its text is older than the history, malformed, or left out of the log. " +
 			"Only the timing ties the denials to this change."
@@ -169,16 +186,33 @@ func narrowest(denials []*fact.Fact) []policy.Statement {
 	return statements
 }
 
+// undo is the first advice for any change that may not have been meant.
+func undo(l *loss) string {
+	object := l.Step.Grant().Short()
+	switch g := l.Step.Grant(); {
+	case g == fact.Trust || g == fact.Boundary || l.Step.Fact.Cluster.Name != "" && l.Step.Fact.RBAC == nil:
+		object = string(l.holder)
+	case l.Step.Fact.Holder != "" && (l.Resumes == nil || g.IsInline()):
+		object += " on " + string(l.Step.Fact.Holder)
+	}
+	if l.Actor().Tool.IsManual() || l.Step.Inferred() {
+		return "If the change was not meant, undo it, or deploy the stack that manages " + object + " again."
+	}
+	return "If the change was not meant, undo it in the code that manages " + object + "."
+}
+
 // mendIAM words the fix for a revoked IAM permission. The command is empty where undoing the change is the way.
 func mendIAM(l *loss, statements []policy.Statement) (fix, command string) {
-	fix = fmt.Sprintf("If the change was not meant, undo it in the code that manages %s.", l.Step.Grant().Short())
-	if len(statements) > 0 {
+	fix = undo(l)
+	if len(statements) > 0 && l.Grant == fact.Boundary {
+		fix += " Otherwise the boundary itself must allow what was denied; no policy on the holder can:"
+	} else if len(statements) > 0 {
 		fix += " The narrowest way to allow what was denied:"
 	}
 	for _, s := range statements[:min(len(statements), 10)] {
 		fix += "\n  " + finding.Clip(s.String(), 2000)
 	}
-	if l.Step.Action == history.Granted && l.Grant.IsInline() && l.Actor().Tool == fact.CloudFormation {
+	if l.Step.Action == history.Granted && l.Resumes == nil && l.Grant.IsInline() && l.Actor().Tool == fact.CloudFormation {
 		fix += "\n" + advice.For(advice.Overwrite, l.situation()).Fix
 	}
 	if len(statements) > 0 && l.Step.Action == history.Granted && l.Grant != fact.Boundary {

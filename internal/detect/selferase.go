@@ -32,6 +32,9 @@ func (j *judge) selfErase(l *loss) {
 		confidence := finding.Confirmed
 		cause := fmt.Sprintf("%s called %s at %s, and %s %s later.", l.Actor(), s.Fact.Event, finding.Stamp(s.Time()),
 			l.Step.Fact.Event, finding.Duration(l.Time().Sub(s.Time())))
+		if s.Time().Equal(l.Time()) {
+			cause = fmt.Sprintf("%s called %s and then %s, both at %s.", l.Actor(), s.Fact.Event, l.Step.Fact.Event, finding.Stamp(l.Time()))
+		}
 		if l.Step.After == finding.Unknown {
 			confidence = finding.Possible
 			cause = fmt.Sprintf("%s called %s and %s in the same second, %s, so the log cannot say which came last: check the holder in IAM.",

@@ -12,10 +12,18 @@ import (
 
 // serviceAccount judges RBAC's refusals of one service account: first those that a change explains, then the rest.
 func (j *judge) serviceAccount() {
-	if len(j.denials) == 0 {
+	known := j.denials
+	if len(known) == 0 {
+		known = j.Book.Source.History(j.subject)
+	}
+	if len(known) == 0 {
 		return
 	}
-	first := j.denials[0]
+	first := known[0]
+	watched := j.Book.Settings.Watches(first.Account, first.Holder)
+	if len(j.denials) == 0 && !watched {
+		return
+	}
 	rbac := fact.RBACSubject(first.Account, first.Cluster)
 	j.result.Reads = append(j.result.Reads, rbac)
 	bindings := j.Book.Bindings(rbac, first.Holder)
@@ -25,8 +33,12 @@ func (j *judge) serviceAccount() {
 	}
 	j.silentDenial(bindings, j.attribute(bindings, losses, j.denials))
 	for _, l := range losses {
-		if len(l.denials) > 0 && !l.quiet && j.settled(l.Step.Fact) {
+		switch {
+		case l.quiet || !j.settled(l.Step.Fact):
+		case len(l.denials) > 0:
 			j.revokedInUse(bindings, l)
+		case watched && l.Step.Was.RBAC != nil: // a binding whose subjects were never seen may have been anyone's
+			j.watchedLoss(l)
 		}
 	}
 }
@@ -53,7 +65,7 @@ func (j *judge) silentDenial(r rights, refusals []*fact.Fact) {
 	}
 	v, last := j.ofDenials(finding.SilentDenial, refusals), refusals[len(refusals)-1]
 	v.Incident, v.Severity, v.State, v.End = "holder "+j.subject.Name, finding.Low, finding.Absent, last.Time.Add(quiet)
-	v.Cause = fmt.Sprintf("RBAC keeps refusing %s: %s. No change in the history took this away, and a controller often logs nothing when it is refused.",
+	v.Cause = fmt.Sprintf("RBAC keeps refusing %s: %s. No revocation in the history explains this, and a controller often logs nothing when it is refused.",
 		v.Holder, requests(refusals))
 	var written []string
 	for _, f := range j.Book.Source.History(j.subject) {

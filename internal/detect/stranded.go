@@ -3,6 +3,7 @@ package detect
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/advice"
@@ -21,11 +22,17 @@ func (j *judge) strandedClusters(r rights, losses []*loss, unexplained []*fact.F
 		if !l.open() || !j.settled(l.Step.Fact) || !slices.ContainsFunc(l.denials, isDelete) {
 			continue
 		}
-		l.kind = finding.StrandedCluster
+		shown := false
 		for _, f := range l.denials {
 			if isDelete(f) {
-				attempts, causes[f.ID] = append(attempts, f), l
+				attempts, causes[f.ID], shown = append(attempts, f), l, shown || proof(r, l, f) != ""
 			}
+		}
+		// A change that is only suspected is not the cluster's loss, so it still answers for other services' denials.
+		if shown {
+			l.kind = finding.StrandedCluster
+		} else {
+			l.denials = slices.DeleteFunc(l.denials, func(f *fact.Fact) bool { return strings.HasPrefix(strings.ToLower(f.Denial.Action), "eks:") })
 		}
 	}
 	attempts = fact.Merge(attempts)

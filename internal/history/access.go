@@ -62,6 +62,7 @@ type Access struct {
 	last    fact.Entry
 	lastARN string
 	cluster fact.Cluster
+	ends    []*fact.Fact // deletes of the cluster
 }
 
 type entryState struct {
@@ -191,7 +192,9 @@ func (a *Access) step(f *fact.Fact) {
 func (a *Access) apply(f *fact.Fact) Form {
 	switch f.Op {
 	case fact.OpCreateCluster, fact.OpDeleteCluster:
-		a.mapped, a.entry, a.mode = finding.Unknown, nil, f.Mode
+		if a.mapped, a.entry, a.mode = finding.Unknown, nil, f.Mode; f.Op == fact.OpDeleteCluster {
+			a.ends = append(a.ends, f)
+		}
 		return ""
 	case fact.OpAuthRejected:
 		a.Doubts = append(a.Doubts, f)
@@ -259,5 +262,11 @@ func (a *Access) applyAuth(f *fact.Fact) Form {
 // Suspect makes a lockout of a doubt that refusals followed.
 func (a *Access) Suspect(doubt *fact.Fact, refused time.Time) *Lockout {
 	step := &Step{Fact: doubt, Action: Removed, Before: finding.Unknown, After: finding.Unknown, edge: a.edge}
-	return &Lockout{Episode: Episode{Grant: a.edge.Grant, Step: step, Back: a.Regained(refused)}, Form: Unmapped, Mode: a.mode, Cluster: a.cluster}
+	back := a.Regained(refused)
+	for _, end := range a.ends {
+		if end.Time.After(refused) && (back == nil || end.Time.Before(back.Time())) {
+			back = &Step{Fact: end, Action: Seen, Before: finding.Unknown, After: finding.Absent, edge: a.edge}
+		}
+	}
+	return &Lockout{Episode: Episode{Grant: a.edge.Grant, Step: step, Back: back}, Form: Unmapped, Mode: a.mode, Cluster: a.cluster}
 }

@@ -53,7 +53,8 @@ type Step struct {
 	// Restorer marks a grant by Holdfast itself.
 	Restorer bool
 
-	edge *Edge
+	edge  *Edge
+	index int // in the edge's steps
 }
 
 // Time is when the step happened or, if it is inferred, when it was noticed.
@@ -78,7 +79,7 @@ func newEdge(g fact.Grant) *Edge { return &Edge{Grant: g, state: finding.Unknown
 
 // add appends a step that leaves the edge in a state, with some content.
 func (e *Edge) add(f *fact.Fact, action Action, after finding.State, now Content) *Step {
-	s := &Step{Fact: f, Action: action, Before: e.state, After: after, Was: e.content, Now: now, Granter: e.granter, edge: e}
+	s := &Step{Fact: f, Action: action, Before: e.state, After: after, Was: e.content, Now: now, Granter: e.granter, edge: e, index: len(e.Steps)}
 	if action == Removed {
 		s.Before = finding.Present // it succeeded, so the edge was there
 		if e.state == finding.Absent {
@@ -103,8 +104,7 @@ func (e *Edge) At(t time.Time, undo *Step) (finding.State, Content) {
 	if undo != nil && undo.edge == e {
 		return undo.Before, undo.Was
 	}
-	n := sort.Search(len(e.Steps), func(i int) bool { return e.Steps[i].Time().After(t) })
-	switch {
+	switch n := e.upTo(t); {
 	case n > 0:
 		return e.Steps[n-1].After, e.Steps[n-1].Now
 	case len(e.Steps) > 0 && e.Steps[0].Action == Removed:
@@ -114,6 +114,11 @@ func (e *Edge) At(t time.Time, undo *Step) (finding.State, Content) {
 	default:
 		return e.state, Content{}
 	}
+}
+
+// upTo counts the steps up to a time.
+func (e *Edge) upTo(t time.Time) int {
+	return sort.Search(len(e.Steps), func(i int) bool { return e.Steps[i].Time().After(t) })
 }
 
 // Last is the edge's latest step, or nil.

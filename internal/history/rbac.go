@@ -93,6 +93,31 @@ func allows(r fact.Rule, call fact.Call) bool {
 		(len(r.ResourceNames) == 0 || slices.Contains(r.ResourceNames, call.Name))
 }
 
+// Withheld lists the calls that one version of a role allowed and another does not.
+func Withheld(before, after *fact.RBAC) []fact.Call {
+	var lost []fact.Call
+	for _, rule := range before.Rules {
+		names := rule.ResourceNames
+		if len(names) == 0 {
+			names = []string{""}
+		}
+		for _, group := range rule.APIGroups {
+			for _, resource := range rule.Resources {
+				for _, verb := range rule.Verbs {
+					call := fact.Call{Verb: verb, Group: group, Resource: resource}
+					if slices.ContainsFunc(names, func(name string) bool {
+						call.Name = name
+						return !slices.ContainsFunc(after.Rules, func(r fact.Rule) bool { return allows(r, call) })
+					}) {
+						lost = append(lost, call)
+					}
+				}
+			}
+		}
+	}
+	return lost
+}
+
 // Episodes lists the changes that may have cost the service account something. The loss is always a binding.
 func (v *Bindings) Episodes() []*Episode {
 	var all []*Episode
@@ -102,7 +127,11 @@ func (v *Bindings) Episodes() []*Episode {
 				continue
 			}
 			ep := &Episode{Grant: e.Grant, Step: s, Blind: !v.hasRules(s.Was.RBAC, s.Time()) || s.Fact.RBAC.Unknown}
-			if n := slices.IndexFunc(e.Steps[i:], func(next *Step) bool { return v.named(next.Now.RBAC) }); n >= 0 {
+			// A binding's role cannot be edited, so it is changed by deleting the binding and creating it again.
+			restores := func(next *Step) bool {
+				return v.named(next.Now.RBAC) && (s.Was.RBAC == nil || next.Now.RBAC.Role == s.Was.RBAC.Role)
+			}
+			if n := slices.IndexFunc(e.Steps[i:], restores); n >= 0 {
 				ep.Back = e.Steps[i+n]
 			}
 			all = append(all, ep)

@@ -80,9 +80,26 @@ func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) policy.Ans
 func (h *Holdings) Own() []*Episode {
 	var all []*Episode
 	for _, e := range h.Life.Edges {
-		all = append(all, e.episodes()...)
+		for _, ep := range e.episodes() {
+			if all = append(all, ep); e.Grant.IsInline() {
+				all = append(all, h.resumed(ep)...)
+			}
+		}
 	}
 	return sortEpisodes(all)
+}
+
+// resumed returns the rewrite, if there is one, that a policy's removal and return amount to.
+func (h *Holdings) resumed(ep *Episode) []*Episode {
+	text := ep.Step.edge
+	if ep.Grant.IsCustomerManaged() {
+		text = h.document(ep.Grant)
+	}
+	if again := ep.resumed(text, h.book.Settings.Windows.Gap.D()); again != nil {
+		again.Grant = ep.Grant
+		return []*Episode{again}
+	}
+	return nil
 }
 
 // Episodes lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
@@ -114,7 +131,7 @@ func (h *Holdings) episodes(life *Life) []*Episode {
 	for _, e := range life.Edges {
 		for _, ep := range e.episodes() {
 			ep.Blind = h.blind(ep)
-			all = append(all, ep)
+			all = append(append(all, ep), h.resumed(ep)...)
 		}
 		for _, arn := range e.policies() {
 			for _, ep := range h.document(arn).episodes() {

@@ -2,6 +2,7 @@
 package owner
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -77,19 +78,25 @@ func (r *Registry) OfCall(f *fact.Fact) Name {
 
 func (r *Registry) shared(run *history.Run) Name {
 	var shared Name
+	tagging := map[string][]*fact.Fact{}
+	for _, f := range run.Facts {
+		if f.Op == fact.OpTag || f.Op == fact.OpUntag {
+			tagging[f.Holder.Key()] = append(tagging[f.Holder.Key()], f)
+		}
+	}
 	for _, f := range run.Facts {
 		if f.Op != fact.OpCreate && f.Op != fact.OpDelete || f.Holder.Kind() != fact.Role {
 			continue
 		}
-		// A create carries its tags, so only CloudFormation's need the role's history.
-		name := r.ofTags((&history.Life{Facts: []*fact.Fact{f}}).Tags(f.Time))
+		// A new role's tags are in its own run, so only CloudFormation's creates need the role's history.
+		name := r.ofTags((&history.Life{Facts: append([]*fact.Fact{f}, tagging[f.Holder.Key()]...)}).Tags(run.End()))
 		if f.Op == fact.OpDelete || f.Actor.Tool == fact.CloudFormation {
 			if life := r.book.Timeline(f.Subject()).Of(f); life != nil {
-				name = r.OfHolder(life, f.Time)
+				name = cmp.Or(r.OfHolder(life, f.Time), name)
 			}
 		}
 		// Crossplane's name is one object's, and a controller's run spans many objects.
-		if name.Stack == "" || strings.HasSuffix(name.Source, CrossplaneTag) || shared.Stack != "" && shared.Stack != name.Stack {
+		if name.Stack == "" || strings.HasSuffix(name.Source, CrossplaneTag) || shared.Stack != "" && !strings.EqualFold(shared.Stack, name.Stack) {
 			return Name{}
 		}
 		shared = Name{name.Stack, name.Source + " on " + string(f.Holder)}

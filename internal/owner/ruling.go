@@ -27,7 +27,7 @@ func (r *Registry) Rule(life *history.Life, removal *history.Step) Ruling {
 		return ruling
 	}
 	if ruling.Owner.Stack != "" && ruling.Remover.Stack != "" {
-		ruling.add(finding.Confirmed, fmt.Sprintf("The edge belongs to the stack %s (by %s), and the stack %s (by %s) removed it.",
+		ruling.add(finding.Confirmed, fmt.Sprintf("The grant belongs to the stack %s (named by %s), and the stack %s (named by %s) removed it.",
 			ruling.Owner.Stack, ruling.Owner.Source, ruling.Remover.Stack, ruling.Remover.Source))
 	}
 	run := r.book.Run(removal.Fact)

@@ -85,6 +85,35 @@ func (p permission) covers(q permission) bool {
 		includes(strings.ToLower(p.action), strings.ToLower(q.action))
 }
 
+// coverage finds the permissions that cover another. It goes by action first, since a statement's actions times
+// its resources can be thousands of permissions, and comparing each pair would take seconds.
+type coverage struct {
+	byAction map[string][]permission
+	wider    map[string][]string // for an action, the keys of byAction that include it
+}
+
+func newCoverage(all []permission) coverage {
+	c := coverage{map[string][]permission{}, map[string][]string{}}
+	for _, p := range all {
+		action := strings.ToLower(p.action)
+		c.byAction[action] = append(c.byAction[action], p)
+	}
+	return c
+}
+
+// has reports whether some permission covers p. With strictly set, it must also reach more than p does.
+func (c coverage) has(p permission, strictly bool) bool {
+	action := strings.ToLower(p.action)
+	wider, known := c.wider[action]
+	if !known {
+		wider = slices.DeleteFunc(slices.Collect(maps.Keys(c.byAction)), func(w string) bool { return !includes(w, action) })
+		c.wider[action] = wider
+	}
+	return slices.ContainsFunc(wider, func(key string) bool {
+		return slices.ContainsFunc(c.byAction[key], func(w permission) bool { return w.covers(p) && (!strictly || !p.covers(w)) })
+	})
+}
+
 // includes reports whether one pattern is certain to match all that another does.
 func includes(wide, narrow string) bool {
 	excluded, negated := strings.CutPrefix(wide, "!")
@@ -119,20 +148,17 @@ func mayOverlap(a, b string) bool {
 // meaning hashes the permissions that no wider one in the document makes redundant.
 func (d *Document) meaning() string {
 	set := map[permission]bool{}
-	var wide []permission
 	for _, p := range d.permissions() {
 		p.action = strings.ToLower(p.action)
 		if rest, negated := strings.CutPrefix(p.action, "!"); negated {
 			p.action = "!" + strings.Join(sortedSet(strings.Fields(rest)), " ")
 		}
-		if !set[p] && strings.Contains(p.action+p.resource, "*") {
-			wide = append(wide, p)
-		}
 		set[p] = true
 	}
 	var lines []string
+	all := newCoverage(slices.Collect(maps.Keys(set)))
 	for p := range set {
-		if !slices.ContainsFunc(wide, func(w permission) bool { return w != p && w.covers(p) && !p.covers(w) }) {
+		if !all.has(p, true) {
 			lines = append(lines, fmt.Sprintf("%q", p))
 		}
 	}
@@ -157,8 +183,9 @@ func Compare(before, after *Document) Lost {
 		return lost
 	}
 	collect := func(effect string, from, within []permission) {
+		kept := newCoverage(within)
 		for _, p := range from {
-			if p.effect == effect && !slices.ContainsFunc(within, func(w permission) bool { return w.covers(p) }) {
+			if p.effect == effect && !kept.has(p, false) {
 				lost.Actions = append(lost.Actions, spell(p.action)...)
 				lost.Resources = append(lost.Resources, spell(p.resource)...)
 				lost.Principals = append(lost.Principals, spell(p.principal)...)

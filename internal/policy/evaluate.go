@@ -33,6 +33,8 @@ type Answer struct {
 	Statement *Statement
 	// Unread names the policies whose text is not known. They take no part in the decision.
 	Unread []string
+	// OutOfBounds means that the boundary does not allow the request, whatever the policies say.
+	OutOfBounds bool
 }
 
 // Evaluate decides a request by the identity policies and the boundary.
@@ -53,6 +55,7 @@ func (r Rights) Evaluate(req Request) Answer {
 		bound, deny = b.best("Allow", req), deny.or(b.best("Deny", req))
 	}
 	var by hit
+	answer.OutOfBounds = bound.truth == no
 	switch {
 	case deny.truth == yes:
 		answer.Decision, by = ExplicitDeny, deny

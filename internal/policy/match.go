@@ -3,27 +3,30 @@ package policy
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // Match reports whether text fits a pattern in which * is any run of characters and ? is any one.
 func Match(pattern, text string) bool {
-	p, t := []rune(pattern), []rune(text)
+	width := func(at int) int { _, n := utf8.DecodeRuneInString(text[at:]); return n }
 	i, j, star, resume := 0, 0, -1, 0
-	for j < len(t) {
+	for j < len(text) {
 		switch {
-		case i < len(p) && p[i] == '*':
+		case i < len(pattern) && pattern[i] == '*':
 			star, resume = i, j
 			i++
-		case i < len(p) && (p[i] == '?' || p[i] == t[j]):
+		case i < len(pattern) && pattern[i] == '?':
+			i, j = i+1, j+width(j)
+		case i < len(pattern) && pattern[i] == text[j]:
 			i, j = i+1, j+1
 		case star >= 0:
-			resume++
+			resume += width(resume)
 			i, j = star+1, resume
 		default:
 			return false
 		}
 	}
-	return strings.Trim(string(p[i:]), "*") == ""
+	return strings.Trim(pattern[i:], "*") == ""
 }
 
 // MatchFold is Match without regard to letter case.

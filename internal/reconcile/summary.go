@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/fact"
 	"holdfast/internal/finding"
 )
 
@@ -23,21 +24,34 @@ func summary(f *finding.Finding) string {
 		}
 		removals, longest = max(removals, l.Removals), max(longest, l.SecondsWithout)
 	}
-	who, what := finding.List(holders, 3), finding.List(grants, 3)
-	if !slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.State != finding.Present || l.Command == "" }) && f.Kind != finding.Flap {
+	who, what, tool := finding.List(holders, 3), finding.List(grants, 3), string(f.Tool)
+	if f.Tool == fact.UnknownTool || f.Tool == fact.SDK {
+		tool = "automation"
+	}
+	boundary := len(grants) == 1 && f.Losses[0].Grant == fact.Boundary
+	if boundary {
+		what = "rights to a permissions boundary"
+	} else if !slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.State != finding.Present || l.Command == "" }) && f.Kind != finding.Flap {
 		what = "part of " + what // the edge is there, and the loss lasts
+	}
+	inUse := " while using it"
+	if boundary || len(grants) > 1 {
+		inUse = " while using them"
 	}
 	text := map[finding.Kind]string{
 		finding.Flap:             fmt.Sprintf("%s keeps losing %s: %s", who, what, finding.Count(removals, "time")),
-		finding.CrossStackDetach: fmt.Sprintf("%s lost %s to another stack's %s run", who, what, f.Tool),
-		finding.SelfErase:        fmt.Sprintf("%s lost %s when %s erased its own grant", who, what, f.Tool),
+		finding.CrossStackDetach: fmt.Sprintf("%s lost %s to another stack's %s run", who, what, tool),
+		finding.SelfErase:        fmt.Sprintf("%s lost %s when %s erased its own grant", who, what, tool),
 		finding.ClusterLockout:   fmt.Sprintf("%s lost %s", who, what),
 		finding.StrandedCluster:  fmt.Sprintf("%s was not allowed to delete the cluster %s", who, f.Cluster.Name),
-		finding.RevokedInUse:     fmt.Sprintf("%s lost %s while using it", who, what),
+		finding.RevokedInUse:     who + " lost " + what + inUse,
 		finding.SilentDenial:     fmt.Sprintf("%s keeps being refused by RBAC in the cluster %s", who, f.Cluster.Name),
-		finding.Gap:              fmt.Sprintf("%s lost %s during a change by %s", who, what, f.Tool),
-		finding.WatchedLoss:      fmt.Sprintf("%s, which is watched, lost %s", who, what),
+		finding.Gap:              fmt.Sprintf("%s lost %s during a change by %s", who, what, tool),
+		finding.WatchedLoss:      who + ", which is watched, lost " + what,
 	}[f.Kind]
+	if f.Status == finding.Resolved {
+		text = strings.Replace(text, " keeps ", " kept ", 1)
+	}
 	if f.Confidence == finding.Possible {
 		text = strings.Replace(text, " lost ", " may have lost ", 1)
 	}
