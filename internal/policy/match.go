@@ -71,9 +71,22 @@ func matchResource(pattern, resource string, variables bool) truth {
 		return maybe
 	case variables && variable.MatchString(pattern):
 		return min(maybe, truthOf(Match(variable.ReplaceAllString(pattern, "*"), resource)))
+	case wildType(pattern):
+		return min(maybe, truthOf(matchARN(pattern, resource)))
 	default:
 		return truthOf(matchARN(pattern, resource))
 	}
+}
+
+// wildType reports whether an ARN has a wildcard in its resource type, as in ro*/admin. AWS does not support one
+// there, so what it matches is not certain. An S3 object's ARN has a bucket in that place, and no type.
+func wildType(pattern string) bool {
+	p := strings.SplitN(pattern, ":", 6)
+	if len(p) < 6 || p[2] == "s3" && p[3]+p[4] == "" {
+		return false
+	}
+	end := strings.IndexAny(p[5], "/:")
+	return end >= 0 && strings.ContainsAny(p[5][:end], "*?")
 }
 
 // matchARN matches the first five segments one by one, since a wildcard does not reach across their colons.
