@@ -113,11 +113,11 @@ func (e Entrant) terraform() string {
 	label := "access_" + unsafeName.ReplaceAllString(strings.ToLower(holder.Name()), "_")
 	kind, groups, policies := e.entry()
 	target := fmt.Sprintf("    cluster_name  = %s\n    principal_arn = %s\n", hcl(quote(e.Cluster.Name)), hcl(quote(e.FullARN)))
-	text := fmt.Sprintf("\nIn Terraform, with authentication_mode = %q in the cluster's access_config:\n  resource \"aws_eks_access_entry\" %q {\n%s    type          = %s\n",
-		fact.ModeBoth, label, target, hcl(quote(kind)))
-	if e.Mode == fact.ModeAPI {
-		text = "\nIn Terraform:" + text[strings.Index(text, "\n  resource"):]
+	text := "\nIn Terraform"
+	if e.Mode != fact.ModeAPI {
+		text += fmt.Sprintf(", with authentication_mode = %q in the cluster's access_config", fact.ModeBoth)
 	}
+	text += fmt.Sprintf(":\n  resource \"aws_eks_access_entry\" %q {\n%s    type          = %s\n", label, target, hcl(quote(kind)))
 	if len(groups) > 0 {
 		text += "    kubernetes_groups = " + hcl(quote(groups)) + "\n"
 	}

@@ -61,17 +61,17 @@ func (s *story) detach(h fact.Holder, g fact.Grant) *story {
 	return s.add("DetachRolePolicy", fact.Fact{Op: fact.OpRemove, Holder: h, Grant: g})
 }
 
-// put, drop and reject act on inline/work.
+// put writes inline/work. Drop and reject act on the app's.
 func (s *story) put(h fact.Holder, document string) *story {
 	return s.write(h, "inline/work", document)
 }
 
-func (s *story) drop(h fact.Holder) *story {
-	return s.add("DeleteRolePolicy", fact.Fact{Op: fact.OpRemove, Holder: h, Grant: "inline/work"})
+func (s *story) drop() *story {
+	return s.add("DeleteRolePolicy", fact.Fact{Op: fact.OpRemove, Holder: app, Grant: "inline/work"})
 }
 
-func (s *story) reject(h fact.Holder) *story {
-	return s.add("PutRolePolicy", fact.Fact{Op: fact.OpReject, Holder: h, Grant: "inline/work", Error: "MalformedPolicyDocument"})
+func (s *story) reject() *story {
+	return s.add("PutRolePolicy", fact.Fact{Op: fact.OpReject, Holder: app, Grant: "inline/work", Error: "MalformedPolicyDocument"})
 }
 
 func (s *story) write(h fact.Holder, g fact.Grant, document string) *story {
@@ -108,18 +108,18 @@ func (s *story) denyFor(h fact.Holder, action string, reason fact.Reason) *story
 	return s.add(action, fact.Fact{Op: fact.OpDeny, Holder: h, Actor: as(fact.SDK, string(h)), Denial: &fact.Denial{Action: action, Resource: queue, Reason: reason}})
 }
 
-// snapshot sees the holder with just these managed policies, and the id of its latest creation.
-func (s *story) snapshot(h fact.Holder, grants ...fact.Grant) *story {
-	seen := &fact.Observation{ID: "AROAOLD", ARN: arnOf(h)}
+// snapshot sees the app with just these managed policies, and the id of its latest creation.
+func (s *story) snapshot(grants ...fact.Grant) *story {
+	seen := &fact.Observation{ID: "AROAOLD", ARN: arnOf(app)}
 	for _, f := range s.facts {
-		if f.Op == fact.OpCreate && f.Holder == h {
+		if f.Op == fact.OpCreate && f.Holder == app {
 			seen.ID = f.HolderID
 		}
 	}
 	for _, g := range grants {
 		seen.Edges = append(seen.Edges, fact.ObservedEdge{Grant: g})
 	}
-	return s.add("GetAccountAuthorizationDetails", fact.Fact{Op: fact.OpObserve, Holder: h, Observed: seen})
+	return s.add("GetAccountAuthorizationDetails", fact.Fact{Op: fact.OpObserve, Holder: app, Observed: seen})
 }
 
 // fight has one actor detach CNI from the app and another put it back 30 seconds later, some times over.

@@ -62,7 +62,7 @@ func TestCrossStackByRoles(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"another deploy role":    func(s *story) { granted(s, otherTeam).detach(app, cni).gives(crossLikely).says("role/other-ci") },
-		"the same role":          func(s *story) { granted(s, session(terraform, "two")).detach(app, cni).isQuiet() },
+		"the same role":          func(s *story) { granted(s, nextApply).detach(app, cni).isQuiet() },
 		"an IAM user granted":    func(s *story) { granted(s, as(fact.Terraform, "user/ana")).detach(app, cni).isQuiet() },
 		"no deploy tool granted": func(s *story) { granted(s, job).detach(app, cni).isQuiet() },
 		"no deploy tool removed": func(s *story) { granted(s, otherTeam).by(job).detach(app, cni).isQuiet() },
@@ -119,13 +119,13 @@ func TestCrossStackByListing(t *testing.T) {
 		"by another role":   func(s *story) { s.by(otherTeam).list(cni).by(terraform).detach(app, cni).isQuiet() },
 		"by CloudFormation": func(s *story) { s.by(cloudFormation).list(cni).detach(app, cni).isQuiet() },
 		"by another session": func(s *story) {
-			s.list(cni).after(5*minute).by(session(terraform, "two")).detach(app, cni).gives(crossPossible)
+			s.list(cni).after(5*minute).by(nextApply).detach(app, cni).gives(crossPossible)
 		},
 		"in the granting run": func(s *story) {
-			s.attach(app, cni).list(cni).after(30*minute).by(session(terraform, "two")).detach(app, cni).isQuiet()
+			s.attach(app, cni).list(cni).after(30*minute).by(nextApply).detach(app, cni).isQuiet()
 		},
 		"by another session, and a holder is deleted": func(s *story) {
-			s.list(cni).after(5*minute).by(session(terraform, "two")).detach(app, cni).detach(own, cni).delete(own).gives(crossLikely)
+			s.list(cni).after(5*minute).by(nextApply).detach(app, cni).detach(own, cni).delete(own).gives(crossLikely)
 		},
 		"in the granting run too": func(s *story) {
 			s.attach(app, cni).list(cni).after(day).list(cni).detach(app, cni).gives(crossPossible)

@@ -23,13 +23,13 @@ func TestGap(t *testing.T) {
 			s.deny(app, send).after(hour).detach(app, cni).deny(app, send).attach(app, cni).gives("gap resolved low confirmed: role/app CNI").denied(0)
 		},
 		"a denial of what the policy never allowed": func(s *story) {
-			s.put(app, allow(read)).after(day).drop(app).deny(app, send).put(app, allow(read)).gives("gap resolved low confirmed: role/app work")
+			s.put(app, allow(read)).after(day).drop().deny(app, send).put(app, allow(read)).gives("gap resolved low confirmed: role/app work")
 		},
 		"high while the replacement is rejected": func(s *story) {
-			s.drop(app).reject(app).after(hour).reject(app).gives("gap open high confirmed: role/app work").says("MalformedPolicyDocument", "2 attempts")
+			s.drop().reject().after(hour).reject().gives("gap open high confirmed: role/app work").says("MalformedPolicyDocument", "2 attempts")
 			s.after(hour).put(app, allow(send)).gives("gap resolved low confirmed: role/app work")
 		},
-		"someone else is rejected":    func(s *story) { s.drop(app).by(job).reject(app).isQuiet() },
-		"a rejection with no removal": func(s *story) { s.put(app, allow(send)).after(day).reject(app).isQuiet() },
+		"someone else is rejected":    func(s *story) { s.drop().by(job).reject().isQuiet() },
+		"a rejection with no removal": func(s *story) { s.put(app, allow(send)).after(day).reject().isQuiet() },
 	})
 }

@@ -10,7 +10,7 @@ import (
 func TestOrdinaryWorkIsQuiet(t *testing.T) {
 	const revoke = `{"Statement":{"Effect":"Deny","Action":"*","Resource":"*","Condition":{"DateLessThan":{"aws:TokenIssueTime":"2026-03-02T09:00:00Z"}}}}`
 	tell(t, map[string]func(*story){
-		"a teardown, with denials on the way": func(s *story) { working(s).drop(app).deny(app, send).after(40 * minute).delete(app).isQuiet() },
+		"a teardown, with denials on the way": func(s *story) { working(s).drop().deny(app, send).after(40 * minute).delete(app).isQuiet() },
 		"short-lived roles under one name": func(s *story) {
 			for range 4 {
 				s.after(5*minute).create(app).attach(app, cni).after(minute).detach(app, cni).delete(app)
@@ -23,7 +23,7 @@ func TestOrdinaryWorkIsQuiet(t *testing.T) {
 		"a role replaced in one second": func(s *story) {
 			s.create(app).attach(app, cni).after(day).detach(app, cni).after(0).delete(app).after(0).create(app).after(0).attach(app, cni).isQuiet()
 		},
-		"renaming a policy": func(s *story) { working(s).write(app, "inline/new", allow(send, read)).drop(app).isQuiet() },
+		"renaming a policy": func(s *story) { working(s).write(app, "inline/new", allow(send, read)).drop().isQuiet() },
 		"rewriting a document every second": func(s *story) {
 			s.watch("role/app").by(crossplane)
 			for range 200 {
@@ -38,9 +38,9 @@ func TestOrdinaryWorkIsQuiet(t *testing.T) {
 			}
 			s.isQuiet()
 		},
-		"a broker's next loan under the same name": func(s *story) { working(s.by(job)).drop(app).put(app, allow(read)).deny(app, send).isQuiet() },
+		"a broker's next loan under the same name": func(s *story) { working(s.by(job)).drop().put(app, allow(read)).deny(app, send).isQuiet() },
 		"a rollback": func(s *story) {
-			s.by(cloudFormation).create(app).put(app, allow(send)).after(hour).drop(app).deny(app, send).isQuiet()
+			s.by(cloudFormation).create(app).put(app, allow(send)).after(hour).drop().deny(app, send).isQuiet()
 		},
 		"revoking sessions": func(s *story) {
 			s.by(person).write(app, "inline/AWSRevokeOlderSessions", revoke).denyFor(app, send, "").denyFor(app, read, fact.ReasonExplicit).isQuiet()
@@ -54,45 +54,45 @@ func TestOrdinaryWorkIsQuiet(t *testing.T) {
 func TestWhatIsNoLoan(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"CloudFormation, after an hour": func(s *story) {
-			s.by(cloudFormation).put(app, allow(send)).after(hour+second).drop(app).deny(app, send).gives(revoked)
+			s.by(cloudFormation).put(app, allow(send)).after(hour+second).drop().deny(app, send).gives(revoked)
 		},
 		"an old policy that was just edited": func(s *story) {
-			working(s.by(cloudFormation)).put(app, allow("sqs:*")).after(10*minute).drop(app).deny(app, send).gives(revoked)
+			working(s.by(cloudFormation)).put(app, allow("sqs:*")).after(10*minute).drop().deny(app, send).gives(revoked)
 		},
-		"another principal's grant": func(s *story) { working(s).by(job).put(app, allow("sqs:*")).drop(app).deny(app, send).gives(revoked) },
+		"another principal's grant": func(s *story) { working(s).by(job).put(app, allow("sqs:*")).drop().deny(app, send).gives(revoked) },
 		"a narrowing":               func(s *story) { working(s.by(job)).put(app, allow(read)).deny(app, send).gives(revoked) },
 	})
 }
 
 func TestSnapshots(t *testing.T) {
 	tie := func(s *story) *story {
-		return s.snapshot(app, cni).after(day).attach(app, cni).after(0).detach(app, cni)
+		return s.snapshot(cni).after(day).attach(app, cni).after(0).detach(app, cni)
 	}
 	tell(t, map[string]func(*story){
-		"a baseline is no change": func(s *story) { s.watch("*").snapshot(app, cni).after(hour).snapshot(app, cni, ecr).isQuiet() },
+		"a baseline is no change": func(s *story) { s.watch("*").snapshot(cni).after(hour).snapshot(cni, ecr).isQuiet() },
 		"a baseline shows an edge present": func(s *story) {
-			s.snapshot(app, cni).after(day).attach(app, cni).after(30*minute).detach(app, cni).gives("self-erase open high confirmed: role/app CNI")
+			s.snapshot(cni).after(day).attach(app, cni).after(30*minute).detach(app, cni).gives("self-erase open high confirmed: role/app CNI")
 		},
-		"a baseline shows an edge absent": func(s *story) { s.snapshot(app).after(day).attach(app, cni).detach(app, cni).isQuiet() },
+		"a baseline shows an edge absent": func(s *story) { s.snapshot().after(day).attach(app, cni).detach(app, cni).isQuiet() },
 		"a baseline gives the earlier text": func(s *story) {
-			s.snapshot(app).last().Observed.Edges = []fact.ObservedEdge{{Grant: "inline/work", Document: allow(send)}}
+			s.snapshot().last().Observed.Edges = []fact.ObservedEdge{{Grant: "inline/work", Document: allow(send)}}
 			s.after(day).put(app, allow(read)).after(day).deny(app, send).gives(revoked)
 		},
 		"a tie settled as absent": func(s *story) {
-			tie(s).after(hour).snapshot(app).gives("self-erase open high confirmed: role/app CNI").lost(finding.Absent, 1, hour+minute)
+			tie(s).after(hour).snapshot().gives("self-erase open high confirmed: role/app CNI").lost(finding.Absent, 1, hour+minute)
 		},
 		"a tie settled as present": func(s *story) {
-			tie(s).after(hour).snapshot(app, cni).gives("gap resolved low confirmed: role/app CNI")
+			tie(s).after(hour).snapshot(cni).gives("gap resolved low confirmed: role/app CNI")
 		},
 		"a stale read just after a change": func(s *story) {
-			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).snapshot(app, cni).gives(crossLikely)
+			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).snapshot(cni).gives(crossLikely)
 		},
 		"a missed attach resolves a finding": func(s *story) {
-			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).after(hour).snapshot(app, cni).
+			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).after(hour).snapshot(cni).
 				gives("cross-stack-detach resolved high likely: role/app CNI")
 		},
 		"an inferred removal gives way to the late event": func(s *story) {
-			s.watch("role/app").by(otherTeam).attach(app, cni).after(hour).snapshot(app, cni).after(hour).snapshot(app).
+			s.watch("role/app").by(otherTeam).attach(app, cni).after(hour).snapshot(cni).after(hour).snapshot().
 				gives("watched-loss open high confirmed: role/app CNI").says("no event explains")
 			s.after(-30*minute).by(terraform).detach(app, cni).wait(30*minute).gives(crossLikely).lost(finding.Absent, 1, 31*minute)
 		},

@@ -111,8 +111,7 @@ func (j *judge) harmful(out *history.Lockout, l *loss) bool {
 	case history.Recreated:
 		return !brief && !l.doomed
 	default:
-		another := l.Step.Granter != nil && !l.Step.Granter.Actor.SamePrincipal(l.Actor())
-		return (out.IsNode() || another) && !l.Actor().IsEKS() && !l.doomed && !brief
+		return (out.IsNode() || out.AddedByAnother()) && !l.Actor().IsEKS() && !l.doomed && !brief
 	}
 }
 

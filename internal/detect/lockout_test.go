@@ -29,6 +29,13 @@ func TestLockoutByADroppedMapping(t *testing.T) {
 		"another principal added it": func(s *story) {
 			s.maps().by(eksctl).maps(app).after(day).by(terraform).maps().gives(appOut).says("role/data-ci")
 		},
+		"only other principals can have added it": func(s *story) {
+			s.by(eks).auth(fact.AuthMap{Created: true, Unknown: true}).by(eksctl).maps(app).after(day).by(terraform).maps().gives(appOut)
+		},
+		"the remover may have added it": func(s *story) {
+			s.auth(fact.AuthMap{Created: true, Unknown: true}).by(eksctl).maps(app).after(day).by(terraform).maps().isQuiet()
+		},
+		"anyone may have added it": func(s *story) { s.by(eksctl).maps(app).after(day).by(terraform).maps().isQuiet() },
 		"its own, until it is refused": func(s *story) {
 			s.maps().maps(app).after(day).maps().isQuiet()
 			s.after(day).unmapped(app).gives(appOut).denied(1)

@@ -165,6 +165,9 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 		Event: removal.ID, First: l.Time(), LastEvent: removal.ID, Latest: l.Time(), Removals: 1, State: finding.Present,
 		Imported: removal.Origin == fact.OriginImport, Evidence: l.recalled,
 	}
+	for _, e := range l.recalled {
+		v.Seen = finding.Later(v.Seen, e.Time)
+	}
 	if l.Step.Inferred() && l.Step.Granter != nil {
 		v.Imported = l.Step.Granter.Origin == fact.OriginImport
 	}

@@ -16,7 +16,8 @@ import (
 // revokedInUse reports a loss that no other rule took and that denials followed.
 func (j *judge) revokedInUse(r rights, l *loss) {
 	confidence, lead := strongest(r, l)
-	cause, fix, command := l.did()+" "+explain(r, l, lead), "", ""
+	cause := l.did() + " " + explain(r, l, lead)
+	var fix, command string
 	if lead.Call != nil {
 		grants := advice.Cover(l.holder, calls(l.denials))
 		fix, command = undo(l)+" ", grants.Command()

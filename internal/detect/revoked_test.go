@@ -23,22 +23,22 @@ func TestRevokedInUse(t *testing.T) {
 				says("PutRolePolicy", "Before: ", "After: ", "Lost: "+send, `"Resource":["`+queue+`"]`)
 			s.after(hour).write(app, "inline/more", allow("sqs:Send*")).gives("revoked-in-use resolved high confirmed: role/app work")
 		},
-		"a removal by hand":        func(s *story) { working(s).by(person).drop(app).deny(app, send).gives(revoked) },
+		"a removal by hand":        func(s *story) { working(s).by(person).drop().deny(app, send).gives(revoked) },
 		"no denial":                func(s *story) { working(s).put(app, allow(read)).isQuiet() },
 		"never allowed":            func(s *story) { working(s).put(app, allow(read)).deny(app, "s3:GetObject").isQuiet() },
-		"another policy allows it": func(s *story) { working(s).write(app, "inline/more", allow(send)).drop(app).deny(app, send).isQuiet() },
+		"another policy allows it": func(s *story) { working(s).write(app, "inline/more", allow(send)).drop().deny(app, send).isQuiet() },
 		"an explicit deny or an SCP": func(s *story) {
-			working(s).drop(app).denyFor(app, send, fact.ReasonExplicit).denyFor(app, send, fact.ReasonOutside).isQuiet()
+			working(s).drop().denyFor(app, send, fact.ReasonExplicit).denyFor(app, send, fact.ReasonOutside).isQuiet()
 		},
 		"the last of two policies that allowed it": func(s *story) {
-			working(s).write(app, "inline/more", allow(send)).after(day).detach(app, "inline/more").after(day).drop(app).deny(app, send).gives(revoked)
+			working(s).write(app, "inline/more", allow(send)).after(day).detach(app, "inline/more").after(day).drop().deny(app, send).gives(revoked)
 		},
 		"two stacks under one name": func(s *story) {
 			s.by(token(cloudFormation, "web")).put(app, allow(send)).after(day).by(token(cloudFormation, "data")).put(app, allow(read)).deny(app, send).
 				gives(revoked).stacks("web", "data").says("defaultPolicyName", "both ARNs")
 		},
 		"deleted and put back narrower": func(s *story) {
-			working(s).drop(app).put(app, allow(read)).after(hour).deny(app, send).gives(revoked, "gap resolved low confirmed: role/app work").says("with other text")
+			working(s).drop().put(app, allow(read)).after(hour).deny(app, send).gives(revoked, "gap resolved low confirmed: role/app work").says("with other text")
 		},
 		"a managed policy replaced by a narrower one": func(s *story) {
 			s.version(shared, "v1", allow(send, read)).attach(app, shared).after(day)
@@ -71,11 +71,11 @@ func TestRevokedInUse(t *testing.T) {
 				gives("revoked-in-use open high confirmed: role/app boundary").says("policy/Limits", "delete-role-permissions-boundary")
 		},
 		"someone else deletes the role soon after": func(s *story) {
-			working(s).drop(app).deny(app, send).after(30 * minute).by(job).delete(app).gives("revoked-in-use resolved high confirmed: role/app work")
+			working(s).drop().deny(app, send).after(30 * minute).by(job).delete(app).gives("revoked-in-use resolved high confirmed: role/app work")
 		},
-		"a denial after the role is gone": func(s *story) { working(s).drop(app).after(2*hour).delete(app).deny(app, send).isQuiet() },
+		"a denial after the role is gone": func(s *story) { working(s).drop().after(2*hour).delete(app).deny(app, send).isQuiet() },
 		"a flood is one finding": func(s *story) {
-			working(s).drop(app)
+			working(s).drop()
 			for range 500 {
 				s.deny(app, send)
 			}
@@ -94,11 +94,11 @@ func TestRevokedInUse(t *testing.T) {
 func TestRevokedWhereTextIsNotKnown(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"denials within 15 minutes": func(s *story) {
-			s.drop(app).after(15*minute).deny(app, send).after(hour).deny(app, send).gives(revokedMaybe).denied(2).says("not known")
+			s.drop().after(15*minute).deny(app, send).after(hour).deny(app, send).gives(revokedMaybe).denied(2).says("not known")
 		},
-		"denials that begin later": func(s *story) { s.drop(app).after(15*minute+second).deny(app, send).isQuiet() },
-		"denials that are not new": func(s *story) { s.deny(app, send).after(hour).drop(app).deny(app, send).isQuiet() },
-		"a boundary's denials":     func(s *story) { s.drop(app).denyFor(app, send, fact.ReasonBoundary).isQuiet() },
+		"denials that begin later": func(s *story) { s.drop().after(15*minute+second).deny(app, send).isQuiet() },
+		"denials that are not new": func(s *story) { s.deny(app, send).after(hour).drop().deny(app, send).isQuiet() },
+		"a boundary's denials":     func(s *story) { s.drop().denyFor(app, send, fact.ReasonBoundary).isQuiet() },
 		"overwritten":              func(s *story) { s.put(app, allow(read)).deny(app, send).gives(revokedMaybe) },
 		"the new text is omitted": func(s *story) {
 			working(s).put(app, "").deny(app, send).gives(revokedMaybe).says("new text is not known")
@@ -108,10 +108,10 @@ func TestRevokedWhereTextIsNotKnown(t *testing.T) {
 			s.attach(app, ecr).detach(app, cni).after(5*minute).deny(app, send).gives("revoked-in-use open medium possible: role/app CNI")
 		},
 		"allowed under a condition": func(s *story) {
-			s.create(app).put(app, conditional).after(day).drop(app).deny(app, send).gives(revokedMaybe).says("condition")
+			s.create(app).put(app, conditional).after(day).drop().deny(app, send).gives(revokedMaybe).says("condition")
 		},
 		"a condition that was failing already": func(s *story) {
-			s.create(app).put(app, conditional).after(day).deny(app, send).after(hour).drop(app).deny(app, send).isQuiet()
+			s.create(app).put(app, conditional).after(day).deny(app, send).after(hour).drop().deny(app, send).isQuiet()
 		},
 		"a condition is added": func(s *story) {
 			working(s).put(app, conditional).deny(app, send).gives("revoked-in-use open high likely: role/app work")

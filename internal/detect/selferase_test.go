@@ -19,7 +19,7 @@ func TestSelfErase(t *testing.T) {
 		},
 		"an hour later":      func(s *story) { held(s).attach(app, cni).after(hour).detach(app, cni).gives(erased) },
 		"later than that":    func(s *story) { held(s).attach(app, cni).after(hour+second).detach(app, cni).isQuiet() },
-		"by another session": func(s *story) { held(s).attach(app, cni).by(session(terraform, "two")).detach(app, cni).isQuiet() },
+		"by another session": func(s *story) { held(s).attach(app, cni).by(nextApply).detach(app, cni).isQuiet() },
 		"by CloudFormation":  func(s *story) { held(s.by(cloudFormation)).attach(app, cni).detach(app, cni).isQuiet() },
 		"the holder goes":    func(s *story) { held(s).attach(app, cni).detach(app, cni).after(50 * minute).delete(app).isQuiet() },
 		"applied again": func(s *story) {
@@ -32,7 +32,7 @@ func TestSelfErase(t *testing.T) {
 			held(s).attach(app, cni).after(0).detach(app, cni).gives("self-erase open medium possible: role/app CNI").lost(finding.Unknown, 1, 0)
 		},
 		"ACK's inline policy": func(s *story) {
-			s.by(as(fact.ACK, "role/ack")).put(app, allow(send)).drop(app).gives("self-erase open high confirmed: role/app work").says("1.2.3", "put-role-policy")
+			s.by(as(fact.ACK, "role/ack")).put(app, allow(send)).drop().gives("self-erase open high confirmed: role/app work").says("1.2.3", "put-role-policy")
 		},
 		"another stack's edge is a cross-stack detach": func(s *story) {
 			held(s.by(otherTeam)).by(terraform).attach(app, cni).detach(app, cni).gives(crossLikely)

@@ -51,11 +51,11 @@ func as(tool fact.Tool, holder string) fact.Actor {
 
 func arnOf(h fact.Holder) string { return "arn:aws:iam::" + account + ":" + string(h) }
 
-func session(a fact.Actor, name string) fact.Actor { a.Session = name; return a }
-func token(a fact.Actor, stack string) fact.Actor  { a.Stack = stack; return a }
+func token(a fact.Actor, stack string) fact.Actor { a.Stack = stack; return a }
 
 var (
 	terraform      = as(fact.Terraform, "role/ci")
+	nextApply      = fact.Actor{Principal: terraform.Principal, Session: "two", Tool: fact.Terraform}
 	otherTeam      = as(fact.Terraform, "role/other-ci")
 	pulumi         = as(fact.Pulumi, "role/ci")
 	cloudFormation = as(fact.CloudFormation, "role/cdk")
@@ -150,18 +150,18 @@ func (s *story) gives(want ...string) result {
 func (s *story) isQuiet() { s.t.Helper(); s.gives() }
 
 // says checks the finding's prose and commands for some phrases.
-func (r result) says(phrases ...string) result {
+func (r result) says(phrases ...string) {
 	r.t.Helper()
-	text := r.Summary + "\n" + r.Cause + "\n" + r.Fix
+	parts := []string{r.Summary, r.Cause, r.Fix}
 	for _, l := range r.Losses {
-		text += "\n" + l.Command
+		parts = append(parts, l.Command)
 	}
+	text := strings.Join(parts, "\n")
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
 			r.t.Errorf("the finding never says %q:\n%s", phrase, text)
 		}
 	}
-	return r
 }
 
 // lost checks the first loss.

@@ -10,7 +10,7 @@ func TestWatchedLoss(t *testing.T) {
 	const lost = "watched-loss open high confirmed: role/app work"
 	tell(t, map[string]func(*story){
 		"any removal, even by hand": func(s *story) {
-			working(s.watch("role/APP")).by(person).drop(app).gives(lost)
+			working(s.watch("role/APP")).by(person).drop().gives(lost)
 			s.after(hour).put(app, allow(send, read)).gives("watched-loss resolved high confirmed: role/app work")
 		},
 		"a swap": func(s *story) {
@@ -31,11 +31,11 @@ func TestWatchedLoss(t *testing.T) {
 		"widened or reordered": func(s *story) {
 			working(s.watch("role/app")).put(app, allow(read, send)).put(app, allow("sqs:*")).isQuiet()
 		},
-		"another account's":        func(s *story) { working(s.watch("210987654321:role/app")).drop(app).isQuiet() },
-		"torn down":                func(s *story) { working(s.watch("role/app")).drop(app).by(job).delete(app).isQuiet() },
+		"another account's":        func(s *story) { working(s.watch("210987654321:role/app")).drop().isQuiet() },
+		"torn down":                func(s *story) { working(s.watch("role/app")).drop().by(job).delete(app).isQuiet() },
 		"the end of a loan":        func(s *story) { s.watch("role/app").by(job).attach(app, cni).after(day).detach(app, cni).isQuiet() },
 		"a loan is narrowed":       func(s *story) { working(s.watch("role/app").by(job)).put(app, allow(read)).gives(lost) },
-		"denials come first":       func(s *story) { working(s.watch("role/app")).drop(app).deny(app, send).gives(revoked) },
+		"denials come first":       func(s *story) { working(s.watch("role/app")).drop().deny(app, send).gives(revoked) },
 		"the same unreadable text": func(s *story) { s.watch("role/app").put(app, "{").after(day).put(app, "{").isQuiet() },
 		"a gap comes first": func(s *story) {
 			s.watch("role/app").detach(app, cni).attach(app, cni).gives("gap resolved low confirmed: role/app CNI")

@@ -36,6 +36,17 @@ type Lockout struct {
 	Mode     fact.AuthMode
 	// AuthUnknown means that aws-auth was never seen, so a mapping there cannot be ruled out.
 	AuthUnknown bool
+
+	adders []*fact.Fact // where the granter is not known, the writes of which one must have added the mapping
+}
+
+// AddedByAnother reports whether the access is known to have been given by some other principal than its remover.
+func (l *Lockout) AddedByAnother() bool {
+	adders := l.adders
+	if l.Step.Granter != nil {
+		adders = []*fact.Fact{l.Step.Granter}
+	}
+	return len(adders) > 0 && !slices.ContainsFunc(adders, func(f *fact.Fact) bool { return f.Actor.SamePrincipal(l.Actor()) })
 }
 
 // IsNode reports whether the principal is a node role.
@@ -63,6 +74,9 @@ type Access struct {
 	lastARN string
 	cluster fact.Cluster
 	ends    []*fact.Fact // deletes of the cluster
+	// unread is aws-auth's create, which EKS logs with no body, and the writes since, until one shows the contents.
+	unread []*fact.Fact
+	adders []*fact.Fact
 }
 
 type entryState struct {
@@ -152,6 +166,7 @@ func (a *Access) step(f *fact.Fact) {
 	if a.entry != nil {
 		policies = slices.DeleteFunc(slices.Sorted(maps.Keys(a.entry.policies)), func(p string) bool { return !a.entry.policies[p] })
 	}
+	unread := a.unread
 	form := a.apply(f)
 	var open *Lockout
 	if n := len(a.Lockouts); n > 0 && a.Lockouts[n-1].Back == nil {
@@ -160,10 +175,14 @@ func (a *Access) step(f *fact.Fact) {
 	switch {
 	case a.works() && a.edge.state != finding.Present:
 		a.edge.grant(f, Content{}, false)
+		a.adders = nil
 		if s := a.edge.Last(); open != nil {
 			open.Back = s
 		} else if worked || f.Op == fact.OpAuthWrite && unseen && !f.Auth.Created {
 			a.edge.granter, s.Granter = nil, nil // it may have been there before
+			if !worked && len(unread) > 0 {
+				a.adders = append(slices.Clip(unread), f)
+			}
 		}
 	case a.works():
 		if f.Op == fact.OpCreateEntry || f.Op == fact.OpAssociate {
@@ -182,7 +201,7 @@ func (a *Access) step(f *fact.Fact) {
 		a.Lockouts = append(a.Lockouts, &Lockout{
 			Episode: Episode{Grant: a.edge.Grant, Step: a.edge.add(f, Removed, finding.Absent, Content{})},
 			Form:    form, Mapping: a.mapping, Entry: a.last, Mode: a.mode, Cluster: a.cluster,
-			EntryARN: a.lastARN, Policies: policies, HasEntry: a.entry != nil,
+			EntryARN: a.lastARN, Policies: policies, HasEntry: a.entry != nil, adders: a.adders,
 			AuthUnknown: a.mapped == finding.Unknown && a.mode != fact.ModeAPI,
 		})
 	}
@@ -229,6 +248,14 @@ func (a *Access) apply(f *fact.Fact) Form {
 func (a *Access) applyAuth(f *fact.Fact) Form {
 	if (a.mapped == finding.Unknown || f.Auth.Unknown) && !f.Auth.Created {
 		a.Doubts = append(a.Doubts, f)
+	}
+	switch {
+	case !f.Auth.Unknown:
+		a.unread = nil
+	case f.Auth.Created:
+		a.unread = []*fact.Fact{f}
+	case a.unread != nil:
+		a.unread = append(a.unread, f)
 	}
 	if f.Auth.Unknown {
 		a.mapped = finding.Unknown
