@@ -20,8 +20,11 @@ type reason struct {
 
 // isLate reports whether a fact is old enough to bear on frozen verdicts, which look one flap window ahead.
 func (ev *evaluation) isLate(f *fact.Fact) bool {
-	w := ev.Settings.Windows
-	return f.Op != fact.OpUse && !f.Time.After(ev.now.Add(-w.Reach()).Add(w.Flap.D()+w.Context()))
+	w, t := ev.Settings.Windows, f.Time
+	if f.Op == fact.OpUse { // it stands for a whole day, and has the time of that day's start
+		t = t.Add(24 * time.Hour)
+	}
+	return !t.After(ev.now.Add(-w.Reach()).Add(w.Flap.D()+w.Context()))
 }
 
 func (ev *evaluation) touch(s fact.Subject, late bool) *reason {

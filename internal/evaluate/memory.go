@@ -17,7 +17,7 @@ import (
 // keeps its verdict; a late fact, or a state that has folded nothing, opens all of the kept history again.
 func (ev *evaluation) horizon(s fact.Subject) reconcile.Horizon {
 	state, limit := ev.source.Ledger(s).State, ev.now.Add(-ev.Settings.Windows.Reach())
-	h := reconcile.Horizon{Frozen: limit, Pinned: limit, Next: limit}
+	h := reconcile.Horizon{Frozen: limit, Expired: ev.now.Add(-ev.Settings.Retention.Denials.D()), Next: limit}
 	switch {
 	case ev.dirty[s].late || state.Evaluated.IsZero():
 		h.Frozen = ev.now.Add(-ev.Settings.Retention.History.D())

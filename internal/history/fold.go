@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast/internal/fact"
 )
@@ -46,9 +47,26 @@ func Fold(facts []*fact.Fact, depth int, pinned map[string]bool) []*fact.Fact {
 		if keep == 0 {
 			keep = depth
 		}
-		kept = append(kept, s.facts[max(0, len(s.facts)-keep):]...)
+		last := s.facts[max(0, len(s.facts)-keep):]
+		if kept = append(kept, last...); strings.HasPrefix(name, "edge ") && slots["snapshot"] != nil {
+			kept = append(kept, around(last, slots["snapshot"].facts)...)
+		}
 	}
 	return fact.Merge(kept)
+}
+
+// around picks the snapshots without which an edge's changes would read differently: the one before the first, which
+// may show that a grant only repeated another's, and the one that decides a tie at the end.
+func around(changes, snapshots []*fact.Fact) []*fact.Fact {
+	var needed []*fact.Fact
+	if before := fact.Between(snapshots, time.Time{}, changes[0].Time.Add(-staleness)); len(before) > 0 {
+		needed = append(needed, before[len(before)-1])
+	}
+	if n := len(changes); n > 1 && changes[n-2].Time.Equal(changes[n-1].Time) {
+		after := fact.Between(snapshots, changes[n-1].Time.Add(staleness), snapshots[len(snapshots)-1].Time)
+		needed = append(needed, after[:min(1, len(after))]...)
+	}
+	return needed
 }
 
 // slotsOf names what a fact overwrites.

@@ -80,16 +80,17 @@ func (r *Record) Dismiss(d finding.Dismissal) bool {
 
 // Horizon is how far back a subject's verdicts were open to change in one evaluation.
 type Horizon struct {
-	// Frozen and Pinned say which verdicts are final: those over by Frozen, and those over by Pinned that rest on
-	// denials, which may have expired.
-	Frozen, Pinned time.Time
+	// Frozen makes final the verdicts that were over by then.
+	Frozen time.Time
+	// Expired is the time before which denials may be gone. A verdict that rests on one is final once it is over by Next.
+	Expired time.Time
 	// Next is where Frozen will stand once the evaluation is committed.
 	Next time.Time
 }
 
 // Final reports whether a verdict can no longer change.
 func (h Horizon) Final(v *finding.Verdict) bool {
-	return !v.OpenAt(h.Frozen) || len(v.Denied) > 0 && !v.OpenAt(h.Pinned)
+	return !v.OpenAt(h.Frozen) || len(v.Denied) > 0 && !v.OpenAt(h.Next) && v.FirstDenied().Before(h.Expired)
 }
 
 // Input is one evaluation's view of an account.

@@ -54,7 +54,10 @@ type markItem struct {
 	Mark
 }
 
-const dueKey = "due"
+const (
+	dueKey     = "due"
+	lateDenial = time.Hour
+)
 
 func (m Mark) key() Key {
 	name := m.Subject.String()
@@ -63,6 +66,9 @@ func (m Mark) key() Key {
 		name = join(m.Finding+m.Channel, strconv.Itoa(m.Revision))
 	case m.Writer != 0:
 		name = join(name, "denials")
+		if m.Fact != nil && m.Due.Sub(m.Fact.Time) > lateDenial { // or a fresh denial's mark would hide how far back to look
+			name = join(name, stamp(m.Fact.Time.Truncate(lateDenial)))
+		}
 	case m.Fact != nil:
 		name = factKey(m.Fact)
 	}
@@ -85,13 +91,14 @@ func (s *Store) markOf(f *fact.Fact) Mark {
 	return Mark{Task: Evaluate, Due: f.Arrived.Add(s.settings.Windows.Settle.D()), Account: f.Account, Subject: f.Subject(), Fact: short}
 }
 
-// markOfDenials rounds the time up to a tick, so that a flood makes one mark a tick.
+// markOfDenials rounds the time up, so that a flood makes two marks a tick. A whole tick of rounding, on top of the
+// settle time and the wait for a tick, would leave no time to alert within two minutes.
 func (s *Store) markOfDenials(denials []*fact.Fact) Mark {
 	m, writer := s.markOf(slices.MinFunc(denials, fact.Compare)), fnv.New32a()
 	for _, f := range denials {
 		_, _ = writer.Write([]byte(f.ID + f.Arrived.String()))
 	}
-	m.Due, m.Writer = m.Due.Add(Tick-1).Truncate(Tick), int64(writer.Sum32())+1
+	m.Due, m.Writer = m.Due.Add(Tick/2-1).Truncate(Tick/2), int64(writer.Sum32())+1
 	return m
 }
 

@@ -66,7 +66,9 @@ func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
 	if s.Denied != nil && !s.Denied(l) {
 		return l.State.Denials
 	}
-	return fact.Merge(Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.store.Denials(ctx, subject) }), l.State.Denials)
+	kept := Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.store.Denials(ctx, subject) })
+	// The state's were once the latest of a flood, and may now lie in its middle.
+	return fact.NewSet(slices.Concat(kept, l.State.Denials)...).Denials(subject)
 }
 
 // readAhead widens each read of a principal's activity, since the next question is usually about nearly the same time.
