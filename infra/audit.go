@@ -101,7 +101,7 @@ func (a *auditor) bus() awsevents.CfnEventBus {
 		senders = senders.when("StringEquals", "aws:PrincipalAccount", a.s.AccountIDs()...)
 	}
 	policy := awsevents.NewCfnEventBusPolicy(a.stack, new("BusPolicy"), &awsevents.CfnEventBusPolicyProps{
-		EventBusName: bus.Ref(), StatementId: new("members"), Statement: senders.cdk().ToStatementJson(),
+		EventBusName: bus.Ref(), StatementId: new("members"), Statement: senders.object(),
 	})
 	suppress(policy, suppression{"AwsSolutions-EVB1", "The principal is limited by a condition to the organization or to the listed accounts."})
 	return bus

@@ -55,7 +55,7 @@ func Synthesize(o Options) (err error) {
 	for _, region := range b.regions()[1:] {
 		stack := b.stack(app, b.s.Named("forward-"+region), region, "Forwards this region's events to Holdfast", true)
 		b.forwarder(stack, b.audit())
-		stack.AddDependency(main, new("the bus must exist"))
+		stack.AddStackDependency(main, new("the bus must exist"))
 	}
 	b.relayStacks(app, main)
 	if b.err != nil {

@@ -47,10 +47,9 @@ func (s statement) by(kind string, names ...string) statement {
 
 func (s statement) because(reason string) statement { s.wild = reason; return s }
 
-func (s statement) cdk() awsiam.PolicyStatement {
-	text, _ := json.Marshal(s.Statement)
-	return awsiam.PolicyStatement_FromJson(object(text))
-}
+func (s statement) object() map[string]any { return object([]byte(s.String())) }
+
+func (s statement) cdk() awsiam.PolicyStatement { return awsiam.PolicyStatement_FromJson(s.object()) }
 
 func document(statements []statement) awsiam.PolicyDocument {
 	d := awsiam.NewPolicyDocument(nil)

@@ -43,7 +43,7 @@ func (b *builder) relayStacks(app awscdk.App, main awscdk.Stack) {
 			continue
 		}
 		stack, dir := b.stack(app, b.s.Named("relay-"+region), region, "Relays this region's EKS audit logs to Holdfast", false), b.stage("relay", false)
-		if stack.AddDependency(main, new("the bus must exist")); clusters[""] != nil {
+		if stack.AddStackDependency(main, new("the bus must exist")); clusters[""] != nil {
 			b.relay(stack, b.audit(), clusters[""], awslambda.Code_FromAsset(&dir, nil))
 			delete(clusters, "")
 		}
@@ -71,7 +71,7 @@ func (b *builder) relay(scope constructs.Construct, a audit, clusters []string, 
 			name, pattern := filter[0], filter[1]
 			awslogs.NewCfnSubscriptionFilter(scope, new(id+"-"+name), &awslogs.CfnSubscriptionFilterProps{
 				FilterName: new(b.s.Named(name)), LogGroupName: &group, FilterPattern: &pattern, DestinationArn: function.FunctionArn(),
-			}).AddDependency(permission)
+			}).Node().AddDependency(permission)
 		}
 	}
 }

@@ -240,3 +240,12 @@ func (c *Cloud) Standing() []finding.Finding {
 func (c *Cloud) topic() string {
 	return "arn:aws:sns:" + c.Region + ":" + moto.Account + ":" + c.Settings.Named(settings.AlertTopic)
 }
+
+// Running gives the process id of each function that has been invoked.
+func (c *Cloud) Running() map[string]int {
+	pids := map[string]int{}
+	for id, p := range c.processes {
+		pids[strings.Fields(id)[0]] = p.cmd.Process.Pid
+	}
+	return pids
+}

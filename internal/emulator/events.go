@@ -93,31 +93,30 @@ func (c *Cloud) match(rules []*Resource, e cloudtrail.Envelope) ([]*Resource, er
 	_, err := events.PutEvents(c.ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{
 		{EventBusName: &bus, Source: &e.Source, DetailType: &e.DetailType, Detail: new(string(e.Detail))},
 	}})
+	hits, failure := c.take(queues, QueueURL(e.Account, bus))
 	var record struct{ ReadOnly bool }
 	_ = json.Unmarshal(e.Detail, &record)
-	var matched []*Resource
-	for _, r := range rules {
-		hits, failure := c.take(queues, QueueURL(e.Account, r.ID))
+	return slices.DeleteFunc(slices.Clone(rules), func(r *Resource) bool {
 		// Moto does not know that read-only calls match only rules in the special state.
-		if err = errors.Join(err, failure); len(hits) > 0 && (!record.ReadOnly || strings.Contains(r.State, "ALL_CLOUDTRAIL")) {
-			matched = append(matched, r)
-		}
-	}
-	return matched, err
+		return record.ReadOnly && !strings.Contains(r.State, "ALL_CLOUDTRAIL") ||
+			!slices.ContainsFunc(hits, func(m Message) bool { return strings.Contains(m.Body, `"`+r.ID+`"`) })
+	}), errors.Join(err, failure)
 }
 
 func (c *Cloud) newMatcher(cfg aws.Config, account, bus string, rules []*Resource) error {
 	events := eventbridge.NewFromConfig(cfg)
+	_, queueErr := sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: &bus})
 	_, err := events.CreateEventBus(c.ctx, &eventbridge.CreateEventBusInput{Name: &bus})
 	for _, r := range rules {
-		_, queueErr := sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: &r.ID})
 		_, ruleErr := events.PutRule(c.ctx, &eventbridge.PutRuleInput{Name: &r.ID, EventBusName: &bus, EventPattern: new(string(r.EventPattern))})
-		_, targetErr := events.PutTargets(c.ctx, &eventbridge.PutTargetsInput{Rule: &r.ID, EventBusName: &bus, Targets: []types.Target{
-			{Id: new("hit"), Arn: new("arn:aws:sqs:" + c.Region + ":" + account + ":" + r.ID)},
-		}})
-		err = errors.Join(err, queueErr, ruleErr, targetErr)
+		_, targetErr := events.PutTargets(c.ctx, &eventbridge.PutTargetsInput{Rule: &r.ID, EventBusName: &bus, Targets: []types.Target{{
+			Id: new("hit"), Arn: new("arn:aws:sqs:" + c.Region + ":" + account + ":" + bus),
+			// With no paths of its own, moto compiles eight for every event, which takes most of a replay's time.
+			InputTransformer: &types.InputTransformer{InputTemplate: new(`{"rule":"` + r.ID + `"}`), InputPathsMap: map[string]string{"id": "id"}},
+		}}})
+		err = errors.Join(err, ruleErr, targetErr)
 	}
-	return err
+	return errors.Join(queueErr, err)
 }
 
 // PutLogs delivers some of a cluster's log lines to the relay in its account, as a subscription does.

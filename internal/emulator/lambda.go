@@ -91,9 +91,6 @@ func (p *Process) Invoke(in Invocation) ([]byte, error) {
 	}
 }
 
-// PID is the process's id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
 // Kill ends the process at once.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()

@@ -135,6 +135,9 @@ func (c *Cloud) describeStack(answer *recorded, call *Call) {
 
 // authorize returns why IAM would deny a function's call, or nothing.
 func (c *Cloud) authorize(r *http.Request, call *Call, account string) string {
+	if call.Action == "GetCallerIdentity" { // it needs no permission
+		return ""
+	}
 	call.Needs = call.needs(account)
 	for _, need := range call.Needs {
 		switch call.Action {

@@ -60,7 +60,7 @@ func newTimeline(facts []*fact.Fact, isRestorer func(*fact.Fact) bool) Timeline 
 		case f.Op == fact.OpObserve && f.Observed == nil:
 			end(f)
 			continue
-		case f.Op == fact.OpCreate, f.Op == fact.OpObserve && life != nil && life.ID != "" && life.ID != f.Observed.ID:
+		case f.Op == fact.OpCreate, f.Op == fact.OpObserve && life != nil && life.ID != "" && life.ID != cmp.Or(f.Observed.ID, life.ID):
 			end(f)
 		case life == nil && len(tl) > 0 && (f.Op == fact.OpReject || f.Op == fact.OpLookup):
 			continue // neither shows that the holder exists again
@@ -112,7 +112,7 @@ func (l *Life) note(f *fact.Fact) {
 	case fact.OpCreate:
 		l.Created, l.ID, l.ARN = f, f.HolderID, f.HolderARN
 	case fact.OpObserve:
-		l.Holder, l.ID, l.ARN = f.Holder, f.Observed.ID, f.Observed.ARN
+		l.Holder, l.ID, l.ARN = f.Holder, cmp.Or(f.Observed.ID, l.ID), f.Observed.ARN
 	}
 }
 

@@ -28,7 +28,7 @@ var (
 	unitForm     = newForm(`r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}`, "a root or unit id such as ou-ab12-cdef3456")
 	regionForm   = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
 	clusterForm  = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
-	watchForm    = newForm(`([\d*]{1,12}:)?(role|user|group)/[\w+=,.@*?-]+`, "role/NAME or ACCOUNT:role/NAME, with no path")
+	watchForm    = newForm(`([\d*]{1,12}:)?(role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+`, "role/NAME or ACCOUNT:role/NAME, with no path")
 	holderForm   = newForm(`(role|user|group|serviceaccount)/\S+`, "a holder such as role/NAME")
 	deployForm   = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`, "role/NAME or a role's ARN, with no path, and not starting with a wildcard")
 	policyForm   = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")

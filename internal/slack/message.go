@@ -11,6 +11,7 @@ import (
 const (
 	maxHeader  = 150
 	maxSection = 3000
+	maxPieces  = 6 // sections that one text may take
 )
 
 // Message is what is posted. Text is what a notification shows.
@@ -35,10 +36,11 @@ type Text struct {
 var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
 // pieces escapes text and cuts it into parts of at most a size, at line breaks where it can.
+// It stops soon after the most parts that are ever shown.
 func pieces(text string, size int) []string {
 	var parts []string
 	part, lastBreak := "", 0
-	for _, r := range finding.Printable(text) {
+	for _, r := range finding.Printable(finding.Clip(text, maxPieces*size+size)) {
 		next := escape(string(r))
 		for len(part)+len(next) > size {
 			cut := len(part)
@@ -124,7 +126,7 @@ func Alert(f *finding.Finding) Message {
 	}
 	m.say(strings.Join(lines, "\n"))
 	m.say("Cause (" + string(f.Confidence) + "): " + f.Cause)
-	if !m.code("Fix", f.Fix, 6) {
+	if !m.code("Fix", f.Fix, maxPieces) {
 		m.say("Fix: " + f.Fix)
 	}
 	if len(commands) > 0 && !m.code("To mend it now", strings.Join(commands, "\n"), 1) {

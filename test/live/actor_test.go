@@ -1,0 +1,123 @@
+package live
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"holdfast/internal/cloudtrail"
+	"holdfast/internal/emulator"
+)
+
+const (
+	basic     = "arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"
+	vpc       = "arn:aws:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"
+	terraform = "APN/1.0 HashiCorp/1.0 Terraform/1.11.5 terraform-provider-aws/6.0.0"
+	trust     = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}`
+)
+
+func allowing(action string) string {
+	return `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"` + action + `","Resource":"*"}]}`
+}
+
+// actor makes calls on moto's IAM, and raises the CloudTrail event for each, as AWS would.
+type actor struct {
+	*world
+	iam                           *iam.Client
+	account, role, session, agent string
+}
+
+func (w *world) actor(account, role, session, agent string) *actor {
+	return &actor{w, iam.NewFromConfig(w.Config(account, w.Region)), account, role, session, agent}
+}
+
+func (a *actor) event(name, parameters, response string) cloudtrail.Envelope {
+	return emulator.Envelope(fmt.Appendf(nil, `{"eventID":%q,"eventTime":%q,"eventSource":"iam.amazonaws.com","eventName":%q,"awsRegion":"us-east-1",`+
+		`"recipientAccountId":%q,"userAgent":%q,"userIdentity":{"type":"AssumedRole","arn":"arn:aws:sts::%[4]s:assumed-role/%[6]s/%[7]s",`+
+		`"sessionContext":{"sessionIssuer":{"userName":%[6]q}}},"readOnly":%[8]t,"requestParameters":%[9]s,"responseElements":%[10]s}`,
+		rand.Text(), a.Now.Format(time.RFC3339), name, a.account, a.agent, a.role, a.session, name[:3] == "Get" || name[:4] == "List", parameters, response))
+}
+
+// record raises an event without touching IAM. A second passes.
+func (a *actor) record(name, parameters string) { a.raise(a.event(name, parameters, "null")) }
+
+func (a *actor) raise(e cloudtrail.Envelope) {
+	a.t.Helper()
+	if !must(a.Put(e)) {
+		a.t.Fatalf("the rules did not deliver %s", e.Detail)
+	}
+	a.wait(time.Second)
+}
+
+func edge(role, policy string) string {
+	return fmt.Sprintf(`{"roleName":%q,"policyArn":%q}`, role, policy)
+}
+
+func (a *actor) createRole(name string, optIn bool) {
+	in := &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: new(trust)}
+	if optIn {
+		in.Tags = []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}}
+	}
+	role := must(a.iam.CreateRole(a.t.Context(), in)).Role
+	a.raise(a.event("CreateRole", string(must(json.Marshal(in))), fmt.Sprintf(`{"role":{"roleId":%q,"arn":%q}}`, *role.RoleId, *role.Arn)))
+}
+
+func (a *actor) deleteRole(name string) {
+	must(a.iam.DeleteRole(a.t.Context(), &iam.DeleteRoleInput{RoleName: &name}))
+	a.record("DeleteRole", fmt.Sprintf(`{"roleName":%q}`, name))
+}
+
+func (a *actor) attach(role string, policies ...string) {
+	for _, policy := range policies {
+		must(a.iam.AttachRolePolicy(a.t.Context(), &iam.AttachRolePolicyInput{RoleName: &role, PolicyArn: &policy}))
+		a.record("AttachRolePolicy", edge(role, policy))
+	}
+}
+
+func (a *actor) detach(role string, policies ...string) {
+	for _, policy := range policies {
+		must(a.iam.DetachRolePolicy(a.t.Context(), &iam.DetachRolePolicyInput{RoleName: &role, PolicyArn: &policy}))
+		a.record("DetachRolePolicy", edge(role, policy))
+	}
+}
+
+func (a *actor) list(policies ...string) {
+	for _, policy := range policies {
+		a.record("ListEntitiesForPolicy", fmt.Sprintf(`{"policyArn":%q}`, policy))
+	}
+}
+
+func (a *actor) attached(role string) []string {
+	var arns []string
+	for _, p := range must(a.iam.ListAttachedRolePolicies(a.t.Context(), &iam.ListAttachedRolePoliciesInput{RoleName: &role})).AttachedPolicies {
+		arns = append(arns, aws.ToString(p.PolicyArn))
+	}
+	slices.Sort(arns)
+	return arns
+}
+
+// attaches returns the functions' calls of AttachRolePolicy, as role and policy.
+func (w *world) attaches() [][2]string {
+	var all [][2]string
+	for _, call := range w.Calls() {
+		if form, _ := url.ParseQuery(string(call.Body)); call.Action == "AttachRolePolicy" {
+			all = append(all, [2]string{form.Get("RoleName"), form.Get("PolicyArn")})
+		}
+	}
+	return all
+}
+
+// recordRestores raises the events for Holdfast's own attaches from some index on.
+func (w *world) recordRestores(from int) {
+	holdfast := w.actor(member, w.Settings.RestoreRole(), w.Settings.RestoreRole(), "aws-sdk-go-v2/1.0")
+	for _, a := range w.attaches()[from:] {
+		holdfast.record("AttachRolePolicy", edge(a[0], a[1]))
+	}
+}

@@ -1,0 +1,203 @@
+// Package live tests the synthesized stack with the real function binaries, against moto.
+package live
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"holdfast/internal/cli"
+	"holdfast/internal/emulator"
+	"holdfast/internal/emulator/moto"
+	"holdfast/internal/finding"
+	"holdfast/internal/settings"
+	"holdfast/internal/settingsfile"
+)
+
+var server *moto.Server
+
+func TestMain(m *testing.M) {
+	var err error
+	if server, err = moto.Start(context.Background(), "MOTO_IAM_LOAD_MANAGED_POLICIES=true"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer server.Stop()
+	m.Run()
+}
+
+const (
+	audit  = moto.Account
+	member = "210987654321"
+)
+
+// single is an installation in one account, as `make local` has it.
+func single() *settings.Settings { return emulator.SettingsFor(new(settings.Default()), nil) }
+
+// organization has a member account with a cluster, Slack, and restore.
+const organization = `
+accounts: [{id: "210987654321", name: payments}]
+clusters: [{account: "210987654321", name: prod}]
+slack:
+  secret: holdfast/slack
+  channel: "#alerts"
+restore:
+  mode: auto
+  deploy_roles: [role/ci-deploy]
+  policies:
+    - arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole
+    - arn:aws:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
+    - arn:aws:iam::210987654321:policy/orders
+  hourly_cap: 3
+`
+
+// world is one installation under test.
+type world struct {
+	*emulator.Cloud
+	t   *testing.T
+	log *syncBuffer
+}
+
+type syncBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *syncBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *syncBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+// start fails the test at its end if any function made a call that its synthesized role does not allow.
+func start(t *testing.T, s *settings.Settings) *world {
+	t.Helper()
+	assembly, err := emulator.Synthesize(t.Context(), s, moto.Region)
+	check(t, err)
+	cloud, err := emulator.Start(t.Context(), server, assembly, time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC))
+	check(t, err)
+	w := &world{cloud, t, &syncBuffer{}}
+	cloud.Log = w.log
+	t.Cleanup(func() {
+		for _, refused := range cloud.Violations() {
+			t.Error(refused)
+		}
+		for _, err := range cloud.Errors {
+			t.Error(err)
+		}
+		if cloud.Stop(); t.Failed() {
+			for line := range strings.Lines(w.log.String()) {
+				if !strings.Contains(line, `"msg":"metrics"`) {
+					t.Log(line)
+				}
+			}
+		}
+	})
+	return w
+}
+
+func startOrganization(t *testing.T) *world { return startWith(t, func(*settings.Settings) {}) }
+
+// startWith starts the organization with some change to its settings.
+func startWith(t *testing.T, change func(*settings.Settings)) *world {
+	t.Helper()
+	s := must(settingsfile.Parse("organization", []byte(organization)))
+	change(s)
+	return start(t, s)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func readCase(name string) []emulator.Event {
+	return must(emulator.ReadEvents(filepath.Join(moto.Root(), "testdata", "cases", name, "input")))
+}
+
+func (w *world) wait(d time.Duration) {
+	w.t.Helper()
+	check(w.t, w.Wait(d))
+}
+
+// only returns the one standing finding.
+func (w *world) only() finding.Finding {
+	w.t.Helper()
+	standing := w.Standing()
+	if len(standing) != 1 {
+		w.t.Fatalf("want one standing finding, got %+v", standing)
+	}
+	return standing[0]
+}
+
+// metric adds up a metric in the functions' embedded-metric lines.
+func (w *world) metric(name string) (sum float64) {
+	for line := range strings.Lines(w.log.String()) {
+		var fields map[string]any
+		if json.Unmarshal([]byte(line), &fields) == nil && fields["_aws"] != nil {
+			value, _ := fields[name].(float64)
+			sum += value
+		}
+	}
+	return sum
+}
+
+// holdfast runs the CLI. The profiles audit and member are administrators; operator and maintainer have only the
+// policies that the stack ships.
+func (w *world) holdfast(stdin string, args ...string) (string, int) {
+	w.t.Helper()
+	dir := w.t.TempDir()
+	var profiles strings.Builder
+	for name, key := range map[string]string{
+		"default": w.KeyFor("operator"), "audit": emulator.Key(audit), "member": emulator.Key(member), "maintainer": w.KeyFor("operator", "maintainer"),
+	} {
+		fmt.Fprintf(&profiles, "[%s]\naws_access_key_id = %s\naws_secret_access_key = testing\n", name, key)
+	}
+	check(w.t, os.WriteFile(filepath.Join(dir, "credentials"), []byte(profiles.String()), 0o600))
+	for _, pair := range append(moto.Env(w.URL), "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_PROFILE=",
+		"AWS_SHARED_CREDENTIALS_FILE="+filepath.Join(dir, "credentials"), settingsfile.Variable+"="+filepath.Join(w.Dir, settingsfile.DefaultPath)) {
+		name, value, _ := strings.Cut(pair, "=")
+		w.t.Setenv(name, value)
+	}
+	var out bytes.Buffer
+	now := w.Now
+	status := cli.Run(w.t.Context(), args, strings.NewReader(stdin), &out, &out, func() time.Time { return now })
+	return out.String(), status
+}
+
+// expect runs the CLI, and checks its exit status and that its output has some phrases.
+func (w *world) expect(status int, command string, phrases ...string) string {
+	w.t.Helper()
+	out, got := w.holdfast("", strings.Fields(command)...)
+	if got != status {
+		w.t.Errorf("holdfast %s: exit %d, want %d:\n%s", command, got, status, out)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(out, phrase) {
+			w.t.Errorf("holdfast %s does not say %q:\n%s", command, phrase, out)
+		}
+	}
+	return out
+}

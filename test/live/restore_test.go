@@ -1,0 +1,352 @@
+package live
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/google/go-cmp/cmp"
+
+	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/emulator"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+	"holdfast/internal/settings"
+	"holdfast/internal/store"
+)
+
+const orders = "arn:aws:iam::" + member + ":policy/orders"
+
+// teardown is the story of destroy-strips-other-stack, carried out on IAM in the member account.
+type teardown struct {
+	*world
+	owner, test *actor
+	policies    []string
+	optIn       bool
+}
+
+func newTeardown(t *testing.T, policies ...string) *teardown {
+	w := startOrganization(t)
+	w.withSlack("xoxb-test")
+	s := &teardown{w, w.actor(member, "ci-deploy", "orders", terraform), w.actor(member, "ci-deploy", "itest", terraform), policies, true}
+	must(s.owner.iam.CreatePolicy(t.Context(), &iam.CreatePolicyInput{PolicyName: new("orders"), PolicyDocument: new(allowing("sqs:SendMessage"))}))
+	return s
+}
+
+func (s *teardown) deploy() {
+	s.owner.createRole("orders-api", s.optIn)
+	s.owner.attach("orders-api", s.policies...)
+	s.wait(time.Hour)
+}
+
+func (s *teardown) snapshot() {
+	check(s.t, s.Snapshot())
+	s.wait(10 * time.Minute)
+}
+
+func (s *teardown) strip() {
+	s.test.createRole("orders-itest", false)
+	s.test.attach("orders-itest", s.policies...)
+	s.wait(6 * time.Minute)
+	s.test.list(s.policies...)
+	s.test.detach("orders-api", s.policies...)
+	s.test.detach("orders-itest", s.policies...)
+	s.test.deleteRole("orders-itest")
+}
+
+func (s *teardown) play() { s.deploy(); s.snapshot(); s.strip() }
+
+// untilRestore is long enough for the settle time, the wait for the remover to finish, and the alert that follows.
+const untilRestore = 6 * time.Minute
+
+func (s *teardown) outcomes() []string {
+	var all []string
+	for _, f := range s.Standing() {
+		for _, r := range f.Restores {
+			all = append(all, strings.TrimSpace(string(r.Outcome)+" "+r.Guard))
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+func (s *teardown) want(attaches int, outcomes ...string) {
+	s.t.Helper()
+	if got := s.outcomes(); !slices.Equal(got, outcomes) || len(s.attaches()) != attaches {
+		s.t.Errorf("the alert shows %q after %d attaches, want %q after %d", got, len(s.attaches()), outcomes, attaches)
+	}
+}
+
+func (w *world) inventory(account string) []*fact.Fact {
+	return must(iamapi.New(w.Config(account, w.Region), 1).Details(w.t.Context(), "")).Facts(account, time.Time{})
+}
+
+func TestRestoreMendsAStrippedRoleAndNothingElse(t *testing.T) {
+	s := newTeardown(t, basic, vpc)
+	s.deploy()
+	s.snapshot()
+	before := append(s.inventory(member), s.inventory(audit)...)
+	s.strip()
+	s.wait(2 * time.Minute)
+	if f := s.only(); f.Status != finding.Open || len(s.attaches()) > 0 || !strings.HasPrefix(f.Losses[0].Command, "aws iam attach-role-policy --role-name orders-api") {
+		t.Errorf("while the remover may still be at work: %d attaches, %+v", len(s.attaches()), f)
+	}
+	s.wait(untilRestore)
+	s.recordRestores(0)
+	s.snapshot()
+	s.want(2, "restored", "restored")
+	if f := s.only(); f.Status != finding.Resolved || f.Kind != finding.CrossStackDetach || f.AccountName != "payments" || s.metric("Restores") != 2 {
+		t.Errorf("got %+v", f)
+	}
+	if diff := cmp.Diff(before, append(s.inventory(member), s.inventory(audit)...)); diff != "" {
+		t.Errorf("IAM differs from before the teardown:\n%s", diff)
+	}
+}
+
+func TestRestoreMendsASelfErase(t *testing.T) {
+	s := newTeardown(t, basic)
+	s.deploy()
+	s.snapshot()
+	s.test.attach("orders-api", basic)
+	s.test.detach("orders-api", basic)
+	s.wait(untilRestore)
+	s.want(1, "restored")
+}
+
+// Each story breaks one rule and keeps all the others, so taking that guard out ends in an attach, or in another refusal.
+func TestRestoreGuards(t *testing.T) {
+	for guard, story := range map[string]func(*teardown){
+		"remover": func(s *teardown) { s.test.role = "quarantine"; s.play() },
+		"changed-since": func(s *teardown) {
+			s.play()
+			s.actor(member, "AWSReservedSSO_Admin_0", "responder", "console.amazonaws.com").record("TagRole", `{"roleName":"orders-api","tags":[{"key":"incident","value":"1"}]}`)
+		},
+		"role-id": func(s *teardown) { // and both events are lost
+			s.play()
+			must(s.owner.iam.DeleteRole(s.t.Context(), &iam.DeleteRoleInput{RoleName: new("orders-api")}))
+			must(s.owner.iam.CreateRole(s.t.Context(), &iam.CreateRoleInput{
+				RoleName: new("orders-api"), AssumeRolePolicyDocument: new(trust), Tags: []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}},
+			}))
+		},
+		"policy-changed": func(s *teardown) {
+			s.play()
+			must(s.owner.iam.CreatePolicyVersion(s.t.Context(), &iam.CreatePolicyVersionInput{PolicyArn: new(orders), PolicyDocument: new(allowing("*")), SetAsDefault: true}))
+		},
+		"trust-changed": func(s *teardown) {
+			s.play()
+			must(s.owner.iam.UpdateAssumeRolePolicy(s.t.Context(), &iam.UpdateAssumeRolePolicyInput{
+				RoleName: new("orders-api"), PolicyDocument: new(strings.Replace(trust, "lambda", "ec2", 1)),
+			}))
+		},
+		"no-snapshot": func(s *teardown) { s.deploy(); s.strip(); check(s.t, s.Snapshot()) },
+		"opt-in":      func(s *teardown) { s.optIn = false; s.play() },
+		"allow-list":  func(s *teardown) { s.policies = []string{"arn:aws:iam::aws:policy/AdministratorAccess"}; s.play() },
+		"present": func(s *teardown) {
+			s.play()
+			must(s.owner.iam.AttachRolePolicy(s.t.Context(), &iam.AttachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
+		},
+		"paused": func(s *teardown) { s.expect(0, "pause", "paused"); s.play() },
+		"paused, by a switch that cannot be read": func(s *teardown) {
+			s.Inject(func(c *emulator.Call) *emulator.Fault {
+				if c.Service == "ssm" {
+					return &emulator.Fault{Code: "ParameterNotFound", Status: http.StatusBadRequest}
+				}
+				return nil
+			})
+			s.play()
+		},
+		"forged": func(s *teardown) {
+			s.deploy()
+			s.snapshot()
+			s.test.list(orders)
+			must(s.owner.iam.DetachRolePolicy(s.t.Context(), &iam.DetachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
+			must(s.Invoke("ingest", must(json.Marshal(s.test.event("DetachRolePolicy", edge("orders-api", orders), "null")))))
+		},
+		"confidence": func(s *teardown) {
+			s.deploy()
+			s.snapshot()
+			s.owner.list(orders) // another session's listing is weak evidence
+			s.test.detach("orders-api", orders)
+		},
+	} {
+		t.Run(guard, func(t *testing.T) {
+			s := newTeardown(t, orders)
+			story(s)
+			s.wait(untilRestore)
+			name, _, _ := strings.Cut(guard, ",")
+			s.want(0, "refused "+name)
+		})
+	}
+}
+
+func TestRestoreKeepsToTheHourlyCap(t *testing.T) {
+	s := newTeardown(t, basic, vpc)
+	s.owner.createRole("orders-worker", true)
+	s.owner.attach("orders-worker", basic, vpc)
+	s.play()
+	s.test.detach("orders-worker", basic, vpc)
+	s.wait(untilRestore)
+	s.want(3, "refused cap", "restored", "restored", "restored")
+}
+
+func (w *world) restoreJob(id string) []byte {
+	job := store.Job{Account: member, Queued: w.Now, Marks: []store.Mark{{Task: store.Restore, Due: w.Now, Account: member, Finding: id}}}
+	return must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", Body: string(must(json.Marshal(job)))}}}))
+}
+
+func TestRestoreLeavesAFlapAlone(t *testing.T) {
+	s := newTeardown(t, orders)
+	s.deploy()
+	s.snapshot()
+	for range 2 {
+		s.test.detach("orders-api", orders)
+		s.owner.attach("orders-api", orders)
+	}
+	s.test.detach("orders-api", orders)
+	s.wait(untilRestore)
+	f := s.only()
+	must(s.Invoke("restore", s.restoreJob(f.ID))) // even if it is asked to
+	if refusals := must(s.Store.Restores(t.Context(), member, f.ID)); f.Kind != finding.Flap || len(s.attaches()) > 0 || len(refusals) != 1 || refusals[0].Guard != "kind" {
+		t.Errorf("a %s gave %d attaches and %+v", f.Kind, len(s.attaches()), refusals)
+	}
+}
+
+func TestRestoreAttachesOnceAgainstAControllerAndSaysThatItStopped(t *testing.T) {
+	s := newTeardown(t, orders)
+	s.play()
+	for recorded := range 3 {
+		if s.wait(untilRestore); len(s.attaches()) > recorded {
+			s.recordRestores(recorded)
+			s.test.detach("orders-api", orders)
+		}
+	}
+	s.want(1, "refused stopped", "restored")
+	if f := s.only(); f.Status != finding.Open || !strings.Contains(f.Text(), "Holdfast has stopped") {
+		t.Errorf("got %s", f.Text())
+	}
+}
+
+func TestEightConcurrentDeliveriesMakeOneAttach(t *testing.T) {
+	s := newTeardown(t, orders)
+	s.play()
+	s.wait(2 * time.Minute)
+	s.Now = s.Now.Add(2 * time.Minute) // with no tick
+	var processes []*emulator.Process
+	for range 8 {
+		p, _, err := s.NewProcess("restore", audit, s.Region)
+		check(t, err)
+		defer p.Stop()
+		processes = append(processes, p)
+	}
+	var group sync.WaitGroup
+	job := emulator.Invocation{Payload: s.restoreJob(s.only().ID), Now: s.Now, Timeout: 2 * time.Minute}
+	for _, p := range processes {
+		group.Go(func() { must(p.Invoke(job)) })
+	}
+	group.Wait()
+	s.wait(untilRestore)
+	s.want(1, "restored")
+}
+
+func TestACrashAroundTheAttachNeitherRepeatsNorLosesIt(t *testing.T) {
+	for tookEffect, calls := range map[bool]int{true: 1, false: 2} {
+		t.Run(fmt.Sprint("took effect ", tookEffect), func(t *testing.T) {
+			s, crashed := newTeardown(t, orders), false
+			s.play()
+			s.Inject(func(c *emulator.Call) *emulator.Fault {
+				if c.Action != "AttachRolePolicy" || crashed {
+					return nil
+				}
+				crashed = true
+				return &emulator.Fault{Pass: tookEffect, Then: func() { s.Kill("restore") }}
+			})
+			s.wait(25 * time.Minute)
+			if s.want(calls, "restored"); len(s.Errors) != 1 || !slices.Equal(s.owner.attached("orders-api"), []string{orders}) {
+				t.Errorf("errors %v, attached %v", s.Errors, s.owner.attached("orders-api"))
+			}
+			s.Errors = nil
+		})
+	}
+}
+
+func TestIAMsErrorsEndInAClearOutcome(t *testing.T) {
+	for _, code := range []string{"LimitExceeded", "NoSuchEntity", "UnmodifiableEntity", "Throttling"} {
+		t.Run(code, func(t *testing.T) {
+			s := newTeardown(t, orders)
+			s.play()
+			s.Inject(func(c *emulator.Call) *emulator.Fault {
+				if c.Action == "AttachRolePolicy" {
+					return &emulator.Fault{Code: code, Status: http.StatusBadRequest}
+				}
+				return nil
+			})
+			s.wait(25 * time.Minute)
+			if got := s.outcomes(); !slices.Equal(got, []string{"failed " + code}) || code != "Throttling" && len(s.attaches()) != 1 {
+				t.Errorf("%q after %d attaches", got, len(s.attaches()))
+			}
+			if marks := must(s.Store.Due(t.Context(), s.Now, 1)); len(marks) > 0 {
+				t.Errorf("work is left: %+v", marks)
+			}
+		})
+	}
+}
+
+func TestDryRunAttachesNothing(t *testing.T) {
+	w := startWith(t, func(s *settings.Settings) {
+		s.Restore.Mode, s.Slack.Secret, s.Slack.Channel = settings.RestoreDryRun, "", ""
+	})
+	s := &teardown{w, w.actor(member, "ci-deploy", "orders", terraform), w.actor(member, "ci-deploy", "itest", terraform), []string{basic}, true}
+	s.play()
+	s.wait(untilRestore)
+	s.want(0, "would-restore")
+}
+
+func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
+	s := newTeardown(t, basic)
+	s.optIn = false
+	s.deploy()
+	inline := func(name, action string) {
+		must(s.owner.iam.PutRolePolicy(t.Context(), &iam.PutRolePolicyInput{RoleName: new("orders-api"), PolicyName: &name, PolicyDocument: new(allowing(action))}))
+	}
+	inline("queue", "sqs:SendMessage") // only the snapshot knows these two
+	inline("keys", "kms:Decrypt")
+	s.snapshot()
+	asOf := s.Now.Format(time.RFC3339)
+	s.strip()
+	s.wait(untilRestore)
+	id, both := s.only().ID, " --audit-profile default --profile member"
+
+	s.expect(2, "restore "+id+" --yes --profile audit", "these credentials are for "+audit)
+	s.expect(0, "restore "+id+" --dry-run"+both, "add      role/orders-api  "+basic, "Dry run")
+	s.expect(1, "restore "+id+both, "Nothing was changed")
+	if len(s.owner.attached("orders-api")) > 0 {
+		t.Fatal("attached without a yes")
+	}
+	if out, status := s.holdfast("y\n", strings.Fields("restore "+id+both)...); status != 0 || !slices.Equal(s.owner.attached("orders-api"), []string{basic}) {
+		t.Errorf("exit %d: %s", status, out)
+	}
+
+	must(s.owner.iam.DeleteRolePolicy(t.Context(), &iam.DeleteRolePolicyInput{RoleName: new("orders-api"), PolicyName: new("queue")}))
+	inline("keys", "kms:Sign")
+	s.expect(1, "restore role/orders-api --yes --as-of "+asOf+both, "present  role/orders-api  "+basic, "Added inline/queue", "inline/keys: another document has that name")
+	live := iamapi.New(s.Config(member, s.Region), 1)
+	for name, action := range map[string]string{"queue": "sqs:SendMessage", "keys": "kms:Sign"} {
+		if text := must(live.Inline(t.Context(), "role/orders-api", name)); !strings.Contains(text, action) {
+			t.Errorf("inline/%s is %s", name, text)
+		}
+		must(s.owner.iam.DeleteRolePolicy(t.Context(), &iam.DeleteRolePolicyInput{RoleName: new("orders-api"), PolicyName: &name}))
+	}
+
+	s.owner.detach("orders-api", basic)
+	s.owner.deleteRole("orders-api")
+	s.owner.createRole("orders-api", false)
+	s.expect(1, "restore role/orders-api --yes --as-of "+asOf+both, "has another id", "Nothing to add")
+}

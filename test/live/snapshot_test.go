@@ -1,0 +1,111 @@
+package live
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"holdfast/internal/cloudtrail"
+	"holdfast/internal/emulator"
+	"holdfast/internal/fact"
+	"holdfast/internal/finding"
+)
+
+func writes(calls []*emulator.Call) (items int) {
+	for _, call := range calls {
+		for _, need := range call.Needs {
+			if slices.Contains([]string{"dynamodb:PutItem", "dynamodb:DeleteItem", "dynamodb:UpdateItem"}, need.Action) {
+				items++
+			}
+		}
+	}
+	return items
+}
+
+func TestASecondSnapshotOfUnchangedRolesCostsAlmostNoWrites(t *testing.T) {
+	const roles = 2000
+	w := start(t, single())
+	client := w.actor(audit, "", "", "").iam
+	for i := range roles {
+		must(client.CreateRole(t.Context(), &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new(trust)}))
+	}
+	check(t, w.Snapshot())
+	first := w.Calls()
+	w.Now = w.Now.Add(time.Hour)
+	check(t, w.Snapshot())
+	second := writes(w.Calls()[len(first):])
+	t.Logf("the first snapshot wrote %d items, and the second %d", writes(first), second)
+	if progress := must(w.Store.Progress(t.Context(), audit)); writes(first) < roles || second >= 10 || !progress.Finished.Equal(w.Now) {
+		t.Errorf("progress is %+v", progress)
+	}
+}
+
+func TestASnapshotFindsALostEventAndTheLateEventReplacesIt(t *testing.T) {
+	w := startWith(t, withoutRestore)
+	w.withSlack("xoxb-test")
+	ci := w.actor(member, "ci", "1", terraform)
+	ci.createRole("app-1", false)
+	ci.attach("app-1", basic)
+	w.wait(time.Hour)
+	check(t, w.Snapshot())
+	w.wait(30 * time.Minute)
+	removed := w.Now
+	must(ci.iam.DetachRolePolicy(t.Context(), &iam.DetachRolePolicyInput{RoleName: new("app-1"), PolicyArn: new(basic)}))
+	lost := w.actor(member, "admin", "1", "aws-cli/2").event("DetachRolePolicy", edge("app-1", basic), "null")
+	w.wait(30 * time.Minute)
+	check(t, w.Snapshot())
+	w.wait(2 * time.Minute)
+	if f := w.only(); f.Kind != finding.WatchedLoss || f.Tool != fact.UnknownTool || w.metric("UnexplainedChanges") != 1 {
+		t.Errorf("%v unexplained changes, and %+v", w.metric("UnexplainedChanges"), f)
+	}
+	ci.raise(lost)
+	w.wait(2 * time.Minute)
+	if f := must(w.Store.Record(t.Context(), w.only().ID)).Finding; f.Tool != fact.CLI || !f.FirstSeen.Equal(removed) || f.Status != finding.Open {
+		t.Errorf("after the late event: %+v", f)
+	}
+	earlier := must(w.Store.SnapshotBefore(t.Context(), fact.HolderSubject(member, "role/app-1"), removed))
+	if _, kept := earlier.Observed.Edge(basic); !kept {
+		t.Error("the later snapshot erased the earlier one")
+	}
+}
+
+func TestOneAccountsFailureStopsNoOtherAndRaisesItsMetric(t *testing.T) {
+	w := startWith(t, withoutRestore)
+	throttled := false
+	w.Inject(func(c *emulator.Call) *emulator.Fault {
+		switch {
+		case c.Action == "AssumeRole" && strings.Contains(string(c.Body), member):
+			return &emulator.Fault{Code: "AccessDenied", Status: http.StatusForbidden}
+		case c.Action == cloudtrail.HeartbeatEvent && !throttled:
+			throttled = true
+			return &emulator.Fault{Code: "Throttling", Status: http.StatusBadRequest}
+		}
+		return nil
+	})
+	reader := w.actor(audit, w.Settings.ReadRole(), "s", "aws-sdk-go-v2")
+	hours := func(n int, heard bool) {
+		for range n {
+			if check(t, w.Snapshot()); heard {
+				reader.record(cloudtrail.HeartbeatEvent, "null")
+			}
+			w.wait(time.Hour)
+		}
+	}
+	hours(5, true)
+	if w.metric("StaleSnapshots") == 0 || w.metric("SilentAccounts") != 0 || must(w.Store.Progress(t.Context(), audit)).Error != "" {
+		t.Errorf("one account fails and one is idle: %v stale, %v silent", w.metric("StaleSnapshots"), w.metric("SilentAccounts"))
+	}
+	w.expect(1, "doctor", "the role holdfast-read cannot be assumed")
+	if hours(4, false); w.metric("SilentAccounts") == 0 {
+		t.Error("an account whose heartbeat has stopped is not counted")
+	}
+	w.expect(1, "doctor", "the event for the snapshot's own read has not arrived")
+	if must(w.Put(w.actor(audit, "scanner", "s", "Boto3/1").event(cloudtrail.HeartbeatEvent, "null", "null"))) {
+		t.Error("somebody else's read was forwarded")
+	}
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"holdfast/internal/bootstraps"
+	"holdfast/internal/emulator"
+	"holdfast/internal/emulator/moto"
+	"holdfast/internal/fact"
+	"holdfast/internal/function/env"
+	"holdfast/internal/kubeaudit"
+	"holdfast/internal/store"
+)
+
+const baseline = "baseline"
+
+func encode[T any](value T) []byte {
+	text, _ := json.Marshal(value)
+	return text
+}
+
+func queued[T any](body T) []byte {
+	return encode(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", EventSource: "aws:sqs", Body: string(encode(body))}}})
+}
+
+// firstEvents gives each function the least of its real work: one event, one mark or one log line.
+func firstEvents(now time.Time) (map[string][]byte, error) {
+	samples, err := emulator.ReadEvents(filepath.Join(moto.Root(), "events"))
+	if err != nil {
+		return nil, err
+	}
+	attach := samples[slices.IndexFunc(samples, func(e emulator.Event) bool { return bytes.Contains(e.Envelope.Detail, []byte("AttachRolePolicy")) })]
+	line := samples[slices.IndexFunc(samples, func(e emulator.Event) bool { return e.Line != "" })]
+	var logs bytes.Buffer
+	writer := gzip.NewWriter(&logs)
+	_, _ = writer.Write(encode(kubeaudit.Payload{Owner: moto.Account, LogGroup: kubeaudit.LogGroup("prod"), LogEvents: []kubeaudit.LogEvent{{Message: line.Line}}}))
+	_ = writer.Close()
+	job := func(m store.Mark) []byte {
+		return queued(store.Job{Account: moto.Account, Queued: now, Marks: []store.Mark{m}})
+	}
+	return map[string][]byte{
+		baseline: []byte("{}"), "dispatch": []byte("{}"), "snapshot": []byte("{}"), "ingest": queued(attach.Envelope), "slack": queued("an alert"),
+		"evaluate": job(store.Mark{Task: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
+		"restore":  job(store.Mark{Task: store.Restore, Finding: "gone"}),
+		"relay":    encode(map[string]map[string][]byte{"awslogs": {"data": logs.Bytes()}}),
+	}, nil
+}
+
+// measureStarts takes the functions in turn, and gives each one's median. They talk to a server that answers at once,
+// since the emulator would take longer than they do.
+func measureStarts(ctx context.Context, a *emulator.Assembly, runs int) (map[string]time.Duration, error) {
+	instant := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"Attributes":{"lock":{"N":"1"}}}`)
+	}))
+	defer instant.Close()
+	now, dir := time.Now(), filepath.Join(moto.Root(), ".cache", "bench")
+	payloads, err := firstEvents(now)
+	if err = errors.Join(err, bootstraps.Build(ctx, moto.Root(), dir, runtime.GOOS, runtime.GOARCH, "./tools/bench-lambda/baseline")); err != nil {
+		return nil, err
+	}
+	times := map[string][]time.Duration{}
+	for range runs {
+		for _, name := range slices.Sorted(maps.Keys(payloads)) {
+			root, program := filepath.Join(a.Dir, "functions", name), filepath.Join(emulator.Binaries(), name)
+			if name == baseline {
+				program = filepath.Join(dir, name)
+			}
+			environment := append(moto.Env(instant.URL), "LAMBDA_TASK_ROOT="+root, env.Table+"=t", env.Account+"="+moto.Account,
+				env.Bus+"=arn:aws:events:us-east-1:123456789012:event-bus/b", env.SnapshotQueue+"=q", env.SlackQueue+"=q")
+			elapsed, err := startOnce(ctx, program, environment, emulator.Invocation{Payload: payloads[name], Now: now, Timeout: time.Minute})
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+			times[name] = append(times[name], elapsed)
+		}
+	}
+	medians := map[string]time.Duration{}
+	for name, all := range times {
+		medians[name] = slices.Sorted(slices.Values(all))[len(all)/2]
+	}
+	return medians, nil
+}
+
+func startOnce(ctx context.Context, program string, environment []string, in emulator.Invocation) (time.Duration, error) {
+	var log bytes.Buffer
+	began := time.Now()
+	p, err := emulator.StartProcess(ctx, program, environment, &log)
+	if err != nil {
+		return 0, err
+	}
+	_, err = p.Invoke(in)
+	elapsed := time.Since(began)
+	if p.Stop(); bytes.Contains(log.Bytes(), []byte(`"ERROR"`)) {
+		_, _ = log.WriteTo(os.Stderr)
+		return 0, errors.New("it failed, so its time means nothing")
+	}
+	return elapsed, err
+}
