@@ -77,7 +77,12 @@ func (j *judge) removals(losses []*loss) {
 			continue
 		}
 		if j.frozen(l) {
-			j.recall(l, finding.CrossStackDetach, finding.SelfErase, finding.Gap)
+			if j.recall(l, finding.CrossStackDetach, finding.SelfErase, finding.Gap); l.kind == finding.Gap {
+				// Its severity and fix follow the edge, which may have come back since. Its run may be gone.
+				incident, owner := l.incident, l.Owner
+				j.gap(l)
+				l.incident, l.Owner = incident, owner
+			}
 			continue
 		}
 		for _, rule := range removalRules {

@@ -146,10 +146,13 @@ func (j *judge) frozen(l *loss) bool { return !l.Time().After(j.memory.Frozen) }
 // recall gives a frozen loss the verdict that it had, if that is one of some kinds.
 func (j *judge) recall(l *loss, kinds ...finding.Kind) {
 	for _, kind := range kinds {
-		if v := covering(j.memory.Standing, l.edge(), l.Time()); v != nil && v.Kind == kind {
+		// A final verdict is not given again, but a later loss may belong to its incident.
+		if v := cmp.Or(covering(j.memory.Standing, l.edge(), l.Time()), covering(j.memory.Final, l.edge(), l.Time())); v != nil && v.Kind == kind {
 			l.kind, l.incident, l.Explanation = v.Kind, v.Incident, v.Explanation
 			for _, e := range v.Evidence {
-				if !e.Denied && e.EventID != l.Step.Fact.ID {
+				// What mended the loss is cited afresh: a snapshot may have stood in for an event that has since come.
+				mended := len(v.Spans) > 0 && e.Time.After(l.Time()) && e.Time.Equal(v.Spans[len(v.Spans)-1].To)
+				if !e.Denied && !mended && e.EventID != l.Step.Fact.ID {
 					l.recalled = append(l.recalled, e)
 				}
 			}
@@ -164,6 +167,9 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 		Kind: l.kind, Incident: l.incident, Holder: l.holder, Grant: l.Grant, Cluster: removal.Cluster, Explanation: l.Explanation,
 		Event: removal.ID, First: l.Time(), LastEvent: removal.ID, Latest: l.Time(), Removals: 1, State: finding.Present,
 		Imported: removal.Origin == fact.OriginImport, Evidence: l.recalled,
+	}
+	for _, e := range l.recalled {
+		v.Seen = finding.Later(v.Seen, e.Time)
 	}
 	for _, e := range l.recalled {
 		v.Seen = finding.Later(v.Seen, e.Time)
@@ -194,7 +200,7 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 		span.To = ended.Time
 		v.Cite(ended)
 	}
-	if l.Whole() && l.Back == nil {
+	if l.Whole() && (l.Back == nil || back != nil && l.Back.Time().After(back.Time())) { // as it was when the loss ended
 		v.State = l.Step.After
 	}
 	v.Spans = []finding.Span{span}

@@ -24,7 +24,7 @@ func (ev *evaluation) isLate(f *fact.Fact) bool {
 	if f.Op == fact.OpUse { // it stands for a whole day, and has the time of that day's start
 		t = t.Add(24 * time.Hour)
 	}
-	return !t.After(ev.now.Add(-w.Reach()).Add(w.Flap.D()+w.Context()))
+	return !t.After(ev.now.Add(-w.Reach()).Add(w.Flap.D() + w.Context()))
 }
 
 func (ev *evaluation) touch(s fact.Subject, late bool) *reason {

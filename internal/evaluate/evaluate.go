@@ -63,7 +63,7 @@ func (e *Evaluator) evaluateApart(ctx context.Context, now time.Time, account st
 	if len(marks) == 0 {
 		return nil
 	}
-	err := e.evaluate(ctx, now, account, marks)
+	err := e.evaluate(ctx, now, account, marks, nil)
 	switch {
 	case errors.Is(err, store.ErrConflict):
 		e.Meter.Info("overtaken by a newer evaluation", "account", account)
@@ -88,7 +88,8 @@ type evaluation struct {
 	stored  map[fact.Subject][]finding.Verdict // the records' verdicts
 }
 
-func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string, marks []store.Mark) (err error) {
+// evaluate judges what the marks bear on. Subjects in reopened are judged on all of their history, as after a late fact.
+func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string, marks []store.Mark, reopened []fact.Subject) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // a crash would block the account's queue for the visibility timeout
 			err = fmt.Errorf("evaluation panicked: %v", fault)
@@ -102,11 +103,18 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 		Evaluator: e, account: account, now: now, marks: marks, source: e.Store.Source(ctx),
 		dirty: map[fact.Subject]*reason{}, records: map[string]*reconcile.Record{}, stored: map[fact.Subject][]finding.Verdict{},
 	}
-	ev.source.Whole = slices.ContainsFunc(marks, func(m store.Mark) bool { return m.Fact != nil && ev.isLate(m.Fact) })
+	ev.source.Whole = len(reopened) > 0 || slices.ContainsFunc(marks, func(m store.Mark) bool { return m.Fact != nil && ev.isLate(m.Fact) })
 	ev.source.Denied = func(l *store.Ledger) bool { return ev.dirty[l.Subject].denied || now.Before(l.State.DenialsUntil) }
 	ev.lookUpStacks(ctx)
 	detector := detect.New(ev.source, e.Settings, now)
 	ev.findDirty()
+	for _, s := range reopened {
+		ev.touch(s, true)
+	}
+	if latest := ev.latest(); latest.After(now) {
+		// This worker read the clock and then stalled. At its own time it would take back what has settled since.
+		return e.evaluate(ctx, latest, account, marks, reopened)
+	}
 
 	input := reconcile.Input{Judged: map[fact.Subject]reconcile.Horizon{}, Settings: e.Settings, Now: now, Lookup: ev.record, Restores: ev.restores}
 	subjects := slices.SortedFunc(maps.Keys(ev.dirty), fact.CompareSubjects)
@@ -124,6 +132,9 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 		}
 	}
 	changes := reconcile.Reconcile(input)
+	if more := append(ev.reachingBack(input), ev.displaced(changes)...); len(more) > 0 && ev.source.Err() == nil {
+		return e.evaluate(ctx, now, account, marks, append(reopened, more...))
+	}
 	alerts := ev.writeFindings(commit, changes, known)
 	stakes := ev.stakes(changes)
 	for _, s := range subjects {

@@ -17,7 +17,7 @@ import (
 // keeps its verdict; a late fact, or a state that has folded nothing, opens all of the kept history again.
 func (ev *evaluation) horizon(s fact.Subject) reconcile.Horizon {
 	state, limit := ev.source.Ledger(s).State, ev.now.Add(-ev.Settings.Windows.Reach())
-	h := reconcile.Horizon{Frozen: limit, Expired: ev.now.Add(-ev.Settings.Retention.Denials.D()), Next: limit}
+	h := reconcile.Horizon{Frozen: limit, Expired: earlier(limit, ev.now.Add(-ev.Settings.Retention.Denials.D())), Next: limit}
 	switch {
 	case ev.dirty[s].late || state.Evaluated.IsZero():
 		h.Frozen = ev.now.Add(-ev.Settings.Retention.History.D())
@@ -25,6 +25,15 @@ func (ev *evaluation) horizon(s fact.Subject) reconcile.Horizon {
 		h.Frozen = state.Evaluated
 	}
 	return h
+}
+
+// latest is the last time at which any of the dirty subjects was judged.
+func (ev *evaluation) latest() time.Time {
+	var latest time.Time
+	for _, s := range slices.SortedFunc(maps.Keys(ev.dirty), fact.CompareSubjects) {
+		latest = finding.Later(latest, ev.source.Ledger(s).State.Written)
+	}
+	return latest
 }
 
 // record returns a stored finding, or nil, reading it once.

@@ -19,7 +19,7 @@ func (ev *evaluation) writeState(commit *store.Commit, d *detect.Detector, s fac
 	ledger, why, w := ev.source.Ledger(s), ev.dirty[s], ev.Settings.Windows
 	old := ledger.State
 	next := store.State{
-		Folded: h.Next.Add(-w.Context()), Evaluated: ev.now, Uses: result.Reads, Wake: stake.wake,
+		Folded: h.Next.Add(-w.Context()), Evaluated: ev.now, Written: ev.now, Uses: result.Reads, Wake: stake.wake,
 		DenialsUntil: old.DenialsUntil, SharedUntil: old.SharedUntil,
 	}
 	if why.denied {
@@ -49,13 +49,17 @@ func (ev *evaluation) writeState(commit *store.Commit, d *detect.Detector, s fac
 	for _, v := range result.Verdicts {
 		for _, f := range v.Facts {
 			if f != nil && (v.OpenAt(h.Next) || early) {
-				if pinned[f.ID] = true; f.IsDenial() {
-					next.Denials = append(next.Denials, f)
-				}
+				pinned[f.ID] = true
+			}
+			if f != nil && f.IsDenial() && (v.OpenAt(h.Expired) || early) {
+				next.Denials = append(next.Denials, f)
 			}
 		}
 	}
 	next.Denials = witnesses(next.Denials)
+	if slices.ContainsFunc(slices.Collect(maps.Values(next.Claims)), h.Expired.Before) { // a late fact could reopen what is over
+		next.Denials = fact.Merge(next.Denials, witnesses(old.Denials))
+	}
 	next.Facts = fold(ledger.Facts, next.Folded, 4*w.FlapCount+4, pinned)
 	var edges []store.EdgeSummary
 	if s.Kind == fact.OfHolder && !s.IsServiceAccount() {

@@ -80,17 +80,6 @@ func (v *Verdict) Covers(edge string, t time.Time) bool {
 	return !t.Before(v.First) && !t.After(v.Latest) && v.Edge() == edge
 }
 
-// FirstDenied is a time that none of the verdict's denials comes before.
-func (v *Verdict) FirstDenied() time.Time {
-	t := v.First
-	for _, e := range v.Evidence[:min(len(v.Evidence), maxEvidence/2)] { // what follows these may have been trimmed
-		if t = e.Time; e.Denied {
-			break
-		}
-	}
-	return t
-}
-
 // Cite adds facts to the evidence.
 func (v *Verdict) Cite(facts ...*fact.Fact) {
 	var evidence []Evidence

@@ -82,7 +82,7 @@ func (r *Record) Dismiss(d finding.Dismissal) bool {
 type Horizon struct {
 	// Frozen makes final the verdicts that were over by then.
 	Frozen time.Time
-	// Expired is the time before which denials may be gone. A verdict that rests on one is final once it is over by Next.
+	// Expired does the same for those that rest on denials, which are not kept for longer.
 	Expired time.Time
 	// Next is where Frozen will stand once the evaluation is committed.
 	Next time.Time
@@ -90,7 +90,7 @@ type Horizon struct {
 
 // Final reports whether a verdict can no longer change.
 func (h Horizon) Final(v *finding.Verdict) bool {
-	return !v.OpenAt(h.Frozen) || len(v.Denied) > 0 && !v.OpenAt(h.Next) && v.FirstDenied().Before(h.Expired)
+	return !v.OpenAt(h.Frozen) || len(v.Denied) > 0 && !v.OpenAt(h.Expired)
 }
 
 // Input is one evaluation's view of an account.

@@ -20,7 +20,9 @@ type State struct {
 	Folded    time.Time    `json:"folded,omitzero"`
 	Evaluated time.Time    `json:"evaluated,omitzero"`
 	Facts     []*fact.Fact `json:"facts,omitempty"`
-	// Denials are those that standing verdicts rest on. Stacks names, by event id, the stacks behind grants.
+	// Written is the time of the last evaluation, even one that could not move Evaluated on.
+	Written time.Time `json:"written,omitzero"`
+	// Denials are those that verdicts rest on, until they are final. Stacks names, by event id, the stacks behind grants.
 	Denials []*fact.Fact          `json:"denials,omitempty"`
 	Stacks  map[string]owner.Name `json:"stacks,omitempty"`
 	// Claims gives, for each finding that has a verdict of this subject, when those verdicts end; zero if they have not.
