@@ -1,0 +1,85 @@
+package simulate
+
+import (
+	"testing"
+	"time"
+
+	"holdfast/internal/finding"
+)
+
+// These stories cross the horizon behind which facts are folded and verdicts are final. Few seeds happen on them.
+
+// delayed holds up the events of some calls.
+func (s *story) delayed(d time.Duration, tell func()) {
+	s.then(func() { s.w.held = d })
+	tell()
+	s.then(func() { s.w.held = 0 })
+}
+
+func TestAReturnAfterDaysCompletesAnOldFlap(t *testing.T) {
+	s := quiet(t)
+	name, by := s.name("watched"), s.sharedRun(terraform)
+	s.existing(name, s3Policy)
+	s.detach(by, name, s3Policy)
+	s.attach(by, name, s3Policy)
+	s.detach(by, name, s3Policy)
+	s.skip(4 * day)
+	s.tag(by, name, "team", "shop")
+	s.skip(time.Hour)
+	s.attach(by, name, s3Policy)
+	s.play()
+	s.checkLoss(s.onlyFinding(t).Losses[0])
+}
+
+func TestALateCycleJoinsAFlapThatHadDenials(t *testing.T) {
+	s := quiet(t)
+	s.flap(1, 10*time.Minute, cniPolicy)
+	s.delayed(4*day, func() { s.flap(1, 10*time.Minute, cniPolicy) })
+	for range 2 {
+		start := s.cursor
+		s.wait(5*time.Second, 5*time.Second)
+		s.use(s.name("node"), cniAction)
+		s.cursor = start
+		s.flap(1, 10*time.Minute, cniPolicy)
+	}
+	s.skip(5 * day)
+	s.checkLoss(s.onlyFinding(t).Losses[0])
+}
+
+func TestAGapMendedAfterDaysIsLow(t *testing.T) {
+	s := quiet(t)
+	name, by := s.name("app"), s.sharedRun(terraform)
+	s.create(by, name)
+	s.put(by, name, inline, s3Action)
+	s.skip(2 * time.Hour)
+	s.detach(by, name, inline)
+	s.put(by, name, inline)
+	s.skip(4 * day)
+	s.tag(by, name, "team", "shop")
+	s.play()
+	s.onlyFinding(t)
+	s.put(by, name, inline, s3Action)
+	s.play()
+	if f := s.onlyFinding(t); f.Kind != finding.Gap || f.Severity != finding.Low {
+		t.Errorf("got a %s", f.Title())
+	}
+}
+
+func TestARepeatedGrantDoesNotBecomeTheOwnerWhenFolded(t *testing.T) {
+	s := quiet(t)
+	name := s.name("app")
+	s.existing(name, s3Policy)
+	s.then(s.w.planSnapshots)
+	s.skip(time.Hour)
+	s.attach(s.run("visitor", terraform), name, s3Policy)
+	for range 8 {
+		s.skip(day)
+		s.tag(s.person(), name, "checked", s.cursor.Format(time.DateOnly))
+		s.skip(time.Hour)
+		s.then(s.w.planSnapshots)
+	}
+	s.detach(s.run("owner", terraform), name, s3Policy)
+	s.play()
+	s.w.checkAgainstScan()
+	s.wantAlerts(t)
+}
