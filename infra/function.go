@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -58,7 +59,7 @@ func (b *builder) lambda(scope constructs.Construct, spec functionSpec, roleName
 		group.KmsKeyId = &key
 	}
 	logs := awslogs.NewCfnLogGroup(scope, new(id+"Logs"), group)
-	may := append(spec.may, allow(*logs.AttrArn(), "logs:CreateLogStream", "logs:PutLogEvents"))
+	may := append(slices.Clone(spec.may), allow(*logs.AttrArn(), "logs:CreateLogStream", "logs:PutLogEvents"))
 	for _, s := range spec.sources {
 		may = append(may, allow(*s.queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"))
 	}

@@ -106,7 +106,7 @@ func (a *auditor) dispatch(lanes map[string]awssqs.Queue) {
 // trigger makes a rule on the default bus that invokes a function.
 func (a *auditor) trigger(function awslambda.Function, name string, props *awsevents.CfnRuleProps, others ...*awsevents.CfnRule_TargetProperty) {
 	props.Name = new(a.s.Named(name))
-	props.Targets = append(others, &awsevents.CfnRule_TargetProperty{Id: new("function"), Arn: function.FunctionArn()})
+	props.Targets = append(slices.Clone(others), &awsevents.CfnRule_TargetProperty{Id: new("function"), Arn: function.FunctionArn()})
 	rule := awsevents.NewCfnRule(a.stack, new(title(name)+"Rule"), props)
 	function.AddPermission(new(title(name)), &awslambda.Permission{Principal: service("events"), SourceArn: rule.AttrArn()})
 }

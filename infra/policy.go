@@ -2,6 +2,7 @@ package infra
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
@@ -75,14 +76,14 @@ func service(name string) awsiam.IPrincipal {
 }
 
 func explainWildcards(c constructs.IConstruct, statements []statement) {
-	reasons := ""
+	var reasons []string
 	for _, s := range statements {
 		if s.wild != "" {
-			reasons += s.wild + " "
+			reasons = append(reasons, s.wild)
 		}
 	}
-	if reasons != "" {
-		suppress(c, suppression{"AwsSolutions-IAM5", reasons[:len(reasons)-1]})
+	if len(reasons) > 0 {
+		suppress(c, suppression{"AwsSolutions-IAM5", strings.Join(reasons, " ")})
 	}
 }
 

@@ -81,7 +81,8 @@ func (a *auditor) watch() {
 			AlarmDescription: new(spec.description + ". Run `holdfast doctor`, and see docs/runbook.md#" + spec.name),
 		})
 		alarm.AddAlarmAction(awscloudwatchactions.NewSnsAction(topic))
-		alarms = append(alarms, alarm)
+		// By name, since the emulator has no alarms for a reference to find.
+		alarms = append(alarms, cw.Alarm_FromAlarmName(a.stack, new(title(spec.name)+"Widget"), new(a.s.Named(spec.name))))
 	}
 	graph := func(name string, metrics ...cw.IMetric) cw.IWidget {
 		return cw.NewGraphWidget(&cw.GraphWidgetProps{Title: &name, Left: &metrics, Width: new(8.0)})

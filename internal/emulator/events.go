@@ -111,8 +111,7 @@ func (c *Cloud) newMatcher(cfg aws.Config, account, bus string, rules []*Resourc
 		_, ruleErr := events.PutRule(c.ctx, &eventbridge.PutRuleInput{Name: &r.ID, EventBusName: &bus, EventPattern: new(string(r.EventPattern))})
 		_, targetErr := events.PutTargets(c.ctx, &eventbridge.PutTargetsInput{Rule: &r.ID, EventBusName: &bus, Targets: []types.Target{{
 			Id: new("hit"), Arn: new("arn:aws:sqs:" + c.Region + ":" + account + ":" + bus),
-			// With no paths of its own, moto compiles eight for every event, which takes most of a replay's time.
-			InputTransformer: &types.InputTransformer{InputTemplate: new(`{"rule":"` + r.ID + `"}`), InputPathsMap: map[string]string{"id": "id"}},
+			InputTransformer: &types.InputTransformer{InputTemplate: new(`{"rule":"` + r.ID + `"}`)},
 		}}})
 		err = errors.Join(err, ruleErr, targetErr)
 	}

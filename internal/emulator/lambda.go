@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,7 +42,7 @@ func StartProcess(ctx context.Context, program string, environment []string, log
 	p := &Process{next: make(chan Invocation), results: make(chan result, 1), exited: make(chan struct{})}
 	p.api = httptest.NewServer(p)
 	p.cmd = exec.CommandContext(ctx, program)
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(environment, "AWS_LAMBDA_RUNTIME_API="+p.api.Listener.Addr().String()), log, log
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(slices.Clone(environment), "AWS_LAMBDA_RUNTIME_API="+p.api.Listener.Addr().String()), log, log
 	if err := p.cmd.Start(); err != nil {
 		p.api.Close()
 		return nil, err

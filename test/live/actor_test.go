@@ -94,9 +94,10 @@ func (a *actor) list(policies ...string) {
 	}
 }
 
-func (a *actor) attached(role string) []string {
+// attached lists the policies on the role orders-api.
+func (a *actor) attached() []string {
 	var arns []string
-	for _, p := range must(a.iam.ListAttachedRolePolicies(a.t.Context(), &iam.ListAttachedRolePoliciesInput{RoleName: &role})).AttachedPolicies {
+	for _, p := range must(a.iam.ListAttachedRolePolicies(a.t.Context(), &iam.ListAttachedRolePoliciesInput{RoleName: new("orders-api")})).AttachedPolicies {
 		arns = append(arns, aws.ToString(p.PolicyArn))
 	}
 	slices.Sort(arns)

@@ -70,7 +70,7 @@ func TestImportTeachesOwnersAndSaysNothingOfThePast(t *testing.T) {
 }
 
 func TestDoctorFindsEachFaultUntilItIsMended(t *testing.T) {
-	w, ctx := startOrganization(t), t.Context()
+	w, ctx := startWith(t, withoutRestore), t.Context()
 	const doctor = "doctor --member-profile member"
 	cfg := w.Config(member, w.Region)
 	rules := eventbridge.NewFromConfig(cfg)

@@ -40,11 +40,11 @@ type post struct {
 }
 
 func (p post) String() string {
-	text := p.Text
+	texts := []string{p.Text}
 	for _, b := range p.Blocks {
-		text += "\n" + b.Text.Text
+		texts = append(texts, b.Text.Text)
 	}
-	return text
+	return strings.Join(texts, "\n")
 }
 
 // withSlack starts the fake, and stores a secret for it: a token, or with "webhook", its URL.

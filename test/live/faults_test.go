@@ -57,7 +57,8 @@ func TestTheSamplesSurviveAFaultyNetworkAndKilledFunctions(t *testing.T) {
 	random, injected := rand.New(rand.NewPCG(1, 2)), map[string]int{}
 	w.Inject(func(c *emulator.Call) *emulator.Fault {
 		function := strings.TrimSuffix(c.Caller[strings.LastIndex(c.Caller, "holdfast-")+len("holdfast-"):], "-function")
-		name, fault := "", &emulator.Fault{Status: http.StatusBadRequest}
+		var name string
+		fault := &emulator.Fault{Status: http.StatusBadRequest}
 		switch roll := random.IntN(100); {
 		case c.Action == "PutEvents" && roll < 20:
 			name, fault.Code, fault.Status = "entry not processed", "InternalFailure", http.StatusOK

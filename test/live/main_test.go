@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,20 +17,20 @@ import (
 	"holdfast/internal/cli"
 	"holdfast/internal/emulator"
 	"holdfast/internal/emulator/moto"
+	"holdfast/internal/fact"
 	"holdfast/internal/finding"
 	"holdfast/internal/settings"
 	"holdfast/internal/settingsfile"
 )
 
-var server *moto.Server
+// Moto takes seconds to load AWS's managed policies into each account, so only the tests that attach one ask for them.
+var plain, withAWSPolicies *moto.Server
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = moto.Start(context.Background(), "MOTO_IAM_LOAD_MANAGED_POLICIES=true"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer server.Stop()
+	plain = must(moto.Start(context.Background(), moto.Quick()))
+	defer plain.Stop()
+	withAWSPolicies = must(moto.Start(context.Background(), moto.Quick(), "MOTO_IAM_LOAD_MANAGED_POLICIES=true"))
+	defer withAWSPolicies.Stop()
 	m.Run()
 }
 
@@ -83,8 +84,13 @@ func (b *syncBuffer) String() string {
 }
 
 // start fails the test at its end if any function made a call that its synthesized role does not allow.
-func start(t *testing.T, s *settings.Settings) *world {
+// Attached lists the policies that the test will attach in IAM.
+func start(t *testing.T, s *settings.Settings, attached ...string) *world {
 	t.Helper()
+	server := plain
+	if slices.ContainsFunc(attached, func(arn string) bool { return !fact.Grant(arn).IsCustomerManaged() }) {
+		server = withAWSPolicies
+	}
 	assembly, err := emulator.Synthesize(t.Context(), s, moto.Region)
 	check(t, err)
 	cloud, err := emulator.Start(t.Context(), server, assembly, time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC))
@@ -109,14 +115,12 @@ func start(t *testing.T, s *settings.Settings) *world {
 	return w
 }
 
-func startOrganization(t *testing.T) *world { return startWith(t, func(*settings.Settings) {}) }
-
 // startWith starts the organization with some change to its settings.
-func startWith(t *testing.T, change func(*settings.Settings)) *world {
+func startWith(t *testing.T, change func(*settings.Settings), attached ...string) *world {
 	t.Helper()
 	s := must(settingsfile.Parse("organization", []byte(organization)))
 	change(s)
-	return start(t, s)
+	return start(t, s, attached...)
 }
 
 func check(t *testing.T, err error) {

@@ -124,6 +124,28 @@ func TestRulesDropWhatIsNotNeeded(t *testing.T) {
 	}
 }
 
+func TestEveryEventThatGivesAFactPassesBothSetsOfRules(t *testing.T) {
+	w, tried := startWith(t, withoutRestore), map[string]bool{}
+	for _, c := range must(cases.All()) {
+		for _, e := range must(emulator.ReadEvents(c.Input)) {
+			if e.Line != "" {
+				continue
+			}
+			r := must(cloudtrail.Decode(e.Envelope.Detail))
+			// Records that agree in every field that a pattern reads are tried once.
+			if shape := r.EventSource + r.EventName + r.ErrorCode + r.UserIdentity.Type; len(must(r.Facts())) > 0 && !tried[shape] {
+				tried[shape], e.Envelope.Account, e.Envelope.Region = true, member, w.Region
+				if !must(w.Put(e.Envelope)) {
+					t.Errorf("%s: %s was not delivered", c.Name, shape)
+				}
+			}
+		}
+	}
+	if len(tried) < 20 {
+		t.Errorf("only %d shapes of record were tried", len(tried))
+	}
+}
+
 func TestSampleEventsCanBePastedIntoALambdaTest(t *testing.T) {
 	w := start(t, single())
 	w.Now = w.Now.Add(24 * time.Hour)

@@ -34,10 +34,16 @@ type teardown struct {
 }
 
 func newTeardown(t *testing.T, policies ...string) *teardown {
-	w := startOrganization(t)
-	w.withSlack("xoxb-test")
+	return teardownIn(startWith(t, withoutSlack, policies...), policies)
+}
+
+func withoutSlack(s *settings.Settings) { s.Slack.Secret, s.Slack.Channel = "", "" }
+
+func teardownIn(w *world, policies []string) *teardown {
 	s := &teardown{w, w.actor(member, "ci-deploy", "orders", terraform), w.actor(member, "ci-deploy", "itest", terraform), policies, true}
-	must(s.owner.iam.CreatePolicy(t.Context(), &iam.CreatePolicyInput{PolicyName: new("orders"), PolicyDocument: new(allowing("sqs:SendMessage"))}))
+	for name, action := range map[string]string{"orders": "sqs:SendMessage", "admin": "*"} {
+		must(s.owner.iam.CreatePolicy(w.t.Context(), &iam.CreatePolicyInput{PolicyName: &name, PolicyDocument: new(allowing(action))}))
+	}
 	return s
 }
 
@@ -112,11 +118,11 @@ func TestRestoreMendsAStrippedRoleAndNothingElse(t *testing.T) {
 }
 
 func TestRestoreMendsASelfErase(t *testing.T) {
-	s := newTeardown(t, basic)
+	s := newTeardown(t, orders)
 	s.deploy()
 	s.snapshot()
-	s.test.attach("orders-api", basic)
-	s.test.detach("orders-api", basic)
+	s.test.attach("orders-api", orders)
+	s.test.detach("orders-api", orders)
 	s.wait(untilRestore)
 	s.want(1, "restored")
 }
@@ -148,7 +154,7 @@ func TestRestoreGuards(t *testing.T) {
 		},
 		"no-snapshot": func(s *teardown) { s.deploy(); s.strip(); check(s.t, s.Snapshot()) },
 		"opt-in":      func(s *teardown) { s.optIn = false; s.play() },
-		"allow-list":  func(s *teardown) { s.policies = []string{"arn:aws:iam::aws:policy/AdministratorAccess"}; s.play() },
+		"allow-list":  func(s *teardown) { s.policies = []string{strings.Replace(orders, "orders", "admin", 1)}; s.play() },
 		"present": func(s *teardown) {
 			s.play()
 			must(s.owner.iam.AttachRolePolicy(s.t.Context(), &iam.AttachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
@@ -169,6 +175,21 @@ func TestRestoreGuards(t *testing.T) {
 			s.test.list(orders)
 			must(s.owner.iam.DetachRolePolicy(s.t.Context(), &iam.DetachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
 			must(s.Invoke("ingest", must(json.Marshal(s.test.event("DetachRolePolicy", edge("orders-api", orders), "null")))))
+		},
+		"not-an-attachment": func(s *teardown) {
+			s.deploy()
+			s.snapshot()
+			s.test.record("AttachUserPolicy", `{"userName":"orders-api","policyArn":"`+orders+`"}`)
+			s.test.record("DetachUserPolicy", `{"userName":"orders-api","policyArn":"`+orders+`"}`)
+		},
+		"too-old": func(s *teardown) {
+			s.deploy()
+			s.snapshot()
+			s.test.list(orders)
+			must(s.owner.iam.DetachRolePolicy(s.t.Context(), &iam.DetachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
+			late := s.test.event("DetachRolePolicy", edge("orders-api", orders), "null")
+			s.wait(25 * time.Hour)
+			s.test.raise(late)
 		},
 		"confidence": func(s *teardown) {
 			s.deploy()
@@ -269,8 +290,8 @@ func TestACrashAroundTheAttachNeitherRepeatsNorLosesIt(t *testing.T) {
 				return &emulator.Fault{Pass: tookEffect, Then: func() { s.Kill("restore") }}
 			})
 			s.wait(25 * time.Minute)
-			if s.want(calls, "restored"); len(s.Errors) != 1 || !slices.Equal(s.owner.attached("orders-api"), []string{orders}) {
-				t.Errorf("errors %v, attached %v", s.Errors, s.owner.attached("orders-api"))
+			if s.want(calls, "restored"); len(s.Errors) != 1 || !slices.Equal(s.owner.attached(), []string{orders}) {
+				t.Errorf("errors %v, attached %v", s.Errors, s.owner.attached())
 			}
 			s.Errors = nil
 		})
@@ -299,14 +320,29 @@ func TestIAMsErrorsEndInAClearOutcome(t *testing.T) {
 	}
 }
 
+// dryRun also mutes one actor.
+func dryRun(s *settings.Settings) {
+	withoutSlack(s)
+	s.Restore.Mode, s.Restore.DeployRoles = settings.RestoreDryRun, []string{"role/ci-*"}
+	s.Mutes = []settings.Mute{{Actor: "role/ci-muted", Reason: "known", Expires: settings.Date{Time: time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC)}}}
+}
+
 func TestDryRunAttachesNothing(t *testing.T) {
-	w := startWith(t, func(s *settings.Settings) {
-		s.Restore.Mode, s.Slack.Secret, s.Slack.Channel = settings.RestoreDryRun, "", ""
-	})
-	s := &teardown{w, w.actor(member, "ci-deploy", "orders", terraform), w.actor(member, "ci-deploy", "itest", terraform), []string{basic}, true}
+	s := teardownIn(startWith(t, dryRun), []string{orders})
 	s.play()
 	s.wait(untilRestore)
 	s.want(0, "would-restore")
+}
+
+func TestAMutedFindingIsKeptAndNeitherAlertedNorRestored(t *testing.T) {
+	s := teardownIn(startWith(t, dryRun), []string{orders})
+	s.test.role = "ci-muted"
+	s.play()
+	s.wait(untilRestore)
+	stored := must(s.Store.Findings(t.Context(), finding.Open, 0))
+	if len(s.Alerts) > 0 || len(stored) != 1 || len(stored[0].Restores) != 1 || stored[0].Restores[0].Guard != "muted" {
+		t.Errorf("%d alerts, and stored %+v", len(s.Alerts), stored)
+	}
 }
 
 func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
@@ -327,10 +363,10 @@ func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
 	s.expect(2, "restore "+id+" --yes --profile audit", "these credentials are for "+audit)
 	s.expect(0, "restore "+id+" --dry-run"+both, "add      role/orders-api  "+basic, "Dry run")
 	s.expect(1, "restore "+id+both, "Nothing was changed")
-	if len(s.owner.attached("orders-api")) > 0 {
+	if len(s.owner.attached()) > 0 {
 		t.Fatal("attached without a yes")
 	}
-	if out, status := s.holdfast("y\n", strings.Fields("restore "+id+both)...); status != 0 || !slices.Equal(s.owner.attached("orders-api"), []string{basic}) {
+	if out, status := s.holdfast("y\n", strings.Fields("restore "+id+both)...); status != 0 || !slices.Equal(s.owner.attached(), []string{basic}) {
 		t.Errorf("exit %d: %s", status, out)
 	}
 

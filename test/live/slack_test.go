@@ -23,7 +23,7 @@ func (w *world) republish(f finding.Finding) {
 }
 
 func TestOneIncidentIsOneMessage(t *testing.T) {
-	w := startOrganization(t)
+	w := startWith(t, withoutRestore)
 	slack := w.withSlack("xoxb-test")
 	ci := w.actor(member, "<!channel>", "<!channel>", terraform)
 	slack.fail("429", "500")

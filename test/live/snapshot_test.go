@@ -46,7 +46,7 @@ func TestASecondSnapshotOfUnchangedRolesCostsAlmostNoWrites(t *testing.T) {
 }
 
 func TestASnapshotFindsALostEventAndTheLateEventReplacesIt(t *testing.T) {
-	w := startWith(t, withoutRestore)
+	w := startWith(t, withoutRestore, basic)
 	w.withSlack("xoxb-test")
 	ci := w.actor(member, "ci", "1", terraform)
 	ci.createRole("app-1", false)

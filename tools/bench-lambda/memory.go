@@ -24,7 +24,7 @@ func measurePeaks(ctx context.Context, a *emulator.Assembly) (map[string]int, er
 	if err != nil {
 		return nil, err
 	}
-	server, err := moto.Start(ctx)
+	server, err := moto.Start(ctx, moto.Quick())
 	if err != nil {
 		return nil, err
 	}

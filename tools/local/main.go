@@ -42,7 +42,7 @@ func run(ctx context.Context, path string, verbose bool) error {
 	if err != nil {
 		return err
 	}
-	server, err := moto.Start(ctx)
+	server, err := moto.Start(ctx, moto.Quick())
 	if err != nil {
 		return err
 	}

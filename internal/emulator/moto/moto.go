@@ -125,3 +125,8 @@ func (h *head) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+// Quick is a variable for Start that makes long runs much shorter. See quick/sitecustomize.py.
+func Quick() string {
+	return "PYTHONPATH=" + filepath.Join(Root(), "internal", "emulator", "moto", "quick")
+}
