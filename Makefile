@@ -67,7 +67,7 @@ crosscheck: ## Compare the policy evaluator with an independent one.
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
-bench: ## Measure the scan beside DuckDB, and the functions beside an empty one.
+bench: cli ## Measure the scan beside DuckDB, and the functions beside an empty one.
 	go run ./tools/bench-scan
 	$(OFFLINE) go run ./tools/bench-lambda
 

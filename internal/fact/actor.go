@@ -67,7 +67,7 @@ type Actor struct {
 
 var (
 	stackToken = regexp.MustCompile(`holdfast-stack[/#]([^\s\])]+)`)
-	release    = regexp.MustCompile(`(?:crossplane-provider-aws/|fluxd/|iam\.services\.k8s\.aws-)v?(\d+\.\d+\.\d+)`)
+	release    = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
 )
 
 // NewActor reads the tool, its release and the stack token out of a user agent.
@@ -80,9 +80,9 @@ func NewActor(principal, session, agent string) Actor {
 		}
 	}
 	actor.Tool = toolOf(strings.ToLower(agent))
-	if actor.Tool == Crossplane || actor.Tool == Flux || actor.Tool == ACK {
-		if m := release.FindStringSubmatch(agent); m != nil {
-			actor.Release = strings.Clone(m[1])
+	for _, mark := range []string{"crossplane-provider-aws/", "fluxd/", "iam.services.k8s.aws-"} {
+		if _, rest, found := strings.Cut(agent, mark); found {
+			actor.Release = strings.Clone(strings.TrimPrefix(release.FindString(rest), "v"))
 		}
 	}
 	return actor

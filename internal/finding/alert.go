@@ -96,9 +96,23 @@ func (f *Finding) Withdrawal() string {
 	return "Withdrawn: later events explain it."
 }
 
+// Lasts reports whether the loss has not been mended.
+func (l Loss) Lasts() bool {
+	return l.Command != "" || slices.ContainsFunc(l.Timeline, func(s Span) bool { return s.To.IsZero() })
+}
+
 // Detail is the grant and what became of it.
-func (l Loss) Detail() string {
-	text := fmt.Sprintf("%s, now %s", l.Grant, l.State)
+func (l Loss) Detail() string { return string(l.Grant) + ", " + l.Fate() }
+
+// Fate says what became of the grant.
+func (l Loss) Fate() string {
+	text := "now " + string(l.State)
+	switch {
+	case l.State == Unknown:
+		text = "state unknown"
+	case l.State == Present && l.Lasts():
+		text = "now narrowed"
+	}
 	if l.Removals > 1 {
 		text += ", removed " + Count(l.Removals, "time")
 	}

@@ -33,7 +33,7 @@ func drawLosses(f *finding.Finding, losses []finding.Loss, evaluated time.Time, 
 		if i == 0 || l.Holder != losses[i-1].Holder {
 			lines = append(lines, finding.OneLine(string(l.Holder)))
 		}
-		lines = append(lines, "  "+finding.OneLine(grantName(l))+"  "+ink.paint(dim, finding.OneLine(fate(l))))
+		lines = append(lines, "  "+finding.OneLine(grantName(l))+"  "+ink.paint(dim, finding.OneLine(l.Fate())))
 		if drawable && len(l.Timeline) > 0 {
 			lines = append(lines, "  "+c.row(c.lane(l)))
 		}

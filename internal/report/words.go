@@ -159,16 +159,11 @@ func remarks(f *finding.Finding) []string {
 	return lines
 }
 
-// lasts reports whether a loss has not been mended.
-func lasts(l finding.Loss) bool {
-	return l.Command != "" || slices.ContainsFunc(l.Timeline, func(s finding.Span) bool { return s.To.IsZero() })
-}
-
 // topLosses splits a finding's losses at a limit. Those that last come first, so that a cap keeps them.
 func topLosses(f *finding.Finding, limit int) (top, rest []finding.Loss) {
 	var lasting, mended []finding.Loss
 	for _, l := range f.Losses {
-		if lasts(l) {
+		if l.Lasts() {
 			lasting = append(lasting, l)
 		} else {
 			mended = append(mended, l)
@@ -180,24 +175,6 @@ func topLosses(f *finding.Finding, limit int) (top, rest []finding.Loss) {
 func split[T any](all []T, limit int) (first, rest []T) {
 	limit = min(limit, len(all))
 	return all[:limit], all[limit:]
-}
-
-// fate says what became of a grant.
-func fate(l finding.Loss) string {
-	text := "now " + string(l.State)
-	switch {
-	case l.State == finding.Unknown:
-		text = "state unknown"
-	case l.State == finding.Present && lasts(l):
-		text = "now narrowed"
-	}
-	if l.Removals > 1 {
-		text += ", removed " + finding.Count(l.Removals, "time")
-	}
-	if l.SecondsWithout > 0 {
-		text += ", " + finding.Duration(time.Duration(l.SecondsWithout)*time.Second) + " without"
-	}
-	return text
 }
 
 // grantName is a managed policy's name, and any other grant as it is.

@@ -147,17 +147,33 @@ func (p *pass) run(ctx context.Context, previous time.Time, hurry func() bool) (
 			return false, err
 		}
 	}
+	gone, err := p.gone(ctx)
+	if err == nil {
+		err = p.record(ctx, gone)
+	}
+	return err == nil, err
+}
+
+// gone lists what earlier snapshots saw and this one did not. A holder that was created while the snapshot was under
+// way may only have missed its page, so it is left to the next one.
+func (p *pass) gone(ctx context.Context) ([]*fact.Fact, error) {
 	var gone []*fact.Fact
 	for subject, sighting := range p.sightings {
 		switch {
 		case p.Seen[subject.String()]:
 		case subject.Kind == fact.OfHolder:
-			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObserve, Holder: sighting.Holder}, p.account, p.Started))
+			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObserve, Holder: sighting.Holder}, p.account, p.now()))
 		default:
-			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(subject.Name)}, p.account, p.Started))
+			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(subject.Name)}, p.account, p.now()))
 		}
 	}
-	return true, p.record(ctx, gone)
+	if len(gone) == 0 {
+		return nil, nil
+	}
+	meanwhile, err := p.Store.Changes(ctx, p.account, p.Started.Add(-time.Minute))
+	return slices.DeleteFunc(gone, func(f *fact.Fact) bool {
+		return slices.ContainsFunc(meanwhile, func(c *fact.Fact) bool { return c.Op == fact.OpCreate && c.Subject() == f.Subject() })
+	}), err
 }
 
 func (p *pass) load(ctx context.Context, previous time.Time) (err error) {

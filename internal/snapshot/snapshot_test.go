@@ -111,6 +111,18 @@ func TestOnlyAWholeSnapshotConcludesThatARoleIsGone(t *testing.T) {
 	}
 }
 
+func TestARoleCreatedAgainDuringASnapshotIsNotTakenForGone(t *testing.T) {
+	r := newRig(t, "a", "b", "c")
+	_ = r.take(0, false)
+	r.roles = []string{"b", "c"}
+	_ = r.take(time.Hour, true)
+	at := r.now.Add(time.Minute) // after its page was read
+	_, _ = r.Store.AddFact(t.Context(), &fact.Fact{ID: "1", Time: at, Arrived: at, Account: account, Op: fact.OpCreate, Holder: "role/a"})
+	if err := r.take(5*time.Minute, false); err != nil || len(r.observations("a")) != 1 {
+		t.Errorf("got %v and %d observations", err, len(r.observations("a")))
+	}
+}
+
 func TestARoleThatEventsChangedIsObservedAgainEvenIfItLooksTheSame(t *testing.T) {
 	r := newRig(t, "a", "b")
 	_ = r.take(0, false)
