@@ -3,6 +3,7 @@ package infra
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,7 +64,7 @@ func (b *builder) lambda(scope constructs.Construct, spec functionSpec, roleName
 	for _, s := range spec.sources {
 		may = append(may, allow(*s.queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"))
 	}
-	spec.env[env.Name] = &b.s.Name
+	spec.env[env.Name], spec.env["GOGC"], spec.env["GOMEMLIMIT"] = &b.s.Name, new(env.GCPercent), new(fmt.Sprintf("%.0fMiB", spec.memory*0.7))
 	function := awslambda.NewFunction(scope, new(id+"Function"), &awslambda.FunctionProps{
 		FunctionName: new(b.s.Named(spec.name)), Runtime: awslambda.Runtime_PROVIDED_AL2023(), Architecture: awslambda.Architecture_ARM_64(),
 		Handler: new("bootstrap"), Code: code, Timeout: duration(spec.timeout), MemorySize: &spec.memory, Environment: &spec.env,

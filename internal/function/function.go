@@ -8,13 +8,15 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"holdfast/internal/function/env"
 	"holdfast/internal/settings"
@@ -28,15 +30,22 @@ type Function struct {
 	Meter *telemetry.Meter
 }
 
-// New reads the environment. Like everything else at start-up, it ends the process if it cannot.
+// New reads the environment. Lambda puts the region and the role's keys there, so the SDK's search of files, single
+// sign-on and instance metadata is left out, with the time that it takes to start.
 func New() *Function {
 	f := &Function{Meter: telemetry.New(os.Stdout, os.Getenv(env.Name))}
-	var err error
-	f.AWS, err = config.LoadDefaultConfig(context.Background())
-	f.must(err)
+	f.AWS = aws.Config{
+		Region: os.Getenv("AWS_REGION"), HTTPClient: awshttp.NewBuildableClient().Freeze(),
+		Credentials: credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
+	}
+	f.AWS.RetryMaxAttempts, _ = strconv.Atoi(os.Getenv("AWS_MAX_ATTEMPTS")) // zero is the default
+	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
+		f.AWS.BaseEndpoint = &endpoint
+	}
 	return f
 }
 
+// must ends the process over a failure at start-up.
 func (f *Function) must(err error) {
 	if err != nil {
 		f.Meter.Error("cannot start", "error", err.Error())

@@ -81,7 +81,7 @@ func measureStarts(ctx context.Context, a *emulator.Assembly, runs int) (map[str
 			if name == baseline {
 				program = filepath.Join(dir, name)
 			}
-			environment := append(moto.Env(instant.URL), "LAMBDA_TASK_ROOT="+root, env.Table+"=t", env.Account+"="+moto.Account,
+			environment := append(moto.Env(instant.URL), "GOGC="+env.GCPercent, "LAMBDA_TASK_ROOT="+root, env.Table+"=t", env.Account+"="+moto.Account,
 				env.Bus+"=arn:aws:events:us-east-1:123456789012:event-bus/b", env.SnapshotQueue+"=q", env.SlackQueue+"=q")
 			elapsed, err := startOnce(ctx, program, environment, emulator.Invocation{Payload: payloads[name], Now: now, Timeout: time.Minute})
 			if err != nil {

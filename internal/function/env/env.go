@@ -18,6 +18,10 @@ const (
 	SlackQueue    = "HOLDFAST_SLACK_QUEUE"
 )
 
+// GCPercent is each function's GOGC. At Go's default, the SDK's own initialization sets off a collection before the
+// first event. GOMEMLIMIT keeps a large job from paying for the slack.
+const GCPercent = "300"
+
 // These two are for local runs, and the stack never sets them. With Replay set, a function takes the time from
 // the Clock key of its invocation's client context, so that old logs play without waiting.
 const (
