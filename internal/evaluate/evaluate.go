@@ -41,6 +41,9 @@ type Evaluator struct {
 // stuck is how long marks may keep failing together before they are tried apart.
 const stuck = 5 * time.Minute
 
+// smallJob is the most marks that are tried together once they are stuck.
+const smallJob = 64
+
 // Handle does one job. After an error its marks still stand, and the next tick queues them again.
 func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) error {
 	var marks []store.Mark
@@ -59,17 +62,19 @@ func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) er
 }
 
 // evaluateApart halves a set of marks that has been failing, so that one bad subject cannot hold up its account.
+// A large set is halved before it is tried again, since it may be failing by running out of time.
 func (e *Evaluator) evaluateApart(ctx context.Context, now time.Time, account string, marks []store.Mark) error {
 	if len(marks) == 0 {
 		return nil
 	}
-	err := e.evaluate(ctx, now, account, marks, nil)
-	switch {
-	case errors.Is(err, store.ErrConflict):
-		e.Meter.Info("overtaken by a newer evaluation", "account", account)
-		return nil
-	case err == nil || len(marks) == 1 || now.Sub(marks[0].Due) < stuck || ctx.Err() != nil:
-		return err
+	if overdue := now.Sub(marks[0].Due) >= stuck; !overdue || len(marks) <= smallJob {
+		switch err := e.evaluate(ctx, now, account, marks, nil); {
+		case errors.Is(err, store.ErrConflict):
+			e.Meter.Info("overtaken by a newer evaluation", "account", account)
+			return nil
+		case err == nil || len(marks) == 1 || !overdue || ctx.Err() != nil:
+			return err
+		}
 	}
 	half := len(marks) / 2
 	return errors.Join(e.evaluateApart(ctx, now, account, marks[:half]), e.evaluateApart(ctx, now, account, marks[half:]))
