@@ -125,6 +125,11 @@ func (a *auditor) puts(kinds ...string) statement {
 	return a.items([]string{"dynamodb:PutItem"}, kinds...)
 }
 
+// putsFacts allows what storing a fact writes: the fact, its copies and a due mark.
+func (a *auditor) putsFacts() statement {
+	return a.puts(append(subjects(), "policy", "actor", "account", "denial", "due")...)
+}
+
 func (a *auditor) deletes(kinds ...string) statement {
 	return a.items([]string{"dynamodb:DeleteItem"}, kinds...)
 }

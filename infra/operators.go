@@ -33,7 +33,7 @@ func (a *auditor) operators() {
 		targets = append(targets, *inbox.QueueArn())
 	}
 	a.managedPolicy("maintainer", "Import logs into Holdfast's table and send dead letters back",
-		a.puts(append(subjects(), "policy", "actor", "account", "denial", "due")...),
+		a.putsFacts(),
 		allow(letters[0], "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueUrl", "sqs:GetQueueAttributes").also(letters[1:]...),
 		allow(targets[0], "sqs:SendMessage", "sqs:GetQueueUrl").also(targets[1:]...))
 }

@@ -148,3 +148,9 @@ func scalar(text string) string {
 	}
 	return quote(text)
 }
+
+// EnableLogs is the command that turns on the two logs that Holdfast reads.
+func EnableLogs(c fact.Cluster) string {
+	return Command(inRegion([]string{"aws", "eks", "update-cluster-config", "--name", c.Name,
+		"--logging", `{"clusterLogging":[{"types":["audit","authenticator"],"enabled":true}]}`}, c)...)
+}

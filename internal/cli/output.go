@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -46,6 +47,13 @@ func write(cmd *cobra.Command, format string, r *finding.Report) error {
 		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return report.Write(cmd.OutOrStdout(), format, r, options)
+}
+
+// printJSON writes a result for programs.
+func printJSON[T any](cmd *cobra.Command, value T) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }
 
 // say prints a line of results. Whatever it quotes from a log cannot steer the terminal.

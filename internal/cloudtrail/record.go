@@ -126,15 +126,12 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 func ParseTime(text string) (time.Time, error) {
 	spelled := strings.Replace(strings.ToUpper(text), " ", "T", 1)
 	for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
-		if when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled); err == nil && IsEventTime(when) {
+		if when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled); err == nil && fact.IsEventTime(when) {
 			return when.UTC(), nil
 		}
 	}
 	return time.Time{}, fmt.Errorf("eventTime %q is not a time with a zone, such as 2026-03-02T09:10:04Z", text)
 }
-
-// IsEventTime reports whether a time could be an event's. Past the year 9999, a report could not be written as JSON.
-func IsEventTime(when time.Time) bool { return when.Unix() > 0 && when.Year() < 9000 }
 
 // id is the record's eventID or, for an export that drops it, a digest that the same record always gives.
 func (r *Record) id() string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/advice"
 	"holdfast/internal/fact"
 	"holdfast/internal/finding"
 	"holdfast/internal/settings"
@@ -226,7 +227,7 @@ func (d *Doctor) cluster(ctx context.Context, c settings.Cluster, account Accoun
 	kinds, err := account.ClusterLogs(ctx, c.Region, c.Name)
 	if !slices.Contains(kinds, "audit") || !slices.Contains(kinds, "authenticator") {
 		d.note("cluster logs", c.Account, err, "the audit or the authenticator log of "+c.Name+" is off",
-			fmt.Sprintf(`aws eks update-cluster-config --region %s --name %s --logging '{"clusterLogging":[{"types":["audit","authenticator"],"enabled":true}]}'`, c.Region, c.Name))
+			advice.EnableLogs(fact.Cluster{Region: c.Region, Name: c.Name}))
 		return
 	}
 	filters, err := account.Filters(ctx, c.Region, c.Name)

@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"holdfast/internal/advice"
 	"holdfast/internal/fact"
 	"holdfast/internal/finding"
 	"holdfast/internal/kubeaudit"
@@ -110,10 +111,7 @@ func (s Source) List(ctx context.Context, add func(scan.Input)) ([]string, error
 	return notes, ctx.Err()
 }
 
-func turnOn(c fact.Cluster) string {
-	return fmt.Sprintf(`Turn it on with: aws eks update-cluster-config --region %s --name %s --logging `+
-		`'{"clusterLogging":[{"types":["audit","authenticator"],"enabled":true}]}'`, c.Region, c.Name)
-}
+func turnOn(c fact.Cluster) string { return "Turn it on with: " + advice.EnableLogs(c) }
 
 // enabled lists the logs that are on, and reports whether EKS would say.
 func (s Source) enabled(ctx context.Context) (kinds []types.LogType, known bool) {

@@ -178,3 +178,6 @@ func Between(sorted []*Fact, from, to time.Time) []*Fact {
 	end, _ := slices.BinarySearchFunc(sorted, to.Add(time.Nanosecond), byTime)
 	return sorted[start:max(start, end)]
 }
+
+// IsEventTime refuses the zero time, and one so late that a report could not be written as JSON.
+func IsEventTime(when time.Time) bool { return when.Unix() > 0 && when.Year() < 9000 }

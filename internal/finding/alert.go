@@ -43,6 +43,14 @@ func (f *Finding) Title() string {
 	return fmt.Sprintf("%s %s, %s, in %s", f.Severity, f.Kind, f.Status, f.Where())
 }
 
+// Standing is the finding's status, and whether it is muted.
+func (f *Finding) Standing() string {
+	if f.Muted != "" {
+		return string(f.Status) + ", muted"
+	}
+	return string(f.Status)
+}
+
 // Where names the account, by its name too if it has one.
 func (f *Finding) Where() string {
 	if f.AccountName != "" {

@@ -78,16 +78,13 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 		facts = append(facts, f)
 	}
 	for _, f := range facts {
-		if !isEventTime(when) {
+		if !fact.IsEventTime(when) {
 			return nil, fmt.Errorf("audit event %s has no usable requestReceivedTimestamp", e.AuditID)
 		}
 		f.Account, f.Cluster = l.Account, l.Cluster
 	}
 	return facts, nil
 }
-
-// isEventTime refuses the zero time, and one so late that a report could not be written as JSON.
-func isEventTime(when time.Time) bool { return when.Unix() > 0 && when.Year() < 9000 }
 
 // MayMatter reports whether Parse can find a fact in a line with this verb, which is empty if it is not known.
 // Most of a log is reads that were allowed, and a refusal cannot be written without one of these marks.

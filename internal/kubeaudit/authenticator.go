@@ -29,7 +29,7 @@ func (l Log) authenticator(line string, logged time.Time) ([]*fact.Fact, error) 
 	if m := lineTime.FindStringSubmatch(line); m != nil {
 		when, _ = time.Parse(time.RFC3339, m[1])
 	}
-	if when = cmp.Or(when, logged); !isEventTime(when) {
+	if when = cmp.Or(when, logged); !fact.IsEventTime(when) {
 		return nil, errors.New("authenticator line has no time")
 	}
 	principal := fact.PlainARN(arn[1])

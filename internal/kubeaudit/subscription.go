@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"holdfast/internal/fact"
 )
 
 // Payload is what a CloudWatch Logs subscription delivers, once unpacked.
@@ -23,7 +25,7 @@ type LogEvent struct {
 
 // Time is when the line was logged, or zero if that is not given in milliseconds.
 func (e LogEvent) Time() time.Time {
-	if when := time.UnixMilli(e.Timestamp).UTC(); isEventTime(when) {
+	if when := time.UnixMilli(e.Timestamp).UTC(); fact.IsEventTime(when) {
 		return when
 	}
 	return time.Time{}

@@ -88,7 +88,7 @@ type absence struct {
 func asHTML(r *finding.Report) (string, error) {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"stamp": finding.Stamp, "count": finding.Count, "blocks": blocks, "phrases": phrases, "remarks": remarks,
-		"standing": standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts, "grant": grantName, "caller": caller, "length": length,
+		"standing": (*finding.Finding).Standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts, "grant": grantName, "caller": caller, "length": length,
 	}).ParseFS(templates, "page/*.html")
 	if err != nil {
 		return "", err

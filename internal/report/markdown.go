@@ -37,7 +37,7 @@ func asMarkdown(r *finding.Report) string {
 }
 
 func (t *ticket) finding(f *finding.Finding, evaluated time.Time) {
-	t.heading(2, fmt.Sprintf("%s %s, %s", strings.ToUpper(string(f.Severity)), f.Kind, standing(f)))
+	t.heading(2, fmt.Sprintf("%s %s, %s", strings.ToUpper(string(f.Severity)), f.Kind, f.Standing()))
 	t.block(inline(f.Summary))
 	for _, remark := range remarks(f) {
 		t.block("> " + inline(remark))
@@ -78,7 +78,7 @@ func (t *ticket) briefly(findings []finding.Finding) {
 	rows := [][]string{{"Severity", "Kind", "Status", "Account", "Summary", "Finding"}}
 	for i := range findings {
 		f := &findings[i]
-		rows = append(rows, []string{string(f.Severity), string(f.Kind), standing(f), f.Where(), f.Summary, f.ID})
+		rows = append(rows, []string{string(f.Severity), string(f.Kind), f.Standing(), f.Where(), f.Summary, f.ID})
 	}
 	t.table(rows)
 	t.block(inline("`--format html` has these in full."))

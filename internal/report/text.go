@@ -152,7 +152,7 @@ func (t *terminal) more(n int) {
 }
 
 func (t *terminal) finding(f *finding.Finding, evaluated time.Time) {
-	t.rule(severityStyle(f.Severity), strings.ToUpper(string(f.Severity))+" "+string(f.Kind), ", "+standing(f))
+	t.rule(severityStyle(f.Severity), strings.ToUpper(string(f.Severity))+" "+string(f.Kind), ", "+f.Standing())
 	t.paragraph("", bold, f.Summary)
 	for _, remark := range remarks(f) {
 		t.paragraph("", yellow, remark)
@@ -224,7 +224,7 @@ func (t *terminal) briefly(findings []finding.Finding) {
 	for i := range findings {
 		f := &findings[i]
 		t.line(t.ink.paint(severityStyle(f.Severity), finding.OneLine(strings.ToUpper(string(f.Severity))+" "+string(f.Kind))) +
-			finding.OneLine(", "+standing(f)) + t.ink.paint(dim, finding.OneLine("  "+f.Where()+"  "+f.ID)))
+			finding.OneLine(", "+f.Standing()) + t.ink.paint(dim, finding.OneLine("  "+f.Where()+"  "+f.ID)))
 		t.paragraph("  ", plain, f.Summary)
 	}
 	t.line("")

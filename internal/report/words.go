@@ -136,14 +136,6 @@ func distinct(all []string) []string {
 	return out
 }
 
-// standing is a finding's status, and whether it is muted.
-func standing(f *finding.Finding) string {
-	if f.Muted != "" {
-		return string(f.Status) + ", muted"
-	}
-	return string(f.Status)
-}
-
 // remarks says why a finding may need no action.
 func remarks(f *finding.Finding) []string {
 	var lines []string

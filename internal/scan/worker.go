@@ -214,7 +214,7 @@ func agree(a, b kubeaudit.Log) bool {
 // timeOf is a record's time, or zero if it gives none.
 func timeOf(e *logfile.Entry) time.Time {
 	var when time.Time
-	if when.UnmarshalText(e.Skim.Time) == nil && cloudtrail.IsEventTime(when) { // the usual spelling, with no allocation
+	if when.UnmarshalText(e.Skim.Time) == nil && fact.IsEventTime(when) { // the usual spelling, with no allocation
 		return when
 	}
 	when, _ = cloudtrail.ParseTime(string(e.Skim.Time))

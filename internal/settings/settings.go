@@ -4,11 +4,9 @@ package settings
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/fact"
-	"holdfast/internal/finding"
 	"holdfast/internal/policy"
 )
 
@@ -80,44 +78,12 @@ type Retention struct {
 	Logs    Duration `json:"logs"`
 }
 
-// Slack says where alerts are posted. With no secret there is no Slack function.
-type Slack struct {
-	Secret       string   `json:"secret"`
-	Channel      string   `json:"channel"`
-	Routes       []Route  `json:"routes"`
-	Burst        int      `json:"burst"`
-	DigestWindow Duration `json:"digest_window"`
-}
-
-// RestoreMode is how far automatic restore may go.
-type RestoreMode string
-
-// The restore modes.
-const (
-	RestoreOff    RestoreMode = "off"
-	RestoreDryRun RestoreMode = "dry-run"
-	RestoreAuto   RestoreMode = "auto"
-)
-
-// Restore is what automatic restore is allowed to do.
-type Restore struct {
-	Mode        RestoreMode `json:"mode"`
-	DeployRoles []string    `json:"deploy_roles"`
-	Policies    []string    `json:"policies"`
-	Tag         string      `json:"tag"`
-	HourlyCap   int         `json:"hourly_cap"`
-	Cooldown    Duration    `json:"cooldown"`
-}
-
 // TemplateVersion counts the changes to the member template that a member must take, and TemplateTag carries it on
 // the read role, where a snapshot sees it.
 const (
 	TemplateVersion = "1"
 	TemplateTag     = "holdfast:template"
 )
-
-// OptIn is the value that the restore tag must have.
-const OptIn = "true"
 
 // Default returns the settings of an installation with no file.
 func Default() Settings {
@@ -135,12 +101,6 @@ func Default() Settings {
 		Slack:     Slack{Burst: 3, DigestWindow: 5 * minute},
 		Restore:   Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
 	}
-}
-
-// IsRestorer reports whether the actor is the account's own restore role.
-func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
-	arn, _ := fact.ParseARN(a.Principal)
-	return arn.Account == account && strings.EqualFold(arn.Resource, "role/"+s.RestoreRole())
 }
 
 // IsOrganization reports whether other accounts send their events to this installation.
@@ -195,75 +155,6 @@ func (s *Settings) KeepsDenials(id string) bool {
 // Watches reports whether a holder is on the watch list. An item is a pattern for role/NAME or ACCOUNT:role/NAME.
 func (s *Settings) Watches(account string, h fact.Holder) bool {
 	return matches(s.Watch, string(h)) || matches(s.Watch, account+":"+string(h))
-}
-
-// Mute silences the findings that match all of its fields, until it expires.
-type Mute struct {
-	Kind    finding.Kind `json:"kind"`
-	Account string       `json:"account"`
-	Holder  string       `json:"holder"`
-	Actor   string       `json:"actor"`
-	Reason  string       `json:"reason"`
-	Expires Date         `json:"expires"`
-}
-
-// MuteFor finds the mute in force on a finding. A mute for a holder must cover every holder in it.
-func (s *Settings) MuteFor(f *finding.Finding, now time.Time) (Mute, bool) {
-	actor, _ := fact.HolderOfARN(f.Actor)
-	for _, m := range s.Mutes {
-		uncovered := func(l finding.Loss) bool { return !policy.MatchFold(m.Holder, string(l.Holder)) }
-		if now.Before(m.Expires.Time) &&
-			(m.Kind == "" || m.Kind == f.Kind) &&
-			(m.Account == "" || m.Account == f.Account) &&
-			(m.Holder == "" || !slices.ContainsFunc(f.Losses, uncovered)) &&
-			(m.Actor == "" || policy.MatchFold(m.Actor, f.Actor) || policy.MatchFold(m.Actor, string(actor))) {
-			return m, true
-		}
-	}
-	return Mute{}, false
-}
-
-// Route sends the findings that match all of its lists to a channel. An empty list matches everything.
-type Route struct {
-	Accounts []string         `json:"accounts"`
-	Kinds    []finding.Kind   `json:"kinds"`
-	Owners   []string         `json:"owners"`
-	Severity finding.Severity `json:"severity"` // the lowest that is posted; medium if empty
-	Channel  string           `json:"channel"`
-	Secret   string           `json:"secret"` // another webhook or workspace
-}
-
-// RouteFor returns the first route that takes a finding, with its channel and secret filled in.
-// What no route takes goes to the default channel, unless it is low.
-func (s *Slack) RouteFor(f *finding.Finding) (Route, bool) {
-	for _, r := range append(slices.Clone(s.Routes), Route{}) {
-		if r.Severity == "" {
-			r.Severity = finding.Medium
-		}
-		if f.Severity.Rank() >= r.Severity.Rank() &&
-			(len(r.Accounts) == 0 || slices.Contains(r.Accounts, f.Account)) &&
-			(len(r.Kinds) == 0 || slices.Contains(r.Kinds, f.Kind)) &&
-			(len(r.Owners) == 0 || matches(r.Owners, f.Owner)) {
-			if r.Channel == "" {
-				r.Channel = s.Channel
-			}
-			if r.Secret == "" {
-				r.Secret = s.Secret
-			}
-			return r, true
-		}
-	}
-	return Route{}, false
-}
-
-// IsDeployRole reports whether a principal in an account is on the list of deploy roles. An item is a role's ARN,
-// or role/NAME for that name in the account itself; either may hold wildcards.
-func (r *Restore) IsDeployRole(account string, a fact.Actor) bool {
-	arn, _ := fact.ParseARN(a.Principal)
-	if !strings.HasPrefix(arn.Resource, "role/") {
-		return false
-	}
-	return matches(r.DeployRoles, a.Principal) || arn.Account == account && matches(r.DeployRoles, arn.Resource)
 }
 
 func matches(patterns []string, text string) bool {

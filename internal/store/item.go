@@ -1,16 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"holdfast/internal/settings"
@@ -38,6 +33,12 @@ type header struct {
 
 // item is any struct that embeds a header.
 type item interface{ head() *header }
+
+// pointerTo lets a generic function make an item of type T.
+type pointerTo[T any] interface {
+	*T
+	item
+}
 
 func (h *header) head() *header { return h }
 
@@ -72,11 +73,7 @@ func putNext(it item, read int64) Write {
 	return put(it).when(Condition{Absent: read == 0, Version: read})
 }
 
-func decode[T any, P interface {
-	*T
-	item
-}](text []byte,
-) (*T, error) {
+func decode[T any, P pointerTo[T]](text []byte) (*T, error) {
 	it := P(new(T))
 	err := json.Unmarshal(text, it)
 	h := it.head()
@@ -90,11 +87,7 @@ func decode[T any, P interface {
 }
 
 // get returns an item, or its zero value and false.
-func get[T any, P interface {
-	*T
-	item
-}](ctx context.Context, s *Store, key Key,
-) (*T, bool, error) {
+func get[T any, P pointerTo[T]](ctx context.Context, s *Store, key Key) (*T, bool, error) {
 	text, err := s.table.Get(ctx, key)
 	if err != nil || text == nil {
 		return new(T), false, err
@@ -104,11 +97,7 @@ func get[T any, P interface {
 }
 
 // query reads pages until the partition ends, or the query's limit is reached.
-func query[T any, P interface {
-	*T
-	item
-}](ctx context.Context, s *Store, q Query,
-) ([]*T, error) {
+func query[T any, P pointerTo[T]](ctx context.Context, s *Store, q Query) ([]*T, error) {
 	var all []*T
 	for want := q.Limit; ; {
 		page, cursor, err := s.table.Query(ctx, q)
@@ -130,43 +119,3 @@ func query[T any, P interface {
 		}
 	}
 }
-
-// chunkBytes leaves room in an item for base64 and for what stands beside the chunk.
-const chunkBytes = 200 << 10
-
-// A compressor takes most of a megabyte, so there is one.
-var (
-	compressing sync.Mutex
-	compressor  = sync.OnceValue(func() *gzip.Writer { return gzip.NewWriter(nil) })
-)
-
-// pack compresses what is for the program and not for people, into chunks that each fit an item.
-func pack[T any](value T) [][]byte {
-	compressing.Lock()
-	defer compressing.Unlock()
-	var out bytes.Buffer
-	compressor().Reset(&out)
-	_ = json.NewEncoder(compressor()).Encode(value) // a buffer cannot fail
-	_ = compressor().Close()
-	return slices.Collect(slices.Chunk(out.Bytes(), chunkBytes))
-}
-
-func unpack[T any](chunks [][]byte, into *T) error {
-	reader, err := gzip.NewReader(bytes.NewReader(bytes.Join(chunks, nil)))
-	if err != nil {
-		return err
-	}
-	text, err := io.ReadAll(reader)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, into)
-}
-
-// chunkItem is one piece of packed data.
-type chunkItem struct {
-	header
-	Data []byte `json:"data"`
-}
-
-func chunkKey(prefix string, n int) string { return fmt.Sprintf("%s#%03d", prefix, n) }

@@ -153,11 +153,11 @@ func TestAMembersRelayForwardsOnlyReducedFacts(t *testing.T) {
 	if f := w.only(); f.Kind != finding.ClusterLockout || f.Account != member || f.Cluster != log.Cluster || f.Impact.Denied != 3 {
 		t.Errorf("got %+v", f)
 	}
-	sent := w.log.String()
+	texts := []string{w.log.String()}
 	for _, call := range w.Calls() {
-		sent += string(call.Body)
+		texts = append(texts, string(call.Body))
 	}
-	if strings.Contains(sent, "hunter2") || !strings.Contains(sent, "write secrets") {
+	if sent := strings.Join(texts, "\n"); strings.Contains(sent, "hunter2") || !strings.Contains(sent, "write secrets") {
 		t.Error("the write of a Secret must be forwarded, and its content must not")
 	}
 }

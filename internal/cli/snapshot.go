@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/finding"
+	"holdfast/internal/inventory"
+	"holdfast/internal/scan"
+	"holdfast/internal/settings"
+)
+
+// snapshotFile is the flags that add IAM's own account of things to a scan.
+type snapshotFile struct{ path, time string }
+
+func (s *snapshotFile) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.path, "snapshot", "", "a `file` with the output of aws iam get-account-authorization-details")
+	cmd.Flags().StringVar(&s.time, "snapshot-time", "", "the `time` at which the snapshot was taken")
+	cmd.MarkFlagsRequiredTogether("snapshot", "snapshot-time")
+}
+
+func (s *snapshotFile) addTo(result *scan.Result) error {
+	if s.path == "" {
+		return nil
+	}
+	var at settings.Date
+	if err := at.UnmarshalText([]byte(s.time)); err != nil {
+		return fmt.Errorf("--snapshot-time: %w", err)
+	}
+	file, err := os.Open(s.path)
+	if err != nil {
+		return fmt.Errorf("--snapshot: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	details, err := inventory.Read(file)
+	if err != nil {
+		return fmt.Errorf("--snapshot %s: %w", s.path, err)
+	}
+	if !slices.Contains(result.Coverage.Accounts, details.Account()) {
+		return fmt.Errorf("--snapshot %s is of account %s, and the logs are of %s", s.path, details.Account(), finding.List(result.Coverage.Accounts, 5))
+	}
+	for _, f := range details.Facts(details.Account(), at.Time) {
+		result.Facts.Add(f)
+	}
+	result.Coverage.To = finding.Later(result.Coverage.To, at.Time)
+	return nil
+}
