@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"time"
 
@@ -24,11 +23,10 @@ var version string
 // errReached ends a command that ran and has already said what it found, with exit status 1.
 var errReached = errors.New("reached")
 
-// Main runs the command on the process's own arguments and streams, and returns its exit status.
+// Main runs the command on the process's own arguments and streams, and returns its exit status. Ctrl-C is not caught,
+// so it also ends a wait at a prompt. Every command can be run again from wherever it stopped.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, time.Now)
+	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr, time.Now)
 }
 
 // Run returns 0 when the command ran, 1 when it found what it was asked to fail on, and 2 for a wrong call or

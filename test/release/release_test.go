@@ -2,18 +2,22 @@
 package release
 
 import (
+	"context"
 	"crypto/sha256"
 	"debug/buildinfo"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	// The script builds this package. Importing it makes go test run again, not answer from its cache, after a change.
 	_ "holdfast/internal/cli"
@@ -84,6 +88,28 @@ func TestArchive(t *testing.T) {
 		}
 		if page := holdfast(t, "scan", "--format", "html", input); !strings.Contains(page, `id="finding-`+r.Findings[0].ID) {
 			t.Error("the page lacks the finding")
+		}
+	})
+
+	t.Run("stops on Ctrl-C while it waits for input", func(t *testing.T) {
+		// A test that was started in the background ignores the signal, and its child would inherit that.
+		ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+		defer stop()
+		ctx, giveUp := context.WithTimeout(ctx, time.Minute)
+		defer giveUp()
+		cmd := exec.CommandContext(ctx, binary, "why", "-")
+		cmd.Dir = elsewhere
+		stdin, err := cmd.StdinPipe()
+		if err = errors.Join(err, cmd.Start()); err != nil {
+			t.Fatal(err)
+		}
+		// This is more than a pipe holds, so the command is reading by the time that it has been written.
+		_, err = stdin.Write(make([]byte, 256<<10))
+		if err = errors.Join(err, cmd.Process.Signal(os.Interrupt)); err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Wait(); err == nil || ctx.Err() != nil {
+			t.Errorf("it did not end on the signal: %v", err)
 		}
 	})
 
