@@ -111,7 +111,8 @@ func (c *Cloud) newMatcher(cfg aws.Config, account, bus string, rules []*Resourc
 		_, ruleErr := events.PutRule(c.ctx, &eventbridge.PutRuleInput{Name: &r.ID, EventBusName: &bus, EventPattern: new(string(r.EventPattern))})
 		_, targetErr := events.PutTargets(c.ctx, &eventbridge.PutTargetsInput{Rule: &r.ID, EventBusName: &bus, Targets: []types.Target{{
 			Id: new("hit"), Arn: new("arn:aws:sqs:" + c.Region + ":" + account + ":" + bus),
-			InputTransformer: &types.InputTransformer{InputTemplate: new(`{"rule":"` + r.ID + `"}`)},
+			// Moto 5.1 fails on a message with no time.
+			InputTransformer: &types.InputTransformer{InputTemplate: new(`{"rule":"` + r.ID + `","time":0}`)},
 		}}})
 		err = errors.Join(err, ruleErr, targetErr)
 	}
