@@ -35,10 +35,11 @@ install: ## Put the CLI in GOBIN, by default ~/go/bin.
 dist: ## Build release archives with checksums in dist/.
 	VERSION=$(VERSION) scripts/dist
 
+# Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
 test: ## Run every test, installing what is missing under .cache/.
 	@for tool in moto node cdk cfn-lint; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null
-	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -timeout 30m ./...
+	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -count=1 -timeout 30m ./...
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags crosscheck,kube ./...
