@@ -3,6 +3,7 @@ package detect
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,7 +87,7 @@ func (j *judge) isLoan(ep *history.Episode) bool {
 	return lends(remover.Tool) && lends(granter.Actor.Tool)
 }
 
-func (l *loss) edge() string { return l.holder.Key() + " " + l.Grant.Key() }
+func (l *loss) edge() string { return fact.EdgeKey(l.holder, l.Grant) }
 
 // open reports whether a rule may still claim the loss.
 func (l *loss) open() bool { return l.kind == "" && !l.quiet }
@@ -145,17 +146,17 @@ func (j *judge) frozen(l *loss) bool { return !l.Time().After(j.memory.Frozen) }
 
 // recall gives a frozen loss the verdict that it had, if that is one of some kinds.
 func (j *judge) recall(l *loss, kinds ...finding.Kind) {
-	for _, kind := range kinds {
-		// A final verdict is not given again, but a later loss may belong to its incident.
-		if v := cmp.Or(covering(j.memory.Standing, l.edge(), l.Time()), covering(j.memory.Final, l.edge(), l.Time())); v != nil && v.Kind == kind {
-			l.kind, l.incident, l.Explanation = v.Kind, v.Incident, v.Explanation
-			for _, e := range v.Evidence {
-				// What mended the loss is cited afresh: a snapshot may have stood in for an event that has since come.
-				mended := len(v.Spans) > 0 && e.Time.After(l.Time()) && e.Time.Equal(v.Spans[len(v.Spans)-1].To)
-				if !e.Denied && !mended && e.EventID != l.Step.Fact.ID {
-					l.recalled = append(l.recalled, e)
-				}
-			}
+	// A final verdict is not given again, but a later loss may belong to its incident.
+	v := cmp.Or(covering(j.memory.Standing, l.edge(), l.Time()), covering(j.memory.Final, l.edge(), l.Time()))
+	if v == nil || !slices.Contains(kinds, v.Kind) {
+		return
+	}
+	l.kind, l.incident, l.Explanation = v.Kind, v.Incident, v.Explanation
+	for _, e := range v.Evidence {
+		// What mended the loss is cited afresh: a snapshot may have stood in for an event that has since come.
+		mended := len(v.Spans) > 0 && e.Time.After(l.Time()) && e.Time.Equal(v.Spans[len(v.Spans)-1].To)
+		if !e.Denied && !mended && e.EventID != l.Step.Fact.ID {
+			l.recalled = append(l.recalled, e)
 		}
 	}
 }

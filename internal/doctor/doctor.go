@@ -61,7 +61,7 @@ type Doctor struct {
 	checks []Check
 }
 
-// note records a check: as unchecked if it could not be made, as a fault if it has a fix, and otherwise as passed.
+// note records a check: as a fault if it could not be made or if it has a fix, and otherwise as passed.
 func (d *Doctor) note(name, account string, err error, detail, fix string) {
 	c := Check{OK, name, account, detail, fix}
 	switch {

@@ -89,9 +89,7 @@ func (ev *evaluation) followRuns(facts, shaping []*fact.Fact) {
 	book, seen := history.NewBook(ev.source, ev.Settings), map[*history.Run]bool{}
 	var arrived time.Time
 	for _, f := range facts {
-		if arrived.IsZero() || f.Arrived.Before(arrived) {
-			arrived = f.Arrived
-		}
+		arrived = earlier(arrived, f.Arrived)
 	}
 	for _, f := range facts {
 		run := book.Run(f)
@@ -102,13 +100,10 @@ func (ev *evaluation) followRuns(facts, shaping []*fact.Fact) {
 	}
 	clear(seen)
 	for _, f := range shaping {
-		if in.late = in.late || ev.isLate(f); in.since.IsZero() || f.Time.Before(in.since) {
-			in.since = f.Time
-		}
+		in.late, in.since = in.late || ev.isLate(f), earlier(in.since, f.Time)
 		if run := book.Run(f); !seen[run] {
 			seen[run] = true
-			span := history.RunSpan(ev.Settings.Windows)
-			for _, r := range history.Runs(ev.source.Activity(f.Account, f.Actor, f.Time.Add(-span), f.Time.Add(span)), f, ev.Settings.Windows) {
+			for _, r := range book.RunsAround(f) {
 				in.add(r, r.Has(f))
 			}
 		}

@@ -112,8 +112,8 @@ func (ev *evaluation) stakes(changes []reconcile.Change) map[fact.Subject]stake 
 				s.claims[id] = v.End
 			}
 			for _, t := range []time.Time{v.End, mute.Expires.Time} {
-				if t.After(ev.now) && v.OpenAt(ev.now) && (s.wake.IsZero() || t.Before(s.wake)) {
-					s.wake = t
+				if t.After(ev.now) && v.OpenAt(ev.now) {
+					s.wake = earlier(s.wake, t)
 				}
 			}
 			stakes[v.Subject] = s

@@ -99,13 +99,13 @@ func (ev *evaluation) claims(old, present map[string]time.Time) (claims map[stri
 // the same, in case they expire before the subject is next judged.
 func fold(facts []*fact.Fact, folded time.Time, depth int, pinned map[string]bool) []*fact.Fact {
 	old := fact.Between(facts, time.Time{}, folded)
-	recent := slices.Concat(history.Fold(old, depth, pinned), facts[len(old):])
+	kept, later := history.Fold(old, depth, pinned), facts[len(old):]
 	stillOpen := map[string]bool{}
-	for _, f := range facts[len(old):] {
+	for _, f := range later {
 		// A flap pins thousands of recent facts, and needs none of them once it is over.
 		stillOpen[f.ID] = pinned[f.ID] && len(pinned) <= maxPinned
 	}
-	return fact.Merge(history.Fold(old, depth, pinned), history.Fold(recent, depth, stillOpen))
+	return fact.Merge(kept, history.Fold(slices.Concat(kept, later), depth, stillOpen))
 }
 
 const maxPinned = 200

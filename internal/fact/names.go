@@ -161,3 +161,6 @@ func (g Grant) Short() string {
 		return string(g)
 	}
 }
+
+// EdgeKey identifies a holder's grant within an account.
+func EdgeKey(h Holder, g Grant) string { return h.Key() + " " + g.Key() }

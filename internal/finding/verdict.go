@@ -67,7 +67,7 @@ type Explanation struct {
 }
 
 // Edge identifies the verdict's edge within an account.
-func (v *Verdict) Edge() string { return v.Holder.Key() + " " + v.Grant.Key() }
+func (v *Verdict) Edge() string { return fact.EdgeKey(v.Holder, v.Grant) }
 
 // Key identifies the verdict from one evaluation to the next.
 func (v *Verdict) Key() string { return v.Edge() + " " + v.Event }

@@ -66,7 +66,6 @@ type Access struct {
 
 	edge    *Edge
 	mapped  finding.State
-	pathed  bool
 	mapping fact.Mapping
 	mode    fact.AuthMode
 	entry   *entryState
@@ -262,7 +261,8 @@ func (a *Access) applyAuth(f *fact.Fact) Form {
 		return ""
 	}
 	broken := strings.HasPrefix(f.Auth.Broken, "mapRoles") || f.Auth.Broken != "" && a.Holder.Kind() == fact.User
-	a.mapped, a.pathed = finding.Absent, false
+	pathed := false
+	a.mapped = finding.Absent
 	for _, m := range f.Auth.Mappings {
 		switch {
 		case !strings.EqualFold(fact.PlainARN(m.ARN), a.ARN):
@@ -273,13 +273,13 @@ func (a *Access) applyAuth(f *fact.Fact) Form {
 		case strings.Count(m.ARN, "/") == 1 || a.Holder.Kind() == fact.User: // a user's ARN keeps its path
 			a.mapped, a.mapping = finding.Present, m
 		case a.mapped != finding.Present:
-			a.pathed, a.mapping = true, m
+			pathed, a.mapping = true, m
 		}
 	}
 	switch {
 	case broken:
 		return Broken
-	case a.pathed && a.mapped != finding.Present:
+	case pathed && a.mapped != finding.Present:
 		return Pathed
 	default:
 		return Dropped

@@ -48,8 +48,7 @@ func (b *Book) Run(f *fact.Fact) *Run {
 		if !f.InRun() {
 			return newRun([]*fact.Fact{f})
 		}
-		span := RunSpan(b.Settings.Windows)
-		for _, run := range Runs(b.Source.Activity(f.Account, f.Actor, f.Time.Add(-span), f.Time.Add(span)), f, b.Settings.Windows) {
+		for _, run := range b.RunsAround(f) {
 			if run.Has(f) {
 				for _, member := range run.Facts {
 					b.runs[[2]string{f.Account, member.ID}] = run
@@ -59,6 +58,12 @@ func (b *Book) Run(f *fact.Fact) *Run {
 		}
 		return newRun([]*fact.Fact{f})
 	})
+}
+
+// RunsAround returns the runs of a fact's actor within a RunSpan of it. Only the fact's own is sure to be whole.
+func (b *Book) RunsAround(f *fact.Fact) []*Run {
+	span := RunSpan(b.Settings.Windows)
+	return Runs(b.Source.Activity(f.Account, f.Actor, f.Time.Add(-span), f.Time.Add(span)), f, b.Settings.Windows)
 }
 
 // Inferred lists the changes to a subject that only a snapshot saw.

@@ -29,7 +29,7 @@ type IAM interface {
 	Policy(ctx context.Context, arn fact.Grant, known string) (inventory.Version, error)
 }
 
-// Queue takes an account's id as a message, and hands out one account's messages one at a time.
+// Queue takes a Request as a message, and hands out one account's messages one at a time.
 type Queue interface {
 	Send(ctx context.Context, group, body string) error
 }
@@ -47,12 +47,11 @@ type Snapshotter struct {
 
 // Request asks for one account's snapshot.
 type Request struct {
-	Account string    `json:"account"`
-	Asked   time.Time `json:"asked"`
+	Account string `json:"account"`
 }
 
-func (s *Snapshotter) ask(ctx context.Context, account string, now time.Time) error {
-	body, _ := json.Marshal(Request{account, now})
+func (s *Snapshotter) ask(ctx context.Context, account string) error {
+	body, _ := json.Marshal(Request{account})
 	return s.Queue.Send(ctx, account, string(body))
 }
 
@@ -80,7 +79,7 @@ func (s *Snapshotter) Plan(ctx context.Context, now time.Time) error {
 			s.Meter.Add(telemetry.SilentAccounts, 1)
 			s.Meter.Warn("events have stopped arriving", "account", account)
 		}
-		err = errors.Join(err, failure, s.ask(ctx, account, now))
+		err = errors.Join(err, failure, s.ask(ctx, account))
 	}
 	return err
 }
@@ -113,7 +112,7 @@ func (s *Snapshotter) Take(ctx context.Context, account string, now func() time.
 		return fmt.Errorf("snapshot of %s: %w", account, err)
 	}
 	if !whole {
-		return s.ask(ctx, account, now())
+		return s.ask(ctx, account)
 	}
 	return nil
 }

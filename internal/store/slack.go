@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"holdfast/internal/finding"
@@ -112,10 +113,10 @@ func (s *Store) Held(ctx context.Context, route string) ([]Held, error) {
 
 // Release deletes findings that a digest has told of.
 func (s *Store) Release(ctx context.Context, route string, held []Held) error {
-	for len(held) > 0 {
+	for batch := range slices.Chunk(held, MaxTransactionItems) {
 		var writes []Write
-		for ; len(held) > 0 && len(writes) < MaxTransactionItems; held = held[1:] {
-			writes = append(writes, Write{Key: Key{channelKey(route), join("held", held[0].ID)}, Delete: true})
+		for _, h := range batch {
+			writes = append(writes, Write{Key: Key{channelKey(route), join("held", h.ID)}, Delete: true})
 		}
 		if err := s.table.Write(ctx, writes); err != nil {
 			return err
