@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/fact"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/store"
 )
 

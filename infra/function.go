@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"holdfast/internal/function/env"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/function/env"
 )
 
 // functionSpec describes a function, and everything that it may do.

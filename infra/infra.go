@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
 )
 
 // Options says what to synthesize.

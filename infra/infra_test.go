@@ -16,10 +16,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"holdfast/infra"
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/policy"
-	"holdfast/internal/settingsfile"
+	"holdfast/internal/core/policy"
+	"holdfast/internal/input/settingsfile"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 const (

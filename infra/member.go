@@ -13,9 +13,9 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/fact"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
 )
 
 const (

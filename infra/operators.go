@@ -6,7 +6,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
-	"holdfast/internal/settings"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsssm"
 
-	"holdfast/internal/function/env"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
 )
 

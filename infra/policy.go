@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"holdfast/internal/policy"
+	"holdfast/internal/core/policy"
 )
 
 // statement is written out in full everywhere: CDK's grant methods give more than a function uses.

@@ -21,9 +21,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3deployment"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"holdfast/internal/function/env"
-	"holdfast/internal/kubeaudit"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/pipeline/function/env"
 )
 
 // relayStacks makes one stack for each region that has clusters. It holds the relay for the audit account's own

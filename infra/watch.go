@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 
-	"holdfast/internal/settings"
-	"holdfast/internal/telemetry"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/telemetry"
 )
 
 func (a *auditor) metric(name telemetry.Metric, statistic string, period time.Duration) cw.Metric {

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/dispatch"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
+	"holdfast/internal/pipeline/dispatch"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

@@ -7,9 +7,9 @@ import (
 	"holdfast/internal/aws/member"
 	"holdfast/internal/aws/stacks"
 	"holdfast/internal/aws/topic"
-	"holdfast/internal/evaluate"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
+	"holdfast/internal/pipeline/evaluate"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
-	"holdfast/internal/ingest"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/ingest"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

@@ -8,9 +8,9 @@ import (
 
 	"holdfast/internal/aws/bus"
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
-	"holdfast/internal/relay"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/relay"
 )
 
 type delivery struct {

@@ -10,9 +10,9 @@ import (
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/aws/member"
 	"holdfast/internal/aws/pause"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
-	"holdfast/internal/restore"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/restore"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

@@ -14,10 +14,10 @@ import (
 
 	"holdfast/internal/aws/queue"
 	"holdfast/internal/aws/secret"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
-	"holdfast/internal/notify"
-	"holdfast/internal/slack"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/notify"
+	"holdfast/internal/pipeline/slack"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

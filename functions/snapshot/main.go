@@ -15,9 +15,9 @@ import (
 	"holdfast/internal/aws/member"
 	"holdfast/internal/aws/orgs"
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/function"
-	"holdfast/internal/function/env"
-	"holdfast/internal/snapshot"
+	"holdfast/internal/pipeline/function"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/snapshot"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"holdfast/infra"
-	"holdfast/internal/bootstraps"
-	"holdfast/internal/settingsfile"
+	"holdfast/infra/bootstraps"
+	"holdfast/internal/input/settingsfile"
 )
 
 func main() {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/history"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
 	"holdfast/internal/store"
 )
 

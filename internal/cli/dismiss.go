@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/store"
 )
 

@@ -14,10 +14,10 @@ import (
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/aws/inspect"
 	"holdfast/internal/aws/topic"
-	"holdfast/internal/doctor"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/cli/doctor"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/report"
+	"holdfast/internal/cli/report"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
 	"holdfast/internal/store"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/explain"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/explain"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 func (a *app) history() *cobra.Command {

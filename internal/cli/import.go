@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/backfill"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/pipeline/backfill"
 )
 
 func (a *app) importLogs() *cobra.Command {

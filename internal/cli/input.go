@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/ekslogs"
-	"holdfast/internal/eventhistory"
-	"holdfast/internal/fact"
-	"holdfast/internal/kubeaudit"
-	"holdfast/internal/s3trail"
-	"holdfast/internal/scan"
-	"holdfast/internal/settings"
+	"holdfast/internal/aws/ekslogs"
+	"holdfast/internal/aws/eventhistory"
+	"holdfast/internal/aws/s3trail"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/scan"
 )
 
 // input holds the flags that say which logs to read. Every command that reads logs shares them.

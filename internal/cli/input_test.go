@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/fact"
-	"holdfast/internal/kubeaudit"
-	"holdfast/internal/scan"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/scan"
+	"holdfast/test/emulator/moto"
 )
 
 const plainRecord = `{"eventName":"RunInstances","eventTime":"2026-03-02T09:00:00Z","recipientAccountId":"123456789012"}`

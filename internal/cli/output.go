@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/report"
+	"holdfast/internal/cli/report"
+	"holdfast/internal/core/finding"
 )
 
 // choice is a flag that takes one of a few words.

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/term"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/scan"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/input/scan"
 )
 
 const (

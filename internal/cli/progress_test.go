@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/scan"
+	"holdfast/internal/input/scan"
 )
 
 func drawnProgress(p *scan.Progress, width int, after ...time.Duration) string {

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
 )
 
 func (a *app) redrive() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/finding"
-	"holdfast/internal/restore"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/pipeline/restore"
 )
 
 func (a *app) restore() *cobra.Command {

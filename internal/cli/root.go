@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
-	"holdfast/internal/settingsfile"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/settingsfile"
 )
 
 // version is set by the release build.

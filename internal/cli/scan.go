@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/report"
-	"holdfast/internal/scan"
-	"holdfast/internal/settings"
+	"holdfast/internal/cli/report"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/scan"
 )
 
 func (a *app) scan() *cobra.Command {

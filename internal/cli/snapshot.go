@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/inventory"
-	"holdfast/internal/scan"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/inventory"
+	"holdfast/internal/input/scan"
 )
 
 // snapshotFile is the flags that add IAM's own account of things to a scan.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/explain"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/policy"
+	"holdfast/internal/core/explain"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+	"holdfast/internal/input/cloudtrail"
 )
 
 func (a *app) why() *cobra.Command {

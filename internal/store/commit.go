@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/reconcile"
+	"holdfast/internal/core/reconcile"
 )
 
 // Commit gathers one evaluation's writes. Every transaction checks the account's token, so an evaluation that a newer

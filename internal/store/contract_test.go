@@ -12,14 +12,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/google/go-cmp/cmp"
 
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 	"holdfast/internal/store/memory"
+	"holdfast/test/emulator/moto"
 )
 
 // TestContract runs one suite on both tables.

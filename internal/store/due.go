@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 // Tick is how often what is due gets queued.

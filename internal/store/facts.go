@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 type factItem struct {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
 )
 
 func findingKey(id string) string { return join("finding", id) }

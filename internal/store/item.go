@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/settings"
+	"holdfast/internal/core/settings"
 )
 
 // Format is the version of the layout that this release writes. It reads this one and every earlier one.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/owner"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/owner"
 )
 
 // State is what an evaluation leaves for the next one on the same subject. It never expires, and it holds the facts

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // Only the restore function may write under this prefix.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 // Thread is where a finding stands in Slack.

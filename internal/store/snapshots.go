@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 // Only the snapshot function may write under this prefix, so restore can trust what it reads here.

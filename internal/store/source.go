@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 // Source is a fact.Source on the table that reads each thing once. After a failure it returns nothing more: check Err

@@ -10,8 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // Case is one folder of logs and the findings that it must give, no more and no fewer.

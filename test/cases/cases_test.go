@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/scan"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/scan"
 	"holdfast/test/cases"
 )
 

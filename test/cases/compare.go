@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // Differences lists the ways in which the standing findings are not the expected ones. With live set, losses are

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/evaluate"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/evaluate"
+	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 	"holdfast/internal/store/memory"
-	"holdfast/internal/telemetry"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"holdfast/internal/aws/topic"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/report"
+	"holdfast/internal/cli/report"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
 )
 
 func newReport(t *testing.T) []byte {

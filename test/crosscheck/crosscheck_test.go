@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/policy"
+	"holdfast/internal/core/policy"
+	"holdfast/test/emulator/moto"
 )
 
 const trials, leastDecided = 5000, 2000

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"holdfast/internal/policy"
+	"holdfast/internal/core/policy"
 )
 
 // trial is one request and all that decides it. Only the simulator sees the context, as a denial's record lacks it.

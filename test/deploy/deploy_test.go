@@ -22,9 +22,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/settingsfile"
+	"holdfast/internal/input/settingsfile"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 func must[T any](value T, err error) T {

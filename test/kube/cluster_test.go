@@ -21,7 +21,7 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/emulator/moto"
+	"holdfast/test/emulator/moto"
 )
 
 // auditPolicy logs what EKS does of the calls in this test: RBAC writes with their bodies, and the rest without.

@@ -13,7 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {

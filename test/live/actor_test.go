@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/emulator"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/test/emulator"
 )
 
 const (

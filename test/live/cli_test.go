@@ -17,10 +17,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/test/emulator/moto"
 )
 
 func TestAnOperatorAsksTheDeployedTable(t *testing.T) {

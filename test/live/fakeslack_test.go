@@ -14,7 +14,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
-	"holdfast/internal/function/env"
+	"holdfast/internal/pipeline/function/env"
 )
 
 // fakeSlack speaks chat.postMessage, chat.update and incoming webhooks, and enforces Slack's limits.

@@ -12,13 +12,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/finding"
-	"holdfast/internal/kubeaudit"
-	"holdfast/internal/reconcile"
-	"holdfast/internal/scan"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/scan"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 func brief(findings []finding.Finding) map[string]bool {

@@ -15,12 +15,12 @@ import (
 	"time"
 
 	"holdfast/internal/cli"
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
-	"holdfast/internal/settingsfile"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/settingsfile"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 // Moto takes seconds to load AWS's managed policies into each account, so only the tests that attach one ask for them.

@@ -14,12 +14,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
 	"holdfast/test/cases"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 func TestCases(t *testing.T) {

@@ -16,11 +16,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/emulator"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
+	"holdfast/test/emulator"
 )
 
 const orders = "arn:aws:iam::" + member + ":policy/orders"

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"holdfast/internal/aws/topic"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 // erase makes a self-erase on a role in the member account, in events only.

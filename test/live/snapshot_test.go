@@ -10,10 +10,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/emulator"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/test/emulator"
 )
 
 func writes(calls []*emulator.Call) (items int) {

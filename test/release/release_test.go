@@ -21,7 +21,7 @@ import (
 
 	// The script builds this package. Importing it makes go test run again, not answer from its cache, after a change.
 	_ "holdfast/internal/cli"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 const version = "v1.2.3-test"

@@ -11,11 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/reconcile"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/reconcile"
+	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
-	"holdfast/internal/telemetry"
 )
 
 // idle reports whether the pipeline has judged every fact that it holds, and has no work due.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/fact"
-	"holdfast/internal/kubeaudit"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/kubeaudit"
 )
 
 // cluster is a model of who may enter one EKS cluster, and of what its service accounts may list.

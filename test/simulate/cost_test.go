@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"holdfast/internal/aws/topic"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/slack"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/pipeline/slack"
 	"holdfast/internal/store"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 // sighting is a role as IAM showed it to a snapshot.

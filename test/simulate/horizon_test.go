@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 // These stories cross the horizon behind which facts are folded and verdicts are final. Few seeds happen on them.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/inventory"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/inventory"
 )
 
 // account is a model of one account's IAM. It shares no logic with the detectors: it applies calls in their true

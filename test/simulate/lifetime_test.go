@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 // stripped has one deploy role attach a policy and another take it off.

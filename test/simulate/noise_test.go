@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 func (s *story) betweenCalls() {

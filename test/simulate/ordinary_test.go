@@ -3,7 +3,7 @@ package simulate
 import (
 	"time"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 type plot struct {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // failures has at least one plot for each kind of finding.

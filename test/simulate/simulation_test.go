@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // story is a script of calls in one account. Its holders are its own, so it knows what they should be reported for.

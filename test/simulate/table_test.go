@@ -7,7 +7,7 @@ import (
 	"errors"
 	"strings"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 	"holdfast/internal/store"
 )
 

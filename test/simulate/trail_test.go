@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"holdfast/internal/cloudtrail"
-	"holdfast/internal/inventory"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/inventory"
 )
 
 const region = "us-east-1"

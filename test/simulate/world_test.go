@@ -13,18 +13,18 @@ import (
 	"sync"
 	"time"
 
-	"holdfast/internal/dispatch"
-	"holdfast/internal/evaluate"
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
-	"holdfast/internal/ingest"
-	"holdfast/internal/relay"
-	"holdfast/internal/restore"
-	"holdfast/internal/settings"
-	"holdfast/internal/snapshot"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/dispatch"
+	"holdfast/internal/pipeline/evaluate"
+	"holdfast/internal/pipeline/ingest"
+	"holdfast/internal/pipeline/relay"
+	"holdfast/internal/pipeline/restore"
+	"holdfast/internal/pipeline/snapshot"
+	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 	"holdfast/internal/store/memory"
-	"holdfast/internal/telemetry"
 )
 
 // world is an organization, and one installation of Holdfast that audits it.

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"holdfast/internal/bootstraps"
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/settingsfile"
+	"holdfast/infra/bootstraps"
+	"holdfast/internal/input/settingsfile"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 const everything = `

@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 // measurePeaks replays the samples, snapshots 200 roles, and reads each function's highest resident memory in bytes.

@@ -19,13 +19,13 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"holdfast/internal/bootstraps"
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/fact"
-	"holdfast/internal/function/env"
-	"holdfast/internal/kubeaudit"
+	"holdfast/infra/bootstraps"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 const baseline = "baseline"

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/scan"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/scan"
 )
 
 func TestTheCorpusIsASoundTrailWithItsFlaps(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"os/signal"
 	"syscall"
 
-	"holdfast/internal/emulator"
-	"holdfast/internal/emulator/moto"
-	"holdfast/internal/finding"
-	"holdfast/internal/settings"
-	"holdfast/internal/settingsfile"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/input/settingsfile"
+	"holdfast/test/emulator"
+	"holdfast/test/emulator/moto"
 )
 
 func main() {

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 // Bus is one bus.

@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/inventory"
-	"holdfast/internal/policy"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+	"holdfast/internal/input/inventory"
 )
 
 // Client is one account's IAM.

@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/inventory"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/inventory"
 )
 
 // Holders stay far below a page of this size: IAM allows at most 25 managed policies on one, and 10 groups.

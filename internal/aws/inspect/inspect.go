@@ -17,8 +17,8 @@ import (
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/fact"
-	"holdfast/internal/kubeaudit"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/kubeaudit"
 )
 
 // Account is one account, seen with some credentials.

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"holdfast/internal/fact"
+	"holdfast/internal/core/fact"
 )
 
 // Role returns a function from an account to a configuration that acts as the role there.

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 // Queue is one queue.

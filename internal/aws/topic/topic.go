@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
-	"holdfast/internal/finding"
+	"holdfast/internal/core/finding"
 )
 
 // Topic is the alert topic.

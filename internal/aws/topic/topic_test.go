@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"holdfast/internal/fact"
-	"holdfast/internal/finding"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 func TestAMessageIsJSONForProgramsAndTextForEmailAndFitsSNS(t *testing.T) {

@@ -1,0 +1,211 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/finding"
+)
+
+// chartCells fits a ticket's column without scrolling.
+const chartCells = 72
+
+// ticket builds the markdown format, in GitHub's dialect. Its methods escape what they are given, except block.
+type ticket struct{ blocks []string }
+
+func asMarkdown(r *finding.Report) string {
+	t := &ticket{}
+	t.heading(1, "Holdfast: "+tally(r))
+	if warning := incomplete(r); warning != "" {
+		t.block("> " + inline(warning))
+	}
+	full, brief := split(r.Findings, fullFindings)
+	for i := range full {
+		t.finding(&full[i], r.EvaluatedAt)
+	}
+	t.briefly(brief)
+	t.unexplained(r.Unexplained)
+	if fields := coverage(r, shownNames); len(fields) > 0 {
+		t.heading(2, "Coverage")
+		t.fields(fields)
+	}
+	t.list(2, "Notes", r.Notes, len(r.Notes))
+	t.list(2, "Unreadable input", r.Problems, shownNames)
+	return strings.Join(t.blocks, "\n\n") + "\n"
+}
+
+func (t *ticket) finding(f *finding.Finding, evaluated time.Time) {
+	t.heading(2, fmt.Sprintf("%s %s, %s", strings.ToUpper(string(f.Severity)), f.Kind, f.Standing()))
+	t.block(inline(f.Summary))
+	for _, remark := range remarks(f) {
+		t.block("> " + inline(remark))
+	}
+	t.fields(particulars(f))
+	t.prose("Cause ("+string(f.Confidence)+")", f.Cause)
+	t.prose("Fix", f.Fix)
+	if top, rest := topLosses(f, shownLosses); len(top) > 0 {
+		t.heading(3, "Lost")
+		t.fence("text", strings.Join(drawLosses(f, top, evaluated, chartCells, false), "\n"))
+		t.block(inline(moreLosses(f, rest)))
+		if shown := commands(top); len(shown) > 0 {
+			t.heading(3, mendTitle(f, shown))
+			t.fence("sh", strings.Join(shown, "\n"))
+		}
+	}
+	var restores []string
+	for _, r := range f.Restores {
+		restores = append(restores, finding.Stamp(r.Time)+" "+r.String())
+	}
+	t.list(3, "Automatic restore", restores, shownLosses)
+	if kept, more := topEvidence(f, shownEvidence); len(kept) > 0 {
+		t.heading(3, "Evidence")
+		rows := [][]string{{"Time", "Event", "Actor", "Event id"}}
+		for _, e := range kept {
+			rows = append(rows, []string{finding.Stamp(e.Time), call(e), caller(e.Actor, f.Account), e.EventID})
+		}
+		t.table(rows)
+		t.more(more)
+	}
+}
+
+func (t *ticket) briefly(findings []finding.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	t.heading(2, finding.Count(len(findings), "more finding"))
+	rows := [][]string{{"Severity", "Kind", "Status", "Account", "Summary", "Finding"}}
+	for i := range findings {
+		f := &findings[i]
+		rows = append(rows, []string{string(f.Severity), string(f.Kind), f.Standing(), f.Where(), f.Summary, f.ID})
+	}
+	t.table(rows)
+	t.block(inline("`--format html` has these in full."))
+}
+
+func (t *ticket) unexplained(removals []finding.Removal) {
+	if len(removals) == 0 {
+		return
+	}
+	t.heading(2, finding.Count(len(removals), "removal")+" that no rule explains")
+	rows := [][]string{{"Time", "Account", "Holder", "Grant", "Now", "Event", "By", "Event id"}}
+	for _, r := range removals {
+		rows = append(rows, []string{finding.Stamp(r.Time), r.Account, string(r.Holder), string(r.Grant), string(r.State), r.EventName,
+			string(r.Tool) + " as " + caller(r.Actor, r.Account), r.EventID})
+	}
+	t.table(rows)
+}
+
+func (t *ticket) block(safe string) {
+	if safe != "" {
+		t.blocks = append(t.blocks, safe)
+	}
+}
+
+func (t *ticket) heading(level int, text string) {
+	t.block(strings.Repeat("#", level) + " " + inline(text))
+}
+
+func (t *ticket) more(n int) {
+	if n > 0 {
+		t.block(fmt.Sprintf("and %d more", n))
+	}
+}
+
+func (t *ticket) fields(fields []field) {
+	var lines []string
+	for _, f := range fields {
+		lines = append(lines, "- **"+f.Name+":** "+inline(f.Value))
+	}
+	t.block(strings.Join(lines, "\n"))
+}
+
+func (t *ticket) list(level int, title string, items []string, limit int) {
+	if len(items) == 0 {
+		return
+	}
+	t.heading(level, title)
+	shown, rest := split(items, limit)
+	var lines []string
+	for _, item := range shown {
+		lines = append(lines, "- "+inline(item))
+	}
+	t.block(strings.Join(lines, "\n"))
+	t.more(len(rest))
+}
+
+// table takes its head as the first row. Parsers disagree on an escaped bar after a backslash, so a bar is written
+// out in the way of a control character.
+func (t *ticket) table(rows [][]string) {
+	var lines []string
+	for i, row := range rows {
+		var cells []string
+		for _, cell := range row {
+			cells = append(cells, inline(strings.ReplaceAll(cell, "|", `\u007c`)))
+		}
+		if lines = append(lines, "| "+strings.Join(cells, " | ")+" |"); i == 0 {
+			lines = append(lines, "|"+strings.Repeat("---|", len(row)))
+		}
+	}
+	t.block(strings.Join(lines, "\n"))
+}
+
+func (t *ticket) prose(title, text string) {
+	if text != "" {
+		t.heading(3, title)
+	}
+	for _, b := range blocks(text) {
+		if b.Code {
+			t.fence("", b.Text)
+		} else {
+			t.block(inline(b.Text))
+		}
+	}
+}
+
+func (t *ticket) fence(language, text string) {
+	fence := backticks(text, 3)
+	t.block(fence + language + "\n" + finding.Printable(text) + "\n" + fence)
+}
+
+// backticks returns a run of at least so many that is longer than any in the text.
+func backticks(text string, least int) string {
+	run := 0
+	for _, c := range text {
+		if run++; c != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+var (
+	wordParts = regexp.MustCompile(`^(\(?)(.+?)([.,;:)]*)$`)
+	// An ordinary word, or a number, time or version.
+	harmless  = regexp.MustCompile(`^([\pL\pN]+(['-][\pL\pN]+)*|\d+([.,:]\d+)+Z?)$`)
+	reference = regexp.MustCompile(`(?i)gh-\d`)
+	quoted    = regexp.MustCompile("^`([^`]*[^` ][^`]*)`$")
+	listStart = regexp.MustCompile(`^(\d+)([.)])( |$)`)
+)
+
+// inline puts every word that is not plainly harmless into a code span. A backslash would not do: trackers find
+// mentions, issue numbers and addresses after they have parsed the markdown, everywhere but in code.
+func inline(text string) string {
+	all := words(finding.OneLine(text))
+	for i, word := range all {
+		parts := wordParts.FindStringSubmatch(word)
+		before, core, after := parts[1], parts[2], parts[3]
+		if harmless.MatchString(core) && !reference.MatchString(core) {
+			continue
+		}
+		core = quoted.ReplaceAllString(core, "$1")
+		marks := backticks(core, 1)
+		if len(marks) > 1 {
+			core = " " + core + " "
+		}
+		all[i] = before + marks + core + marks + after
+	}
+	return listStart.ReplaceAllString(strings.Join(all, " "), `$1\$2$3`)
+}

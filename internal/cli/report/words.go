@@ -1,0 +1,238 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/finding"
+)
+
+// field is a label with its value. The phrases in this file are shared by the formats, and are not yet escaped.
+type field struct{ Name, Value string }
+
+func filled(fields ...field) []field {
+	return slices.DeleteFunc(fields, func(f field) bool { return f.Value == "" })
+}
+
+// tally counts the findings in a sentence.
+func tally(r *finding.Report) string {
+	switch {
+	case len(r.Findings) == 0 && incomplete(r) != "":
+		return "No findings in what could be read"
+	case len(r.Findings) == 0:
+		return "No findings"
+	case len(r.Findings) == 1:
+		return fmt.Sprintf("1 finding (%s, %s)", r.Findings[0].Severity, r.Findings[0].Status)
+	}
+	open, severities := 0, map[finding.Severity]int{}
+	for i := range r.Findings {
+		severities[r.Findings[i].Severity]++
+		if r.Findings[i].Status == finding.Open {
+			open++
+		}
+	}
+	var parts []string
+	for _, s := range []finding.Severity{finding.High, finding.Medium, finding.Low} {
+		if severities[s] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", severities[s], s))
+		}
+	}
+	return fmt.Sprintf("%s (%s), %d open", finding.Count(len(r.Findings), "finding"), strings.Join(parts, ", "), open)
+}
+
+// incomplete warns that some input was not read. It is empty if all of it was.
+func incomplete(r *finding.Report) string {
+	if r.Read.Unreadable == 0 && len(r.Problems) == 0 {
+		return ""
+	}
+	return finding.Count(max(1, r.Read.Unreadable), "file") + " could not be read to the end, so findings may be missing."
+}
+
+// coverage says what was read, with up to limit names in each list. It is empty for findings from the table.
+func coverage(r *finding.Report, limit int) []field {
+	c := r.Coverage
+	var read string
+	if r.Read != (finding.Read{}) {
+		read = quantity(r.Read.Records, "record")
+		if r.Read.Files > 0 {
+			read += " in " + quantity(r.Read.Files, "file")
+		}
+		if r.Read.Duplicates > 0 {
+			read += "; " + quantity(r.Read.Duplicates, "duplicate")
+		}
+		if r.Read.Skipped > 0 {
+			read += "; " + quantity(r.Read.Skipped, "other file") + " skipped"
+		}
+	}
+	return filled(field{"Read", read}, field{"Accounts", finding.List(c.Accounts, limit)}, field{"Regions", finding.List(c.Regions, limit)},
+		field{"Clusters", finding.List(c.Clusters, limit)}, field{"Times", period(c.From, c.To)})
+}
+
+// quantity is finding.Count with the thousands marked.
+func quantity(n int, noun string) string {
+	digits := strconv.Itoa(n)
+	text := finding.Count(n, noun)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// period writes two times, and their date once where they share it.
+func period(from, to time.Time) string {
+	switch start, end := finding.Stamp(from), finding.Stamp(to); {
+	case from.IsZero():
+		return ""
+	case !to.After(from) || start == end:
+		return start
+	case sameDay(from, to):
+		return start + " to " + to.UTC().Format("15:04:05Z")
+	default:
+		return start + " to " + end
+	}
+}
+
+func sameDay(a, b time.Time) bool { return a.Truncate(day).Equal(b.Truncate(day)) }
+
+// particulars lists the who, where and when of a finding.
+func particulars(f *finding.Finding) []field {
+	var removers, restorers []string
+	for _, l := range f.Losses {
+		for _, s := range l.Timeline {
+			removers, restorers = append(removers, s.RemovedBy), append(restorers, s.RestoredBy)
+		}
+	}
+	remover := finding.List(distinct(removers), 3)
+	if remover == "" && f.Actor != "" && slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.Removals > 0 }) {
+		remover = string(f.Tool) + " as " + f.Actor
+	}
+	cluster := f.Cluster.Name
+	if f.Cluster.Region != "" {
+		cluster += " in " + f.Cluster.Region
+	}
+	impact := f.Impact.String()
+	if impact != "" && len(f.Impact.Actions) > 0 {
+		impact += ": " + finding.List(f.Impact.Actions, 3)
+	}
+	return filled(field{"When", period(f.FirstSeen, f.LastSeen)}, field{"Account", f.Where()}, field{"Cluster", cluster},
+		field{"Removed by", remover}, field{"Restored by", finding.List(distinct(restorers), 3)},
+		field{"From stack", f.Remover}, field{"Owner", f.Owner}, field{"Impact", impact},
+		field{"Finding", fmt.Sprintf("%s, revision %d", f.ID, f.Revision)})
+}
+
+// distinct drops empty and repeated strings, and keeps the order.
+func distinct(all []string) []string {
+	seen := map[string]bool{"": true}
+	var out []string
+	for _, s := range all {
+		if !seen[s] {
+			seen[s], out = true, append(out, s)
+		}
+	}
+	return out
+}
+
+// remarks says why a finding may need no action.
+func remarks(f *finding.Finding) []string {
+	var lines []string
+	if f.Muted != "" {
+		lines = append(lines, "Muted: "+f.Muted)
+	}
+	switch d := f.Dismissal; f.Status {
+	case finding.Dismissed:
+		lines = append(lines, fmt.Sprintf("Dismissed by %s at %s: %s", d.By, finding.Stamp(d.Time), d.Reason))
+	case finding.Withdrawn:
+		lines = append(lines, f.Withdrawal())
+	}
+	return lines
+}
+
+// topLosses splits a finding's losses at a limit. Those that last come first, so that a cap keeps them.
+func topLosses(f *finding.Finding, limit int) (top, rest []finding.Loss) {
+	var lasting, mended []finding.Loss
+	for _, l := range f.Losses {
+		if l.Lasts() {
+			lasting = append(lasting, l)
+		} else {
+			mended = append(mended, l)
+		}
+	}
+	return split(append(lasting, mended...), limit)
+}
+
+func split[T any](all []T, limit int) (first, rest []T) {
+	limit = min(limit, len(all))
+	return all[:limit], all[limit:]
+}
+
+// grantName is a managed policy's name, and any other grant as it is.
+func grantName(l finding.Loss) string {
+	if l.Grant.IsManaged() {
+		return cmp.Or(l.Grant.Name(), string(l.Grant))
+	}
+	return string(l.Grant)
+}
+
+// commands lists the commands that mend some losses, each once.
+func commands(losses []finding.Loss) []string {
+	var all []string
+	for _, l := range losses {
+		all = append(all, l.Command)
+	}
+	return distinct(all)
+}
+
+// moreLosses counts the losses that a capped list leaves out, and says where they are. It is empty if there are none.
+func moreLosses(f *finding.Finding, rest []finding.Loss) string {
+	switch {
+	case len(rest)+f.MoreLosses == 0:
+		return ""
+	case len(rest) == 0:
+		return fmt.Sprintf("and %d more", f.MoreLosses)
+	case f.MoreLosses > 0:
+		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists %d of them", len(rest)+f.MoreLosses, len(rest))
+	default:
+		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists them all", len(rest))
+	}
+}
+
+// mendTitle heads the commands, and says so when they leave some losses unmended.
+func mendTitle(f *finding.Finding, shown []string) string {
+	switch all := len(commands(f.Losses)); {
+	case f.MoreLosses > 0:
+		return "Commands that mend the losses listed"
+	case all > len(shown):
+		return fmt.Sprintf("Commands that mend it (%d of %d)", len(shown), all)
+	case all > 1:
+		return fmt.Sprintf("Commands that mend it (%d)", all)
+	default:
+		return "Command that mends it"
+	}
+}
+
+// topEvidence keeps the two ends of a finding's evidence, and counts all the rest.
+func topEvidence(f *finding.Finding, limit int) (kept []finding.Evidence, more int) {
+	extra := max(0, len(f.Evidence)-limit)
+	cut := (len(f.Evidence) - extra) / 2
+	return slices.Concat(f.Evidence[:cut], f.Evidence[cut+extra:]), f.MoreEvidence + extra
+}
+
+// call names an event, and says if it was denied.
+func call(e finding.Evidence) string {
+	if e.Denied {
+		return e.EventName + " (denied)"
+	}
+	return e.EventName
+}
+
+// caller is an actor's ARN without the part that is the finding's own account.
+func caller(actor, account string) string {
+	if _, name, own := strings.Cut(actor, "::"+account+":"); own && strings.HasPrefix(actor, "arn:") {
+		return name
+	}
+	return actor
+}

@@ -1,0 +1,218 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+)
+
+// Holdings is one holder together with what it draws on: its groups, and the text of its managed policies.
+type Holdings struct {
+	Life  *Life
+	book  *Book
+	reads map[fact.Subject]bool
+}
+
+// Holdings returns a view of a life that reads other subjects only when it is asked to.
+func (b *Book) Holdings(life *Life) *Holdings { return &Holdings{life, b, map[fact.Subject]bool{}} }
+
+// Reads lists the other subjects that the view has read.
+func (h *Holdings) Reads() []fact.Subject { return slices.Collect(maps.Keys(h.reads)) }
+
+func (h *Holdings) document(arn fact.Grant) *Edge {
+	s := fact.DocumentSubject(h.Life.Account, arn)
+	h.reads[s] = true
+	return h.book.Document(s)
+}
+
+func (h *Holdings) group(g fact.Grant) Timeline {
+	s := fact.HolderSubject(h.Life.Account, fact.Holder(g))
+	h.reads[s] = true
+	return h.book.Timeline(s)
+}
+
+// Rights collects the policies in force at a time, as if the step undo, which may be nil, had not happened.
+func (h *Holdings) Rights(t time.Time, undo *Step) policy.Rights {
+	var rights policy.Rights
+	h.collect(&rights, h.Life, "", t, undo)
+	return rights
+}
+
+func (h *Holdings) collect(rights *policy.Rights, life *Life, via string, t time.Time, undo *Step) {
+	for _, e := range life.Edges {
+		state, content := e.At(t, undo)
+		name := string(e.Grant) + via
+		switch {
+		case state == finding.Absent || e.Grant == fact.Trust || e.Grant == fact.Boundary && content.Policy == "":
+		case state == finding.Unknown:
+			rights.Policies = append(rights.Policies, policy.Named{Name: name})
+		case e.Grant == fact.Boundary:
+			_, text := h.document(fact.Grant(content.Policy)).At(t, undo)
+			rights.Boundary = &policy.Named{Name: "boundary " + content.Policy, Document: text.Document}
+		case e.Grant.IsGroup():
+			group := h.group(e.Grant).At(t)
+			if group == nil || !group.Complete(t) {
+				rights.Policies = append(rights.Policies, policy.Named{Name: name})
+			}
+			if group != nil && life == h.Life {
+				h.collect(rights, group, " of "+string(e.Grant), t, undo)
+			}
+		case e.Grant.IsManaged():
+			_, content = h.document(e.Grant).At(t, undo)
+			fallthrough
+		default:
+			rights.Policies = append(rights.Policies, policy.Named{Name: name, Document: content.Document})
+		}
+	}
+}
+
+// Decide answers the request in a denial at a time.
+func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) policy.Answer {
+	return h.Rights(t, undo).Evaluate(policy.Request{Action: denial.Denial.Action, Resource: denial.Denial.Resource})
+}
+
+// Own lists the episodes on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
+// and membership blind.
+func (h *Holdings) Own() []*Episode {
+	var all []*Episode
+	for _, e := range h.Life.Edges {
+		for _, ep := range e.episodes() {
+			if all = append(all, ep); e.Grant.IsInline() {
+				all = append(all, h.resumed(ep)...)
+			}
+		}
+	}
+	return sortEpisodes(all)
+}
+
+// resumed returns the rewrite, if there is one, that a policy's removal and return amount to.
+func (h *Holdings) resumed(ep *Episode) []*Episode {
+	text := ep.Step.edge
+	if ep.Grant.IsCustomerManaged() {
+		text = h.document(ep.Grant)
+	}
+	if again := ep.resumed(text, h.book.Settings.Windows.Gap.D()); again != nil {
+		again.Grant = ep.Grant
+		return []*Episode{again}
+	}
+	return nil
+}
+
+// Episodes lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
+// managed policies that it held at the time.
+func (h *Holdings) Episodes() []*Episode {
+	all := h.episodes(h.Life)
+	for _, e := range h.Life.Edges {
+		if !e.Grant.IsGroup() {
+			continue
+		}
+		for _, group := range h.group(e.Grant) {
+			for _, ep := range h.episodes(group) {
+				if state, _ := e.At(ep.Time(), nil); state == finding.Present && h.lived(ep.Time()) {
+					ep.Through = string(e.Grant)
+					all = append(all, ep)
+				}
+			}
+		}
+	}
+	return sortEpisodes(all)
+}
+
+func (h *Holdings) lived(t time.Time) bool {
+	return (h.Life.Created == nil || !t.Before(h.Life.Created.Time)) && (h.Life.Ended == nil || t.Before(h.Life.Ended.Time))
+}
+
+func (h *Holdings) episodes(life *Life) []*Episode {
+	var all []*Episode
+	for _, e := range life.Edges {
+		for _, ep := range e.episodes() {
+			ep.Blind = h.blind(ep)
+			all = append(append(all, ep), h.resumed(ep)...)
+		}
+		for _, arn := range e.policies() {
+			for _, ep := range h.document(arn).episodes() {
+				state, content := e.At(ep.Time(), nil)
+				if ep.Step.Action == Granted && state == finding.Present && h.lived(ep.Time()) &&
+					(e.Grant.IsManaged() || fact.Grant(content.Policy) == arn) {
+					ep.Grant, ep.Through = e.Grant, string(arn)
+					all = append(all, ep)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// blind says whether an episode's text is unknown even after reading the policies and groups that it names.
+func (h *Holdings) blind(ep *Episode) bool {
+	switch t := ep.Time(); {
+	case ep.Grant.IsManaged():
+		_, text := h.document(ep.Grant).At(t.Add(-time.Nanosecond), nil)
+		return text.Document == nil
+	case ep.Grant == fact.Boundary:
+		_, text := h.document(fact.Grant(ep.Step.Now.Policy)).At(t, nil)
+		return text.Document == nil
+	case ep.Grant.IsGroup():
+		unread := func(undo *Step) int { return len(h.Rights(t, undo).Evaluate(policy.Request{}).Unread) }
+		return unread(ep.Step) > unread(nil)
+	default:
+		return ep.Blind
+	}
+}
+
+// policies lists the managed policies that the edge has ever stood for.
+func (e *Edge) policies() []fact.Grant {
+	if e.Grant.IsManaged() {
+		return []fact.Grant{e.Grant}
+	}
+	var arns []fact.Grant
+	for _, s := range e.Steps {
+		if arn := fact.Grant(s.Now.Policy); arn != "" && !slices.Contains(arns, arn) {
+			arns = append(arns, arn)
+		}
+	}
+	return arns
+}
+
+// Steps lists every step that could alter the holder's rights, in order.
+func (h *Holdings) Steps() []*Step {
+	var steps []*Step
+	lives := []*Life{h.Life}
+	for i := 0; i < len(lives); i++ {
+		for _, e := range lives[i].Edges {
+			steps = append(steps, e.Steps...)
+			for _, arn := range e.policies() {
+				steps = append(steps, h.document(arn).Steps...)
+			}
+			if e.Grant.IsGroup() && i == 0 {
+				lives = append(lives, h.group(e.Grant)...)
+			}
+		}
+	}
+	return sortSteps(steps)
+}
+
+func sortSteps(steps []*Step) []*Step {
+	slices.SortStableFunc(steps, func(a, b *Step) int { return a.Time().Compare(b.Time()) })
+	return steps
+}
+
+// Shared lists the customer policies and groups that the holder has had since a time. A change to one of them is a
+// reason to judge the holder again.
+func (l *Life) Shared(since time.Time) []fact.Subject {
+	var shared []fact.Subject
+	for _, e := range l.Edges {
+		switch last := e.Last(); {
+		case last == nil || last.After == finding.Absent && last.Time().Before(since) || l.Ended != nil:
+		case e.Grant.IsCustomerManaged():
+			shared = append(shared, fact.DocumentSubject(l.Account, e.Grant))
+		case e.Grant.IsGroup():
+			shared = append(shared, fact.HolderSubject(l.Account, fact.Holder(e.Grant)))
+		}
+	}
+	return shared
+}

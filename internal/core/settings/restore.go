@@ -1,0 +1,46 @@
+package settings
+
+import (
+	"strings"
+
+	"holdfast/internal/core/fact"
+)
+
+// RestoreMode is how far automatic restore may go.
+type RestoreMode string
+
+// The restore modes.
+const (
+	RestoreOff    RestoreMode = "off"
+	RestoreDryRun RestoreMode = "dry-run"
+	RestoreAuto   RestoreMode = "auto"
+)
+
+// Restore is what automatic restore is allowed to do.
+type Restore struct {
+	Mode        RestoreMode `json:"mode"`
+	DeployRoles []string    `json:"deploy_roles"`
+	Policies    []string    `json:"policies"`
+	Tag         string      `json:"tag"`
+	HourlyCap   int         `json:"hourly_cap"`
+	Cooldown    Duration    `json:"cooldown"`
+}
+
+// OptIn is the value that the restore tag must have.
+const OptIn = "true"
+
+// IsRestorer reports whether the actor is the account's own restore role.
+func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
+	arn, _ := fact.ParseARN(a.Principal)
+	return arn.Account == account && strings.EqualFold(arn.Resource, "role/"+s.RestoreRole())
+}
+
+// IsDeployRole reports whether a principal in an account is on the list of deploy roles. An item is a role's ARN,
+// or role/NAME for that name in the account itself; either may hold wildcards.
+func (r *Restore) IsDeployRole(account string, a fact.Actor) bool {
+	arn, _ := fact.ParseARN(a.Principal)
+	if !strings.HasPrefix(arn.Resource, "role/") {
+		return false
+	}
+	return matches(r.DeployRoles, a.Principal) || arn.Account == account && matches(r.DeployRoles, arn.Resource)
+}

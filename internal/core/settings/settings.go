@@ -1,0 +1,162 @@
+// Package settings is the one description of a Holdfast installation, shared by the stack, its functions and the CLI.
+// The JSON tags are the keys of the settings file.
+package settings
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// Settings is the whole file. Start from Default: the zero value is not usable.
+type Settings struct {
+	Name                string       `json:"name"`
+	Organization        Organization `json:"organization"`
+	Accounts            []Account    `json:"accounts"`
+	Regions             []string     `json:"regions"`
+	Clusters            []Cluster    `json:"clusters"`
+	Denials             bool         `json:"denials"`
+	Windows             Windows      `json:"windows"`
+	Retention           Retention    `json:"retention"`
+	OwnerTags           []string     `json:"owner_tags"`
+	Watch               []string     `json:"watch"`
+	Mutes               []Mute       `json:"mutes"`
+	Email               string       `json:"email"`
+	AlarmEmail          string       `json:"alarm_email"`
+	Slack               Slack        `json:"slack"`
+	Restore             Restore      `json:"restore"`
+	KMSKey              string       `json:"kms_key"`
+	PermissionsBoundary string       `json:"permissions_boundary"`
+	ExistingTable       bool         `json:"existing_table"`
+}
+
+// Organization says whose events the audit bus accepts, and where the member template is rolled out.
+type Organization struct {
+	ID                string   `json:"id"`
+	Units             []string `json:"units"`
+	ManagementAccount bool     `json:"management_account"`
+}
+
+// Account is an audited account.
+type Account struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Denials *bool  `json:"denials"`
+}
+
+// Cluster is an EKS cluster whose audit log is relayed. An empty account or region is the stack's own.
+type Cluster struct {
+	Account string `json:"account"`
+	Region  string `json:"region"`
+	Name    string `json:"name"`
+}
+
+// Windows are the times and counts in the rules.
+type Windows struct {
+	Settle      Duration `json:"settle"`
+	RunPause    Duration `json:"run_pause"`
+	RunLimit    Duration `json:"run_limit"`
+	Survive     Duration `json:"survive"`
+	Rollback    Duration `json:"rollback"`
+	Listing     Duration `json:"listing"`
+	SelfErase   Duration `json:"self_erase"`
+	Gap         Duration `json:"gap"`
+	Flap        Duration `json:"flap"`
+	FlapCount   int      `json:"flap_count"`
+	DenialOnset Duration `json:"denial_onset"`
+	SilentSpan  Duration `json:"silent_span"`
+	SilentCount int      `json:"silent_count"`
+	SilentQuiet Duration `json:"silent_quiet"`
+}
+
+// Retention is how long things are kept.
+type Retention struct {
+	History Duration `json:"history"`
+	Denials Duration `json:"denials"`
+	Logs    Duration `json:"logs"`
+}
+
+// TemplateVersion counts the changes to the member template that a member must take, and TemplateTag carries it on
+// the read role, where a snapshot sees it.
+const (
+	TemplateVersion = "1"
+	TemplateTag     = "holdfast:template"
+)
+
+// Default returns the settings of an installation with no file.
+func Default() Settings {
+	const minute, hour = Duration(time.Minute), Duration(time.Hour)
+	return Settings{
+		Name:    "holdfast",
+		Denials: true,
+		Windows: Windows{
+			Settle: minute, RunPause: 2 * minute, RunLimit: hour, Survive: hour, Rollback: hour, Listing: hour,
+			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, FlapCount: 2, DenialOnset: 15 * minute,
+			SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
+		},
+		Retention: Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
+		OwnerTags: []string{"holdfast:stack", "stack"},
+		Slack:     Slack{Burst: 3, DigestWindow: 5 * minute},
+		Restore:   Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
+	}
+}
+
+// IsOrganization reports whether other accounts send their events to this installation.
+func (s *Settings) IsOrganization() bool { return s.Organization.ID != "" || len(s.Accounts) > 0 }
+
+// AccountIDs lists the accounts that the settings name.
+func (s *Settings) AccountIDs() []string {
+	var ids []string
+	for _, a := range s.Accounts {
+		ids = append(ids, a.ID)
+	}
+	return ids
+}
+
+// AllRegions lists the regions that events are collected from, for a stack in a home region: that one, the one with
+// IAM's events, those in the settings, and those of the clusters.
+func (s *Settings) AllRegions(home string) []string {
+	regions := []string{home}
+	add := func(region string) {
+		if region != "" && !slices.Contains(regions, region) {
+			regions = append(regions, region)
+		}
+	}
+	add(fact.IAMRegion(home))
+	for _, region := range s.Regions {
+		add(region)
+	}
+	for _, c := range s.Clusters {
+		add(c.Region)
+	}
+	return regions
+}
+
+func (s *Settings) account(id string) Account {
+	if i := slices.IndexFunc(s.Accounts, func(a Account) bool { return a.ID == id }); i >= 0 {
+		return s.Accounts[i]
+	}
+	return Account{ID: id}
+}
+
+// AccountName is the name that the settings give an account, if any.
+func (s *Settings) AccountName(id string) string { return s.account(id).Name }
+
+// KeepsDenials reports whether an account's denials are collected.
+func (s *Settings) KeepsDenials(id string) bool {
+	if own := s.account(id).Denials; own != nil {
+		return *own
+	}
+	return s.Denials
+}
+
+// Watches reports whether a holder is on the watch list. An item is a pattern for role/NAME or ACCOUNT:role/NAME.
+func (s *Settings) Watches(account string, h fact.Holder) bool {
+	return matches(s.Watch, string(h)) || matches(s.Watch, account+":"+string(h))
+}
+
+func matches(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return policy.MatchFold(p, text) })
+}

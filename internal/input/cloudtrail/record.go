@@ -1,0 +1,155 @@
+// Package cloudtrail turns CloudTrail records into facts, and says which records Holdfast needs.
+package cloudtrail
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+)
+
+// Record is the part of a CloudTrail record that Holdfast reads. Parameters stay raw until the event is known,
+// since one name has different types in different services.
+type Record struct {
+	EventID            string          `json:"eventID"`
+	EventTime          string          `json:"eventTime"`
+	EventSource        string          `json:"eventSource"`
+	EventName          string          `json:"eventName"`
+	AWSRegion          string          `json:"awsRegion"`
+	UserAgent          string          `json:"userAgent"`
+	UserIdentity       Identity        `json:"userIdentity"`
+	ErrorCode          string          `json:"errorCode"`
+	ErrorMessage       string          `json:"errorMessage"`
+	RecipientAccountID string          `json:"recipientAccountId"`
+	RequestParameters  json.RawMessage `json:"requestParameters"`
+	ResponseElements   json.RawMessage `json:"responseElements"`
+}
+
+// Identity is a record's userIdentity. Any field can be missing.
+type Identity struct {
+	Type           string `json:"type"`
+	ARN            string `json:"arn"`
+	AccountID      string `json:"accountId"`
+	PrincipalID    string `json:"principalId"`
+	UserName       string `json:"userName"`
+	InvokedBy      string `json:"invokedBy"`
+	SessionContext struct {
+		SessionIssuer struct {
+			ARN string `json:"arn"`
+		} `json:"sessionIssuer"`
+	} `json:"sessionContext"`
+}
+
+// Envelope is an EventBridge event. Of its fields, a sender controls all but Account and an "aws." Source.
+type Envelope struct {
+	Source     string          `json:"source"`
+	DetailType string          `json:"detail-type"`
+	Account    string          `json:"account"`
+	Region     string          `json:"region"`
+	Time       string          `json:"time"`
+	Detail     json.RawMessage `json:"detail"`
+}
+
+// ErrOmitted marks a change whose parameters CloudTrail left out for their size. The record is sound, but it does
+// not say what was changed.
+var ErrOmitted = errors.New("CloudTrail omitted the parameters for their size")
+
+// ErrMissing marks a change whose parameters do not name what it changed. The parameter's name follows it.
+var ErrMissing = errors.New("requestParameters has no")
+
+// MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, before it is decoded.
+func MayMatter(source, name, errorCode []byte) bool {
+	isOurs := string(source) == SourceIAM || string(source) == SourceEKS
+	return isOurs && events[string(name)].source == string(source) || len(errorCode) > 0 && IsDenialCode(string(errorCode))
+}
+
+// Decode reads one record. One of no interest is never an error, whatever its fields hold.
+func Decode(data []byte) (*Record, error) {
+	var r Record
+	err := json.Unmarshal(data, &r)
+	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType && !r.Relevant() {
+		err = nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not a CloudTrail record: %w", err)
+	}
+	return &r, nil
+}
+
+// Relevant reports whether the record may hold a fact.
+func (r *Record) Relevant() bool {
+	_, known := r.event()
+	return known || IsDenialCode(r.ErrorCode)
+}
+
+// Account is the account that the record was written for, or empty if it does not say.
+func (r *Record) Account() string {
+	arn, _ := fact.ParseARN(r.UserIdentity.ARN)
+	return cmp.Or(r.RecipientAccountID, r.UserIdentity.AccountID, arn.Account)
+}
+
+// Facts reduces the record. It gives none for a record of no interest, and two for a write that was denied.
+func (r *Record) Facts() ([]*fact.Fact, error) {
+	var facts []*fact.Fact
+	if e, known := r.event(); known {
+		change, err := r.change(e)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", r.EventName, r.EventID, err)
+		}
+		if change != nil {
+			facts = append(facts, change)
+		}
+	}
+	if denial := r.denial(); denial != nil {
+		facts = append(facts, denial)
+	}
+	if len(facts) == 0 {
+		return nil, nil
+	}
+	when, err := ParseTime(r.EventTime)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", r.EventName, r.EventID, err)
+	}
+	for _, f := range facts {
+		f.ID, f.Time, f.Account, f.Event, f.Actor = r.id(), when, r.Account(), r.EventName, r.actor()
+	}
+	return facts, nil
+}
+
+// ParseTime reads an eventTime: RFC 3339, or one of the spellings with a zone that other tools give it.
+func ParseTime(text string) (time.Time, error) {
+	spelled := strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
+		if when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled); err == nil && fact.IsEventTime(when) {
+			return when.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("eventTime %q is not a time with a zone, such as 2026-03-02T09:10:04Z", text)
+}
+
+// id is the record's eventID or, for an export that drops it, a digest that the same record always gives.
+func (r *Record) id() string {
+	if r.EventID != "" {
+		return r.EventID
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %s", r.EventTime, r.EventName, r.UserIdentity.ARN, r.ErrorCode, r.RequestParameters))
+	return "digest-" + hex.EncodeToString(sum[:12])
+}
+
+func (r *Record) actor() fact.Actor {
+	who := r.UserIdentity
+	session := ""
+	if arn, _ := fact.ParseARN(who.ARN); strings.HasPrefix(arn.Resource, "assumed-role/") {
+		session = arn.Resource[strings.LastIndexByte(arn.Resource, '/')+1:]
+	} else if _, name, found := strings.Cut(who.PrincipalID, ":"); found && who.ARN == "" {
+		session = name
+	}
+	principal := cmp.Or(who.ARN, who.SessionContext.SessionIssuer.ARN, who.UserName, who.InvokedBy, who.PrincipalID)
+	return fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
+}

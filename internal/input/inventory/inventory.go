@@ -1,0 +1,184 @@
+// Package inventory turns IAM's account authorization details into observations.
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// Details is the answer of GetAccountAuthorizationDetails, or one page of it, under the API's own names.
+type Details struct {
+	RoleDetailList, UserDetailList, GroupDetailList []Holder
+	Policies                                        []Policy
+	IsTruncated                                     bool
+	Marker, NextToken                               string
+}
+
+// Holder is a role, user or group.
+type Holder struct {
+	ARN                                             string
+	RoleID, UserID, GroupID                         string
+	AssumeRolePolicyDocument                        Text
+	RolePolicyList, UserPolicyList, GroupPolicyList []Inline
+	AttachedManagedPolicies                         []Attachment
+	GroupList                                       []string
+	PermissionsBoundary                             struct{ PermissionsBoundaryARN string }
+	Tags                                            []Tag
+}
+
+// Inline is an inline policy.
+type Inline struct {
+	PolicyName     string
+	PolicyDocument Text
+}
+
+// Attachment names a managed policy.
+type Attachment struct{ PolicyARN string }
+
+// Tag is a key and its value.
+type Tag struct{ Key, Value string }
+
+// Policy is a managed policy.
+type Policy struct {
+	ARN               string
+	PolicyVersionList []Version
+}
+
+// Version is one version of a managed policy.
+type Version struct {
+	VersionID        string
+	IsDefaultVersion bool
+	Document         Text
+}
+
+// Live is a holder as IAM shows it now.
+type Live struct {
+	fact.Observation
+	Created time.Time
+}
+
+// Has reports whether the holder exists and has a grant.
+func (l *Live) Has(g fact.Grant) bool {
+	if l == nil {
+		return false
+	}
+	_, has := l.Edge(g)
+	return has
+}
+
+// Text is a document: percent-encoded from the API, and an object from the AWS CLI.
+type Text string
+
+// UnmarshalJSON accepts both.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) != nil {
+		*t = Text(data)
+	}
+	return nil
+}
+
+func (t Text) compact() string {
+	var out bytes.Buffer
+	if plain := policy.Plain(string(t)); json.Compact(&out, []byte(plain)) != nil {
+		return plain
+	}
+	return out.String()
+}
+
+// Read parses the output of `aws iam get-account-authorization-details`, in UTF-8 or UTF-16.
+func Read(r io.Reader) (*Details, error) {
+	var d Details
+	if err := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))).Decode(&d); err != nil {
+		return nil, fmt.Errorf("not the JSON of get-account-authorization-details: %w", err)
+	}
+	if d.Account() == "" {
+		return nil, errors.New("it lists no role, user or group: give the JSON of `aws iam get-account-authorization-details`")
+	}
+	if d.IsTruncated || d.NextToken != "" {
+		return nil, errors.New("it is one page of several: run the command again without --max-items or --no-paginate")
+	}
+	return &d, nil
+}
+
+func (d *Details) holders() []Holder {
+	return slices.Concat(d.RoleDetailList, d.UserDetailList, d.GroupDetailList)
+}
+
+// Account is the account that the holders are in, or empty if there are none.
+func (d *Details) Account() string {
+	for _, h := range d.holders() {
+		if arn, ok := fact.ParseARN(h.ARN); ok {
+			return arn.Account
+		}
+	}
+	return ""
+}
+
+// Facts gives one observation for each holder and each managed policy.
+func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
+	var facts []*fact.Fact
+	for _, h := range d.holders() {
+		if holder, ok := fact.HolderOfARN(h.ARN); ok {
+			facts = append(facts, Stamp(&fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.Observation()}, account, at))
+		}
+	}
+	for _, p := range d.Policies {
+		for _, v := range p.PolicyVersionList {
+			if v.IsDefaultVersion {
+				f := &fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(p.ARN), Version: v.VersionID, Document: v.Document.compact()}
+				facts = append(facts, Stamp(f, account, at))
+			}
+		}
+	}
+	return facts
+}
+
+// Stamp completes an observation with its account, its time and an id made of those and its subject.
+func Stamp(f *fact.Fact, account string, at time.Time) *fact.Fact {
+	f.Account, f.Time, f.Event, f.Origin, f.Actor = account, at.UTC().Truncate(time.Second), "Snapshot", fact.OriginSnapshot, fact.Actor{Tool: fact.UnknownTool}
+	sum := sha256.Sum256([]byte(f.Subject().String() + f.Time.String()))
+	f.ID = "snapshot-" + hex.EncodeToString(sum[:10])
+	return f
+}
+
+// Observation reduces the holder to its id, its tags and its edges.
+func (h Holder) Observation() *fact.Observation {
+	o := &fact.Observation{ID: cmp.Or(h.RoleID, h.UserID, h.GroupID), ARN: h.ARN}
+	if h.AssumeRolePolicyDocument != "" {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Trust, Document: h.AssumeRolePolicyDocument.compact()})
+	}
+	if arn := h.PermissionsBoundary.PermissionsBoundaryARN; arn != "" {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Boundary, Policy: arn})
+	}
+	for _, p := range slices.Concat(h.RolePolicyList, h.UserPolicyList, h.GroupPolicyList) {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Inline(p.PolicyName), Document: p.PolicyDocument.compact()})
+	}
+	for _, p := range h.AttachedManagedPolicies {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Grant(p.PolicyARN)})
+	}
+	for _, name := range h.GroupList {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Grant(fact.NewHolder(fact.Group, name))})
+	}
+	slices.SortFunc(o.Edges, func(a, b fact.ObservedEdge) int { return cmp.Compare(a.Grant, b.Grant) })
+	for _, tag := range h.Tags {
+		if o.Tags == nil {
+			o.Tags = map[string]string{}
+		}
+		o.Tags[tag.Key] = tag.Value
+	}
+	return o
+}

@@ -1,0 +1,63 @@
+package kubeaudit
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+)
+
+// Payload is what a CloudWatch Logs subscription delivers, once unpacked.
+type Payload struct {
+	MessageType string     `json:"messageType"`
+	Owner       string     `json:"owner"`
+	LogGroup    string     `json:"logGroup"`
+	LogStream   string     `json:"logStream"`
+	LogEvents   []LogEvent `json:"logEvents"`
+}
+
+// LogEvent is one line in CloudWatch Logs.
+type LogEvent struct {
+	Timestamp int64  `json:"timestamp"`
+	Message   string `json:"message"`
+}
+
+// Time is when the line was logged, or zero if that is not given in milliseconds.
+func (e LogEvent) Time() time.Time {
+	if when := time.UnixMilli(e.Timestamp).UTC(); fact.IsEventTime(when) {
+		return when
+	}
+	return time.Time{}
+}
+
+// IsControl reports whether the payload only tests the subscription.
+func (p *Payload) IsControl() bool { return p.MessageType == "CONTROL_MESSAGE" }
+
+// LogGroup is where EKS writes a cluster's logs.
+func LogGroup(cluster string) string { return "/aws/eks/" + cluster + "/cluster" }
+
+// ClusterOf names the cluster that writes to a log group, if one does.
+func ClusterOf(logGroup string) (string, bool) {
+	rest, isEKS := strings.CutPrefix(logGroup, "/aws/eks/")
+	name, isCluster := strings.CutSuffix(rest, "/cluster")
+	return name, isEKS && isCluster
+}
+
+// AuditFilter is the CloudWatch Logs pattern for the audit events that can hold a fact.
+func AuditFilter() string {
+	var verbs, quiet []string
+	for _, verb := range writeVerbs() {
+		verbs = append(verbs, fmt.Sprintf("$.verb = %q", verb))
+	}
+	for _, resource := range chatter() {
+		quiet = append(quiet, fmt.Sprintf("$.objectRef.resource != %q", resource))
+	}
+	const account = `($.user.username = "system:serviceaccount:*" || $.impersonatedUser.username = "system:serviceaccount:*")`
+	return fmt.Sprintf(`{ ($.responseStatus.code = 403 && %[1]s) || ((%[2]s) && ($.objectRef.name = "aws-auth" || `+
+		`$.objectRef.apiGroup = %[3]q || (%[1]s && $.objectRef.subresource NOT EXISTS && %[4]s))) }`,
+		account, strings.Join(verbs, " || "), rbacGroup, strings.Join(quiet, " && "))
+}
+
+// AuthenticatorFilter is the pattern for the authenticator's denials. They are not JSON, so they need their own.
+func AuthenticatorFilter() string { return `"access denied" "is not mapped"` }

@@ -1,0 +1,181 @@
+// Package logfile splits a log into records, whatever form it was saved in. It recognises a form by its content and
+// never by a file's name, and it streams: memory follows the largest record and not the input.
+package logfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/logfile/gunzip"
+)
+
+// Limits on the input. CloudTrail's records stay under 1 MB, and nest about a dozen deep.
+const (
+	MaxRecord = 16 << 20 // bytes in one record, CSV row or subscription payload
+	MaxDepth  = 512      // arrays and objects inside one another
+
+	maxLayers   = 6  // of compression and encoding
+	maxProblems = 20 // after which the rest of a file is given up
+)
+
+// ErrNotALog marks input that holds no record and does not start as a log.
+var ErrNotALog = errors.New("not a CloudTrail or Kubernetes audit log")
+
+// Entry is one record, whole: a CloudTrail record, out of any envelope or export, or a Kubernetes log line.
+// Its bytes are valid only during the call that receives it.
+type Entry struct {
+	CloudTrail []byte
+	Kube       []byte
+	// Log is as much as the file says about whose Kubernetes log this is.
+	Log kubeaudit.Log
+	// Logged is when CloudWatch Logs received the line, if it came from there.
+	Logged time.Time
+	// EnvelopeAccount is the account of the EventBridge event that held the record.
+	EnvelopeAccount string
+	// Partial marks a record rebuilt from an export that leaves out request parameters.
+	Partial bool
+	Skim    Skim
+}
+
+// Skim holds the top-level fields that were noted while the record's syntax was checked, each as encoding/json would
+// decode it. They let a caller pass over a record without decoding it.
+type Skim struct {
+	Time      []byte // eventTime, or an audit event's own time
+	Name      []byte // eventName, or an audit event's verb
+	Source    []byte // eventSource
+	ErrorCode []byte
+	Account   []byte // recipientAccountId
+	Region    []byte
+}
+
+// Position is a place in the text, after unpacking. Both numbers start at 1, and Byte is 0 where it is not known.
+type Position struct{ Line, Byte int64 }
+
+func (p Position) String() string {
+	if p.Byte == 0 {
+		return fmt.Sprintf("line %d", p.Line)
+	}
+	return fmt.Sprintf("line %d, byte %d", p.Line, p.Byte)
+}
+
+// Summary is what reading one input showed, beyond its records.
+type Summary struct {
+	// Notes say what the input's form does not hold.
+	Notes []string
+	// Problems name each part that could not be read, with its position.
+	Problems []error
+	// Foreign counts the values among the records that are no record of any kind.
+	Foreign int
+}
+
+// Each calls visit for every record in r. It reads on past damage where it can, and then returns the damage as its
+// error. For input that is not a log, the error wraps ErrNotALog.
+func Each(r io.Reader, visit func(Entry) error) error {
+	summary, err := new(Reader).Read(r, func(e *Entry) error { return visit(*e) })
+	return errors.Join(append(summary.Problems, err)...)
+}
+
+// Reader reads one input after another and keeps its buffers between them. The zero value is ready, and it is not
+// safe for concurrent use.
+type Reader struct {
+	layers [maxLayers]layer
+
+	reading
+}
+
+// layer holds the buffers for one layer of an input, from the first time that they are needed.
+type layer struct {
+	buffer []byte
+	gzip   *gunzip.Reader
+}
+
+// reading is the state of one input.
+type reading struct {
+	Summary
+	in    window
+	visit func(*Entry) error
+	entry Entry
+	isLog bool
+	row   int64 // the line of the current CSV row
+}
+
+// errGivenUp ends an input whose last problem leaves no way to go on.
+var errGivenUp = errors.New("given up")
+
+// Read calls visit for every record in src. The error is visit's own, or wraps ErrNotALog; damage is in the summary.
+func (r *Reader) Read(src io.Reader, visit func(*Entry) error) (Summary, error) {
+	r.reading = reading{visit: visit}
+	err := r.unpack(src)
+	if err == nil {
+		err = r.split()
+	}
+	if r.in.ahead != nil {
+		r.in.ahead.stop()
+	}
+	if errors.Is(err, errGivenUp) {
+		err = nil
+	}
+	if err == nil && !r.isLog {
+		err = ErrNotALog
+	}
+	if errors.Is(err, ErrNotALog) {
+		return Summary{}, err
+	}
+	return r.Summary, err
+}
+
+// Position is where the record being visited starts.
+func (r *Reader) Position() Position {
+	if r.row > 0 {
+		return Position{Line: r.row}
+	}
+	return r.in.position(0)
+}
+
+func (r *Reader) split() error {
+	start := r.in.peek(sniffSize)
+	if layout, found := findHeader(start); found {
+		return r.readCSV(layout)
+	}
+	switch {
+	case holdsValues(start):
+		return r.readValues()
+	case r.in.failure() != nil: // damage may be why it does not look like a log
+		r.isLog = true
+		return r.giveUp(r.in.position(len(r.in.unread())), describe(r.in.failure()))
+	}
+	return notALog(start)
+}
+
+func (r *Reader) emit(e Entry) error {
+	r.isLog, r.entry = true, e
+	return r.visit(&r.entry)
+}
+
+func (r *Reader) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
+}
+
+func (r *Reader) report(at Position, cause error) {
+	r.Problems = append(r.Problems, fmt.Errorf("%s: %w", at, cause))
+}
+
+// problem reports damage, and returns errGivenUp once there is too much of it.
+func (r *Reader) problem(at Position, cause error) error {
+	r.report(at, cause)
+	if len(r.Problems) < maxProblems {
+		return nil
+	}
+	return r.giveUp(at, fmt.Errorf("damaged in %d places, so the rest was not read", maxProblems))
+}
+
+func (r *Reader) giveUp(at Position, cause error) error {
+	r.report(at, cause)
+	return errGivenUp
+}

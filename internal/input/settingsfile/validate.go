@@ -1,0 +1,160 @@
+package settingsfile
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+)
+
+// form is the shape that a string must have.
+type form struct {
+	pattern *regexp.Regexp
+	want    string
+}
+
+func newForm(pattern, want string) form {
+	return form{regexp.MustCompile("^(?:" + pattern + ")$"), want}
+}
+
+var (
+	nameForm     = newForm(`[a-z][a-z0-9-]{2,23}`, "3 to 24 lower-case letters, digits and dashes")
+	accountForm  = newForm(`\d{12}`, "a twelve-digit account id")
+	orgForm      = newForm(`o-[a-z0-9]{10,32}`, "an organization id such as o-a1b2c3d4e5")
+	unitForm     = newForm(`r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}`, "a root or unit id such as ou-ab12-cdef3456")
+	regionForm   = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
+	clusterForm  = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
+	watchForm    = newForm(`([\d*]{1,12}:)?(role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+`, "role/NAME or ACCOUNT:role/NAME, with no path")
+	holderForm   = newForm(`(role|user|group|serviceaccount)/\S+`, "a holder such as role/NAME")
+	deployForm   = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`, "role/NAME or a role's ARN, with no path, and not starting with a wildcard")
+	policyForm   = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
+	emailForm    = newForm(`[^@\s]+@[^@\s]+\.[^@\s]+`, "an email address")
+	secretForm   = newForm(`[\w/+=.@-]+|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+`, "the name or ARN of a secret in Secrets Manager")
+	keyForm      = newForm(`arn:[\w-]+:kms:[\w-]+:\d{12}:key/[\w-]+`, "a KMS key's ARN")
+	boundaryForm = newForm(`[\w+=,.@/-]+`, "a policy's name, with its path if it has one; it must exist in each account")
+	tagForm      = newForm(`[\w .:/=+@-]{1,128}`, "a tag key")
+)
+
+// check holds a value, if there is one, to a form.
+func (r *reader) check(path, value string, f form) {
+	if value != "" && !f.pattern.MatchString(value) {
+		r.fail(path, fmt.Sprintf("%q is not %s", value, f.want))
+	}
+}
+
+func (r *reader) need(path, value string, f form) {
+	r.require(value != "", path, "is needed: "+f.want)
+	r.check(path, value, f)
+}
+
+func (r *reader) each(path string, values []string, f form) {
+	for i, value := range values {
+		r.need(item(path, i), value, f)
+		r.require(slices.Index(values, value) == i, item(path, i), "is given twice")
+	}
+}
+
+func (r *reader) require(ok bool, path, message string) {
+	if !ok {
+		r.fail(path, message)
+	}
+}
+
+func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+func (r *reader) kind(path string, kind finding.Kind) {
+	r.require(slices.Contains(finding.Kinds(), kind), path, fmt.Sprintf("%q is not one of %v", kind, finding.Kinds()))
+}
+
+func (r *reader) validate(s *settings.Settings) {
+	r.need(".name", s.Name, nameForm)
+	r.validateReach(s)
+	r.validateTimes(s)
+	r.each(".owner_tags", s.OwnerTags, tagForm)
+	r.each(".watch", s.Watch, watchForm)
+	r.check(".email", s.Email, emailForm)
+	r.check(".alarm_email", s.AlarmEmail, emailForm)
+	r.check(".kms_key", s.KMSKey, keyForm)
+	r.check(".permissions_boundary", s.PermissionsBoundary, boundaryForm)
+	for i, m := range s.Mutes {
+		at := item(".mutes", i)
+		r.require(string(m.Kind)+m.Account+m.Holder+m.Actor != "", at, "needs a kind, an account, a holder or an actor")
+		r.require(strings.TrimSpace(m.Reason) != "", at+".reason", "every mute needs a reason")
+		r.require(!m.Expires.Time.IsZero(), at+".expires", "every mute needs an expiry, such as 2027-01-31")
+		r.check(at+".account", m.Account, accountForm)
+		if r.check(at+".holder", m.Holder, holderForm); m.Kind != "" {
+			r.kind(at+".kind", m.Kind)
+		}
+	}
+	r.validateSlack(s.Slack)
+	r.validateRestore(s.Restore)
+}
+
+func (r *reader) validateReach(s *settings.Settings) {
+	r.check(".organization.id", s.Organization.ID, orgForm)
+	r.each(".organization.units", s.Organization.Units, unitForm)
+	r.require(len(s.Organization.Units) == 0 || s.Organization.ID != "", ".organization.units", "needs organization.id")
+	r.each(".regions", s.Regions, regionForm)
+	for i, a := range s.Accounts {
+		r.need(item(".accounts", i)+".id", a.ID, accountForm)
+		r.require(slices.IndexFunc(s.Accounts, func(b settings.Account) bool { return b.ID == a.ID }) == i, item(".accounts", i), "is given twice")
+	}
+	for i, c := range s.Clusters {
+		at := item(".clusters", i)
+		r.need(at+".name", c.Name, clusterForm)
+		r.check(at+".account", c.Account, accountForm)
+		r.check(at+".region", c.Region, regionForm)
+		r.require(slices.Index(s.Clusters, c) == i, at, "is given twice")
+	}
+}
+
+func (r *reader) validateTimes(s *settings.Settings) {
+	w, keep := s.Windows, s.Retention
+	r.require(w.FlapCount >= 1, ".windows.flap_count", "must be at least 1")
+	r.require(w.SilentCount >= 1 && w.SilentCount <= 40, ".windows.silent_count", "must be from 1 to 40, the most refusals of one call that are read")
+	r.require(keep.History.D() >= 4*w.Reach(), ".retention.history", "must be at least "+finding.Duration(4*w.Reach())+" for these windows")
+	r.require(keep.Denials.D() >= w.Reach(), ".retention.denials", "must be at least "+finding.Duration(w.Reach())+" for these windows")
+	days := []int{1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653}
+	r.require(keep.Logs%settings.Day == 0 && slices.Contains(days, int(keep.Logs/settings.Day)), ".retention.logs",
+		fmt.Sprintf("CloudWatch Logs takes only these numbers of days: %v", days))
+}
+
+func (r *reader) validateSlack(s settings.Slack) {
+	secret := func(path, value string) {
+		if strings.HasPrefix(value, "xox") || strings.Contains(value, "://") {
+			r.fail(path, "looks like the token or webhook itself: store that in Secrets Manager and give the secret's name here")
+		} else {
+			r.check(path, value, secretForm)
+		}
+	}
+	secret(".slack.secret", s.Secret)
+	r.require(s.Secret != "" || s.Channel == "" && len(s.Routes) == 0, ".slack.secret", "is needed to post to Slack")
+	r.require(s.Burst >= 1, ".slack.burst", "must be at least 1")
+	r.require(s.DigestWindow.D() >= time.Minute, ".slack.digest_window", "must be at least 1m")
+	for i, route := range s.Routes {
+		at := item(".slack.routes", i)
+		secret(at+".secret", route.Secret)
+		r.each(at+".accounts", route.Accounts, accountForm)
+		r.require(route.Severity == "" || route.Severity.Rank() > 0, at+".severity", "must be low, medium or high")
+		for k, kind := range route.Kinds {
+			r.kind(item(at+".kinds", k), kind)
+		}
+	}
+}
+
+func (r *reader) validateRestore(s settings.Restore) {
+	modes := []settings.RestoreMode{settings.RestoreOff, settings.RestoreDryRun, settings.RestoreAuto}
+	r.require(slices.Contains(modes, s.Mode), ".restore.mode", "must be off, dry-run or auto")
+	r.each(".restore.deploy_roles", s.DeployRoles, deployForm)
+	r.each(".restore.policies", s.Policies, policyForm)
+	r.need(".restore.tag", s.Tag, tagForm)
+	r.require(s.HourlyCap >= 1 && s.HourlyCap <= 1000, ".restore.hourly_cap", "must be from 1 to 1000")
+	if s.Mode == settings.RestoreDryRun || s.Mode == settings.RestoreAuto {
+		r.require(len(s.DeployRoles) > 0, ".restore.deploy_roles", "must name at least one role while restore is on")
+		r.require(len(s.Policies) > 0, ".restore.policies", "must name at least one policy while restore is on")
+	}
+}

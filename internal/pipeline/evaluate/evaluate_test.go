@@ -1,0 +1,60 @@
+package evaluate
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/telemetry"
+	"holdfast/internal/store"
+	"holdfast/internal/store/memory"
+)
+
+// The evaluator is proved under faults in test/simulate. This is the fault that never passes.
+
+type inbox []finding.Finding
+
+func (in *inbox) Publish(_ context.Context, alert *finding.Finding) error {
+	*in = append(*in, *alert)
+	return nil
+}
+
+func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
+	const account = "123456789012"
+	start, ctx, table, s := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), t.Context(), &memory.Table{}, settings.Default()
+	s.Watch = []string{"user/*"}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	var alerts inbox
+	e := Evaluator{Store: store.New(table, &s), Publisher: &alerts, Settings: &s, Meter: telemetry.New(io.Discard, "test")}
+	for _, name := range []string{"damaged", "sound"} {
+		_, err := e.Store.AddFact(ctx, &fact.Fact{
+			ID: name, Time: start, Arrived: start, Account: account, Op: fact.OpRemove, Holder: fact.NewHolder(fact.User, name), Grant: fact.Inline("main"),
+		})
+		must(err)
+	}
+	key := store.Key{PK: fact.HolderSubject(account, "user/damaged").String(), SK: "~state"}
+	must(table.Write(ctx, []store.Write{{Key: key, Item: []byte(`{"pk":"` + key.PK + `","sk":"~state","format":1,"data":"AAAA"}`)}}))
+
+	now := start.Add(s.Windows.Settle.D() + stuck)
+	marks, err := e.Store.Due(ctx, now, 10)
+	must(err)
+	if err := e.Handle(ctx, now, store.Job{Account: account, Queued: now, Marks: marks}); err == nil || !strings.Contains(err.Error(), key.PK) {
+		t.Errorf("got %v, want an error that names %s", err, key.PK)
+	}
+	if len(alerts) != 1 || alerts[0].Losses[0].Holder != "user/sound" {
+		t.Errorf("got the alerts %v, want one for user/sound", alerts)
+	}
+	if left, err := e.Store.Due(ctx, now, 10); err != nil || len(left) != 1 || left[0].Fact.ID != "damaged" {
+		t.Errorf("the marks left are %v, want the damaged subject's: %v", left, err)
+	}
+}

@@ -1,0 +1,128 @@
+// Package function is what every Lambda's main has in common: its configuration, its clock and its metrics.
+package function
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdacontext"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/telemetry"
+	"holdfast/internal/store"
+)
+
+// Function is one Lambda's surroundings.
+type Function struct {
+	AWS   aws.Config
+	Meter *telemetry.Meter
+}
+
+// New reads the environment. Lambda puts the region and the role's keys there, so the SDK's search of files, single
+// sign-on and instance metadata is left out, with the time that it takes to start.
+func New() *Function {
+	f := &Function{Meter: telemetry.New(os.Stdout, os.Getenv(env.Name))}
+	f.AWS = aws.Config{
+		Region: os.Getenv("AWS_REGION"), HTTPClient: awshttp.NewBuildableClient().Freeze(),
+		Credentials: credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
+	}
+	f.AWS.RetryMaxAttempts, _ = strconv.Atoi(os.Getenv("AWS_MAX_ATTEMPTS")) // zero is the default
+	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
+		f.AWS.BaseEndpoint = &endpoint
+	}
+	return f
+}
+
+// must ends the process over a failure at start-up.
+func (f *Function) must(err error) {
+	if err != nil {
+		f.Meter.Error("cannot start", "error", err.Error())
+		os.Exit(1)
+	}
+}
+
+// Settings reads the settings that were deployed with the binary.
+func (f *Function) Settings() *settings.Settings {
+	s := settings.Default()
+	text, err := os.ReadFile(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), env.SettingsFile))
+	f.must(err)
+	f.must(json.Unmarshal(text, &s))
+	return &s
+}
+
+// Now is the time, which in a replay is the time of the events.
+func Now(ctx context.Context) time.Time {
+	if lc, ok := lambdacontext.FromContext(ctx); ok && os.Getenv(env.Replay) != "" {
+		if t, err := time.Parse(time.RFC3339Nano, lc.ClientContext.Custom[env.Clock]); err == nil {
+			return t
+		}
+	}
+	return time.Now().UTC()
+}
+
+// Start serves invocations. The handler's context ends a little before the invocation does, so that slow work fails
+// in time to say which messages must come again.
+func Start[In, Out any](f *Function, handle func(context.Context, In) (Out, error)) {
+	lambda.Start(func(ctx context.Context, in In) (Out, error) {
+		deadline, _ := ctx.Deadline()
+		ctx, cancel := context.WithDeadline(ctx, deadline.Add(-time.Second))
+		defer cancel()
+		defer func() { f.Meter.Flush(time.Now()) }()
+		return handle(ctx, in)
+	})
+}
+
+// Retry tells SQS to deliver some messages again.
+func Retry(ids ...string) events.SQSEventResponse {
+	response := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
+	for _, id := range ids {
+		response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: id})
+	}
+	return response
+}
+
+// InOrder handles a FIFO queue's batch. After a failure it hands back that message and all that follow it.
+func (f *Function) InOrder(messages []events.SQSMessage, handle func(body string) error) events.SQSEventResponse {
+	var failed []string
+	for _, m := range messages {
+		if failed != nil {
+			failed = append(failed, m.MessageId)
+		} else if err := handle(m.Body); err != nil {
+			f.Meter.Failure("message", err, slog.String("message", m.MessageId))
+			failed = append(failed, m.MessageId)
+		}
+	}
+	return Retry(failed...)
+}
+
+// ServeJobs serves a queue of jobs. A job that fails is not delivered again, which would hold up its account for the
+// visibility timeout: its marks still stand, and the next tick queues them.
+func (f *Function) ServeJobs(handle func(context.Context, time.Time, store.Job) error) {
+	Start(f, func(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
+		return f.InOrder(event.Records, func(body string) error {
+			var job store.Job
+			if err := json.Unmarshal([]byte(body), &job); err != nil {
+				return fmt.Errorf("not a job: %w", err)
+			}
+			if job.Stale(Now(ctx)) {
+				return nil
+			}
+			if err := handle(ctx, Now(ctx), job); err != nil {
+				f.Meter.Failure("job", err, slog.String("account", job.Account))
+			}
+			return nil
+		}), nil
+	})
+}
