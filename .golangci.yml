@@ -5,7 +5,11 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - exhaustive
+    - gocognit
     - gocritic
+    - gocyclo
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -19,9 +23,20 @@ linters:
     errcheck:
       exclude-functions:
         - (io.ReadCloser).Close
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 20
+    gocyclo:
+      min-complexity: 15
+    lll:
+      line-length: 120
   exclusions:
     paths:
       - ^\.cache/
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 formatters:
   enable:
     - gofmt

@@ -30,7 +30,7 @@ func main() {
 		Sleep:    time.Sleep,
 	}
 	f.ServeJobs(func(ctx context.Context, now time.Time, job store.Job) (err error) {
-		for _, m := range job.Marks {
+		for _, m := range job.Tasks {
 			err = errors.Join(err, r.Handle(ctx, now, m))
 		}
 		return err

@@ -33,8 +33,8 @@ func (r *records) bind(cmd *cobra.Command) {
 
 // archive is a history to ask questions of.
 type archive struct {
-	book     *history.Book
-	accounts []string
+	histories *history.Index
+	accounts  []string
 	// end is the latest time that it speaks for.
 	end time.Time
 	// uses returns the facts about a policy's use. finish returns what went wrong while it was read.
@@ -67,7 +67,7 @@ func (a *app) openArchive(cmd *cobra.Command, r *records, account string) (*arch
 		}
 	}
 	return &archive{
-		book: history.NewBook(result.Facts, a.settings), accounts: slices.Compact(accounts), end: result.Coverage.To,
+		histories: history.NewIndex(result.Facts, a.settings), accounts: slices.Compact(accounts), end: result.Coverage.To,
 		finish: func() error { return unreadable(cmd, result) },
 		uses: func(account string, policy fact.Grant) (uses []*fact.Fact) {
 			for _, s := range result.Facts.Subjects() {
@@ -97,7 +97,7 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 	source := table.Source(ctx)
 	source.Whole = true
 	return &archive{
-		book: history.NewBook(source, a.settings), accounts: accounts, end: a.now().UTC(), finish: source.Err,
+		histories: history.NewIndex(source, a.settings), accounts: accounts, end: a.now().UTC(), finish: source.Err,
 		uses: func(account string, policy fact.Grant) []*fact.Fact {
 			return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) { return table.PolicyHistory(ctx, account, policy) })
 		},
@@ -108,7 +108,7 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 func (ar *archive) accountOf(h fact.Holder) (string, error) {
 	known := slices.DeleteFunc(slices.Clone(ar.accounts), func(account string) bool {
 		subject := fact.HolderSubject(account, h)
-		return len(ar.book.Source.History(subject)) == 0 && len(ar.book.Source.Denials(subject)) == 0
+		return len(ar.histories.Source.History(subject)) == 0 && len(ar.histories.Source.Denials(subject)) == 0
 	})
 	switch {
 	case len(known) == 1:

@@ -68,7 +68,7 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 		}
 		var events []explain.Event
 		for _, account := range ar.accounts {
-			events = append(events, explain.Policy(ar.book, account, fact.Grant(name), ar.uses(account, fact.Grant(name)))...)
+			events = append(events, explain.Policy(ar.histories, account, fact.Grant(name), ar.uses(account, fact.Grant(name)))...)
 		}
 		return ar, events, nil
 	}
@@ -83,5 +83,5 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 	if err != nil {
 		return nil, nil, err
 	}
-	return ar, explain.Holder(ar.book, fact.HolderSubject(account, holder)), nil
+	return ar, explain.Holder(ar.histories, fact.HolderSubject(account, holder)), nil
 }

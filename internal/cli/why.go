@@ -56,7 +56,7 @@ func (a *app) why() *cobra.Command {
 		if when.IsZero() {
 			when = ar.end
 		}
-		answer, err := explain.Why(ar.book, account, holder, policy.Request{Action: m.Action, Resource: m.Resource}, when)
+		answer, err := explain.Why(ar.histories, account, holder, policy.Request{Action: m.Action, Resource: m.Resource}, when)
 		if err = errors.Join(err, ar.finish()); err != nil { // an answer from part of the history could be the wrong one
 			return err
 		}

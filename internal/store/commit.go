@@ -30,7 +30,7 @@ const (
 	phaseMarks
 )
 
-func tokenKey(account string) Key { return Key{join("token", account), "token"} }
+func tokenKey(account string) Key { return Key{Tokens.key(account), "token"} }
 
 // Begin takes an account's token. Call it before reading anything that the commit will rest on.
 func (s *Store) Begin(ctx context.Context, account string, now time.Time) (*Commit, error) {
@@ -52,9 +52,9 @@ func (c *Commit) Point(incident, id string) {
 }
 
 // Record writes a finding. With alert set, its unsent alert goes in the same transaction, and the mark is returned.
-func (c *Commit) Record(r *reconcile.Record, alert bool, also ...Mark) Mark {
+func (c *Commit) Record(r *reconcile.Record, alert bool, also ...Task) Task {
 	writes := c.store.recordWrites(r, c.now)
-	unsent := Mark{Task: Alert, Due: c.now.Add(Tick), Account: c.account, Finding: r.Finding.ID, Revision: r.Finding.Revision}
+	unsent := Task{Kind: Alert, Due: c.now.Add(Tick), Account: c.account, Finding: r.Finding.ID, Revision: r.Finding.Revision}
 	if alert {
 		head := header{Key: alertKey(r.Finding.ID, r.Finding.Revision), Format: Format}
 		writes = append(writes, put(&alertItem{head.until(c.now.Add(c.store.settings.Retention.History.D())), r.Finding.Alert()}), unsent.put())
@@ -80,7 +80,7 @@ func (c *Commit) State(l *Ledger, next State, edges []EdgeSummary, early bool) {
 		}
 	}
 	if !next.Wake.IsZero() && !next.Wake.Equal(l.State.Wake) {
-		state = append(state, Mark{Task: Evaluate, Due: next.Wake, Account: c.account, Subject: l.Subject}.put())
+		state = append(state, Task{Kind: Evaluate, Due: next.Wake, Account: c.account, Subject: l.Subject}.put())
 	}
 	c.add(phase, state...)
 	for _, link := range links {
@@ -91,7 +91,7 @@ func (c *Commit) State(l *Ledger, next State, edges []EdgeSummary, early bool) {
 }
 
 // Done deletes a mark.
-func (c *Commit) Done(m Mark) { c.add(phaseMarks, m.clear()) }
+func (c *Commit) Done(m Task) { c.add(phaseMarks, m.clear()) }
 
 // Apply writes it all. It returns ErrConflict if the evaluation was overtaken.
 func (c *Commit) Apply(ctx context.Context) error {

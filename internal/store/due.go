@@ -13,21 +13,21 @@ import (
 // Tick is how often what is due gets queued.
 const Tick = 30 * time.Second
 
-// Task is what a mark asks for.
-type Task string
+// TaskKind is what a mark asks for.
+type TaskKind string
 
 // The tasks.
 const (
-	Evaluate Task = "evaluate" // judge Subject, and whatever else Fact bears on
-	Alert    Task = "alert"    // publish Revision of Finding
-	Restore  Task = "restore"  // try to restore Finding
-	Digest   Task = "digest"   // post what is held back for Channel
+	Evaluate TaskKind = "evaluate" // judge Subject, and whatever else Fact bears on
+	Alert    TaskKind = "alert"    // publish Revision of Finding
+	Restore  TaskKind = "restore"  // try to restore Finding
+	Digest   TaskKind = "digest"   // post what is held back for Channel
 )
 
-// Mark is work that is still to do. It is written with whatever calls for the work and deleted only when the work is
+// Task is work that is still to do. It is written with whatever calls for the work and deleted only when the work is
 // done, so a crash or a lost message only delays it.
-type Mark struct {
-	Task     Task         `json:"task"`
+type Task struct {
+	Kind     TaskKind     `json:"task"`
 	Due      time.Time    `json:"due"`
 	Account  string       `json:"account"`
 	Subject  fact.Subject `json:"subject,omitzero"`
@@ -43,7 +43,7 @@ type Mark struct {
 type Job struct {
 	Account string    `json:"account"`
 	Queued  time.Time `json:"queued"`
-	Marks   []Mark    `json:"marks"`
+	Tasks   []Task    `json:"marks"`
 }
 
 // Stale reports whether the job has waited so long that its marks, if they still stand, have been queued again.
@@ -51,7 +51,7 @@ func (j Job) Stale(now time.Time) bool { return now.Sub(j.Queued) > 4*Tick }
 
 type markItem struct {
 	header
-	Mark
+	Task
 }
 
 const (
@@ -59,10 +59,10 @@ const (
 	lateDenial = time.Hour
 )
 
-func (m Mark) key() Key {
+func (m Task) key() Key {
 	name := m.Subject.String()
 	switch {
-	case m.Task != Evaluate:
+	case m.Kind != Evaluate:
 		name = join(m.Finding+m.Channel, strconv.Itoa(m.Revision))
 	case m.Writer != 0:
 		name = join(name, "denials")
@@ -72,28 +72,28 @@ func (m Mark) key() Key {
 	case m.Fact != nil:
 		name = factKey(m.Fact)
 	}
-	return Key{dueKey, join(stamp(m.Due), m.Account, string(m.Task), name)}
+	return Key{dueKey, join(stamp(m.Due), m.Account, string(m.Kind), name)}
 }
 
-func (m Mark) put() Write {
+func (m Task) put() Write {
 	it := &markItem{header{Key: m.key(), Format: Format, Version: m.Writer}, m}
 	return put(it)
 }
 
 // clear deletes the mark, unless more denials have been filed under it since it was read.
-func (m Mark) clear() Write {
+func (m Task) clear() Write {
 	return Write{Key: m.key(), Delete: true, If: Condition{Absent: m.Writer != 0, Version: m.Writer}}
 }
 
-func (s *Store) markOf(f *fact.Fact) Mark {
-	short := brief(f)
+func (s *Store) markOf(f *fact.Fact) Task {
+	short := f.Brief()
 	short.Tags, short.Error, short.Entry = nil, "", nil
-	return Mark{Task: Evaluate, Due: f.Arrived.Add(s.settings.Windows.Settle.D()), Account: f.Account, Subject: f.Subject(), Fact: short}
+	return Task{Kind: Evaluate, Due: f.Arrived.Add(s.settings.Windows.Settle.D()), Account: f.Account, Subject: f.Subject(), Fact: short}
 }
 
 // markOfDenials rounds the time up, so that a flood makes two marks a tick. A whole tick of rounding, on top of the
 // settle time and the wait for a tick, would leave no time to alert within two minutes.
-func (s *Store) markOfDenials(denials []*fact.Fact) Mark {
+func (s *Store) markOfDenials(denials []*fact.Fact) Task {
 	m, writer := s.markOf(slices.MinFunc(denials, fact.Compare)), fnv.New32a()
 	for _, f := range denials {
 		_, _ = writer.Write([]byte(f.ID + f.Arrived.String()))
@@ -103,23 +103,23 @@ func (s *Store) markOfDenials(denials []*fact.Fact) Mark {
 }
 
 // Due returns the oldest marks whose time has come, up to a limit.
-func (s *Store) Due(ctx context.Context, now time.Time, limit int) ([]Mark, error) {
+func (s *Store) Due(ctx context.Context, now time.Time, limit int) ([]Task, error) {
 	items, err := query[markItem](ctx, s, Query{PK: dueKey, To: stamp(now) + last, Limit: limit})
-	var marks []Mark
+	var marks []Task
 	for _, it := range items {
 		if !it.Due.After(now) { // keys have only milliseconds
-			marks = append(marks, it.Mark)
+			marks = append(marks, it.Task)
 		}
 	}
 	return marks, err
 }
 
 // Done deletes a mark.
-func (s *Store) Done(ctx context.Context, m Mark) error {
+func (s *Store) Done(ctx context.Context, m Task) error {
 	return s.table.Write(ctx, []Write{m.clear()})
 }
 
 // Schedule writes a mark by itself.
-func (s *Store) Schedule(ctx context.Context, m Mark) error {
+func (s *Store) Schedule(ctx context.Context, m Task) error {
 	return s.table.Write(ctx, []Write{m.put()})
 }

@@ -17,10 +17,10 @@ type factItem struct {
 }
 
 // The partitions that hold copies of facts. A fact's home is its subject's.
-func actorKey(account string, a fact.Actor) string  { return join("actor", account, a.Key()) }
-func policyKey(account string, g fact.Grant) string { return join("policy", account, string(g)) }
-func accountKey(account string) string              { return join("account", account) }
-func denialKey(s fact.Subject) string               { return join("denial", s.Account, s.Name) }
+func actorKey(account string, a fact.Actor) string  { return Actors.key(account, a.Key()) }
+func policyKey(account string, g fact.Grant) string { return Policies.key(account, string(g)) }
+func accountKey(account string) string              { return Accounts.key(account) }
+func denialKey(s fact.Subject) string               { return Denials.key(s.Account, s.Name) }
 
 // factKey sorts by time. A relayed fact's id is its sender's to choose, so it is kept off the keys of AWS's own.
 func factKey(f *fact.Fact) string {
@@ -28,13 +28,6 @@ func factKey(f *fact.Fact) string {
 		return join(stamp(f.Time), f.ID, "relay")
 	}
 	return join(stamp(f.Time), f.ID)
-}
-
-// brief is a fact without its bulk, for the copies.
-func brief(f *fact.Fact) *fact.Fact {
-	short := *f
-	short.Document, short.Auth, short.RBAC, short.Observed = "", nil, nil, nil
-	return &short
 }
 
 // factWrites puts a fact in its home, if it is not there yet, and in every list that it belongs on.
@@ -47,13 +40,13 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 		add(f.Subject().String(), f)
 	}
 	if f.Grant.IsManaged() {
-		add(policyKey(f.Account, f.Grant), brief(f))
+		add(policyKey(f.Account, f.Grant), f.Brief())
 	}
 	if f.InRun() {
-		add(actorKey(f.Account, f.Actor), brief(f))
+		add(actorKey(f.Account, f.Actor), f.Brief())
 	}
 	if f.Op != fact.OpList && f.Op != fact.OpUse && f.Op != fact.OpRBAC && f.Origin != fact.OriginSnapshot && f.Origin != fact.OriginLookup {
-		add(accountKey(f.Account), brief(f))
+		add(accountKey(f.Account), f.Brief())
 	}
 	writes[0].If.Absent = true
 	return writes

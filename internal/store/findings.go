@@ -9,7 +9,7 @@ import (
 	"holdfast/internal/core/reconcile"
 )
 
-func findingKey(id string) string { return join("finding", id) }
+func findingKey(id string) string { return Findings.key(id) }
 
 const (
 	headKey     = "finding"
@@ -41,7 +41,7 @@ func alertKey(id string, revision int) Key {
 }
 
 func incidentKey(account, incident string) Key {
-	return Key{join("incident", account, incident), "finding"}
+	return Key{Incidents.key(account, incident), "finding"}
 }
 
 // Record returns a stored finding, or nil.
@@ -82,7 +82,7 @@ func (s *Store) Findings(ctx context.Context, status finding.Status, limit int) 
 }
 
 // Alert returns the alert that a mark stands for, or nil if it has expired.
-func (s *Store) Alert(ctx context.Context, m Mark) (*finding.Finding, error) {
+func (s *Store) Alert(ctx context.Context, m Task) (*finding.Finding, error) {
 	it, found, err := get[alertItem](ctx, s, alertKey(m.Finding, m.Revision))
 	if !found {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 )
 
 // Only the restore function may write under this prefix.
-func restoreKey(account string) string { return join("restore", account) }
+func restoreKey(account string) string { return Restores.key(account) }
 
 // Attempt is what became of restoring one removal. With no Outcome, it was begun and has not ended.
 type Attempt struct {
@@ -94,7 +94,7 @@ func (s *Store) SaveAttempt(ctx context.Context, account string, a *Attempt, bud
 		writes = append(writes, putNext(&budgetItem{at(restoreKey(account), "budget"), slices.Concat(pack(budget.Recent)...)}, budget.version))
 	}
 	if a.Outcome != "" {
-		writes = append(writes, Mark{Task: Evaluate, Due: a.Time.Add(Tick), Account: account, Subject: fact.HolderSubject(account, a.Holder)}.put())
+		writes = append(writes, Task{Kind: Evaluate, Due: a.Time.Add(Tick), Account: account, Subject: fact.HolderSubject(account, a.Holder)}.put())
 	}
 	err := s.table.Write(ctx, writes)
 	if err == nil {

@@ -66,11 +66,11 @@ type heldItem struct {
 // SlackLane is the queue group that all posts go through, one at a time, which is why these items need no locks.
 const SlackLane = "slack"
 
-func channelKey(route string) string { return join("slack", "channel", route) }
+func channelKey(route string) string { return Posts.key("channel", route) }
 
 // Thread returns a finding's thread. Its Revision is zero if nothing was posted.
 func (s *Store) Thread(ctx context.Context, id string) (Thread, error) {
-	it, _, err := get[threadItem](ctx, s, Key{join("slack", id), "thread"})
+	it, _, err := get[threadItem](ctx, s, Key{Posts.key(id), "thread"})
 	return it.Thread, err
 }
 
@@ -91,12 +91,12 @@ func (s *Store) SaveChannel(ctx context.Context, route string, c Channel) error 
 // SavePost records that a finding was posted or, if held is given, that it waits for the channel's next digest.
 func (s *Store) SavePost(ctx context.Context, id string, t Thread, c Channel, held *Held, now time.Time) error {
 	writes := []Write{
-		put(&threadItem{at(join("slack", id), "thread").until(now.Add(s.settings.Retention.History.D())), t}),
+		put(&threadItem{at(Posts.key(id), "thread").until(now.Add(s.settings.Retention.History.D())), t}),
 		put(&channelItem{at(channelKey(t.Route()), "channel"), c}),
 	}
 	if held != nil {
 		writes = append(writes, put(&heldItem{at(channelKey(t.Route()), join("held", id)), *held}),
-			Mark{Task: Digest, Due: c.DigestDue, Account: SlackLane, Channel: t.Route()}.put())
+			Task{Kind: Digest, Due: c.DigestDue, Account: SlackLane, Channel: t.Route()}.put())
 	}
 	return s.table.Write(ctx, writes)
 }

@@ -10,9 +10,9 @@ import (
 )
 
 // Only the snapshot function may write under this prefix, so restore can trust what it reads here.
-func snapshotKey(account string) string { return join("snapshot", account) }
+func snapshotKey(account string) string { return Snapshots.key(account) }
 
-func versionsKey(s fact.Subject) string { return join("snapshot", s.Account, string(s.Kind), s.Name) }
+func versionsKey(s fact.Subject) string { return Snapshots.key(s.Account, string(s.Kind), s.Name) }
 
 // Progress is how an account's snapshots are going.
 type Progress struct {

@@ -8,6 +8,13 @@ import (
 	"holdfast/internal/core/fact"
 )
 
+// SourceReader is what a Source reads through. A use case that needs a Source embeds it in its own interface.
+type SourceReader interface {
+	Ledger(ctx context.Context, subject fact.Subject, whole bool) (*Ledger, error)
+	Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error)
+	Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error)
+}
+
 // Source is a fact.Source on the table that reads each thing once. After a failure it returns nothing more: check Err
 // before trusting anything worked out from it. It lives for one piece of work, which is why it holds a context.
 type Source struct {
@@ -17,7 +24,7 @@ type Source struct {
 	Denied func(*Ledger) bool
 
 	ctx      context.Context
-	store    *Store
+	store    SourceReader
 	err      error
 	ledgers  map[fact.Subject]*Ledger
 	activity map[string][]window
@@ -29,10 +36,13 @@ type window struct {
 	facts    []*fact.Fact
 }
 
-// Source returns a source for one piece of work.
-func (s *Store) Source(ctx context.Context) *Source {
-	return &Source{ctx: ctx, store: s, ledgers: map[fact.Subject]*Ledger{}, activity: map[string][]window{}}
+// NewSource returns a source for one piece of work.
+func NewSource(ctx context.Context, reader SourceReader) *Source {
+	return &Source{ctx: ctx, store: reader, ledgers: map[fact.Subject]*Ledger{}, activity: map[string][]window{}}
 }
+
+// Source returns a source for one piece of work.
+func (s *Store) Source(ctx context.Context) *Source { return NewSource(ctx, s) }
 
 // Err is the first failure.
 func (s *Source) Err() error { return s.err }
@@ -75,7 +85,7 @@ func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
 const readAhead = 75 * time.Minute
 
 // Activity implements fact.Source.
-func (s *Source) Activity(account string, actor fact.Actor, from, to time.Time) []*fact.Fact {
+func (s *Source) byPrincipal(account string, actor fact.Actor, from, to time.Time) []*fact.Fact {
 	key := actorKey(account, actor)
 	i := slices.IndexFunc(s.activity[key], func(w window) bool { return !from.Before(w.from) && !to.After(w.to) })
 	if i < 0 {
@@ -86,4 +96,21 @@ func (s *Source) Activity(account string, actor fact.Actor, from, to time.Time) 
 		i, s.activity[key] = len(s.activity[key]), append(s.activity[key], w)
 	}
 	return fact.Between(s.activity[key][i].facts, from, to)
+}
+
+// Activity implements fact.RunSource.
+func (s *Source) Activity(c fact.Caller, from, to time.Time) []*fact.Fact {
+	all := s.byPrincipal(c.Account, fact.Actor{Principal: c.Principal}, from, to)
+	return slices.DeleteFunc(slices.Clone(all), func(f *fact.Fact) bool { return f.Caller() != c })
+}
+
+// Listings implements fact.RunSource.
+func (s *Source) Listings(c fact.Caller, policy fact.Grant, from, to time.Time) []*fact.Fact {
+	all := s.byPrincipal(c.Account, fact.Actor{Principal: c.Principal}, from, to)
+	return slices.DeleteFunc(slices.Clone(all), func(f *fact.Fact) bool { return f.Op != fact.OpList || f.Grant.Key() != policy.Key() })
+}
+
+// HistoryUntil implements fact.RunSource.
+func (s *Source) HistoryUntil(subject fact.Subject, until time.Time) []*fact.Fact {
+	return fact.Between(s.History(subject), time.Time{}, until)
 }

@@ -100,8 +100,8 @@ func (in *installation) evaluate(t *testing.T, now time.Time) {
 	must(t, err)
 	job := store.Job{Account: account, Queued: now}
 	for _, m := range marks {
-		if m.Task == store.Evaluate || m.Task == store.Alert {
-			job.Marks = append(job.Marks, m)
+		if m.Kind == store.Evaluate || m.Kind == store.Alert {
+			job.Tasks = append(job.Tasks, m)
 		}
 	}
 	e := evaluate.Evaluator{Store: in.Store, Publisher: in, Stacks: in, Settings: &in.settings, Meter: telemetry.New(io.Discard, "test")}
@@ -140,7 +140,7 @@ func newDump(t *testing.T) []byte {
 	big := at(5, "big", "PutRolePolicy", owner, fact.Fact{Op: fact.OpGrant, Holder: large, Grant: fact.Inline("big"), Document: bulk()})
 	commit.State(&store.Ledger{Subject: big.Subject()}, store.State{Evaluated: dumped, Facts: []*fact.Fact{big}, Wake: dumped.Add(time.Minute)}, nil, false)
 	must(t, commit.Apply(ctx))
-	must(t, in.Schedule(ctx, store.Mark{Task: store.Alert, Due: dumped, Account: account, Finding: id, Revision: 1}))
+	must(t, in.Schedule(ctx, store.Task{Kind: store.Alert, Due: dumped, Account: account, Finding: id, Revision: 1}))
 	again := *incident()[5]
 	again.ID, again.Time, again.Arrived = "denied-again", dumped, dumped
 	in.add(t, &again, at(180, "tag", "TagRole", owner, fact.Fact{Op: fact.OpTag, Holder: web, Tags: map[string]string{"team": "shop"}}))

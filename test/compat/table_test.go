@@ -85,11 +85,11 @@ func factReadings(t *testing.T, in *installation) []reading {
 		reads("Changes", "policy create attach auth detach tag", func() ([]*fact.Fact, error) { return in.Changes(ctx, account, start) }, ids),
 		reads("PolicyHistory", "policy attach list detach", func() ([]*fact.Fact, error) { return in.PolicyHistory(ctx, account, orders) }, ids),
 		reads("Heard", finding.Stamp(dumped), func() (time.Time, error) { return in.Heard(ctx, account) }, finding.Stamp),
-		reads("Due", `{"alert":1,"digest":1,"evaluate":5,"restore":1}`, func() ([]store.Mark, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
-			func(marks []store.Mark) string {
-				tasks := map[store.Task]int{}
+		reads("Due", `{"alert":1,"digest":1,"evaluate":5,"restore":1}`, func() ([]store.Task, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
+			func(marks []store.Task) string {
+				tasks := map[store.TaskKind]int{}
 				for _, m := range marks {
-					tasks[m.Task]++
+					tasks[m.Kind]++
 				}
 				return asJSON(tasks)
 			}),
@@ -109,7 +109,7 @@ func findingReadings(t *testing.T, in *installation) []reading {
 		}},
 		{"Incident", findingID, func() (string, error) { return in.Incident(ctx, account, "cross-stack-detach#run list") }},
 		reads("Findings", findingID, func() ([]finding.Finding, error) { return in.Findings(ctx, finding.Open, 10) }, func(all []finding.Finding) string { return all[0].ID }),
-		reads("Alert", title, func() (*finding.Finding, error) { return in.Alert(ctx, store.Mark{Finding: findingID, Revision: 1}) }, (*finding.Finding).Title),
+		reads("Alert", title, func() (*finding.Finding, error) { return in.Alert(ctx, store.Task{Finding: findingID, Revision: 1}) }, (*finding.Finding).Title),
 		reads("Attempts", "detach", func() ([]store.Attempt, error) { return in.Attempts(ctx, account, findingID) }, func(all []store.Attempt) string { return all[0].Removal }),
 		reads("Restores", "paused", func() ([]finding.Restore, error) { return in.Restores(ctx, account, findingID) }, func(all []finding.Restore) string { return all[0].Guard }),
 		reads("Budget", "role/web "+orders.Key(), func() (store.Budget, error) { return in.Budget(ctx, account) }, func(b store.Budget) string { return b.Recent[0].Edge }),

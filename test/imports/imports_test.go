@@ -3,62 +3,92 @@ package imports
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func internal(names string) (paths []string) {
+// module maps each of the module's packages to all that it depends on, tests aside.
+type module map[string][]string
+
+func load(t *testing.T) module {
+	t.Helper()
+	list := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "holdfast/...")
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := module{}
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		m[fields[0]] = fields[1:]
+	}
+	return m
+}
+
+// within reports whether a package is one of some folders, or under one.
+func within(pkg string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return pkg == folder || strings.HasPrefix(pkg, folder+"/")
+	})
+}
+
+func under(folder, names string) (paths []string) {
 	for name := range strings.FieldsSeq(names) {
-		paths = append(paths, "holdfast/internal/"+name)
+		paths = append(paths, path.Join("holdfast", folder, name))
 	}
 	return paths
 }
 
+// rule bans some folders from what the packages in others depend on. A folder may always depend on itself.
+type rule struct {
+	folders, banned []string
+	reason          string
+}
+
+func (m module) check(t *testing.T, folder string, r rule) {
+	t.Helper()
+	checked := 0
+	for pkg, deps := range m {
+		if !within(pkg, folder) {
+			continue
+		}
+		checked++
+		for _, dep := range deps {
+			if within(dep, r.banned...) && !within(dep, folder) {
+				t.Errorf("%s depends on %s: %s", pkg, dep, r.reason)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Errorf("there is no package in %s", folder)
+	}
+}
+
 func TestLayers(t *testing.T) {
-	var (
-		pure     = internal("fact finding settings policy history owner detect advice reconcile explain")
-		parsing  = internal("cloudtrail kubeaudit logfile inventory settingsfile")
-		useCases = internal("ingest dispatch evaluate snapshot restore relay notify scan backfill doctor")
-		sdk      = []string{"github.com/aws/"}
-		cdk      = []string{"github.com/aws/aws-cdk-go", "github.com/aws/jsii-runtime-go", "github.com/aws/constructs-go"}
-	)
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "holdfast/...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	deps := map[string][]string{}
-	for line := range strings.Lines(string(out)) {
-		deps[strings.Fields(line)[0]] = strings.Fields(line)[1:]
-	}
-	var functions, outsideInfra []string
-	for path := range deps {
-		if strings.HasPrefix(path, "holdfast/functions/") {
-			functions = append(functions, path)
-		}
-		if !strings.HasPrefix(path, "holdfast/infra") {
-			outsideInfra = append(outsideInfra, path)
-		}
-	}
-	for _, rule := range []struct {
-		packages, banned []string
-		reason           string
-	}{
-		{pure, slices.Concat(sdk, parsing, useCases, internal("store")), "detection must be a pure function of facts"},
-		{parsing, slices.Concat(sdk, useCases, internal("store")), "the CLI and the functions share the parsers"},
+	sdk := []string{"github.com/aws"}
+	cdk := []string{"github.com/aws/aws-cdk-go", "github.com/aws/jsii-runtime-go", "github.com/aws/constructs-go"}
+	useCases := slices.Concat(
+		under("internal/pipeline", "ingest dispatch evaluate snapshot restore relay notify backfill"),
+		under("internal/cli", "doctor"))
+	forPeople := under("internal", "cli input/logfile input/scan input/settingsfile")
+	m := load(t)
+	for _, r := range []rule{
+		{under("internal", "core"), append(sdk, "holdfast"), "detection must be a pure function of facts"},
+		{
+			under("internal", "input"), slices.Concat(sdk, under("internal", "pipeline store aws cli")),
+			"the CLI and the functions share the parsers",
+		},
 		{useCases, slices.Concat(sdk, useCases), "a use case declares its own interfaces, and stands alone"},
-		{functions, slices.Concat(internal("cli report logfile scan settingsfile emulator"), []string{"github.com/spf13/"}), "a function must stay small and start fast"},
-		{outsideInfra, cdk, "CDK needs Node.js, and is enormous"},
+		{under("internal/core", "detect history owner"), under("internal/core", "checkpoint"), "rules see only facts"},
+		{under("internal/pipeline", "notify"), under("internal/pipeline", "slack"), "routing serves any destination"},
+		{[]string{"holdfast/functions"}, append(forPeople, "github.com/spf13"), "a function must start fast"},
+		{under(".", "cmd functions internal"), []string{"holdfast/test"}, "the emulator is for tests"},
+		{under(".", "cmd functions internal test tools"), cdk, "CDK needs Node.js, and is enormous"},
 	} {
-		for _, path := range rule.packages {
-			if deps[path] == nil {
-				t.Errorf("there is no package %s", path)
-			}
-			for _, dep := range deps[path] {
-				if slices.ContainsFunc(rule.banned, func(b string) bool { return dep == b || strings.HasPrefix(dep, strings.TrimSuffix(b, "/")+"/") }) && !strings.HasPrefix(dep, path+"/") {
-					t.Errorf("%s depends on %s: %s", path, dep, rule.reason)
-				}
-			}
+		for _, folder := range r.folders {
+			m.check(t, folder, r)
 		}
 	}
 }

@@ -219,7 +219,7 @@ func TestRestoreKeepsToTheHourlyCap(t *testing.T) {
 }
 
 func (w *world) restoreJob(id string) []byte {
-	job := store.Job{Account: member, Queued: w.Now, Marks: []store.Mark{{Task: store.Restore, Due: w.Now, Account: member, Finding: id}}}
+	job := store.Job{Account: member, Queued: w.Now, Tasks: []store.Task{{Kind: store.Restore, Due: w.Now, Account: member, Finding: id}}}
 	return must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", Body: string(must(json.Marshal(job)))}}}))
 }
 

@@ -175,7 +175,7 @@ func (w *world) wake() {
 }
 
 func (w *world) tick() {
-	d := &dispatch.Dispatcher{Store: w.store, Meter: w.meter, Queues: map[store.Task]dispatch.Queue{store.Evaluate: queue{w, w.evaluate}}}
+	d := &dispatch.Dispatcher{Store: w.store, Meter: w.meter, Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, w.evaluate}}}
 	if w.settings.Restore.Mode != settings.RestoreOff {
 		d.Queues[store.Restore] = queue{w, w.restore}
 	}
@@ -220,7 +220,7 @@ func (w *world) restore(body string) {
 		IAM: func(id string) restore.IAM { return w.accounts[id] },
 	}
 	w.serve("restore", body, func(ctx context.Context, now time.Time, job store.Job) error {
-		for _, m := range job.Marks {
+		for _, m := range job.Tasks {
 			w.expect(r.Handle(ctx, now, m))
 		}
 		return nil

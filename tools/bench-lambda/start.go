@@ -51,13 +51,13 @@ func firstEvents(now time.Time) (map[string][]byte, error) {
 	writer := gzip.NewWriter(&logs)
 	_, _ = writer.Write(encode(kubeaudit.Payload{Owner: moto.Account, LogGroup: kubeaudit.LogGroup("prod"), LogEvents: []kubeaudit.LogEvent{{Message: line.Line}}}))
 	_ = writer.Close()
-	job := func(m store.Mark) []byte {
-		return queued(store.Job{Account: moto.Account, Queued: now, Marks: []store.Mark{m}})
+	job := func(m store.Task) []byte {
+		return queued(store.Job{Account: moto.Account, Queued: now, Tasks: []store.Task{m}})
 	}
 	return map[string][]byte{
 		baseline: []byte("{}"), "dispatch": []byte("{}"), "snapshot": []byte("{}"), "ingest": queued(attach.Envelope), "slack": queued("an alert"),
-		"evaluate": job(store.Mark{Task: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
-		"restore":  job(store.Mark{Task: store.Restore, Finding: "gone"}),
+		"evaluate": job(store.Task{Kind: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
+		"restore":  job(store.Task{Kind: store.Restore, Finding: "gone"}),
 		"relay":    encode(map[string]map[string][]byte{"awslogs": {"data": logs.Bytes()}}),
 	}, nil
 }

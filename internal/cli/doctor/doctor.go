@@ -128,7 +128,7 @@ func (d *Doctor) backlog(ctx context.Context, now time.Time) {
 		d.note("backlog", "", err, "no work is overdue", "")
 		return
 	}
-	d.note("backlog", marks[0].Account, err, fmt.Sprintf("work (%s) has been due since %s", marks[0].Task, finding.Stamp(marks[0].Due)),
+	d.note("backlog", marks[0].Account, err, fmt.Sprintf("work (%s) has been due since %s", marks[0].Kind, finding.Stamp(marks[0].Due)),
 		"Read the logs of the dispatch function and of the one for that work: see docs/runbook.md#overdue.")
 }
 

@@ -3,7 +3,6 @@
 package detect
 
 import (
-	"slices"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -15,40 +14,26 @@ import (
 
 // Detector judges subjects at one moment. It is not safe for concurrent use.
 type Detector struct {
-	Book   *history.Book
-	Owners *owner.Registry
-	now    time.Time
+	Histories *history.Index
+	Owners    *owner.Registry
+	now       time.Time
 }
 
 // New returns a detector for the facts as they stand at a time.
-func New(source fact.Source, s *settings.Settings, now time.Time) *Detector {
-	book := history.NewBook(source, s)
-	return &Detector{book, owner.New(book), now}
-}
-
-// Memory is what earlier evaluations concluded about a subject. The zero value judges all of history afresh.
-type Memory struct {
-	// Frozen is the time up to which removals keep the verdict that they have: the facts around them are folded away.
-	Frozen time.Time
-	// Final verdicts are over and can no longer change. Standing ones are all the others.
-	Final, Standing []finding.Verdict
-	// Shallow promises that no policy or group of the holder has changed lately, so that they need not be read.
-	Shallow bool
+func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Time) *Detector {
+	return &Detector{history.NewIndex(source, s), owner.New(runs, s), now}
 }
 
 // Result is the judgement of one subject.
 type Result struct {
-	// Verdicts replace the standing ones.
-	Verdicts []finding.Verdict
-	// Reads are the other subjects that, if they change, call for a new judgement.
-	Reads       []fact.Subject
+	Verdicts    []finding.Verdict
 	Unexplained []finding.Removal
 }
 
 // Judge applies the rules to one subject.
-func (d *Detector) Judge(subject fact.Subject, memory Memory) Result {
-	j := &judge{Detector: d, subject: subject, memory: memory, windows: d.Book.Settings.Windows}
-	for _, f := range d.Book.Source.Denials(subject) {
+func (d *Detector) Judge(subject fact.Subject) Result {
+	j := &judge{Detector: d, subject: subject, windows: d.Histories.Settings.Windows}
+	for _, f := range d.Histories.Source.Denials(subject) {
 		if d.settled(f) {
 			j.denials = append(j.denials, f)
 		}
@@ -57,7 +42,6 @@ func (d *Detector) Judge(subject fact.Subject, memory Memory) Result {
 	for _, f := range j.denials {
 		j.sampled[f.Refused()]++
 	}
-	j.denials = slices.DeleteFunc(j.denials, j.spent)
 	switch {
 	case subject.IsServiceAccount():
 		j.serviceAccount()
@@ -66,21 +50,18 @@ func (d *Detector) Judge(subject fact.Subject, memory Memory) Result {
 	case subject.Kind == fact.OfCluster:
 		j.cluster()
 	}
-	slices.SortFunc(j.result.Reads, fact.CompareSubjects)
-	j.result.Reads = slices.Compact(j.result.Reads)
 	return j.result
 }
 
 // settled reports whether a fact arrived long enough ago for what follows it to have arrived too.
 func (d *Detector) settled(f *fact.Fact) bool {
-	return !f.Arrived.Add(d.Book.Settings.Windows.Settle.D()).After(d.now)
+	return !f.Arrived.Add(d.Histories.Settings.Windows.Settle.D()).After(d.now)
 }
 
 // judge is the work on one subject.
 type judge struct {
 	*Detector
 	subject fact.Subject
-	memory  Memory
 	windows settings.Windows
 	denials []*fact.Fact
 	sampled map[string]int
@@ -88,29 +69,10 @@ type judge struct {
 	result  Result
 }
 
-// spent reports whether a denial is already counted in a final verdict.
-func (j *judge) spent(denial *fact.Fact) bool {
-	return slices.ContainsFunc(j.memory.Final, func(v finding.Verdict) bool {
-		return v.Denied[denial.Refused()] > 0 && !denial.Time.After(v.Seen)
-	})
-}
-
-// emit adds a verdict to the result, unless it is about something that is over and done with.
+// emit adds a verdict to the result.
 func (j *judge) emit(v finding.Verdict) {
 	v.Subject = j.subject
-	current := v.OpenAt(j.memory.Frozen) || covering(j.memory.Standing, v.Edge(), v.First) != nil
-	if current && covering(j.memory.Final, v.Edge(), v.First) == nil {
-		j.result.Verdicts = append(j.result.Verdicts, v)
-	}
-}
-
-func covering(verdicts []finding.Verdict, edge string, t time.Time) *finding.Verdict {
-	for i := range verdicts {
-		if verdicts[i].Covers(edge, t) {
-			return &verdicts[i]
-		}
-	}
-	return nil
+	j.result.Verdicts = append(j.result.Verdicts, v)
 }
 
 // impact counts denials against a verdict.

@@ -18,7 +18,7 @@ func (j *judge) flaps(losses []*loss) {
 	for _, l := range losses {
 		switch {
 		case l.quiet || l.final() || l.Resumes != nil || !j.settled(l.Step.Fact) || fact.Grant(l.Through).IsGroup():
-		case l.Whole():
+		case l.IsRemoval():
 			removals[l.edge()] = append(removals[l.edge()], l)
 		default:
 			rewrites[l.edge()] = append(rewrites[l.edge()], l)
@@ -57,7 +57,7 @@ func (j *judge) flap(chain []*loss) {
 	lead := chain[len(chain)-1]
 	for i, l := range chain {
 		l.claim(finding.Flap, j.ofHolder(l), finding.Confirmed, "", "")
-		l.passing = !l.Whole()
+		l.passing = !l.IsRemoval()
 		other := l.Back
 		if l.passing {
 			other = chain[max(i-1, 0)].Step
@@ -69,12 +69,7 @@ func (j *judge) flap(chain []*loss) {
 		}
 	}
 	chain[len(chain)-1].hold = j.windows.Flap.D()
-	if j.frozen(lead) {
-		j.recall(lead, finding.Flap)
-	}
-	if lead.Cause == "" {
-		j.explainFlap(chain, lead)
-	}
+	j.explainFlap(chain, lead)
 }
 
 func (j *judge) explainFlap(chain []*loss, lead *loss) {
@@ -104,13 +99,13 @@ func (j *judge) explainFlap(chain []*loss, lead *loss) {
 		}
 	case lead.Step.Fact.Cluster.Name != "":
 		text = advice.Text{Reason: "Each writer likely writes its own list of principals, and drops those that it does not know."}
-	case !lead.Actor().Tool.IsManual() && !lead.Step.Inferred() && !j.frozen(lead):
-		if ruling := j.Owners.Rule(lead.life, lead.Step); ruling.Confidence != "" {
+	case !lead.Actor().Tool.IsManual() && !lead.Step.Inferred():
+		if ruling := j.Owners.Assess(lead.life, lead.Step); ruling.Confidence != "" {
 			own := text
 			text = crossStackAdvice(lead, ruling)
 			lead.Owner, lead.Remover = ruling.Owner.Stack, ruling.Remover.Stack
-			if !ruling.AccountWide { // two stacks, and still the usual way for this tool to fight
-				text = advice.Text{Reason: ruling.Why + " " + own.Reason, Fix: own.Fix + "\n" + text.Fix}
+			if !ruling.AccountWide() { // two stacks, and still the usual way for this tool to fight
+				text = advice.Text{Reason: why(ruling) + " " + own.Reason, Fix: own.Fix + "\n" + text.Fix}
 			}
 		}
 	}

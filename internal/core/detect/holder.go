@@ -19,29 +19,24 @@ var removalRules = []func(*judge, *loss){
 
 // holder judges a role, user or group, one life at a time.
 func (j *judge) holder() {
-	timeline := j.Book.Timeline(j.subject)
-	byLife := map[*history.Life][]*fact.Fact{}
+	timeline := j.Histories.Timeline(j.subject)
+	byLife := map[*history.Lifetime][]*fact.Fact{}
 	for _, f := range j.denials {
 		byLife[timeline.At(f.Time)] = append(byLife[timeline.At(f.Time)], f)
 	}
 	if strangers := byLife[nil]; len(strangers) > 0 {
-		j.life(&history.Life{Account: j.subject.Account, Holder: strangers[0].Holder}, strangers)
+		j.life(&history.Lifetime{Account: j.subject.Account, Holder: strangers[0].Holder}, strangers)
 	}
 	for _, life := range timeline {
 		j.life(life, byLife[life])
-		j.result.Reads = append(j.result.Reads, life.Shared(j.memory.Frozen)...)
 	}
 }
 
-func (j *judge) life(life *history.Life, denials []*fact.Fact) {
-	holdings := j.Book.Holdings(life)
-	watched := j.Book.Settings.Watches(j.subject.Account, life.Holder)
-	episodes := holdings.Own
-	if watched || len(denials) > 0 || !j.memory.Shallow {
-		episodes = holdings.Episodes
-	}
+func (j *judge) life(life *history.Lifetime, denials []*fact.Fact) {
+	holdings := j.Histories.Holdings(life)
+	watched := j.Histories.Settings.Watches(j.subject.Account, life.Holder)
 	var losses []*loss
-	for _, ep := range episodes() {
+	for _, ep := range holdings.Reductions() {
 		losses = append(losses, j.newLoss(ep, life.Holder, life))
 	}
 	if j.removals(losses); len(denials) > 0 {
@@ -63,9 +58,6 @@ func (j *judge) life(life *history.Life, denials []*fact.Fact) {
 			j.unexplained(l)
 		}
 	}
-	if watched || len(denials) > 0 {
-		j.result.Reads = append(j.result.Reads, holdings.Reads()...)
-	}
 }
 
 // removals applies the rules that need no denial to one life's losses.
@@ -73,16 +65,7 @@ func (j *judge) removals(losses []*loss) {
 	j.flaps(losses)
 	j.losses = losses
 	for _, l := range losses {
-		if !l.open() || !l.Whole() || l.final() {
-			continue
-		}
-		if j.frozen(l) {
-			if j.recall(l, finding.CrossStackDetach, finding.SelfErase, finding.Gap); l.kind == finding.Gap {
-				// Its severity and fix follow the edge, which may have come back since. Its run may be gone.
-				incident, owner := l.incident, l.Owner
-				j.gap(l)
-				l.incident, l.Owner = incident, owner
-			}
+		if !l.open() || !l.IsRemoval() || l.final() {
 			continue
 		}
 		for _, rule := range removalRules {
@@ -101,16 +84,11 @@ func (j *judge) inherit(losses []*loss) {
 		if !l.open() || l.Step.Action != history.Removed || !fact.Grant(l.Through).IsGroup() {
 			continue
 		}
-		if j.frozen(l) {
-			j.recall(l, finding.Flap, finding.CrossStackDetach, finding.SelfErase, finding.Gap)
-			l.inherited = l.kind != ""
-			continue
-		}
 		if inGroup[l.Step] == nil {
 			group := &judge{Detector: j.Detector, subject: l.Step.Fact.Subject(), windows: j.windows}
-			life := j.Book.Timeline(group.subject).Of(l.Step.Fact)
+			life := j.Histories.Timeline(group.subject).Of(l.Step.Fact)
 			var own []*loss
-			for _, ep := range j.Book.Holdings(life).Own() {
+			for _, ep := range j.Histories.Holdings(life).Own() {
 				own = append(own, group.newLoss(ep, life.Holder, life))
 				inGroup[ep.Step] = own[len(own)-1]
 			}
@@ -124,7 +102,7 @@ func (j *judge) inherit(losses []*loss) {
 
 // unexplained notes a removal or a known narrowing that no rule took.
 func (j *judge) unexplained(l *loss) {
-	if l.doomed || !l.Whole() && (l.Through != "" || !narrowed(l.Step).Any()) {
+	if l.doomed || !l.IsRemoval() && (l.Through != "" || !narrowed(l.Step).Any()) {
 		return
 	}
 	state := l.Step.After
@@ -141,7 +119,7 @@ func (j *judge) unexplained(l *loss) {
 func (j *judge) repeatAfterRestore(l *loss) {
 	i := slices.IndexFunc(j.losses, func(earlier *loss) bool {
 		return earlier.Back != nil && earlier.Back.Restorer && earlier.Grant == l.Grant && slices.Contains(l.Earlier(), earlier.Back) &&
-			l.Time().Sub(earlier.Back.Time()) <= j.Book.Settings.Restore.Cooldown.D() && earlier.Actor().SamePrincipal(l.Actor())
+			l.Time().Sub(earlier.Back.Time()) <= j.Histories.Settings.Restore.Cooldown.D() && earlier.Actor().SamePrincipal(l.Actor())
 	})
 	if i >= 0 && !l.doomed && j.losses[i].kind != finding.Flap && j.losses[i].kind != finding.Gap {
 		l.kind, l.incident, l.Explanation = j.losses[i].kind, j.losses[i].incident, j.losses[i].Explanation

@@ -15,8 +15,7 @@ import (
 
 // cluster judges each principal's access to one cluster.
 func (j *judge) cluster() {
-	for _, access := range j.Book.Accesses(j.subject, j.denials) {
-		j.result.Reads = append(j.result.Reads, fact.HolderSubject(j.subject.Account, access.Holder))
+	for _, access := range j.Histories.Accesses(j.subject, j.denials) {
 		refusals := slices.DeleteFunc(slices.Clone(j.denials), func(f *fact.Fact) bool {
 			return !strings.EqualFold(f.HolderARN, access.ARN) || access.Works(f.Time)
 		})
@@ -36,7 +35,7 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 	}
 	var losses, drops []*loss
 	for _, out := range lockouts {
-		l := j.newLoss(&out.Episode, access.Holder, access.Role.At(out.Time()))
+		l := j.newLoss(&out.Reduction, access.Holder, access.Role.At(out.Time()))
 		l.doomed = l.doomed || j.clusterGoes(l)
 		var rest []*fact.Fact
 		for _, f := range refusals {
@@ -47,7 +46,7 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 			}
 		}
 		// Unlike in IAM, a refusal shows that a role was still in use while it was torn down.
-		refusals, l.quiet = rest, j.isLoan(l.Episode) && out.Form == history.Dropped && !out.IsNode()
+		refusals, l.quiet = rest, j.isLoan(l.Reduction) && out.Form == history.Dropped && !out.IsNode()
 		if losses = append(losses, l); out.Form == history.Dropped && !l.Actor().IsEKS() && !l.final() {
 			drops = append(drops, l)
 		}
@@ -61,10 +60,7 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 		if l.kind == finding.Flap && l.Cause != "" {
 			l.Fix = entrant.Fix()
 		}
-		if l.open() && j.frozen(l) {
-			j.recall(l, finding.ClusterLockout)
-		}
-		if l.open() && (len(l.denials) > 0 || !j.frozen(l) && j.harmful(lockouts[i], l)) {
+		if l.open() && (len(l.denials) > 0 || j.harmful(lockouts[i], l)) {
 			confidence := map[bool]finding.Confidence{true: finding.Possible, false: finding.Confirmed}[lockouts[i].Form == history.Unmapped]
 			l.claim(finding.ClusterLockout, j.runOf(l), confidence, lockoutCause(lockouts[i], l), entrant.Fix())
 		}
@@ -74,7 +70,7 @@ func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
 				v.Command = strings.Join(entrant.Commands(), "\n")
 			}
 			j.emit(v)
-		} else if lockouts[i].Form == history.Dropped && !j.brief(l) && j.Book.Settings.Watches(j.subject.Account, l.holder) {
+		} else if lockouts[i].Form == history.Dropped && !j.brief(l) && j.Histories.Settings.Watches(j.subject.Account, l.holder) {
 			j.watchedLoss(l)
 		}
 	}
@@ -93,7 +89,7 @@ func (j *judge) doubt(access *history.Access, refusal *fact.Fact, earlier []*fac
 }
 
 func (j *judge) clusterGoes(l *loss) bool {
-	soon := fact.Between(j.Book.Source.History(j.subject), l.Time(), l.Time().Add(j.windows.Survive.D()))
+	soon := fact.Between(j.Histories.Source.History(j.subject), l.Time(), l.Time().Add(j.windows.Survive.D()))
 	return slices.ContainsFunc(soon, func(f *fact.Fact) bool { return f.Op == fact.OpDeleteCluster })
 }
 

@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,11 +13,11 @@ import (
 	"holdfast/internal/core/owner"
 )
 
-// loss is an episode on its way through the rules. The first rule that fits claims it.
+// loss is a reduction on its way through the rules. The first rule that fits claims it.
 type loss struct {
-	*history.Episode
+	*history.Reduction
 	holder fact.Holder
-	life   *history.Life // nil outside IAM, and for a role that was never seen
+	life   *history.Lifetime // nil outside IAM, and for a role that was never seen
 	// quiet marks what is no loss whatever follows: the end of a loan, or part of a teardown.
 	quiet bool
 	// doomed marks a holder that does not survive.
@@ -28,7 +27,6 @@ type loss struct {
 	incident string
 	finding.Explanation
 	evidence []*fact.Fact
-	recalled []finding.Evidence
 	denials  []*fact.Fact
 	// hold keeps the verdict open for this long after the edge is back.
 	hold time.Duration
@@ -38,8 +36,8 @@ type loss struct {
 	inherited bool
 }
 
-func (j *judge) newLoss(ep *history.Episode, holder fact.Holder, life *history.Life) *loss {
-	l := &loss{Episode: ep, holder: holder, life: life}
+func (j *judge) newLoss(ep *history.Reduction, holder fact.Holder, life *history.Lifetime) *loss {
+	l := &loss{Reduction: ep, holder: holder, life: life}
 	l.doomed = life != nil && !life.Survives(ep.Time(), j.windows.Survive.D())
 	l.quiet = j.isLoan(cmp.Or(ep.Resumes, ep)) || l.final() && l.tornDown()
 	return l
@@ -72,7 +70,7 @@ func (j *judge) ofHolder(l *loss) string {
 }
 
 // isLoan reports whether a removal only takes back what its own principal lent.
-func (j *judge) isLoan(ep *history.Episode) bool {
+func (j *judge) isLoan(ep *history.Reduction) bool {
 	if ep.Step.Action != history.Removed {
 		return false
 	}
@@ -101,8 +99,8 @@ func (l *loss) claim(kind finding.Kind, incident string, confidence finding.Conf
 	}
 }
 
-// Actor is who began the episode.
-func (l *loss) Actor() fact.Actor { return l.Episode.Actor() }
+// Actor is who began the reduction.
+func (l *loss) Actor() fact.Actor { return l.Reduction.Actor() }
 
 // did says who made the change, with which call, and when.
 func (l *loss) did() string { return did(l.Step.Fact) }
@@ -139,27 +137,7 @@ func (l *loss) situation() advice.Situation {
 }
 
 // runOf is the incident of the kinds that come one to a run.
-func (j *judge) runOf(l *loss) string { return "run " + j.Book.Run(l.Step.Fact).ID() }
-
-// frozen reports whether the loss is too old to be judged again.
-func (j *judge) frozen(l *loss) bool { return !l.Time().After(j.memory.Frozen) }
-
-// recall gives a frozen loss the verdict that it had, if that is one of some kinds.
-func (j *judge) recall(l *loss, kinds ...finding.Kind) {
-	// A final verdict is not given again, but a later loss may belong to its incident.
-	v := cmp.Or(covering(j.memory.Standing, l.edge(), l.Time()), covering(j.memory.Final, l.edge(), l.Time()))
-	if v == nil || !slices.Contains(kinds, v.Kind) {
-		return
-	}
-	l.kind, l.incident, l.Explanation = v.Kind, v.Incident, v.Explanation
-	for _, e := range v.Evidence {
-		// What mended the loss is cited afresh: a snapshot may have stood in for an event that has since come.
-		mended := len(v.Spans) > 0 && e.Time.After(l.Time()) && e.Time.Equal(v.Spans[len(v.Spans)-1].To)
-		if !e.Denied && !mended && e.EventID != l.Step.Fact.ID {
-			l.recalled = append(l.recalled, e)
-		}
-	}
-}
+func (j *judge) runOf(l *loss) string { return "run " + j.Owners.RunID(l.Step.Fact) }
 
 func (l *loss) ended() *fact.Fact {
 	if l.life == nil {

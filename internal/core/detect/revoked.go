@@ -21,7 +21,7 @@ func (j *judge) revokedInUse(r rights, l *loss) {
 	if lead.Call != nil {
 		grants := advice.Cover(l.holder, calls(l.denials))
 		fix, command = undo(l)+" ", grants.Command()
-		if l.Whole() && lead.Actor.Tool == fact.Flux {
+		if l.IsRemoval() && lead.Actor.Tool == fact.Flux {
 			fix += "If Flux pruned the binding while removing a tenant, remove the tenant's releases first and the binding last. "
 		}
 		fix += grants.String()
@@ -39,9 +39,7 @@ func (j *judge) revokedInUse(r rights, l *loss) {
 
 // name adds the stacks on both sides of a loss, where they are known.
 func (j *judge) name(l *loss) {
-	if v := covering(j.memory.Standing, l.edge(), l.Time()); j.frozen(l) && v != nil {
-		l.Owner, l.Remover = v.Owner, v.Remover
-	} else if l.life != nil {
+	if l.life != nil {
 		// A write's own granter is the writer; the owner is whoever had written what it replaced.
 		previous := l.Step
 		if earlier := l.Earlier(); l.Step.Action == history.Granted && len(earlier) > 0 {

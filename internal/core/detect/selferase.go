@@ -25,7 +25,7 @@ func (j *judge) selfErase(l *loss) {
 			continue
 		}
 		repeated := s.Before == finding.Present && l.Time().Sub(s.Time()) <= j.windows.SelfErase.D()
-		if !repeated && (s.Before == finding.Absent || !j.Book.Run(l.Step.Fact).Has(s.Fact)) {
+		if !repeated && (s.Before == finding.Absent || !j.Owners.SameRun(s.Fact, l.Step.Fact)) {
 			continue
 		}
 		text := advice.For(advice.Erased, l.situation())

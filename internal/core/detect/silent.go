@@ -14,21 +14,20 @@ import (
 func (j *judge) serviceAccount() {
 	known := j.denials
 	if len(known) == 0 {
-		known = j.Book.Source.History(j.subject)
+		known = j.Histories.Source.History(j.subject)
 	}
 	if len(known) == 0 {
 		return
 	}
 	first := known[0]
-	watched := j.Book.Settings.Watches(first.Account, first.Holder)
+	watched := j.Histories.Settings.Watches(first.Account, first.Holder)
 	if len(j.denials) == 0 && !watched {
 		return
 	}
 	rbac := fact.RBACSubject(first.Account, first.Cluster)
-	j.result.Reads = append(j.result.Reads, rbac)
-	bindings := j.Book.Bindings(rbac, first.Holder)
+	bindings := j.Histories.Bindings(rbac, first.Holder)
 	var losses []*loss
-	for _, ep := range bindings.Episodes() {
+	for _, ep := range bindings.Reductions() {
 		losses = append(losses, j.newLoss(ep, first.Holder, nil))
 	}
 	j.silentDenial(bindings, j.attribute(bindings, losses, j.denials))
@@ -68,7 +67,7 @@ func (j *judge) silentDenial(r rights, refusals []*fact.Fact) {
 	v.Cause = fmt.Sprintf("RBAC keeps refusing %s: %s. No revocation in the history explains this, and a controller often logs nothing when it is refused.",
 		v.Holder, requests(refusals))
 	var written []string
-	for _, f := range j.Book.Source.History(j.subject) {
+	for _, f := range j.Histories.Source.History(j.subject) {
 		if byCall := func(d *fact.Fact) bool { return d.Call.Kind() == f.Call.Kind() }; f.Op == fact.OpUse && slices.ContainsFunc(refusals, byCall) {
 			v.Severity, written = finding.Medium, append(written, f.Call.Kind())
 		}

@@ -55,8 +55,7 @@ func (j *judge) strandedClusters(r rights, losses []*loss, unexplained []*fact.F
 // deletion finds the first successful delete of a cluster since a denied one.
 func (j *judge) deletion(denial *fact.Fact) *fact.Fact {
 	cluster := fact.ClusterSubject(denial.Account, denial.Cluster)
-	j.result.Reads = append(j.result.Reads, cluster)
-	for _, f := range j.Book.Source.History(cluster) {
+	for _, f := range j.Histories.Source.History(cluster) {
 		if f.Op == fact.OpDeleteCluster && !f.Time.Before(denial.Time) {
 			return f
 		}

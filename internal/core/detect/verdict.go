@@ -15,10 +15,7 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 	v := finding.Verdict{
 		Kind: l.kind, Incident: l.incident, Holder: l.holder, Grant: l.Grant, Cluster: removal.Cluster, Explanation: l.Explanation,
 		Event: removal.ID, First: l.Time(), LastEvent: removal.ID, Latest: l.Time(), Removals: 1, State: finding.Present,
-		Imported: removal.Origin == fact.OriginImport, Evidence: l.recalled,
-	}
-	for _, e := range l.recalled {
-		v.Seen = finding.Later(v.Seen, e.Time)
+		Imported: removal.Origin == fact.OriginImport,
 	}
 	if l.Step.Inferred() && l.Step.Granter != nil {
 		v.Imported = l.Step.Granter.Origin == fact.OriginImport
@@ -46,7 +43,7 @@ func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
 		span.To = ended.Time
 		v.Cite(ended)
 	}
-	if l.Whole() && (l.Back == nil || back != nil && l.Back.Time().After(back.Time())) { // as it was when the loss ended
+	if l.IsRemoval() && (l.Back == nil || back != nil && l.Back.Time().After(back.Time())) { // as it was when the loss ended
 		v.State = l.Step.After
 	}
 	v.Spans = []finding.Span{span}

@@ -12,7 +12,7 @@ import (
 
 // watchedLoss reports any loss on a watched holder that survives, and says whether it did.
 func (j *judge) watchedLoss(l *loss) bool {
-	if l.doomed || j.frozen(l) && covering(j.memory.Standing, l.edge(), l.Time()) == nil {
+	if l.doomed {
 		return false
 	}
 	confidence, back, what := finding.Confirmed, l.Back, "That "+l.change()+"."

@@ -60,20 +60,20 @@ func (e Event) Line() string {
 }
 
 // Holder lists what happened to a holder, and a sample of what it was denied.
-func Holder(book *history.Book, subject fact.Subject) []Event {
+func Holder(histories *history.Index, subject fact.Subject) []Event {
 	var steps []*history.Step
-	for _, life := range book.Timeline(subject) {
+	for _, life := range histories.Timeline(subject) {
 		for _, e := range life.Edges {
 			steps = append(steps, e.Steps...)
 		}
 	}
-	return annotate(fact.Merge(book.Source.History(subject), book.Source.Denials(subject)), steps)
+	return annotate(fact.Merge(histories.Source.History(subject), histories.Source.Denials(subject)), steps)
 }
 
 // Policy lists a managed policy's versions together with some facts about its use.
-func Policy(book *history.Book, account string, arn fact.Grant, uses []*fact.Fact) []Event {
+func Policy(histories *history.Index, account string, arn fact.Grant, uses []*fact.Fact) []Event {
 	subject := fact.DocumentSubject(account, arn)
-	return annotate(fact.Merge(book.Source.History(subject), uses), book.Document(subject).Steps)
+	return annotate(fact.Merge(histories.Source.History(subject), uses), histories.Document(subject).Steps)
 }
 
 // annotate adds to each fact what its steps show that the record itself does not.

@@ -37,15 +37,15 @@ type Ruling struct {
 }
 
 // Why decides a request by the holder's identity policies and boundary as they stood at a time.
-func Why(book *history.Book, account string, h fact.Holder, req policy.Request, at time.Time) (*Answer, error) {
-	life := book.Timeline(fact.HolderSubject(account, h)).At(at)
+func Why(histories *history.Index, account string, h fact.Holder, req policy.Request, at time.Time) (*Answer, error) {
+	life := histories.Timeline(fact.HolderSubject(account, h)).At(at)
 	switch {
 	case life == nil:
 		return nil, fmt.Errorf("the history has nothing on %s in account %s up to %s", h, account, finding.Stamp(at))
 	case life.Ended != nil && !life.Ended.Time.After(at):
 		return nil, fmt.Errorf("%s was gone by %s: ask about an earlier time with --at", h, finding.Stamp(life.Ended.Time))
 	}
-	holdings := book.Holdings(life)
+	holdings := histories.Holdings(life)
 	now := holdings.Rights(at, nil).Evaluate(req)
 	a := &Answer{Schema: finding.Schema, Account: account, Holder: life.Holder, Action: req.Action, Resource: req.Resource, At: at, Ruling: ruling(now)}
 	for _, name := range now.Unread {

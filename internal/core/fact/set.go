@@ -17,8 +17,6 @@ type Source interface {
 	History(Subject) []*Fact
 	// Denials returns a sample of the denials whose home is the subject.
 	Denials(Subject) []*Fact
-	// Activity returns the facts in a principal's runs from one time to another.
-	Activity(account string, actor Actor, from, to time.Time) []*Fact
 }
 
 // Set is a Source in memory. Its size follows the number of changes and not the number of denials.
@@ -26,9 +24,12 @@ type Source interface {
 type Set struct {
 	seen     map[string]bool
 	history  map[Subject]*list
-	activity map[[2]string]*list
+	activity map[Caller]*list
+	listings map[listingKey]*list
 	denials  map[Subject]map[string][]*Fact
 }
+
+type listingKey struct{ account, principal, policy string }
 
 // list sorts itself when it is read.
 type list struct {
@@ -56,7 +57,13 @@ func push[K comparable](lists map[K]*list, key K, f *Fact) {
 
 // NewSet returns a set that holds the facts.
 func NewSet(facts ...*Fact) *Set {
-	s := &Set{map[string]bool{}, map[Subject]*list{}, map[[2]string]*list{}, map[Subject]map[string][]*Fact{}}
+	s := &Set{
+		seen:     map[string]bool{},
+		history:  map[Subject]*list{},
+		activity: map[Caller]*list{},
+		listings: map[listingKey]*list{},
+		denials:  map[Subject]map[string][]*Fact{},
+	}
 	for _, f := range facts {
 		s.Add(f)
 	}
@@ -75,7 +82,10 @@ func (s *Set) Add(f *Fact) bool {
 	s.seen[key] = true
 	push(s.history, f.Subject(), f)
 	if f.InRun() {
-		push(s.activity, [2]string{f.Account, f.Actor.Key()}, f)
+		push(s.activity, f.Caller(), f)
+	}
+	if f.InRun() && f.Op == OpList {
+		push(s.listings, listingKey{f.Account, f.Actor.Key(), f.Grant.Key()}, f)
 	}
 	return true
 }
@@ -113,7 +123,18 @@ func (s *Set) Denials(subject Subject) []*Fact {
 	return Merge(slices.Collect(maps.Values(s.denials[subject]))...)
 }
 
-// Activity implements Source.
-func (s *Set) Activity(account string, actor Actor, from, to time.Time) []*Fact {
-	return Between(s.activity[[2]string{account, actor.Key()}].read(), from, to)
+// HistoryUntil implements RunSource.
+func (s *Set) HistoryUntil(subject Subject, until time.Time) []*Fact {
+	return Between(s.History(subject), time.Time{}, until)
+}
+
+// Activity implements RunSource.
+func (s *Set) Activity(caller Caller, from, to time.Time) []*Fact {
+	return Between(s.activity[caller].read(), from, to)
+}
+
+// Listings implements RunSource.
+func (s *Set) Listings(caller Caller, policy Grant, from, to time.Time) []*Fact {
+	key := listingKey{caller.Account, caller.Principal, policy.Key()}
+	return Between(s.listings[key].read(), from, to)
 }

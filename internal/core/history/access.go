@@ -24,7 +24,7 @@ const (
 
 // Lockout is a time during which a principal had no working access, counting aws-auth and access entries together.
 type Lockout struct {
-	Episode
+	Reduction
 	Form    Form
 	Mapping fact.Mapping // what it had, or was meant to have
 	Entry   fact.Entry
@@ -90,7 +90,7 @@ func (e *entryState) works() bool {
 }
 
 // Accesses follows every principal that a cluster's facts or refusals name, in order of ARN.
-func (b *Book) Accesses(cluster fact.Subject, refusals []*fact.Fact) []*Access {
+func (b *Index) Accesses(cluster fact.Subject, refusals []*fact.Fact) []*Access {
 	facts := b.Source.History(cluster)
 	arns := map[string]string{}
 	named := slices.Concat(refusals, facts)
@@ -198,8 +198,8 @@ func (a *Access) step(f *fact.Fact) {
 			return
 		}
 		a.Lockouts = append(a.Lockouts, &Lockout{
-			Episode: Episode{Grant: a.edge.Grant, Step: a.edge.add(f, Removed, finding.Absent, Content{})},
-			Form:    form, Mapping: a.mapping, Entry: a.last, Mode: a.mode, Cluster: a.cluster,
+			Reduction: Reduction{Grant: a.edge.Grant, Step: a.edge.add(f, Removed, finding.Absent, Content{})},
+			Form:      form, Mapping: a.mapping, Entry: a.last, Mode: a.mode, Cluster: a.cluster,
 			EntryARN: a.lastARN, Policies: policies, HasEntry: a.entry != nil, adders: a.adders,
 			AuthUnknown: a.mapped == finding.Unknown && a.mode != fact.ModeAPI,
 		})
@@ -295,5 +295,5 @@ func (a *Access) Suspect(doubt *fact.Fact, refused time.Time) *Lockout {
 			back = &Step{Fact: end, Action: Seen, Before: finding.Unknown, After: finding.Absent, edge: a.edge}
 		}
 	}
-	return &Lockout{Episode: Episode{Grant: a.edge.Grant, Step: step, Back: back}, Form: Unmapped, Mode: a.mode, Cluster: a.cluster}
+	return &Lockout{Reduction: Reduction{Grant: a.edge.Grant, Step: step, Back: back}, Form: Unmapped, Mode: a.mode, Cluster: a.cluster}
 }

@@ -20,7 +20,7 @@ type Bindings struct {
 }
 
 // Bindings returns the roles and bindings that bear on a service account.
-func (b *Book) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
+func (b *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
 	namespace, name, _ := strings.Cut(account.Name(), "/")
 	view := &Bindings{
 		names: []string{
@@ -118,15 +118,15 @@ func Withheld(before, after *fact.RBAC) []fact.Call {
 	return lost
 }
 
-// Episodes lists the changes that may have cost the service account something. The loss is always a binding.
-func (v *Bindings) Episodes() []*Episode {
-	var all []*Episode
+// Reductions lists the changes that may have cost the service account something. The loss is always a binding.
+func (v *Bindings) Reductions() []*Reduction {
+	var all []*Reduction
 	for _, e := range v.bindings {
 		for i, s := range e.Steps {
 			if unseen := s.Action == Removed && s.Was.RBAC == nil; !unseen && (!v.named(s.Was.RBAC) || v.named(s.Now.RBAC)) {
 				continue
 			}
-			ep := &Episode{Grant: e.Grant, Step: s, Blind: !v.hasRules(s.Was.RBAC, s.Time()) || s.Fact.RBAC.Unknown}
+			ep := &Reduction{Grant: e.Grant, Step: s, Blind: !v.hasRules(s.Was.RBAC, s.Time()) || s.Fact.RBAC.Unknown}
 			// A binding's role cannot be edited, so it is changed by deleting the binding and creating it again.
 			restores := func(next *Step) bool {
 				return v.named(next.Now.RBAC) && (s.Was.RBAC == nil || next.Now.RBAC.Role == s.Was.RBAC.Role)
@@ -140,11 +140,11 @@ func (v *Bindings) Episodes() []*Episode {
 			_, binding := e.At(s.Time(), nil)
 			same := s.Was.RBAC != nil && s.Now.RBAC != nil && reflect.DeepEqual(s.Was.RBAC.Rules, s.Now.RBAC.Rules)
 			if v.named(binding.RBAC) && fact.Grant(binding.RBAC.Role) == s.Grant() && s.Before != finding.Absent && !same {
-				all = append(all, &Episode{Grant: e.Grant, Step: s, Through: string(s.Grant()), Blind: s.Was.RBAC == nil || s.Fact.RBAC.Unknown})
+				all = append(all, &Reduction{Grant: e.Grant, Step: s, Through: string(s.Grant()), Blind: s.Was.RBAC == nil || s.Fact.RBAC.Unknown})
 			}
 		}
 	}
-	return sortEpisodes(all)
+	return sortReductions(all)
 }
 
 func (v *Bindings) hasRules(binding *fact.RBAC, t time.Time) bool {

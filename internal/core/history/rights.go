@@ -1,7 +1,6 @@
 package history
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -12,37 +11,31 @@ import (
 
 // Holdings is one holder together with what it draws on: its groups, and the text of its managed policies.
 type Holdings struct {
-	Life  *Life
-	book  *Book
-	reads map[fact.Subject]bool
+	Lifetime  *Lifetime
+	histories *Index
 }
 
 // Holdings returns a view of a life that reads other subjects only when it is asked to.
-func (b *Book) Holdings(life *Life) *Holdings { return &Holdings{life, b, map[fact.Subject]bool{}} }
-
-// Reads lists the other subjects that the view has read.
-func (h *Holdings) Reads() []fact.Subject { return slices.Collect(maps.Keys(h.reads)) }
+func (b *Index) Holdings(life *Lifetime) *Holdings { return &Holdings{life, b} }
 
 func (h *Holdings) document(arn fact.Grant) *Edge {
-	s := fact.DocumentSubject(h.Life.Account, arn)
-	h.reads[s] = true
-	return h.book.Document(s)
+	s := fact.DocumentSubject(h.Lifetime.Account, arn)
+	return h.histories.Document(s)
 }
 
 func (h *Holdings) group(g fact.Grant) Timeline {
-	s := fact.HolderSubject(h.Life.Account, fact.Holder(g))
-	h.reads[s] = true
-	return h.book.Timeline(s)
+	s := fact.HolderSubject(h.Lifetime.Account, fact.Holder(g))
+	return h.histories.Timeline(s)
 }
 
 // Rights collects the policies in force at a time, as if the step undo, which may be nil, had not happened.
 func (h *Holdings) Rights(t time.Time, undo *Step) policy.Rights {
 	var rights policy.Rights
-	h.collect(&rights, h.Life, "", t, undo)
+	h.collect(&rights, h.Lifetime, "", t, undo)
 	return rights
 }
 
-func (h *Holdings) collect(rights *policy.Rights, life *Life, via string, t time.Time, undo *Step) {
+func (h *Holdings) collect(rights *policy.Rights, life *Lifetime, via string, t time.Time, undo *Step) {
 	for _, e := range life.Edges {
 		state, content := e.At(t, undo)
 		name := string(e.Grant) + via
@@ -58,7 +51,7 @@ func (h *Holdings) collect(rights *policy.Rights, life *Life, via string, t time
 			if group == nil || !group.Complete(t) {
 				rights.Policies = append(rights.Policies, policy.Named{Name: name})
 			}
-			if group != nil && life == h.Life {
+			if group != nil && life == h.Lifetime {
 				h.collect(rights, group, " of "+string(e.Grant), t, undo)
 			}
 		case e.Grant.IsManaged():
@@ -75,43 +68,43 @@ func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) policy.Ans
 	return h.Rights(t, undo).Evaluate(policy.Request{Action: denial.Denial.Action, Resource: denial.Denial.Resource})
 }
 
-// Own lists the episodes on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
+// Own lists the reductions on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
 // and membership blind.
-func (h *Holdings) Own() []*Episode {
-	var all []*Episode
-	for _, e := range h.Life.Edges {
-		for _, ep := range e.episodes() {
+func (h *Holdings) Own() []*Reduction {
+	var all []*Reduction
+	for _, e := range h.Lifetime.Edges {
+		for _, ep := range e.reductions() {
 			if all = append(all, ep); e.Grant.IsInline() {
 				all = append(all, h.resumed(ep)...)
 			}
 		}
 	}
-	return sortEpisodes(all)
+	return sortReductions(all)
 }
 
 // resumed returns the rewrite, if there is one, that a policy's removal and return amount to.
-func (h *Holdings) resumed(ep *Episode) []*Episode {
+func (h *Holdings) resumed(ep *Reduction) []*Reduction {
 	text := ep.Step.edge
 	if ep.Grant.IsCustomerManaged() {
 		text = h.document(ep.Grant)
 	}
-	if again := ep.resumed(text, h.book.Settings.Windows.Gap.D()); again != nil {
+	if again := ep.resumed(text, h.histories.Settings.Windows.Gap.D()); again != nil {
 		again.Grant = ep.Grant
-		return []*Episode{again}
+		return []*Reduction{again}
 	}
 	return nil
 }
 
-// Episodes lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
+// Reductions lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
 // managed policies that it held at the time.
-func (h *Holdings) Episodes() []*Episode {
-	all := h.episodes(h.Life)
-	for _, e := range h.Life.Edges {
+func (h *Holdings) Reductions() []*Reduction {
+	all := h.reductions(h.Lifetime)
+	for _, e := range h.Lifetime.Edges {
 		if !e.Grant.IsGroup() {
 			continue
 		}
 		for _, group := range h.group(e.Grant) {
-			for _, ep := range h.episodes(group) {
+			for _, ep := range h.reductions(group) {
 				if state, _ := e.At(ep.Time(), nil); state == finding.Present && h.lived(ep.Time()) {
 					ep.Through = string(e.Grant)
 					all = append(all, ep)
@@ -119,22 +112,22 @@ func (h *Holdings) Episodes() []*Episode {
 			}
 		}
 	}
-	return sortEpisodes(all)
+	return sortReductions(all)
 }
 
 func (h *Holdings) lived(t time.Time) bool {
-	return (h.Life.Created == nil || !t.Before(h.Life.Created.Time)) && (h.Life.Ended == nil || t.Before(h.Life.Ended.Time))
+	return (h.Lifetime.Created == nil || !t.Before(h.Lifetime.Created.Time)) && (h.Lifetime.Ended == nil || t.Before(h.Lifetime.Ended.Time))
 }
 
-func (h *Holdings) episodes(life *Life) []*Episode {
-	var all []*Episode
+func (h *Holdings) reductions(life *Lifetime) []*Reduction {
+	var all []*Reduction
 	for _, e := range life.Edges {
-		for _, ep := range e.episodes() {
+		for _, ep := range e.reductions() {
 			ep.Blind = h.blind(ep)
 			all = append(append(all, ep), h.resumed(ep)...)
 		}
 		for _, arn := range e.policies() {
-			for _, ep := range h.document(arn).episodes() {
+			for _, ep := range h.document(arn).reductions() {
 				state, content := e.At(ep.Time(), nil)
 				if ep.Step.Action == Granted && state == finding.Present && h.lived(ep.Time()) &&
 					(e.Grant.IsManaged() || fact.Grant(content.Policy) == arn) {
@@ -147,8 +140,8 @@ func (h *Holdings) episodes(life *Life) []*Episode {
 	return all
 }
 
-// blind says whether an episode's text is unknown even after reading the policies and groups that it names.
-func (h *Holdings) blind(ep *Episode) bool {
+// blind says whether a reduction's text is unknown even after reading the policies and groups that it names.
+func (h *Holdings) blind(ep *Reduction) bool {
 	switch t := ep.Time(); {
 	case ep.Grant.IsManaged():
 		_, text := h.document(ep.Grant).At(t.Add(-time.Nanosecond), nil)
@@ -181,7 +174,7 @@ func (e *Edge) policies() []fact.Grant {
 // Steps lists every step that could alter the holder's rights, in order.
 func (h *Holdings) Steps() []*Step {
 	var steps []*Step
-	lives := []*Life{h.Life}
+	lives := []*Lifetime{h.Lifetime}
 	for i := 0; i < len(lives); i++ {
 		for _, e := range lives[i].Edges {
 			steps = append(steps, e.Steps...)
@@ -199,20 +192,4 @@ func (h *Holdings) Steps() []*Step {
 func sortSteps(steps []*Step) []*Step {
 	slices.SortStableFunc(steps, func(a, b *Step) int { return a.Time().Compare(b.Time()) })
 	return steps
-}
-
-// Shared lists the customer policies and groups that the holder has had since a time. A change to one of them is a
-// reason to judge the holder again.
-func (l *Life) Shared(since time.Time) []fact.Subject {
-	var shared []fact.Subject
-	for _, e := range l.Edges {
-		switch last := e.Last(); {
-		case last == nil || last.After == finding.Absent && last.Time().Before(since) || l.Ended != nil:
-		case e.Grant.IsCustomerManaged():
-			shared = append(shared, fact.DocumentSubject(l.Account, e.Grant))
-		case e.Grant.IsGroup():
-			shared = append(shared, fact.HolderSubject(l.Account, fact.Holder(e.Grant)))
-		}
-	}
-	return shared
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -35,12 +36,24 @@ func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
 	return arn.Account == account && strings.EqualFold(arn.Resource, "role/"+s.RestoreRole())
 }
 
-// IsDeployRole reports whether a principal in an account is on the list of deploy roles. An item is a role's ARN,
-// or role/NAME for that name in the account itself; either may hold wildcards.
+// IsDeployRole reports whether a principal in an account is on the list of deploy roles.
 func (r *Restore) IsDeployRole(account string, a fact.Actor) bool {
+	return listsRole(r.DeployRoles, account, a)
+}
+
+// SamePipeline reports whether two actors in an account are one principal, or roles that the settings say are one.
+func (s *Settings) SamePipeline(account string, a, b fact.Actor) bool {
+	listsBoth := func(roles []string) bool { return listsRole(roles, account, a) && listsRole(roles, account, b) }
+	return a.SamePrincipal(b) || slices.ContainsFunc(s.SameRoles, listsBoth)
+}
+
+// listsRole reports whether an actor is one of some roles. An item is a role's ARN, or role/NAME for that name in the
+// account itself; either may hold wildcards.
+func listsRole(roles []string, account string, a fact.Actor) bool {
 	arn, _ := fact.ParseARN(a.Principal)
 	if !strings.HasPrefix(arn.Resource, "role/") {
 		return false
 	}
-	return matches(r.DeployRoles, a.Principal) || arn.Account == account && matches(r.DeployRoles, arn.Resource)
+	listedByName := arn.Account == account && matches(roles, arn.Resource)
+	return listedByName || matches(roles, a.Principal)
 }

@@ -21,6 +21,7 @@ type Settings struct {
 	Windows             Windows      `json:"windows"`
 	Retention           Retention    `json:"retention"`
 	OwnerTags           []string     `json:"owner_tags"`
+	SameRoles           [][]string   `json:"same_roles"`
 	Watch               []string     `json:"watch"`
 	Mutes               []Mute       `json:"mutes"`
 	Email               string       `json:"email"`

@@ -75,6 +75,10 @@ func (r *reader) validate(s *settings.Settings) {
 	r.validateReach(s)
 	r.validateTimes(s)
 	r.each(".owner_tags", s.OwnerTags, tagForm)
+	for i, roles := range s.SameRoles {
+		r.require(len(roles) >= 2, item(".same_roles", i), "needs two roles or more")
+		r.each(item(".same_roles", i), roles, deployForm)
+	}
 	r.each(".watch", s.Watch, watchForm)
 	r.check(".email", s.Email, emailForm)
 	r.check(".alarm_email", s.AlarmEmail, emailForm)

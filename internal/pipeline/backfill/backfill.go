@@ -82,12 +82,11 @@ func Import(ctx context.Context, into *store.Store, s *settings.Settings, set *f
 	result := Result{New: int(fresh.Load()), Repeated: int(total.Load() - fresh.Load())}
 	source := into.Source(ctx)
 	source.Whole = true
-	result.countOwners(history.NewBook(source, s), subjects)
+	result.countOwners(history.NewIndex(source, s), owner.New(owner.NewSummarizer(source, s), s), subjects)
 	return result, source.Err()
 }
 
-func (r *Result) countOwners(book *history.Book, subjects []fact.Subject) {
-	owners := owner.New(book)
+func (r *Result) countOwners(histories *history.Index, owners *owner.Registry, subjects []fact.Subject) {
 	count := func(n *int, yes bool) {
 		if yes {
 			*n++
@@ -97,7 +96,7 @@ func (r *Result) countOwners(book *history.Book, subjects []fact.Subject) {
 		if subject.Kind != fact.OfHolder || subject.IsServiceAccount() {
 			continue
 		}
-		for _, life := range book.Timeline(subject) {
+		for _, life := range histories.Timeline(subject) {
 			for _, e := range life.Edges {
 				if last := e.Last(); life.Ended == nil && e.Grant != fact.Trust && last != nil && last.After == finding.Present {
 					granted, named := last.Granter != nil && last.Granter.InRun(), owners.OfEdge(life, last).Stack != ""

@@ -27,11 +27,11 @@ type Queue interface {
 type Dispatcher struct {
 	Store *store.Store
 	// Queues has no entry for a task that is turned off. The evaluator clears such marks.
-	Queues map[store.Task]Queue
+	Queues map[store.TaskKind]Queue
 	Meter  *telemetry.Meter
 }
 
-// Tick sends each account's due marks as jobs. Marks stay until their work is done, so a job that is lost or fails is
+// Tick sends each account's due marks as jobs. Tasks stay until their work is done, so a job that is lost or fails is
 // sent again at the next tick.
 func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 	marks, err := d.Store.Due(ctx, now, maxMarks)
@@ -39,12 +39,12 @@ func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 		return err
 	}
 	type lane struct {
-		task    store.Task
+		task    store.TaskKind
 		account string
 	}
 	type batch struct {
 		lane
-		marks []store.Mark
+		marks []store.Task
 		bytes int
 	}
 	var batches []*batch
@@ -52,8 +52,8 @@ func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 	d.Meter.Longest(telemetry.DueAge, 0)
 	for _, m := range marks {
 		d.Meter.Longest(telemetry.DueAge, now.Sub(m.Due))
-		l := lane{m.Task, m.Account}
-		if d.Queues[m.Task] == nil {
+		l := lane{m.Kind, m.Account}
+		if d.Queues[m.Kind] == nil {
 			l.task = store.Evaluate
 		}
 		text, _ := json.Marshal(m)
@@ -64,7 +64,7 @@ func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 		open[l].marks, open[l].bytes = append(open[l].marks, m), open[l].bytes+len(text)+1
 	}
 	for _, b := range batches {
-		body, _ := json.Marshal(store.Job{Account: b.account, Queued: now, Marks: b.marks})
+		body, _ := json.Marshal(store.Job{Account: b.account, Queued: now, Tasks: b.marks})
 		if failure := d.Queues[b.task].Send(ctx, b.account, string(body)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("queue %s for %s: %w", b.task, b.account, failure))
 		}

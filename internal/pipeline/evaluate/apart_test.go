@@ -50,7 +50,7 @@ func TestAJobThatIsTooLongOrHasOneBadSubjectStillGetsDone(t *testing.T) {
 		marks, _ := plain.Due(t.Context(), now, 0)
 		ctx, cancel := context.WithCancel(t.Context())
 		table.reads, table.expire = roles/2, cancel
-		_ = e.Handle(ctx, now, store.Job{Account: account, Marks: marks})
+		_ = e.Handle(ctx, now, store.Job{Account: account, Tasks: marks})
 		cancel()
 	}
 	if left, _ := plain.Due(t.Context(), now, 0); len(left) != 1 || left[0].Subject.String() != table.broken {

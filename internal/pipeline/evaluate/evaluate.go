@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/owner"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/telemetry"
@@ -46,10 +47,10 @@ const smallJob = 64
 
 // Handle does one job. After an error its marks still stand, and the next tick queues them again.
 func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) error {
-	var marks []store.Mark
+	var marks []store.Task
 	var err error
-	for _, m := range job.Marks {
-		switch m.Task {
+	for _, m := range job.Tasks {
+		switch m.Kind {
 		case store.Evaluate:
 			marks = append(marks, m)
 		case store.Alert:
@@ -63,7 +64,7 @@ func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) er
 
 // evaluateApart halves a set of marks that has been failing, so that one bad subject cannot hold up its account.
 // A large set is halved before it is tried again, since it may be failing by running out of time.
-func (e *Evaluator) evaluateApart(ctx context.Context, now time.Time, account string, marks []store.Mark) error {
+func (e *Evaluator) evaluateApart(ctx context.Context, now time.Time, account string, marks []store.Task) error {
 	if len(marks) == 0 {
 		return nil
 	}
@@ -85,7 +86,7 @@ type evaluation struct {
 	*Evaluator
 	account string
 	now     time.Time
-	marks   []store.Mark
+	marks   []store.Task
 	source  *store.Source
 	// dirty holds the subjects to judge, and why.
 	dirty   map[fact.Subject]*reason
@@ -94,7 +95,7 @@ type evaluation struct {
 }
 
 // evaluate judges what the marks bear on. Subjects in reopened are judged on all of their history, as after a late fact.
-func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string, marks []store.Mark, reopened []fact.Subject) (err error) {
+func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string, marks []store.Task, reopened []fact.Subject) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // a crash would block the account's queue for the visibility timeout
 			err = fmt.Errorf("evaluation panicked: %v", fault)
@@ -108,10 +109,10 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 		Evaluator: e, account: account, now: now, marks: marks, source: e.Store.Source(ctx),
 		dirty: map[fact.Subject]*reason{}, records: map[string]*reconcile.Record{}, stored: map[fact.Subject][]finding.Verdict{},
 	}
-	ev.source.Whole = len(reopened) > 0 || slices.ContainsFunc(marks, func(m store.Mark) bool { return m.Fact != nil && ev.isLate(m.Fact) })
+	ev.source.Whole = true
 	ev.source.Denied = func(l *store.Ledger) bool { return ev.dirty[l.Subject].denied || now.Before(l.State.DenialsUntil) }
 	ev.lookUpStacks(ctx)
-	detector := detect.New(ev.source, e.Settings, now)
+	detector := detect.New(ev.source, owner.NewSummarizer(ev.source, e.Settings), e.Settings, now)
 	ev.findDirty()
 	for _, s := range reopened {
 		ev.touch(s, true)
@@ -123,11 +124,15 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 
 	input := reconcile.Input{Judged: map[fact.Subject]reconcile.Horizon{}, Settings: e.Settings, Now: now, Lookup: ev.record, Restores: ev.restores}
 	subjects := slices.SortedFunc(maps.Keys(ev.dirty), fact.CompareSubjects)
+	uses := map[fact.Subject][]fact.Subject{}
 	results := map[fact.Subject]detect.Result{}
 	for _, s := range subjects {
-		maps.Copy(detector.Owners.Recorded, ev.source.Ledger(s).State.Stacks)
 		input.Judged[s] = ev.horizon(s)
-		results[s] = detector.Judge(s, ev.memory(s, input.Judged[s]))
+		ev.memory(s, input.Judged[s])
+		noted := noting{ev.source, map[fact.Subject]bool{}}
+		results[s] = detect.New(noted, owner.NewSummarizer(ev.source, e.Settings), e.Settings, now).Judge(s)
+		delete(noted.reads, s)
+		uses[s] = slices.SortedFunc(maps.Keys(noted.reads), fact.CompareSubjects)
 		input.Fresh = append(input.Fresh, results[s].Verdicts...)
 	}
 	known := ev.joinIncidents(input.Fresh)
@@ -143,7 +148,7 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 	alerts := ev.writeFindings(commit, changes, known)
 	stakes := ev.stakes(changes)
 	for _, s := range subjects {
-		ev.writeState(commit, detector, s, input.Judged[s], results[s], stakes[s])
+		ev.writeState(commit, detector, s, input.Judged[s], results[s], stakes[s], uses[s])
 	}
 	inferred := ev.countInferred(detector)
 	if err := ev.source.Err(); err != nil {
@@ -173,7 +178,7 @@ func (ev *evaluation) countInferred(d *detect.Detector) int {
 		if m.Fact == nil || m.Fact.Origin != fact.OriginSnapshot {
 			continue
 		}
-		for _, step := range d.Book.Inferred(m.Subject) {
+		for _, step := range d.Histories.Inferred(m.Subject) {
 			// AWS changes its own policies without an event.
 			if step.Fact.ID == m.Fact.ID && (m.Fact.Holder != "" || m.Fact.Grant.IsCustomerManaged()) {
 				count++

@@ -14,7 +14,7 @@ import (
 )
 
 type unsent struct {
-	mark    store.Mark
+	mark    store.Task
 	finding finding.Finding
 }
 
@@ -26,9 +26,9 @@ func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Ch
 		if len(c.Record.Verdicts) > 0 {
 			latest[reconcile.IncidentKey(&c.Record.Verdicts[0])] = f.ID
 		}
-		var also []store.Mark
+		var also []store.Task
 		if c.Judged && f.Status == finding.Open && ev.restorable(f) {
-			also = append(also, store.Mark{Task: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
+			also = append(also, store.Task{Kind: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
 		}
 		if !c.Write {
 			continue
@@ -56,7 +56,7 @@ func (ev *evaluation) restores(f *finding.Finding) []finding.Restore {
 	return store.Try(ev.source, func(ctx context.Context) ([]finding.Restore, error) { return ev.Store.Restores(ctx, ev.account, f.ID) })
 }
 
-func (e *Evaluator) resend(ctx context.Context, m store.Mark) error {
+func (e *Evaluator) resend(ctx context.Context, m store.Task) error {
 	alert, err := e.Store.Alert(ctx, m)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (e *Evaluator) resend(ctx context.Context, m store.Mark) error {
 }
 
 // publish sends an alert and then deletes its mark. A crash between the two repeats the alert, and none loses it.
-func (e *Evaluator) publish(ctx context.Context, m store.Mark, alert *finding.Finding) error {
+func (e *Evaluator) publish(ctx context.Context, m store.Task, alert *finding.Finding) error {
 	if err := e.Publisher.Publish(ctx, alert); err != nil {
 		return fmt.Errorf("publish %s: %w", alert.ID, err)
 	}

@@ -27,7 +27,7 @@ func (ev *evaluation) lookUpStacks(ctx context.Context) {
 		if f.Op != fact.OpRemove && (!byStack || f.Op != fact.OpCreate && !f.Grant.IsInline()) {
 			continue
 		}
-		life := history.NewBook(ev.source, ev.Settings).Timeline(m.Subject).Of(f)
+		life := history.NewIndex(ev.source, ev.Settings).Timeline(m.Subject).Of(f)
 		if life == nil || life.Ended != nil || life.Lookup() != nil || life.Created != nil && life.Created.Actor.Tool != fact.CloudFormation {
 			continue
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
@@ -54,25 +53,13 @@ func (ev *evaluation) record(id string) *reconcile.Record {
 }
 
 // memory gathers a subject's earlier verdicts from the findings that it claims.
-func (ev *evaluation) memory(s fact.Subject, h reconcile.Horizon) detect.Memory {
+func (ev *evaluation) memory(s fact.Subject, h reconcile.Horizon) {
 	state := ev.source.Ledger(s).State
 	for _, id := range slices.Sorted(maps.Keys(state.Claims)) {
 		if end := state.Claims[id]; end.IsZero() || end.After(h.Frozen.Add(-ev.Settings.Windows.Flap.D())) {
 			ev.record(id)
 		}
 	}
-	// A state that has claims and has never moved on is in the middle of judging all of its history.
-	afresh := ev.dirty[s].late || state.Evaluated.IsZero() && len(state.Claims) > 0
-	ev.source.Whole = ev.source.Whole || afresh
-	m := detect.Memory{Frozen: h.Frozen, Shallow: !ev.dirty[s].shared && !afresh && !ev.now.Before(state.SharedUntil)}
-	for _, v := range ev.stored[s] {
-		if h.Final(&v) {
-			m.Final = append(m.Final, v)
-		} else {
-			m.Standing = append(m.Standing, v)
-		}
-	}
-	return m
 }
 
 // joinIncidents loads the findings that fresh verdicts belong to but that no judged subject claims yet, as when one

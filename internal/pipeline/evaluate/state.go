@@ -15,11 +15,11 @@ import (
 )
 
 // writeState leaves for the next evaluation what it needs of a subject.
-func (ev *evaluation) writeState(commit *store.Commit, d *detect.Detector, s fact.Subject, h reconcile.Horizon, result detect.Result, stake stake) {
+func (ev *evaluation) writeState(commit *store.Commit, d *detect.Detector, s fact.Subject, h reconcile.Horizon, result detect.Result, stake stake, uses []fact.Subject) {
 	ledger, why, w := ev.source.Ledger(s), ev.dirty[s], ev.Settings.Windows
 	old := ledger.State
 	next := store.State{
-		Folded: h.Next.Add(-w.Context()), Evaluated: ev.now, Written: ev.now, Uses: result.Reads, Wake: stake.wake,
+		Folded: h.Next.Add(-w.Context()), Evaluated: ev.now, Written: ev.now, Uses: uses, Wake: stake.wake,
 		DenialsUntil: old.DenialsUntil, SharedUntil: old.SharedUntil,
 	}
 	if why.denied {
@@ -121,7 +121,7 @@ func witnesses(denials []*fact.Fact) []*fact.Fact {
 
 // edges sums a holder up for people, and records the stack behind each grant while its run can still be read.
 func (ev *evaluation) edges(d *detect.Detector, s fact.Subject, recorded map[string]owner.Name) ([]store.EdgeSummary, map[string]owner.Name) {
-	timeline := d.Book.Timeline(s)
+	timeline := d.Histories.Timeline(s)
 	if len(timeline) == 0 || timeline[len(timeline)-1].Ended != nil {
 		return nil, nil
 	}
@@ -134,7 +134,7 @@ func (ev *evaluation) edges(d *detect.Detector, s fact.Subject, recorded map[str
 		}
 		summary := store.EdgeSummary{Grant: e.Grant, State: last.After, Owner: d.Owners.OfHolder(life, ev.now).Stack}
 		if g := last.Granter; g != nil && g.InRun() {
-			if stacks[g.ID] = recorded[g.ID]; slices.ContainsFunc(ev.marks, func(m store.Mark) bool { return m.Fact != nil && m.Fact.ID == g.ID }) {
+			if stacks[g.ID] = recorded[g.ID]; slices.ContainsFunc(ev.marks, func(m store.Task) bool { return m.Fact != nil && m.Fact.ID == g.ID }) {
 				stacks[g.ID] = d.Owners.OfCall(g)
 			}
 			if summary.GrantedBy = g.Actor.ARN(); stacks[g.ID].Stack != "" {

@@ -47,23 +47,23 @@ const (
 func (n *Notifier) Handle(ctx context.Context, now time.Time, body string) error {
 	var message struct {
 		finding.Finding
-		Marks []store.Mark `json:"marks"`
+		Tasks []store.Task `json:"marks"`
 	}
 	err := json.Unmarshal([]byte(body), &message)
 	switch {
-	case err != nil || message.ID == "" && message.Marks == nil:
+	case err != nil || message.ID == "" && message.Tasks == nil:
 		err = &slack.Error{Reason: "the message is not an alert", Permanent: true}
 	case message.ID != "":
 		err = n.alert(ctx, now, &message.Finding)
 	}
-	for _, m := range message.Marks {
+	for _, m := range message.Tasks {
 		err = errors.Join(err, n.digest(ctx, now, m))
 	}
 	if failure, fromSlack := errors.AsType[*slack.Error](err); fromSlack && failure.Permanent {
 		n.Meter.Add(telemetry.Rejects, 1)
 		n.Meter.Error("not posted", "finding", message.ID, "reason", failure.Reason)
 		err = n.DeadLetters.Reject(ctx, body, failure.Error())
-		for _, m := range message.Marks { // the findings stay held, and the dead letter is the mark's stand-in
+		for _, m := range message.Tasks { // the findings stay held, and the dead letter is the mark's stand-in
 			if err == nil {
 				err = n.Store.Done(ctx, m)
 			}
@@ -180,7 +180,7 @@ func (n *Notifier) send(ctx context.Context, now time.Time, to store.Thread, cal
 	}
 }
 
-func (n *Notifier) digest(ctx context.Context, now time.Time, m store.Mark) error {
+func (n *Notifier) digest(ctx context.Context, now time.Time, m store.Task) error {
 	held, err := n.Store.Held(ctx, m.Channel)
 	if err != nil {
 		return err

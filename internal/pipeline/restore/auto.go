@@ -53,7 +53,7 @@ const (
 var errLater = errors.New("not yet")
 
 // Handle works on one finding's mark. A message is only a hint: everything is read again from the table and from IAM.
-func (r *Restorer) Handle(ctx context.Context, now time.Time, m store.Mark) error {
+func (r *Restorer) Handle(ctx context.Context, now time.Time, m store.Task) error {
 	record, err := r.Store.Record(ctx, m.Finding)
 	if err != nil {
 		return err
@@ -66,9 +66,9 @@ func (r *Restorer) Handle(ctx context.Context, now time.Time, m store.Mark) erro
 		return err
 	}
 	source := r.Store.Source(ctx)
-	book, wait := history.NewBook(source, r.Settings), false
+	histories, wait := history.NewIndex(source, r.Settings), false
 	for _, a := range pending(record, attempts, now) {
-		c := &candidate{Restorer: r, Attempt: &a, record: record, book: book, source: source, iam: r.IAM(m.Account), now: now}
+		c := &candidate{Restorer: r, Attempt: &a, record: record, histories: histories, source: source, iam: r.IAM(m.Account), now: now}
 		switch failure := c.try(ctx, now.Sub(m.Due) > patience); {
 		case errors.Is(failure, errLater):
 			wait = true
@@ -112,15 +112,15 @@ func pending(record *reconcile.Record, attempts []store.Attempt, now time.Time) 
 type candidate struct {
 	*Restorer
 	*store.Attempt
-	record *reconcile.Record
-	book   *history.Book
-	source *store.Source
-	iam    IAM
-	now    time.Time
+	record    *reconcile.Record
+	histories *history.Index
+	source    *store.Source
+	iam       IAM
+	now       time.Time
 
 	// What the guards find out as they go.
 	verdict  finding.Verdict
-	life     *history.Life
+	life     *history.Lifetime
 	removal  *history.Step
 	snapshot *fact.Observation
 	taken    time.Time // the snapshot finished before this

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/owner"
 	"holdfast/internal/core/policy"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
@@ -75,14 +76,14 @@ func (c *candidate) notAnAttachment(context.Context) (string, error) {
 }
 
 func (c *candidate) notFromAWS(context.Context) (string, error) {
-	c.life, c.removal = findStep(c.book, &c.verdict)
+	c.life, c.removal = findStep(c.histories, &c.verdict)
 	return refuseIf(c.removal == nil || c.removal.Fact.Origin != fact.OriginEvent || c.removal.Fact.Op != fact.OpRemove,
 		"The removal did not arrive as IAM's own event: it was imported, relayed or inferred.")
 }
 
 // findStep returns the step of a verdict's latest removal, and the life that it happened in.
-func findStep(book *history.Book, v *finding.Verdict) (*history.Life, *history.Step) {
-	for _, life := range book.Timeline(v.Subject) {
+func findStep(histories *history.Index, v *finding.Verdict) (*history.Lifetime, *history.Step) {
+	for _, life := range histories.Timeline(v.Subject) {
 		if edge := life.Edge(v.Grant); edge != nil {
 			if i := slices.IndexFunc(edge.Steps, func(s *history.Step) bool { return s.Fact.ID == v.LastEvent }); i >= 0 {
 				return life, edge.Steps[i]
@@ -101,7 +102,11 @@ func (c *candidate) unlistedRemover(context.Context) (string, error) {
 // stillRunning never refuses. It waits for the remover to finish, so that nothing is attached in mid-deploy.
 func (c *candidate) stillRunning(context.Context) (string, error) {
 	w := c.Settings.Windows
-	if c.now.Sub(c.book.Run(c.removal.Fact).End()) <= w.RunPause.D()+w.Settle.D() && c.now.Sub(c.removal.Time()) < w.RunLimit.D() {
+	lastCall := c.removal.Time()
+	if run := owner.FindRun(c.source, c.removal.Fact, w); run != nil {
+		lastCall = run.End()
+	}
+	if c.now.Sub(lastCall) <= w.RunPause.D()+w.Settle.D() && c.now.Sub(c.removal.Time()) < w.RunLimit.D() {
 		return "", errLater
 	}
 	return "", nil
@@ -134,7 +139,7 @@ func (c *candidate) changedSince(context.Context) (string, error) {
 			return fmt.Sprintf("%s has since called %s on the role, and is not in restore.deploy_roles.", f.Actor, f.Event), nil
 		}
 	}
-	return refuseIf(slices.ContainsFunc(c.book.Inferred(c.verdict.Subject), func(s *history.Step) bool { return s.Time().After(c.removal.Time()) }),
+	return refuseIf(slices.ContainsFunc(c.histories.Inferred(c.verdict.Subject), func(s *history.Step) bool { return s.Time().After(c.removal.Time()) }),
 		"A snapshot has since found a change to the role that no event explains.")
 }
 
@@ -148,7 +153,7 @@ func (c *candidate) noSnapshot(ctx context.Context) (string, error) {
 	c.taken = c.removal.Time()
 	if c.verdict.Kind == finding.SelfErase {
 		for _, s := range c.life.Edge(c.Grant).Steps {
-			recent := c.removal.Time().Sub(s.Time()) <= max(c.Settings.Windows.SelfErase.D(), history.RunSpan(c.Settings.Windows))
+			recent := c.removal.Time().Sub(s.Time()) <= max(c.Settings.Windows.SelfErase.D(), owner.RunSpan(c.Settings.Windows))
 			if s.Action == history.Granted && recent && s.Fact.Actor.Same(c.removal.Fact.Actor) && s.Time().Before(c.taken) {
 				c.taken = s.Time()
 			}

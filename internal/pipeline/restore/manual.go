@@ -77,17 +77,17 @@ func (o *Operator) PlanFinding(ctx context.Context, id string) ([]Item, error) {
 			continue
 		}
 		it := Item{Holder: v.Holder, Grant: v.Grant, then: v.Latest.Add(-time.Nanosecond)}
-		book, err := o.book(ctx, v.Subject, v.Latest)
+		histories, err := o.histories(ctx, v.Subject, v.Latest)
 		if err != nil {
 			return nil, err
 		}
-		if life, step := findStep(book, &v); v.Subject.Kind != fact.OfHolder || step == nil || step.Action != history.Removed {
+		if life, step := findStep(histories, &v); v.Subject.Kind != fact.OfHolder || step == nil || step.Action != history.Removed {
 			it.Refusal = "this was not the removal of a policy or a membership: use the finding's own command"
 		} else {
 			it.id, it.Document = life.ID, step.Was.Text
 		}
 		if plan = append(plan, it); it.Adds() {
-			err = o.check(ctx, &plan[len(plan)-1], book, record.Finding.Account)
+			err = o.check(ctx, &plan[len(plan)-1], histories, record.Finding.Account)
 		}
 		if err != nil {
 			return nil, err
@@ -102,11 +102,11 @@ func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder
 		return nil, err
 	}
 	subject := fact.HolderSubject(account, h)
-	book, err := o.book(ctx, subject, asOf)
+	histories, err := o.histories(ctx, subject, asOf)
 	if err != nil {
 		return nil, err
 	}
-	life := book.Timeline(subject).At(asOf)
+	life := histories.Timeline(subject).At(asOf)
 	if life == nil || life.Ended != nil && !life.Ended.Time.After(asOf) {
 		return nil, fmt.Errorf("the table does not show %s in account %s at %s", h, account, finding.Stamp(asOf))
 	}
@@ -114,7 +114,7 @@ func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder
 	for _, e := range life.Edges {
 		if state, content := e.At(asOf, nil); state == finding.Present && e.Grant != fact.Trust && e.Grant != fact.Boundary {
 			plan = append(plan, Item{Holder: life.Holder, Grant: e.Grant, Document: content.Text, id: life.ID, then: asOf})
-			if err := o.check(ctx, &plan[len(plan)-1], book, account); err != nil {
+			if err := o.check(ctx, &plan[len(plan)-1], histories, account); err != nil {
 				return nil, err
 			}
 		}
@@ -122,24 +122,24 @@ func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder
 	return plan, nil
 }
 
-// book holds all of a subject's history, with the snapshot from before a time, which outlasts its fact.
-func (o *Operator) book(ctx context.Context, subject fact.Subject, t time.Time) (*history.Book, error) {
+// histories holds all of a subject's history, with the snapshot from before a time, which outlasts its fact.
+func (o *Operator) histories(ctx context.Context, subject fact.Subject, t time.Time) (*history.Index, error) {
 	source := o.Store.Source(ctx)
 	source.Whole = true
 	seen, err := o.Store.SnapshotBefore(ctx, subject, t)
 	if ledger := source.Ledger(subject); seen != nil {
 		ledger.Facts = fact.Merge(ledger.Facts, []*fact.Fact{seen})
 	}
-	return history.NewBook(source, o.Settings), errors.Join(err, source.Err())
+	return history.NewIndex(source, o.Settings), errors.Join(err, source.Err())
 }
 
 // check compares an item with IAM as it is now, and warns if a managed policy no longer says what it did.
-func (o *Operator) check(ctx context.Context, it *Item, book *history.Book, account string) error {
+func (o *Operator) check(ctx context.Context, it *Item, histories *history.Index, account string) error {
 	if err := o.compare(ctx, it); err != nil || !it.Adds() || !it.Grant.IsManaged() {
 		return err
 	}
 	now, err := o.IAM.Policy(ctx, it.Grant, "")
-	_, then := book.Document(fact.DocumentSubject(account, it.Grant)).At(it.then, nil)
+	_, then := histories.Document(fact.DocumentSubject(account, it.Grant)).At(it.then, nil)
 	switch {
 	case err != nil:
 		it.Warning = "the policy could not be read: " + err.Error()

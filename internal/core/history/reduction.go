@@ -8,48 +8,48 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// Episode is one time that a holder may have lost something: an edge was removed, or a document was replaced.
-type Episode struct {
+// Reduction is one time that a holder may have lost something: an edge was removed, or a document was replaced.
+type Reduction struct {
 	Grant fact.Grant // the holder's edge that lost
 	Step  *Step
 	// Through is what was really changed, where that is not the edge itself: a group, a managed policy or a role.
 	Through string
-	// Back is the step that ended the episode: a grant or, where the grant was missed, the next removal.
+	// Back is the step that ended the reduction: a grant or, where the grant was missed, the next removal.
 	Back *Step
 	// Blind means that the text that was removed or overwritten is not known.
 	Blind bool
 	// Resumes is the removal after which the edge came back with other text. Step then stands for both changes, as
 	// one write over the text that was removed.
-	Resumes *Episode
+	Resumes *Reduction
 }
 
-// Whole reports whether the holder's own edge was removed, and not just changed.
-func (ep *Episode) Whole() bool { return ep.Step.Action == Removed && ep.Through == "" }
+// IsRemoval reports whether the holder's own edge was removed, and not just changed.
+func (ep *Reduction) IsRemoval() bool { return ep.Step.Action == Removed && ep.Through == "" }
 
-// Time is when the episode began.
-func (ep *Episode) Time() time.Time { return ep.Step.Time() }
+// Time is when the reduction began.
+func (ep *Reduction) Time() time.Time { return ep.Step.Time() }
 
 // Actor is who began it.
-func (ep *Episode) Actor() fact.Actor { return ep.Step.Fact.Actor }
+func (ep *Reduction) Actor() fact.Actor { return ep.Step.Fact.Actor }
 
-// Covers reports whether a moment falls within the episode. Some logs have only whole seconds.
-func (ep *Episode) Covers(t time.Time) bool {
+// Covers reports whether a moment falls within the reduction. Some logs have only whole seconds.
+func (ep *Reduction) Covers(t time.Time) bool {
 	return !t.Before(ep.Time().Truncate(time.Second)) && (ep.Back == nil || t.Before(ep.Back.Time()))
 }
 
-// Earlier returns the steps on the changed edge before the episode, latest first.
-func (ep *Episode) Earlier() []*Step {
+// Earlier returns the steps on the changed edge before the reduction, latest first.
+func (ep *Reduction) Earlier() []*Step {
 	steps := slices.Clone(ep.Step.edge.Steps[:ep.Step.index])
 	slices.Reverse(steps)
 	return steps
 }
 
-// Later returns the steps on the changed edge after the episode began.
-func (ep *Episode) Later() []*Step { return ep.Step.edge.Steps[ep.Step.index+1:] }
+// Later returns the steps on the changed edge after the reduction began.
+func (ep *Reduction) Later() []*Step { return ep.Step.edge.Steps[ep.Step.index+1:] }
 
 // Opener returns the grant that took the edge from not being there to being there, whoever rewrote its text since.
 // It is nil if that was not seen.
-func (ep *Episode) Opener() *fact.Fact {
+func (ep *Reduction) Opener() *fact.Fact {
 	if ep.Step.Granter == nil {
 		return nil
 	}
@@ -64,8 +64,8 @@ func (ep *Episode) Opener() *fact.Fact {
 	return nil
 }
 
-// Rejections returns the failed attempts to grant the edge during the episode.
-func (ep *Episode) Rejections() []*Step {
+// Rejections returns the failed attempts to grant the edge during the reduction.
+func (ep *Reduction) Rejections() []*Step {
 	var rejected []*Step
 	for _, s := range ep.Later() {
 		if s.Action != Rejected {
@@ -76,9 +76,9 @@ func (ep *Episode) Rejections() []*Step {
 	return rejected
 }
 
-// episodes lists the edge's removals, and the writes that may have replaced other text.
-func (e *Edge) episodes() []*Episode {
-	var all []*Episode
+// reductions lists the edge's removals, and the writes that may have replaced other text.
+func (e *Edge) reductions() []*Reduction {
+	var all []*Reduction
 	for i, s := range e.Steps {
 		var ends func(*Step) bool
 		switch {
@@ -92,7 +92,7 @@ func (e *Edge) episodes() []*Episode {
 		default:
 			continue
 		}
-		ep := &Episode{Grant: e.Grant, Step: s, Blind: s.Was.Key() == "" || s.Action == Granted && s.Now.Key() == ""}
+		ep := &Reduction{Grant: e.Grant, Step: s, Blind: s.Was.Key() == "" || s.Action == Granted && s.Now.Key() == ""}
 		if n := slices.IndexFunc(e.Steps[i+1:], ends); n >= 0 {
 			ep.Back = e.Steps[i+1+n]
 		}
@@ -101,9 +101,9 @@ func (e *Edge) episodes() []*Episode {
 	return all
 }
 
-// rewrite is the episode of a write over other text. It ends when that text is back.
-func rewrite(s *Step) *Episode {
-	ep := &Episode{Grant: s.edge.Grant, Step: s, Blind: s.Was.Key() == "" || s.Now.Key() == ""}
+// rewrite is the reduction of a write over other text. It ends when that text is back.
+func rewrite(s *Step) *Reduction {
+	ep := &Reduction{Grant: s.edge.Grant, Step: s, Blind: s.Was.Key() == "" || s.Now.Key() == ""}
 	if was := s.Was.Key(); was != "" {
 		if n := slices.IndexFunc(ep.Later(), func(next *Step) bool { return next.Now.Key() == was }); n >= 0 {
 			ep.Back = ep.Later()[n]
@@ -114,7 +114,7 @@ func rewrite(s *Step) *Episode {
 
 // resumed is the rewrite that a removal and a prompt grant amount to where the text differs, or else nil.
 // Text is the edge that holds the grant's text: the inline policy itself, or the managed policy's document.
-func (ep *Episode) resumed(text *Edge, within time.Duration) *Episode {
+func (ep *Reduction) resumed(text *Edge, within time.Duration) *Reduction {
 	back := ep.Back
 	if ep.Step.Action != Removed || back == nil || back.Action != Granted || back.Time().Sub(ep.Time()) > within {
 		return nil
@@ -144,7 +144,7 @@ func (s *Step) replaces() bool {
 	return s.Action == Granted && hasText && s.Before != finding.Absent && !same
 }
 
-func sortEpisodes(all []*Episode) []*Episode {
-	slices.SortStableFunc(all, func(a, b *Episode) int { return a.Time().Compare(b.Time()) })
+func sortReductions(all []*Reduction) []*Reduction {
+	slices.SortStableFunc(all, func(a, b *Reduction) int { return a.Time().Compare(b.Time()) })
 	return all
 }

@@ -9,10 +9,11 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
-// Life is one holder, from its creation to its deletion. A role created again under its name is another Life.
-type Life struct {
+// Lifetime is one holder, from its creation to its deletion. A role created again under its name is another Lifetime.
+type Lifetime struct {
 	Account string
 	Holder  fact.Holder
 	ID, ARN string
@@ -23,10 +24,10 @@ type Life struct {
 }
 
 // Timeline is the lives that have shared one name, in order.
-type Timeline []*Life
+type Timeline []*Lifetime
 
 // At returns the life that was current at a time, or the latest one before it. It is nil if there is none.
-func (tl Timeline) At(t time.Time) *Life {
+func (tl Timeline) At(t time.Time) *Lifetime {
 	for i, life := range slices.Backward(tl) {
 		if !life.Facts[0].Time.After(t) || i == 0 && life.Created == nil {
 			return life
@@ -36,7 +37,7 @@ func (tl Timeline) At(t time.Time) *Life {
 }
 
 // Of returns the life that a fact is part of, or nil.
-func (tl Timeline) Of(f *fact.Fact) *Life {
+func (tl Timeline) Of(f *fact.Fact) *Lifetime {
 	for _, life := range tl {
 		if slices.ContainsFunc(life.Facts, func(own *fact.Fact) bool { return own.ID == f.ID }) {
 			return life
@@ -45,9 +46,11 @@ func (tl Timeline) Of(f *fact.Fact) *Life {
 	return nil
 }
 
-func newTimeline(facts []*fact.Fact, isRestorer func(*fact.Fact) bool) Timeline {
+// NewTimeline builds the lifetimes of one holder from its sorted facts.
+func NewTimeline(facts []*fact.Fact, s *settings.Settings) Timeline {
+	isRestorer := func(f *fact.Fact) bool { return s.IsRestorer(f.Account, f.Actor) }
 	var tl Timeline
-	var life *Life
+	var life *Lifetime
 	end := func(f *fact.Fact) {
 		if life != nil {
 			life.Ended, life = f, nil
@@ -66,7 +69,7 @@ func newTimeline(facts []*fact.Fact, isRestorer func(*fact.Fact) bool) Timeline 
 			continue // neither shows that the holder exists again
 		}
 		if life == nil {
-			life = &Life{Account: f.Account, Holder: f.Holder}
+			life = &Lifetime{Account: f.Account, Holder: f.Holder}
 			tl = append(tl, life)
 		}
 		life.note(f)
@@ -98,7 +101,7 @@ func inLifeOrder(facts []*fact.Fact) []*fact.Fact {
 }
 
 // lifeChangedNear reports whether a snapshot may be showing the life before or after the current one.
-func lifeChangedNear(facts []*fact.Fact, observation *fact.Fact, life *Life) bool {
+func lifeChangedNear(facts []*fact.Fact, observation *fact.Fact, life *Lifetime) bool {
 	if life != nil && observation.Observed != nil && life.ID == observation.Observed.ID {
 		return false
 	}
@@ -106,7 +109,7 @@ func lifeChangedNear(facts []*fact.Fact, observation *fact.Fact, life *Life) boo
 	return slices.ContainsFunc(near, func(f *fact.Fact) bool { return f.Op == fact.OpCreate || f.Op == fact.OpDelete })
 }
 
-func (l *Life) note(f *fact.Fact) {
+func (l *Lifetime) note(f *fact.Fact) {
 	l.Facts = append(l.Facts, f)
 	switch f.Op {
 	case fact.OpCreate:
@@ -116,7 +119,7 @@ func (l *Life) note(f *fact.Fact) {
 	}
 }
 
-func (l *Life) replay(isRestorer func(*fact.Fact) bool) {
+func (l *Lifetime) replay(isRestorer func(*fact.Fact) bool) {
 	var snapshots []*fact.Fact
 	own := map[string][]*fact.Fact{}
 	if c := l.Created; c != nil && l.Holder.Kind() == fact.Role {
@@ -142,7 +145,7 @@ func (l *Life) replay(isRestorer func(*fact.Fact) bool) {
 	}
 }
 
-func (l *Life) edge(g fact.Grant) *Edge {
+func (l *Lifetime) edge(g fact.Grant) *Edge {
 	e := l.Edge(g)
 	if e == nil {
 		if e = newEdge(g); l.Created != nil {
@@ -154,7 +157,7 @@ func (l *Life) edge(g fact.Grant) *Edge {
 }
 
 // Edge returns the holder's edge for a grant, or nil.
-func (l *Life) Edge(g fact.Grant) *Edge {
+func (l *Lifetime) Edge(g fact.Grant) *Edge {
 	for _, e := range l.Edges {
 		if strings.EqualFold(string(e.Grant), string(g)) {
 			return e
@@ -167,7 +170,7 @@ func (l *Life) Edge(g fact.Grant) *Edge {
 const snapshotInterval = time.Hour
 
 // Survives reports whether the holder outlives a moment by more than a window.
-func (l *Life) Survives(t time.Time, window time.Duration) bool {
+func (l *Lifetime) Survives(t time.Time, window time.Duration) bool {
 	if l.Ended != nil && l.Ended.Op == fact.OpObserve {
 		window += snapshotInterval
 	}
@@ -175,12 +178,12 @@ func (l *Life) Survives(t time.Time, window time.Duration) bool {
 }
 
 // Complete reports whether every edge that the holder had at a time is known.
-func (l *Life) Complete(t time.Time) bool {
+func (l *Lifetime) Complete(t time.Time) bool {
 	return l.Created != nil || slices.ContainsFunc(l.Facts, func(f *fact.Fact) bool { return f.Op == fact.OpObserve && !f.Time.After(t) })
 }
 
 // Tags returns the holder's tags at a time, with their keys in lower case, as IAM compares them.
-func (l *Life) Tags(t time.Time) map[string]string {
+func (l *Lifetime) Tags(t time.Time) map[string]string {
 	tags := map[string]string{}
 	for _, f := range l.Facts {
 		if f.Time.After(t) {
@@ -201,7 +204,7 @@ func (l *Life) Tags(t time.Time) map[string]string {
 }
 
 // Lookup returns CloudFormation's latest answer about the holder, or nil if it was never asked.
-func (l *Life) Lookup() *fact.Fact {
+func (l *Lifetime) Lookup() *fact.Fact {
 	for _, f := range slices.Backward(l.Facts) {
 		if f.Op == fact.OpLookup {
 			return f

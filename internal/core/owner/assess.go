@@ -1,0 +1,114 @@
+package owner
+
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
+)
+
+// Assessment is the evidence that a remover is not an edge's owner. Its Confidence is empty where there is none.
+type Assessment struct {
+	Confidence     finding.Confidence
+	Owner, Remover Name
+
+	// NamedStacks means that both stacks have names, and that they differ.
+	NamedStacks bool
+	// OtherRole is the grant, if another pipeline's role made it. Swapped then means that the remover's run gave the
+	// holder something else, so the stack may only have changed hands.
+	OtherRole *fact.Fact
+	Swapped   bool
+	// Listing is the remover's last request for the policy's holders.
+	Listing *fact.Fact
+	// Deleted is the deletion of another holder that the same run took the policy from.
+	Deleted *fact.Fact
+}
+
+// AccountWide reports whether the calls look like a resource that adopts every holder of a policy.
+func (a Assessment) AccountWide() bool { return a.Listing != nil || a.Deleted != nil }
+
+// Evidence lists the facts behind the assessment, apart from the grant and the removal.
+func (a Assessment) Evidence() []*fact.Fact {
+	var facts []*fact.Fact
+	for _, f := range []*fact.Fact{a.Listing, a.Deleted} {
+		if f != nil {
+			facts = append(facts, f)
+		}
+	}
+	return facts
+}
+
+// Assess weighs the evidence on one removal. Where several signs apply, the strongest gives the confidence.
+func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessment {
+	a := Assessment{Owner: r.OfEdge(life, removal), Remover: r.OfCall(removal.Fact)}
+	if a.Owner.Is(a.Remover) {
+		return a
+	}
+	if a.Owner.Known() && a.Remover.Known() {
+		a.NamedStacks = true
+		a.raise(finding.Confirmed)
+	}
+
+	var granting RunSummary
+	if removal.Granter != nil {
+		granting = r.runs.Summarize(Question{Change: removal.Granter})
+	}
+	removing := r.runs.Summarize(Question{Change: removal.Fact, GrantingRun: granting.ID})
+	if r.grantedByAnotherPipeline(removal) {
+		a.weighRoles(removal.Granter, removing)
+	}
+	a.weighListing(removing.Sweep, granting)
+	a.weighDeletion(removing.Sweep, removal.Fact.Actor.Tool)
+	return a
+}
+
+func (a *Assessment) raise(confidence finding.Confidence) {
+	if confidence.Rank() > a.Confidence.Rank() {
+		a.Confidence = confidence
+	}
+}
+
+func (r *Registry) grantedByAnotherPipeline(removal *history.Step) bool {
+	if removal.Granter == nil {
+		return false
+	}
+	granter, remover := removal.Granter.Actor, removal.Fact.Actor
+	isPipeline := func(a fact.Actor) bool { return a.Tool.IsDeploy() && a.IsTeamRole() }
+	return isPipeline(granter) && isPipeline(remover) && !r.settings.SamePipeline(removal.Fact.Account, granter, remover)
+}
+
+// weighRoles applies where one pipeline's role granted the edge and another's removed it.
+func (a *Assessment) weighRoles(grant *fact.Fact, removing RunSummary) {
+	a.OtherRole, a.Swapped = grant, removing.Swaps
+	if a.Swapped {
+		a.raise(finding.Possible)
+	} else {
+		a.raise(finding.Likely)
+	}
+}
+
+// weighListing applies where the remover had asked who holds the policy. Unless the run also deleted a holder, that
+// is weak evidence in two cases: the listing came from another session, which may be another stack's plan; or the
+// granter listed too, and so may be the same account-wide attachment trimming its own list.
+func (a *Assessment) weighListing(sweep Sweep, granting RunSummary) {
+	if sweep.Listing == nil {
+		return
+	}
+	a.Listing = sweep.Listing
+	ambiguous := granting.Lists || !sweep.ListedInSession
+	if ambiguous && sweep.Deleted == nil {
+		a.raise(finding.Possible)
+	} else {
+		a.raise(finding.Likely)
+	}
+}
+
+// weighDeletion applies where a run took the policy off a holder that it deletes and off one that stays. It is no
+// sign if the policy itself goes, if one run had granted both, or in CloudFormation, which detaches only its own.
+func (a *Assessment) weighDeletion(sweep Sweep, tool fact.Tool) {
+	explained := sweep.DeletesPolicy || sweep.GrantedTogether || tool == fact.CloudFormation
+	if sweep.Deleted == nil || explained {
+		return
+	}
+	a.Deleted = sweep.Deleted
+	a.raise(finding.Possible)
+}

@@ -1,0 +1,80 @@
+package owner
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+)
+
+// runIndex sorts a long run's facts by holder and by grant, so that a question about one of its changes does not
+// cost a pass over all of them.
+type runIndex struct {
+	byHolder map[string][]*fact.Fact
+	byGrant  map[string][]*fact.Fact // only listings and deletions of a policy
+}
+
+// shortRun is the most facts for which a pass is cheaper than an index.
+const shortRun = 16
+
+func (r *knownRun) indexed() *runIndex {
+	if r.index != nil {
+		return r.index
+	}
+	r.index = &runIndex{map[string][]*fact.Fact{}, map[string][]*fact.Fact{}}
+	for _, f := range r.Facts {
+		holder, grant := f.Holder.Key(), f.Grant.Key()
+		r.index.byHolder[holder] = append(r.index.byHolder[holder], f)
+		if f.Op == fact.OpList || f.Op == fact.OpDeletePolicy {
+			r.index.byGrant[grant] = append(r.index.byGrant[grant], f)
+		}
+	}
+	return r.index
+}
+
+// onHolder returns the run's facts about one holder that have one of some operations.
+func (r *knownRun) onHolder(holder fact.Holder, ops ...fact.Op) []*fact.Fact {
+	candidates := r.Facts
+	if len(r.Facts) > shortRun {
+		candidates = r.indexed().byHolder[holder.Key()]
+	}
+	return filter(candidates, func(f *fact.Fact) bool {
+		return slices.Contains(ops, f.Op) && f.Holder.Key() == holder.Key()
+	})
+}
+
+// onPolicy returns the run's listings, or its deletions, of one managed policy.
+func (r *knownRun) onPolicy(policy fact.Grant, op fact.Op) []*fact.Fact {
+	candidates := r.Facts
+	if len(r.Facts) > shortRun {
+		candidates = r.indexed().byGrant[policy.Key()]
+	}
+	return filter(candidates, func(f *fact.Fact) bool { return f.Op == op && f.Grant.Key() == policy.Key() })
+}
+
+func (r *knownRun) listings(policy fact.Grant) []*fact.Fact { return r.onPolicy(policy, fact.OpList) }
+
+func (r *knownRun) taggings(holder fact.Holder) []*fact.Fact {
+	return r.onHolder(holder, fact.OpTag, fact.OpUntag)
+}
+
+// grantsOther reports whether the run gives a holder anything but one grant.
+func (r *knownRun) grantsOther(holder fact.Holder, grant fact.Grant) bool {
+	isOther := func(f *fact.Fact) bool { return f.Grant.Key() != grant.Key() }
+	return slices.ContainsFunc(r.onHolder(holder, fact.OpGrant), isOther)
+}
+
+// removes reports whether the run takes a grant from a holder.
+func (r *knownRun) removes(holder fact.Holder, grant fact.Grant) bool {
+	isGrant := func(f *fact.Fact) bool { return f.Grant.Key() == grant.Key() }
+	return slices.ContainsFunc(r.onHolder(holder, fact.OpRemove), isGrant)
+}
+
+func filter(facts []*fact.Fact, keep func(*fact.Fact) bool) []*fact.Fact {
+	var kept []*fact.Fact
+	for _, f := range facts {
+		if keep(f) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
