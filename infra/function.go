@@ -105,39 +105,6 @@ func (a *auditor) useKey() []statement {
 	return []statement{allow(a.s.KMSKey, "kms:Decrypt", "kms:GenerateDataKey").when("StringEquals", "kms:ViaService", services...)}
 }
 
-// items allows some actions on the items whose partition keys start with some words.
-func (a *auditor) items(actions []string, kinds ...string) statement {
-	var keys []string
-	for _, kind := range kinds {
-		if kind != "due" {
-			kind += "#*"
-		}
-		keys = append(keys, kind)
-	}
-	return allow(*a.table.TableArn(), actions...).when("ForAllValues:StringLike", "dynamodb:LeadingKeys", keys...)
-}
-
-func (a *auditor) reads(kinds ...string) statement {
-	return a.items([]string{"dynamodb:GetItem", "dynamodb:Query"}, kinds...)
-}
-
-func (a *auditor) puts(kinds ...string) statement {
-	return a.items([]string{"dynamodb:PutItem"}, kinds...)
-}
-
-// putsFacts allows what storing a fact writes: the fact, its copies and a due mark.
-func (a *auditor) putsFacts() statement {
-	return a.puts(append(subjects(), "policy", "actor", "account", "denial", "due")...)
-}
-
-func (a *auditor) deletes(kinds ...string) statement {
-	return a.items([]string{"dynamodb:DeleteItem"}, kinds...)
-}
-
-func (a *auditor) takesToken() statement {
-	return a.items([]string{"dynamodb:UpdateItem", "dynamodb:ConditionCheckItem"}, "token")
-}
-
 // assumes allows one role, by name, in the audited accounts.
 func (a *auditor) assumes(role string) statement {
 	if !a.s.IsOrganization() {

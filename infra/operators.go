@@ -19,7 +19,7 @@ func (a *auditor) operators() {
 	table := *a.table.TableArn()
 	a.managedPolicy("operator", "Read Holdfast's table, dismiss findings, pause restore and run doctor",
 		allow(table, "dynamodb:GetItem", "dynamodb:Query", "dynamodb:DescribeTable").also(table+"/index/"+store.StatusIndex),
-		a.puts("finding", "due"), a.deletes("finding"), a.takesToken(),
+		a.puts(store.Findings, store.Due), a.deletes(store.Findings), a.takesToken(),
 		allow(a.pauseARN(), "ssm:GetParameter", "ssm:PutParameter"),
 		allow(*a.alerts.TopicArn(), "sns:Publish"),
 		allow(*a.alerts.TopicArn(), "sns:ListSubscriptionsByTopic").also(local("sns", a.s.Named(settings.AlarmTopic))),

@@ -29,9 +29,6 @@ const (
 	jobsAreMarks = "A job only points to marks in the table, which stay until the work is done and are queued again at the next tick."
 )
 
-// subjects are the partitions that hold a history and its state.
-func subjects() []string { return []string{"holder", "document", "cluster", "rbac"} }
-
 func (a *auditor) newQueue(spec queueSpec) awssqs.Queue {
 	spec.key = a.key
 	queue := a.queue(a.stack, spec)
@@ -77,8 +74,13 @@ func (a *auditor) evaluate() awssqs.Queue {
 		name: "evaluate", timeout: evaluateTimeout, memory: 512,
 		env: map[string]*string{env.Topic: a.alerts.TopicArn()},
 		may: []statement{
-			a.reads(append(subjects(), "actor", "account", "denial", "finding", "incident", "restore")...),
-			a.puts(append(subjects(), "finding", "incident", "due")...), a.deletes(append(subjects(), "finding", "due")...), a.takesToken(),
+			a.reads(subjectsAnd(
+				store.Actors, store.Accounts, store.Denials, store.Findings, store.Incidents, store.Restores,
+				store.Readers, store.Due,
+			)...),
+			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due)...),
+			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due)...),
+			a.takesToken(),
 			allow(*a.alerts.TopicArn(), "sns:Publish"), a.assumes(a.s.LookupRole()),
 		},
 		sources: []source{{queue: jobs, batch: 1}},
@@ -91,7 +93,7 @@ func (a *auditor) dispatch(lanes map[string]awssqs.Queue) {
 	halves := a.newQueue(queueSpec{name: "tick", timeout: dispatchTimeout, delay: store.Tick, disposable: "A tick carries nothing, and another comes within a minute."})
 	spec := functionSpec{
 		name: "dispatch", timeout: dispatchTimeout, memory: 256, env: map[string]*string{},
-		may: []statement{a.items([]string{"dynamodb:Query"}, "due")}, sources: []source{{queue: halves, batch: 10}},
+		may: []statement{a.reads(store.Due), a.puts(store.Due), a.deletes(store.Due)}, sources: []source{{queue: halves, batch: 10}},
 	}
 	for _, variable := range []string{env.EvaluateQueue, env.RestoreQueue, env.SlackQueue} {
 		if queue := lanes[variable]; queue != nil {
@@ -115,7 +117,7 @@ func (a *auditor) trigger(function awslambda.Function, name string, props *awsev
 func (a *auditor) snapshot() {
 	requests := a.newQueue(queueSpec{name: settings.SnapshotQueue, timeout: snapshotTimeout, disposable: "Every account is asked for again each hour, and an alarm covers stale snapshots."})
 	may := []statement{
-		a.reads("snapshot", "account"), a.puts("snapshot", "holder", "document", "due"), a.deletes("snapshot"), sendTo(requests), a.assumes(a.s.ReadRole()),
+		a.reads(store.Snapshots, store.Accounts), a.puts(store.Snapshots, store.Holders, store.Documents, store.Due), a.deletes(store.Snapshots), sendTo(requests), a.assumes(a.s.ReadRole()),
 	}
 	if len(a.s.Organization.Units) > 0 {
 		may = append(may, allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent").
@@ -142,7 +144,7 @@ func (a *auditor) restore() awssqs.Queue {
 	a.function(functionSpec{
 		name: "restore", timeout: restoreTimeout, memory: 256, env: map[string]*string{},
 		may: []statement{
-			a.reads("finding", "restore", "snapshot", "holder", "actor"), a.puts("restore", "due"), a.deletes("due"),
+			a.reads(store.Findings, store.Restores, store.Snapshots, store.Holders, store.Actors), a.puts(store.Restores, store.Due), a.deletes(store.Due),
 			allow(a.pauseARN(), "ssm:GetParameter"), a.assumes(a.s.RestoreRole()),
 		},
 		sources: []source{{queue: jobs, batch: 1}},
@@ -174,7 +176,7 @@ func (a *auditor) slack() awssqs.Queue {
 		name: "slack", timeout: slackTimeout, memory: 128,
 		env: map[string]*string{env.SlackQueue: lane.QueueUrl(), env.DeadLetters: letters.QueueUrl()},
 		may: []statement{
-			a.reads("slack"), a.puts("slack", "due"), a.deletes("slack", "due"), sendTo(lane), sendTo(letters),
+			a.reads(store.Posts), a.puts(store.Posts, store.Due), a.deletes(store.Posts, store.Due), sendTo(lane), sendTo(letters),
 			allow(secrets[0], "secretsmanager:GetSecretValue").also(secrets[1:]...),
 		},
 		sources: []source{{queue: inbox, batch: 10, most: 2}, {queue: lane, batch: 1}},
