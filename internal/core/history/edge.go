@@ -11,9 +11,11 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// staleness is how long after a write IAM may still show the old state. A snapshot that close to a change on an
+// Staleness is how long after a write IAM may still show the old state. A snapshot that close to a change on an
 // edge proves nothing about it.
-const staleness = 30 * time.Second
+const Staleness = 30 * time.Second
+
+const staleness = Staleness
 
 // Content is what an edge holds. All of it is empty for an attachment, and for text that is not known.
 type Content struct {

@@ -82,6 +82,45 @@ func (h *Holdings) Own() []*Reduction {
 	return sortReductions(all)
 }
 
+// Direct lists, in order, the reductions on the holder's own edges, and the rewrites of the customer-managed policies
+// and boundary that it held at the time. It reads no group and no AWS-managed text, so a reduction of one of those
+// stays Blind.
+func (h *Holdings) Direct() []*Reduction {
+	var all []*Reduction
+	for _, e := range h.Lifetime.Edges {
+		for _, r := range e.reductions() {
+			switch {
+			case e.Grant.IsCustomerManaged(), fact.Grant(r.Step.Now.Policy).IsCustomerManaged():
+				r.Blind = h.blind(r)
+			case e.Grant == fact.Boundary:
+				r.Blind = true
+			}
+			all = append(all, r)
+			all = append(all, h.resumed(r)...)
+		}
+		for _, arn := range e.policies() {
+			if arn.IsCustomerManaged() {
+				all = append(all, h.rewrites(e, arn)...)
+			}
+		}
+	}
+	return sortReductions(all)
+}
+
+// rewrites lists the changes to a managed policy's text while an edge stood for that policy.
+func (h *Holdings) rewrites(e *Edge, arn fact.Grant) []*Reduction {
+	var all []*Reduction
+	for _, r := range h.document(arn).reductions() {
+		state, content := e.At(r.Time(), nil)
+		held := state == finding.Present && (e.Grant.IsManaged() || fact.Grant(content.Policy) == arn)
+		if r.Step.Action == Granted && held && h.lived(r.Time()) {
+			r.Grant, r.Through = e.Grant, string(arn)
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
 // resumed returns the rewrite, if there is one, that a policy's removal and return amount to.
 func (h *Holdings) resumed(ep *Reduction) []*Reduction {
 	text := ep.Step.edge
@@ -127,14 +166,7 @@ func (h *Holdings) reductions(life *Lifetime) []*Reduction {
 			all = append(append(all, ep), h.resumed(ep)...)
 		}
 		for _, arn := range e.policies() {
-			for _, ep := range h.document(arn).reductions() {
-				state, content := e.At(ep.Time(), nil)
-				if ep.Step.Action == Granted && state == finding.Present && h.lived(ep.Time()) &&
-					(e.Grant.IsManaged() || fact.Grant(content.Policy) == arn) {
-					ep.Grant, ep.Through = e.Grant, string(arn)
-					all = append(all, ep)
-				}
-			}
+			all = append(all, h.rewrites(e, arn)...)
 		}
 	}
 	return all

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// Document is a parsed policy. A nil *Document stands for text that is not known.
+// Document is a parsed policy. A nil *Document stands for text that is not known. Read shares one Document among all
+// who ask for its text, so nothing in it may be changed.
 type Document struct {
 	Statements []Statement
 	variables  bool // ${...} is a variable, as it is from version 2012-10-17
@@ -117,15 +118,6 @@ func Parse(text string) (*Document, error) {
 	d := &Document{Statements: statements, variables: raw.Version == "2012-10-17"}
 	d.digest = d.meaning()
 	return d, nil
-}
-
-// Read is Parse for callers to whom a missing and a malformed document are alike: both are not known.
-func Read(text string) *Document {
-	if text == "" {
-		return nil
-	}
-	d, _ := Parse(text)
-	return d
 }
 
 // String is the statement as compact JSON.
