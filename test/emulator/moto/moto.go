@@ -128,5 +128,5 @@ func (h *head) Write(p []byte) (int, error) {
 
 // Quick is a variable for Start that makes long runs much shorter. See quick/sitecustomize.py.
 func Quick() string {
-	return "PYTHONPATH=" + filepath.Join(Root(), "internal", "emulator", "moto", "quick")
+	return "PYTHONPATH=" + filepath.Join(Root(), "test", "emulator", "moto", "quick")
 }
