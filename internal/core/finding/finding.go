@@ -102,6 +102,10 @@ type Finding struct {
 	Losses     []Loss     `json:"losses"`
 	Evidence   []Evidence `json:"evidence"`
 
+	// CauseSteps and FixSteps are Cause and Fix in parts. Findings stored under table format 1 have none.
+	CauseSteps Steps `json:"cause_steps,omitempty"`
+	FixSteps   Steps `json:"fix_steps,omitempty"`
+
 	MoreLosses   int          `json:"more_losses,omitempty"`
 	MoreEvidence int          `json:"more_evidence,omitempty"`
 	AccountName  string       `json:"account_name,omitempty"`
@@ -125,6 +129,8 @@ type Loss struct {
 	Removals       int         `json:"removals"`
 	SecondsWithout int64       `json:"seconds_without"`
 	Command        string      `json:"command,omitempty"` // mends a loss that lasts; quoted for a POSIX shell
+	// Steps is the whole mend, where there is more to it than one line of Command. What cannot be undone is only here.
+	Steps Steps `json:"steps,omitempty"`
 	// Timeline holds the latest absences, for drawing. Alerts leave it out.
 	Timeline []Span `json:"timeline,omitempty"`
 }

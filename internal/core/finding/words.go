@@ -92,3 +92,6 @@ func Printable(text string) string {
 
 // OneLine is Printable for text that must not start a line of its own.
 func OneLine(text string) string { return strings.ReplaceAll(Printable(text), "\n", `\n`) }
+
+// Inert is OneLine for text that goes into prose, where a backtick would start inline code.
+func Inert(text string) string { return strings.ReplaceAll(OneLine(text), "`", `\u0060`) }

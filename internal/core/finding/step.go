@@ -1,0 +1,146 @@
+package finding
+
+import (
+	"slices"
+	"strings"
+)
+
+// StepKind says how a step is to be shown.
+type StepKind string
+
+// The kinds of step. Show a kind that you do not know as prose.
+const (
+	// ProseStep is one paragraph, with no line break. Words between backticks are our own inline code.
+	ProseStep StepKind = "prose"
+	// WarningStep is prose that must be read before the command that follows it is run.
+	WarningStep StepKind = "warning"
+	// CommandStep is a block to paste whole into a POSIX shell. It must never be cut, wrapped or joined to a warning's.
+	CommandStep StepKind = "command"
+	// CodeStep is a block to read or to paste into a file, such as a policy statement or a manifest.
+	CodeStep StepKind = "code"
+)
+
+// Step is one part of a cause or a fix. Every line break in it is our own: text from a log never holds one.
+type Step struct {
+	Kind     StepKind `json:"kind"`
+	Text     string   `json:"text"`
+	Language string   `json:"language,omitempty"` // of code: json, yaml or hcl
+}
+
+// IsBlock reports whether the step must be shown exactly as it is, in a fixed-width block.
+func (s Step) IsBlock() bool { return s.Kind == CommandStep || s.Kind == CodeStep }
+
+// Steps is a cause, a fix or a mend, in the order in which it is to be read.
+type Steps []Step
+
+// String writes the steps as plain text. Blocks are indented, except YAML, whose indentation has meaning.
+func (steps Steps) String() string {
+	var lines []string
+	for _, step := range steps {
+		switch {
+		case step.Kind == WarningStep:
+			lines = append(lines, "Warning: "+step.Text)
+		case step.IsBlock() && step.Language != "yaml":
+			for line := range strings.SplitSeq(step.Text, "\n") {
+				lines = append(lines, "  "+line)
+			}
+		default:
+			lines = append(lines, step.Text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// AsProse makes a step of text that was stored without steps, under table format 1. Nothing tells its own line breaks
+// and backticks from a log's, so it is one paragraph with both written out.
+func AsProse(text string) Steps {
+	if text == "" {
+		return nil
+	}
+	return Steps{{Kind: ProseStep, Text: Inert(text)}}
+}
+
+// CauseAsSteps is the cause for a renderer, whether or not the finding was stored with steps.
+func (f *Finding) CauseAsSteps() Steps {
+	if len(f.CauseSteps) > 0 {
+		return f.CauseSteps
+	}
+	return AsProse(f.Cause)
+}
+
+// FixAsSteps is the fix for a renderer, whether or not the finding was stored with steps.
+func (f *Finding) FixAsSteps() Steps {
+	if len(f.FixSteps) > 0 {
+		return f.FixSteps
+	}
+	return AsProse(f.Fix)
+}
+
+// MendAsSteps is what mends the loss, for a renderer. A command of several lines that has no steps was stored under
+// table format 1, where one of those lines may be a log's, so it is only prose.
+func (l Loss) MendAsSteps() Steps {
+	switch {
+	case len(l.Steps) > 0:
+		return l.Steps
+	case l.Command != "" && l.Command == OneLine(l.Command):
+		return Steps{{Kind: CommandStep, Text: l.Command}}
+	default:
+		return AsProse(l.Command)
+	}
+}
+
+// Mends lists the steps that mend some of the finding's losses, for a renderer that has shown the fix. Each step comes
+// once, and not at all if the fix has it, so that pasting every block in order does nothing twice.
+func (f *Finding) Mends(losses []Loss) Steps {
+	shown := map[Step]bool{}
+	for _, step := range f.FixSteps {
+		shown[step] = true
+	}
+	var steps Steps
+	for _, loss := range losses {
+		for _, step := range loss.MendAsSteps() {
+			if !shown[step] {
+				shown[step] = true
+				steps = append(steps, step)
+			}
+		}
+	}
+	return steps.joinCommands()
+}
+
+// joinCommands makes one block of commands that follow each other. A command that has a warning stays apart.
+func (steps Steps) joinCommands() Steps {
+	var joined Steps
+	for start := 0; start < len(steps); {
+		warned := start > 0 && steps[start-1].Kind == WarningStep
+		if steps[start].Kind != CommandStep || warned {
+			joined = append(joined, steps[start])
+			start++
+			continue
+		}
+		var lines []string
+		for ; start < len(steps) && steps[start].Kind == CommandStep; start++ {
+			lines = append(lines, steps[start].Text)
+		}
+		joined = append(joined, Step{Kind: CommandStep, Text: strings.Join(lines, "\n")})
+	}
+	return joined
+}
+
+// Within keeps the first steps that fit in a number of bytes, and says so if it leaves any out. It never cuts a block,
+// and never keeps a command without the steps before it.
+func (steps Steps) Within(limit int) Steps {
+	for i, step := range steps {
+		if len(step.Text) <= limit {
+			limit -= len(step.Text)
+			continue
+		}
+		kept := slices.Clone(steps[:i])
+		if i == 0 && !step.IsBlock() {
+			step.Text = Clip(step.Text, limit)
+			kept = append(kept, step)
+		}
+		return append(kept, Step{Kind: ProseStep, Text: "The rest is too long to show here."})
+	}
+	return steps
+}
