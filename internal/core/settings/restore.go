@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +30,27 @@ type Restore struct {
 
 // OptIn is the value that the restore tag must have.
 const OptIn = "true"
+
+// Warnings lists the settings that are valid but dangerous, each as a sentence that starts with its key.
+func (s *Settings) Warnings() []string {
+	var warnings []string
+	for _, arn := range s.Restore.Policies {
+		if looksLikeAdministrator(fact.Grant(arn)) {
+			warnings = append(warnings, fmt.Sprintf("restore.policies lists %s, which by its name is an administrator "+
+				"policy. Restore could give it back to a role that was meant to lose it.", arn))
+		}
+	}
+	return warnings
+}
+
+// looksLikeAdministrator reports whether a policy's name says that it controls the account, or lets its holder take
+// control. The name is all that there is to go by, since settings are read without calling AWS.
+func looksLikeAdministrator(policy fact.Grant) bool {
+	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(policy.Name()))
+	marks := []string{"admin", "poweruser", "superuser", "iamfullaccess", "organizationsfullaccess"}
+	hasMark := slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
+	return hasMark || name == "fullaccess"
+}
 
 // IsRestorer reports whether the actor is the account's own restore role.
 func (s *Settings) IsRestorer(account string, a fact.Actor) bool {
