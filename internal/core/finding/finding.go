@@ -119,6 +119,7 @@ type Finding struct {
 	Muted        string       `json:"muted,omitempty"` // the mute's reason
 	Dismissal    Dismissal    `json:"dismissal,omitzero"`
 	ReplacedBy   string       `json:"replaced_by,omitempty"` // the finding that took a withdrawn one over
+	Canary       bool         `json:"canary,omitempty"`      // made by `holdfast doctor --canary`; nothing was lost
 }
 
 // Loss is what one edge suffered.

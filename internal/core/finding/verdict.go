@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -71,6 +72,9 @@ func (v *Verdict) Edge() string { return fact.EdgeKey(v.Holder, v.Grant) }
 
 // Key identifies the verdict from one evaluation to the next.
 func (v *Verdict) Key() string { return v.Edge() + " " + v.Event }
+
+// IsRun reports whether the verdict's incident is all that one run did.
+func (v *Verdict) IsRun() bool { return strings.HasPrefix(v.Incident, "run ") }
 
 // OpenAt reports whether the verdict holds its finding open at a time.
 func (v *Verdict) OpenAt(t time.Time) bool { return v.End.IsZero() || v.End.After(t) }
