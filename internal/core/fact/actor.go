@@ -26,7 +26,8 @@ const (
 	UnknownTool    Tool = "unknown"
 )
 
-// agents lists each tool's lower-case marks. The first match wins: Crossplane and Pulumi also say Terraform, and
+// agents lists each tool's marks: the lower-case words by which its user agent is known.
+// The first match wins: Crossplane and Pulumi also say Terraform, and
 // nearly everything also names an SDK.
 var agents = []struct {
 	tool  Tool
@@ -42,8 +43,10 @@ var agents = []struct {
 	{Flux, []string{"fluxd/", "kustomize-controller/", "helm-controller/"}},
 	{ArgoCD, []string{"argocd"}},
 	{Kubectl, []string{"kubectl/", "kubectl.exe/"}},
-	{CLI, []string{"aws-cli/"}},
-	{Console, []string{"console.amazonaws.com", "aws internal", "aws-internal/", "coral/", "mozilla/", "signin.amazonaws.com"}},
+	{CLI, []string{"aws-cli/", "holdfast-canary"}}, // `holdfast doctor --canary` is a person at a keyboard too
+	{Console, []string{
+		"console.amazonaws.com", "signin.amazonaws.com", "aws internal", "aws-internal/", "coral/", "mozilla/",
+	}},
 	{SDK, []string{"boto3/", "botocore/", "aws-sdk-", "awspowershell"}},
 }
 
@@ -70,17 +73,20 @@ var (
 	release    = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
 )
 
+// releaseMarks are the words that a release number follows, for the tools whose advice depends on it.
+var releaseMarks = []string{"crossplane-provider-aws/", "fluxd/", "iam.services.k8s.aws-"}
+
 // NewActor reads the tool, its release and the stack token out of a user agent.
 func NewActor(principal, session, agent string) Actor {
 	actor := Actor{Principal: principal, Session: session, Tool: UnknownTool}
-	if strings.Contains(agent, "holdfast-stack") {
+	if strings.Contains(agent, "holdfast-stack") { // much faster than the pattern, and seldom true
 		if m := stackToken.FindStringSubmatch(agent); m != nil {
 			actor.Stack = strings.Clone(m[1])
 			agent = strings.Replace(agent, m[0], "", 1) // a stack may be called "crossplane"
 		}
 	}
 	actor.Tool = toolOf(strings.ToLower(agent))
-	for _, mark := range []string{"crossplane-provider-aws/", "fluxd/", "iam.services.k8s.aws-"} {
+	for _, mark := range releaseMarks {
 		if _, rest, found := strings.Cut(agent, mark); found {
 			actor.Release = strings.Clone(strings.TrimPrefix(release.FindString(rest), "v"))
 		}

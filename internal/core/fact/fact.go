@@ -5,6 +5,7 @@ package fact
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -31,6 +32,7 @@ const (
 	OpVersion        Op = "version"         // a version was written
 	OpDefaultVersion Op = "default-version" // an existing version became the default
 	OpObservePolicy  Op = "observe-policy"  // a snapshot saw the default version
+	OpDeleteVersion  Op = "delete-version"  // a version other than the default was deleted
 	OpDeletePolicy   Op = "delete-policy"
 )
 
@@ -114,6 +116,26 @@ type Denial struct {
 	Action   string `json:"action"`
 	Resource string `json:"resource,omitempty"`
 	Reason   Reason `json:"reason,omitempty"`
+	// ByName means that the message gave only the resource's name. Resource is then an ARN built from that name, so
+	// it lacks the path of an IAM resource, or the random suffix of a secret.
+	ByName bool `json:"by_name,omitempty"`
+}
+
+// Resources lists what a statement must name to be sure of covering the denied resource. It is empty where the
+// record names none.
+func (d *Denial) Resources() []string {
+	arn, _ := ParseARN(d.Resource)
+	switch {
+	case d.Resource == "":
+		return nil
+	case !d.ByName:
+		return []string{d.Resource}
+	case arn.Service == "iam":
+		arn.Resource = strings.Replace(arn.Resource, "/", "/*/", 1)
+		return []string{d.Resource, arn.String()}
+	default:
+		return []string{d.Resource + "-??????"}
+	}
 }
 
 // Observation is a holder as a snapshot saw it.
@@ -134,7 +156,7 @@ type ObservedEdge struct {
 // Edge finds a grant in the observation.
 func (o *Observation) Edge(g Grant) (ObservedEdge, bool) {
 	for _, e := range o.Edges {
-		if e.Grant.Key() == g.Key() {
+		if strings.EqualFold(string(e.Grant), string(g)) {
 			return e, true
 		}
 	}
@@ -149,7 +171,7 @@ func (f *Fact) IsKubernetes() bool {
 	return f.Op == OpAuthWrite || f.Op == OpAuthRejected || f.Op == OpUnmapped || f.Op == OpRBAC || f.Call != nil
 }
 
-// InRun reports whether the fact belongs to its actor's run.
+// InRun reports whether the fact belongs to its actor's run: the calls that one tool makes in one deployment.
 func (f *Fact) InRun() bool {
 	switch f.Op {
 	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy:
@@ -168,7 +190,7 @@ func Compare(a, b *Fact) int {
 func Merge(lists ...[]*Fact) []*Fact {
 	all := slices.Concat(lists...)
 	slices.SortStableFunc(all, Compare)
-	return slices.CompactFunc(all, func(a, b *Fact) bool { return a.ID == b.ID })
+	return slices.CompactFunc(all, func(a, b *Fact) bool { return Compare(a, b) == 0 })
 }
 
 // Between returns the part of a sorted list that lies from one time to another, both included.

@@ -11,7 +11,7 @@ type Cluster struct {
 func (c Cluster) key() string { return c.Region + "#" + c.Name }
 
 // Grant is the grant that stands for access to the cluster.
-func (c Cluster) Grant() Grant { return Grant("cluster/" + c.Name) }
+func (c Cluster) Grant() Grant { return ClusterAccess.Grant(c.Name) }
 
 // ARN names the cluster in IAM policies.
 func (c Cluster) ARN(account string) string {
@@ -36,58 +36,6 @@ type Entry struct {
 
 // IsNode reports whether the entry is for the cluster's nodes.
 func (e Entry) IsNode() bool { return e.Type != "" && e.Type != "STANDARD" }
-
-// AuthMap is aws-auth after a write. The zero value is a deleted or empty one.
-type AuthMap struct {
-	Mappings []Mapping `json:"mappings,omitempty"`
-	Unknown  bool      `json:"unknown,omitempty"` // the log has no body, or it was cut short
-	Created  bool      `json:"created,omitempty"` // there was none before
-	Broken   string    `json:"broken,omitempty"`  // why it does not parse; Mappings are then those that it meant
-}
-
-// Mapping is one item of mapRoles or mapUsers.
-type Mapping struct {
-	ARN      string   `json:"arn"`
-	Username string   `json:"username,omitempty"`
-	Groups   []string `json:"groups,omitempty"`
-}
-
-// RBAC is a role or binding after a write.
-type RBAC struct {
-	Resource  string   `json:"resource"` // roles, clusterroles, rolebindings or clusterrolebindings
-	Namespace string   `json:"namespace,omitempty"`
-	Name      string   `json:"name"`
-	Created   bool     `json:"created,omitempty"`
-	Deleted   bool     `json:"deleted,omitempty"`
-	Unknown   bool     `json:"unknown,omitempty"` // the log has no body
-	Rules     []Rule   `json:"rules,omitempty"`
-	Role      string   `json:"role,omitempty"`     // a binding's role, as its Grant
-	Subjects  []string `json:"subjects,omitempty"` // user and group names, as the API server spells them
-}
-
-// Grant names the object: rolebinding/NAMESPACE/NAME, clusterrole/NAME and so on.
-func (r *RBAC) Grant() Grant {
-	return RBACGrant(strings.TrimSuffix(r.Resource, "s"), r.Namespace, r.Name)
-}
-
-// RBACGrant names a role or binding of some kind. Cluster-wide kinds ignore the namespace.
-func RBACGrant(kind, namespace, name string) Grant {
-	if kind = strings.ToLower(kind); strings.HasPrefix(kind, "cluster") {
-		return Grant(kind + "/" + name)
-	}
-	return Grant(kind + "/" + namespace + "/" + name)
-}
-
-// IsBinding reports whether the object is a binding and not a role.
-func (r *RBAC) IsBinding() bool { return strings.HasSuffix(r.Resource, "bindings") }
-
-// Rule is one rule of a Role or ClusterRole.
-type Rule struct {
-	Verbs         []string `json:"verbs,omitempty"`
-	APIGroups     []string `json:"apiGroups,omitempty"`
-	Resources     []string `json:"resources,omitempty"`
-	ResourceNames []string `json:"resourceNames,omitempty"`
-}
 
 // Call is a request to a Kubernetes API server. An empty Namespace is the cluster's scope.
 type Call struct {

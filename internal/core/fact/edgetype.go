@@ -1,0 +1,151 @@
+package fact
+
+import (
+	"slices"
+	"strings"
+)
+
+// EdgeType describes one type of edge. An edge is one link from a holder to something that decides its access, such
+// as an attached policy or a trust policy. Code that treats types differently asks a column here, and does not name
+// the types, so that a new type is one more row.
+type EdgeType struct {
+	// Spelling is the whole grant if the type is Single, and otherwise what every grant of the type starts with.
+	Spelling string
+	// Single means that a holder has at most one edge of the type.
+	Single bool
+	// Phrase is how a sentence names a grant. {grant} stands for the grant, and {name} for its last segment.
+	Phrase string
+	Effect Effect
+	Holds  Holds
+	// InSnapshots means that a snapshot lists every edge of the type, so one that it leaves out is gone.
+	InSnapshots bool
+	// CreatedWith lists the kinds of holder whose create call can make the edge. The create's Document or Policy,
+	// whichever the type holds, is then its content.
+	CreatedWith []string
+}
+
+// Effect is what an edge does to access.
+type Effect int
+
+// The effects. Zero is none of them, so that a row cannot leave its effect out.
+const (
+	// Gives adds to what the holder may do.
+	Gives Effect = iota + 1
+	// Limits caps what the holder may do, so setting the edge is the loss and removing it is none.
+	Limits
+	// Admits says who may use the holder. It takes no part in deciding the holder's own calls.
+	Admits
+	// Connects lets the holder reach something else, such as a cluster. It takes no part in deciding calls either.
+	Connects
+)
+
+// Holds is where the content of an edge is.
+type Holds int
+
+// The places. Zero is none of them, so that a row cannot leave its place out.
+const (
+	// HoldsNothing is an edge that is only there or not.
+	HoldsNothing Holds = iota + 1
+	// HoldsText is an edge with a policy text of its own, which a fact has in Document.
+	HoldsText
+	// HoldsPolicy is an edge whose grant is the ARN of a managed policy, which has its own history.
+	HoldsPolicy
+	// HoldsPolicyARN is an edge that can be set to one managed policy or another, which a fact names in Policy.
+	HoldsPolicyARN
+	// HoldsHolder is an edge whose grant names another holder, whose rights this one shares.
+	HoldsHolder
+	// HoldsObject is a Kubernetes object, which a fact has in RBAC.
+	HoldsObject
+)
+
+// The table of edge types.
+var (
+	Attachment = newEdgeType(EdgeType{
+		Spelling: "arn:", Phrase: "{name}",
+		Effect: Gives, Holds: HoldsPolicy, InSnapshots: true,
+	})
+	InlinePolicy = newEdgeType(EdgeType{
+		Spelling: "inline/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsText, InSnapshots: true,
+	})
+	Membership = newEdgeType(EdgeType{
+		Spelling: Group + "/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsHolder, InSnapshots: true,
+	})
+	TrustPolicy = newEdgeType(EdgeType{
+		Spelling: string(Trust), Single: true, Phrase: "its trust policy",
+		Effect: Admits, Holds: HoldsText, InSnapshots: true, CreatedWith: []string{Role},
+	})
+	PermissionsBoundary = newEdgeType(EdgeType{
+		Spelling: string(Boundary), Single: true, Phrase: "its permissions boundary",
+		Effect: Limits, Holds: HoldsPolicyARN, InSnapshots: true, CreatedWith: []string{Role, User},
+	})
+	ClusterAccess = newEdgeType(EdgeType{
+		Spelling: "cluster/", Phrase: "access to {grant}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
+	RoleBinding = newEdgeType(EdgeType{
+		Spelling: "rolebinding/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsObject,
+	})
+	ClusterRoleBinding = newEdgeType(EdgeType{
+		Spelling: "clusterrolebinding/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsObject,
+	})
+	KubernetesRole = newEdgeType(EdgeType{
+		Spelling: "role/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsObject,
+	})
+	ClusterRole = newEdgeType(EdgeType{
+		Spelling: "clusterrole/", Phrase: "{grant}",
+		Effect: Gives, Holds: HoldsObject,
+	})
+)
+
+// otherEdge is the type of a grant that no row spells, such as one that a later release stored. It decides no call,
+// and no snapshot is taken to show that it is gone.
+var otherEdge = &EdgeType{Phrase: "{grant}", Effect: Connects, Holds: HoldsNothing}
+
+// edgeTypes is filled by newEdgeType while the package is initialized, and never changes after.
+var edgeTypes []*EdgeType
+
+func newEdgeType(row EdgeType) *EdgeType {
+	edgeTypes = append(edgeTypes, &row)
+	return &row
+}
+
+// EdgeTypes lists every row of the table.
+func EdgeTypes() []*EdgeType { return slices.Clip(edgeTypes) }
+
+// Type returns the grant's row of the table. It is never nil.
+func (g Grant) Type() *EdgeType {
+	for _, t := range edgeTypes {
+		if t.spells(g) {
+			return t
+		}
+	}
+	return otherEdge
+}
+
+func (t *EdgeType) spells(g Grant) bool {
+	if t.Single {
+		return string(g) == t.Spelling
+	}
+	return strings.HasPrefix(string(g), t.Spelling)
+}
+
+// Grant spells the grant of this type that has a name. A Single type has no names, and a managed policy's name is
+// its whole ARN.
+func (t *EdgeType) Grant(name string) Grant {
+	switch {
+	case t.Single:
+		return Grant(t.Spelling)
+	case t.Holds == HoldsPolicy:
+		return Grant(name)
+	default:
+		return Grant(t.Spelling + name)
+	}
+}
+
+// DecidesCalls reports whether edges of the type take part in deciding the holder's own calls.
+func (t *EdgeType) DecidesCalls() bool { return t.Effect == Gives || t.Effect == Limits }

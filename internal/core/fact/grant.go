@@ -1,0 +1,49 @@
+package fact
+
+import "strings"
+
+// Grant names the far end of one of a holder's edges: a managed policy's ARN, inline/NAME, trust and so on. The
+// table in edgetype.go has every spelling. It keeps the spelling of its record; compare grants by Key.
+type Grant string
+
+// The grants that a holder has at most one of.
+const (
+	Trust    Grant = "trust"
+	Boundary Grant = "boundary"
+)
+
+// Inline is the grant of an inline policy.
+func Inline(name string) Grant { return InlinePolicy.Grant(name) }
+
+// Key is the grant's identity.
+func (g Grant) Key() string { return strings.ToLower(string(g)) }
+
+// IsManaged reports whether the grant is a managed policy.
+func (g Grant) IsManaged() bool { return Attachment.spells(g) }
+
+// IsCustomerManaged reports whether the grant is a managed policy that an account, and not AWS, writes.
+func (g Grant) IsCustomerManaged() bool {
+	arn, ok := ParseARN(string(g))
+	return ok && arn.Account != "aws"
+}
+
+// IsInline reports whether the grant is an inline policy.
+func (g Grant) IsInline() bool { return InlinePolicy.spells(g) }
+
+// IsGroup reports whether the grant is membership of a group, which Holder(g) then names.
+func (g Grant) IsGroup() bool { return Membership.spells(g) }
+
+// Name is the grant's last segment: a policy's, group's or cluster's own name.
+func (g Grant) Name() string { return lastSegment(string(g)) }
+
+// Short is how a sentence names the grant.
+func (g Grant) Short() string {
+	phrase := g.Type().Phrase
+	if strings.Contains(phrase, "{name}") {
+		return strings.Replace(phrase, "{name}", g.Name(), 1)
+	}
+	return strings.Replace(phrase, "{grant}", string(g), 1)
+}
+
+// EdgeKey identifies a holder's grant within an account.
+func EdgeKey(h Holder, g Grant) string { return h.Key() + " " + g.Key() }
