@@ -63,7 +63,7 @@ func (a *auditor) ingest(bus awsevents.CfnEventBus) {
 	a.function(functionSpec{
 		name: "ingest", timeout: ingestTimeout, memory: 256,
 		env:     map[string]*string{env.DeadLetters: letters.QueueUrl()},
-		may:     []statement{a.putsFacts(), sendTo(letters)},
+		may:     []statement{a.putsFacts(), a.onItems([]string{"dynamodb:GetItem"}, store.Subjects()...), sendTo(letters)},
 		sources: []source{{queue: changes, batch: 10, most: 20}, {queue: denials, batch: 50, window: 5 * time.Second, most: 2}},
 	})
 }
