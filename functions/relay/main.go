@@ -1,4 +1,5 @@
-// The relay function runs in a cluster's account. It takes a CloudWatch Logs delivery and puts its facts on the audit bus.
+// The relay function runs in a cluster's account. It takes a CloudWatch Logs delivery and puts its facts on the
+// audit bus.
 package main
 
 import (
@@ -13,6 +14,7 @@ import (
 	"holdfast/internal/pipeline/relay"
 )
 
+// delivery is a subscription's event. Its data is base64, which encoding/json decodes.
 type delivery struct {
 	AWSLogs struct{ Data []byte }
 }
@@ -20,8 +22,11 @@ type delivery struct {
 func main() {
 	f := function.New()
 	r := &relay.Relay{
-		Bus: bus.New(f.AWS, os.Getenv(env.Bus)), DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)),
-		Region: f.AWS.Region, Meter: f.Meter, Sleep: time.Sleep,
+		Bus:         bus.New(f.AWS, os.Getenv(env.Bus)),
+		DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)),
+		Region:      f.AWS.Region,
+		Meter:       f.Meter,
+		Sleep:       time.Sleep,
 	}
 	function.Start(f, func(ctx context.Context, d delivery) (struct{}, error) {
 		return struct{}{}, r.Handle(ctx, d.AWSLogs.Data)

@@ -15,12 +15,8 @@ import (
 	"holdfast/internal/pipeline/telemetry"
 )
 
-const (
-	maxDetailBytes = 240 << 10 // an event is at most 256 KiB
-	maxDetailFacts = 25        // so that ingest stores a batch of events well within its time
-	maxRemembered  = 20_000
-	attempts       = 5
-)
+// maxRemembered bounds the memory that Relay.sentUses takes.
+const maxRemembered = 20_000
 
 // Bus puts one event on the audit bus. An entry that it rejects is an error.
 type Bus interface {
@@ -40,17 +36,15 @@ type Relay struct {
 	Meter       *telemetry.Meter
 	Sleep       func(time.Duration)
 
-	// sent holds the facts that every write of a day repeats, so that a busy controller costs one event a day.
-	sent map[string]bool
+	// sentUses holds the ids of the OpUse facts that have been forwarded. All of a service account's writes to one kind
+	// of resource on one day give the same fact, so with this a busy controller costs one event a day.
+	sentUses map[string]bool
 }
 
-// Handle forwards the facts in one delivery of a subscription, which is gzipped JSON.
+// Handle forwards the facts in one delivery of a subscription, which is gzipped JSON. After an error Lambda makes the
+// delivery again, and ingest ignores the facts that it already has.
 func (r *Relay) Handle(ctx context.Context, data []byte) error {
-	var payload kubeaudit.Payload
-	reader, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		err = json.NewDecoder(reader).Decode(&payload)
-	}
+	payload, err := unpack(data)
 	if err != nil {
 		return fmt.Errorf("not a CloudWatch Logs delivery: %w", err)
 	}
@@ -63,81 +57,68 @@ func (r *Relay) Handle(ctx context.Context, data []byte) error {
 	}
 	log := kubeaudit.Log{Account: payload.Owner, Cluster: fact.Cluster{Region: r.Region, Name: name}}
 	var changes, denials []*fact.Fact
+	for _, f := range r.newFacts(log, payload) {
+		if f.IsDenial() {
+			denials = append(denials, f)
+		} else {
+			changes = append(changes, f)
+		}
+	}
+	changesErr := r.forward(ctx, fact.RelayChanges, changes)
+	denialsErr := r.forward(ctx, fact.RelayDenials, denials)
+	return errors.Join(changesErr, denialsErr)
+}
+
+func unpack(data []byte) (*kubeaudit.Payload, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	var payload kubeaudit.Payload
+	if err := json.NewDecoder(reader).Decode(&payload); err != nil {
+		return nil, err
+	}
+	return &payload, nil
+}
+
+// newFacts returns the facts in a delivery that have yet to be forwarded, each once.
+func (r *Relay) newFacts(log kubeaudit.Log, payload *kubeaudit.Payload) []*fact.Fact {
+	var fresh []*fact.Fact
 	seen := map[string]bool{}
+	logger := r.Meter.With("group", payload.LogGroup, "stream", payload.LogStream)
 	for _, line := range payload.LogEvents {
-		facts, failure := log.Parse([]byte(line.Message), line.Time())
-		if failure != nil { // the line stays in its log group, and is not copied anywhere: it could hold anything
+		facts, err := log.Parse([]byte(line.Message), line.Time())
+		if err != nil { // neither the line nor the error is logged, since either could hold a secret
 			r.Meter.Add(telemetry.Rejects, 1)
-			r.Meter.Warn("unreadable line", "group", payload.LogGroup, "stream", payload.LogStream, "time", line.Time())
+			logger.Warn("unreadable line", "time", line.Time())
 		}
 		for _, f := range facts {
-			switch {
-			case seen[f.ID] || r.sent[f.ID]:
-			case f.IsDenial():
-				denials = append(denials, f)
-			default:
-				changes = append(changes, f)
+			if seen[f.ID] || r.sentUses[f.ID] {
+				continue
 			}
 			seen[f.ID] = true
-		}
-	}
-	return errors.Join(r.forward(ctx, fact.RelayChanges, changes), r.forward(ctx, fact.RelayDenials, denials))
-}
-
-func (r *Relay) forward(ctx context.Context, detailType string, facts []*fact.Fact) error {
-	var err error
-	for len(facts) > 0 {
-		n := min(len(facts), maxDetailFacts)
-		detail, _ := json.Marshal(fact.Relayed{Facts: facts[:n]})
-		for len(detail) > maxDetailBytes {
-			if n == 1 {
-				facts[0] = withoutBody(facts[0])
+			fresh = append(fresh, f)
+			if lacksAuthBody(f) {
+				logger.Warn("the log does not hold this write of aws-auth whole, so its contents are unknown", "event", f.ID)
 			}
-			n = (n + 1) / 2
-			detail, _ = json.Marshal(fact.Relayed{Facts: facts[:n]})
 		}
-		if failure := r.put(ctx, detailType, string(detail)); failure != nil {
-			// The error makes Lambda try the delivery again. The dead letter is for when that fails too.
-			err = errors.Join(err, failure, r.DeadLetters.Reject(ctx, string(detail), detailType+": "+failure.Error()))
-		} else {
-			r.remember(facts[:n])
-		}
-		facts = facts[n:]
 	}
-	return err
+	return fresh
 }
 
-// withoutBody is what is left of a fact too large to send: that the write happened, and that its result is not known.
-func withoutBody(f *fact.Fact) *fact.Fact {
-	small := &fact.Fact{ID: f.ID, Time: f.Time, Account: f.Account, Cluster: f.Cluster, Event: f.Event, Op: f.Op, Actor: f.Actor, Grant: f.Grant}
-	if f.RBAC != nil {
-		small.RBAC = &fact.RBAC{Resource: f.RBAC.Resource, Namespace: f.RBAC.Namespace, Name: f.RBAC.Name, Unknown: true}
-	} else if f.Auth != nil {
-		small.Auth = &fact.AuthMap{Unknown: true}
-	}
-	if text, _ := json.Marshal(small); len(text) > maxDetailBytes/2 {
-		return &fact.Fact{Account: f.Account, Cluster: f.Cluster, Time: f.Time} // ingest rejects and counts it
-	}
-	return small
-}
+// lacksAuthBody reports whether a write of aws-auth came without the body that EKS logs for all but a create.
+// That happens when the log service cuts a long line short.
+func lacksAuthBody(f *fact.Fact) bool { return f.Auth != nil && f.Auth.Unknown && !f.Auth.Created }
 
-func (r *Relay) put(ctx context.Context, detailType, detail string) error {
-	for attempt := 1; ; attempt++ {
-		err := r.Bus.Put(ctx, fact.RelaySource, detailType, detail)
-		if err == nil || attempt == attempts || ctx.Err() != nil {
-			return err
-		}
-		r.Sleep(100 * time.Millisecond << attempt)
-	}
-}
-
-func (r *Relay) remember(facts []*fact.Fact) {
-	if r.Meter.Add(telemetry.Events, len(facts)); r.sent == nil || len(r.sent) > maxRemembered {
-		r.sent = map[string]bool{}
+// noteSent counts facts that the bus has taken, and remembers those that would be repeated.
+func (r *Relay) noteSent(facts ...*fact.Fact) {
+	r.Meter.Add(telemetry.Events, len(facts))
+	if r.sentUses == nil || len(r.sentUses) > maxRemembered {
+		r.sentUses = map[string]bool{}
 	}
 	for _, f := range facts {
 		if f.Op == fact.OpUse {
-			r.sent[f.ID] = true
+			r.sentUses[f.ID] = true
 		}
 	}
 }
