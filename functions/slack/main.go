@@ -1,5 +1,5 @@
-// The slack function posts alerts. It has two steps: an alert from the topic is moved to a FIFO queue, which a
-// standard topic cannot feed, and from there alerts and digests are posted one at a time.
+// The slack function posts alerts. It has two steps, because a standard topic cannot feed a FIFO queue. It moves each
+// alert from its inbox to the FIFO queue, and from there it posts alerts and digests one at a time.
 package main
 
 import (
@@ -25,25 +25,26 @@ import (
 func main() {
 	f := function.New()
 	s := f.Settings()
-	lane, web := queue.New(f.AWS, os.Getenv(env.SlackQueue)), &http.Client{Timeout: 10 * time.Second}
-	n := &notify.Notifier{
+	fifo := queue.New(f.AWS, os.Getenv(env.SlackQueue))
+	notifier := &notify.Notifier{
 		Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
-		Client: func(ctx context.Context, name string) (*slack.Client, error) {
-			value, err := secret.Read(ctx, f.AWS, name)
-			return &slack.Client{HTTP: web, API: cmp.Or(os.Getenv(env.SlackAPI), slack.API), Secret: value}, err
+		Destination: &slack.Destination{
+			HTTP:       &http.Client{Timeout: 10 * time.Second},
+			API:        cmp.Or(os.Getenv(env.SlackAPI), slack.API),
+			ReadSecret: secret.New(f.AWS).Read,
+			Sleep:      time.Sleep,
 		},
+		Routing:     &s.Slack,
 		DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)),
-		Settings:    s,
 		Meter:       f.Meter,
-		Sleep:       time.Sleep,
 	}
 	function.Start(f, func(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
-		post := len(event.Records) > 0 && strings.HasSuffix(event.Records[0].EventSourceARN, ".fifo")
+		fromFIFO := len(event.Records) > 0 && strings.HasSuffix(event.Records[0].EventSourceARN, ".fifo")
 		return f.InOrder(event.Records, func(body string) error {
-			if post {
-				return n.Handle(ctx, function.Now(ctx), body)
+			if fromFIFO {
+				return notifier.Handle(ctx, function.Now(ctx), body)
 			}
-			return lane.Send(ctx, store.SlackLane, body)
+			return fifo.Send(ctx, store.SlackLane, body)
 		}), nil
 	})
 }

@@ -8,30 +8,52 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// Thread is where a finding stands in Slack.
+// SlackLane is the queue group that all of the Slack function's work goes through. One message of a group is handled
+// at a time, which is why the items in this file need no locks.
+const SlackLane = "slack"
+
+// Thread is what a destination has been told of one finding.
 type Thread struct {
-	// Secret and Channel are the route that it was first posted by. Its updates keep to that.
-	Secret   string `json:"secret"`
-	Channel  string `json:"channel,omitempty"`
-	Revision int    `json:"revision"`
-	// Place and Message identify a bot's message. Digested marks a finding that went into a digest.
-	Place    string `json:"place,omitempty"`
-	Message  string `json:"message,omitempty"`
-	Digested bool   `json:"digested,omitempty"`
+	// Secret and Channel are the address that the finding's first alert was routed to, and that its updates keep to.
+	// They are empty until a route takes the finding.
+	Secret  string `json:"secret"`
+	Channel string `json:"channel,omitempty"`
+	// Revision is the newest revision that needs no more work: it was shown, held for a digest, or passed over.
+	Revision int `json:"revision"`
+	// Unsent is a newer revision than that, which has no route yet or has not been shown yet.
+	Unsent *finding.Finding `json:"unsent,omitempty"`
+	// Place and Message identify the finding's message, where the destination can edit one.
+	Place   string `json:"place,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Digested marks a finding whose revisions all go into digests.
+	Digested bool `json:"digested,omitempty"`
 }
 
-// Route names the thread's destination.
+// Route is the thread's address as one string, which names its Channel item.
 func (t Thread) Route() string { return t.Secret + " " + t.Channel }
 
-// Channel is the recent traffic on one route.
+// IsRouted reports whether a route has taken the finding.
+func (t Thread) IsRouted() bool { return t.Secret != "" }
+
+// Newest is the highest revision that has arrived, and zero if none has.
+func (t Thread) Newest() int {
+	if t.Unsent != nil {
+		return t.Unsent.Revision
+	}
+	return t.Revision
+}
+
+// Channel is the recent traffic to one address.
 type Channel struct {
 	// Causes counts the findings of each cause, until it has been quiet for a digest window.
 	Causes    map[string]Storm `json:"causes,omitempty"`
 	DigestDue time.Time        `json:"digest_due,omitzero"`
-	NotBefore time.Time        `json:"not_before,omitzero"` // from Slack's Retry-After
+	// NotBefore is when the address may be tried again after a failure, and Failure is what went wrong.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Failure   string    `json:"failure,omitempty"`
 }
 
-// Storm is the findings of one cause.
+// Storm counts the findings that one cause has raised in quick succession. It is forgotten after Until.
 type Storm struct {
 	Count int       `json:"count"`
 	Until time.Time `json:"until"`
@@ -63,47 +85,67 @@ type heldItem struct {
 	Held
 }
 
-// SlackLane is the queue group that all posts go through, one at a time, which is why these items need no locks.
-const SlackLane = "slack"
+func threadKey(id string) Key      { return Key{Posts.key(id), "thread"} }
+func channelKey(route string) Key  { return Key{Posts.key("channel", route), "channel"} }
+func heldKey(route, id string) Key { return Key{Posts.key("channel", route), join("held", id)} }
 
-func channelKey(route string) string { return Posts.key("channel", route) }
+func (s *Store) putThread(id string, t Thread, now time.Time) Write {
+	key := threadKey(id)
+	expires := now.Add(s.settings.Retention.History.D())
+	return put(&threadItem{at(key.PK, key.SK).until(expires), t})
+}
 
-// Thread returns a finding's thread. Its Revision is zero if nothing was posted.
+func putChannel(route string, c Channel) Write {
+	key := channelKey(route)
+	return put(&channelItem{at(key.PK, key.SK), c})
+}
+
+// Thread returns a finding's thread, which is the zero value if no alert for it has arrived.
 func (s *Store) Thread(ctx context.Context, id string) (Thread, error) {
-	it, _, err := get[threadItem](ctx, s, Key{Posts.key(id), "thread"})
+	it, _, err := get[threadItem](ctx, s, threadKey(id))
 	return it.Thread, err
 }
 
-// Channel returns a route's recent traffic.
+// SaveThread writes a finding's thread.
+func (s *Store) SaveThread(ctx context.Context, id string, t Thread, now time.Time) error {
+	return s.table.Write(ctx, []Write{s.putThread(id, t, now)})
+}
+
+// Channel returns the recent traffic on a route.
 func (s *Store) Channel(ctx context.Context, route string) (Channel, error) {
-	it, _, err := get[channelItem](ctx, s, Key{channelKey(route), "channel"})
+	it, _, err := get[channelItem](ctx, s, channelKey(route))
 	if it.Causes == nil {
 		it.Causes = map[string]Storm{}
 	}
 	return it.Channel, err
 }
 
-// SaveChannel writes it.
+// SaveChannel writes the recent traffic on a route.
 func (s *Store) SaveChannel(ctx context.Context, route string, c Channel) error {
-	return s.writeEach(ctx, put(&channelItem{at(channelKey(route), "channel"), c}))
+	return s.table.Write(ctx, []Write{putChannel(route, c)})
 }
 
-// SavePost records that a finding was posted or, if held is given, that it waits for the channel's next digest.
+// SavePost writes a finding's thread and its channel in one transaction. If held is given, the same transaction puts
+// the finding in the channel's next digest, and writes the task that posts that digest.
 func (s *Store) SavePost(ctx context.Context, id string, t Thread, c Channel, held *Held, now time.Time) error {
-	writes := []Write{
-		put(&threadItem{at(Posts.key(id), "thread").until(now.Add(s.settings.Retention.History.D())), t}),
-		put(&channelItem{at(channelKey(t.Route()), "channel"), c}),
-	}
+	writes := []Write{s.putThread(id, t, now), putChannel(t.Route(), c)}
 	if held != nil {
-		writes = append(writes, put(&heldItem{at(channelKey(t.Route()), join("held", id)), *held}),
-			Task{Kind: Digest, Due: c.DigestDue, Account: SlackLane, Channel: t.Route()}.put())
+		key := heldKey(t.Route(), id)
+		digest := Task{Kind: Digest, Due: c.DigestDue, Account: SlackLane, Channel: t.Route()}
+		writes = append(writes, put(&heldItem{at(key.PK, key.SK), *held}), digest.put())
 	}
 	return s.table.Write(ctx, writes)
 }
 
+// ScheduleUnsent writes the task that tries a finding's unsent alert again.
+func (s *Store) ScheduleUnsent(ctx context.Context, id string, due time.Time) error {
+	return s.Schedule(ctx, Task{Kind: Digest, Due: due, Account: SlackLane, Finding: id})
+}
+
 // Held returns the findings that wait for a route's digest.
 func (s *Store) Held(ctx context.Context, route string) ([]Held, error) {
-	items, err := query[heldItem](ctx, s, Query{PK: channelKey(route), From: "held#", To: "held#" + last})
+	first := heldKey(route, "")
+	items, err := query[heldItem](ctx, s, Query{PK: first.PK, From: first.SK, To: first.SK + last})
 	held := make([]Held, len(items))
 	for i, it := range items {
 		held[i] = it.Held
@@ -111,12 +153,12 @@ func (s *Store) Held(ctx context.Context, route string) ([]Held, error) {
 	return held, err
 }
 
-// Release deletes findings that a digest has told of.
+// Release deletes the held findings that a digest has told of.
 func (s *Store) Release(ctx context.Context, route string, held []Held) error {
 	for batch := range slices.Chunk(held, MaxTransactionItems) {
 		var writes []Write
 		for _, h := range batch {
-			writes = append(writes, Write{Key: Key{channelKey(route), join("held", h.ID)}, Delete: true})
+			writes = append(writes, Write{Key: heldKey(route, h.ID), Delete: true})
 		}
 		if err := s.table.Write(ctx, writes); err != nil {
 			return err

@@ -10,9 +10,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 )
 
-// Read returns a secret's current text. It is read for each post, so that a rotation takes effect at once.
-func Read(ctx context.Context, cfg aws.Config, name string) (string, error) {
-	out, err := secretsmanager.NewFromConfig(cfg).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &name})
+// Reader reads the secrets of one account and region. It caches none.
+type Reader struct{ client *secretsmanager.Client }
+
+// New returns a reader.
+func New(cfg aws.Config) *Reader { return &Reader{secretsmanager.NewFromConfig(cfg)} }
+
+// Read returns a secret's current text, without the white space that a file leaves around it.
+func (r *Reader) Read(ctx context.Context, name string) (string, error) {
+	out, err := r.client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &name})
 	if err != nil {
 		return "", fmt.Errorf("read the secret %s: %w", name, err)
 	}

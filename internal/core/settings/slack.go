@@ -1,16 +1,22 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
 
 	"holdfast/internal/core/finding"
 )
 
-// Slack says where alerts are posted. With no secret there is no Slack function.
-type Slack struct {
-	Secret       string   `json:"secret"`
-	Channel      string   `json:"channel"`
-	Routes       []Route  `json:"routes"`
+// Slack is the routing of the Slack function. With no secret there is no such function.
+type Slack = Routing
+
+// Routing says where one destination shows each alert, and when it sums alerts up instead.
+type Routing struct {
+	// Secret and Channel are the default address.
+	Secret  string  `json:"secret"`
+	Channel string  `json:"channel"`
+	Routes  []Route `json:"routes"`
+	// Burst is how many findings of one cause get a message each. The rest go into a digest, one in each DigestWindow.
 	Burst        int      `json:"burst"`
 	DigestWindow Duration `json:"digest_window"`
 }
@@ -25,25 +31,36 @@ type Route struct {
 	Secret   string           `json:"secret"` // another webhook or workspace
 }
 
-// RouteFor returns the first route that takes a finding, with its channel and secret filled in.
-// What no route takes goes to the default channel, unless it is low.
-func (s *Slack) RouteFor(f *finding.Finding) (Route, bool) {
-	for _, r := range append(slices.Clone(s.Routes), Route{}) {
-		if r.Severity == "" {
-			r.Severity = finding.Medium
-		}
-		if f.Severity.Rank() >= r.Severity.Rank() &&
-			(len(r.Accounts) == 0 || slices.Contains(r.Accounts, f.Account)) &&
-			(len(r.Kinds) == 0 || slices.Contains(r.Kinds, f.Kind)) &&
-			(len(r.Owners) == 0 || matches(r.Owners, f.Owner)) {
-			if r.Channel == "" {
-				r.Channel = s.Channel
-			}
-			if r.Secret == "" {
-				r.Secret = s.Secret
-			}
-			return r, true
+// Address is where a route leads: a channel, and the name of the secret that gives access to it.
+type Address struct{ Secret, Channel string }
+
+// RouteFor returns the address of the first route that takes a finding. What no route takes goes to the default
+// address, unless it is low.
+func (r *Routing) RouteFor(f *finding.Finding) (Address, bool) {
+	for _, route := range r.withDefault() {
+		if route.takes(f) {
+			return r.addressOf(route), true
 		}
 	}
-	return Route{}, false
+	return Address{}, false
+}
+
+// LeadsTo reports whether an address is the default one or that of some route.
+func (r *Routing) LeadsTo(address Address) bool {
+	return slices.ContainsFunc(r.withDefault(), func(route Route) bool { return r.addressOf(route) == address })
+}
+
+// withDefault lists the routes, and after them an empty one, which stands for the default address.
+func (r *Routing) withDefault() []Route { return append(slices.Clone(r.Routes), Route{}) }
+
+func (r *Routing) addressOf(route Route) Address {
+	return Address{Secret: cmp.Or(route.Secret, r.Secret), Channel: cmp.Or(route.Channel, r.Channel)}
+}
+
+func (r Route) takes(f *finding.Finding) bool {
+	severeEnough := f.Severity.Rank() >= cmp.Or(r.Severity, finding.Medium).Rank()
+	accountFits := len(r.Accounts) == 0 || slices.Contains(r.Accounts, f.Account)
+	kindFits := len(r.Kinds) == 0 || slices.Contains(r.Kinds, f.Kind)
+	ownerFits := len(r.Owners) == 0 || matches(r.Owners, f.Owner)
+	return severeEnough && accountFits && kindFits && ownerFits
 }
