@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/google/go-cmp/cmp"
 
+	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
@@ -116,7 +117,8 @@ func contractLedger(t *testing.T, _ store.Table, s *store.Store) {
 	ledger := got(s.Ledger(ctx, contractRole, false))
 	same(t, "with no state", all, ledger.Facts)
 	commit := got(s.Begin(ctx, moto.Account, contractStart))
-	commit.State(ledger, store.State{Folded: all[10].Time.Add(time.Millisecond), Facts: all[:1]}, nil, false)
+	folded := checkpoint.Checkpoint{Folded: all[10].Time.Add(time.Millisecond), Facts: all[:1]}
+	commit.Checkpoint(ledger, &checkpoint.Outcome{Checkpoint: folded})
 	same(t, "commit", nil, commit.Apply(ctx))
 	same(t, "folded", append(all[:1:1], all[11:]...), got(s.Ledger(ctx, contractRole, false)).Facts)
 	same(t, "whole", all, got(s.Ledger(ctx, contractRole, true)).Facts)

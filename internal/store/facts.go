@@ -55,7 +55,7 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 // AddFact stores a change, its copies and its due mark together. It reports false for a fact that was already stored,
 // which keeps its first time of arrival.
 func (s *Store) AddFact(ctx context.Context, f *fact.Fact) (bool, error) {
-	return added(s.table.Write(ctx, append(s.factWrites(f), s.markOf(f).put())))
+	return added(s.table.Write(ctx, append(s.factWrites(f), s.taskOf(f).put())))
 }
 
 // AddLookup stores a fact that an evaluation found out for itself, and so needs no mark.
@@ -84,7 +84,7 @@ func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, erro
 			fresh++
 		}
 	}
-	return fresh, s.table.Write(ctx, []Write{s.markOfDenials(denials).put()})
+	return fresh, s.table.Write(ctx, []Write{s.taskOfDenials(denials).put()})
 }
 
 func refusedKey(f *fact.Fact) string { return strings.ReplaceAll(f.Refused(), "#", "%23") }
@@ -129,11 +129,11 @@ func (s *Store) facts(ctx context.Context, q Query) ([]*fact.Fact, error) {
 	return facts, err
 }
 
-// endOfFacts sorts after every fact and before the items that start with a tilde.
-const endOfFacts = "9999"
+// endOfTime sorts after every time, and before the items that start with a tilde.
+const endOfTime = "9999"
 
 func (s *Store) between(ctx context.Context, pk string, from, to time.Time) ([]*fact.Fact, error) {
-	q := Query{PK: pk, From: stamp(from), To: endOfFacts}
+	q := Query{PK: pk, From: stamp(from), To: endOfTime}
 	if !to.IsZero() {
 		q.To = stamp(to) + last
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the layout that this release writes. It reads this one and every earlier one.
-const Format = 1
+const Format = 2
 
 // Store reads and writes Holdfast's items.
 type Store struct {

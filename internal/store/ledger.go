@@ -6,143 +6,147 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/finding"
-	"holdfast/internal/core/owner"
 )
 
-// State is what an evaluation leaves for the next one on the same subject. It never expires, and it holds the facts
-// behind every edge's present state and owner, so the facts themselves can.
-type State struct {
-	// Facts up to Folded are no longer read: Facts holds those that still matter.
-	Folded    time.Time    `json:"folded,omitzero"`
-	Evaluated time.Time    `json:"evaluated,omitzero"`
-	Facts     []*fact.Fact `json:"facts,omitempty"`
-	// Written is the time of the last evaluation, even one that could not move Evaluated on.
-	Written time.Time `json:"written,omitzero"`
-	// Denials are those that verdicts rest on, until they are final. Stacks names, by event id, the stacks behind grants.
-	Denials []*fact.Fact          `json:"denials,omitempty"`
-	Stacks  map[string]owner.Name `json:"stacks,omitempty"`
-	// Claims gives, for each finding that has a verdict of this subject, when those verdicts end; zero if they have not.
-	Claims map[string]time.Time `json:"claims,omitempty"`
-	// Uses lists the subjects whose changes call for this one to be judged again.
-	Uses []fact.Subject `json:"uses,omitempty"`
-	// Wake is the time of the pending timer. The two Untils save reads that could find nothing.
-	Wake         time.Time `json:"wake,omitzero"`
-	DenialsUntil time.Time `json:"denials_until,omitzero"`
-	SharedUntil  time.Time `json:"shared_until,omitzero"`
-}
-
-// EdgeSummary is an edge's present state, for a person in the console.
-type EdgeSummary struct {
-	Grant     fact.Grant    `json:"grant"`
-	State     finding.State `json:"state"`
-	GrantedBy string        `json:"granted_by,omitempty"`
-	Owner     string        `json:"owner,omitempty"`
-}
-
-// Ledger is what the table holds on one subject.
+// Ledger is what the table holds in one subject's partition.
 type Ledger struct {
-	Subject fact.Subject
-	State   State
-	Facts   []*fact.Fact // in order: the state's, and those since
-	UsedBy  []fact.Subject
+	Subject    fact.Subject
+	Checkpoint checkpoint.Checkpoint
+	// Facts are in order: the checkpoint's, and those that it does not stand in for.
+	Facts []*fact.Fact
+	// Joining lists the findings that an evaluation set out to give the subject a verdict in, and may have, without
+	// getting as far as the checkpoint that would say so.
+	Joining []string
+	// Format1Readers are the subjects that read this one under format 1, and have not been judged since.
+	Format1Readers []fact.Subject
 
-	chunks int
+	chunks int // of the stored checkpoint
 }
 
+// The sort keys in a subject's partition that are not a fact's. They come after every fact's.
 const (
-	stateKey  = "~state"
-	usedByKey = "~used-by"
+	joiningKey    = "~joining"
+	checkpointKey = "~state"
+	usedByKey     = "~used-by" // only in format 1
 )
 
-type stateItem struct {
+type checkpointItem struct {
 	header
-	Edges  []EdgeSummary `json:"edges,omitempty"`
-	Chunks int           `json:"chunks"`
-	Data   []byte        `json:"data"`
+	Edges  []checkpoint.EdgeSummary `json:"edges,omitempty"`
+	Chunks int                      `json:"chunks"`
+	Data   []byte                   `json:"data"`
+	Token  int64                    `json:"token,omitempty"`
 }
 
-type usedByItem struct {
+// joiningItem is not deleted: a checkpoint with the same token or a later one makes it void.
+type joiningItem struct {
 	header
-	User fact.Subject `json:"used_by"`
+	Findings []string `json:"findings"`
+	Token    int64    `json:"token"`
 }
 
-// ledgerItem is any of the items in a subject's partition.
-type ledgerItem struct {
+// subjectItem is any of the items in a subject's partition.
+type subjectItem struct {
 	header
 	*fact.Fact
-	Chunks int          `json:"chunks"`
-	Data   []byte       `json:"data"`
-	User   fact.Subject `json:"used_by"`
+	Chunks   int          `json:"chunks"`
+	Data     []byte       `json:"data"`
+	Token    int64        `json:"token"`
+	Findings []string     `json:"findings"`
+	Reader   fact.Subject `json:"used_by"`
 }
 
-// Ledger reads a subject backward from its state, and stops where the state takes over, so that an ordinary subject
+// firstPage is how many items are read before it is known where the checkpoint takes over.
+const firstPage = 50
+
+// Ledger reads a subject backward from its checkpoint, and stops where that takes over, so that an ordinary subject
 // costs one request and an old one no more than a young one. With whole set, it reads every fact that has not expired.
 func (s *Store) Ledger(ctx context.Context, subject fact.Subject, whole bool) (*Ledger, error) {
-	l := &Ledger{Subject: subject}
-	var facts []*fact.Fact
-	var rest [][]byte
-	q := Query{PK: subject.String(), Backward: true, Limit: 50}
+	reading := subjectReading{result: Ledger{Subject: subject}, whole: whole}
+	q := Query{PK: subject.String(), Backward: true, Limit: firstPage}
 	for {
 		page, cursor, err := s.table.Query(ctx, q)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", subject, err)
 		}
 		for _, text := range page {
-			it, err := decode[ledgerItem](text)
-			switch {
-			case err != nil:
+			if err := reading.take(text); err != nil {
 				return nil, err
-			case strings.HasPrefix(it.SK, usedByKey):
-				l.UsedBy = append(l.UsedBy, it.User)
-			case strings.HasPrefix(it.SK, stateKey+"#"):
-				rest = slices.Insert(rest, 0, it.Data)
-			case it.SK == stateKey:
-				if err := unpack(append([][]byte{it.Data}, rest...), &l.State); err != nil {
-					return nil, fmt.Errorf("item %s %s: %w", it.PK, it.SK, err)
-				}
-				if l.chunks = it.Chunks; !whole && !l.State.Folded.IsZero() {
-					q.From = stamp(l.State.Folded)
-				}
-			case it.SK < q.From:
-				cursor = nil
-			case it.Fact != nil:
-				facts = append(facts, it.Fact)
 			}
 		}
-		if q.After, q.Limit = cursor, 0; cursor == nil {
-			l.Facts = fact.Merge(facts, l.State.Facts)
-			return l, nil
+		if cursor == nil || reading.pastFolded {
+			reading.result.Facts = fact.Merge(reading.facts, reading.result.Checkpoint.Facts)
+			return &reading.result, nil
 		}
+		q.From, q.After, q.Limit = reading.from, cursor, 0
 	}
 }
 
-// stateWrites replaces a ledger's state, and keeps the subjects that it uses pointing back at it.
-func stateWrites(l *Ledger, next State, edges []EdgeSummary) (state, links []Write) {
-	pk, chunks := l.Subject.String(), pack(next)
-	if text, _ := json.Marshal(edges); len(text) > 64<<10 {
+// subjectReading takes in a partition's items, the last one first.
+type subjectReading struct {
+	result Ledger
+	whole  bool
+
+	laterChunks [][]byte
+	token       int64 // the checkpoint's
+	facts       []*fact.Fact
+	// from is the first sort key that is wanted, and pastFolded is set once an item before it has come.
+	from       string
+	pastFolded bool
+}
+
+func (r *subjectReading) take(text []byte) error {
+	it, err := decode[subjectItem](text)
+	if err != nil {
+		return err
+	}
+	switch {
+	case strings.HasPrefix(it.SK, usedByKey):
+		r.result.Format1Readers = append(r.result.Format1Readers, it.Reader)
+	case strings.HasPrefix(it.SK, checkpointKey+"#"):
+		r.laterChunks = slices.Insert(r.laterChunks, 0, it.Data)
+	case it.SK == checkpointKey:
+		return r.takeCheckpoint(it)
+	case it.SK == joiningKey && it.Token > r.token:
+		r.result.Joining = it.Findings
+	case it.SK < r.from:
+		r.pastFolded = true
+	case it.Fact != nil:
+		r.facts = append(r.facts, it.Fact)
+	}
+	return nil
+}
+
+func (r *subjectReading) takeCheckpoint(it *subjectItem) error {
+	chunks := slices.Insert(r.laterChunks, 0, it.Data)
+	if err := unpack(chunks, &r.result.Checkpoint); err != nil {
+		return fmt.Errorf("item %s %s: %w", it.PK, it.SK, err)
+	}
+	r.result.chunks, r.token = it.Chunks, it.Token
+	if folded := r.result.Checkpoint.Folded; !r.whole && !folded.IsZero() {
+		r.from = stamp(folded)
+	}
+	return nil
+}
+
+// maxEdgesBytes keeps the summary for people from crowding the checkpoint out of its item.
+const maxEdgesBytes = 64 << 10
+
+// checkpointWrites replaces a subject's checkpoint, and deletes the chunks that the new one does not need.
+func checkpointWrites(old *Ledger, outcome *checkpoint.Outcome, token int64) []Write {
+	pk, chunks, edges := old.Subject.String(), pack(outcome.Checkpoint), outcome.Edges
+	if text, _ := json.Marshal(edges); len(text) > maxEdgesBytes {
 		edges = nil
 	}
-	state = append(state, put(&stateItem{at(pk, stateKey), edges, len(chunks), chunks[0]}))
-	for n := 1; n < max(len(chunks), l.chunks); n++ {
-		if n < len(chunks) {
-			state = append(state, put(&chunkItem{at(pk, chunkKey(stateKey, n)), chunks[n]}))
-		} else {
-			state = append(state, Write{Key: Key{pk, chunkKey(stateKey, n)}, Delete: true})
-		}
+	writes := []Write{put(&checkpointItem{at(pk, checkpointKey), edges, len(chunks), chunks[0], token})}
+	for n := 1; n < len(chunks); n++ {
+		writes = append(writes, put(&chunkItem{at(pk, chunkKey(checkpointKey, n)), chunks[n]}))
 	}
-	for _, used := range next.Uses {
-		if !slices.Contains(l.State.Uses, used) {
-			links = append(links, put(&usedByItem{at(used.String(), join(usedByKey, pk)), l.Subject}))
-		}
+	for n := len(chunks); n < old.chunks; n++ {
+		writes = append(writes, Write{Key: Key{pk, chunkKey(checkpointKey, n)}, Delete: true})
 	}
-	for _, used := range l.State.Uses {
-		if !slices.Contains(next.Uses, used) {
-			links = append(links, Write{Key: Key{used.String(), join(usedByKey, pk)}, Delete: true})
-		}
-	}
-	return state, links
+	return writes
 }

@@ -15,33 +15,49 @@ type SourceReader interface {
 	Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error)
 }
 
-// Source is a fact.Source on the table that reads each thing once. After a failure it returns nothing more: check Err
-// before trusting anything worked out from it. It lives for one piece of work, which is why it holds a context.
+// Source is a fact.Source and a fact.RunSource on the table that reads each thing once. After a failure it returns
+// nothing more: check Err before trusting anything worked out from it. It lives for one piece of work, which is why it
+// holds a context.
 type Source struct {
-	// Whole makes it read every fact of a subject, and not only those since the subject's state.
+	// Whole makes History return every fact of a subject that has not expired.
 	Whole bool
-	// Denied says whether a subject's denials are worth a read. If nil, they always are.
-	Denied func(*Ledger) bool
 
-	ctx      context.Context
-	store    SourceReader
-	err      error
-	ledgers  map[fact.Subject]*Ledger
-	activity map[string][]window
+	ctx    context.Context
+	reader SourceReader
+	err    error
+	// Subjects as read from their checkpoints on, and those that have also been read whole.
+	recent, complete map[fact.Subject]*Ledger
+	denials          map[fact.Subject][]*fact.Fact
+	activity         map[string][]stretch
 }
 
-// window is a stretch of one principal's activity that has been read.
-type window struct {
+// stretch is a part of one principal's activity that has been read.
+type stretch struct {
 	from, to time.Time
-	facts    []*fact.Fact
+	facts    *fact.Set
 }
 
-// NewSource returns a source for one piece of work.
+// NewSource returns a source whose History is a subject's checkpoint and the facts since. That is exact about the
+// last two days or so, and about how things now stand.
 func NewSource(ctx context.Context, reader SourceReader) *Source {
-	return &Source{ctx: ctx, store: reader, ledgers: map[fact.Subject]*Ledger{}, activity: map[string][]window{}}
+	return &Source{
+		ctx:      ctx,
+		reader:   reader,
+		recent:   map[fact.Subject]*Ledger{},
+		complete: map[fact.Subject]*Ledger{},
+		denials:  map[fact.Subject][]*fact.Fact{},
+		activity: map[string][]stretch{},
+	}
 }
 
-// Source returns a source for one piece of work.
+// NewWholeSource returns a source whose History is every fact of a subject that has not expired.
+func NewWholeSource(ctx context.Context, reader SourceReader) *Source {
+	s := NewSource(ctx, reader)
+	s.Whole = true
+	return s
+}
+
+// Source is NewSource.
 func (s *Store) Source(ctx context.Context) *Source { return NewSource(ctx, s) }
 
 // Err is the first failure.
@@ -57,60 +73,83 @@ func Try[T any](s *Source, read func(context.Context) (T, error)) T {
 }
 
 // Ledger returns what the table holds on a subject.
-func (s *Source) Ledger(subject fact.Subject) *Ledger {
-	if s.ledgers[subject] == nil {
-		l := Try(s, func(ctx context.Context) (*Ledger, error) { return s.store.Ledger(ctx, subject, s.Whole) })
-		if s.ledgers[subject] = l; l == nil {
-			s.ledgers[subject] = &Ledger{Subject: subject}
+func (s *Source) Ledger(subject fact.Subject) *Ledger { return s.load(s.recent, subject, s.Whole) }
+
+func (s *Source) load(cache map[fact.Subject]*Ledger, subject fact.Subject, whole bool) *Ledger {
+	if cache[subject] == nil {
+		cache[subject] = Try(s, func(ctx context.Context) (*Ledger, error) { return s.reader.Ledger(ctx, subject, whole) })
+	}
+	if cache[subject] == nil {
+		cache[subject] = &Ledger{Subject: subject}
+	}
+	return cache[subject]
+}
+
+// Add puts a fact in its subject's history as this source gives it. It writes nothing.
+func (s *Source) Add(f *fact.Fact) {
+	for _, stored := range []*Ledger{s.Ledger(f.Subject()), s.complete[f.Subject()]} {
+		if stored != nil {
+			stored.Facts = fact.Merge(stored.Facts, []*fact.Fact{f})
 		}
 	}
-	return s.ledgers[subject]
 }
 
 // History implements fact.Source.
 func (s *Source) History(subject fact.Subject) []*fact.Fact { return s.Ledger(subject).Facts }
 
-// Denials implements fact.Source. Denials expire soon, so those that verdicts rest on come from the state.
-func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
-	l := s.Ledger(subject)
-	if s.Denied != nil && !s.Denied(l) {
-		return l.State.Denials
+// HistorySince implements checkpoint.Source. It reads the subject whole only if its checkpoint stands in for facts
+// after the time.
+func (s *Source) HistorySince(subject fact.Subject, since time.Time) []*fact.Fact {
+	stored := s.Ledger(subject)
+	if s.Whole || !stored.Checkpoint.Folded.After(since) {
+		return stored.Facts
 	}
-	kept := Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.store.Denials(ctx, subject) })
-	// The state's were once the latest of a flood, and may now lie in its middle.
-	return fact.NewSet(slices.Concat(kept, l.State.Denials)...).Denials(subject)
+	return s.load(s.complete, subject, true).Facts
 }
 
-// readAhead widens each read of a principal's activity, since the next question is usually about nearly the same time.
-const readAhead = 75 * time.Minute
+// readAround widens a read about some moment, since the next question is usually about nearly the same time.
+const readAround = 75 * time.Minute
 
-// Activity implements fact.Source.
-func (s *Source) byPrincipal(account string, actor fact.Actor, from, to time.Time) []*fact.Fact {
-	key := actorKey(account, actor)
-	i := slices.IndexFunc(s.activity[key], func(w window) bool { return !from.Before(w.from) && !to.After(w.to) })
-	if i < 0 {
-		w := window{from: from.Add(-readAhead), to: to.Add(readAhead)}
-		w.facts = Try(s, func(ctx context.Context) ([]*fact.Fact, error) {
-			return s.store.Activity(ctx, account, actor, w.from, w.to)
-		})
-		i, s.activity[key] = len(s.activity[key]), append(s.activity[key], w)
+// HistoryUntil implements fact.RunSource.
+func (s *Source) HistoryUntil(subject fact.Subject, until time.Time) []*fact.Fact {
+	return fact.Between(s.HistorySince(subject, until.Add(-readAround)), time.Time{}, until)
+}
+
+// Denials implements fact.Source. Denials expire soon, so those that verdicts rest on come from the checkpoint.
+func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
+	if denials, read := s.denials[subject]; read {
+		return denials
 	}
-	return fact.Between(s.activity[key][i].facts, from, to)
+	unexpired := Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.reader.Denials(ctx, subject) })
+	// The checkpoint's were once the latest of a flood, and may now lie in its middle, so all are sampled again.
+	sample := fact.NewSet(slices.Concat(unexpired, s.Ledger(subject).Checkpoint.Denials)...)
+	s.denials[subject] = sample.Denials(subject)
+	return s.denials[subject]
 }
 
 // Activity implements fact.RunSource.
 func (s *Source) Activity(c fact.Caller, from, to time.Time) []*fact.Fact {
-	all := s.byPrincipal(c.Account, fact.Actor{Principal: c.Principal}, from, to)
-	return slices.DeleteFunc(slices.Clone(all), func(f *fact.Fact) bool { return f.Caller() != c })
+	return s.activityOf(c, from, to).Activity(c, from, to)
 }
 
 // Listings implements fact.RunSource.
 func (s *Source) Listings(c fact.Caller, policy fact.Grant, from, to time.Time) []*fact.Fact {
-	all := s.byPrincipal(c.Account, fact.Actor{Principal: c.Principal}, from, to)
-	return slices.DeleteFunc(slices.Clone(all), func(f *fact.Fact) bool { return f.Op != fact.OpList || f.Grant.Key() != policy.Key() })
+	return s.activityOf(c, from, to).Listings(c, policy, from, to)
 }
 
-// HistoryUntil implements fact.RunSource.
-func (s *Source) HistoryUntil(subject fact.Subject, until time.Time) []*fact.Fact {
-	return fact.Between(s.History(subject), time.Time{}, until)
+// activityOf returns a set that holds at least what a caller's principal did from one time to another.
+func (s *Source) activityOf(c fact.Caller, from, to time.Time) *fact.Set {
+	principal := fact.Actor{Principal: c.Principal}
+	key := actorKey(c.Account, principal)
+	for _, read := range s.activity[key] {
+		if !from.Before(read.from) && !to.After(read.to) {
+			return read.facts
+		}
+	}
+	read := stretch{from: from.Add(-readAround), to: to.Add(readAround)}
+	read.facts = fact.NewSet(Try(s, func(ctx context.Context) ([]*fact.Fact, error) {
+		return s.reader.Activity(ctx, c.Account, principal, read.from, read.to)
+	})...)
+	s.activity[key] = append(s.activity[key], read)
+	return read.facts
 }

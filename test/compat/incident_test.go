@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
@@ -138,7 +139,8 @@ func newDump(t *testing.T) []byte {
 	commit, err := in.Begin(ctx, account, dumped)
 	must(t, err)
 	big := at(5, "big", "PutRolePolicy", owner, fact.Fact{Op: fact.OpGrant, Holder: large, Grant: fact.Inline("big"), Document: bulk()})
-	commit.State(&store.Ledger{Subject: big.Subject()}, store.State{Evaluated: dumped, Facts: []*fact.Fact{big}, Wake: dumped.Add(time.Minute)}, nil, false)
+	chunked := checkpoint.Checkpoint{Written: dumped, Facts: []*fact.Fact{big}, Wake: dumped.Add(time.Minute)}
+	commit.Checkpoint(&store.Ledger{Subject: big.Subject()}, &checkpoint.Outcome{Checkpoint: chunked})
 	must(t, commit.Apply(ctx))
 	must(t, in.Schedule(ctx, store.Task{Kind: store.Alert, Due: dumped, Account: account, Finding: id, Revision: 1}))
 	again := *incident()[5]

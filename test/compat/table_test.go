@@ -68,10 +68,10 @@ func factReadings(t *testing.T, in *installation) []reading {
 	}
 	return []reading{
 		reads("a holder", "create attach snapshot-1 detach tag; denied; web; 1 claim", ledger(role), func(l *store.Ledger) string {
-			return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts), ids(l.State.Denials), l.State.Stacks["attach"].Stack, len(l.State.Claims))
+			return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts), ids(l.Checkpoint.Denials), l.Checkpoint.Stacks["attach"].Stack, len(l.Checkpoint.Findings))
 		}),
 		reads("a policy", allow+" role/web", ledger(fact.DocumentSubject(account, orders)), func(l *store.Ledger) string {
-			return l.Facts[0].Document + " " + l.UsedBy[0].Name
+			return l.Facts[0].Document + " " + l.Format1Readers[0].Name
 		}),
 		reads("a cluster", "[system:nodes]", ledger(fact.ClusterSubject(account, prod)), func(l *store.Ledger) string {
 			return fmt.Sprint(l.Facts[0].Auth.Mappings[0].Groups)

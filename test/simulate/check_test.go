@@ -20,9 +20,12 @@ import (
 
 // idle reports whether the pipeline has judged every fact that it holds, and has no work due.
 func (w *world) idle() bool {
-	due := w.firstDue()
-	return w.running+w.retrying+len(w.inbox) == 0 && !w.snapshotsUnfinished() && (due.IsZero() || due.After(w.now)) && !slices.ContainsFunc(w.marks(0), func(m []byte) bool {
-		return bytes.Contains(m, []byte(`"fact":`)) || !bytes.Contains(m, []byte(`"task":"evaluate"`))
+	if w.running+w.retrying+len(w.inbox) > 0 || w.snapshotsUnfinished() {
+		return false
+	}
+	return !slices.ContainsFunc(w.tasks(), func(task store.Task) bool {
+		timer := task.Kind == store.Evaluate && task.Fact == nil
+		return !timer || !task.Due.After(w.now)
 	})
 }
 
@@ -34,7 +37,7 @@ func (w *world) snapshotsUnfinished() bool {
 func (w *world) settle() {
 	for deadline := w.now.Add(2 * time.Hour); !w.idle(); w.runUntil(w.now.Add(store.Tick)) {
 		if w.now.After(deadline) {
-			w.fail("the pipeline is never idle: %s", w.marks(1))
+			w.fail("the pipeline is never idle: %s", encode(w.tasks()[:min(1, len(w.tasks()))]))
 			return
 		}
 	}

@@ -139,19 +139,35 @@ func (w *world) ingest() {
 	}
 }
 
-// marks returns the earliest marks as they are stored, or with no limit all of them.
-func (w *world) marks(limit int) [][]byte {
-	page, _, _ := w.memory.Query(context.Background(), store.Query{PK: "due", Limit: limit})
-	return page
+// tasks returns every task that is stored, due or not, the earliest first.
+func (w *world) tasks() []store.Task {
+	tasks, err := store.New(&w.memory, w.settings).Due(context.Background(), w.now.AddDate(100, 0, 0), 0)
+	w.must(err)
+	return tasks
 }
 
-// firstDue is the time of the earliest mark, or zero.
+// firstDue is the time of the earliest task, or zero. It reads the first task of each lane.
 func (w *world) firstDue() time.Time {
-	var m struct{ Due time.Time }
-	if page := w.marks(1); len(page) > 0 {
-		w.must(json.Unmarshal(page[0], &m))
+	var first time.Time
+	for _, partition := range store.DuePartitions() {
+		for from := ""; ; {
+			page, _, _ := w.memory.Query(context.Background(), store.Query{PK: partition, From: from, Limit: 1})
+			if len(page) == 0 {
+				break
+			}
+			var task struct {
+				SK  string
+				Due time.Time
+			}
+			w.must(json.Unmarshal(page[0], &task))
+			if first.IsZero() || task.Due.Before(first) {
+				first = task.Due
+			}
+			lane, _, _ := strings.Cut(task.SK, "#")
+			from = lane + "$" // the character after the separator
+		}
 	}
-	return m.Due
+	return first
 }
 
 // wake schedules the first tick that will find something due. The idle ones before it are skipped.

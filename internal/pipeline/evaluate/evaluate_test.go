@@ -35,9 +35,10 @@ func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
 		}
 	}
 	var alerts inbox
-	e := Evaluator{Store: store.New(table, &s), Publisher: &alerts, Settings: &s, Meter: telemetry.New(io.Discard, "test")}
+	st := store.New(table, &s)
+	e := Evaluator{Store: st, Publisher: &alerts, Settings: &s, Meter: telemetry.New(io.Discard, "test")}
 	for _, name := range []string{"damaged", "sound"} {
-		_, err := e.Store.AddFact(ctx, &fact.Fact{
+		_, err := st.AddFact(ctx, &fact.Fact{
 			ID: name, Time: start, Arrived: start, Account: account, Op: fact.OpRemove, Holder: fact.NewHolder(fact.User, name), Grant: fact.Inline("main"),
 		})
 		must(err)
@@ -46,7 +47,7 @@ func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
 	must(table.Write(ctx, []store.Write{{Key: key, Item: []byte(`{"pk":"` + key.PK + `","sk":"~state","format":1,"data":"AAAA"}`)}}))
 
 	now := start.Add(s.Windows.Settle.D() + stuck)
-	marks, err := e.Store.Due(ctx, now, 10)
+	marks, err := st.Due(ctx, now, 10)
 	must(err)
 	if err := e.Handle(ctx, now, store.Job{Account: account, Queued: now, Tasks: marks}); err == nil || !strings.Contains(err.Error(), key.PK) {
 		t.Errorf("got %v, want an error that names %s", err, key.PK)
@@ -54,7 +55,7 @@ func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
 	if len(alerts) != 1 || alerts[0].Losses[0].Holder != "user/sound" {
 		t.Errorf("got the alerts %v, want one for user/sound", alerts)
 	}
-	if left, err := e.Store.Due(ctx, now, 10); err != nil || len(left) != 1 || left[0].Fact.ID != "damaged" {
+	if left, err := st.Due(ctx, now, 10); err != nil || len(left) != 1 || left[0].Fact.ID != "damaged" {
 		t.Errorf("the marks left are %v, want the damaged subject's: %v", left, err)
 	}
 }

@@ -2,77 +2,145 @@ package evaluate
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"holdfast/internal/core/advice"
+	"holdfast/internal/core/checkpoint"
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
-	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 )
 
-type unsent struct {
-	mark    store.Task
-	finding finding.Finding
+// record returns a stored finding, or nil, reading it once. It also reads the one that replaced a withdrawn finding.
+func (ev *evaluation) record(id string) *reconcile.Record {
+	if r, read := ev.records[id]; read {
+		return r
+	}
+	r := store.Try(ev.source, func(ctx context.Context) (*reconcile.Record, error) { return ev.Store.Record(ctx, id) })
+	ev.records[id] = r
+	if r != nil && r.Finding.ReplacedBy != "" {
+		ev.record(r.Finding.ReplacedBy)
+	}
+	return r
 }
 
-func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Change, pointers map[string]string) []unsent {
-	var alerts []unsent
-	latest := map[string]string{}
-	for _, c := range changes {
-		f := &c.Record.Finding
-		if len(c.Record.Verdicts) > 0 {
-			latest[reconcile.IncidentKey(&c.Record.Verdicts[0])] = f.ID
+// recordsOf reads the findings in which a subject has a verdict that is not settled, or that a flap could continue.
+func (ev *evaluation) recordsOf(subject *store.Ledger, settled time.Time) []*reconcile.Record {
+	ids := slices.Clone(subject.Joining)
+	for id, end := range subject.Checkpoint.Findings {
+		if end.IsZero() || end.After(settled.Add(-ev.Settings.Windows.Flap.D())) {
+			ids = append(ids, id)
 		}
-		var also []store.Task
-		if c.Judged && f.Status == finding.Open && ev.restorable(f) {
-			also = append(also, store.Task{Kind: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
+	}
+	slices.Sort(ids)
+	var records []*reconcile.Record
+	for _, id := range slices.Compact(ids) {
+		if r := ev.record(id); r != nil {
+			records = append(records, r)
 		}
-		if !c.Write {
+	}
+	return records
+}
+
+// readIncident reads the finding that a verdict's incident already has, as when one more role falls to a sweep.
+func (ev *evaluation) readIncident(v *finding.Verdict) {
+	key := reconcile.IncidentKey(v)
+	if _, read := ev.incidents[key]; read {
+		return
+	}
+	id := store.Try(ev.source, func(ctx context.Context) (string, error) { return ev.Store.Incident(ctx, ev.account, key) })
+	ev.incidents[key] = id
+	if id != "" {
+		ev.record(id)
+	}
+}
+
+// reconcile merges the fresh verdicts into the stored findings.
+func (ev *evaluation) reconcile() []reconcile.Change {
+	input := reconcile.Input{
+		Judged:   map[fact.Subject]checkpoint.Watermarks{},
+		Settings: ev.Settings,
+		Now:      ev.now,
+		Lookup:   ev.record,
+		Complete: ev.complete,
+	}
+	for _, subject := range ev.subjects() {
+		outcome := ev.outcomes[subject]
+		input.Judged[subject] = outcome.Watermarks
+		input.Fresh = append(input.Fresh, outcome.Verdicts...)
+	}
+	for i := range input.Fresh {
+		ev.readIncident(&input.Fresh[i])
+	}
+	for _, r := range ev.records {
+		if r != nil {
+			input.Stored = append(input.Stored, r)
+		}
+	}
+	return reconcile.Reconcile(input)
+}
+
+// complete adds to a finding what its verdicts do not say.
+func (ev *evaluation) complete(f *finding.Finding) {
+	if ev.restorable(f) {
+		f.Restores = store.Try(ev.source, func(ctx context.Context) ([]finding.Restore, error) {
+			return ev.Store.Restores(ctx, ev.account, f.ID)
+		})
+	}
+}
+
+func (ev *evaluation) restorable(f *finding.Finding) bool {
+	return ev.Settings.Restore.Mode != settings.RestoreOff && advice.Restorable(f.Kind)
+}
+
+// displaced lists the subjects that were not judged, and whose verdicts would move to another finding.
+func (ev *evaluation) displaced(changes []reconcile.Change) []fact.Subject {
+	var subjects []fact.Subject
+	for _, change := range changes {
+		had := map[fact.Subject]bool{}
+		if old := ev.records[change.Record.Finding.ID]; old != nil {
+			for _, v := range old.Verdicts {
+				had[v.Subject] = true
+			}
+		}
+		for _, v := range change.Record.Verdicts {
+			if ev.triggers[v.Subject] == nil && !had[v.Subject] {
+				subjects = append(subjects, v.Subject)
+			}
+		}
+	}
+	return subjects
+}
+
+// writeFindings adds the changed findings to the commit, and returns the alerts that are then to be sent.
+func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Change) []unsentAlert {
+	var alerts []unsentAlert
+	latest := map[string]string{} // the finding that each incident's next verdict is to join
+	for _, change := range changes {
+		record, f := change.Record, &change.Record.Finding
+		if len(record.Verdicts) > 0 && f.Status != finding.Dismissed {
+			latest[reconcile.IncidentKey(&record.Verdicts[0])] = f.ID
+		}
+		if !change.Write {
 			continue
 		}
-		if mark := commit.Record(c.Record, c.Alert, also...); c.Alert {
-			alerts = append(alerts, unsent{mark, f.Alert()})
+		var restore []store.Task
+		if change.Judged && f.Status == finding.Open && ev.restorable(f) {
+			restore = append(restore, store.Task{Kind: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
+		}
+		task := commit.Record(record, change.Alert, restore...)
+		if change.Alert {
+			alerts = append(alerts, unsentAlert{task, f.Alert()})
 		}
 	}
 	for _, incident := range slices.Sorted(maps.Keys(latest)) {
-		if pointers[incident] != latest[incident] {
+		if ev.incidents[incident] != latest[incident] {
 			commit.Point(incident, latest[incident])
 		}
 	}
 	return alerts
-}
-
-func (ev *evaluation) restorable(f *finding.Finding) bool {
-	return ev.Settings.Restore.Mode != settings.RestoreOff && (f.Kind == finding.CrossStackDetach || f.Kind == finding.SelfErase)
-}
-
-func (ev *evaluation) restores(f *finding.Finding) []finding.Restore {
-	if !ev.restorable(f) {
-		return f.Restores
-	}
-	return store.Try(ev.source, func(ctx context.Context) ([]finding.Restore, error) { return ev.Store.Restores(ctx, ev.account, f.ID) })
-}
-
-func (e *Evaluator) resend(ctx context.Context, m store.Task) error {
-	alert, err := e.Store.Alert(ctx, m)
-	if err != nil {
-		return err
-	}
-	if alert == nil {
-		return e.Store.Done(ctx, m)
-	}
-	return e.publish(ctx, m, alert)
-}
-
-// publish sends an alert and then deletes its mark. A crash between the two repeats the alert, and none loses it.
-func (e *Evaluator) publish(ctx context.Context, m store.Task, alert *finding.Finding) error {
-	if err := e.Publisher.Publish(ctx, alert); err != nil {
-		return fmt.Errorf("publish %s: %w", alert.ID, err)
-	}
-	e.Meter.Add(telemetry.Findings, 1)
-	e.Meter.Info("alert", "finding", alert.ID, "revision", alert.Revision, "kind", alert.Kind, "status", alert.Status, "account", alert.Account)
-	return e.Store.Done(ctx, m)
 }

@@ -1,0 +1,122 @@
+package checkpoint
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+// next makes the checkpoint that follows a pass, and checks it by applying the rules to what it keeps.
+func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
+	old := p.from
+	next := Checkpoint{
+		Watermark: w.Next,
+		Written:   j.Now,
+		Reviewed:  old.Reviewed,
+		Folded:    old.Folded,
+		Denials:   keptDenials(p, w),
+		Refused:   refused(p.denials),
+		Answers:   sortedAnswers(p.answers, nil),
+		Stacks:    old.Stacks,
+	}
+	if p.whole {
+		next.Reviewed = j.Now
+	}
+
+	foldUntil := finding.Later(exactFrom(w.Next, j.Settings.Windows), old.Folded)
+	pinned := pins(p.verdicts, foldUntil, w)
+	settled := fact.Between(p.facts, time.Time{}, foldUntil)
+	kept := compact(settled, j.depth(), pinned)
+	if len(kept) < len(settled) {
+		next.Folded = finding.Later(old.Folded, settled[len(settled)-1].Time)
+	}
+	// The later facts will be read from the table. They are compacted too, in case they expire before then.
+	readable := slices.Concat(kept, p.facts[len(settled):])
+	next.Facts = fact.Merge(kept, compact(readable, j.depth(), pinned))
+	for _, other := range slices.SortedFunc(maps.Keys(p.histories), fact.CompareSubjects) {
+		next.Borrowed = append(next.Borrowed, withContext(p.histories[other], pinned)...)
+	}
+
+	check := (&pass{judge: j, subject: p.subject, from: &next, facts: readable, denials: p.denials}).run()
+	if digestOf(check.unfinished(w.Next)) == digestOf(p.unfinished(w.Next)) {
+		next.Digest = check.digest(w.Next)
+		next.Answers = sortedAnswers(check.answers, nil)
+	}
+	used := slices.AppendSeq(slices.Collect(maps.Keys(p.histories)), maps.Keys(check.histories))
+	slices.SortFunc(used, fact.CompareSubjects)
+	next.Uses = slices.Compact(used)
+	return next
+}
+
+// depth is how many changes are kept of each thing: enough to show a flap twice over.
+func (j *Judge) depth() int { return 4*j.Settings.Windows.FlapCount + 4 }
+
+// pins returns the ids of the facts that must be kept because a verdict rests on them. Those are the facts of a loss
+// that lasts, and those about to be folded whose verdict is not final or has denials that will be read again.
+func pins(verdicts []finding.Verdict, foldUntil time.Time, w Watermarks) map[string]bool {
+	pinned := map[string]bool{}
+	for i := range verdicts {
+		v := &verdicts[i]
+		stillRead := v.OpenAt(w.Next) || len(v.Denied) > 0 && v.OpenAt(w.DenialsExpired)
+		folding := !v.First.After(foldUntil)
+		needed := v.End.IsZero() || folding && stillRead
+		if !needed {
+			continue
+		}
+		for _, f := range v.Facts {
+			if f != nil {
+				pinned[f.ID] = true
+			}
+		}
+	}
+	return pinned
+}
+
+// keptDenials returns the denials to keep past their expiry: those of a verdict that is not final for them, and the
+// ones kept before for as long as a finding lasts. A late fact can have such a finding counted again from its start.
+func keptDenials(p *pass, w Watermarks) []*fact.Fact {
+	var denials []*fact.Fact
+	for _, v := range p.unfinished(w.DenialsExpired) {
+		for _, f := range v.Facts {
+			if f != nil && f.IsDenial() {
+				denials = append(denials, f)
+			}
+		}
+	}
+	lasts := func(end time.Time) bool { return end.IsZero() || end.After(w.DenialsExpired) }
+	if slices.ContainsFunc(slices.Collect(maps.Values(p.from.Findings)), lasts) {
+		denials = append(denials, p.from.Denials...)
+	}
+	// A finding counts no more of one action than this.
+	count := map[string]int{}
+	return slices.DeleteFunc(fact.Merge(denials), func(f *fact.Fact) bool {
+		count[f.Refused()]++
+		return count[f.Refused()] > 2*fact.SampleSize
+	})
+}
+
+// refused names, in order, what some denials refused.
+func refused(denials []*fact.Fact) []string {
+	var names []string
+	for _, f := range denials {
+		names = append(names, f.Refused())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// sortedAnswers joins two sets of answers, in order of key.
+func sortedAnswers(byKey map[string]Answer, more []Answer) []Answer {
+	all := maps.Clone(byKey)
+	for _, answer := range more {
+		all[answer.Key()] = answer
+	}
+	var sorted []Answer
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		sorted = append(sorted, all[key])
+	}
+	return sorted
+}

@@ -1,0 +1,133 @@
+package checkpoint
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/core/detect"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/owner"
+)
+
+// pass is one application of the rules to one subject. It is their source of facts and of runs, so it sees all that
+// they read.
+type pass struct {
+	judge   *Judge
+	subject fact.Subject
+	// from is the checkpoint that the pass starts from. A pass over the whole history uses it only for what has expired.
+	from  *Checkpoint
+	whole bool
+	// The subject's own facts.
+	facts, denials []*fact.Fact
+
+	// What the rules read, and what they concluded.
+	histories map[fact.Subject][]*fact.Fact
+	answers   map[string]Answer
+	verdicts  []finding.Verdict
+
+	recorded map[string]Answer // from.Answers, by key
+}
+
+// run applies the rules.
+func (p *pass) run() *pass {
+	p.histories, p.answers, p.recorded = map[fact.Subject][]*fact.Fact{}, map[string]Answer{}, map[string]Answer{}
+	for _, answer := range p.from.Answers {
+		p.recorded[answer.Key()] = answer
+	}
+	p.verdicts = detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject).Verdicts
+	return p
+}
+
+// History implements fact.Source.
+func (p *pass) History(subject fact.Subject) []*fact.Fact {
+	if subject == p.subject {
+		return p.facts
+	}
+	if facts, read := p.histories[subject]; read {
+		return facts
+	}
+	var since time.Time
+	if !p.whole {
+		since = exactFrom(p.from.Watermark, p.judge.Settings.Windows)
+	}
+	facts := p.judge.Source.HistorySince(subject, since)
+	borrowed := slices.DeleteFunc(slices.Clone(p.from.Borrowed), func(f *fact.Fact) bool { return f.Subject() != subject })
+	if len(borrowed) > 0 {
+		facts = fact.Merge(facts, borrowed)
+	}
+	p.histories[subject] = facts
+	return facts
+}
+
+// Denials implements fact.Source. A denial has no topic, so a rule that read another subject's would never be applied
+// again when they changed.
+func (p *pass) Denials(subject fact.Subject) []*fact.Fact {
+	if subject != p.subject {
+		panic("a rule on " + p.subject.String() + " read the denials of " + subject.String())
+	}
+	return p.denials
+}
+
+// Summarize implements owner.Runs. A question about a settled or an expired run gets the answer that it got before.
+func (p *pass) Summarize(q owner.Question) owner.RunSummary {
+	if !q.Change.InRun() {
+		return owner.RunSummary{ID: q.Change.ID, Alone: true}
+	}
+	key := questionKey(q)
+	if answer, asked := p.answers[key]; asked {
+		return p.named(answer)
+	}
+	answer, known := p.recorded[key]
+	if !known || !p.replays(q.Change) {
+		q.Change = q.Change.Brief()
+		answer = Answer{q, p.judge.Runs.Summarize(q)}
+	}
+	p.answers[key] = answer
+	return p.named(answer)
+}
+
+// replays reports whether a change's run is past being read again: it is settled, or a part of it may have expired.
+func (p *pass) replays(change *fact.Fact) bool {
+	s := p.judge.Settings
+	span := owner.RunSpan(s.Windows)
+	settled := !p.whole && !change.Time.After(p.from.Watermark.Add(span))
+	expired := p.judge.Now.Sub(change.Arrived) > s.Retention.History.D()-span
+	return settled || expired
+}
+
+// named fills in the stack of a grant whose run expired before any rule asked about it.
+func (p *pass) named(answer Answer) owner.RunSummary {
+	summary := answer.Summary
+	if summary.Alone && !summary.Stack.Known() {
+		summary.Stack = p.from.Stacks[answer.Change.ID]
+	}
+	return summary
+}
+
+// unfinished returns the verdicts that were not over by a time.
+func (p *pass) unfinished(t time.Time) []finding.Verdict {
+	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool { return !v.OpenAt(t) })
+}
+
+// digest sums up which verdicts there are on the past that a watermark settles. It leaves out how they end and what
+// they broke, since those change with new facts and bear on nothing else.
+//
+// A verdict that is over counts only if it is on one of the subject's own facts. Another subject drops its old facts
+// in its own time, and that is no news.
+func (p *pass) digest(watermark time.Time) string {
+	late := lateUntil(watermark, p.judge.Settings.Windows)
+	own := map[string]bool{}
+	for _, f := range fact.Between(p.facts, time.Time{}, late) {
+		own[f.ID] = true
+	}
+	var keys []string
+	for i := range p.verdicts {
+		v := &p.verdicts[i]
+		if !v.First.After(late) && (v.OpenAt(watermark) || own[v.Event]) {
+			keys = append(keys, string(v.Kind)+" "+v.Key())
+		}
+	}
+	slices.Sort(keys)
+	return digestOf(keys)
+}
