@@ -6,6 +6,8 @@ import (
 	"testing"
 	"text/tabwriter"
 	"time"
+
+	"holdfast/internal/store"
 )
 
 // Prices in dollars: list prices for us-east-1, with no free tier.
@@ -179,8 +181,8 @@ func TestMonthlyBill(t *testing.T) {
 	}
 	t.Log(out.String())
 
-	if c.tick.requests != 1 || c.tick.writeUnits != 0 {
-		t.Errorf("an idle tick took %v, want one read", c.tick)
+	if c.tick.requests != len(store.DuePartitions()) || c.tick.writeUnits != 0 {
+		t.Errorf("an idle tick took %v, want one read of each partition", c.tick)
 	}
 	if c.snapshot.writeUnits > 10 {
 		t.Errorf("a snapshot that found nothing new took %v", c.snapshot)

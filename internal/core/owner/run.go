@@ -49,7 +49,7 @@ func FindRun(source fact.RunSource, f *fact.Fact, w settings.Windows) *Run {
 			to = latest
 		}
 		wider := source.Activity(caller, from, to)
-		if len(wider) == len(chain) {
+		if len(wider) <= len(chain) { // fewer only if the source has failed
 			break
 		}
 		chain = wider
