@@ -150,7 +150,7 @@ func (r *Reader) readRow(e *export, cells []string) error {
 	if err != nil {
 		return r.problem(r.Position(), err)
 	}
-	return r.emit(Entry{CloudTrail: text, Partial: e.isPartial(), Skim: Skim{
+	return r.emit(Entry{CloudTrail: text, Partial: e.isPartial(), LocalTime: e.noZone, Skim: Skim{
 		[]byte(record.EventTime), []byte(record.EventName), []byte(record.EventSource),
 		[]byte(record.ErrorCode), []byte(record.RecipientAccountID), []byte(record.AWSRegion),
 	}})

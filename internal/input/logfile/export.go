@@ -18,6 +18,7 @@ type export struct {
 	reader  *Reader
 	cells   []string
 	mangled bool // an account id has been reported
+	noZone  bool // some time has had no zone
 }
 
 const useOriginal = "scan the file as it was downloaded"
@@ -125,6 +126,7 @@ func (e *export) time() (string, error) {
 	}
 	for _, layout := range []string{"2006-01-02, 03:04:05 PM", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"} {
 		if when, err := time.Parse(layout, text); err == nil {
+			e.noZone = true
 			e.reader.note("A CSV export's times have no zone, and were read as UTC.")
 			return when.Format(time.RFC3339Nano), nil
 		}

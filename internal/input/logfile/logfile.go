@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"holdfast/internal/input/kubeaudit"
-	"holdfast/internal/input/logfile/gunzip"
 )
 
 // Limits on the input. CloudTrail's records stay under 1 MB, and nest about a dozen deep.
@@ -38,7 +37,9 @@ type Entry struct {
 	EnvelopeAccount string
 	// Partial marks a record rebuilt from an export that leaves out request parameters.
 	Partial bool
-	Skim    Skim
+	// LocalTime marks a record whose time had no zone, and was read as UTC.
+	LocalTime bool
+	Skim      Skim
 }
 
 // Skim holds the top-level fields that were noted while the record's syntax was checked, each as encoding/json would
@@ -90,7 +91,7 @@ type Reader struct {
 // layer holds the buffers for one layer of an input, from the first time that they are needed.
 type layer struct {
 	buffer []byte
-	gzip   *gunzip.Reader
+	gzip   gzipReader
 }
 
 // reading is the state of one input.

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"holdfast/internal/input/logfile/gunzip"
 )
 
 // sniffSize is how much of the input decides what it is.
@@ -48,12 +46,9 @@ func (r *Reader) unpack(src io.Reader) error {
 // unwrap returns what is inside the outermost layer, or nil for plain text.
 func (l *layer) unwrap(in *window) io.Reader {
 	switch start := in.peek(sniffSize); {
-	case hasPrefix(start, gunzip.Magic):
-		if l.gzip == nil {
-			l.gzip = new(gunzip.Reader)
-		}
-		l.gzip.Reset(in)
-		return l.gzip
+	case hasPrefix(start, gzipMagic):
+		l.gzip.reset(in)
+		return &l.gzip
 	case hasPrefix(bytes.TrimLeft(start, "\ufeff \t\r\n\""), base64Magic):
 		return &base64Reader{src: bufio.NewReader(in)}
 	case len(start) < 4:
@@ -133,8 +128,8 @@ func notALog(start []byte) error {
 
 // unpackPayload decodes one payload that is already in memory.
 func unpackPayload(data string) ([]byte, error) {
-	unpacked := new(gunzip.Reader)
-	unpacked.Reset(&base64Reader{src: strings.NewReader(data)})
+	unpacked := new(gzipReader)
+	unpacked.reset(&base64Reader{src: strings.NewReader(data)})
 	text, err := io.ReadAll(io.LimitReader(unpacked, MaxRecord+1))
 	switch {
 	case err != nil:
