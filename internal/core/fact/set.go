@@ -19,49 +19,52 @@ type Source interface {
 	Denials(Subject) []*Fact
 }
 
-// Set is a Source in memory. Its size follows the number of changes and not the number of denials.
-// It is not safe for concurrent use.
+// Set is a Source and a RunSource in memory. Its size follows the number of changes and not the number of denials.
+// Of two facts with one id and one time it keeps the first. It is not safe for concurrent use.
 type Set struct {
-	seen     map[string]bool
-	history  map[Subject]*list
-	activity map[Caller]*list
-	listings map[listingKey]*list
-	denials  map[Subject]map[string][]*Fact
+	history  map[Subject]*sortedList
+	activity map[Caller]*sortedList
+	listings map[listingKey]*sortedList
+	// denials holds each subject's samples, by what was refused.
+	denials map[Subject]map[string][]*Fact
 }
 
 type listingKey struct{ account, principal, policy string }
 
-// list sorts itself when it is read.
-type list struct {
+// sortedList takes facts in any order. It sorts them and drops repeats when it is next read.
+type sortedList struct {
 	facts  []*Fact
 	sorted bool
 }
 
-func (l *list) read() []*Fact {
+func (l *sortedList) read() []*Fact {
 	if l == nil {
 		return nil
 	}
 	if !l.sorted {
-		slices.SortFunc(l.facts, Compare)
-		l.sorted = true
+		l.facts, l.sorted = Merge(l.facts), true
 	}
 	return l.facts
 }
 
-func push[K comparable](lists map[K]*list, key K, f *Fact) {
-	if lists[key] == nil {
-		lists[key] = &list{}
+// push adds a fact to one of some lists, which it starts if need be.
+func push[K comparable](lists map[K]*sortedList, key K, f *Fact) {
+	list := lists[key]
+	if list == nil {
+		lists[key] = &sortedList{facts: []*Fact{f}, sorted: true}
+		return
 	}
-	lists[key].facts, lists[key].sorted = append(lists[key].facts, f), false
+	last := list.facts[len(list.facts)-1]
+	list.sorted = list.sorted && Compare(last, f) < 0
+	list.facts = append(list.facts, f)
 }
 
 // NewSet returns a set that holds the facts.
 func NewSet(facts ...*Fact) *Set {
 	s := &Set{
-		seen:     map[string]bool{},
-		history:  map[Subject]*list{},
-		activity: map[Caller]*list{},
-		listings: map[listingKey]*list{},
+		history:  map[Subject]*sortedList{},
+		activity: map[Caller]*sortedList{},
+		listings: map[listingKey]*sortedList{},
 		denials:  map[Subject]map[string][]*Fact{},
 	}
 	for _, f := range facts {
@@ -70,47 +73,47 @@ func NewSet(facts ...*Fact) *Set {
 	return s
 }
 
-// Add stores a fact, and reports false for one that the set already holds.
-func (s *Set) Add(f *Fact) bool {
+// Add stores a fact.
+func (s *Set) Add(f *Fact) {
 	if f.IsDenial() {
-		return s.addDenial(f)
+		s.addDenial(f)
+		return
 	}
-	key := f.Account + "#" + f.ID
-	if s.seen[key] {
-		return false
-	}
-	s.seen[key] = true
 	push(s.history, f.Subject(), f)
-	if f.InRun() {
-		push(s.activity, f.Caller(), f)
+	if !f.InRun() {
+		return
 	}
-	if f.InRun() && f.Op == OpList {
+	push(s.activity, f.Caller(), f)
+	if f.Op == OpList {
 		push(s.listings, listingKey{f.Account, f.Actor.Key(), f.Grant.Key()}, f)
 	}
-	return true
 }
 
-func (s *Set) addDenial(f *Fact) bool {
-	subject, action := f.Subject(), f.Refused()
-	if s.denials[subject] == nil {
-		s.denials[subject] = map[string][]*Fact{}
+// addDenial puts a denial in its sample, and drops the middle one if the sample is then too large.
+func (s *Set) addDenial(f *Fact) {
+	subject, refused := f.Subject(), f.Refused()
+	samples := s.denials[subject]
+	if samples == nil {
+		samples = map[string][]*Fact{}
+		s.denials[subject] = samples
 	}
-	sample := s.denials[subject][action]
+	sample := samples[refused]
 	at, held := slices.BinarySearchFunc(sample, f, Compare)
 	if held {
-		return false
+		return
 	}
 	sample = slices.Insert(sample, at, f)
 	if len(sample) > 2*SampleSize {
 		sample = slices.Delete(sample, SampleSize, SampleSize+1)
 	}
-	s.denials[subject][action] = sample
-	return true
+	samples[refused] = sample
 }
 
 // Subjects lists every subject that has a fact, in order.
 func (s *Set) Subjects() []Subject {
-	all := slices.AppendSeq(slices.Collect(maps.Keys(s.history)), maps.Keys(s.denials))
+	all := make([]Subject, 0, len(s.history)+len(s.denials))
+	all = slices.AppendSeq(all, maps.Keys(s.history))
+	all = slices.AppendSeq(all, maps.Keys(s.denials))
 	slices.SortFunc(all, CompareSubjects)
 	return slices.Compact(all)
 }

@@ -1,116 +1,121 @@
 package scan
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"hash/maphash"
 	"reflect"
 	"slices"
 	"sync"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/input/kubeaudit"
 )
 
-// collector holds facts until every input is read. A fact.Set keeps the first copy that it is given and needs a
-// fact's cluster in full; here the best copy wins, and the cluster may be completed by a file that is read later.
+// collector holds every worker's facts until all inputs are read. Only then is it known which copy of a record says
+// most, which cluster a Kubernetes log belongs to, and which dates are outliers.
 type collector struct {
-	mu      sync.Mutex
-	changes map[identity]candidate
-	denials *fact.Set
-	// seen has a hash for each relevant record, so that repeats are counted even of denials that left the sample.
-	seen       map[uint64]struct{}
-	seed       maphash.Seed
-	duplicates int
+	mu sync.Mutex
+	// changes has the first change that came with each id. A later one goes to variants unless it is identical.
+	changes  map[eventKey]candidate
+	variants []candidate
+	// Denials dated ahead of the clock are sampled apart, so that outliers cannot push real ones out of a sample.
+	denials, denialsAhead *fact.Set
+	// seenDenials has a hash of each denial's id and time, so that repeats are counted even of those not in a sample.
+	seenDenials map[uint64]struct{}
+	seed        maphash.Seed
+	duplicates  int
 }
 
-type identity struct{ account, id string }
+type eventKey struct{ account, id string }
 
+// candidate is a fact that may yet give way to a better copy of its record.
 type candidate struct {
 	*fact.Fact
+	// partial marks a fact from an export that leaves out request parameters.
 	partial bool
 }
 
 func newCollector() *collector {
-	return &collector{changes: map[identity]candidate{}, denials: fact.NewSet(), seen: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	return &collector{
+		changes:      map[eventKey]candidate{},
+		denials:      fact.NewSet(),
+		denialsAhead: fact.NewSet(),
+		seenDenials:  map[uint64]struct{}{},
+		seed:         maphash.MakeSeed(),
+	}
 }
 
-// add takes the facts of one record.
-func (c *collector) add(facts []*fact.Fact, partial bool) {
+// add takes the facts of one record, which is ahead if its date is after the clock's.
+func (c *collector) add(facts []*fact.Fact, partial, ahead bool) {
 	if len(facts) == 0 {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f := facts[0]; f.Op != fact.OpUse { // those repeat by design, and come last
-		hash := maphash.Comparable(c.seed, identity{f.Account, f.ID})
-		if _, repeated := c.seen[hash]; repeated {
+	for i, f := range facts {
+		var repeated bool
+		if f.IsDenial() {
+			repeated = c.addDenial(f, ahead)
+		} else {
+			repeated = c.addChange(candidate{f, partial})
+		}
+		if repeated && i == 0 && countsAsRecord(f) {
 			c.duplicates++
 		}
-		c.seen[hash] = struct{}{}
-	}
-	for _, f := range facts {
-		key, offered := identity{f.Account, f.ID}, candidate{f, partial}
-		if f.IsDenial() {
-			c.denials.Add(f)
-		} else if held, found := c.changes[key]; !found || compareCopies(offered, held) < 0 {
-			c.changes[key] = offered
-		}
 	}
 }
 
-// compareCopies puts first the copy of a fact that says more.
-func compareCopies(a, b candidate) int {
+// countsAsRecord reports whether a repeat of the fact means that a record was given twice. All of a service account's
+// writes of one kind in a day give the same OpUse fact, so its repeats mean nothing.
+func countsAsRecord(f *fact.Fact) bool { return f.Op != fact.OpUse }
+
+func (c *collector) addDenial(f *fact.Fact, ahead bool) (repeated bool) {
+	type occurrence struct {
+		eventKey
+		second int64
+	}
+	hash := maphash.Comparable(c.seed, occurrence{eventKey{f.Account, f.ID}, f.Time.Unix()})
+	_, repeated = c.seenDenials[hash]
+	c.seenDenials[hash] = struct{}{}
+	if ahead {
+		c.denialsAhead.Add(f)
+	} else {
+		c.denials.Add(f)
+	}
+	return repeated
+}
+
+func (c *collector) addChange(offered candidate) (repeated bool) {
+	key := eventKey{offered.Account, offered.ID}
+	held, found := c.changes[key]
 	switch {
-	case a.partial && !b.partial:
-		return 1
-	case b.partial && !a.partial:
-		return -1
-	case reflect.DeepEqual(a, b):
-		return 0
+	case !found:
+		c.changes[key] = offered
+	case reflect.DeepEqual(offered, held):
+		return true
+	default:
+		c.variants = append(c.variants, offered)
 	}
-	x, _ := json.Marshal(a.Fact) // a fact holds nothing that can fail
-	y, _ := json.Marshal(b.Fact)
-	return cmp.Or(cmp.Compare(len(y), len(x)), bytes.Compare(x, y))
+	return false
 }
 
-// all lists the facts, with the copies of one record together and the best of them first.
-func (c *collector) all() []candidate {
-	all := make([]candidate, 0, len(c.changes))
-	for _, f := range c.changes {
-		all = append(all, f)
+// drain returns every fact, in no order, and lets go of the collector's own tables.
+func (c *collector) drain() []candidate {
+	denials := slices.Concat(sampled(c.denials), sampled(c.denialsAhead))
+	all := make([]candidate, 0, len(c.changes)+len(c.variants)+len(denials))
+	for _, change := range c.changes {
+		all = append(all, change)
 	}
-	for _, subject := range c.denials.Subjects() {
-		for _, f := range c.denials.Denials(subject) {
-			all = append(all, candidate{Fact: f})
-		}
-	}
-	slices.SortFunc(all, func(a, b candidate) int {
-		if order := cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.Account, a.Account)); order != 0 {
-			return order
-		}
-		return compareCopies(a, b)
-	})
+	all = append(all, c.variants...)
+	all = append(all, denials...)
+	c.changes, c.variants, c.denials, c.denialsAhead, c.seenDenials = nil, nil, nil, nil, nil
 	return all
 }
 
-// set builds the final set, with each Kubernetes log's cluster as placed gives it, and counts the duplicates.
-func (c *collector) set(all []candidate, placed map[kubeaudit.Log]kubeaudit.Log) (*fact.Set, int) {
-	set, duplicates := fact.NewSet(), c.duplicates
-	var last identity
-	for _, f := range all {
-		if f.Account == "" && last.id == f.ID && last.account != "" { // the same record, from a form that names no account
-			if f.Op != fact.OpUse {
-				duplicates++
-			}
-			continue
+func sampled(denials *fact.Set) []candidate {
+	var all []candidate
+	for _, subject := range denials.Subjects() {
+		for _, f := range denials.Denials(subject) {
+			all = append(all, candidate{Fact: f})
 		}
-		last = identity{f.Account, f.ID}
-		if log, found := placed[kubeaudit.Log{Account: f.Account, Cluster: f.Cluster}]; found {
-			f.Account, f.Cluster = log.Account, log.Cluster
-		}
-		set.Add(f.Fact)
 	}
-	return set, duplicates
+	return all
 }

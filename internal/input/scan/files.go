@@ -6,80 +6,90 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
-// Files is the Source for local files and folders. It follows symbolic links, but not in circles.
+// Files is the Source for local files and folders. It follows symbolic links, and reads each folder once however many
+// paths lead to it.
 type Files []string
 
 // List implements Source.
 func (paths Files) List(ctx context.Context, add func(Input)) ([]string, error) {
+	w := walker{add: add, visited: map[string]bool{}}
 	for _, path := range paths {
-		walk(ctx, path, nil, add)
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			add(Unreadable(path, err))
+		case info.IsDir():
+			w.folder(ctx, path)
+		default:
+			input := fileInput(path, info)
+			input.Named = true
+			add(input)
+		}
 	}
 	return nil, ctx.Err()
 }
 
-func walk(ctx context.Context, path string, parents []fs.FileInfo, add func(Input)) {
-	info, err := os.Stat(path)
-	named := len(parents) == 0
-	switch {
-	case ctx.Err() != nil:
-	case err != nil:
-		add(Unreadable(path, err))
-	case info.IsDir():
-		if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
+func fileInput(path string, info fs.FileInfo) Input {
+	open := func(context.Context) (io.ReadCloser, error) { return os.Open(path) }
+	return Input{Name: path, Size: info.Size(), Open: open}
+}
+
+// walker lists the files under folders.
+type walker struct {
+	add     func(Input)
+	visited map[string]bool // by realPath
+}
+
+func (w walker) folder(ctx context.Context, path string) {
+	resolved, err := realPath(path)
+	if err != nil {
+		w.add(Unreadable(path, err))
+		return
+	}
+	if w.visited[resolved] {
+		return
+	}
+	w.visited[resolved] = true
+
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		w.add(Unreadable(path, err)) // and the entries that could be read still are
+	}
+	for _, entry := range entries {
+		if ctx.Err() != nil {
 			return
 		}
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			add(Unreadable(path, err))
-		}
-		for _, entry := range entries {
-			walk(ctx, filepath.Join(path, entry.Name()), append(parents, info), add)
-		}
-	case named || info.Mode().IsRegular(): // a pipe that happens to lie in a folder would never end
-		add(Input{Name: path, Size: info.Size(), Named: named, Open: func(context.Context) (io.ReadCloser, error) {
-			return os.Open(path)
-		}})
+		w.entry(ctx, filepath.Join(path, entry.Name()), entry.Type())
 	}
 }
 
-// Stream is the Source for one open stream, such as standard input.
-type Stream struct {
-	Name   string
-	Reader io.Reader
-}
-
-// List implements Source.
-func (s Stream) List(_ context.Context, add func(Input)) ([]string, error) {
-	add(Input{Name: s.Name, Named: true, Open: func(ctx context.Context) (io.ReadCloser, error) {
-		// A read of a terminal or a pipe cannot be interrupted, so it is left behind if the scan is cancelled.
-		r, w := io.Pipe()
-		context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-		go func() {
-			_, err := io.Copy(w, s.Reader)
-			w.CloseWithError(err)
-		}()
-		return r, nil
-	}})
-	return nil, nil
-}
-
-// Generate makes an input's Open out of a function that writes its content, as a source that pages through an API
-// does. If the function fails, what it had written is still read.
-func Generate(write func(context.Context, io.Writer) error) func(context.Context) (io.ReadCloser, error) {
-	return func(ctx context.Context) (io.ReadCloser, error) {
-		r, w := io.Pipe()
-		go func() {
-			if err := write(ctx, w); err != nil {
-				w.CloseWithError(sourceError{err})
-			}
-			w.CloseWithError(io.EOF)
-		}()
-		return r, nil
+func (w walker) entry(ctx context.Context, path string, mode fs.FileMode) {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() && mode&fs.ModeSymlink != 0 {
+		// The walk goes on from the link's target, since the system follows only so many links in one path.
+		path, err = realPath(path)
+	}
+	switch {
+	case err != nil:
+		w.add(Unreadable(path, err))
+	case info.IsDir():
+		w.folder(ctx, path)
+	case info.Mode().IsRegular(): // a pipe that happens to lie in a folder would never end
+		w.add(fileInput(path, info))
 	}
 }
 
-// sourceError is a failure to generate an input. A position in text that the user never sees would say nothing.
-type sourceError struct{ error }
+// realPath is the absolute path of a file, with no symbolic link in it. With an error it returns the path as given.
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return path, err
+	}
+	resolved, err := filepath.EvalSymlinks(absolute)
+	if err != nil {
+		return path, err
+	}
+	return resolved, nil
+}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,8 @@ type Result struct {
 	Coverage finding.Coverage
 	// Notes say what the input did not allow to be checked. Problems name what could not be read.
 	Notes, Problems []string
+	// Warnings are the notes about records that are wrong in themselves: dated in the future, or sharing an event id.
+	Warnings []string
 }
 
 // Input is one file, object or stream of records, in any form that package logfile knows.
@@ -60,6 +63,8 @@ type Options struct {
 	Workers int
 	// Progress, if set, is kept up to date.
 	Progress *Progress
+	// Now is the clock by which a record is dated in the future. Zero means the machine's.
+	Now time.Time
 }
 
 // Progress counts a running scan's work. The totals grow until Listed is set.
@@ -85,6 +90,7 @@ const listAhead = 1 << 15
 // problems may say why.
 func Run(ctx context.Context, options Options, sources ...Source) (*Result, error) {
 	options.Progress = cmp.Or(options.Progress, &Progress{})
+	options.Now = cmp.Or(options.Now, time.Now())
 	group, ctx := errgroup.WithContext(ctx)
 	inputs, facts := make(chan *Input, listAhead), newCollector()
 	var notes []string
@@ -95,7 +101,7 @@ func Run(ctx context.Context, options Options, sources ...Source) (*Result, erro
 	})
 	workers := make([]*worker, cmp.Or(options.Workers, runtime.GOMAXPROCS(0)))
 	for i := range workers {
-		workers[i] = &worker{Options: options, facts: facts, tally: newTally(), places: map[string]bool{}}
+		workers[i] = newWorker(options, facts)
 		group.Go(func() error { return workers[i].run(ctx, inputs) })
 	}
 	if err := group.Wait(); err != nil {
@@ -106,7 +112,7 @@ func Run(ctx context.Context, options Options, sources ...Source) (*Result, erro
 	for _, w := range workers {
 		total.add(w.tally)
 	}
-	return total.result(facts, options.Scope)
+	return total.result(facts, options.Scope), total.emptiness()
 }
 
 func list(ctx context.Context, sources []Source, inputs chan<- *Input, progress *Progress) ([]string, error) {

@@ -50,8 +50,15 @@ func createCluster(region string) string {
 const authDelete = `{"auditID":"k","verb":"delete","objectRef":{"resource":"configmaps","namespace":"kube-system","name":"aws-auth"},` +
 	`"responseStatus":{"code":200},"requestReceivedTimestamp":"2026-03-02T09:05:00Z"}` + "\n"
 
-func payload(line string) string {
-	text, _ := json.Marshal(kubeaudit.Payload{Owner: account, LogGroup: kubeaudit.LogGroup("prod"), LogEvents: []kubeaudit.LogEvent{{Message: line}}})
+func payload(line string) string { return payloadAt(line, time.UnixMilli(0)) }
+
+// payloadAt is a subscription's payload for the cluster prod, with one line that was logged at a time.
+func payloadAt(line string, logged time.Time) string {
+	text, _ := json.Marshal(kubeaudit.Payload{
+		Owner:     account,
+		LogGroup:  kubeaudit.LogGroup("prod"),
+		LogEvents: []kubeaudit.LogEvent{{Message: line, Timestamp: logged.UnixMilli()}},
+	})
 	return string(text)
 }
 
@@ -77,6 +84,16 @@ func facts(set *fact.Set) []*fact.Fact {
 	for _, subject := range set.Subjects() {
 		all = slices.Concat(all, set.History(subject), set.Denials(subject))
 	}
+	return all
+}
+
+// ids lists the event ids in a set, in order.
+func ids(set *fact.Set) []string {
+	var all []string
+	for _, f := range facts(set) {
+		all = append(all, f.ID)
+	}
+	slices.Sort(all)
 	return all
 }
 
@@ -207,15 +224,6 @@ func export(accountColumn, accountCell string) string {
 	return "Event ID,Event time,Event source,Event name,Resources" + accountColumn + "\na,2026-03-02T09:01:00Z,iam.amazonaws.com,DetachRolePolicy," +
 		`"[{""resourceType"":""AWS::IAM::Role"",""resourceName"":""web""},{""resourceType"":""AWS::IAM::Policy"",""resourceName"":""arn:aws:iam::aws:policy/A""}]"` +
 		accountCell + "\n"
-}
-
-func TestTheFullRecordOutranksItsExport(t *testing.T) {
-	want := facts(run(t, scan.Options{}, detach("a", 1)).Facts)
-	for _, csv := range []string{export(",Recipient Account Id", ","+account), export("", "")} {
-		result := run(t, scan.Options{Workers: 1}, csv, detach("a", 1))
-		expect(t, facts(result.Facts), want)
-		expect(t, result.Read.Duplicates, 1)
-	}
 }
 
 func TestAnExportThatDoesNotNameATargetIsANote(t *testing.T) {

@@ -23,8 +23,8 @@ func (s Scope) HasAccount(account string) bool {
 // HasRegion reports whether the scope holds a region. IAM's changes reach every region and are logged in one, so that
 // one is in the scope with any other of its partition.
 func (s Scope) HasRegion(region string) bool {
-	return len(s.Regions) == 0 || region == "" ||
-		slices.ContainsFunc(s.Regions, func(r string) bool { return r == region || fact.IAMRegion(r) == region })
+	covers := func(asked string) bool { return asked == region || fact.IAMRegion(asked) == region }
+	return len(s.Regions) == 0 || region == "" || slices.ContainsFunc(s.Regions, covers)
 }
 
 // Overlaps reports whether the scope holds any moment from one time to another, both included.

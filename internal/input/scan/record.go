@@ -1,0 +1,147 @@
+package scan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/logfile"
+)
+
+// record is a log's entry with its time, which is zero if it gives none.
+type record struct {
+	*logfile.Entry
+	time time.Time
+	// ahead means that the time is after the clock's.
+	ahead bool
+}
+
+// visit counts one record, and collects its facts.
+func (w *worker) visit(e *logfile.Entry) error {
+	w.read.Records++
+	if w.read.Records-w.reported >= reportEvery {
+		w.reportRecords()
+	}
+	r := w.dated(e)
+	facts, err := w.factsOf(r)
+	switch {
+	case err == nil:
+		for _, f := range facts {
+			w.strings.share(f)
+		}
+		w.facts.add(facts, e.Partial, r.ahead)
+	case errors.Is(err, cloudtrail.ErrOmitted):
+		w.omitted++
+	case e.Partial && errors.Is(err, cloudtrail.ErrMissing):
+		w.incomplete++
+	default:
+		w.unusable++
+		if w.unusable <= problemsPerInput {
+			w.problem(fmt.Errorf("%s: %w", w.reader.Position(), err))
+		}
+	}
+	return nil
+}
+
+func (w *worker) dated(e *logfile.Entry) record {
+	tolerance := fact.ClockSkew
+	if e.LocalTime {
+		tolerance += fact.MaxZoneOffset
+	}
+	when := timeOf(e)
+	return record{Entry: e, time: when, ahead: when.After(w.Now.Add(tolerance))}
+}
+
+// timeOf is a record's time, or zero if it gives none.
+func timeOf(e *logfile.Entry) time.Time {
+	var when time.Time
+	err := when.UnmarshalText(e.Skim.Time) // the usual spelling, with no allocation
+	if err == nil && fact.IsEventTime(when) {
+		return when
+	}
+	when, _ = cloudtrail.ParseTime(string(e.Skim.Time))
+	return cmp.Or(when, e.Logged)
+}
+
+// factsOf reduces a record to its facts. One that is outside the scope has none.
+func (w *worker) factsOf(r record) ([]*fact.Fact, error) {
+	if r.CloudTrail == nil {
+		return w.kubeFacts(r)
+	}
+	return w.trailFacts(r)
+}
+
+// trailFacts decodes a record only if its skimmed fields show that it may matter, or do not give its account.
+func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
+	skim := &r.Skim
+	if len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
+		w.admitTrail(r, skim.Account)
+		return nil, nil
+	}
+	decoded, err := r.Record()
+	if err != nil {
+		return nil, err
+	}
+	account := cmp.Or(decoded.RecipientAccountID, r.EnvelopeAccount, decoded.Account(), only(w.Scope.Accounts))
+	if !w.admitTrail(r, []byte(account)) {
+		return nil, nil
+	}
+	decoded.RecipientAccountID = account
+	return decoded.Facts()
+}
+
+// place is where a CloudTrail record was written.
+type place struct{ account, region string }
+
+func (p *place) is(account, region []byte) bool {
+	return p != nil && p.account == string(account) && p.region == string(region)
+}
+
+// admitTrail is admit for a CloudTrail record, whose account and region it adds to the coverage.
+func (w *worker) admitTrail(r record, account []byte) bool {
+	if w.lastPlace.is(account, r.Skim.Region) {
+		return w.admit(r, true)
+	}
+	p := place{string(account), string(r.Skim.Region)}
+	if !w.admit(r, w.Scope.HasAccount(p.account) && w.Scope.HasRegion(p.region)) {
+		return false
+	}
+	w.accounts[p.account] = true
+	w.regions[p.region] = true
+	w.lastPlace = new(p)
+	return true
+}
+
+// admit reports whether a record is in the scope, given whether its account and region are, and tallies its time.
+func (w *worker) admit(r record, inPlace bool) bool {
+	inTime := r.time.IsZero() || w.Scope.Overlaps(r.time, r.time)
+	switch {
+	case !inPlace || !inTime:
+		w.outside++
+		return false
+	case r.ahead:
+		where := fmt.Sprintf("%s, %s", w.input.Name, w.reader.Position())
+		w.future.add(stretch{first: r.time, last: r.time, records: 1, where: where})
+	default:
+		w.span(r.time)
+	}
+	return true
+}
+
+func (w *worker) kubeFacts(r record) ([]*fact.Fact, error) {
+	log := complete(r.Log, w.input.Log)
+	log = complete(log, w.Log)
+	log.Cluster.Name = cmp.Or(log.Cluster.Name, UnknownCluster)
+	if !w.admit(r, w.Scope.HasAccount(log.Account) && w.Scope.HasRegion(log.Cluster.Region)) {
+		return nil, nil
+	}
+	w.logs[log] = true
+	if !kubeaudit.MayMatter(r.Skim.Name, r.Kube) {
+		return nil, nil
+	}
+	return log.Parse(r.Kube, r.Logged)
+}
