@@ -56,9 +56,10 @@ func (n *Notifier) receive(ctx context.Context, now time.Time, alert *finding.Fi
 	return n.Store.ScheduleUnsent(ctx, alert.ID, now)
 }
 
-// isNotNews reports whether an alert has nothing to say to a channel that has not heard of its finding.
+// isNotNews reports whether an alert has nothing to say to a channel that has not heard of its finding. A canary's
+// thread is still stored, which is how doctor learns that its alert got this far.
 func isNotNews(alert *finding.Finding) bool {
-	return alert.Status == finding.Withdrawn || alert.Status == finding.Dismissed
+	return alert.Canary || alert.Status == finding.Withdrawn || alert.Status == finding.Dismissed
 }
 
 // settle records that the thread's unsent alert needs no more work.

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/notify"
 	"holdfast/internal/store"
 )
@@ -41,6 +42,20 @@ func TestAFindingThatIsTakenBackBeforeItsFirstAlertIsNotShown(t *testing.T) {
 		w.send(alert("a", 3, open))
 		w.expect("#all a open")
 	}
+}
+
+func TestACanaryIsRecordedAndNotShown(t *testing.T) {
+	w := newWorld(t)
+	w.notifier.Routing.Routes = append(w.notifier.Routing.Routes, settings.Route{Severity: finding.Low})
+	canary := low(alert("a", 1, resolved))
+	canary.Canary = true
+	w.send(canary)
+	w.expect()
+	if thread, err := w.store.Thread(t.Context(), "a"); err != nil || thread.Revision != 1 {
+		t.Errorf("the thread is %+v, and the error %v", thread, err)
+	}
+	w.send(alert("a", 2, open)) // it has turned out to be real
+	w.expect("#all a open")
 }
 
 func TestALowRevisionWaitsForTheHighOneThatItOvertook(t *testing.T) {

@@ -123,9 +123,10 @@ func outline(f *fact.Fact) *fact.Fact {
 		small.Auth = &fact.AuthMap{Unknown: true, Created: f.Auth.Created}
 	}
 	if object := f.RBAC; object != nil {
+		deletesOneObject := object.Deleted && object.Name != "" // and so has no body to lose
 		small.RBAC = &fact.RBAC{
 			Resource: object.Resource, Namespace: clip(object.Namespace), Name: clip(object.Name),
-			Created: object.Created, Deleted: object.Deleted, Unknown: !object.Deleted,
+			Created: object.Created, Deleted: object.Deleted, Unknown: !deletesOneObject,
 		}
 		small.Grant = small.RBAC.Grant()
 	}
