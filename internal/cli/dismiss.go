@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,7 +9,7 @@ import (
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/store"
+	"holdfast/internal/pipeline/dismiss"
 )
 
 func (a *app) dismiss() *cobra.Command {
@@ -19,16 +18,19 @@ func (a *app) dismiss() *cobra.Command {
 		reason string
 	)
 	cmd := &cobra.Command{
-		Use:     "dismiss ID --reason TEXT",
-		Short:   "Close a finding whose removal was meant",
-		Long:    "Dismiss keeps the finding and closes it for good. Subscribers that had heard of it hear that it is dismissed, and nothing after. It is never restored.",
+		Use:   "dismiss ID --reason TEXT",
+		Short: "Close a finding whose removal was meant",
+		Long: "Dismiss keeps the finding and closes it for good. Subscribers that had heard of it hear that it is " +
+			"dismissed, and it is never restored. It covers the losses that the finding has now: a later one is a new " +
+			"finding, and alerts.",
 		Example: `  holdfast dismiss 5a81b7568381 --reason "the role moved to the data account"`,
 		Args:    cobra.ExactArgs(1),
 	}
 	d.bind(cmd, nil)
 	cmd.Flags().StringVar(&reason, "reason", "", "why the loss needs no mending")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if reason = strings.TrimSpace(reason); reason == "" || len(reason) > 1000 {
+		reason = strings.TrimSpace(reason)
+		if reason == "" || len(reason) > 1000 {
 			return errors.New("give a --reason of up to 1,000 characters: it is kept with the finding")
 		}
 		table, cfg, err := a.open(cmd.Context(), &d)
@@ -39,36 +41,16 @@ func (a *app) dismiss() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// An evaluation that starts meanwhile takes the token, and the dismissal must then be made on what it wrote.
-		for range 5 {
-			if err = closeFinding(cmd.Context(), table, args[0], finding.Dismissal{Time: a.now().UTC(), By: caller, Reason: reason}); !errors.Is(err, store.ErrConflict) {
-				break
-			}
+		dismissal := finding.Dismissal{Time: a.now().UTC(), By: caller, Reason: reason}
+		err = dismiss.Finding(cmd.Context(), table, args[0], dismissal)
+		if errors.Is(err, dismiss.ErrNoSuchFinding) {
+			return fmt.Errorf("%w: `holdfast findings --status all` lists them", err)
 		}
-		if err == nil {
-			say(cmd, "Dismissed "+args[0]+".")
+		if err != nil {
+			return err
 		}
-		return err
+		say(cmd, "Dismissed "+args[0]+".")
+		return nil
 	}
 	return cmd
-}
-
-func closeFinding(ctx context.Context, table *store.Store, id string, d finding.Dismissal) error {
-	record, err := mustFind(ctx, table, id)
-	if err != nil {
-		return err
-	}
-	commit, err := table.Begin(ctx, record.Finding.Account, d.Time)
-	if err != nil {
-		return err
-	}
-	if record, err = mustFind(ctx, table, id); err != nil {
-		return err
-	}
-	if status := record.Finding.Status; status != finding.Open {
-		return fmt.Errorf("finding %s is %s, and only an open one can be dismissed", id, status)
-	}
-	alert := record.Dismiss(d)
-	commit.Record(record, alert)
-	return commit.Apply(ctx)
 }

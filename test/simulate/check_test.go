@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,7 +21,7 @@ import (
 
 // idle reports whether the pipeline has judged every fact that it holds, and has no work due.
 func (w *world) idle() bool {
-	if w.running+w.retrying+len(w.inbox) > 0 || w.snapshotsUnfinished() {
+	if w.running+w.retrying+len(w.inbox)+w.slack.queued > 0 || w.snapshotsUnfinished() {
 		return false
 	}
 	return !slices.ContainsFunc(w.tasks(), func(task store.Task) bool {
@@ -47,7 +48,8 @@ func (w *world) records() []*reconcile.Record {
 	var records []*reconcile.Record
 	for _, id := range slices.Sorted(maps.Keys(w.findingIDs)) {
 		r, err := store.New(&w.memory, w.settings).Record(context.Background(), id)
-		if w.must(err); r != nil {
+		w.must(err)
+		if r != nil {
 			records = append(records, r)
 		}
 	}
@@ -58,11 +60,14 @@ func (w *world) records() []*reconcile.Record {
 func (w *world) standing() []finding.Finding {
 	var findings []finding.Finding
 	for _, r := range w.records() {
-		if f := r.At(w.settings, w.now); r.Finding.Status != finding.Withdrawn {
-			if findings = append(findings, f); f.Status != r.Finding.Status {
-				w.fail("%s is stored as %s, and should be %s", label(f), r.Finding.Status, f.Status)
-			}
+		if r.Finding.Status == finding.Withdrawn || len(r.Verdicts) == 0 {
+			continue
 		}
+		f := r.At(w.settings, w.now)
+		if f.Status != r.Finding.Status {
+			w.fail("%s is stored as %s, and should be %s", label(f), r.Finding.Status, f.Status)
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }
@@ -74,13 +79,12 @@ func label(f finding.Finding) string {
 
 // checkAgainstScan compares every field but those that only the table can know.
 func (w *world) checkAgainstScan() {
-	scanned, _ := reconcile.All(w.facts, w.settings, w.now)
 	want, got := map[string]finding.Finding{}, map[string]finding.Finding{}
-	for _, f := range scanned {
+	for _, f := range w.scan() {
 		f.ID, f.Revision = "", 0
 		want[label(f)] = f
 	}
-	for _, f := range w.standing() {
+	for _, f := range slices.DeleteFunc(w.standing(), isDismissed) {
 		if _, twice := got[label(f)]; twice {
 			w.fail("%s has two standing ids", label(f))
 		}
@@ -106,7 +110,8 @@ func (w *world) checkEvents() (lost int) {
 		if w.stored[id] != nil {
 			kept = *w.stored[id]
 		}
-		if kept.Arrived, kept.Origin = (time.Time{}), ""; !bytes.Equal(encode(&kept), encode(sent)) {
+		kept.Arrived, kept.Origin = time.Time{}, ""
+		if !bytes.Equal(encode(&kept), encode(sent)) {
 			lost++
 			w.fail("%s %s was lost or changed", sent.Event, sent.ID)
 		}
@@ -126,7 +131,8 @@ func gist(f finding.Finding) string {
 	for _, l := range f.Losses {
 		edges = append(edges, l.Holder.Key()+" "+l.Grant.Key())
 	}
-	if slices.Sort(edges); f.MoreLosses > 0 { // which losses an alert keeps depends on their state
+	slices.Sort(edges)
+	if f.MoreLosses > 0 { // which losses an alert keeps depends on their state
 		edges = []string{fmt.Sprint(len(edges) + f.MoreLosses)}
 	}
 	return fmt.Sprint(f.Status, " ", f.Severity, " ", edges, " ", len(f.Restores), " restores")
@@ -145,90 +151,19 @@ func (w *world) checkAlerts() (lost int) {
 		heard[a.ID][a.Revision] = gist(a.Finding)
 	}
 	for _, r := range w.records() {
-		if f := r.Finding; heard[f.ID][f.Revision] != gist(f) || len(heard[f.ID]) != f.Revision {
+		f := r.Finding
+		last := heard[f.ID][f.Revision]
+		// A dismissed finding's losses may go on changing, and nobody is told.
+		current := last == gist(f) || isDismissed(f) && strings.HasPrefix(last, string(finding.Dismissed))
+		if !current || len(heard[f.ID]) != f.Revision {
 			lost++
 			w.fail("%s is %q at revision %d, and its alerts were %v", label(f), gist(f), f.Revision, heard[f.ID])
 		}
 		attempts, err := w.store.Restores(context.Background(), r.Finding.Account, r.Finding.ID)
-		if w.must(err); len(r.Verdicts) > 0 && min(len(attempts), alertCap) != len(r.Finding.Restores) {
+		w.must(err)
+		if len(r.Verdicts) > 0 && min(len(attempts), alertCap) != len(r.Finding.Restores) {
 			w.fail("%s tells of %d restores, and there were %d", label(r.Finding), len(r.Finding.Restores), len(attempts))
 		}
 	}
 	return lost
-}
-
-func (p *planted) in(f finding.Finding) (finding.Loss, bool) {
-	i := slices.IndexFunc(f.Losses, func(l finding.Loss) bool { return l.Holder == p.holder && l.Grant == p.grant })
-	if i < 0 || f.Kind != p.kind {
-		return finding.Loss{}, false
-	}
-	return f.Losses[i], true
-}
-
-// checkTruth holds the findings to the model, and returns how many failures were missed and how many findings are false.
-func (w *world) checkTruth() (missed, wrong int) {
-	findings := w.standing()
-	for _, s := range w.stories {
-		for _, p := range s.planted {
-			var losses []finding.Loss
-			for _, f := range findings {
-				if l, found := p.in(f); found {
-					losses = append(losses, l)
-				}
-			}
-			if len(losses) != 1 {
-				missed++
-				w.fail("the %s of %s is in %d findings", p.kind, p.holder, len(losses))
-			} else if p.whole {
-				s.checkLoss(losses[0])
-			}
-		}
-		for _, f := range findings {
-			if !s.unjudged && slices.ContainsFunc(f.Losses, func(l finding.Loss) bool {
-				return s.owns(l.Holder) && !slices.ContainsFunc(s.planted, func(p *planted) bool { return p.kind == f.Kind && p.holder == l.Holder && p.grant == l.Grant })
-			}) {
-				wrong++
-				w.fail("%s is false: %s", label(f), f.Cause)
-			}
-		}
-	}
-	return missed, wrong
-}
-
-func (s *story) checkLoss(l finding.Loss) {
-	truth, state := *s.absences[edge{l.Holder.Name(), l.Grant}], finding.Present
-	if !truth.since.IsZero() {
-		truth.seconds, state = truth.seconds+int64(s.w.now.Sub(truth.since).Seconds()), finding.Absent
-	}
-	if l.State != state || l.Removals != truth.removals || l.SecondsWithout != truth.seconds {
-		s.w.fail("%s is reported %s after %d removals and %d s, and the model says %s, %d and %d s",
-			l.Holder, l.State, l.Removals, l.SecondsWithout, state, truth.removals, truth.seconds)
-	}
-}
-
-// checkPromptness holds only where nothing fails and every event arrives within the settle time: then ordinary work
-// sends no alert at all, and a failure's alert leaves within two minutes of its last event's arrival.
-func (w *world) checkPromptness() (slowest time.Duration) {
-	for _, s := range w.stories {
-		for _, a := range w.alerts {
-			if !s.unjudged && len(s.planted) == 0 && s.owns(a.Losses[0].Holder) {
-				w.fail("ordinary work sent an alert: %s", label(a.Finding))
-			}
-		}
-		for _, p := range s.planted {
-			var arrived time.Time
-			for _, id := range p.events {
-				if f := w.stored[id]; f != nil {
-					arrived = finding.Later(arrived, f.Arrived)
-				}
-			}
-			i := slices.IndexFunc(w.alerts, func(a alert) bool { _, found := p.in(a.Finding); return found })
-			if i < 0 {
-				w.fail("the %s of %s had no alert", p.kind, p.holder)
-			} else if slowest = max(slowest, w.alerts[i].sent.Sub(arrived)); w.alerts[i].sent.Sub(arrived) > 2*time.Minute {
-				w.fail("the alert for the %s of %s took %s", p.kind, p.holder, w.alerts[i].sent.Sub(arrived))
-			}
-		}
-	}
-	return slowest
 }

@@ -104,6 +104,14 @@ func (c *cluster) writeBinding(verb, name string) {
 		fmt.Sprintf(`{"roleRef":{"kind":"Role","name":%q},"subjects":[{"kind":"ServiceAccount","name":%[1]q}]}`, name), 200})
 }
 
+func (c *cluster) toggleBinding(name string) {
+	if c.bound[name] {
+		c.writeBinding("delete", name)
+	} else {
+		c.writeBinding("create", name)
+	}
+}
+
 func (c *cluster) mayList(name, resource string) bool {
 	return c.bound[name] && slices.Contains(c.listable[name], resource)
 }
@@ -144,7 +152,8 @@ func (c *cluster) deliver(line string) {
 		lived := w.invoke("relay", func(ctx context.Context) {
 			err = w.relay.Handle(context.WithValue(ctx, ownerKey{}, c.id), data.Bytes())
 		})
-		if w.expect(err); !lived || err != nil {
+		w.expect(err)
+		if !lived || err != nil {
 			w.after(time.Minute, attempt)
 		}
 	}

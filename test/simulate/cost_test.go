@@ -5,12 +5,10 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"holdfast/internal/aws/topic"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/pipeline/slack"
 	"holdfast/internal/store"
 )
 
@@ -171,13 +169,15 @@ func checkSizes(t *testing.T, w *world) {
 	for name, value := range input.MessageAttributes {
 		message += len(name) + len(*value.DataType) + len(*value.StringValue)
 	}
-	blocks, longest := slack.Alert(last).Blocks, 0
-	for _, b := range blocks {
-		longest = max(longest, utf8.RuneCountInString(b.Text.Text))
-	}
-	sizes := fmt.Sprintf("largest item %d bytes, SNS message %d bytes, %d Slack blocks of up to %d characters", largest, message, len(blocks), longest)
-	if t.Log(sizes); largest > store.MaxItemBytes || message > 256<<10 || len(blocks) > 50 || longest > 3000 {
+	sizes := fmt.Sprintf("largest item %d bytes, SNS message %d bytes", largest, message)
+	t.Log(sizes)
+	if largest > store.MaxItemBytes || message > 256<<10 {
 		t.Error("over a limit: " + sizes)
+	}
+	w.addSlack()
+	w.post(string(encode(last)))
+	if w.slack.messages == 0 {
+		t.Error("Slack did not take the last alert")
 	}
 	if len(last.Losses)+last.MoreLosses != 500 {
 		t.Errorf("the last alert counts %d losses, want 500", len(last.Losses)+last.MoreLosses)
@@ -219,7 +219,8 @@ func TestAFlapOnThreePoliciesSendsFewAlerts(t *testing.T) {
 	s.flap(6, 10*time.Minute, cniPolicy, ecrPolicy, s3Policy)
 	s.play()
 	f := s.onlyFinding(t)
-	if t.Logf("%d alerts", len(s.w.alerts)); len(s.w.alerts) > 6 || f.Kind != finding.Flap || len(f.Losses) != 3 {
+	t.Logf("%d alerts", len(s.w.alerts))
+	if len(s.w.alerts) > 6 || f.Kind != finding.Flap || len(f.Losses) != 3 {
 		t.Errorf("got %d alerts, and a %s with %d losses", len(s.w.alerts), f.Kind, len(f.Losses))
 	}
 }

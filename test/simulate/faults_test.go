@@ -107,7 +107,8 @@ func (w *world) upTo(d time.Duration) time.Duration {
 func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
 
 // carry delivers a message after a delay, and perhaps twice. Delays differ, so messages overtake each other.
-func (w *world) carry(mayBeLate bool, deliver func()) {
+// It returns how many copies will come.
+func (w *world) carry(mayBeLate bool, deliver func()) int {
 	for copies := 1; ; copies++ {
 		delay := w.upTo(w.delay)
 		if mayBeLate && w.chance(w.lates) {
@@ -116,7 +117,7 @@ func (w *world) carry(mayBeLate bool, deliver func()) {
 		}
 		w.after(w.held+delay, deliver)
 		if copies == 3 || !w.chance(w.repeats) {
-			return
+			return copies
 		}
 		w.injected["message repeated"]++
 	}

@@ -95,7 +95,7 @@ func restorable(s *story) {
 			continue
 		}
 		name, policy, remover := s.name(twist), s.customerPolicy(twist), s.run("other", terraform).named(s.name("other"))
-		s.policies[policy] = &managed{[]string{s3Action}, 1}
+		s.policies[policy] = allowing(s3Action)
 		r := s.existing(name, policy)
 		r.tags = map[string]string{"stack": s.prefix, rules.Tag: settings.OptIn}
 		rules.Policies = append(rules.Policies, string(policy))

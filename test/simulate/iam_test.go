@@ -1,7 +1,7 @@
 package simulate
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -26,7 +26,9 @@ type account struct {
 	unfinished   bool // its last snapshot stopped, and the next will take it up
 }
 
+// role is a role, user or group: its name says which, as kindOf reads it.
 type role struct {
+	boundary               fact.Grant
 	name, id, trust, stack string
 	tags                   map[string]string
 	grants                 map[fact.Grant][]string // an inline policy's actions, and nil for an attachment
@@ -37,6 +39,8 @@ type role struct {
 type managed struct {
 	actions []string
 	version int
+	// texts holds the actions of each version that was written in the story.
+	texts map[int][]string
 }
 
 type edge struct {
@@ -74,14 +78,37 @@ func (w *world) addAccount() *account {
 	a := &account{
 		w: w, id: fmt.Sprint(111100000001 + len(w.accounts)), roles: map[string]*role{}, absences: map[edge]*absence{},
 		policies: map[fact.Grant]*managed{
-			s3Policy: {[]string{s3Action}, 1}, sqsPolicy: {[]string{sqsAction}, 1}, cniPolicy: {[]string{cniAction}, 1}, ecrPolicy: {[]string{ecrAction}, 1},
+			s3Policy: allowing(s3Action), sqsPolicy: allowing(sqsAction), cniPolicy: allowing(cniAction), ecrPolicy: allowing(ecrAction),
 		},
 	}
 	w.accounts[a.id] = a
 	return a
 }
 
-func (a *account) arn(name string) string { return "arn:aws:iam::" + a.id + ":role/" + name }
+func allowing(action string) *managed {
+	return &managed{actions: []string{action}, version: 1, texts: map[int][]string{1: {action}}}
+}
+
+// kindOf tells a holder's kind from the end of its name.
+func kindOf(name string) string {
+	switch {
+	case strings.HasSuffix(name, "-user"):
+		return fact.User
+	case strings.HasSuffix(name, "-group"):
+		return fact.Group
+	default:
+		return fact.Role
+	}
+}
+
+func holderNamed(name string) fact.Holder { return fact.NewHolder(kindOf(name), name) }
+
+// membership is the grant of being in a group.
+func membership(group string) fact.Grant { return fact.Grant(holderNamed(group)) }
+
+func (a *account) arn(name string) string {
+	return "arn:aws:iam::" + a.id + ":" + string(holderNamed(name))
+}
 
 func document(actions []string) string {
 	list, _ := json.Marshal(actions)
@@ -97,9 +124,22 @@ func (a *account) addRole(name string, tags map[string]string) *role {
 	return a.roles[name]
 }
 
+// allows reports whether a holder's policies allow an action, and its boundary too.
 func (a *account) allows(name, action string) bool {
+	boundary := a.policies[a.roles[name].boundary]
+	inBounds := boundary == nil || slices.Contains(boundary.actions, action)
+	return inBounds && a.policiesAllow(name, action)
+}
+
+func (a *account) policiesAllow(name, action string) bool {
+	if a.roles[name] == nil {
+		return false
+	}
 	for g, actions := range a.roles[name].grants {
-		if p := a.policies[g]; slices.Contains(actions, action) || p != nil && slices.Contains(p.actions, action) {
+		if p := a.policies[g]; p != nil {
+			actions = p.actions
+		}
+		if slices.Contains(actions, action) || g.IsGroup() && a.policiesAllow(g.Name(), action) {
 			return true
 		}
 	}
@@ -116,47 +156,82 @@ func (a *account) has(e edge) bool {
 
 func (a *account) second() time.Time { return a.w.now.Truncate(time.Second) }
 
-func grantCall(name string, g fact.Grant, managedEvent, inlineEvent string) apiCall {
-	if g.IsInline() {
-		return apiCall{event: inlineEvent, parameters: parameters{RoleName: name, PolicyName: g.Name()}}
+// callOn starts a call on a holder. The event's name has %s where it names the holder's kind.
+func callOn(name, event string) apiCall {
+	var c apiCall
+	switch kindOf(name) {
+	case fact.User:
+		c.event, c.parameters.UserName = fmt.Sprintf(event, "User"), name
+	case fact.Group:
+		c.event, c.parameters.GroupName = fmt.Sprintf(event, "Group"), name
+	default:
+		c.event, c.parameters.RoleName = fmt.Sprintf(event, "Role"), name
 	}
-	return apiCall{event: managedEvent, parameters: parameters{RoleName: name, PolicyARN: string(g)}}
+	return c
 }
 
-// onRole logs a call on a role, and applies it unless the role is missing or the call has already failed.
+// edgeEvents names the calls that make, or that remove, each type of edge.
+type edgeEvents struct{ managed, inline, membership string }
+
+var (
+	granting = edgeEvents{"Attach%sPolicy", "Put%sPolicy", "Add%sToGroup"}
+	removing = edgeEvents{"Detach%sPolicy", "Delete%sPolicy", "Remove%sFromGroup"}
+)
+
+func (events edgeEvents) call(name string, g fact.Grant) apiCall {
+	var c apiCall
+	switch {
+	case g.IsInline():
+		c = callOn(name, events.inline)
+		c.parameters.PolicyName = g.Name()
+	case g.IsGroup():
+		c = callOn(name, events.membership)
+		c.parameters.GroupName = g.Name()
+	default:
+		c = callOn(name, events.managed)
+		c.parameters.PolicyARN = string(g)
+	}
+	return c
+}
+
+// onRole logs a call on a holder, and applies it unless the holder is missing or the call has already failed.
 func (a *account) onRole(by actor, c apiCall, g fact.Grant, apply func(*role)) {
-	r := a.roles[c.parameters.RoleName]
+	r := a.roles[cmp.Or(c.parameters.RoleName, c.parameters.UserName, c.parameters.GroupName)]
 	if r == nil {
 		c.errorCode = "NoSuchEntityException"
 	}
-	if id := a.log(by, c); c.errorCode == "" {
+	id := a.log(by, c)
+	if c.errorCode == "" {
 		r.changes = append(r.changes, change{id, a.second(), by, c.event, g})
 		apply(r)
 	}
 }
 
 func (a *account) grant(by actor, name string, g fact.Grant, actions []string) {
-	c := grantCall(name, g, "AttachRolePolicy", "PutRolePolicy")
+	c := granting.call(name, g)
 	if g.IsInline() {
-		if c.parameters.Document = document(actions); len(actions) == 0 {
-			c.errorCode, c.errorMessage = "MalformedPolicyDocumentException", "Policy statement must contain actions."
-		}
+		c.parameters.Document = document(actions)
+	}
+	if g.IsInline() && len(actions) == 0 {
+		c.errorCode, c.errorMessage = "MalformedPolicyDocumentException", "Policy statement must contain actions."
 	}
 	a.onRole(by, c, g, func(r *role) {
 		r.grants[g] = actions
 		if lost := a.absences[edge{name, g}]; lost != nil && !lost.since.IsZero() {
-			lost.seconds, lost.since = lost.seconds+int64(a.second().Sub(lost.since).Seconds()), time.Time{}
+			lost.seconds += int64(a.second().Sub(lost.since).Seconds())
+			lost.since = time.Time{}
 		}
 	})
 }
 
 func (a *account) remove(by actor, name string, g fact.Grant) {
-	c, e := grantCall(name, g, "DetachRolePolicy", "DeleteRolePolicy"), edge{name, g}
+	c, e := removing.call(name, g), edge{name, g}
 	if !a.has(e) {
 		c.errorCode = "NoSuchEntityException"
 	}
 	a.onRole(by, c, g, func(r *role) {
-		if delete(r.grants, g); a.absences[e] == nil {
+		delete(r.grants, g)
+		if a.absences[e] == nil {
 			a.absences[e] = &absence{}
 		}
 		a.absences[e].removals++
@@ -164,19 +239,39 @@ func (a *account) remove(by actor, name string, g fact.Grant) {
 	})
 }
 
+// setBoundary gives a role or user a permissions boundary or, with no policy, takes it off.
+func (a *account) setBoundary(by actor, name string, policy fact.Grant) {
+	c := callOn(name, "Put%sPermissionsBoundary")
+	if policy == "" {
+		c = callOn(name, "Delete%sPermissionsBoundary")
+	}
+	c.parameters.Boundary = string(policy)
+	if r := a.roles[name]; r != nil && r.boundary+policy == "" {
+		c.errorCode = "NoSuchEntityException"
+	}
+	a.onRole(by, c, fact.Boundary, func(r *role) { r.boundary = policy })
+}
+
 func (a *account) createRole(by actor, name string, tags map[string]string) {
-	c := apiCall{event: "CreateRole", parameters: parameters{RoleName: name, Trust: trusting("ec2"), Tags: tagList(tags)}}
+	c := callOn(name, "Create%s")
+	c.parameters.Tags = tagList(tags)
+	if kindOf(name) == fact.Role {
+		c.parameters.Trust = trusting("ec2")
+	}
 	if a.roles[name] != nil {
 		c.errorCode = "EntityAlreadyExistsException"
 	} else {
 		r := a.addRole(name, maps.Clone(tags))
-		r.stack, c.response.Role = by.stack, created{RoleID: r.id, ARN: a.arn(name)}
+		r.stack = by.stack
+		if kindOf(name) == fact.Role {
+			c.response.Role = created{RoleID: r.id, ARN: a.arn(name)}
+		}
 	}
 	a.log(by, c)
 }
 
 func (a *account) deleteRole(by actor, name string) {
-	c := apiCall{event: "DeleteRole", parameters: parameters{RoleName: name}}
+	c := callOn(name, "Delete%s")
 	if r := a.roles[name]; r != nil && len(r.grants) > 0 {
 		c.errorCode = "DeleteConflictException"
 	}
@@ -186,13 +281,22 @@ func (a *account) deleteRole(by actor, name string) {
 func (a *account) writePolicy(by actor, arn fact.Grant, actions []string) {
 	c := apiCall{event: "CreatePolicyVersion", parameters: parameters{PolicyARN: string(arn), Document: document(actions), SetAsDefault: true}}
 	if a.policies[arn] == nil {
-		a.policies[arn] = &managed{}
+		a.policies[arn] = &managed{texts: map[int][]string{}}
 		c = apiCall{event: "CreatePolicy", parameters: parameters{PolicyName: arn.Name(), Document: document(actions)}}
 	}
 	p := a.policies[arn]
-	p.actions, p.version = actions, p.version+1
+	p.actions, p.version = actions, len(p.texts)+1
+	p.texts[p.version] = actions
 	c.response.PolicyVersion.VersionID = fmt.Sprint("v", p.version)
 	a.log(by, c)
+}
+
+// setDefault makes an earlier version a policy's default.
+func (a *account) setDefault(by actor, arn fact.Grant, version int) {
+	p := a.policies[arn]
+	p.actions, p.version = p.texts[version], version
+	chosen := parameters{PolicyARN: string(arn), VersionID: fmt.Sprint("v", version)}
+	a.log(by, apiCall{event: "SetDefaultPolicyVersion", parameters: chosen})
 }
 
 func tagList(tags map[string]string) (list []inventory.Tag) {
@@ -200,81 +304,4 @@ func tagList(tags map[string]string) (list []inventory.Tag) {
 		list = append(list, inventory.Tag{Key: key, Value: tags[key]})
 	}
 	return list
-}
-
-func (a *account) describe(r *role) inventory.Holder {
-	h := inventory.Holder{ARN: a.arn(r.name), RoleID: r.id, AssumeRolePolicyDocument: inventory.Text(r.trust), Tags: tagList(r.tags)}
-	for _, g := range slices.Sorted(maps.Keys(r.grants)) {
-		if g.IsInline() {
-			h.RolePolicyList = append(h.RolePolicyList, inventory.Inline{PolicyName: g.Name(), PolicyDocument: inventory.Text(document(r.grants[g]))})
-		} else {
-			h.AttachedManagedPolicies = append(h.AttachedManagedPolicies, inventory.Attachment{PolicyARN: string(g)})
-		}
-	}
-	return h
-}
-
-func (p *managed) current() inventory.Version {
-	return inventory.Version{VersionID: fmt.Sprint("v", p.version), IsDefaultVersion: true, Document: inventory.Text(document(p.actions))}
-}
-
-// Details implements snapshot.IAM. A page holds 20 roles, and the last one the customer policies too.
-func (a *account) Details(ctx context.Context, marker string) (*inventory.Details, error) {
-	d := &inventory.Details{}
-	return d, a.w.call(ctx, "iam", marker, func() error {
-		names := slices.Sorted(maps.Keys(a.roles))
-		first, _ := slices.BinarySearch(names, marker)
-		for _, name := range names[first:] {
-			if len(d.RoleDetailList) == 20 {
-				d.Marker = name
-				return nil
-			}
-			a.sight(a.roles[name])
-			d.RoleDetailList = append(d.RoleDetailList, a.describe(a.roles[name]))
-		}
-		for _, arn := range slices.Sorted(maps.Keys(a.policies)) {
-			if arn.IsCustomerManaged() {
-				d.Policies = append(d.Policies, inventory.Policy{ARN: string(arn), PolicyVersionList: []inventory.Version{a.policies[arn].current()}})
-			}
-		}
-		return nil
-	})
-}
-
-// Policy implements snapshot.IAM and restore.IAM.
-func (a *account) Policy(ctx context.Context, arn fact.Grant, known string) (v inventory.Version, err error) {
-	err = a.w.call(ctx, "iam", string(arn), func() error {
-		if v = a.policies[arn].current(); v.VersionID == known {
-			v.Document = ""
-		}
-		return nil
-	})
-	return v, err
-}
-
-// Holder implements restore.IAM.
-func (a *account) Holder(ctx context.Context, h fact.Holder) (live *inventory.Live, err error) {
-	err = a.w.call(ctx, "iam", string(h), func() error {
-		if r := a.roles[h.Name()]; r != nil {
-			live = &inventory.Live{Observation: *a.describe(r).Observation()}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return live, nil
-}
-
-// Grant implements restore.IAM.
-func (a *account) Grant(ctx context.Context, h fact.Holder, g fact.Grant, _ string) error {
-	return a.w.call(ctx, "iam", string(h), func() error {
-		e := edge{h.Name(), g}
-		if broken := a.brokenGuard(e, processOf(ctx).started); broken != "" {
-			a.w.fail("restoring %s on %s broke a guard: %s", g.Short(), h, broken)
-		}
-		a.restores = append(a.restores, restored{e, a.w.now})
-		a.grant(actor{role: a.w.settings.RestoreRole(), session: "restore", agent: sdk}, e.role, g, nil)
-		return nil
-	})
 }

@@ -81,7 +81,8 @@ func TestImportedFactsSendNoAlertForThePast(t *testing.T) {
 		for _, old := range past.w.emitted {
 			f := *old
 			var err error
-			if f.Origin, f.Arrived = fact.OriginImport, s.w.now; f.IsDenial() {
+			f.Origin, f.Arrived = fact.OriginImport, s.w.now
+			if f.IsDenial() {
 				_, err = s.w.store.AddDenials(t.Context(), []*fact.Fact{&f})
 			} else {
 				_, err = s.w.store.AddFact(t.Context(), &f)
@@ -108,7 +109,8 @@ func TestAMutedFindingAlertsWhenTheMuteExpires(t *testing.T) {
 	}
 	s.wantAlerts(t)
 	s.skip(day)
-	if s.wantAlerts(t, finding.Open); s.w.alerts[0].sent.Sub(expires) > time.Minute || s.onlyFinding(t).Muted != "" {
+	s.wantAlerts(t, finding.Open)
+	if s.w.alerts[0].sent.Sub(expires) > time.Minute || s.onlyFinding(t).Muted != "" {
 		t.Errorf("the mute ended at %s, and the alert left at %s", expires, s.w.alerts[0].sent)
 	}
 }
@@ -117,14 +119,7 @@ func TestADismissedFindingIsNeverAlertedAgain(t *testing.T) {
 	s := quiet(t)
 	name := s.stripped()
 	s.play()
-	commit, err := s.w.store.Begin(t.Context(), s.id, s.w.now)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := s.w.records()[0]
-	commit.Record(r, r.Dismiss(finding.Dismissal{Time: s.w.now, By: "kim", Reason: "meant"}))
-	s.w.must(commit.Apply(t.Context()))
-	s.w.wake()
+	s.dismiss(name)
 	s.use(name, s3Action)
 	s.skip(4 * day)
 	s.attach(s.person(), name, s3Policy)
@@ -148,7 +143,8 @@ func TestAFailedLookupDoesNotHoldUpTheAlert(t *testing.T) {
 		s.lost(finding.CrossStackDetach, name, s3Policy)
 		s.play()
 		s.wantAlerts(t, finding.Open)
-		if s.w.checkPromptness(); (s.w.alerts[0].Owner == "") != unreachable {
+		s.w.checkPromptness()
+		if (s.w.alerts[0].Owner == "") != unreachable {
 			t.Errorf("with CloudFormation unreachable %t, the owner is %q", unreachable, s.w.alerts[0].Owner)
 		}
 	}

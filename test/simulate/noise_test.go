@@ -15,6 +15,28 @@ func (s *story) betweenBursts() {
 	s.wait(0, []time.Duration{2 * time.Minute, 40 * time.Minute, max(time.Hour, s.w.late/2)}[s.w.rand.IntN(3)])
 }
 
+// weighted is one call that noise may make, and how often.
+type weighted struct {
+	weight int
+	tell   func()
+}
+
+// oneOf tells one of some calls, chosen by weight.
+func (s *story) oneOf(calls ...weighted) {
+	total := 0
+	for _, c := range calls {
+		total += c.weight
+	}
+	n := s.w.rand.IntN(total)
+	for _, c := range calls {
+		if n < c.weight {
+			c.tell()
+			return
+		}
+		n -= c.weight
+	}
+}
+
 // noise has a few actors make random calls on a few roles, in bursts, many of them within one second.
 func noise(s *story) {
 	s.unjudged = true
@@ -35,26 +57,21 @@ func noise(s *story) {
 		for range 1 + dice.IntN(7) {
 			name, g, start := names[dice.IntN(len(names))], grants[dice.IntN(len(grants))], s.cursor
 			some := actions[dice.IntN(2) : 2+dice.IntN(2)]
-			switch n := dice.IntN(20); {
-			case n < 6 && g == inline:
-				s.put(by, name, g, some...)
-			case n < 6:
-				s.attach(by, name, g)
-			case n < 12:
-				s.detach(by, name, g)
-			case n < 15:
-				s.use(name, some[0])
-			case n == 15:
-				s.listHolders(by, grants[dice.IntN(3)])
-			case n == 16:
-				s.version(by, shared, some...)
-			case n == 17:
-				s.destroy(by, name)
-			case n == 18:
-				s.create(by, name, "stack", []string{"web", "data"}[dice.IntN(2)])
-			default:
-				s.tag(by, name, "stack", []string{"web", "data"}[dice.IntN(2)])
+			stack := []string{"web", "data"}[dice.IntN(2)]
+			var text []string
+			if g == inline {
+				text = some
 			}
+			s.oneOf(
+				weighted{6, func() { s.put(by, name, g, text...) }},
+				weighted{6, func() { s.detach(by, name, g) }},
+				weighted{3, func() { s.use(name, some[0]) }},
+				weighted{1, func() { s.listHolders(by, grants[dice.IntN(3)]) }},
+				weighted{1, func() { s.version(by, shared, some...) }},
+				weighted{1, func() { s.destroy(by, name) }},
+				weighted{1, func() { s.create(by, name, "stack", stack) }},
+				weighted{1, func() { s.tag(by, name, "stack", stack) }},
+			)
 			s.cursor = start
 			s.betweenCalls()
 		}
@@ -77,24 +94,16 @@ func clusterNoise(s *story) {
 		user, by := []string{"deployer", "kim"}[dice.IntN(2)], s.sharedRun(terraform)
 		for range 1 + dice.IntN(5) {
 			name, resource := names[dice.IntN(2)], resources[dice.IntN(2)]
-			switch n := dice.IntN(14); {
-			case n < 4:
-				kept := slices.DeleteFunc(slices.Clone(names), func(string) bool { return s.w.chance(0.4) })
-				s.then(func() { c.writeAuth(user, "update", kept...) })
-			case n < 7:
-				s.then(func() { c.authenticate(name) })
-			case n == 7:
-				s.then(func() { c.toggleEntry(by, name) })
-			case n == 8:
-				s.delete(by, name)
-				s.create(by, name)
-			case n == 9:
-				s.then(func() { c.writeRole("update", tenant, resource) })
-			case n == 10:
-				s.then(func() { c.writeBinding(map[bool]string{true: "delete", false: "create"}[c.bound[tenant]], tenant) })
-			default:
-				s.then(func() { c.list(tenant, resource) })
-			}
+			kept := slices.DeleteFunc(slices.Clone(names), func(string) bool { return s.w.chance(0.4) })
+			s.oneOf(
+				weighted{4, func() { s.then(func() { c.writeAuth(user, "update", kept...) }) }},
+				weighted{3, func() { s.then(func() { c.authenticate(name) }) }},
+				weighted{1, func() { s.then(func() { c.toggleEntry(by, name) }) }},
+				weighted{1, func() { s.delete(by, name); s.create(by, name) }},
+				weighted{1, func() { s.then(func() { c.writeRole("update", tenant, resource) }) }},
+				weighted{1, func() { s.then(func() { c.toggleBinding(tenant) }) }},
+				weighted{3, func() { s.then(func() { c.list(tenant, resource) }) }},
+			)
 			s.betweenCalls()
 		}
 		s.betweenBursts()

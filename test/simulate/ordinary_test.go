@@ -20,6 +20,7 @@ func ordinaryWork() []plot {
 		{"rewrite", unchangedRewrites}, {"prune", versionPruning}, {"propagate", propagation}, {"broker", accessBroker},
 		{"protected", protectedRole}, {"long-apply", longApply}, {"rollback", rollback}, {"two-stacks", twoStacksAtOnce},
 		{"reformat", awsAuthHousekeeping}, {"probe", probingForRights},
+		{"offboard", offboarding}, {"regroup", moveBetweenGroups}, {"widen", boundaryWidened},
 	}
 }
 
@@ -114,7 +115,7 @@ func protectedRole(s *story) {
 	s.existing(name, s3Policy)
 	for range 3 {
 		s.then(func() {
-			c := grantCall(name, s3Policy, "DetachRolePolicy", "")
+			c := removing.call(name, s3Policy)
 			c.errorCode, c.errorMessage = "AccessDenied", "User: "+s.session(by)+" is not authorized to perform: iam:DetachRolePolicy "+
 				"on resource: role "+name+" with an explicit deny in a service control policy"
 			s.log(by, c)
@@ -160,7 +161,8 @@ func twoStacksAtOnce(s *story) {
 		for stack, policies := range [][]fact.Grant{{s3Policy, sqsPolicy}, {cniPolicy, ecrPolicy}} {
 			s.cursor = start
 			by := s.sharedRun(terraform).named(s.name([]string{"web", "data"}[stack]))
-			if s.attach(by, shared, policies[round]); round > 0 {
+			s.attach(by, shared, policies[round])
+			if round > 0 {
 				s.detach(by, shared, policies[0])
 			}
 		}

@@ -15,6 +15,8 @@ func failures() []plot {
 		{"overwrite", awsAuthOverwrite}, {"recreate", recreatedUnderEntry}, {"rename", clusterRename}, {"narrow", narrowedInUse},
 		{"shared", sharedPolicyNarrowed}, {"unbind", bindingPruned}, {"silent", silentDenial}, {"gap", replacedWithGap},
 		{"malformed", rejectedReplacement}, {"watch", watchedLoss},
+		{"bound-flap", boundaryAlternates}, {"bound", boundaryNarrowed}, {"member", membershipFight},
+		{"team", groupStripped}, {"dismiss-watch", watchedAgainAfterDismissal}, {"dismiss-use", revokedAgainAfterDismissal},
 	}
 }
 
@@ -31,7 +33,8 @@ func reconcileFight(s *story) {
 		s.detach(by, name, cniPolicy)
 		s.sometimes(func() { s.use(name, cniAction) })
 		s.wait(time.Second, 28*time.Second)
-		if s.attach(by, name, cniPolicy); cycle == 1 {
+		s.attach(by, name, cniPolicy)
+		if cycle == 1 {
 			s.lost(finding.Flap, name, cniPolicy)
 		}
 		s.wait(9*time.Minute, 11*time.Minute)
@@ -47,7 +50,8 @@ func applyByTurns(s *story) {
 		s.wait(pause/3, pause)
 		s.detach(s.run("base", terraform), name, sqsPolicy)
 		s.wait(pause/3, pause)
-		if s.attach(s.run("addon", terraform), name, sqsPolicy); cycle == 1 {
+		s.attach(s.run("addon", terraform), name, sqsPolicy)
+		if cycle == 1 {
 			s.lost(finding.Flap, name, sqsPolicy)
 		}
 	}
@@ -210,7 +214,8 @@ func silentDenial(s *story) {
 	s.sometimes(func() { s.then(func() { c.create(name, "pods") }) })
 	for sync := range 5 + s.w.rand.IntN(4) {
 		s.wait(3*time.Minute, 5*time.Minute)
-		if s.then(func() { c.list(name, "pods") }); sync == 4 {
+		s.then(func() { c.list(name, "pods") })
+		if sync == 4 {
 			s.refused(finding.SilentDenial, c, name, fact.Grant("cluster/"+c.name))
 		}
 	}

@@ -49,6 +49,10 @@ func organization(seed uint64) *world {
 		}
 	}
 	tell([]plot{{"noise", noise}, {"noise", noise}, {"cluster-noise", clusterNoise}}[w.rand.IntN(3)])
+	if w.chance(0.4) {
+		tell(plot{"people-noise", peopleNoise})
+	}
+	w.addSlack()
 	if w.calm() {
 		tell(plot{"cleanup", cleanupByAnotherRole}) // the work that most needs the settle time
 	}
@@ -58,7 +62,8 @@ func organization(seed uint64) *world {
 		w.paused = w.chance(0.1)
 		tell(plot{"restorable", restorable})
 	}
-	if end := w.steps[len(w.steps)-1].at; restores || w.chance(0.5) {
+	end := w.steps[len(w.steps)-1].at
+	if restores || w.chance(0.5) {
 		for t := epoch.Add(w.upTo(time.Hour)); t.Before(end.Add(snapshots)); t = t.Add(snapshots) {
 			w.at(t, w.planSnapshots)
 		}
@@ -101,11 +106,18 @@ func (w *world) simulate() totals {
 	t := totals{faults: w.injected, counts: map[string]int{
 		"seeds": 1, "events": len(w.emitted), "alerts": len(w.alerts), "comparisons with scan": comparisons,
 		"events lost": w.checkEvents(), "alerts lost": w.checkAlerts(),
+		"findings wrong in Slack": w.checkSlack(), "Slack messages": w.slack.messages, "dismissals": len(w.dismissed),
 	}}
 	t.counts["failures missed"], t.counts["false findings"] = w.checkTruth()
 	for _, s := range w.stories {
-		if t.counts["failures planted"] += len(s.planted); len(s.planted) == 0 && !s.unjudged {
-			t.counts["ordinary deploys"]++
+		t.counts["failures planted"] += len(s.planted)
+		switch {
+		case s.unjudged:
+			t.counts["random stories, held only to scan"]++
+		case len(s.planted) == 0:
+			t.counts["ordinary stories, held to the model"]++
+		default:
+			t.counts["failure stories, held to the model"]++
 		}
 	}
 	for _, a := range w.accounts {
@@ -145,8 +157,10 @@ func TestSimulation(t *testing.T) {
 	}
 	workers.Wait()
 	t.Log(all)
-	if last-first >= 20 && all.counts["restores"] == 0 {
-		t.Error("nothing was restored, so no guard was put to the test")
+	for _, name := range []string{"restores", "dismissals", "Slack messages"} {
+		if last-first >= 20 && all.counts[name] == 0 {
+			t.Errorf("there were no %s, so they were not put to the test", name)
+		}
 	}
 }
 

@@ -28,6 +28,10 @@ type planted struct {
 	grant  fact.Grant
 	// whole means that the edge itself was removed, so the model knows how often and for how long.
 	whole bool
+	// afterDismissal means that an earlier loss of the holder may have been dismissed, which must not hide this one.
+	// Only an alert from notBefore on then counts.
+	afterDismissal bool
+	notBefore      time.Time
 	// events are those that had happened when the failure was complete.
 	events []string
 }
@@ -127,6 +131,10 @@ func (s *story) version(by actor, g fact.Grant, actions ...string) {
 	s.then(func() { s.writePolicy(by, g, actions) })
 }
 
+func (s *story) bound(by actor, name string, policy fact.Grant) {
+	s.then(func() { s.setBoundary(by, name, policy) })
+}
+
 func (s *story) retrust(by actor, name, service string) {
 	s.then(func() {
 		c := apiCall{event: "UpdateAssumeRolePolicy", parameters: parameters{RoleName: name, Document: trusting(service)}}
@@ -173,10 +181,10 @@ func (s *story) plant(p *planted, harmed func() bool) {
 
 // lost declares that the removal of an edge is a failure of some kind.
 func (s *story) lost(kind finding.Kind, name string, g fact.Grant) {
-	s.plant(&planted{kind: kind, holder: fact.NewHolder(fact.Role, name), grant: g, whole: true}, func() bool { return s.absences[edge{name, g}] != nil })
+	s.plant(&planted{kind: kind, holder: holderNamed(name), grant: g, whole: true}, func() bool { return s.absences[edge{name, g}] != nil })
 }
 
 // broke declares that a role can no longer do something because of a change to a grant.
 func (s *story) broke(kind finding.Kind, name string, g fact.Grant, action string) {
-	s.plant(&planted{kind: kind, holder: fact.NewHolder(fact.Role, name), grant: g}, func() bool { return !s.allows(name, action) })
+	s.plant(&planted{kind: kind, holder: holderNamed(name), grant: g}, func() bool { return !s.allows(name, action) })
 }

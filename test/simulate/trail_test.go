@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/inventory"
 )
@@ -38,6 +39,9 @@ type apiCall struct {
 
 type parameters struct {
 	RoleName     string          `json:"roleName,omitempty"`
+	UserName     string          `json:"userName,omitempty"`
+	GroupName    string          `json:"groupName,omitempty"`
+	Boundary     string          `json:"permissionsBoundary,omitempty"`
 	PolicyARN    string          `json:"policyArn,omitempty"`
 	PolicyName   string          `json:"policyName,omitempty"`
 	Document     string          `json:"policyDocument,omitempty"`
@@ -68,15 +72,22 @@ func encode[T any](value T) []byte {
 }
 
 func (a *account) session(by actor) string {
+	if kindOf(by.role) == fact.User {
+		return a.arn(by.role)
+	}
 	return "arn:aws:sts::" + a.id + ":assumed-role/" + by.role + "/" + by.session
 }
 
 // log sends a call's record as EventBridge does, and returns its id.
 func (a *account) log(by actor, c apiCall) string {
 	service := cmp.Or(c.service, "iam")
+	identity := cloudtrail.Identity{Type: "AssumedRole", ARN: a.session(by), AccountID: a.id}
+	if kindOf(by.role) == fact.User {
+		identity.Type = "IAMUser"
+	}
 	record := cloudtrail.Record{
 		EventID: a.w.id(""), EventTime: a.w.now.Format(time.RFC3339), EventSource: service + ".amazonaws.com", EventName: c.event,
-		AWSRegion: region, UserAgent: by.agent, UserIdentity: cloudtrail.Identity{Type: "AssumedRole", ARN: a.session(by), AccountID: a.id},
+		AWSRegion: region, UserAgent: by.agent, UserIdentity: identity,
 		ErrorCode: c.errorCode, ErrorMessage: c.errorMessage, RecipientAccountID: a.id,
 		RequestParameters: encode(c.parameters), ResponseElements: encode(c.response),
 	}
@@ -95,7 +106,11 @@ func (a *account) log(by actor, c apiCall) string {
 func (a *account) denied(by actor, c apiCall, resource string) apiCall {
 	action := c.service + ":" + c.event
 	c.errorCode = "AccessDenied"
+	blamed := "identity-based policy"
+	if a.policiesAllow(by.role, action) && !a.allows(by.role, action) {
+		blamed = "permissions boundary"
+	}
 	c.errorMessage = "User: " + a.session(by) + " is not authorized to perform: " + action + " on resource: " + resource +
-		" because no identity-based policy allows the " + action + " action"
+		" because no " + blamed + " allows the " + action + " action"
 	return c
 }

@@ -10,14 +10,21 @@ import (
 	"holdfast/internal/core/settings"
 )
 
-// All judges every subject of a complete set of facts at one time. It also returns the removals that are in no finding.
+// All gives the findings in a complete set of facts at one time. It also returns the removals that are in no finding.
 func All(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Finding, []finding.Removal) {
+	verdicts, unexplained := Judge(facts, s, now)
+	return Findings(verdicts, s, now), unexplained
+}
+
+// Judge applies the rules to every subject of a complete set of facts.
+func Judge(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Verdict, []finding.Removal) {
 	detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
 	var verdicts []finding.Verdict
 	var unexplained []finding.Removal
 	for _, subject := range facts.Subjects() {
 		result := detector.Judge(subject)
-		verdicts, unexplained = append(verdicts, result.Verdicts...), append(unexplained, result.Unexplained...)
+		verdicts = append(verdicts, result.Verdicts...)
+		unexplained = append(unexplained, result.Unexplained...)
 	}
-	return Findings(verdicts, s, now), unexplained
+	return verdicts, unexplained
 }

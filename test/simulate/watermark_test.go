@@ -7,7 +7,7 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// These stories cross the horizon behind which facts are folded and verdicts are final. Few seeds happen on them.
+// These stories cross the watermark, behind which facts are folded and verdicts are final. Few seeds happen on them.
 
 // delayed holds up the events of some calls.
 func (s *story) delayed(d time.Duration, tell func()) {
