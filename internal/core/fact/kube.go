@@ -32,6 +32,14 @@ const (
 type Entry struct {
 	Type   string   `json:"type,omitempty"`
 	Groups []string `json:"groups,omitempty"`
+	// Scope is set only in an OpAssociate fact, and is where the policy applies.
+	Scope AccessScope `json:"scope,omitzero"`
+}
+
+// AccessScope is where an access policy applies. Its Type is "cluster", or "namespace" for just the Namespaces.
+type AccessScope struct {
+	Type       string   `json:"type"`
+	Namespaces []string `json:"namespaces,omitempty"`
 }
 
 // IsNode reports whether the entry is for the cluster's nodes.

@@ -8,37 +8,76 @@ import (
 	"holdfast/internal/core/finding"
 )
 
+// PolicyDeleted reports whether the latest that is known of a managed policy is that it was deleted.
+func (x *Index) PolicyDeleted(account string, arn fact.Grant) bool {
+	return x.Document(fact.DocumentSubject(account, arn)).state == finding.Absent
+}
+
+// documentOrder lists the operations that bear on a managed policy's text, with their order within one second: a
+// version is written before it is chosen.
+var documentOrder = map[fact.Op]int{
+	fact.OpVersion: 1, fact.OpDefaultVersion: 2, fact.OpDeletePolicy: 3, fact.OpObservePolicy: 4,
+}
+
 // newDocument follows a managed policy's default version, as an edge whose content is the text.
 func newDocument(facts []*fact.Fact) *Edge {
-	facts = slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return f.Op == fact.OpList })
-	// Within one second versions count upward, and a version is written before it is chosen.
-	rank := map[fact.Op]int{fact.OpDefaultVersion: 1, fact.OpDeletePolicy: 2, fact.OpObservePolicy: 3}
+	facts = slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return documentOrder[f.Op] == 0 })
 	slices.SortStableFunc(facts, func(a, b *fact.Fact) int {
-		return cmp.Or(a.Time.Compare(b.Time), rank[a.Op]-rank[b.Op], len(a.Version)-len(b.Version), cmp.Compare(a.Version, b.Version))
+		byOperation := documentOrder[a.Op] - documentOrder[b.Op]
+		return cmp.Or(a.Time.Compare(b.Time), byOperation, compareVersions(a.Version, b.Version))
 	})
-	e, versions := newEdge(""), map[string]Content{}
-	for _, f := range facts {
-		e.Grant = f.Grant
-		now := contentOf(f.Document, "")
-		if now.Version = f.Version; f.Event == "CreatePolicy" {
-			e.state, e.content = finding.Absent, Content{}
-			clear(versions)
-		}
-		if f.Op == fact.OpDefaultVersion && versions[f.Version].Document != nil {
-			now = versions[f.Version]
-		}
-		versions[f.Version] = now
-		switch {
-		case f.Op == fact.OpDeletePolicy:
-			e.add(f, Removed, finding.Absent, Content{})
-		case f.Op == fact.OpDefaultVersion, f.Op == fact.OpVersion && f.Default:
-			e.grant(f, now, false)
-		case f.Op != fact.OpObservePolicy || now.Key() == "" || now.Key() == e.content.Key() || changedNear(facts, f):
-		case e.content.Key() == "":
-			e.add(f, Seen, finding.Present, now)
-		default:
-			e.grant(f, now, false)
-		}
+	r := documentReplay{
+		edge:     &Edge{isDocument: true, state: finding.Unknown},
+		versions: map[string]Content{},
+		changes:  slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return f.Op == fact.OpObservePolicy }),
 	}
-	return e
+	for _, f := range facts {
+		r.apply(f)
+	}
+	return r.edge
+}
+
+// compareVersions orders version ids by their numbers: v9 is before v10.
+func compareVersions(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+
+// documentReplay turns the facts about a managed policy into steps.
+type documentReplay struct {
+	edge     *Edge
+	versions map[string]Content // by id, since SetDefaultPolicyVersion gives no text
+	changes  []*fact.Fact       // every fact but the snapshots
+}
+
+func (r *documentReplay) apply(f *fact.Fact) {
+	r.edge.Grant = f.Grant
+	if f.Event == "CreatePolicy" {
+		r.edge.startAfresh()
+		clear(r.versions)
+	}
+	content := contentOf(f.Document, "")
+	content.Version = f.Version
+	if earlier := r.versions[f.Version]; f.Op == fact.OpDefaultVersion && earlier.known() {
+		content = earlier
+	}
+	r.versions[f.Version] = content
+	switch {
+	case f.Op == fact.OpDeletePolicy:
+		r.edge.remove(f)
+	case f.Op == fact.OpObservePolicy:
+		r.observe(f, content)
+	case f.Op == fact.OpDefaultVersion, f.Default:
+		r.edge.grant(f, content)
+	}
+}
+
+// observe applies a snapshot of the default version. Text other than the events left is a write that the log lacks.
+func (r *documentReplay) observe(snapshot *fact.Fact, seen Content) {
+	isNews := seen.known() && seen.Key() != r.edge.content.Key()
+	if !isNews || mayBeStale(snapshot, r.changes) {
+		return
+	}
+	if r.edge.content.known() {
+		r.edge.grant(snapshot, seen)
+	} else {
+		r.edge.add(snapshot, Seen, finding.Present, seen)
+	}
 }

@@ -1,3 +1,9 @@
+// Package history works out what was true when, from facts that came in any order.
+//
+// An Index builds each subject's history from its facts. For an IAM holder that is a Timeline of Lifetimes, each with
+// an Edge for every grant, and each Edge with its Steps. Holdings joins a Lifetime to the groups and managed policies
+// that it draws on. For a cluster it is an Access for each principal, and for a service account its Bindings. All
+// three list Reductions: the steps by which something may have been lost, which are what the rules judge.
 package history
 
 import (
@@ -5,21 +11,31 @@ import (
 	"holdfast/internal/core/settings"
 )
 
-// Index builds histories from a source on demand, each once. It is not safe for concurrent use.
+// Index builds histories from a source on demand, each once. In the deployment every subject that is read costs a
+// request, so nothing is read before it is needed. It is not safe for concurrent use.
 type Index struct {
 	Source   fact.Source
 	Settings *settings.Settings
 
 	timelines map[fact.Subject]Timeline
 	documents map[fact.Subject]*Edge
-	objects   map[fact.Subject]map[fact.Grant]*Edge
+	groups    map[fact.Subject]*groupHistory
+	objects   map[fact.Subject]*objects
 }
 
-// NewIndex returns an empty histories.
+// NewIndex returns an index that has read nothing yet.
 func NewIndex(source fact.Source, s *settings.Settings) *Index {
-	return &Index{source, s, map[fact.Subject]Timeline{}, map[fact.Subject]*Edge{}, map[fact.Subject]map[fact.Grant]*Edge{}}
+	return &Index{
+		Source:    source,
+		Settings:  s,
+		timelines: map[fact.Subject]Timeline{},
+		documents: map[fact.Subject]*Edge{},
+		groups:    map[fact.Subject]*groupHistory{},
+		objects:   map[fact.Subject]*objects{},
+	}
 }
 
+// remember returns a map's value for a key, and builds and stores it if there is none.
 func remember[K comparable, V any](memo map[K]V, key K, build func() V) V {
 	value, known := memo[key]
 	if !known {
@@ -29,25 +45,33 @@ func remember[K comparable, V any](memo map[K]V, key K, build func() V) V {
 	return value
 }
 
-// Timeline returns the lives of an IAM holder.
-func (b *Index) Timeline(s fact.Subject) Timeline {
-	return remember(b.timelines, s, func() Timeline { return NewTimeline(b.Source.History(s), b.Settings) })
+// Timeline returns the lifetimes of an IAM holder.
+func (x *Index) Timeline(s fact.Subject) Timeline {
+	return remember(x.timelines, s, func() Timeline { return NewTimeline(x.Source.History(s), x.Settings) })
 }
 
 // Document returns the history of a managed policy's text.
-func (b *Index) Document(s fact.Subject) *Edge {
-	return remember(b.documents, s, func() *Edge { return newDocument(b.Source.History(s)) })
+func (x *Index) Document(s fact.Subject) *Edge {
+	return remember(x.documents, s, func() *Edge { return newDocument(x.Source.History(s)) })
+}
+
+// Forget frees the history of a holder that has been judged. It is built again if it is asked for. A group's is kept,
+// as are those of policies and clusters, since many holders read them.
+func (x *Index) Forget(s fact.Subject) {
+	if fact.Holder(s.Name).Kind() != fact.Group {
+		delete(x.timelines, s)
+	}
 }
 
 // Inferred lists the changes to a subject that only a snapshot saw.
-func (b *Index) Inferred(s fact.Subject) []*Step {
+func (x *Index) Inferred(s fact.Subject) []*Step {
 	var edges []*Edge
 	switch {
 	case s.Kind == fact.OfDocument:
-		edges = append(edges, b.Document(s))
+		edges = append(edges, x.Document(s))
 	case s.Kind == fact.OfHolder && !s.IsServiceAccount():
-		for _, life := range b.Timeline(s) {
-			edges = append(edges, life.Edges...)
+		for _, lifetime := range x.Timeline(s) {
+			edges = append(edges, lifetime.Edges...)
 		}
 	}
 	var inferred []*Step
@@ -60,6 +84,3 @@ func (b *Index) Inferred(s fact.Subject) []*Step {
 	}
 	return inferred
 }
-
-// Grant is the grant of the edge that the step is on.
-func (s *Step) Grant() fact.Grant { return s.edge.Grant }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -18,56 +19,67 @@ type Reduction struct {
 	Back *Step
 	// Blind means that the text that was removed or overwritten is not known.
 	Blind bool
+	// WithHolder means that Kubernetes made the change while it deleted the service account's own namespace.
+	WithHolder bool
 	// Resumes is the removal after which the edge came back with other text. Step then stands for both changes, as
 	// one write over the text that was removed.
 	Resumes *Reduction
 }
 
 // IsRemoval reports whether the holder's own edge was removed, and not just changed.
-func (ep *Reduction) IsRemoval() bool { return ep.Step.Action == Removed && ep.Through == "" }
+func (r *Reduction) IsRemoval() bool { return r.Step.Action == Removed && r.Through == "" }
 
 // Time is when the reduction began.
-func (ep *Reduction) Time() time.Time { return ep.Step.Time() }
+func (r *Reduction) Time() time.Time { return r.Step.Time() }
 
 // Actor is who began it.
-func (ep *Reduction) Actor() fact.Actor { return ep.Step.Fact.Actor }
+func (r *Reduction) Actor() fact.Actor { return r.Step.Fact.Actor }
 
 // Covers reports whether a moment falls within the reduction. Some logs have only whole seconds.
-func (ep *Reduction) Covers(t time.Time) bool {
-	return !t.Before(ep.Time().Truncate(time.Second)) && (ep.Back == nil || t.Before(ep.Back.Time()))
+func (r *Reduction) Covers(t time.Time) bool {
+	begun := !t.Before(r.Time().Truncate(time.Second))
+	return begun && (r.Back == nil || t.Before(r.Back.Time()))
 }
 
-// Earlier returns the steps on the changed edge before the reduction, latest first.
-func (ep *Reduction) Earlier() []*Step {
-	steps := slices.Clone(ep.Step.edge.Steps[:ep.Step.index])
-	slices.Reverse(steps)
-	return steps
+// Before yields the steps on the changed edge before the reduction, latest first.
+func (r *Reduction) Before() iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for s := r.Step.Previous(); s != nil; s = s.Previous() {
+			if !yield(s) {
+				return
+			}
+		}
+	}
 }
+
+// Earlier is Before as a list, which costs as much as the edge is long.
+func (r *Reduction) Earlier() []*Step { return slices.Collect(r.Before()) }
 
 // Later returns the steps on the changed edge after the reduction began.
-func (ep *Reduction) Later() []*Step { return ep.Step.edge.Steps[ep.Step.index+1:] }
+func (r *Reduction) Later() []*Step { return r.Step.later() }
 
 // Opener returns the grant that took the edge from not being there to being there, whoever rewrote its text since.
 // It is nil if that was not seen.
-func (ep *Reduction) Opener() *fact.Fact {
-	if ep.Step.Granter == nil {
+func (r *Reduction) Opener() *fact.Fact {
+	if r.Step.Granter == nil {
 		return nil
 	}
-	for _, s := range slices.Backward(ep.Step.edge.Steps[:ep.Step.index]) {
-		if s.Before != finding.Present && s.After == finding.Present {
-			if s.Action != Granted {
-				return nil
-			}
+	for s := range r.Before() {
+		opened := s.Before != finding.Present && s.After == finding.Present
+		if opened && s.Action == Granted {
 			return s.Granter
+		}
+		if opened {
+			return nil // a snapshot found it there
 		}
 	}
 	return nil
 }
 
 // Rejections returns the failed attempts to grant the edge during the reduction.
-func (ep *Reduction) Rejections() []*Step {
+func (r *Reduction) Rejections() []*Step {
 	var rejected []*Step
-	for _, s := range ep.Later() {
+	for _, s := range r.Later() {
 		if s.Action != Rejected {
 			break
 		}
@@ -76,75 +88,73 @@ func (ep *Reduction) Rejections() []*Step {
 	return rejected
 }
 
-// reductions lists the edge's removals, and the writes that may have replaced other text.
+// reductions lists what the edge's own steps may have taken away, in order.
 func (e *Edge) reductions() []*Reduction {
 	var all []*Reduction
-	for i, s := range e.Steps {
-		var ends func(*Step) bool
+	limits := e.Grant.Type().Effect == fact.Limits
+	for _, s := range e.Steps {
 		switch {
-		case s.Action == Removed && e.Grant != fact.Boundary: // to remove a boundary is to give rights
-			ends = func(next *Step) bool { return next.Action == Removed || next.After == finding.Present }
-		case s.Action == Granted && e.Grant == fact.Boundary && s.Was.Key() != s.Now.Key() && s.Fact.Op != fact.OpCreate:
-			ends = func(next *Step) bool { return next.Action != Rejected && next.Now.Key() == s.Was.Key() }
-		case s.replaces():
+		case limits && s.setsNewLimit():
 			all = append(all, rewrite(s))
-			continue
-		default:
-			continue
+		case limits: // to remove a limit is to give rights
+		case s.Action == Removed:
+			all = append(all, removal(s))
+		case s.overwritesText():
+			all = append(all, rewrite(s))
 		}
-		ep := &Reduction{Grant: e.Grant, Step: s, Blind: s.Was.Key() == "" || s.Action == Granted && s.Now.Key() == ""}
-		if n := slices.IndexFunc(e.Steps[i+1:], ends); n >= 0 {
-			ep.Back = e.Steps[i+1+n]
-		}
-		all = append(all, ep)
 	}
 	return all
 }
 
-// rewrite is the reduction of a write over other text. It ends when that text is back.
-func rewrite(s *Step) *Reduction {
-	ep := &Reduction{Grant: s.edge.Grant, Step: s, Blind: s.Was.Key() == "" || s.Now.Key() == ""}
-	if was := s.Was.Key(); was != "" {
-		if n := slices.IndexFunc(ep.Later(), func(next *Step) bool { return next.Now.Key() == was }); n >= 0 {
-			ep.Back = ep.Later()[n]
-		}
-	}
-	return ep
+// setsNewLimit reports whether a step on an edge that limits rights gave it other content. The limit that a holder
+// is created with takes nothing from it.
+func (s *Step) setsNewLimit() bool {
+	return s.Action == Granted && s.Was.Key() != s.Now.Key() && s.Fact.Op != fact.OpCreate
 }
 
-// resumed is the rewrite that a removal and a prompt grant amount to where the text differs, or else nil.
-// Text is the edge that holds the grant's text: the inline policy itself, or the managed policy's document.
-func (ep *Reduction) resumed(text *Edge, within time.Duration) *Reduction {
-	back := ep.Back
-	if ep.Step.Action != Removed || back == nil || back.Action != Granted || back.Time().Sub(ep.Time()) > within {
+// removal is the reduction of an edge's removal. It ends when the edge is there again, or is removed again, which
+// shows that it had been.
+func removal(s *Step) *Reduction {
+	back := s.firstLater(func(next *Step) bool { return next.Action == Removed || next.After == finding.Present })
+	return &Reduction{Grant: s.Grant(), Step: s, Back: back, Blind: !s.Was.known()}
+}
+
+// rewrite is the reduction of a write over other content. It ends when that content is back. A limit that was set
+// where none was known ends when it is removed.
+func rewrite(s *Step) *Reduction {
+	r := &Reduction{Grant: s.Grant(), Step: s, Blind: !s.Was.known() || !s.Now.known()}
+	if s.Was.known() || s.Grant().Type().Effect == fact.Limits {
+		r.Back = s.edge.nextWithContent(s, s.Was.Key())
+	}
+	return r
+}
+
+// resumption returns the rewrite that a removal and a prompt grant amount to where the text differs, or else nil.
+// That is how a tool replaces a policy that it cannot update in place.
+//
+// textOf returns the edge that holds the grant's text: the inline policy itself, or the managed policy's document.
+// It is called only if the grant was prompt, since it may read another subject.
+func (r *Reduction) resumption(within time.Duration, textOf func() *Edge) *Reduction {
+	back := r.Back
+	isPrompt := r.Step.Action == Removed && back != nil && back.Action == Granted && back.Time().Sub(r.Time()) <= within
+	if !isPrompt {
 		return nil
 	}
-	step := *back
-	step.Before, step.Was = finding.Present, ep.Step.Was
-	if text != back.edge {
-		written := text.upTo(back.Time())
-		if written == 0 || text.Steps[written-1].Time().Before(ep.Time()) {
+	write := *back
+	write.Before, write.Was = finding.Present, r.Step.Was
+	if text := textOf(); text != back.edge {
+		meanwhile := during(text.Steps, period{r.Time(), back.Time().Add(time.Nanosecond)})
+		if len(meanwhile) == 0 {
 			return nil
 		}
-		_, step.Was = text.At(ep.Time().Add(-time.Nanosecond), nil)
-		step.Now, step.edge, step.index = text.Steps[written-1].Now, text, written-1
+		last := meanwhile[len(meanwhile)-1]
+		_, write.Was = text.At(justBefore(r.Time()), nil)
+		write.Now, write.edge, write.index = last.Now, text, last.index
 	}
-	if step.Now.Key() == "" || step.Now.Key() == step.Was.Key() {
+	if !write.Now.known() || write.Now.Key() == write.Was.Key() {
 		return nil
 	}
-	again := rewrite(&step)
-	again.Resumes = ep
-	return again
-}
-
-// replaces reports whether the step wrote a document over one that differs, or may differ.
-func (s *Step) replaces() bool {
-	hasText := s.edge.Grant.IsInline() || s.edge.Grant == fact.Trust || s.Fact.Holder == ""
-	same := s.Was.Key() == s.Now.Key() && (s.Now.Key() != "" || s.Now.Text != "" && s.Now.Text == s.Was.Text)
-	return s.Action == Granted && hasText && s.Before != finding.Absent && !same
-}
-
-func sortReductions(all []*Reduction) []*Reduction {
-	slices.SortStableFunc(all, func(a, b *Reduction) int { return a.Time().Compare(b.Time()) })
-	return all
+	resumed := rewrite(&write)
+	resumed.Grant, resumed.Resumes = r.Grant, r
+	return resumed
 }

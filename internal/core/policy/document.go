@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 )
 
 // Document is a parsed policy. A nil *Document stands for text that is not known. Read shares one Document among all
@@ -15,7 +16,8 @@ import (
 type Document struct {
 	Statements []Statement
 	variables  bool // ${...} is a variable, as it is from version 2012-10-17
-	digest     string
+	// digest is worked out when it is first needed: most texts are never compared with another.
+	digest func() string
 }
 
 // Statement is one statement, with every "string or list" made a list.
@@ -50,9 +52,9 @@ func (l *List) UnmarshalJSON(data []byte) error {
 			if err := json.Unmarshal(item, &(*l)[i]); err != nil {
 				return err
 			}
-		case '{', '[', 'n':
+		case '{', '[', 'n': // an object, a list or null
 			return fmt.Errorf("%.40s is not a string", item)
-		default:
+		default: // a number or a boolean, as conditions have
 			(*l)[i] = string(item)
 		}
 	}
@@ -71,10 +73,12 @@ func (p *Principal) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*map[string]List)(p))
 }
 
+// oneOrMany decodes a JSON list, or a single value as a list of one.
 func oneOrMany[T any](data []byte) ([]T, error) {
 	if !bytes.HasPrefix(data, []byte("[")) {
 		items := make([]T, 1)
-		return items, json.Unmarshal(data, &items[0])
+		err := json.Unmarshal(data, &items[0])
+		return items, err
 	}
 	var items []T
 	err := json.Unmarshal(data, &items)
@@ -108,7 +112,7 @@ func Parse(text string) (*Document, error) {
 		return nil, fmt.Errorf("policy: %w", err)
 	}
 	for i, s := range statements {
-		if s.Effect != "Allow" && s.Effect != "Deny" {
+		if s.Effect != effectAllow && s.Effect != effectDeny {
 			return nil, fmt.Errorf("policy: statement %d has the Effect %q", i+1, s.Effect)
 		}
 		if (len(s.Action) == 0) == (len(s.NotAction) == 0) {
@@ -116,7 +120,7 @@ func Parse(text string) (*Document, error) {
 		}
 	}
 	d := &Document{Statements: statements, variables: raw.Version == "2012-10-17"}
-	d.digest = d.meaning()
+	d.digest = sync.OnceValue(d.hashMeaning)
 	return d, nil
 }
 
@@ -131,5 +135,5 @@ func (s Statement) String() string {
 
 // Allow is the statement that allows exactly these actions on these resources.
 func Allow(actions, resources []string) Statement {
-	return Statement{Effect: "Allow", Action: actions, Resource: resources}
+	return Statement{Effect: effectAllow, Action: actions, Resource: resources}
 }

@@ -1,7 +1,11 @@
 package policy
 
 // Request is a call to decide. An empty Resource is one that the record does not name.
-type Request struct{ Action, Resource string }
+type Request struct {
+	Action, Resource string
+	// ByName means that Resource was built from a name, and lacks an IAM resource's path or a secret's suffix.
+	ByName bool
+}
 
 // Decision is the answer to a request.
 type Decision string
@@ -46,13 +50,17 @@ func (r Rights) Evaluate(req Request) Answer {
 			answer.Unread = append(answer.Unread, p.Name)
 			continue
 		}
-		allow, deny = allow.or(p.best("Allow", req)), deny.or(p.best("Deny", req))
+		allow = allow.or(p.best(effectAllow, req))
+		deny = deny.or(p.best(effectDeny, req))
 	}
-	bound := hit{truth: yes}
-	if b := r.Boundary; b != nil && b.Document == nil {
-		answer.Unread = append(answer.Unread, b.Name)
-	} else if b != nil {
-		bound, deny = b.best("Allow", req), deny.or(b.best("Deny", req))
+	bound := hit{truth: yes} // with no boundary, everything is within bounds
+	switch {
+	case r.Boundary == nil:
+	case r.Boundary.Document == nil:
+		answer.Unread = append(answer.Unread, r.Boundary.Name)
+	default:
+		bound = r.Boundary.best(effectAllow, req)
+		deny = deny.or(r.Boundary.best(effectDeny, req))
 	}
 	var by hit
 	answer.OutOfBounds = bound.truth == no
@@ -83,6 +91,7 @@ type hit struct {
 	statement *Statement
 }
 
+// or returns the better of two hits, and the first of two that are as good.
 func (h hit) or(other hit) hit {
 	if other.truth > h.truth {
 		return other
@@ -90,6 +99,7 @@ func (h hit) or(other hit) hit {
 	return h
 }
 
+// best finds the policy's statement with one effect that fits a request best.
 func (n Named) best(effect string, req Request) hit {
 	best := hit{policy: n.Name}
 	for i := range n.Document.Statements {
@@ -113,7 +123,7 @@ func (s *Statement) applies(req Request, variables bool) truth {
 	if !s.Covers(req.Action) {
 		return no
 	}
-	fits := func(p string) truth { return matchResource(p, req.Resource, variables) }
+	fits := func(p string) truth { return matchResource(p, req, variables) }
 	result := anyOf(s.Resource, fits)
 	if len(s.NotResource) > 0 {
 		result = anyOf(s.NotResource, fits).not()

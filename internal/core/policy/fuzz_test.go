@@ -33,7 +33,7 @@ func FuzzDocuments(f *testing.F) {
 			t.Errorf("the meaning changed in writing out %q", statements)
 		}
 		decide := func(d *Document) Decision {
-			return Rights{Policies: []Named{{Document: d}}}.Evaluate(Request{action, resource}).Decision
+			return Rights{Policies: []Named{{Document: d}}}.Evaluate(Request{Action: action, Resource: resource}).Decision
 		}
 		if after != nil && decide(before) == Allowed && slices.Contains([]Decision{NotAllowed, ExplicitDeny}, decide(after)) && !Compare(before, after).Any() {
 			t.Errorf("%q on %q was lost, and Compare finds nothing", action, resource)

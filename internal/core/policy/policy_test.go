@@ -105,7 +105,7 @@ func TestEvaluate(t *testing.T) {
 		if c.boundary != "" {
 			rights.Boundary = &Named{"b", parse(t, c.boundary)}
 		}
-		if got := rights.Evaluate(Request{"s3:GetObject", c.resource}).Decision; got != c.want {
+		if got := rights.Evaluate(Request{Action: "s3:GetObject", Resource: c.resource}).Decision; got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 	}
@@ -113,7 +113,7 @@ func TestEvaluate(t *testing.T) {
 
 func TestAnswerNamesItsStatementAndWhatWasNotRead(t *testing.T) {
 	known := parse(t, allow("sqs:*", "*"), allow("s3:*", "*"))
-	got := Rights{[]Named{{"unseen", nil}, {"known", known}}, &Named{"boundary", nil}}.Evaluate(Request{"s3:GetObject", object})
+	got := Rights{[]Named{{"unseen", nil}, {"known", known}}, &Named{"boundary", nil}}.Evaluate(Request{Action: "s3:GetObject", Resource: object})
 	if got.Policy != "known" || got.Statement != &known.Statements[1] || !slices.Equal(got.Unread, []string{"unseen", "boundary"}) || got.OutOfBounds {
 		t.Errorf("got %+v", got)
 	}

@@ -1,0 +1,189 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+)
+
+// Bindings is one service account's part of a cluster's RBAC.
+type Bindings struct {
+	objects   *objects
+	namespace string   // the service account's own
+	names     []string // the user and the groups that a binding can name it by
+
+	bindings    []*Edge            // those that have ever named it, in order of grant
+	byNamespace map[string][]*Edge // the same, with the cluster-wide ones under the empty namespace
+	steps       []*Step            // what Steps returned
+}
+
+// Bindings returns the roles and bindings that bear on a service account.
+func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
+	namespace, name, _ := strings.Cut(account.Name(), "/")
+	b := &Bindings{
+		objects:   remember(x.objects, rbac, func() *objects { return newObjects(x.Source.History(rbac)) }),
+		namespace: namespace,
+		names: []string{
+			"system:serviceaccount:" + namespace + ":" + name, "system:serviceaccounts:" + namespace,
+			"system:serviceaccounts", "system:authenticated",
+		},
+		byNamespace: map[string][]*Edge{},
+	}
+	for _, subject := range b.names {
+		b.bindings = append(b.bindings, b.objects.bySubject[subject]...)
+	}
+	slices.SortFunc(b.bindings, func(x, y *Edge) int { return cmp.Compare(x.Grant, y.Grant) })
+	b.bindings = slices.Compact(b.bindings)
+	for _, e := range b.bindings {
+		scope := namespaceOf(e.Grant)
+		b.byNamespace[scope] = append(b.byNamespace[scope], e)
+	}
+	return b
+}
+
+// isNamedBy reports whether a binding, which may be nil, has the service account among its subjects.
+func (b *Bindings) isNamedBy(binding *fact.RBAC) bool {
+	if binding == nil {
+		return false
+	}
+	return slices.ContainsFunc(binding.Subjects, func(subject string) bool { return slices.Contains(b.names, subject) })
+}
+
+// roleOf returns the role that a binding refers to, as it stood at a time. It is nil if that is not known.
+func (b *Bindings) roleOf(binding *fact.RBAC, t time.Time, undo *Step) *fact.RBAC {
+	e := b.objects.edges[fact.Grant(binding.Role)]
+	if e == nil {
+		return nil
+	}
+	_, role := e.At(t, undo)
+	return role.RBAC
+}
+
+// Decide answers the request in a refusal at a time, by the roles whose rules are known.
+func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) policy.Answer {
+	call := *refusal.Call
+	for _, scope := range scopesOf(call) {
+		for _, e := range b.byNamespace[scope] {
+			_, binding := e.At(t, undo)
+			if !b.isNamedBy(binding.RBAC) {
+				continue
+			}
+			if role := b.roleOf(binding.RBAC, t, undo); role != nil && roleAllows(role, call) {
+				return policy.Answer{Decision: policy.Allowed, Policy: string(e.Grant)}
+			}
+		}
+	}
+	return policy.Answer{Decision: policy.NotAllowed}
+}
+
+// scopesOf lists the namespaces whose bindings can allow a call. The empty one is the cluster's.
+func scopesOf(call fact.Call) []string { return slices.Compact([]string{"", call.Namespace}) }
+
+// ReductionsFor lists, in order, the changes that may have cost the service account something. The edge that lost is
+// always a binding.
+//
+// A deleted binding whose subjects were never seen may have been anyone's. It is listed only if its scope holds one
+// of the refusals, since nothing else could tie it to this service account.
+func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
+	scopes := map[string]bool{}
+	for _, f := range refusals {
+		for _, scope := range scopesOf(*f.Call) {
+			scopes[scope] = true
+		}
+	}
+	return b.reductions(slices.Collect(maps.Keys(scopes)))
+}
+
+// Reductions is ReductionsFor with the deleted bindings of every namespace.
+func (b *Bindings) Reductions() []*Reduction {
+	return b.reductions(slices.Collect(maps.Keys(b.objects.unseenDeletes)))
+}
+
+func (b *Bindings) reductions(scopes []string) []*Reduction {
+	var all []*Reduction
+	for _, e := range b.bindings {
+		for _, s := range e.Steps {
+			if b.isNamedBy(s.Was.RBAC) && !b.isNamedBy(s.Now.RBAC) {
+				all = append(all, b.unbinding(s))
+			}
+		}
+		for _, s := range b.roleSteps(e) {
+			if changesRules(s) {
+				blind := s.Was.RBAC == nil || s.Fact.RBAC.Unknown
+				all = append(all, &Reduction{Grant: e.Grant, Step: s, Through: string(s.Grant()), Blind: blind})
+			}
+		}
+	}
+	for _, scope := range scopes {
+		for _, s := range b.objects.unseenDeletes[scope] {
+			all = append(all, b.unbinding(s))
+		}
+	}
+	for _, r := range all {
+		r.WithHolder = deletesNamespace(r.Step.Fact, b.namespace)
+	}
+	slices.SortStableFunc(all, func(x, y *Reduction) int {
+		return cmp.Or(x.Time().Compare(y.Time()), cmp.Compare(x.Grant, y.Grant))
+	})
+	return all
+}
+
+// unbinding is the reduction of a step after which a binding does not name the service account. It ends when the
+// binding names it again with the same role: a binding's role is changed by deleting it and creating it again.
+func (b *Bindings) unbinding(s *Step) *Reduction {
+	was := s.Was.RBAC
+	back := s.firstLater(func(next *Step) bool {
+		return b.isNamedBy(next.Now.RBAC) && (was == nil || next.Now.RBAC.Role == was.Role)
+	})
+	rulesKnown := was != nil && b.roleOf(was, s.Time(), nil) != nil
+	return &Reduction{Grant: s.Grant(), Step: s, Back: back, Blind: !rulesKnown || s.Fact.RBAC.Unknown}
+}
+
+// changesRules reports whether a step deleted a role, or wrote rules over ones that differ or may differ.
+func changesRules(s *Step) bool {
+	same := s.Was.RBAC != nil && s.Now.RBAC != nil && reflect.DeepEqual(s.Was.RBAC.Rules, s.Now.RBAC.Rules)
+	return s.Before != finding.Absent && !same
+}
+
+// namespaceControllers are the users as which Kubernetes empties a namespace that is being deleted.
+var namespaceControllers = []string{
+	"system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager",
+}
+
+func deletesNamespace(f *fact.Fact, namespace string) bool {
+	return f.RBAC.Namespace == namespace && slices.Contains(namespaceControllers, f.Actor.Principal)
+}
+
+// roleSteps lists the steps of the roles that a binding referred to, from the time that it named the service account.
+func (b *Bindings) roleSteps(binding *Edge) []*Step {
+	var steps []*Step
+	for bound, content := range binding.presentPeriods(always) {
+		if !b.isNamedBy(content.RBAC) {
+			continue
+		}
+		if role := b.objects.edges[fact.Grant(content.RBAC.Role)]; role != nil {
+			steps = append(steps, during(role.Steps, bound)...)
+		}
+	}
+	return steps
+}
+
+// Steps lists every step that could alter the service account's known rights, in order. The list must not be changed.
+func (b *Bindings) Steps() []*Step {
+	if b.steps != nil {
+		return b.steps
+	}
+	for _, e := range b.bindings {
+		b.steps = append(b.steps, e.Steps...)
+		b.steps = append(b.steps, b.roleSteps(e)...)
+	}
+	sortByTime(b.steps)
+	return b.steps
+}

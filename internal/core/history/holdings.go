@@ -1,0 +1,160 @@
+package history
+
+import (
+	"iter"
+
+	"holdfast/internal/core/fact"
+)
+
+// Holdings is one holder together with what it draws on: its groups, and the text of its managed policies. Those are
+// other subjects, and it reads one only when a method needs it.
+type Holdings struct {
+	Lifetime *Lifetime
+
+	index *Index
+	steps []*Step // what Steps returned
+}
+
+// Holdings returns a lifetime's holdings. It reads nothing.
+func (x *Index) Holdings(lifetime *Lifetime) *Holdings {
+	return &Holdings{Lifetime: lifetime, index: x}
+}
+
+func (h *Holdings) document(arn fact.Grant) *Edge {
+	return h.index.Document(fact.DocumentSubject(h.Lifetime.Account, arn))
+}
+
+// policyOf names the managed policy that an edge stands for while it has some content. It is empty if there is none.
+func policyOf(g fact.Grant, content Content) fact.Grant {
+	if g.Type().Holds == fact.HoldsPolicy {
+		return g
+	}
+	return fact.Grant(content.Policy)
+}
+
+// policyFilter says which managed policies may be read.
+type policyFilter func(arn fact.Grant) bool
+
+func noPolicy(fact.Grant) bool  { return false }
+func anyPolicy(fact.Grant) bool { return true }
+
+// Own lists the reductions on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
+// and membership Blind.
+func (h *Holdings) Own() []*Reduction { return h.withoutGroups(noPolicy) }
+
+// Direct lists, in order, the reductions on the holder's own edges, and the rewrites of the customer-managed policies
+// and boundary that it held at the time. It reads no group and no AWS-managed text, so a reduction of one of those
+// stays Blind.
+func (h *Holdings) Direct() []*Reduction { return h.withoutGroups(fact.Grant.IsCustomerManaged) }
+
+// Reductions lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
+// managed policies that it held at the time.
+func (h *Holdings) Reductions() []*Reduction {
+	all := h.withoutGroups(anyPolicy)
+	for _, r := range all {
+		if r.Grant.Type().Holds == fact.HoldsHolder {
+			r.Blind = h.groupHasUnknownText(r.Grant, r.Step)
+		}
+	}
+	for group, membership := range h.memberships() {
+		all = append(all, h.group(group).reductionsDuring(membership, group)...)
+	}
+	sortByTime(all)
+	return all
+}
+
+// withoutGroups lists, in order, the reductions on the holder's own edges and in the managed policies that it may read.
+func (h *Holdings) withoutGroups(mayRead policyFilter) []*Reduction {
+	var all []*Reduction
+	for _, e := range h.Lifetime.Edges {
+		for _, r := range e.reductions() {
+			h.lookUpText(r, mayRead)
+			all = append(all, r)
+			if resumed := h.resumption(r, mayRead); resumed != nil {
+				all = append(all, resumed)
+			}
+		}
+		for s := range h.policySteps(e, mayRead) {
+			if s.overwritesText() {
+				r := rewrite(s)
+				r.Grant, r.Through = e.Grant, string(s.Grant())
+				all = append(all, r)
+			}
+		}
+	}
+	sortByTime(all)
+	return all
+}
+
+// lookUpText sets Blind on a reduction whose text is in a managed policy. For a policy that was detached, that is
+// its text until then. For a limit that was set, it is the text from then on.
+func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
+	content, at := r.Step.Now, r.Time()
+	if r.Step.Action == Removed {
+		content, at = r.Step.Was, justBefore(at)
+	}
+	arn := policyOf(r.Grant, content)
+	if arn == "" {
+		return
+	}
+	r.Blind = true
+	if mayRead(arn) {
+		_, text := h.document(arn).At(at, nil)
+		r.Blind = !text.known()
+	}
+}
+
+// resumption returns the rewrite that a policy's removal and return amount to, or nil.
+func (h *Holdings) resumption(r *Reduction, mayRead policyFilter) *Reduction {
+	within := h.index.Settings.Windows.Gap.D()
+	switch {
+	case r.Step.edge.hasText():
+		return r.resumption(within, func() *Edge { return r.Step.edge })
+	case r.Grant.IsCustomerManaged() && mayRead(r.Grant):
+		return r.resumption(within, func() *Edge { return h.document(r.Grant) })
+	default:
+		return nil
+	}
+}
+
+// policySteps yields the steps of each managed policy that an edge has stood for, from the time that it did.
+func (h *Holdings) policySteps(e *Edge, mayRead policyFilter) iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for held, content := range e.presentPeriods(h.Lifetime.period()) {
+			arn := policyOf(e.Grant, content)
+			if arn == "" || !mayRead(arn) {
+				continue
+			}
+			for _, s := range during(h.document(arn).Steps, held) {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Steps lists every step that could alter the holder's rights, in order: those on its own edges, and those of its
+// managed policies and groups while it had them. The list must not be changed.
+func (h *Holdings) Steps() []*Step {
+	if h.steps != nil {
+		return h.steps
+	}
+	h.steps = h.stepsWithoutGroups()
+	for group, membership := range h.memberships() {
+		h.steps = append(h.steps, during(h.group(group).steps, membership)...)
+	}
+	sortByTime(h.steps)
+	return h.steps
+}
+
+func (h *Holdings) stepsWithoutGroups() []*Step {
+	var steps []*Step
+	for _, e := range h.Lifetime.Edges {
+		steps = append(steps, e.Steps...)
+		for s := range h.policySteps(e, anyPolicy) {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}

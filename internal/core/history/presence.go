@@ -1,0 +1,105 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"holdfast/internal/core/finding"
+)
+
+// fewEdges is the most edges that are simply all looked at. IAM's quotas keep a holder under it at any one time, but a
+// role that is lent a policy of a new name for every job has had thousands.
+const fewEdges = 64
+
+// edgesAt returns, in order, some edges that include those which were not absent at a time, and the edge of the step
+// undo, which may be nil. Of the edges that the log first mentions later, and whose state until then is not known, it
+// has at most fewEdges: they all say only that there may have been more.
+func (l *Lifetime) edgesAt(t time.Time, undo *Step) []*Edge {
+	if len(l.Edges) <= fewEdges {
+		return l.Edges
+	}
+	if l.presence == nil {
+		l.presence = newPresence(l.Edges)
+	}
+	edges := l.presence.candidates(t)
+	if undo != nil {
+		edges = append(edges, undo.edge)
+	}
+	return l.presence.inOrder(edges)
+}
+
+// presence finds the edges that a holder had at a time, without looking at all that it ever had. It saves the set of
+// edges every so many steps. The edges at a time are then among the last saved set and the steps since.
+type presence struct {
+	position map[*Edge]int // in the lifetime's edges
+	steps    []*Step       // of all edges, by time
+	saved    []savedEdges
+	// firstMentions are the first steps of the edges whose state until then is not known, by time.
+	firstMentions []*Step
+}
+
+// savedEdges is the edges that were not absent after some number of steps.
+type savedEdges struct {
+	stepCount int
+	edges     []*Edge
+}
+
+func newPresence(edges []*Edge) *presence {
+	p := &presence{position: map[*Edge]int{}}
+	held := map[*Edge]bool{}
+	for i, e := range edges {
+		p.position[e] = i
+		p.steps = append(p.steps, e.Steps...)
+		if len(e.Steps) > 0 && e.initialState() == finding.Unknown {
+			p.firstMentions = append(p.firstMentions, e.Steps[0])
+		} else if e.initialState() != finding.Absent {
+			held[e] = true
+		}
+	}
+	sortByTime(p.steps)
+	sortByTime(p.firstMentions)
+	nextSave := 0
+	for i, s := range p.steps {
+		if i == nextSave {
+			p.saved = append(p.saved, savedEdges{i, slices.Collect(maps.Keys(held))})
+			nextSave += max(fewEdges, len(held)) // a larger set is saved less often, so memory follows the steps
+		}
+		if s.After == finding.Absent {
+			delete(held, s.edge)
+		} else {
+			held[s.edge] = true
+		}
+	}
+	return p
+}
+
+// candidates lists the edges that may have been there at a time, in no order and with repeats.
+func (p *presence) candidates(t time.Time) []*Edge {
+	if len(p.steps) == 0 {
+		return slices.Collect(maps.Keys(p.position))
+	}
+	done := countUpTo(p.steps, t)
+	savedSoFar := sort.Search(len(p.saved), func(i int) bool { return p.saved[i].stepCount > done })
+	last := p.saved[savedSoFar-1]
+	edges := slices.Clone(last.edges)
+	for _, s := range p.steps[last.stepCount:done] {
+		edges = append(edges, s.edge)
+	}
+	later := p.firstMentions[countUpTo(p.firstMentions, t):]
+	for _, s := range later[:min(len(later), fewEdges)] {
+		edges = append(edges, s.edge)
+	}
+	return edges
+}
+
+// inOrder sorts edges as the lifetime has them, and drops repeats and those that are not the lifetime's.
+func (p *presence) inOrder(edges []*Edge) []*Edge {
+	edges = slices.DeleteFunc(edges, func(e *Edge) bool {
+		_, isOwn := p.position[e]
+		return !isOwn
+	})
+	slices.SortFunc(edges, func(a, b *Edge) int { return p.position[a] - p.position[b] })
+	return slices.Compact(edges)
+}

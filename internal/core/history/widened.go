@@ -1,0 +1,106 @@
+package history
+
+import (
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// Widened returns the first later write on the changed edge that allows all that the replaced text did, or nil. The
+// text is a policy or a Kubernetes role. If it is not known, any known text will do.
+//
+// A policy may be rewritten thousands of times and never widened, so only the writes that an index picks are compared.
+func (r *Reduction) Widened() *Step {
+	was, edge := r.Step.Was, r.Step.edge
+	next := r.Step.Next()
+	if next == nil || allowsAll(next.Now, was) {
+		return next // the usual cases need no index
+	}
+	if edge.texts == nil {
+		edge.texts = newTextIndex(edge.Steps)
+	}
+	candidates := edge.texts.candidates(was)
+	for s := edge.firstAfter(next, candidates...); s != nil; s = edge.firstAfter(s, candidates...) {
+		if allowsAll(s.Now, was) {
+			return s
+		}
+	}
+	return nil
+}
+
+// allowsAll reports whether a text is known, and allows all that an earlier one is known to have allowed.
+func allowsAll(now, was Content) bool {
+	if now.RBAC != nil {
+		return was.RBAC == nil || len(Withheld(was.RBAC, now.RBAC)) == 0
+	}
+	return now.Document != nil && !policy.Compare(was.Document, now.Document).Any()
+}
+
+// textIndex files an edge's steps, by their indexes, under what their texts allow.
+type textIndex struct {
+	policies policy.Series
+	roles    []int // every step that has a Kubernetes object
+	byTarget map[target][]int
+}
+
+// target is what a rule of a Kubernetes role is about. Each part is * where the rule does not narrow it.
+type target struct{ resource, name string }
+
+func targetsOf(role *fact.RBAC) []target {
+	var targets []target
+	for _, rule := range role.Rules {
+		for _, resource := range rule.Resources {
+			if strings.HasPrefix(resource, "*") { // such as */scale
+				resource = "*"
+			}
+			if len(rule.ResourceNames) == 0 {
+				targets = append(targets, target{resource, "*"})
+			}
+			for _, name := range rule.ResourceNames {
+				targets = append(targets, target{resource, name})
+			}
+		}
+	}
+	return targets
+}
+
+func newTextIndex(steps []*Step) *textIndex {
+	x := &textIndex{byTarget: map[target][]int{}}
+	for i, s := range steps {
+		if s.Now.Document != nil {
+			x.policies.Add(i, s.Now.Document)
+		}
+		if s.Now.RBAC != nil {
+			x.roles = append(x.roles, i)
+			for _, t := range targetsOf(s.Now.RBAC) {
+				x.byTarget[t] = append(x.byTarget[t], i)
+			}
+		}
+	}
+	return x
+}
+
+// candidates returns some sorted lists of steps. Every step that allows all that a text did is in one of them. For a
+// role they are the steps that could reach its rarest target.
+func (x *textIndex) candidates(was Content) [][]int {
+	if len(x.roles) == 0 {
+		return x.policies.Candidates(was.Document)
+	}
+	best, fewest := [][]int{x.roles}, len(x.roles)
+	if was.RBAC == nil {
+		return best
+	}
+	for _, t := range targetsOf(was.RBAC) {
+		var lists [][]int
+		count := 0
+		for _, wider := range []target{t, {t.resource, "*"}, {"*", t.name}, {"*", "*"}} {
+			lists = append(lists, x.byTarget[wider])
+			count += len(x.byTarget[wider])
+		}
+		if count < fewest {
+			best, fewest = lists, count
+		}
+	}
+	return best
+}

@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The effects that a statement can have.
+const (
+	effectAllow = "Allow"
+	effectDeny  = "Deny"
+)
+
+// permission is one action on one resource for one principal: the unit in which documents are compared, so that it
+// does not matter how they are split into statements. Each of the three is a pattern, or a negated list, or empty
+// where the statement has no such element.
+type permission struct {
+	effect, action, resource, principal, condition string
+}
+
+// negation starts a NotAction, NotResource or NotPrincipal list, which stays whole, joined by spaces.
+const negation = "!"
+
+func negate(patterns []string) string { return negation + strings.Join(sortedSet(patterns), " ") }
+
+// permissions multiplies out the document's statements.
+func (d *Document) permissions() []permission {
+	var all []permission
+	for _, s := range d.Statements {
+		condition := s.Condition.canonical()
+		resources := parts(s.Resource, s.NotResource)
+		principals := parts(s.Principal.names(), s.NotPrincipal.names())
+		for _, action := range parts(s.Action, s.NotAction) {
+			for _, resource := range resources {
+				for _, principal := range principals {
+					all = append(all, permission{s.Effect, action, resource, principal, condition})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// parts lists what one element of a statement contributes to its permissions.
+func parts(plain, negated []string) []string {
+	switch {
+	case len(negated) > 0:
+		return []string{negate(negated)}
+	case len(plain) > 0:
+		return plain
+	default:
+		return []string{""}
+	}
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// accountRoot matches the ARN that IAM writes in place of a bare account id.
+var accountRoot = regexp.MustCompile(`^arn:[^:]+:iam::(\d{12}):root$`)
+
+// names lists the principals, each behind its type.
+func (p Principal) names() []string {
+	var names []string
+	for _, kind := range slices.Sorted(maps.Keys(p)) {
+		for _, name := range p[kind] {
+			names = append(names, kind+" "+accountRoot.ReplaceAllString(name, "$1"))
+		}
+	}
+	return names
+}
+
+// canonical is equal for two conditions that differ only in order and in the case of their keys.
+func (c Condition) canonical() string {
+	var tests []string
+	for operator, keys := range c {
+		for key, values := range keys {
+			tests = append(tests, fmt.Sprintf("%s %s %q", operator, strings.ToLower(key), sortedSet(values)))
+		}
+	}
+	return strings.Join(sortedSet(tests), " ")
+}
+
+// folded returns the permission with its action in lower case, since IAM ignores the case of actions.
+func (p permission) folded() permission {
+	p.action = strings.ToLower(p.action)
+	if excluded, negated := strings.CutPrefix(p.action, negation); negated {
+		p.action = negate(strings.Fields(excluded))
+	}
+	return p
+}
+
+// covers reports whether p is certain to reach everything that q does. Both must be folded.
+func (p permission) covers(q permission) bool {
+	appliesAsOften := p.condition == "" || p.condition == q.condition
+	return p.effect == q.effect && appliesAsOften &&
+		includes(p.action, q.action) && includes(p.resource, q.resource) && includes(p.principal, q.principal)
+}
+
+// includes reports whether one pattern or negated list is certain to match all that another does.
+func includes(wide, narrow string) bool {
+	if wide == narrow || wide == "*" {
+		return true
+	}
+	wideExcludes, wideIsNegated := strings.CutPrefix(wide, negation)
+	narrowExcludes, narrowIsNegated := strings.CutPrefix(narrow, negation)
+	switch {
+	case wideIsNegated && narrowIsNegated:
+		return isSubset(strings.Fields(wideExcludes), strings.Fields(narrowExcludes))
+	case wideIsNegated:
+		overlaps := func(excluded string) bool { return mayOverlap(excluded, narrow) }
+		return !slices.ContainsFunc(strings.Fields(wideExcludes), overlaps)
+	case narrowIsNegated:
+		return false
+	case strings.Contains(wide, "?") && strings.Contains(narrow, "*"):
+		return false // Match would take the * for one character, and it stands for any number
+	default:
+		return Match(wide, narrow)
+	}
+}
+
+func isSubset(some, all []string) bool {
+	for _, item := range some {
+		if !slices.Contains(all, item) {
+			return false
+		}
+	}
+	return true
+}
+
+func isWildcard(c byte) bool { return c == '*' || c == '?' }
+
+// mayOverlap is false only where two patterns differ before either has a wildcard.
+func mayOverlap(a, b string) bool {
+	for i := range min(len(a), len(b)) {
+		if isWildcard(a[i]) || isWildcard(b[i]) {
+			return true
+		}
+		if a[i] != b[i] {
+			return false
+		}
+	}
+	return len(a) == len(b) || strings.Contains(a+b, "*")
+}
