@@ -1,18 +1,21 @@
 package cloudtrail
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
 )
 
 // DenialCodes lists the error codes with which services refuse a call for want of permission.
 func DenialCodes() []string {
-	return []string{"AccessDenied", "AccessDeniedException", "AuthorizationError", "Client.UnauthorizedOperation", "UnauthorizedOperation"}
+	return []string{
+		"AccessDenied", "AccessDeniedException", "AuthorizationError", "Client.UnauthorizedOperation",
+		"UnauthorizedException", "UnauthorizedOperation",
+	}
 }
 
 // IsDenialCode reports whether an error code is one of DenialCodes.
@@ -21,61 +24,6 @@ func IsDenialCode(code string) bool { return code != "" && slices.Contains(Denia
 // serviceIdentities are the identity types that are not a holder in the account. Log delivery is denied in bulk.
 func serviceIdentities() []string { return []string{"AWSService", "AWSAccount"} }
 
-// Message is what the text of a denial says. Any part can be empty.
-type Message struct {
-	Principal string
-	fact.Denial
-}
-
-var (
-	refusal = regexp.MustCompile(`^:? ([\w-]+:\w+)(?: on resource:? (?:"([^"]*)"|(\S+)))?`)
-	blame   = regexp.MustCompile(`^[\w -]+? allows`)
-)
-
-// ParseMessage reads an AccessDenied message, as a record holds it or as a person pastes it.
-func ParseMessage(text string) Message {
-	var m Message
-	text = strings.Join(strings.Fields(strings.ReplaceAll(text, `\"`, `"`)), " ")
-	// The phrases are found first, since searching a whole message with a pattern is many times slower.
-	const verdict = "is not authorized to perform"
-	for rest, found := text, true; found && m.Action == ""; {
-		var before string
-		if before, rest, found = strings.Cut(rest, verdict); found {
-			m.readRefusal(before, rest)
-		}
-	}
-	switch _, policy, _ := strings.Cut(text, "because no "); {
-	case strings.Contains(text, "explicit deny"):
-		m.Reason = fact.ReasonExplicit
-	case !blame.MatchString(policy):
-	case strings.HasPrefix(policy, "identity-based"):
-		m.Reason = fact.ReasonIdentity
-	case strings.HasPrefix(policy, "permissions boundary"):
-		m.Reason = fact.ReasonBoundary
-	default:
-		m.Reason = fact.ReasonOutside
-	}
-	return m
-}
-
-// readRefusal reads the text on each side of "is not authorized to perform".
-func (m *Message) readRefusal(before, after string) {
-	parts := refusal.FindStringSubmatch(after)
-	if parts == nil {
-		return
-	}
-	m.Action = parts[1]
-	// IAM itself says "role web", which is no ARN.
-	if resource := cmp.Or(parts[2], strings.TrimRight(parts[3], `.,;"')`)); resource == "*" || strings.HasPrefix(resource, "arn:") {
-		m.Resource = resource
-	}
-	if at := strings.LastIndex(before, "User: arn:"); at >= 0 {
-		if caller, rest, _ := strings.Cut(before[at+len("User: "):], " "); rest == "" {
-			m.Principal = caller
-		}
-	}
-}
-
 // denial reads a refused call by a role or user of the record's own account.
 func (r *Record) denial() *fact.Fact {
 	if !IsDenialCode(r.ErrorCode) || slices.Contains(serviceIdentities(), r.UserIdentity.Type) || r.isDryRun() {
@@ -83,39 +31,41 @@ func (r *Record) denial() *fact.Fact {
 	}
 	text := r.ErrorMessage
 	if text == "" {
-		text = r.response().Message
+		text = r.response().Message // where EKS puts it
 	}
-	m := ParseMessage(text)
-	caller := cmp.Or(r.UserIdentity.ARN, r.UserIdentity.SessionContext.SessionIssuer.ARN, m.Principal)
+	caller := cmp.Or(r.UserIdentity.ARN, r.UserIdentity.SessionContext.SessionIssuer.ARN)
+	m := parseMessage(text, caller, r.AWSRegion)
+	caller = cmp.Or(caller, m.Principal)
 	holder, isHolder := fact.HolderOfARN(caller)
 	if arn, _ := fact.ParseARN(caller); !isHolder || arn.Account != r.Account() {
 		return nil
 	}
-	f := &fact.Fact{Op: fact.OpDeny, Holder: holder, Denial: &fact.Denial{
-		Action: strings.Clone(cmp.Or(m.Action, r.action())), Resource: strings.Clone(m.Resource), Reason: m.Reason,
-	}}
+	// The parts are copied so that the fact does not keep the whole message alive.
+	denial := m.Denial
+	denial.Action, denial.Resource = strings.Clone(m.Action), strings.Clone(m.Resource)
+	if denial.Action == "" {
+		denial.Action = policy.ActionOf(serviceOf(r.EventSource) + ":" + r.EventName)
+	}
+	f := &fact.Fact{Op: fact.OpDeny, Holder: holder, Denial: &denial}
 	if r.EventSource == SourceEKS && r.EventName == "DeleteCluster" {
-		p, _ := r.parameters()
-		_, named, _ := strings.Cut(m.Resource, ":cluster/")
-		if name := cmp.Or(p.Name, p.ClusterName, named); name != "" {
-			f.Cluster = fact.Cluster{Region: r.AWSRegion, Name: name}
-			f.Denial.Resource = cmp.Or(f.Denial.Resource, f.Cluster.ARN(r.Account()))
-		}
+		r.nameCluster(f)
 	}
 	return f
 }
 
-func (r *Record) isDryRun() bool {
-	var p struct{ DryRun bool }
-	return strings.Contains(string(r.RequestParameters), "ryRun") && json.Unmarshal(r.RequestParameters, &p) == nil && p.DryRun
+// nameCluster completes a denied DeleteCluster, whose cluster may be in the parameters or in the message.
+func (r *Record) nameCluster(f *fact.Fact) {
+	_, inMessage, _ := strings.Cut(f.Denial.Resource, ":cluster/")
+	name := cmp.Or(r.call().clusterName(), inMessage)
+	if name == "" {
+		return
+	}
+	f.Cluster = fact.Cluster{Region: r.AWSRegion, Name: name}
+	f.Denial.Resource = cmp.Or(f.Denial.Resource, f.Cluster.ARN(r.Account()))
 }
 
-// apiVersion matches the suffix in names such as CreateFunction20150331v2.
-var apiVersion = regexp.MustCompile(`20\d\d_?\d\d_?\d\d(v\d)?$`)
-
-// action guesses the IAM action from the call, for a message that does not give it.
-func (r *Record) action() string {
-	service := strings.TrimSuffix(r.EventSource, ".amazonaws.com")
-	service = cmp.Or(map[string]string{"monitoring": "cloudwatch", "tagging": "tag", "email": "ses"}[service], service)
-	return service + ":" + apiVersion.ReplaceAllString(r.EventName, "")
+// isDryRun reports whether the call only asked if it would be allowed. EC2 spells the parameter dryRun or DryRun, and
+// looking for the word first saves decoding nearly every denial's parameters.
+func (r *Record) isDryRun() bool {
+	return bytes.Contains(r.RequestParameters, []byte("ryRun")) && optional[bool](r.call(), "dryRun")
 }

@@ -3,6 +3,7 @@ package cloudtrail
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 )
@@ -13,82 +14,136 @@ const (
 	SourceEKS = "eks.amazonaws.com"
 )
 
-// grantForm says where in its parameters an event names its grant.
-type grantForm int
-
-const (
-	noGrant grantForm = iota
-	managed
-	inline
-	trust
-	boundary
-	membership
-)
-
 // event says how to read one API call.
 type event struct {
-	source string
 	op     fact.Op
-	holder string // the kind of holder that it acts on, if any
-	grant  grantForm
+	holder holderParameter // zero if the call acts on no holder
+	edge   edgeParameters  // zero if the call names no grant
+	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
+	more func(*call, *fact.Fact)
 }
 
-// events is the one list of calls that Holdfast understands. The parser and the rule patterns both come from it.
-var events = map[string]event{
-	"AttachRolePolicy":  {SourceIAM, fact.OpGrant, fact.Role, managed},
-	"AttachUserPolicy":  {SourceIAM, fact.OpGrant, fact.User, managed},
-	"AttachGroupPolicy": {SourceIAM, fact.OpGrant, fact.Group, managed},
-	"DetachRolePolicy":  {SourceIAM, fact.OpRemove, fact.Role, managed},
-	"DetachUserPolicy":  {SourceIAM, fact.OpRemove, fact.User, managed},
-	"DetachGroupPolicy": {SourceIAM, fact.OpRemove, fact.Group, managed},
+// holderParameter says what kind of holder a call acts on, and which of its parameters has the name.
+type holderParameter struct{ kind, name string }
 
-	"PutRolePolicy":     {SourceIAM, fact.OpGrant, fact.Role, inline},
-	"PutUserPolicy":     {SourceIAM, fact.OpGrant, fact.User, inline},
-	"PutGroupPolicy":    {SourceIAM, fact.OpGrant, fact.Group, inline},
-	"DeleteRolePolicy":  {SourceIAM, fact.OpRemove, fact.Role, inline},
-	"DeleteUserPolicy":  {SourceIAM, fact.OpRemove, fact.User, inline},
-	"DeleteGroupPolicy": {SourceIAM, fact.OpRemove, fact.Group, inline},
+var (
+	role  = holderParameter{fact.Role, "roleName"}
+	user  = holderParameter{fact.User, "userName"}
+	group = holderParameter{fact.Group, "groupName"}
+)
 
-	"UpdateAssumeRolePolicy":        {SourceIAM, fact.OpGrant, fact.Role, trust},
-	"PutRolePermissionsBoundary":    {SourceIAM, fact.OpGrant, fact.Role, boundary},
-	"PutUserPermissionsBoundary":    {SourceIAM, fact.OpGrant, fact.User, boundary},
-	"DeleteRolePermissionsBoundary": {SourceIAM, fact.OpRemove, fact.Role, boundary},
-	"DeleteUserPermissionsBoundary": {SourceIAM, fact.OpRemove, fact.User, boundary},
-	"AddUserToGroup":                {SourceIAM, fact.OpGrant, fact.User, membership},
-	"RemoveUserFromGroup":           {SourceIAM, fact.OpRemove, fact.User, membership},
+// edgeParameters says what type of edge a call is about, and which of its parameters describe it.
+type edgeParameters struct {
+	edgeType *fact.EdgeType
+	name     string // has the grant's name; empty for a type that a holder has only one of
+	content  string // has the text or the policy's ARN, whichever the type holds; empty if it holds neither
+}
 
-	"CreateRole":  {SourceIAM, fact.OpCreate, fact.Role, noGrant},
-	"CreateUser":  {SourceIAM, fact.OpCreate, fact.User, noGrant},
-	"CreateGroup": {SourceIAM, fact.OpCreate, fact.Group, noGrant},
-	"DeleteRole":  {SourceIAM, fact.OpDelete, fact.Role, noGrant},
-	"DeleteUser":  {SourceIAM, fact.OpDelete, fact.User, noGrant},
-	"DeleteGroup": {SourceIAM, fact.OpDelete, fact.Group, noGrant},
-	"TagRole":     {SourceIAM, fact.OpTag, fact.Role, noGrant},
-	"UntagRole":   {SourceIAM, fact.OpUntag, fact.Role, noGrant},
+var (
+	managed    = edgeParameters{edgeType: fact.Attachment, name: "policyArn"}
+	inline     = edgeParameters{edgeType: fact.InlinePolicy, name: "policyName", content: "policyDocument"}
+	trust      = edgeParameters{edgeType: fact.TrustPolicy, content: "policyDocument"}
+	boundary   = edgeParameters{edgeType: fact.PermissionsBoundary, content: "permissionsBoundary"}
+	membership = edgeParameters{edgeType: fact.Membership, name: "groupName"}
+)
 
-	"ListEntitiesForPolicy":   {SourceIAM, fact.OpList, "", managed},
-	"CreatePolicy":            {SourceIAM, fact.OpVersion, "", managed},
-	"CreatePolicyVersion":     {SourceIAM, fact.OpVersion, "", managed},
-	"SetDefaultPolicyVersion": {SourceIAM, fact.OpDefaultVersion, "", managed},
-	"DeletePolicy":            {SourceIAM, fact.OpDeletePolicy, "", managed},
+// grants is the row of a call that makes an edge, or writes its content.
+func grants(holder holderParameter, edge edgeParameters) event {
+	return event{op: fact.OpGrant, holder: holder, edge: edge}
+}
 
-	"CreateCluster":            {SourceEKS, fact.OpCreateCluster, "", noGrant},
-	"DeleteCluster":            {SourceEKS, fact.OpDeleteCluster, "", noGrant},
-	"UpdateClusterConfig":      {SourceEKS, fact.OpAuthMode, "", noGrant},
-	"CreateAccessEntry":        {SourceEKS, fact.OpCreateEntry, fact.Role, noGrant},
-	"UpdateAccessEntry":        {SourceEKS, fact.OpUpdateEntry, fact.Role, noGrant},
-	"DeleteAccessEntry":        {SourceEKS, fact.OpDeleteEntry, fact.Role, noGrant},
-	"AssociateAccessPolicy":    {SourceEKS, fact.OpAssociate, fact.Role, noGrant},
-	"DisassociateAccessPolicy": {SourceEKS, fact.OpDisassociate, fact.Role, noGrant},
+// removes is the row of a call that removes an edge.
+func removes(holder holderParameter, edge edgeParameters) event {
+	return event{op: fact.OpRemove, holder: holder, edge: edge}
+}
+
+// events is the one list of calls that Holdfast understands, by source and name. The parser and the rule patterns both
+// come from it.
+var events = map[string]map[string]event{
+	SourceIAM: {
+		"AttachRolePolicy":  grants(role, managed),
+		"AttachUserPolicy":  grants(user, managed),
+		"AttachGroupPolicy": grants(group, managed),
+		"DetachRolePolicy":  removes(role, managed),
+		"DetachUserPolicy":  removes(user, managed),
+		"DetachGroupPolicy": removes(group, managed),
+
+		"PutRolePolicy":     grants(role, inline),
+		"PutUserPolicy":     grants(user, inline),
+		"PutGroupPolicy":    grants(group, inline),
+		"DeleteRolePolicy":  removes(role, inline),
+		"DeleteUserPolicy":  removes(user, inline),
+		"DeleteGroupPolicy": removes(group, inline),
+
+		"UpdateAssumeRolePolicy":        grants(role, trust),
+		"PutRolePermissionsBoundary":    grants(role, boundary),
+		"PutUserPermissionsBoundary":    grants(user, boundary),
+		"DeleteRolePermissionsBoundary": removes(role, boundary),
+		"DeleteUserPermissionsBoundary": removes(user, boundary),
+		"AddUserToGroup":                grants(user, membership),
+		"RemoveUserFromGroup":           removes(user, membership),
+
+		"CreateRole":  {op: fact.OpCreate, holder: role, more: readCreatedHolder},
+		"CreateUser":  {op: fact.OpCreate, holder: user, more: readCreatedHolder},
+		"CreateGroup": {op: fact.OpCreate, holder: group, more: readCreatedHolder},
+		"DeleteRole":  {op: fact.OpDelete, holder: role},
+		"DeleteUser":  {op: fact.OpDelete, holder: user},
+		"DeleteGroup": {op: fact.OpDelete, holder: group},
+		"TagRole":     {op: fact.OpTag, holder: role, more: readTags},
+		"UntagRole":   {op: fact.OpUntag, holder: role, more: readTagKeys},
+
+		"ListEntitiesForPolicy":   {op: fact.OpList, edge: managed},
+		"CreatePolicy":            {op: fact.OpVersion, more: readCreatedPolicy},
+		"CreatePolicyVersion":     {op: fact.OpVersion, edge: managed, more: readCreatedVersion},
+		"SetDefaultPolicyVersion": {op: fact.OpDefaultVersion, edge: managed, more: readVersionID},
+		"DeletePolicyVersion":     {op: fact.OpDeleteVersion, edge: managed, more: readVersionID},
+		"DeletePolicy":            {op: fact.OpDeletePolicy, edge: managed},
+	},
+	SourceEKS: {
+		"CreateCluster":            {op: fact.OpCreateCluster, more: readCluster},
+		"DeleteCluster":            {op: fact.OpDeleteCluster, more: readCluster},
+		"UpdateClusterConfig":      {op: fact.OpAuthMode, more: readModeChange},
+		"CreateAccessEntry":        {op: fact.OpCreateEntry, more: readEntry},
+		"UpdateAccessEntry":        {op: fact.OpUpdateEntry, more: readEntry},
+		"DeleteAccessEntry":        {op: fact.OpDeleteEntry, more: readPrincipal},
+		"AssociateAccessPolicy":    {op: fact.OpAssociate, more: readAssociation},
+		"DisassociateAccessPolicy": {op: fact.OpDisassociate, more: readAssociation},
+	},
 }
 
 // EventNames lists the calls that Holdfast understands, in order. Denials of any other call are read too.
-func EventNames() []string { return slices.Sorted(maps.Keys(events)) }
+func EventNames() []string {
+	var names []string
+	for _, calls := range events {
+		names = slices.AppendSeq(names, maps.Keys(calls))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
-// EventSource is the service that an understood call belongs to, and empty for any other name.
-func EventSource(name string) string { return events[name].source }
+// EventSource is the service that an understood call belongs to. It is empty for any other name, and for one that
+// several of the services have.
+func EventSource(name string) string {
+	found := ""
+	for source, calls := range events {
+		if _, understood := calls[name]; !understood {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = source
+	}
+	return found
+}
+
+// serviceOf returns the service's part of an eventSource: iam for iam.amazonaws.com.
+func serviceOf(source string) string {
+	service, _, _ := strings.Cut(source, ".amazonaws.com")
+	return service
+}
 
 func (r *Record) event() (event, bool) {
-	e, known := events[r.EventName]
-	return e, known && e.source == r.EventSource
+	e, understood := events[r.EventSource][r.EventName]
+	return e, understood
 }

@@ -3,6 +3,7 @@ package cloudtrail
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // DetailType is what EventBridge calls a CloudTrail record.
@@ -13,9 +14,9 @@ const HeartbeatEvent = "GetAccountAuthorizationDetails"
 
 // ChangePattern is the EventBridge pattern for the understood calls, and for the heartbeat made by the read role.
 func ChangePattern(readRole string) string {
-	return fmt.Sprintf(`{"source":["aws.iam","aws.eks"],"detail-type":[%q],"detail":{"$or":[{"eventName":%s},`+
+	return fmt.Sprintf(`{"source":%s,"detail-type":[%q],"detail":{"$or":[{"eventName":%s},`+
 		`{"eventName":[%q],"userIdentity":{"sessionContext":{"sessionIssuer":{"userName":%s}}}}]}}`,
-		DetailType, list(EventNames()), HeartbeatEvent, list([]string{readRole}))
+		list(busSources()), DetailType, list(EventNames()), HeartbeatEvent, list([]string{readRole}))
 }
 
 // DenialPattern is the EventBridge pattern for refused calls, less those of AWS's own services.
@@ -23,6 +24,16 @@ func DenialPattern() string {
 	return fmt.Sprintf(`{"source":[{"prefix":"aws."}],"detail-type":[%q],"detail":{"errorCode":%s,`+
 		`"userIdentity":{"type":[{"anything-but":%s},{"exists":false}]}}}`,
 		DetailType, list(DenialCodes()), list(serviceIdentities()))
+}
+
+// busSources lists the services of the understood calls as EventBridge names them: aws.iam for iam.amazonaws.com.
+func busSources() []string {
+	var sources []string
+	for source := range events {
+		sources = append(sources, "aws."+serviceOf(source))
+	}
+	slices.Sort(sources)
+	return sources
 }
 
 func list(items []string) []byte {

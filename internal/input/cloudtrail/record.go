@@ -63,10 +63,12 @@ var ErrOmitted = errors.New("CloudTrail omitted the parameters for their size")
 // ErrMissing marks a change whose parameters do not name what it changed. The parameter's name follows it.
 var ErrMissing = errors.New("requestParameters has no")
 
-// MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, before it is decoded.
+// MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, without decoding it.
 func MayMatter(source, name, errorCode []byte) bool {
-	isOurs := string(source) == SourceIAM || string(source) == SourceEKS
-	return isOurs && events[string(name)].source == string(source) || len(errorCode) > 0 && IsDenialCode(string(errorCode))
+	if _, understood := events[string(source)][string(name)]; understood {
+		return true
+	}
+	return len(errorCode) > 0 && IsDenialCode(string(errorCode))
 }
 
 // Decode reads one record. One of no interest is never an error, whatever its fields hold.
@@ -126,7 +128,8 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 func ParseTime(text string) (time.Time, error) {
 	spelled := strings.Replace(strings.ToUpper(text), " ", "T", 1)
 	for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC"} {
-		if when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled); err == nil && fact.IsEventTime(when) {
+		when, err := time.Parse("2006-01-02T15:04:05"+zone, spelled)
+		if err == nil && fact.IsEventTime(when) {
 			return when.UTC(), nil
 		}
 	}
@@ -138,18 +141,26 @@ func (r *Record) id() string {
 	if r.EventID != "" {
 		return r.EventID
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %s", r.EventTime, r.EventName, r.UserIdentity.ARN, r.ErrorCode, r.RequestParameters))
+	who := r.UserIdentity.ARN
+	text := fmt.Appendf(nil, "%q %q %q %q %s", r.EventTime, r.EventName, who, r.ErrorCode, r.RequestParameters)
+	sum := sha256.Sum256(text)
 	return "digest-" + hex.EncodeToString(sum[:12])
 }
 
 func (r *Record) actor() fact.Actor {
 	who := r.UserIdentity
-	session := ""
-	if arn, _ := fact.ParseARN(who.ARN); strings.HasPrefix(arn.Resource, "assumed-role/") {
-		session = arn.Resource[strings.LastIndexByte(arn.Resource, '/')+1:]
-	} else if _, name, found := strings.Cut(who.PrincipalID, ":"); found && who.ARN == "" {
-		session = name
-	}
 	principal := cmp.Or(who.ARN, who.SessionContext.SessionIssuer.ARN, who.UserName, who.InvokedBy, who.PrincipalID)
-	return fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
+	return fact.NewActor(fact.PlainARN(principal), who.session(), r.UserAgent+" "+who.InvokedBy)
+}
+
+// session is the name of the role session, from the end of the ARN or, where there is none, of the principal's id.
+func (who *Identity) session() string {
+	if who.ARN == "" {
+		_, name, _ := strings.Cut(who.PrincipalID, ":")
+		return name
+	}
+	if arn, _ := fact.ParseARN(who.ARN); strings.HasPrefix(arn.Resource, "assumed-role/") {
+		return arn.Resource[strings.LastIndexByte(arn.Resource, '/')+1:]
+	}
+	return ""
 }

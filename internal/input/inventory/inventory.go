@@ -91,9 +91,11 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// compact returns the text decoded and, if it is JSON, without white space.
 func (t Text) compact() string {
 	var out bytes.Buffer
-	if plain := policy.Plain(string(t)); json.Compact(&out, []byte(plain)) != nil {
+	plain := policy.Plain(string(t))
+	if err := json.Compact(&out, []byte(plain)); err != nil {
 		return plain
 	}
 	return out.String()
@@ -102,11 +104,13 @@ func (t Text) compact() string {
 // Read parses the output of `aws iam get-account-authorization-details`, in UTF-8 or UTF-16.
 func Read(r io.Reader) (*Details, error) {
 	var d Details
-	if err := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))).Decode(&d); err != nil {
+	text := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	if err := json.NewDecoder(text).Decode(&d); err != nil {
 		return nil, fmt.Errorf("not the JSON of get-account-authorization-details: %w", err)
 	}
 	if d.Account() == "" {
-		return nil, errors.New("it lists no role, user or group: give the JSON of `aws iam get-account-authorization-details`")
+		return nil, errors.New("it lists no role, user or group: " +
+			"give the JSON of `aws iam get-account-authorization-details`")
 	}
 	if d.IsTruncated || d.NextToken != "" {
 		return nil, errors.New("it is one page of several: run the command again without --max-items or --no-paginate")
@@ -133,13 +137,15 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 	var facts []*fact.Fact
 	for _, h := range d.holders() {
 		if holder, ok := fact.HolderOfARN(h.ARN); ok {
-			facts = append(facts, Stamp(&fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.Observation()}, account, at))
+			f := &fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.Observation()}
+			facts = append(facts, Stamp(f, account, at))
 		}
 	}
 	for _, p := range d.Policies {
 		for _, v := range p.PolicyVersionList {
 			if v.IsDefaultVersion {
-				f := &fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(p.ARN), Version: v.VersionID, Document: v.Document.compact()}
+				f := &fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(p.ARN), Version: v.VersionID}
+				f.Document = v.Document.compact()
 				facts = append(facts, Stamp(f, account, at))
 			}
 		}
@@ -149,7 +155,8 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 
 // Stamp completes an observation with its account, its time and an id made of those and its subject.
 func Stamp(f *fact.Fact, account string, at time.Time) *fact.Fact {
-	f.Account, f.Time, f.Event, f.Origin, f.Actor = account, at.UTC().Truncate(time.Second), "Snapshot", fact.OriginSnapshot, fact.Actor{Tool: fact.UnknownTool}
+	f.Account, f.Time = account, at.UTC().Truncate(time.Second)
+	f.Event, f.Origin, f.Actor = "Snapshot", fact.OriginSnapshot, fact.Actor{Tool: fact.UnknownTool}
 	sum := sha256.Sum256([]byte(f.Subject().String() + f.Time.String()))
 	f.ID = "snapshot-" + hex.EncodeToString(sum[:10])
 	return f
@@ -171,7 +178,7 @@ func (h Holder) Observation() *fact.Observation {
 		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Grant(p.PolicyARN)})
 	}
 	for _, name := range h.GroupList {
-		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Grant(fact.NewHolder(fact.Group, name))})
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Membership.Grant(name)})
 	}
 	slices.SortFunc(o.Edges, func(a, b fact.ObservedEdge) int { return cmp.Compare(a.Grant, b.Grant) })
 	for _, tag := range h.Tags {

@@ -69,31 +69,35 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 	when := cmp.Or(e.Received, e.Timestamp, logged).UTC()
 	for _, f := range []*fact.Fact{e.refusal(), e.authWrite(), e.rbacWrite()} {
 		if f != nil {
-			f.ID, f.Time, f.Actor = cmp.Or(e.AuditID, digest(string(line))), when, e.actor()
-			f.Event = e.Verb + " " + e.call().Kind()
+			f.ID, f.Time, f.Actor = e.id(line), when, e.actor()
+			call := cmp.Or(f.Call, new(e.call())) // a refused impersonation is not the call that the event names
+			f.Event = call.Verb + " " + call.Kind()
 			facts = append(facts, f)
 		}
 	}
 	if f := e.use(l, when); f != nil {
 		facts = append(facts, f)
 	}
+	if len(facts) > 0 && !fact.IsEventTime(when) {
+		return nil, fmt.Errorf("audit event %s has no usable requestReceivedTimestamp", e.AuditID)
+	}
 	for _, f := range facts {
-		if !fact.IsEventTime(when) {
-			return nil, fmt.Errorf("audit event %s has no usable requestReceivedTimestamp", e.AuditID)
-		}
 		f.Account, f.Cluster = l.Account, l.Cluster
 	}
 	return facts, nil
 }
 
 // MayMatter reports whether Parse can find a fact in a line with this verb, which is empty if it is not known.
-// Most of a log is reads that were allowed, and a refusal cannot be written without one of these marks.
+// Most of a log is reads that were allowed, and a refusal cannot be written without one of these words,
+// unless a letter of it is escaped.
 func MayMatter(verb, line []byte) bool {
 	switch string(verb) {
 	case "get", "list", "watch":
-		return bytes.Contains(line, []byte("forbid")) || bytes.Contains(line, []byte("cannot")) || bytes.Contains(line, []byte(`\u`))
+		has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+		return has("forbid") || has("cannot") || has(`\u`)
+	default:
+		return true
 	}
-	return true
 }
 
 // decode reads an event, and of one that the log service cut short, the fields that are whole.
@@ -112,17 +116,29 @@ func decode(line []byte) (*event, error) {
 	return &e, nil
 }
 
+// wholeFields cuts a JSON object that ends early back to its last whole member, and closes it.
 func wholeFields(line []byte) []byte {
-	decoder, end := json.NewDecoder(bytes.NewReader(line)), int64(1)
-	for _, err := decoder.Token(); err == nil; {
-		var value json.RawMessage
-		if _, err = decoder.Token(); err == nil {
-			if err = decoder.Decode(&value); err == nil {
-				end = decoder.InputOffset()
-			}
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	_, _ = decoder.Token() // the opening brace, which the caller has seen
+	end := decoder.InputOffset()
+	for {
+		if _, err := decoder.Token(); err != nil {
+			break
 		}
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			break
+		}
+		end = decoder.InputOffset()
 	}
 	return append(slices.Clone(line[:end]), '}')
+}
+
+// id is the event's auditID or, where it has none, a digest that the same line always gives.
+func (e *event) id(line []byte) string {
+	if e.AuditID != "" {
+		return e.AuditID
+	}
+	return digest(string(line))
 }
 
 func digest(parts ...string) string {
@@ -148,61 +164,33 @@ func (e *event) call() fact.Call {
 	return call
 }
 
-// serviceAccount is the identity that RBAC judged, if it is a service account.
-func (e *event) serviceAccount() (fact.Holder, bool) {
-	rest, found := strings.CutPrefix(cmp.Or(e.Impersonated.Username, e.User.Username), "system:serviceaccount:")
-	namespace, name, named := strings.Cut(rest, ":")
-	return fact.NewHolder(fact.ServiceAccount, namespace+"/"+name), found && named
+// query returns the parameters of the request's URI, as far as they can be read.
+func (e *event) query() url.Values {
+	_, query, _ := strings.Cut(e.RequestURI, "?")
+	values, _ := url.ParseQuery(query)
+	return values
 }
 
 func (e *event) isDryRun() bool {
-	_, query, _ := strings.Cut(e.RequestURI, "?")
-	values, _ := url.ParseQuery(query)
-	if values.Get("dryRun") != "" {
+	if e.query().Get("dryRun") != "" {
 		return true
 	}
 	var options struct{ DryRun []string } // a delete carries its options in the body
-	return e.Verb == "delete" && json.Unmarshal(e.Request, &options) == nil && len(options.DryRun) > 0
+	isDelete := e.Verb == "delete" || e.Verb == deleteCollection
+	return isDelete && json.Unmarshal(e.Request, &options) == nil && len(options.DryRun) > 0
 }
 
 // writeVerbs are the verbs that change one object.
 func writeVerbs() []string { return []string{"create", "update", "patch", "delete"} }
 
-// wrote reports whether the event is a write that took effect.
-func (e *event) wrote() bool {
-	return slices.Contains(writeVerbs(), e.Verb) && e.Status.Code/100 == 2 && !e.isDryRun()
-}
+// tookEffect reports whether the request succeeded, and was no dry run.
+func (e *event) tookEffect() bool { return e.Status.Code/100 == 2 && !e.isDryRun() }
+
+// wrote reports whether the event is a write of one object that took effect.
+func (e *event) wrote() bool { return slices.Contains(writeVerbs(), e.Verb) && e.tookEffect() }
 
 // created reports whether a write made its object, as a server-side apply may do with the verb "patch".
 func (e *event) created() bool { return e.Verb == "create" || e.Status.Code == 201 }
-
-// refusal reads an RBAC refusal of a service account. Admission and quota also answer 403, but RBAC allowed those.
-func (e *event) refusal() *fact.Fact {
-	decision, annotated := e.Annotations["authorization.k8s.io/decision"]
-	refused := decision == "forbid" || !annotated && e.Status.Code == 403 && strings.Contains(e.Status.Message, `" cannot `)
-	holder, isAccount := e.serviceAccount()
-	if !refused || !isAccount || e.Object.Resource == "" || e.isDryRun() {
-		return nil
-	}
-	return &fact.Fact{Op: fact.OpDeny, Holder: holder, Call: new(e.call())}
-}
-
-// chatter lists what nearly every controller writes all day, which says nothing about its job.
-func chatter() []string {
-	return []string{"leases", "events", "tokenreviews", "subjectaccessreviews", "selfsubjectaccessreviews"}
-}
-
-// use notes that a service account writes a kind of resource. All of a day's writes give one and the same fact.
-func (e *event) use(l Log, when time.Time) *fact.Fact {
-	holder, isAccount := e.serviceAccount()
-	o := e.Object
-	if !isAccount || !e.wrote() || o.Resource == "" || o.Subresource != "" || slices.Contains(chatter(), o.Resource) {
-		return nil
-	}
-	call, day := fact.Call{Group: o.APIGroup, Resource: o.Resource}, when.Truncate(24*time.Hour)
-	id := "use-" + digest(l.Cluster.Region, l.Cluster.Name, string(holder), call.Kind(), day.String())
-	return &fact.Fact{ID: id, Time: day, Op: fact.OpUse, Event: "write " + call.Kind(), Holder: holder, Call: &call}
-}
 
 // body decodes the object as it stands after a write, and reports whether the log holds it.
 // A create may name its object only there, so the name is filled in from it.

@@ -27,9 +27,10 @@ func (l Log) authenticator(line string, logged time.Time) ([]*fact.Fact, error) 
 	}
 	var when time.Time
 	if m := lineTime.FindStringSubmatch(line); m != nil {
-		when, _ = time.Parse(time.RFC3339, m[1])
+		when, _ = time.Parse(time.RFC3339, m[1]) // if that fails, the time of logging stands in
 	}
-	if when = cmp.Or(when, logged); !fact.IsEventTime(when) {
+	when = cmp.Or(when, logged)
+	if !fact.IsEventTime(when) {
 		return nil, errors.New("authenticator line has no time")
 	}
 	principal := fact.PlainARN(arn[1])

@@ -44,7 +44,8 @@ func ClusterOf(logGroup string) (string, bool) {
 	return name, isEKS && isCluster
 }
 
-// AuditFilter is the CloudWatch Logs pattern for the audit events that can hold a fact.
+// AuditFilter is the CloudWatch Logs pattern for the audit events that can hold a fact. A pattern may have at most
+// 1,024 characters.
 func AuditFilter() string {
 	var verbs, quiet []string
 	for _, verb := range writeVerbs() {
@@ -53,11 +54,19 @@ func AuditFilter() string {
 	for _, resource := range chatter() {
 		quiet = append(quiet, fmt.Sprintf("$.objectRef.resource != %q", resource))
 	}
-	const account = `($.user.username = "system:serviceaccount:*" || $.impersonatedUser.username = "system:serviceaccount:*")`
-	return fmt.Sprintf(`{ ($.responseStatus.code = 403 && %[1]s) || ((%[2]s) && ($.objectRef.name = "aws-auth" || `+
-		`$.objectRef.apiGroup = %[3]q || (%[1]s && $.objectRef.subresource NOT EXISTS && %[4]s))) }`,
-		account, strings.Join(verbs, " || "), rbacGroup, strings.Join(quiet, " && "))
+	const serviceAccounts = `"system:serviceaccount:*"`
+	account := anyOf("$.user.username = "+serviceAccounts, "$.impersonatedUser.username = "+serviceAccounts)
+	rbac := fmt.Sprintf("$.objectRef.apiGroup = %q", rbacGroup)
+	refusal := allOf("$.responseStatus.code = 403", account)
+	use := allOf(account, "$.objectRef.subresource NOT EXISTS", strings.Join(quiet, " && "))
+	write := allOf(anyOf(verbs...), anyOf(`$.objectRef.name = "aws-auth"`, rbac, use))
+	systemConfigMaps := allOf(`$.objectRef.resource = "configmaps"`, `$.objectRef.namespace = "kube-system"`)
+	collection := allOf(fmt.Sprintf("$.verb = %q", deleteCollection), anyOf(rbac, systemConfigMaps))
+	return "{ " + strings.Join([]string{refusal, write, collection}, " || ") + " }"
 }
+
+func allOf(terms ...string) string { return "(" + strings.Join(terms, " && ") + ")" }
+func anyOf(terms ...string) string { return "(" + strings.Join(terms, " || ") + ")" }
 
 // AuthenticatorFilter is the pattern for the authenticator's denials. They are not JSON, so they need their own.
 func AuthenticatorFilter() string { return `"access denied" "is not mapped"` }

@@ -1,0 +1,109 @@
+package cloudtrail
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"holdfast/internal/core/fact"
+)
+
+// Message is what the text of a denial says. Any part can be empty.
+type Message struct {
+	Principal string
+	fact.Denial
+}
+
+// ParseMessage reads an AccessDenied message, as a record holds it or as a person pastes it.
+func ParseMessage(text string) Message { return parseMessage(text, "", "") }
+
+// parseMessage is ParseMessage with what the record adds: the caller's ARN and the region, either of which may be
+// empty. They complete a resource that the message gives only by name.
+func parseMessage(text, caller, region string) Message {
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, `\"`, `"`)), " ")
+	m := Message{Denial: fact.Denial{Reason: reasonIn(text)}}
+	// The phrase is found first, since searching a whole message with a pattern is many times slower. It may occur
+	// more than once, and only one place goes on to name an action.
+	for {
+		before, after, found := strings.Cut(text, "is not authorized to perform")
+		if !found {
+			return m
+		}
+		if match := refusedAction.FindStringSubmatch(after); match != nil {
+			m.Principal, m.Action = principalBefore(before), match[1]
+			m.readResource(after[len(match[0]):], cmp.Or(caller, m.Principal), region)
+			return m
+		}
+		text = after
+	}
+}
+
+var (
+	refusedAction = regexp.MustCompile(`^:? ([\w-]+:\w+)`)
+	// refusedResource matches a quoted resource, or a bare one that may follow IAM's word for its type.
+	refusedResource = regexp.MustCompile(`^ on resource:? (?:"([^"]*)"|` +
+		`(?:(role|user|group|policy|instance profile|server certificate) )?(\S+))`)
+	iamName      = regexp.MustCompile(`^[\w+=,.@-]+$`)
+	secretName   = regexp.MustCompile(`^[\w/+=.@!-]+$`)
+	blamedPolicy = regexp.MustCompile(`^[\w -]+? allows`)
+)
+
+// reasonIn reads which kind of policy a message blames.
+func reasonIn(text string) fact.Reason {
+	_, blamed, _ := strings.Cut(text, "because no ")
+	switch {
+	case strings.Contains(text, "explicit deny"):
+		return fact.ReasonExplicit
+	case !blamedPolicy.MatchString(blamed):
+		return ""
+	case strings.HasPrefix(blamed, "identity-based"):
+		return fact.ReasonIdentity
+	case strings.HasPrefix(blamed, "permissions boundary"):
+		return fact.ReasonBoundary
+	default:
+		return fact.ReasonOutside
+	}
+}
+
+// principalBefore returns the ARN from a text that ends with "User: ARN ", or else nothing.
+func principalBefore(text string) string {
+	at := strings.LastIndex(text, "User: arn:")
+	if at < 0 {
+		return ""
+	}
+	if arn, rest, _ := strings.Cut(text[at+len("User: "):], " "); rest == "" {
+		return arn
+	}
+	return ""
+}
+
+// readResource reads the text after the action. Most services give an ARN there. IAM says "role NAME", and Secrets
+// Manager repeats the name that it was asked for; either can only be in the caller's own account.
+func (m *Message) readResource(text, caller, region string) {
+	match := refusedResource.FindStringSubmatch(text)
+	if match == nil {
+		return
+	}
+	iamType := match[2]
+	resource := cmp.Or(match[1], strings.TrimRight(match[3], `.,;"')`))
+	if strings.HasPrefix(resource, "arn:") || resource == "*" && iamType == "" {
+		m.Resource = resource
+		return
+	}
+	home, callerKnown := fact.ParseARN(caller)
+	service, _, _ := strings.Cut(m.Action, ":")
+	arn := fact.ARN{Partition: home.Partition, Service: service, Account: home.Account}
+	// "role path /team/" is a listing, and "role because ..." has lost its name.
+	isName := resource != "path" && resource != "because" && resource != "with"
+	switch {
+	case !callerKnown || !isName:
+		return
+	case service == "iam" && iamType != "" && iamName.MatchString(resource):
+		arn.Resource = strings.ReplaceAll(iamType, " ", "-") + "/" + resource
+	case service == "secretsmanager" && iamType == "" && region != "" && secretName.MatchString(resource):
+		arn.Region, arn.Resource = region, "secret:"+resource
+	default:
+		return
+	}
+	m.Resource, m.ByName = arn.String(), true
+}
