@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,9 +38,10 @@ type archive struct {
 	accounts  []string
 	// end is the latest time that it speaks for.
 	end time.Time
-	// uses returns the facts about a policy's use. finish returns what went wrong while it was read.
-	uses   func(account string, policy fact.Grant) []*fact.Fact
-	finish func() error
+	// uses returns the facts about a policy's use.
+	uses func(account string, policy fact.Grant) []*fact.Fact
+	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
+	readError func() error
 }
 
 // openArchive reads the files, or opens the table. Account, if not empty, is the one that an argument named.
@@ -48,17 +50,26 @@ func (a *app) openArchive(cmd *cobra.Command, r *records, account string) (*arch
 	if account != "" {
 		accounts = []string{account}
 	}
-	if len(r.from) == 0 && !r.eventHistory && len(r.eks) == 0 {
-		if r.snapshot.path != "" {
-			return nil, errors.New("--snapshot goes with --from: the deployed table has its own snapshots")
-		}
-		return a.openTable(cmd.Context(), r, accounts)
+	if readsLogs := len(r.from) > 0 || r.eventHistory || len(r.eks) > 0; readsLogs {
+		return a.openLogs(cmd, r, accounts)
 	}
-	result, err := r.read(cmd, r.from)
-	if err == nil {
-		err = r.snapshot.addTo(result)
+	if r.snapshot.path != "" {
+		return nil, errors.New("--snapshot goes with --from: the deployed table has its own snapshots")
 	}
+	ar, err := a.openTable(cmd.Context(), r, accounts)
 	if err != nil {
+		return nil, fmt.Errorf("%w\nTo read log files instead, give --from PATH", err)
+	}
+	return ar, nil
+}
+
+// openLogs reads logs as scan does. With no accounts given, the archive has all that the logs mention.
+func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*archive, error) {
+	result, err := r.read(cmd, r.from)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.snapshot.addTo(result); err != nil {
 		return nil, err
 	}
 	if len(accounts) == 0 {
@@ -67,41 +78,76 @@ func (a *app) openArchive(cmd *cobra.Command, r *records, account string) (*arch
 		}
 	}
 	return &archive{
-		histories: history.NewIndex(result.Facts, a.settings), accounts: slices.Compact(accounts), end: result.Coverage.To,
-		finish: func() error { return unreadable(cmd, result) },
-		uses: func(account string, policy fact.Grant) (uses []*fact.Fact) {
-			for _, s := range result.Facts.Subjects() {
-				for _, f := range result.Facts.History(s) {
-					if s.Account == account && f.Grant.Key() == policy.Key() {
-						uses = append(uses, f)
-					}
-				}
-			}
-			return uses
-		},
+		histories: history.NewIndex(result.Facts, a.settings),
+		accounts:  slices.Compact(accounts),
+		end:       result.Coverage.To,
+		uses:      func(account string, policy fact.Grant) []*fact.Fact { return usesIn(result.Facts, account, policy) },
+		readError: func() error { return unreadable(cmd, result) },
 	}, nil
 }
 
+// usesIn finds an account's facts that name a managed policy, as a grant or as a boundary.
+func usesIn(facts *fact.Set, account string, policy fact.Grant) []*fact.Fact {
+	var uses []*fact.Fact
+	for _, s := range facts.Subjects() {
+		if s.Account != account {
+			continue
+		}
+		for _, f := range facts.History(s) {
+			if strings.EqualFold(string(f.Grant), string(policy)) || strings.EqualFold(f.Policy, string(policy)) {
+				uses = append(uses, f)
+			}
+		}
+	}
+	return uses
+}
+
+// openTable opens the deployed table. With no accounts given, the archive has all that the deployment snapshots.
 func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*archive, error) {
 	table, cfg, err := a.open(ctx, &r.deployed)
-	if err == nil && len(accounts) == 0 {
-		accounts, err = table.Accounts(ctx)
-	}
-	if err == nil && len(accounts) == 0 { // no snapshot has been planned yet
-		accounts = make([]string, 1)
-		accounts[0], err = iamapi.New(cfg, 3).Account(ctx)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\nTo read log files instead, give --from PATH", err)
+		return nil, err
 	}
-	source := table.Source(ctx)
-	source.Whole = true
+	if len(accounts) == 0 {
+		accounts, err = table.Accounts(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(accounts) == 0 { // no snapshot has been planned yet
+		own, err := iamapi.New(cfg, 3).Account(ctx)
+		if err != nil {
+			return nil, err
+		}
+		accounts = []string{own}
+	}
+	source := store.NewWholeSource(ctx, table)
+	uses := func(account string, policy fact.Grant) []*fact.Fact {
+		return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) {
+			return table.PolicyHistory(ctx, account, policy)
+		})
+	}
 	return &archive{
-		histories: history.NewIndex(source, a.settings), accounts: accounts, end: a.now().UTC(), finish: source.Err,
-		uses: func(account string, policy fact.Grant) []*fact.Fact {
-			return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) { return table.PolicyHistory(ctx, account, policy) })
-		},
+		histories: history.NewIndex(source, a.settings),
+		accounts:  accounts,
+		end:       a.now().UTC(),
+		uses:      uses,
+		readError: source.Err,
 	}, nil
+}
+
+// openHolder opens the archive for an argument that names a role, user or group, and finds the account that it is in.
+func (a *app) openHolder(cmd *cobra.Command, r *records, name string) (*archive, string, fact.Holder, error) {
+	holder, accountInARN, err := iamHolder(name)
+	if err != nil {
+		return nil, "", "", err
+	}
+	ar, err := a.openArchive(cmd, r, accountInARN)
+	if err != nil {
+		return nil, "", "", err
+	}
+	account, err := ar.accountOf(holder)
+	return ar, account, holder, err
 }
 
 // accountOf finds the one account in which the archive knows a holder.
@@ -110,13 +156,13 @@ func (ar *archive) accountOf(h fact.Holder) (string, error) {
 		subject := fact.HolderSubject(account, h)
 		return len(ar.histories.Source.History(subject)) == 0 && len(ar.histories.Source.Denials(subject)) == 0
 	})
-	switch {
-	case len(known) == 1:
+	switch len(known) {
+	case 0:
+		return "", errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", h))
+	case 1:
 		return known[0], nil
-	case len(known) > 1:
-		return "", fmt.Errorf("%s is in the accounts %s: choose one with --account", h, finding.List(known, 5))
 	default:
-		return "", errors.Join(ar.finish(), fmt.Errorf("the history has nothing on %s", h))
+		return "", fmt.Errorf("%s is in the accounts %s: choose one with --account", h, finding.List(known, 5))
 	}
 }
 
@@ -124,7 +170,8 @@ func (ar *archive) accountOf(h fact.Holder) (string, error) {
 func iamHolder(text string) (fact.Holder, string, error) {
 	h, err := fact.ParseHolder(text)
 	if h.Kind() == fact.ServiceAccount {
-		err = errors.New("this command is for IAM roles, users and groups; for a service account, use scan or findings")
+		return "", "", errors.New("this command is for IAM roles, users and groups; " +
+			"for a service account, use scan or findings")
 	}
 	arn, _ := fact.ParseARN(text)
 	return h, arn.Account, err

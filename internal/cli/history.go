@@ -34,54 +34,65 @@ func (a *app) history() *cobra.Command {
 			return err
 		}
 		if len(events) == 0 {
-			return errors.Join(ar.finish(), fmt.Errorf("the history has nothing on %s", args[0]))
+			return errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", args[0]))
 		}
+		since, until := options.Scope.Since, options.Scope.Until
 		events = slices.DeleteFunc(events, func(e explain.Event) bool {
-			return e.Time.Before(options.Scope.Since) || !options.Scope.Until.IsZero() && !e.Time.Before(options.Scope.Until)
+			tooLate := !until.IsZero() && !e.Time.Before(until)
+			return e.Time.Before(since) || tooLate
 		})
 		if format.value == "json" {
-			return errors.Join(printJSON(cmd, struct {
-				Schema int             `json:"schema"`
-				Events []explain.Event `json:"events"`
-			}{finding.Schema, events}), ar.finish())
+			return errors.Join(printJSON(cmd, historyJSON{finding.Schema, events}), ar.readError())
 		}
-		for i, e := range events {
-			if i == 0 || e.Account != events[i-1].Account {
-				say(cmd, "Account "+e.Account)
-			}
-			say(cmd, finding.OneLine(e.Line()))
-		}
-		return ar.finish()
+		printHistory(cmd, events)
+		return ar.readError()
 	}
 	return cmd
+}
+
+// historyJSON is what `history --format json` prints. It is a public contract.
+type historyJSON struct {
+	Schema int             `json:"schema"`
+	Events []explain.Event `json:"events"`
+}
+
+func printHistory(cmd *cobra.Command, events []explain.Event) {
+	for i, e := range events {
+		if i == 0 || e.Account != events[i-1].Account {
+			say(cmd, finding.OneLine("Account "+e.Account))
+		}
+		say(cmd, finding.OneLine(e.Line()))
+	}
 }
 
 // events lists a holder's history in its account, or a policy's in every account that has used it.
 func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []explain.Event, error) {
 	if arn, _ := fact.ParseARN(name); strings.HasPrefix(arn.Resource, "policy/") {
-		if !fact.IsAccount(arn.Account) {
-			arn.Account = ""
-		}
-		ar, err := a.openArchive(cmd, r, arn.Account)
-		if err != nil {
-			return nil, nil, err
-		}
-		var events []explain.Event
-		for _, account := range ar.accounts {
-			events = append(events, explain.Policy(ar.histories, account, fact.Grant(name), ar.uses(account, fact.Grant(name)))...)
-		}
-		return ar, events, nil
+		return a.policyEvents(cmd, r, arn)
 	}
-	holder, account, err := iamHolder(name)
-	if err != nil {
+	if _, _, err := iamHolder(name); err != nil {
 		return nil, nil, fmt.Errorf("%w; name a policy by its ARN", err)
 	}
-	ar, err := a.openArchive(cmd, r, account)
-	if err == nil {
-		account, err = ar.accountOf(holder)
-	}
+	ar, account, holder, err := a.openHolder(cmd, r, name)
 	if err != nil {
 		return nil, nil, err
 	}
 	return ar, explain.Holder(ar.histories, fact.HolderSubject(account, holder)), nil
+}
+
+func (a *app) policyEvents(cmd *cobra.Command, r *records, arn fact.ARN) (*archive, []explain.Event, error) {
+	policy := fact.Grant(arn.String())
+	owner := ""
+	if fact.IsAccount(arn.Account) { // an AWS-managed policy may be used in any account
+		owner = arn.Account
+	}
+	ar, err := a.openArchive(cmd, r, owner)
+	if err != nil {
+		return nil, nil, err
+	}
+	var events []explain.Event
+	for _, account := range ar.accounts {
+		events = append(events, explain.Policy(ar.histories, account, policy, ar.uses(account, policy))...)
+	}
+	return ar, events, nil
 }

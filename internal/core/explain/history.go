@@ -28,28 +28,37 @@ type Event struct {
 }
 
 func eventOf(f *fact.Fact) Event {
-	e := Event{f.Time, f.Account, f.ID, f.Event, f.Actor.ARN(), f.Actor.Tool, f.Holder, f.Grant, ""}
-	switch f.Op {
-	case fact.OpReject:
-		e.Note = "rejected: " + f.Error
-	case fact.OpDeny:
-		e.Note = "denied " + f.Refused()
-	case fact.OpLookup:
-		e.Note = "stack: " + cmp.Or(f.Stack, "none")
-	case fact.OpTag, fact.OpUntag:
-		e.Note = strings.Join(slices.Sorted(maps.Keys(f.Tags)), ", ")
-	case fact.OpObserve:
-		if f.Observed == nil {
-			e.Note = "not found"
-		}
+	return Event{
+		Time: f.Time, Account: f.Account, EventID: f.ID, EventName: f.Event, Actor: f.Actor.ARN(), Tool: f.Actor.Tool,
+		Holder: f.Holder, Grant: f.Grant, Note: noteOfFact(f),
 	}
-	return e
+}
+
+// noteOfFact words what a fact says beyond its call, its holder and its grant. It may be empty.
+func noteOfFact(f *fact.Fact) string {
+	switch {
+	case f.Op == fact.OpReject:
+		return "rejected: " + f.Error
+	case f.Op == fact.OpDeny:
+		return "denied " + f.Refused()
+	case f.Op == fact.OpLookup:
+		return "stack: " + cmp.Or(f.Stack, "none")
+	case f.Op == fact.OpTag, f.Op == fact.OpUntag:
+		return strings.Join(slices.Sorted(maps.Keys(f.Tags)), ", ")
+	case f.Op == fact.OpObserve && f.Observed == nil:
+		return "not found"
+	case f.Op == fact.OpDefaultVersion, f.Op == fact.OpDeleteVersion:
+		return f.Version
+	case f.Op == fact.OpGrant && f.Policy != "":
+		return "set to " + f.Policy
+	default:
+		return ""
+	}
 }
 
 // Line is the event for a person.
 func (e Event) Line() string {
-	words := slices.DeleteFunc([]string{e.EventName, string(e.Holder), string(e.Grant)}, func(w string) bool { return w == "" })
-	line := finding.Stamp(e.Time) + "  " + strings.Join(words, " ")
+	line := finding.Stamp(e.Time) + "  " + join(" ", e.EventName, string(e.Holder), string(e.Grant))
 	if e.Actor != "unknown" {
 		line += fmt.Sprintf(", by %s as %s", e.Tool, e.Actor)
 	}
@@ -59,15 +68,26 @@ func (e Event) Line() string {
 	return line
 }
 
-// Holder lists what happened to a holder, and a sample of what it was denied.
+// join joins the parts that are not empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// Holder lists what happened to a holder, what happened to its managed policies and groups while it had them, and a
+// sample of what it was denied.
 func Holder(histories *history.Index, subject fact.Subject) []Event {
 	var steps []*history.Step
-	for _, life := range histories.Timeline(subject) {
-		for _, e := range life.Edges {
-			steps = append(steps, e.Steps...)
+	var changes []*fact.Fact
+	for _, lifetime := range histories.Timeline(subject) {
+		for _, s := range histories.Holdings(lifetime).Steps() {
+			steps = append(steps, s)
+			if s.Action != history.Seen {
+				changes = append(changes, s.Fact)
+			}
 		}
 	}
-	return annotate(fact.Merge(histories.Source.History(subject), histories.Source.Denials(subject)), steps)
+	source := histories.Source
+	return annotate(fact.Merge(source.History(subject), source.Denials(subject), changes), steps)
 }
 
 // Policy lists a managed policy's versions together with some facts about its use.
@@ -76,30 +96,47 @@ func Policy(histories *history.Index, account string, arn fact.Grant, uses []*fa
 	return annotate(fact.Merge(histories.Source.History(subject), uses), histories.Document(subject).Steps)
 }
 
-// annotate adds to each fact what its steps show that the record itself does not.
+// annotate makes an event of each fact, and adds what its steps show that the record itself does not.
 func annotate(facts []*fact.Fact, steps []*history.Step) []Event {
-	notes := map[string][]string{}
+	notes := map[string][]string{} // by event id
 	for _, s := range steps {
-		note := ""
-		switch lost := policy.Compare(s.Was.Document, s.Now.Document); {
-		case s.Inferred():
-			note = fmt.Sprintf("%s is %s or has other text, and no event explains it", s.Grant().Short(), s.After)
-		case s.Action == history.Removed && s.After == finding.Unknown:
-			note = "granted in the same second, so it may be there"
-		case s.Action != history.Granted:
-		case lost.Any():
-			note = "no longer allows " + finding.List(lost.Actions, 5) + " as it did"
-		case s.Before == finding.Present && s.Was.Key() == s.Now.Key() && (s.Now.Key() != "" || s.Fact.Holder != "" && s.Grant().IsManaged()):
-			note = "changed nothing"
-		}
-		if note != "" {
+		note := noteOfStep(s)
+		if note != "" && !slices.Contains(notes[s.Fact.ID], note) { // a policy can be held in two ways at once
 			notes[s.Fact.ID] = append(notes[s.Fact.ID], note)
 		}
 	}
 	events := make([]Event, len(facts))
 	for i, f := range facts {
 		events[i] = eventOf(f)
-		events[i].Note = cmp.Or(events[i].Note, strings.Join(notes[f.ID], "; "))
+		events[i].Note = join("; ", events[i].Note, strings.Join(notes[f.ID], "; "))
 	}
 	return events
+}
+
+func noteOfStep(s *history.Step) string {
+	switch {
+	case s.Inferred():
+		return fmt.Sprintf("%s is %s or has other text, and no event explains it", s.Grant().Short(), s.After)
+	case s.Action == history.Removed && s.After == finding.Unknown:
+		return "granted in the same second, so it may be there"
+	case s.Action != history.Granted:
+		return ""
+	case changedNothing(s):
+		return "changed nothing"
+	}
+	if lost := policy.Compare(s.Was.Document, s.Now.Document); lost.Any() {
+		return "no longer allows " + finding.List(lost.Actions, 5) + " as it did"
+	}
+	return ""
+}
+
+// changedNothing reports whether a grant is known to have found the edge just as it left it.
+func changedNothing(s *history.Step) bool {
+	if s.Before != finding.Present {
+		return false
+	}
+	if s.WritesContent() {
+		return s.Now.Key() != "" && s.Now.Key() == s.Was.Key()
+	}
+	return true
 }

@@ -21,16 +21,19 @@ type Answer struct {
 	Action   string      `json:"action"`
 	Resource string      `json:"resource,omitempty"`
 	At       time.Time   `json:"at"`
-	Ruling
-	// Change is the last change that altered the answer, and Before is the answer until then.
-	Change *Event  `json:"change,omitempty"`
-	Before *Ruling `json:"before,omitempty"`
+	Outcome
+	// Change is the last change that is known to have altered the answer, and Before is the answer until then.
+	Change *Event   `json:"change,omitempty"`
+	Before *Outcome `json:"before,omitempty"`
+	// PossibleChanges may have taken the call away since then, latest first. Each removed or overwrote a text that
+	// is not known, and has not been undone.
+	PossibleChanges []Event `json:"possible_changes,omitempty"`
 	// NotKnown lists what the history lacks that could alter the answer.
 	NotKnown []string `json:"not_known,omitempty"`
 }
 
-// Ruling is a decision and the statement behind it.
-type Ruling struct {
+// Outcome is a decision and the statement behind it.
+type Outcome struct {
 	Decision  policy.Decision   `json:"decision"`
 	Policy    string            `json:"policy,omitempty"`
 	Statement *policy.Statement `json:"statement,omitempty"`
@@ -38,73 +41,122 @@ type Ruling struct {
 
 // Why decides a request by the holder's identity policies and boundary as they stood at a time.
 func Why(histories *history.Index, account string, h fact.Holder, req policy.Request, at time.Time) (*Answer, error) {
-	life := histories.Timeline(fact.HolderSubject(account, h)).At(at)
-	switch {
-	case life == nil:
+	timeline := histories.Timeline(fact.HolderSubject(account, h))
+	lifetime := timeline.At(at)
+	if lifetime == nil {
 		return nil, fmt.Errorf("the history has nothing on %s in account %s up to %s", h, account, finding.Stamp(at))
-	case life.Ended != nil && !life.Ended.Time.After(at):
-		return nil, fmt.Errorf("%s was gone by %s: ask about an earlier time with --at", h, finding.Stamp(life.Ended.Time))
 	}
-	holdings := histories.Holdings(life)
-	now := holdings.Rights(at, nil).Evaluate(req)
-	a := &Answer{Schema: finding.Schema, Account: account, Holder: life.Holder, Action: req.Action, Resource: req.Resource, At: at, Ruling: ruling(now)}
-	for _, name := range now.Unread {
-		a.NotKnown = append(a.NotKnown, "the text of "+name)
+	if ended := lifetime.Ended; ended != nil && !ended.Time.After(at) {
+		return nil, fmt.Errorf("%s was gone by %s: ask about an earlier time with --at", h, finding.Stamp(ended.Time))
 	}
-	if !life.Complete(at) {
-		a.NotKnown = append(a.NotKnown, "what else the holder had before the history begins")
+	req.Action = policy.ActionOf(req.Action)
+	q := question{histories.Holdings(lifetime), req}
+	now := q.decide(at, nil)
+	a := &Answer{
+		Schema: finding.Schema, Account: account, Holder: lifetime.Holder, Action: req.Action, Resource: req.Resource,
+		At: at, Outcome: q.outcome(now, at), NotKnown: q.notKnown(now, at),
 	}
-	// What is not known may allow the call. It may deny it too, but an allowing statement is still worth showing as such.
-	if now.Decision == policy.NotAllowed && now.Policy == "" && len(a.NotKnown) > 0 {
-		a.Decision = policy.Undecided
+	a.Change, a.Before = q.lastChange(now.Decision, at)
+	if now.Decision == policy.Allowed {
+		return a, nil
 	}
-	for _, s := range slices.Backward(holdings.Steps()) {
-		if s.Time().After(at) || s.Action == history.Rejected || s.Action == history.Seen {
-			continue
-		}
-		before, after := holdings.Rights(s.Time(), s).Evaluate(req), holdings.Rights(s.Time(), nil).Evaluate(req)
-		if before.Decision != after.Decision && after.Decision == now.Decision {
-			a.Change, a.Before = new(eventOf(s.Fact)), new(ruling(before))
-			break
-		}
+	if i := slices.Index(timeline, lifetime); a.Change == nil && i > 0 {
+		a.Change, a.Before = q.replacement(histories.Holdings(timeline[i-1]))
+	}
+	if now.Decision != policy.ExplicitDeny {
+		a.PossibleChanges = q.possibleChanges(a.Change, at)
 	}
 	return a, nil
 }
 
-func ruling(a policy.Answer) Ruling { return Ruling{a.Decision, a.Policy, a.Statement} }
-
-// Lines is the answer for a person.
-func (a *Answer) Lines() []string {
-	call := a.Action
-	if a.Resource != "" {
-		call += " on " + a.Resource
-	}
-	lines := append([]string{fmt.Sprintf("%s, %s, at %s: %s", a.Holder, call, finding.Stamp(a.At), a.Decision)}, a.lines()...)
-	switch {
-	case a.Decision == policy.Undecided && a.Statement != nil:
-		lines = append(lines, "  It depends on a condition or a variable that a log does not hold, or on a resource that was not given.")
-	case a.Policy == "":
-		lines = append(lines, "  No statement that is known allows it.")
-	}
-	if a.Change == nil {
-		lines = append(lines, "No change in the history altered this answer.")
-	} else {
-		lines = append(lines, "Last altered by "+a.Change.Line(), "Until then: "+string(a.Before.Decision))
-		lines = append(lines, a.Before.lines()...)
-	}
-	for _, gap := range a.NotKnown {
-		lines = append(lines, "Not known: "+gap+".")
-	}
-	return append(lines, "Only identity policies and the boundary were counted: SCPs, resource policies and session policies were not.")
+// question is one request by one holder.
+type question struct {
+	holdings *history.Holdings
+	request  policy.Request
 }
 
-func (r Ruling) lines() []string {
-	switch {
-	case r.Statement != nil:
-		return []string{"  by " + r.Policy + ": " + r.Statement.String()}
-	case r.Policy != "":
-		return []string{"  because " + r.Policy + " does not allow it"}
-	default:
-		return nil
+// decide answers by the texts that are known, as if the step undo, which may be nil, had not happened.
+func (q question) decide(t time.Time, undo *history.Step) policy.Answer {
+	return q.holdings.Rights(t, undo).Evaluate(q.request)
+}
+
+func (q question) notKnown(decided policy.Answer, t time.Time) []string {
+	var gaps []string
+	for _, name := range decided.Unread {
+		gaps = append(gaps, "the text of "+name)
 	}
+	if !q.holdings.Lifetime.Complete(t) {
+		gaps = append(gaps, "what else the holder had before the history begins")
+	}
+	return gaps
+}
+
+// outcome takes account of what is not known: where nothing known allows the call, that may. It may deny the call
+// too, but a statement that allows it is still worth showing as such.
+func (q question) outcome(decided policy.Answer, t time.Time) Outcome {
+	nothingAllows := decided.Decision == policy.NotAllowed && decided.Policy == ""
+	if nothingAllows && len(q.notKnown(decided, t)) > 0 {
+		return Outcome{Decision: policy.Undecided}
+	}
+	return Outcome{decided.Decision, decided.Policy, decided.Statement}
+}
+
+// lastChange finds the latest step up to a time that turned some other decision into the given one.
+func (q question) lastChange(decision policy.Decision, at time.Time) (*Event, *Outcome) {
+	for _, s := range slices.Backward(q.holdings.Steps()) {
+		if s.Time().After(at) || s.Action == history.Rejected || s.Action == history.Seen {
+			continue
+		}
+		before, after := q.decide(s.Time(), s), q.decide(s.Time(), nil)
+		if after.Decision == decision && before.Decision != decision {
+			return new(eventOf(s.Fact)), new(q.outcome(before, s.Time()))
+		}
+	}
+	return nil, nil
+}
+
+// replacement names the holder's creation as the change, if the earlier holder of that name could make the call. A
+// holder is stripped before it is deleted, so the earlier one is asked as it stood before its last removals.
+func (q question) replacement(earlier *history.Holdings) (*Event, *Outcome) {
+	for _, s := range slices.Backward(earlier.Steps()) {
+		if s.Action == history.Removed || s.Action == history.Rejected {
+			continue
+		}
+		before := earlier.Rights(s.Time(), nil).Evaluate(q.request)
+		if before.Decision != policy.Allowed {
+			break
+		}
+		change := eventOf(q.holdings.Lifetime.Facts[0])
+		change.Note = "it took the place of an earlier one of this name"
+		return &change, &Outcome{before.Decision, before.Policy, before.Statement}
+	}
+	return nil, nil
+}
+
+// possibleChanges lists, latest first, the losses of unknown text that still stand at a time. It goes back as far as
+// the known change, which may be nil.
+func (q question) possibleChanges(known *Event, at time.Time) []Event {
+	var events []Event
+	listed := map[string]bool{}
+	if known != nil {
+		listed[known.EventID] = true
+	}
+	for _, r := range slices.Backward(q.holdings.Reductions()) {
+		if known != nil && r.Time().Before(known.Time) {
+			break
+		}
+		mayMatter := r.Blind && r.Grant.Type().DecidesCalls() && r.Covers(at) && !q.isAllowedBy(r.Step.Now.Document)
+		if mayMatter && !listed[r.Step.Fact.ID] {
+			listed[r.Step.Fact.ID] = true
+			events = append(events, eventOf(r.Step.Fact))
+		}
+	}
+	return events
+}
+
+// isAllowedBy reports whether a text, which may be nil, allows the call. Writing such a text did not take the call
+// away, whatever it overwrote.
+func (q question) isAllowedBy(text *policy.Document) bool {
+	written := policy.Rights{Policies: []policy.Named{{Document: text}}}
+	return written.Evaluate(q.request).Decision == policy.Allowed
 }

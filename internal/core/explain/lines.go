@@ -1,0 +1,69 @@
+package explain
+
+import (
+	"fmt"
+
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+)
+
+// possibleChangesShown is how many possible changes a person is shown. The JSON has them all.
+const possibleChangesShown = 5
+
+// Lines is the answer for a person.
+func (a *Answer) Lines() []string {
+	call := join(" on ", a.Action, a.Resource)
+	lines := []string{fmt.Sprintf("%s, %s, at %s: %s", a.Holder, call, finding.Stamp(a.At), a.Decision)}
+	lines = append(lines, a.reason()...)
+	switch {
+	case a.Decision == policy.Undecided && a.Statement != nil:
+		lines = append(lines, "  It depends on a condition or a variable that a log does not hold, "+
+			"or on a resource that was not given in full.")
+	case a.Policy == "":
+		lines = append(lines, "  No statement that is known allows it.")
+	}
+	lines = append(lines, a.changeLines()...)
+	for _, gap := range a.NotKnown {
+		lines = append(lines, "Not known: "+gap+".")
+	}
+	return append(lines, "Only identity policies and the boundary were counted: "+
+		"SCPs, resource policies and session policies were not.")
+}
+
+func (a *Answer) changeLines() []string {
+	var lines []string
+	for i, e := range a.PossibleChanges {
+		if i == possibleChangesShown {
+			rest := len(a.PossibleChanges) - i
+			lines = append(lines, fmt.Sprintf("Perhaps altered by %d more, which --format json lists", rest))
+			break
+		}
+		lines = append(lines, "Perhaps altered by "+e.Line())
+	}
+	if len(lines) > 0 {
+		lines = append(lines, "  The text that was removed or written is not known.")
+	}
+	switch {
+	case a.Change != nil:
+		lines = append(lines, "Last altered by "+a.Change.Line(), "Until then: "+string(a.Before.Decision))
+		return append(lines, a.Before.reason()...)
+	case len(lines) > 0:
+		return lines
+	case len(a.NotKnown) > 0:
+		return []string{"No change is known to have altered this answer."}
+	default:
+		return []string{"No change in the history altered this answer."}
+	}
+}
+
+// reason names the statement or the boundary that decided, if one did.
+func (o Outcome) reason() []string {
+	switch {
+	case o.Statement != nil:
+		return []string{"  by " + o.Policy + ": " + o.Statement.String()}
+	case o.Policy != "":
+		return []string{"  because " + o.Policy + " does not allow it"}
+	default:
+		return nil
+	}
+}
