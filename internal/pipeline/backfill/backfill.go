@@ -4,108 +4,154 @@ package backfill
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
 
-// Result counts what an import did, and what the table then knows of the holders in it.
-type Result struct {
-	New      int `json:"new"`
-	Repeated int `json:"already_stored"`
-	// Of the Edges that are present, Granted have a known granter, Named a named stack, and Owned either.
-	Edges   int `json:"edges"`
-	Owned   int `json:"edges_with_owner"`
-	Granted int `json:"edges_with_granter"`
-	Named   int `json:"edges_with_stack"`
+// Store is the part of the table that an import uses.
+type Store interface {
+	store.SourceReader
+	AddChange(ctx context.Context, f *fact.Fact) (store.Addition, error)
+	AddDenials(ctx context.Context, denials []*fact.Fact) (int, error)
 }
 
+// Result counts what an import did, and what the table then knows of the holders in it. Its JSON is a public contract.
+type Result struct {
+	Counts
+	Owners
+}
+
+// Counts says what became of an import's facts.
+type Counts struct {
+	New      int `json:"new"`
+	Repeated int `json:"already_stored"`
+	// Ahead counts the facts that were left out because they are dated in the future.
+	Ahead int `json:"dated_ahead,omitempty"`
+	// SharedID counts the new facts whose event id a different change in the table already had.
+	SharedID int `json:"shared_event_id,omitempty"`
+}
+
+func (c *Counts) add(other Counts) {
+	c.New += other.New
+	c.Repeated += other.Repeated
+	c.Ahead += other.Ahead
+	c.SharedID += other.SharedID
+}
+
+// workers is how many subjects are written at once.
 const workers = 8
 
 // Import stores a set's facts, marked as imported so that they raise no alert and no restore. It can be run again:
 // a fact that is already stored is left as it is.
-func Import(ctx context.Context, into *store.Store, s *settings.Settings, set *fact.Set, now func() time.Time) (Result, error) {
+func Import(ctx context.Context, to Store, s *settings.Settings, set *fact.Set, now func() time.Time) (Result, error) {
 	subjects := set.Subjects()
 	for _, subject := range subjects {
-		if !fact.IsAccount(subject.Account) {
-			return Result{}, fmt.Errorf("the logs do not say which account %s is in: give --account, or --cluster with an ARN", subject.Name)
-		}
-		for _, f := range fact.Merge(set.History(subject), set.Denials(subject)) {
-			if f.Cluster.Name != "" && f.Cluster.Region == "" {
-				return Result{}, fmt.Errorf("the logs do not say which region the cluster %s is in: give --region", f.Cluster.Name)
-			}
+		if err := checkPlaced(set, subject); err != nil {
+			return Result{}, err
 		}
 	}
-	var fresh, total atomic.Int64
+
+	counts := make([]Counts, len(subjects))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	stamp := func(f *fact.Fact) *fact.Fact {
-		copied := *f
-		copied.Origin, copied.Arrived = fact.OriginImport, now()
-		total.Add(1)
-		return &copied
-	}
-	for _, subject := range subjects {
-		changes, denials := set.History(subject), set.Denials(subject)
+	for i, subject := range subjects {
+		changes, denials := set.History(subject), set.Denials(subject) // here, since a set is for one goroutine
+		w := writer{to, now, &counts[i]}
 		group.Go(func() error {
-			for _, f := range changes {
-				isNew, err := into.AddFact(groupCtx, stamp(f))
-				if err != nil {
-					return err
-				}
-				if isNew {
-					fresh.Add(1)
-				}
+			if err := w.changes(groupCtx, changes); err != nil {
+				return err
 			}
-			if len(denials) == 0 {
-				return nil
-			}
-			for i := range denials {
-				denials[i] = stamp(denials[i])
-			}
-			n, err := into.AddDenials(groupCtx, denials)
-			fresh.Add(int64(n))
-			return err
+			return w.denials(groupCtx, denials)
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return Result{}, fmt.Errorf("stopped after %s; it is safe to run again: %w", finding.Count(int(fresh.Load()), "new fact"), err)
+	err := group.Wait()
+	var result Result
+	for _, c := range counts {
+		result.add(c)
 	}
-	result := Result{New: int(fresh.Load()), Repeated: int(total.Load() - fresh.Load())}
-	source := into.Source(ctx)
-	source.Whole = true
-	result.countOwners(history.NewIndex(source, s), owner.New(owner.NewSummarizer(source, s), s), subjects)
+	if err != nil {
+		stored := finding.Count(result.New, "new fact")
+		return Result{}, fmt.Errorf("stopped after %s; it is safe to run again: %w", stored, err)
+	}
+
+	source := store.NewWholeSource(ctx, to)
+	result.Owners = countOwners(source, s, subjects)
 	return result, source.Err()
 }
 
-func (r *Result) countOwners(histories *history.Index, owners *owner.Registry, subjects []fact.Subject) {
-	count := func(n *int, yes bool) {
-		if yes {
-			*n++
+// checkPlaced makes sure that a subject's facts name their account and region, since those are in the table's keys.
+func checkPlaced(set *fact.Set, subject fact.Subject) error {
+	if !fact.IsAccount(subject.Account) {
+		return fmt.Errorf("the logs do not say which account %s is in: give --account, or --cluster with an ARN",
+			subject.Name)
+	}
+	for _, f := range slices.Concat(set.History(subject), set.Denials(subject)) {
+		if f.Cluster.Name != "" && f.Cluster.Region == "" {
+			return fmt.Errorf("the logs do not say which region the cluster %s is in: give --region", f.Cluster.Name)
 		}
 	}
-	for _, subject := range subjects {
-		if subject.Kind != fact.OfHolder || subject.IsServiceAccount() {
+	return nil
+}
+
+// writer stores one subject's facts, and counts them.
+type writer struct {
+	store  Store
+	now    func() time.Time
+	counts *Counts
+}
+
+// imported returns a copy of a fact that is marked as imported, or nil for a fact that is dated in the future.
+func (w writer) imported(f *fact.Fact) *fact.Fact {
+	now := w.now()
+	if f.IsAhead(now) {
+		w.counts.Ahead++
+		return nil
+	}
+	copied := *f
+	copied.Origin, copied.Arrived = fact.OriginImport, now
+	return &copied
+}
+
+func (w writer) changes(ctx context.Context, changes []*fact.Fact) error {
+	for _, change := range changes {
+		f := w.imported(change)
+		if f == nil {
 			continue
 		}
-		for _, life := range histories.Timeline(subject) {
-			for _, e := range life.Edges {
-				if last := e.Last(); life.Ended == nil && e.Grant != fact.Trust && last != nil && last.After == finding.Present {
-					granted, named := last.Granter != nil && last.Granter.InRun(), owners.OfEdge(life, last).Stack != ""
-					r.Edges++
-					count(&r.Granted, granted)
-					count(&r.Named, named)
-					count(&r.Owned, granted || named)
-				}
-			}
+		switch added, err := w.store.AddChange(ctx, f); {
+		case err != nil:
+			return err
+		case !added.New:
+			w.counts.Repeated++
+		case added.SharedID:
+			w.counts.New++
+			w.counts.SharedID++
+		default:
+			w.counts.New++
 		}
 	}
+	return nil
+}
+
+func (w writer) denials(ctx context.Context, denials []*fact.Fact) error {
+	var facts []*fact.Fact
+	for _, denial := range denials {
+		if f := w.imported(denial); f != nil {
+			facts = append(facts, f)
+		}
+	}
+	if len(facts) == 0 {
+		return nil
+	}
+	stored, err := w.store.AddDenials(ctx, facts)
+	w.counts.New += stored
+	w.counts.Repeated += len(facts) - stored
+	return err
 }

@@ -4,12 +4,14 @@ package ingest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/pipeline/telemetry"
@@ -28,60 +30,123 @@ type Message struct {
 	Direct bool
 }
 
+// Store is the part of the table that ingest uses.
+type Store interface {
+	AddChange(ctx context.Context, f *fact.Fact) (store.Addition, error)
+	AddDenials(ctx context.Context, denials []*fact.Fact) (int, error)
+	Heartbeat(ctx context.Context, account string, now time.Time) error
+}
+
 // Ingester is the ingest function.
 type Ingester struct {
-	Store       *store.Store
+	Store       Store
 	DeadLetters DeadLetters
 	Settings    *settings.Settings
 	Meter       *telemetry.Meter
 }
 
 // Handle stores a batch, and returns the ids of the messages that must be delivered again. A message that cannot be
-// parsed goes to the dead letters at once, and holds nothing up.
+// used goes to the dead letters at once, and holds nothing up.
 func (in *Ingester) Handle(ctx context.Context, now time.Time, messages []Message) (failed []string) {
-	denials, carriers := map[fact.Subject][]*fact.Fact{}, map[fact.Subject][]string{}
+	b := &batch{Ingester: in, now: now, denials: map[fact.Subject]*denialGroup{}}
 	for _, m := range messages {
-		event, err := in.parse(m)
-		switch {
-		case errors.Is(err, cloudtrail.ErrOmitted):
-			in.Meter.Warn("a change is not known until the next snapshot", "message", m.ID, "reason", err.Error())
-			continue
-		case err != nil:
-			in.Meter.Warn("rejected", "message", m.ID, "reason", err.Error())
-			in.Meter.Add(telemetry.Rejects, 1)
-			err = in.DeadLetters.Reject(ctx, m.Body, err.Error())
-		case event.heartbeat:
-			err = in.Store.Heartbeat(ctx, event.account, now)
-		}
-		for _, f := range event.facts {
-			if f.Arrived = now; f.IsDenial() {
-				denials[f.Subject()], carriers[f.Subject()] = append(denials[f.Subject()], f), append(carriers[f.Subject()], m.ID)
-			} else if err == nil {
-				err = in.change(ctx, f)
-			}
-		}
-		if err != nil {
+		if err := b.take(ctx, m); err != nil {
 			in.Meter.Failure("ingest", err, slog.String("message", m.ID))
 			failed = append(failed, m.ID)
 		}
 	}
-	for _, subject := range slices.SortedFunc(maps.Keys(denials), fact.CompareSubjects) {
-		fresh, err := in.Store.AddDenials(ctx, denials[subject])
-		if in.Meter.Add(telemetry.Events, fresh); err != nil {
+	for _, subject := range slices.SortedFunc(maps.Keys(b.denials), fact.CompareSubjects) {
+		group := b.denials[subject]
+		stored, err := in.Store.AddDenials(ctx, group.facts)
+		in.Meter.Add(telemetry.Events, stored)
+		if err != nil {
 			in.Meter.Failure("ingest", err, slog.String("subject", subject.String()))
-			failed = append(failed, carriers[subject]...)
+			failed = append(failed, group.messages...)
 		}
 	}
 	slices.Sort(failed)
 	return slices.Compact(failed)
 }
 
-func (in *Ingester) change(ctx context.Context, f *fact.Fact) error {
-	fresh, err := in.Store.AddFact(ctx, f)
-	if fresh {
-		if in.Meter.Add(telemetry.Events, 1); f.Op != fact.OpUse {
-			in.Meter.Longest(telemetry.Lag, f.Arrived.Sub(f.Time))
+// batch is one call's work. Its denials are held back until its end, so that each subject's get one task between them.
+type batch struct {
+	*Ingester
+	now     time.Time
+	denials map[fact.Subject]*denialGroup
+}
+
+// denialGroup is one subject's denials, and the ids of the messages that brought them.
+type denialGroup struct {
+	facts    []*fact.Fact
+	messages []string
+}
+
+// take stores a message's changes and holds back its denials. An error means that it must be delivered again.
+func (b *batch) take(ctx context.Context, m Message) error {
+	e, err := b.parse(m)
+	if errors.Is(err, cloudtrail.ErrOmitted) {
+		b.Meter.Warn("a change is not known until the next snapshot", "message", m.ID, "reason", err.Error())
+		return nil
+	}
+	if err != nil {
+		return b.reject(ctx, m, err.Error())
+	}
+	if e.heartbeat {
+		if err := b.Store.Heartbeat(ctx, e.account, b.now); err != nil {
+			return err
 		}
 	}
-	return err
+
+	// A fact from the future would outrank every real change to its edge until then. A relay's message holds many
+	// facts, and the others in it are still stored.
+	var ahead *fact.Fact
+	for _, f := range e.facts {
+		f.Arrived = b.now
+		switch {
+		case f.IsAhead(b.now):
+			ahead = f
+		case f.IsDenial():
+			b.holdBack(f, m.ID)
+		default:
+			if err := b.addChange(ctx, f); err != nil {
+				return err
+			}
+		}
+	}
+	if ahead != nil {
+		reason := fmt.Sprintf("event %.100q is dated in the future, at %s", ahead.ID, finding.Stamp(ahead.Time))
+		return b.reject(ctx, m, reason)
+	}
+	return nil
+}
+
+func (b *batch) reject(ctx context.Context, m Message, reason string) error {
+	b.Meter.Warn("rejected", "message", m.ID, "reason", reason)
+	b.Meter.Add(telemetry.Rejects, 1)
+	return b.DeadLetters.Reject(ctx, m.Body, reason)
+}
+
+func (b *batch) holdBack(denial *fact.Fact, messageID string) {
+	subject := denial.Subject()
+	if b.denials[subject] == nil {
+		b.denials[subject] = &denialGroup{}
+	}
+	group := b.denials[subject]
+	group.facts = append(group.facts, denial)
+	group.messages = append(group.messages, messageID)
+}
+
+func (b *batch) addChange(ctx context.Context, f *fact.Fact) error {
+	added, err := b.Store.AddChange(ctx, f)
+	if err != nil || !added.New {
+		return err
+	}
+	if added.SharedID {
+		b.Meter.Warn("two different changes have one event id, and both are kept", "account", f.Account, "event", f.ID)
+	}
+	b.Meter.Add(telemetry.Events, 1)
+	if f.Op != fact.OpUse { // its time is the start of its day
+		b.Meter.Longest(telemetry.Lag, f.Arrived.Sub(f.Time))
+	}
+	return nil
 }

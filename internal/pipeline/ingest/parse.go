@@ -3,18 +3,20 @@ package ingest
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/relayed"
 )
 
+// event is what one message holds.
 type event struct {
-	account   string
-	facts     []*fact.Fact
+	account string
+	facts   []*fact.Fact
+	// heartbeat marks the event of a snapshot's own read, which shows that the account's events arrive.
 	heartbeat bool
 }
 
@@ -37,75 +39,103 @@ func (in *Ingester) parse(m Message) (event, error) {
 		return event{}, err
 	}
 	e.account = envelope.Account
-	// A denied DeleteCluster is rare and is a finding by itself, so it is kept even where denials are not.
-	e.facts = slices.DeleteFunc(e.facts, func(f *fact.Fact) bool {
-		return f.Denial != nil && f.Cluster.Name == "" && !in.Settings.KeepsDenials(f.Account)
-	})
-	for _, f := range e.facts {
-		if m.Direct {
+	e.facts = slices.DeleteFunc(e.facts, in.isUnwanted)
+	if m.Direct {
+		for _, f := range e.facts {
 			f.Origin = fact.OriginInvoke
 		}
 	}
 	return e, nil
 }
 
+// isUnwanted reports whether a fact is an AWS denial in an account whose denials are off. A denied DeleteCluster is
+// rare and is a finding by itself, so it is kept even there.
+func (in *Ingester) isUnwanted(f *fact.Fact) bool {
+	isOrdinaryDenial := f.Denial != nil && f.Cluster.Name == ""
+	return isOrdinaryDenial && !in.Settings.KeepsDenials(f.Account)
+}
+
 func fromCloudTrail(envelope cloudtrail.Envelope) (event, error) {
-	service, fromAWS := strings.CutPrefix(envelope.Source, "aws.")
-	if !fromAWS || strings.HasPrefix(service, "partner") || envelope.DetailType != cloudtrail.DetailType {
+	service, hasPrefix := strings.CutPrefix(envelope.Source, "aws.")
+	fromAWS := hasPrefix && !strings.HasPrefix(service, "partner") // a partner's source is aws.partner/NAME
+	if !fromAWS || envelope.DetailType != cloudtrail.DetailType {
 		return event{}, fmt.Errorf("%q from %q is not a CloudTrail event from AWS", envelope.DetailType, envelope.Source)
 	}
 	record, err := cloudtrail.Decode(envelope.Detail)
 	if err != nil {
 		return event{}, err
 	}
-	if record.RecipientAccountID = cmp.Or(record.RecipientAccountID, envelope.Account); record.RecipientAccountID != envelope.Account {
-		return event{}, fmt.Errorf("the envelope is from account %s, and the record says %q", envelope.Account, record.RecipientAccountID)
+	record.RecipientAccountID = cmp.Or(record.RecipientAccountID, envelope.Account)
+	if record.RecipientAccountID != envelope.Account {
+		return event{}, fmt.Errorf("the envelope is from account %s, and the record says %q",
+			envelope.Account, record.RecipientAccountID)
 	}
 	facts, err := record.Facts()
-	for _, f := range facts {
-		if f.Origin = fact.OriginEvent; !f.IsDenial() && record.EventSource != service+".amazonaws.com" {
-			return event{}, fmt.Errorf("the envelope is from %s, and the record says %s", envelope.Source, record.EventSource)
-		}
+	if err != nil {
+		return event{}, err
 	}
-	return event{facts: facts, heartbeat: record.EventName == cloudtrail.HeartbeatEvent}, err
+	// Any service can deny a call, and some name themselves differently in the two places. Only changes must match.
+	sourcesMatch := record.EventSource == service+".amazonaws.com"
+	for _, f := range facts {
+		if !f.IsDenial() && !sourcesMatch {
+			return event{}, fmt.Errorf("the envelope is from %s, and the record says %s",
+				envelope.Source, record.EventSource)
+		}
+		f.Origin = fact.OriginEvent
+	}
+	return event{facts: facts, heartbeat: record.EventName == cloudtrail.HeartbeatEvent}, nil
 }
 
 // fromRelay accepts only Kubernetes facts, for the envelope's account. Any principal there could have sent them.
 func fromRelay(envelope cloudtrail.Envelope) (event, error) {
-	var detail fact.Relayed
-	if err := json.Unmarshal(envelope.Detail, &detail); err != nil {
-		return event{}, fmt.Errorf("not a relay's event: %w", err)
+	facts, err := relayed.Decode(envelope.Detail)
+	if err != nil {
+		return event{}, err
 	}
-	if len(detail.Facts) == 0 {
-		return event{}, errors.New("a relay's event has no facts")
-	}
-	for i, f := range detail.Facts {
-		switch {
-		case f == nil || f.ID == "" || f.Time.Year() < 2000 || f.Cluster.Name == "" || !wellFormed(f):
+	for i, f := range facts {
+		if !isKubernetesFact(f) {
 			return event{}, fmt.Errorf("fact %d of a relay's event is not a whole Kubernetes fact", i+1)
-		case f.Account != envelope.Account:
-			return event{}, fmt.Errorf("the envelope is from account %s, and a relayed fact says %q", envelope.Account, f.Account)
+		}
+		if f.Account != envelope.Account {
+			return event{}, fmt.Errorf("the envelope is from account %s, and a relayed fact says %q",
+				envelope.Account, f.Account)
 		}
 		f.Origin, f.Time = fact.OriginRelay, f.Time.UTC()
 	}
-	return event{facts: detail.Facts}, nil
+	return event{facts: facts}, nil
 }
 
-// wellFormed reports whether a fact has what its operation needs, and nothing that would file it under an IAM subject.
-func wellFormed(f *fact.Fact) bool {
-	if f.Denial != nil || f.Observed != nil || f.Entry != nil || (f.RBAC == nil) != (f.Grant == "") {
+// isKubernetesFact reports whether a fact has what its operation needs, and nothing that would file it under an IAM
+// subject.
+func isKubernetesFact(f *fact.Fact) bool {
+	if f == nil || f.ID == "" || f.Time.Year() < 2000 || f.Cluster.Name == "" {
 		return false
 	}
+	if f.Denial != nil || f.Observed != nil || f.Entry != nil {
+		return false
+	}
+	if f.Op == fact.OpRBAC {
+		return isRBACWrite(f)
+	}
+	return f.RBAC == nil && f.Grant == "" && hasItsParts(f)
+}
+
+func isRBACWrite(f *fact.Fact) bool {
+	return f.Holder == "" && f.RBAC != nil && f.Grant == f.RBAC.Grant() && !f.Grant.IsManaged()
+}
+
+func hasItsParts(f *fact.Fact) bool {
+	namesNoHolder := f.Holder == "" && f.HolderARN == ""
 	switch f.Op {
-	case fact.OpAuthWrite, fact.OpAuthRejected:
-		return f.Holder == "" && f.HolderARN == "" && f.RBAC == nil && (f.Auth != nil) == (f.Op == fact.OpAuthWrite)
-	case fact.OpRBAC:
-		return f.Holder == "" && f.RBAC != nil && f.Grant == f.RBAC.Grant() && !f.Grant.IsManaged()
+	case fact.OpAuthWrite:
+		return namesNoHolder && f.Auth != nil
+	case fact.OpAuthRejected:
+		return namesNoHolder && f.Auth == nil
 	case fact.OpDeny, fact.OpUse:
-		return f.Holder.Kind() == fact.ServiceAccount && f.Call != nil && f.RBAC == nil
+		return f.Holder.Kind() == fact.ServiceAccount && f.Call != nil
 	case fact.OpUnmapped:
 		holder, isHolder := fact.HolderOfARN(f.HolderARN)
-		return isHolder && holder == f.Holder && f.RBAC == nil && f.Auth == nil
+		return isHolder && holder == f.Holder && f.Auth == nil
 	default:
 		return false
 	}
