@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,22 +18,28 @@ type deployed struct {
 	fallback *string
 }
 
+// bind adds the flags to a command. Profile is the command's own --profile, or nil to have one added.
 func (d *deployed) bind(cmd *cobra.Command, profile *string) {
-	cmd.Flags().StringVar(&d.profile, "audit-profile", "", "the AWS `profile` for the audit account (default: --profile)")
-	cmd.Flags().StringVar(&d.region, "audit-region", "", "the `region` that Holdfast is deployed in (default: the profile's)")
-	if d.fallback = profile; profile == nil {
-		d.fallback = cmd.Flags().String("profile", "", "use this AWS `profile`")
+	flags := cmd.Flags()
+	flags.StringVar(&d.profile, "audit-profile", "", "the AWS `profile` for the audit account (default: --profile)")
+	flags.StringVar(&d.region, "audit-region", "",
+		"the `region` that Holdfast is deployed in (default: the profile's)")
+	if profile == nil {
+		profile = flags.String("profile", "", "use this AWS `profile`")
 	}
+	d.fallback = profile
 }
 
+// config is the AWS configuration for the audit account.
 func (d *deployed) config(ctx context.Context) (aws.Config, error) {
-	if d.profile != "" {
-		return loadAWS(ctx, d.profile, d.region)
-	}
-	return loadAWS(ctx, *d.fallback, d.region)
+	return loadAWS(ctx, cmp.Or(d.profile, *d.fallback), d.region)
 }
 
+// open returns the installation's table, and the configuration that reaches it.
 func (a *app) open(ctx context.Context, d *deployed) (*store.Store, aws.Config, error) {
 	cfg, err := d.config(ctx)
-	return store.New(dynamo.New(cfg, a.settings.Name), a.settings), cfg, err
+	if err != nil {
+		return nil, cfg, err
+	}
+	return store.New(dynamo.New(cfg, a.settings.Name), a.settings), cfg, nil
 }

@@ -15,67 +15,107 @@ import (
 	"holdfast/internal/store"
 )
 
+// findingsCommand is `holdfast findings` with its flags.
+type findingsCommand struct {
+	*app
+	deployed       deployed
+	status, format *choice
+	accounts       []string
+	limit          int
+}
+
+// everyStatus is the --status that stands for all the others.
+const everyStatus = "all"
+
+func statuses() []string {
+	return []string{string(finding.Open), string(finding.Resolved), string(finding.Dismissed), string(finding.Withdrawn)}
+}
+
 func (a *app) findings() *cobra.Command {
-	var (
-		d        deployed
-		accounts []string
-		limit    int
-	)
+	c := &findingsCommand{app: a}
 	cmd := &cobra.Command{
-		Use:     "findings [ID...]",
-		Short:   "List the findings in the deployed table, or show some in full",
-		Example: "  holdfast findings\n  holdfast findings --status all --format json\n  holdfast findings 5a81b7568381 --format html > incident.html",
+		Use:   "findings [ID...]",
+		Short: "List the findings in the deployed table, or show some in full",
+		Example: `  holdfast findings
+  holdfast findings --status all --format json
+  holdfast findings 5a81b7568381 --format html > incident.html`,
+		RunE: c.run,
 	}
-	d.bind(cmd, nil)
-	statuses := []string{string(finding.Open), string(finding.Resolved), string(finding.Dismissed), string(finding.Withdrawn)}
-	status := choose(cmd, "status", "which findings to list", statuses[0], append(statuses, "all")...)
-	format := choose(cmd, "format", "how to print them", "text", report.Formats()...)
-	cmd.Flags().StringSliceVar(&accounts, "account", nil, "list only these account `ids`")
-	cmd.Flags().IntVar(&limit, "limit", 1000, "list at most this many of each status, the latest; 0 for all")
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		table, _, err := a.open(cmd.Context(), &d)
-		if err != nil {
-			return err
-		}
-		r := &finding.Report{Schema: finding.Schema, Findings: []finding.Finding{}, EvaluatedAt: a.now().UTC()}
-		for _, id := range ids {
-			record, err := mustFind(cmd.Context(), table, id)
-			if err != nil {
-				return err
-			}
-			r.Findings = append(r.Findings, record.At(a.settings, a.now()))
-		}
-		for _, s := range statuses {
-			if len(ids) > 0 || status.value != s && status.value != "all" {
-				continue
-			}
-			found, err := table.Findings(cmd.Context(), finding.Status(s), max(0, limit))
-			if err != nil {
-				return err
-			}
-			if len(found) == limit && limit > 0 {
-				warn(cmd, fmt.Sprintf("only the latest %d %s findings were read: raise --limit for more", limit, s))
-			}
-			r.Findings = append(r.Findings, slices.DeleteFunc(found, func(f finding.Finding) bool {
-				return len(accounts) > 0 && !slices.Contains(accounts, f.Account)
-			})...)
-		}
-		if slices.SortFunc(r.Findings, finding.Worst); len(ids) == 0 && format.value == "text" {
-			return list(cmd, r.Findings)
-		}
-		return write(cmd, format.value, r)
-	}
+	c.deployed.bind(cmd, nil)
+	c.status = choose(cmd, "status", "which findings to list", string(finding.Open), append(statuses(), everyStatus)...)
+	c.format = choose(cmd, "format", "how to print them", "text", report.Formats()...)
+	cmd.Flags().StringSliceVar(&c.accounts, "account", nil, "list only these account `ids`")
+	cmd.Flags().IntVar(&c.limit, "limit", 1000, "list at most this many of each status, the latest; 0 for all")
 	return cmd
 }
 
-func mustFind(ctx context.Context, table *store.Store, id string) (*reconcile.Record, error) {
-	record, err := table.Record(ctx, id)
-	if err == nil && record == nil {
-		err = fmt.Errorf("there is no finding %s: `holdfast findings --status all` lists them", id)
+func (c *findingsCommand) run(cmd *cobra.Command, ids []string) error {
+	table, _, err := c.open(cmd.Context(), &c.deployed)
+	if err != nil {
+		return err
 	}
-	return record, err
+	var found []finding.Finding
+	if len(ids) > 0 {
+		found, err = c.byID(cmd.Context(), table, ids)
+	} else {
+		found, err = c.byStatus(cmd, table)
+	}
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(found, finding.Worst)
+	if len(ids) == 0 && c.format.value == "text" {
+		return list(cmd, found)
+	}
+	return write(cmd, c.format.value, &finding.Report{Schema: finding.Schema, Findings: found, EvaluatedAt: c.now().UTC()})
 }
 
+func (c *findingsCommand) byID(ctx context.Context, table *store.Store, ids []string) ([]finding.Finding, error) {
+	var found []finding.Finding
+	for _, id := range ids {
+		record, err := mustFind(ctx, table, id)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, record.At(c.settings, c.now()))
+	}
+	return found, nil
+}
+
+// byStatus never returns a nil list, which JSON would show as null.
+func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]finding.Finding, error) {
+	wanted := []string{c.status.value}
+	if c.status.value == everyStatus {
+		wanted = statuses()
+	}
+	found := []finding.Finding{}
+	for _, status := range wanted {
+		latest, err := table.Findings(cmd.Context(), finding.Status(status), max(0, c.limit))
+		if err != nil {
+			return nil, err
+		}
+		if c.limit > 0 && len(latest) == c.limit {
+			warn(cmd, fmt.Sprintf("only the latest %d %s findings were read: raise --limit for more", c.limit, status))
+		}
+		found = append(found, latest...)
+	}
+	inOtherAccount := func(f finding.Finding) bool { return len(c.accounts) > 0 && !slices.Contains(c.accounts, f.Account) }
+	return slices.DeleteFunc(found, inOtherAccount), nil
+}
+
+// mustFind reads a finding, and gives an error if there is none with the id.
+func mustFind(ctx context.Context, table *store.Store, id string) (*reconcile.Record, error) {
+	record, err := table.Record(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil {
+		return nil, fmt.Errorf("there is no finding %s: `holdfast findings --status all` lists them", id)
+	}
+	return record, nil
+}
+
+// list prints findings as a table, one to a line.
 func list(cmd *cobra.Command, findings []finding.Finding) error {
 	if len(findings) == 0 {
 		say(cmd, "No findings.")
@@ -84,7 +124,9 @@ func list(cmd *cobra.Command, findings []finding.Finding) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "ID\tSTATUS\tSEVERITY\tKIND\tACCOUNT\tLAST SEEN\tSUMMARY")
 	for _, f := range findings {
-		cells := []string{f.ID, f.Standing(), string(f.Severity), string(f.Kind), f.Where(), finding.Stamp(f.LastSeen), f.Summary}
+		cells := []string{
+			f.ID, f.Standing(), string(f.Severity), string(f.Kind), f.Where(), finding.Stamp(f.LastSeen), f.Summary,
+		}
 		for i := range cells {
 			cells[i] = finding.OneLine(cells[i])
 		}

@@ -3,9 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -14,36 +13,43 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// choice is a flag that takes one of a few words.
-type choice struct {
-	value string
-	words []string
+// checkedWriter is standard output. It remembers the first write that failed, so that Run can end any command with an
+// error when its results were lost, and no command has to check each line that it prints.
+type checkedWriter struct {
+	w   io.Writer
+	err error
 }
 
-func choose(cmd *cobra.Command, name, usage, initial string, words ...string) *choice {
-	c := &choice{initial, words}
-	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-	return c
-}
-
-func (c *choice) String() string { return c.value }
-
-func (c *choice) Type() string { return "word" }
-
-func (c *choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
+func (c *checkedWriter) Write(p []byte) (int, error) {
+	if c.err != nil { // output with a hole in it could pass for whole
+		return 0, c.err
 	}
-	c.value = word
-	return nil
+	n, err := c.w.Write(p)
+	if err != nil {
+		c.err = fmt.Errorf("the output is incomplete: %w", err)
+	}
+	return n, c.err
+}
+
+// terminalOf returns the width of the terminal that a writer is, or false if it is none. The width is 0 if the
+// terminal does not give it.
+func terminalOf(w io.Writer) (width int, isTerminal bool) {
+	if checked, isChecked := w.(*checkedWriter); isChecked {
+		w = checked.w
+	}
+	file, isFile := w.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		return 0, false
+	}
+	width, _, _ = term.GetSize(int(file.Fd()))
+	return max(0, width), true
 }
 
 // write prints a report, in colour only for a terminal that has not asked for none.
 func write(cmd *cobra.Command, format string, r *finding.Report) error {
 	var options report.Options
-	if file, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		options.Width, _, _ = term.GetSize(int(file.Fd()))
+	if width, isTerminal := terminalOf(cmd.OutOrStdout()); isTerminal {
+		options.Width = width
 		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return report.Write(cmd.OutOrStdout(), format, r, options)
@@ -56,11 +62,13 @@ func printJSON[T any](cmd *cobra.Command, value T) error {
 	return encoder.Encode(value)
 }
 
-// say prints a line of results. Whatever it quotes from a log cannot steer the terminal.
+// say prints a line of results. Whatever it quotes from a log cannot steer the terminal. A write that
+// fails is reported by Run.
 func say(cmd *cobra.Command, line string) {
 	_, _ = fmt.Fprintln(cmd.OutOrStdout(), finding.Printable(line))
 }
 
+// warn prints one line to standard error.
 func warn(cmd *cobra.Command, line string) {
 	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "holdfast:", finding.OneLine(line))
 }

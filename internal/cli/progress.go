@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/input/scan"
@@ -20,18 +19,16 @@ const (
 
 // showProgress draws a scan's progress on w if that is a terminal. The function that it returns wipes the line.
 func showProgress(w io.Writer, p *scan.Progress) (stop func()) {
-	file, isFile := w.(*os.File)
-	if !isFile || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+	width, isTerminal := terminalOf(w)
+	if !isTerminal || os.Getenv("TERM") == "dumb" {
 		return func() {}
 	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil || width <= 0 {
-		width = 80
-	}
-	ticker, done, wiped := time.NewTicker(progressEvery), make(chan struct{}), make(chan struct{})
+	bar := progressBar{w: w, progress: p, width: cmp.Or(width, 80), start: time.Now()}
+	ticker := time.NewTicker(progressEvery)
+	done, wiped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(wiped)
-		drawProgress(w, p, width, time.Now(), ticker.C, done)
+		bar.draw(ticker.C, done)
 	}()
 	return func() {
 		ticker.Stop()
@@ -40,21 +37,29 @@ func showProgress(w io.Writer, p *scan.Progress) (stop func()) {
 	}
 }
 
-// drawProgress redraws one line at each tick. It uses no escape sequence, so it suits every terminal and NO_COLOR.
-func drawProgress(w io.Writer, p *scan.Progress, width int, start time.Time, ticks <-chan time.Time, done <-chan struct{}) {
-	drawn := 0
+// progressBar is one line of a terminal. It uses no escape sequence, so it suits every terminal and NO_COLOR.
+type progressBar struct {
+	w        io.Writer
+	progress *scan.Progress
+	width    int
+	start    time.Time
+}
+
+// draw redraws the line at each tick, and wipes it when the scan is done.
+func (b progressBar) draw(ticks <-chan time.Time, done <-chan struct{}) {
+	drawn := 0 // the length of the longest line so far
 	for {
 		select {
 		case now := <-ticks:
-			if elapsed := now.Sub(start); elapsed >= progressDelay {
-				line := progressLine(p, elapsed)
-				line = line[:min(len(line), width-1)] // a line that wrapped could not be drawn over
-				_, _ = fmt.Fprintf(w, "\r%-*s", drawn, line)
+			if elapsed := now.Sub(b.start); elapsed >= progressDelay {
+				line := progressLine(b.progress, elapsed)
+				line = line[:min(len(line), b.width-1)] // a line that wrapped could not be drawn over
+				_, _ = fmt.Fprintf(b.w, "\r%-*s", drawn, line)
 				drawn = max(drawn, len(line))
 			}
 		case <-done:
 			if drawn > 0 {
-				_, _ = fmt.Fprintf(w, "\r%*s\r", drawn, "")
+				_, _ = fmt.Fprintf(b.w, "\r%*s\r", drawn, "")
 			}
 			return
 		}
@@ -71,5 +76,6 @@ func progressLine(p *scan.Progress, elapsed time.Duration) string {
 		return "Reading: " + counts
 	}
 	read := min(p.Bytes.Load(), total)
-	return fmt.Sprintf("[%-*s] %3d%%  %s", cells, strings.Repeat("=", int(cells*read/total)), 100*read/total, counts)
+	bar := strings.Repeat("=", int(cells*read/total))
+	return fmt.Sprintf("[%-*s] %3d%%  %s", cells, bar, 100*read/total, counts)
 }

@@ -17,7 +17,7 @@ func drawnProgress(p *scan.Progress, width int, after ...time.Duration) string {
 		}
 		close(done)
 	}()
-	drawProgress(&out, p, width, start, ticks, done)
+	progressBar{&out, p, width, start}.draw(ticks, done)
 	return out.String()
 }
 
@@ -35,7 +35,8 @@ func TestProgressIsDrawnLateAndWiped(t *testing.T) {
 		t.Errorf("while listing, on a narrow terminal: got %q, want %q", got, want)
 	}
 	p.Listed.Store(true)
-	if got, want := drawnProgress(p, 80, 2*time.Second), "\r[======                  ]  25%  3/8 files, 900 records, 2 s\r "; !strings.HasPrefix(got, want) {
+	want := "\r[======                  ]  25%  3/8 files, 900 records, 2 s\r "
+	if got := drawnProgress(p, 80, 2*time.Second); !strings.HasPrefix(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,112 +16,143 @@ import (
 	"holdfast/internal/pipeline/restore"
 )
 
+// restoreCommand is `holdfast restore` with its flags.
+type restoreCommand struct {
+	*app
+	deployed               deployed
+	profile, account, asOf string
+	dryRun, yes            bool
+}
+
 func (a *app) restore() *cobra.Command {
-	var (
-		d                      deployed
-		profile, account, asOf string
-		dryRun, yes            bool
-	)
+	c := &restoreCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "restore (FINDING | HOLDER --as-of TIME)",
 		Short: "Put back what a finding lost, or what a holder had at a time",
-		Long: "Restore shows a plan, asks, applies it with your own credentials, and reads the result back. It only adds: it never overwrites " +
-			"an inline policy, touches a role that has another id, or acts in another account than that of --profile.\n" +
+		Long: "Restore shows a plan, asks, applies it with your own credentials, and reads the result back. It only " +
+			"adds: it never overwrites an inline policy, touches a role that has another id, or acts in another " +
+			"account than that of --profile.\n" +
 			"Exit status: 0 when all is in place, 1 when something was refused, declined or failed, 2 for a wrong call.",
 		Example: `  holdfast restore fd372758c7a4 --audit-profile audit --profile payments
   holdfast restore role/orders-api --as-of 2026-03-02T10:00:00Z --dry-run`,
 		Args: cobra.ExactArgs(1),
+		RunE: c.run,
 	}
-	cmd.Flags().StringVar(&profile, "profile", "", "the AWS `profile` for the holder's account")
-	d.bind(cmd, &profile)
-	cmd.Flags().StringVar(&asOf, "as-of", "", "restore what the holder had at this `time`")
-	cmd.Flags().StringVar(&account, "account", "", "the holder's account `id` (default: that of --profile)")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and stop")
-	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		table, _, err := a.open(cmd.Context(), &d)
-		if err != nil {
-			return err
-		}
-		cfg, err := loadAWS(cmd.Context(), profile, "")
-		if err != nil {
-			return err
-		}
-		operator := &restore.Operator{Store: table, IAM: iamapi.New(cfg, 5), Settings: a.settings, Sleep: time.Sleep}
-		plan, err := a.plan(cmd, operator, args[0], account, asOf)
-		if err != nil {
-			return err
-		}
-		incomplete := showPlan(cmd, plan)
-		switch plan = slices.DeleteFunc(plan, func(it restore.Item) bool { return !it.Adds() }); {
-		case len(plan) == 0:
-			say(cmd, "Nothing to add.")
-		case dryRun:
-			say(cmd, "Dry run: nothing was changed.")
-		case !yes && !confirm(cmd, len(plan)):
-			say(cmd, "Nothing was changed. To apply without being asked, give --yes.")
-			incomplete = true
-		default:
-			incomplete = !apply(cmd, operator, plan) || incomplete
-		}
-		if incomplete {
-			return errReached
-		}
-		return nil
-	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.profile, "profile", "", "the AWS `profile` for the holder's account")
+	c.deployed.bind(cmd, &c.profile)
+	flags.StringVar(&c.asOf, "as-of", "", "restore what the holder had at this `time`")
+	flags.StringVar(&c.account, "account", "", "the holder's account `id` (default: that of --profile)")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
+	flags.BoolVar(&c.yes, "yes", false, "do not ask")
 	return cmd
 }
 
-func (a *app) plan(cmd *cobra.Command, operator *restore.Operator, target, account, asOf string) ([]restore.Item, error) {
-	if asOf == "" {
-		return operator.PlanFinding(cmd.Context(), target)
-	}
-	when, err := parseMoment(asOf, a.now())
+func (c *restoreCommand) run(cmd *cobra.Command, args []string) error {
+	operator, err := c.operator(cmd.Context())
 	if err != nil {
-		return nil, fmt.Errorf("--as-of: %w", err)
+		return err
 	}
-	holder, named, err := iamHolder(target)
-	if account = cmp.Or(named, account); err == nil && account == "" {
-		account, err = operator.IAM.Account(cmd.Context())
+	plan, err := c.plan(cmd.Context(), operator, args[0])
+	if err != nil {
+		return err
 	}
+	showPlan(cmd, plan)
+	if c.stdout.err != nil { // nobody can agree to a plan that was not shown
+		return c.stdout.err
+	}
+
+	complete := !slices.ContainsFunc(plan, func(it restore.Item) bool { return it.Action == restore.Refuse })
+	additions := slices.DeleteFunc(plan, func(it restore.Item) bool { return it.Action != restore.Add })
+	switch {
+	case len(additions) == 0:
+		say(cmd, "Nothing to add.")
+	case c.dryRun:
+		say(cmd, "Dry run: nothing was changed.")
+	case c.yes || confirm(cmd, len(additions)):
+		allAdded := apply(cmd, operator, additions)
+		complete = complete && allAdded
+	default:
+		say(cmd, "Nothing was changed. To apply without being asked, give --yes.")
+		complete = false
+	}
+	if !complete {
+		return errReached
+	}
+	return nil
+}
+
+func (c *restoreCommand) operator(ctx context.Context) (*restore.Operator, error) {
+	const attemptsPerCall = 5
+	table, _, err := c.open(ctx, &c.deployed)
 	if err != nil {
 		return nil, err
 	}
-	return operator.PlanHolder(cmd.Context(), account, holder, when)
+	cfg, err := loadAWS(ctx, c.profile, "")
+	if err != nil {
+		return nil, err
+	}
+	iam := iamapi.New(cfg, attemptsPerCall)
+	return &restore.Operator{Store: table, IAM: iam, Settings: c.settings, Sleep: time.Sleep}, nil
 }
 
-// showPlan reports whether anything in the plan is refused.
-func showPlan(cmd *cobra.Command, plan []restore.Item) (refused bool) {
-	for _, it := range plan {
-		verb, note := "add    ", it.Warning
-		if it.Present {
-			verb = "present"
-		} else if it.Refusal != "" {
-			verb, note, refused = "refuse ", it.Refusal, true
-		}
-		say(cmd, finding.OneLine(strings.TrimSuffix(fmt.Sprintf("%s  %s  %s: %s", verb, it.Holder, it.Grant, note), ": ")))
-		if it.Adds() && it.Document != "" {
-			say(cmd, "         "+finding.OneLine(strings.Join(strings.Fields(it.Document), " ")))
+// plan takes the target as a finding's id or, with --as-of, as a holder.
+func (c *restoreCommand) plan(ctx context.Context, operator *restore.Operator, target string) ([]restore.Item, error) {
+	if c.asOf == "" {
+		return operator.PlanFinding(ctx, target)
+	}
+	when, err := parseMoment(c.asOf, c.now())
+	if err != nil {
+		return nil, fmt.Errorf("--as-of: %w", err)
+	}
+	holder, accountInARN, err := iamHolder(target)
+	if err != nil {
+		return nil, err
+	}
+	account := cmp.Or(accountInARN, c.account)
+	if account == "" {
+		account, err = operator.IAM.Account(ctx)
+		if err != nil {
+			return nil, err
 		}
 	}
-	return refused
+	return operator.PlanHolder(ctx, account, holder, when)
+}
+
+func showPlan(cmd *cobra.Command, plan []restore.Item) {
+	for _, it := range plan {
+		line := fmt.Sprintf("%-7s  %s  %s", it.Action, it.Holder, it.Grant)
+		if it.Refusal != "" {
+			line += ": " + it.Refusal
+		}
+		if it.Warning != "" {
+			line += " (warning: " + it.Warning + ")"
+		}
+		say(cmd, finding.OneLine(line))
+		if it.Action == restore.Add && it.Document != "" {
+			compact := strings.Join(strings.Fields(it.Document), " ")
+			say(cmd, "         "+finding.OneLine(compact))
+		}
+	}
 }
 
 func confirm(cmd *cobra.Command, additions int) bool {
 	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Make %s? [y/N] ", finding.Count(additions, "addition"))
-	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+	line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
 }
 
-func apply(cmd *cobra.Command, operator *restore.Operator, plan []restore.Item) (whole bool) {
-	whole = true
-	for _, it := range plan {
+// apply tries every addition, and reports whether all of them were made.
+func apply(cmd *cobra.Command, operator *restore.Operator, additions []restore.Item) bool {
+	allAdded := true
+	for _, it := range additions {
 		if err := operator.Apply(cmd.Context(), &it); err != nil {
-			whole = false
+			allAdded = false
 			warn(cmd, fmt.Sprintf("%s on %s: %v", it.Grant, it.Holder, err))
-		} else {
-			say(cmd, finding.OneLine(fmt.Sprintf("Added %s to %s, and read it back.", it.Grant, it.Holder)))
+			continue
 		}
+		say(cmd, finding.OneLine(fmt.Sprintf("Added %s to %s, and read it back.", it.Grant, it.Holder)))
 	}
-	return whole
+	return allAdded
 }

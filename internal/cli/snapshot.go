@@ -4,24 +4,28 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/inventory"
 	"holdfast/internal/input/scan"
 )
 
-// snapshotFile is the flags that add IAM's own account of things to a scan.
+// snapshotFile is the flags that add a saved copy of IAM's state to a scan.
 type snapshotFile struct{ path, time string }
 
 func (s *snapshotFile) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.path, "snapshot", "", "a `file` with the output of aws iam get-account-authorization-details")
+	cmd.Flags().StringVar(&s.path, "snapshot", "",
+		"a `file` with the output of aws iam get-account-authorization-details")
 	cmd.Flags().StringVar(&s.time, "snapshot-time", "", "the `time` at which the snapshot was taken")
 	cmd.MarkFlagsRequiredTogether("snapshot", "snapshot-time")
 }
 
+// addTo adds the snapshot's facts, if there is one, to what a scan read.
 func (s *snapshotFile) addTo(result *scan.Result) error {
 	if s.path == "" {
 		return nil
@@ -29,6 +33,11 @@ func (s *snapshotFile) addTo(result *scan.Result) error {
 	var at settings.Date
 	if err := at.UnmarshalText([]byte(s.time)); err != nil {
 		return fmt.Errorf("--snapshot-time: %w", err)
+	}
+	// The findings are judged as of the snapshot if it is the latest thing read, so a wrong year would resolve them.
+	latestBelievable := finding.Later(time.Now(), result.Coverage.To).Add(fact.ClockSkew)
+	if at.Time.After(latestBelievable) {
+		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at.Time))
 	}
 	file, err := os.Open(s.path)
 	if err != nil {
@@ -40,7 +49,8 @@ func (s *snapshotFile) addTo(result *scan.Result) error {
 		return fmt.Errorf("--snapshot %s: %w", s.path, err)
 	}
 	if !slices.Contains(result.Coverage.Accounts, details.Account()) {
-		return fmt.Errorf("--snapshot %s is of account %s, and the logs are of %s", s.path, details.Account(), finding.List(result.Coverage.Accounts, 5))
+		return fmt.Errorf("--snapshot %s is of account %s, and the logs are of %s",
+			s.path, details.Account(), finding.List(result.Coverage.Accounts, 5))
 	}
 	for _, f := range details.Facts(details.Account(), at.Time) {
 		result.Facts.Add(f)

@@ -9,7 +9,7 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// Only the restore function may write under this prefix.
+// restoreKey is the partition of an account's attempts and budget. Only the restore function may write to it.
 func restoreKey(account string) string { return Restores.key(account) }
 
 // Attempt is what became of restoring one removal. With no Outcome, it was begun and has not ended.
@@ -22,6 +22,9 @@ type Attempt struct {
 
 	version int64
 }
+
+// Begun reports whether the attempt may have attached, and has not been recorded as ended.
+func (a *Attempt) Begun() bool { return a.Outcome == "" && !a.Lease.IsZero() }
 
 type attemptItem struct {
 	header
@@ -70,35 +73,46 @@ type Spent struct {
 	Edge string    `json:"edge"`
 }
 
+// Since lists the restores that were begun at a time or after it.
+func (b Budget) Since(t time.Time) []Spent {
+	return slices.DeleteFunc(slices.Clone(b.Recent), func(s Spent) bool { return s.Time.Before(t) })
+}
+
 type budgetItem struct {
 	header
 	Data []byte `json:"data"`
 }
 
+const budgetKey = "budget"
+
 // Budget reads an account's budget.
 func (s *Store) Budget(ctx context.Context, account string) (Budget, error) {
-	it, found, err := get[budgetItem](ctx, s, Key{restoreKey(account), "budget"})
-	b := Budget{version: it.Version}
-	if found {
-		err = unpack([][]byte{it.Data}, &b.Recent)
+	it, found, err := get[budgetItem](ctx, s, Key{restoreKey(account), budgetKey})
+	if err != nil || !found {
+		return Budget{}, err
 	}
-	return b, err
+	budget := Budget{version: it.Version}
+	err = unpack([][]byte{it.Data}, &budget.Recent)
+	return budget, err
 }
 
 // SaveAttempt writes an attempt, and with it the budget if one is given, unless either has changed since it was read.
 // An attempt that has ended also asks for its holder to be judged again, which puts the outcome in an alert.
 func (s *Store) SaveAttempt(ctx context.Context, account string, a *Attempt, budget *Budget) error {
-	head := header{Key: a.key(account), Format: Format}
-	writes := []Write{putNext(&attemptItem{head.until(a.Time.Add(s.settings.Retention.History.D())), *a}, a.version)}
+	expiry := a.Time.Add(s.settings.Retention.History.D())
+	head := header{Key: a.key(account), Format: Format}.until(expiry)
+	writes := []Write{putNext(&attemptItem{head, *a}, a.version)}
 	if budget != nil {
-		writes = append(writes, putNext(&budgetItem{at(restoreKey(account), "budget"), slices.Concat(pack(budget.Recent)...)}, budget.version))
+		item := &budgetItem{at(restoreKey(account), budgetKey), slices.Concat(pack(budget.Recent)...)}
+		writes = append(writes, putNext(item, budget.version))
 	}
 	if a.Outcome != "" {
-		writes = append(writes, Task{Kind: Evaluate, Due: a.Time.Add(Tick), Account: account, Subject: fact.HolderSubject(account, a.Holder)}.put())
+		holder := fact.HolderSubject(account, a.Holder)
+		writes = append(writes, Task{Kind: Evaluate, Due: a.Time.Add(Tick), Account: account, Subject: holder}.put())
 	}
-	err := s.table.Write(ctx, writes)
-	if err == nil {
-		a.version++
+	if err := s.table.Write(ctx, writes); err != nil {
+		return err
 	}
-	return err
+	a.version++
+	return nil
 }

@@ -1,225 +1,241 @@
 package restore
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/policy"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
 
+// guard is one condition of an automatic restore. Its name is the word that alerts show for a refusal.
+//
+// Its function returns the reason to refuse, or "" if the condition holds. It reads only the evidence, changes
+// nothing, and refuses if the evidence that it needs is missing. So no guard relies on another having run.
+type guard struct {
+	name   string
+	refuse func(*evidence) string
+}
+
 const guardConfidence = "confidence"
 
-// guards must all hold before anything is attached. Each returns its reason to refuse, or nothing. They run in this
-// order, and a later one may use what an earlier one has read.
-var guards = []struct {
-	name   string
-	refuse func(*candidate, context.Context) (string, error)
-}{
-	{"kind", (*candidate).wrongKind},
-	{"muted", (*candidate).muted},
-	{"not-an-attachment", (*candidate).notAnAttachment},
-	{"forged", (*candidate).notFromAWS},
-	{"remover", (*candidate).unlistedRemover},
-	{"settled", (*candidate).stillRunning},
-	{guardConfidence, (*candidate).unsure},
-	{"stopped", (*candidate).restoredLately},
-	{"too-old", (*candidate).tooOld},
-	{"changed-since", (*candidate).changedSince},
-	{"allow-list", (*candidate).unlistedPolicy},
-	{"no-snapshot", (*candidate).noSnapshot},
-	{"role-id", (*candidate).anotherRole},
-	{"opt-in", (*candidate).notOptedIn},
-	{"trust-changed", (*candidate).trustChanged},
-	{"policy-changed", (*candidate).policyChanged},
-	{"present", (*candidate).alreadyPresent},
-	{"cap", (*candidate).overCap},
-	{"paused", (*candidate).paused},
-}
-
-func refuseIf(condition bool, reason string) (string, error) {
-	if condition {
-		return reason, nil
+// The guards, grouped by when they can be decided. Where several refuse, the alert shows the one listed first.
+var (
+	// removalGuards look at the finding and the removal, and need not wait for the remover to finish.
+	removalGuards = []guard{
+		{"kind", wrongKind},
+		{"muted", muted},
+		{"not-an-attachment", notAnAttachment},
+		{"forged", notFromAWS},
+		{"remover", unlistedRemover},
 	}
-	return "", nil
-}
-
-func (c *candidate) wrongKind(context.Context) (string, error) {
-	f := &c.record.Finding
-	i := slices.IndexFunc(c.record.Verdicts, func(v finding.Verdict) bool {
-		return v.LastEvent == c.Removal && v.Holder.Key() == c.Holder.Key() && v.Grant.Key() == c.Grant.Key() && v.End.IsZero()
-	})
-	if i >= 0 {
-		c.verdict = c.record.Verdicts[i]
+	// historyGuards look at the rest of the table's evidence.
+	historyGuards = []guard{
+		{guardConfidence, mayBeDeliberate},
+		{"stopped", restoredLately},
+		{"too-old", tooOld},
+		{"changed-since", changedSince},
+		{"allow-list", unlistedPolicy},
+		{"no-snapshot", notInSnapshot},
+		{"opt-in", notOptedInThen},
+		{"policy-changed", noEarlierPolicyText},
+		{"cap", overCap},
 	}
-	return refuseIf(i < 0 || f.Status != finding.Open || f.Kind != finding.CrossStackDetach && f.Kind != finding.SelfErase,
-		fmt.Sprintf("Only an open cross-stack-detach or self-erase is restored, and this is a %s that is %s.", f.Kind, f.Status))
-}
+	// liveGuards also look at IAM and the pause switch.
+	liveGuards = []guard{
+		{"role-id", anotherRole},
+		{"opt-in", notOptedInNow},
+		{"trust-changed", trustChanged},
+		{"policy-changed", policyChanged},
+		{"present", alreadyPresent},
+		{"paused", paused},
+	}
+)
 
-func (c *candidate) muted(context.Context) (string, error) {
-	f := c.record.At(c.Settings, c.now)
-	_, muted := c.Settings.MuteFor(&f, c.now)
-	return refuseIf(muted || f.Muted != "", "The finding is muted.")
-}
+type refusal struct{ guard, reason string }
 
-func (c *candidate) notAnAttachment(context.Context) (string, error) {
-	return refuseIf(c.Holder.Kind() != fact.Role || !c.Grant.IsManaged() || strings.HasPrefix(c.Holder.Key(), "role/"+c.Settings.Name+"-"),
-		"Only a managed policy on a role, and not on one of Holdfast's, is restored automatically. Use `holdfast restore`.")
-}
-
-func (c *candidate) notFromAWS(context.Context) (string, error) {
-	c.life, c.removal = findStep(c.histories, &c.verdict)
-	return refuseIf(c.removal == nil || c.removal.Fact.Origin != fact.OriginEvent || c.removal.Fact.Op != fact.OpRemove,
-		"The removal did not arrive as IAM's own event: it was imported, relayed or inferred.")
-}
-
-// findStep returns the step of a verdict's latest removal, and the life that it happened in.
-func findStep(histories *history.Index, v *finding.Verdict) (*history.Lifetime, *history.Step) {
-	for _, life := range histories.Timeline(v.Subject) {
-		if edge := life.Edge(v.Grant); edge != nil {
-			if i := slices.IndexFunc(edge.Steps, func(s *history.Step) bool { return s.Fact.ID == v.LastEvent }); i >= 0 {
-				return life, edge.Steps[i]
-			}
+// refusals runs every one of some guards, and lists those that refuse.
+func refusals(guards []guard, e *evidence) []refusal {
+	var refused []refusal
+	for _, g := range guards {
+		if reason := g.refuse(e); reason != "" {
+			refused = append(refused, refusal{g.name, reason})
 		}
 	}
-	return nil, nil
+	return refused
 }
 
-func (c *candidate) unlistedRemover(context.Context) (string, error) {
-	remover := c.removal.Fact.Actor
-	return refuseIf(!c.Settings.Restore.IsDeployRole(c.account(), remover),
-		remover.Principal+" is not in restore.deploy_roles, so the removal may have been meant.")
-}
-
-// stillRunning never refuses. It waits for the remover to finish, so that nothing is attached in mid-deploy.
-func (c *candidate) stillRunning(context.Context) (string, error) {
-	w := c.Settings.Windows
-	lastCall := c.removal.Time()
-	if run := owner.FindRun(c.source, c.removal.Fact, w); run != nil {
-		lastCall = run.End()
+// unless returns the reason to refuse, unless a condition holds.
+func unless(holds bool, reason string) string {
+	if holds {
+		return ""
 	}
-	if c.now.Sub(lastCall) <= w.RunPause.D()+w.Settle.D() && c.now.Sub(c.removal.Time()) < w.RunLimit.D() {
-		return "", errLater
+	return reason
+}
+
+func wrongKind(e *evidence) string {
+	holds := e.verdict != nil && e.status == finding.Open && advice.Restorable(e.kind)
+	return unless(holds, fmt.Sprintf(
+		"Only an open cross-stack-detach or self-erase is restored, and this is a %s that is %s.", e.kind, e.status))
+}
+
+func muted(e *evidence) string { return unless(!e.muted, "The finding is muted.") }
+
+func notAnAttachment(e *evidence) string {
+	isHoldfasts := strings.HasPrefix(e.holder.Key(), "role/"+e.settings.Name+"-")
+	return unless(e.holder.Kind() == fact.Role && e.grant.IsManaged() && !isHoldfasts,
+		"Only a managed policy on a role, and not on one of Holdfast's, is restored automatically. "+
+			"Use `holdfast restore`.")
+}
+
+func notFromAWS(e *evidence) string {
+	holds := e.removal != nil && e.removal.Origin == fact.OriginEvent && e.removal.Op == fact.OpRemove
+	return unless(holds, "The removal did not arrive as IAM's own event: it was imported, relayed or inferred.")
+}
+
+func unlistedRemover(e *evidence) string {
+	var remover fact.Actor
+	if e.removal != nil {
+		remover = e.removal.Actor
 	}
-	return "", nil
+	name := cmp.Or(remover.Principal, "An unknown principal")
+	return unless(e.settings.Restore.IsDeployRole(e.account, remover),
+		name+" is not in restore.deploy_roles, so the removal may have been meant.")
 }
 
-func (c *candidate) unsure(context.Context) (string, error) {
-	return refuseIf(c.verdict.Kind == finding.CrossStackDetach && c.verdict.Confidence == finding.Possible,
-		"It is only possible that another stack owns the edge.")
-}
-
-func (c *candidate) restoredLately(ctx context.Context) (string, error) {
-	var err error
-	if c.budget, err = c.Store.Budget(ctx, c.account()); err != nil {
-		return "", fromTable(err)
+// mayBeDeliberate asks more of a cross-stack-detach than an alert does.
+//
+// That one role granted the edge and another removed it counts for nothing here, since a stack that moves to a new CI
+// role does the same. Nor does any sign that such a stack would give by itself: deleting one of its roles, a listing
+// by another session's plan, or a listing by an account-wide attachment that had also made the grant.
+func mayBeDeliberate(e *evidence) string {
+	if e.verdict == nil {
+		return "The loss is no longer in the finding."
 	}
-	cooldown := c.Settings.Restore.Cooldown.D()
-	c.budget.Recent = slices.DeleteFunc(c.budget.Recent, func(s store.Spent) bool { return c.now.Sub(s.Time) > max(cooldown, time.Hour) })
-	return refuseIf(!c.begun() && slices.ContainsFunc(c.budget.Recent, func(s store.Spent) bool {
-		return s.Edge == c.verdict.Edge() && c.now.Sub(s.Time) <= cooldown
-	}), "Holdfast has stopped: it tried to restore this within the last "+finding.Duration(cooldown)+", and it has been removed again. Fix the cause.")
+	if e.verdict.Kind != finding.CrossStackDetach {
+		return ""
+	}
+	if e.verdict.Confidence == finding.Possible {
+		return "It is only possible that another stack owns the edge."
+	}
+	signs := e.ownership
+	adoptedTheEdge := signs.listedInSession && !signs.granterListed
+	accountWide := signs.listed && (signs.tornDown || adoptedTheEdge)
+	return unless(signs.namedStacks || accountWide,
+		"The stacks have no names, and the remover does not show itself as another stack's account-wide attachment. "+
+			"Two different roles are not enough: one stack may have moved to a new role, and meant the removal.")
 }
 
-func (c *candidate) tooOld(context.Context) (string, error) {
-	return refuseIf(c.now.Sub(c.removal.Time()) > 24*time.Hour, "The removal is more than a day old. Use `holdfast restore`.")
+func restoredLately(e *evidence) string {
+	cooldown, edge := e.settings.Restore.Cooldown.D(), fact.EdgeKey(e.holder, e.grant)
+	recent := e.budget.Since(e.now.Add(-cooldown))
+	tried := slices.ContainsFunc(recent, func(s store.Spent) bool { return s.Edge == edge })
+	return unless(e.begun || !tried, "Holdfast has stopped: it tried to restore this within the last "+
+		finding.Duration(cooldown)+", and it has been removed again. Fix the cause.")
 }
 
-func (c *candidate) changedSince(context.Context) (string, error) {
-	for _, f := range fact.Between(c.source.History(c.verdict.Subject), c.removal.Time(), c.now.Add(time.Hour)) {
-		if f.InRun() && f.Op != fact.OpReject && !c.Settings.Restore.IsDeployRole(c.account(), f.Actor) && !c.Settings.IsRestorer(c.account(), f.Actor) {
-			return fmt.Sprintf("%s has since called %s on the role, and is not in restore.deploy_roles.", f.Actor, f.Event), nil
+func tooOld(e *evidence) string {
+	holds := e.removal != nil && e.now.Sub(e.removal.Time) <= 24*time.Hour
+	return unless(holds, "The removal is more than a day old. Use `holdfast restore`.")
+}
+
+func changedSince(e *evidence) string {
+	for _, f := range e.factsSince {
+		isChange := f.InRun() && f.Op != fact.OpReject
+		expected := e.settings.Restore.IsDeployRole(e.account, f.Actor) || e.settings.IsRestorer(e.account, f.Actor)
+		if isChange && !expected {
+			return fmt.Sprintf("%s has since called %s on the role, and is not in restore.deploy_roles.", f.Actor, f.Event)
 		}
 	}
-	return refuseIf(slices.ContainsFunc(c.histories.Inferred(c.verdict.Subject), func(s *history.Step) bool { return s.Time().After(c.removal.Time()) }),
-		"A snapshot has since found a change to the role that no event explains.")
+	return unless(!e.inferredSince, "A snapshot has since found a change to the role that no event explains.")
 }
 
-func (c *candidate) unlistedPolicy(context.Context) (string, error) {
-	return refuseIf(!slices.Contains(c.Settings.Restore.Policies, string(c.Grant)), "The policy is not in restore.policies.")
+func unlistedPolicy(e *evidence) string {
+	listed := slices.Contains(e.settings.Restore.Policies, string(e.grant))
+	return unless(listed, "The policy is not in restore.policies.")
 }
 
-// noSnapshot needs the edge in a snapshot from before the removal or, where the remover had just granted the edge
-// itself, from before that grant.
-func (c *candidate) noSnapshot(ctx context.Context) (string, error) {
-	c.taken = c.removal.Time()
-	if c.verdict.Kind == finding.SelfErase {
-		for _, s := range c.life.Edge(c.Grant).Steps {
-			recent := c.removal.Time().Sub(s.Time()) <= max(c.Settings.Windows.SelfErase.D(), owner.RunSpan(c.Settings.Windows))
-			if s.Action == history.Granted && recent && s.Fact.Actor.Same(c.removal.Fact.Actor) && s.Time().Before(c.taken) {
-				c.taken = s.Time()
-			}
+func notInSnapshot(e *evidence) string {
+	if e.snapshot == nil {
+		return "No whole snapshot from before the removal has this role."
+	}
+	_, held := e.snapshot.Edge(e.grant)
+	return unless(held, "The last snapshot before the removal does not show the policy on this role.")
+}
+
+func notOptedInThen(e *evidence) string { return notOptedIn(e.snapshot, e.settings.Restore.Tag) }
+
+func notOptedInNow(e *evidence) string { return notOptedIn(e.liveRole(), e.settings.Restore.Tag) }
+
+func notOptedIn(role *fact.Observation, tag string) string {
+	reason := fmt.Sprintf("The role must have the tag %s=%s, both in the snapshot and now.", tag, settings.OptIn)
+	if role == nil {
+		return reason
+	}
+	for key, value := range role.Tags {
+		if strings.EqualFold(key, tag) {
+			return unless(value == settings.OptIn, reason)
 		}
 	}
-	seen, err := c.Store.SnapshotBefore(ctx, c.verdict.Subject, c.taken)
-	if err != nil || seen == nil {
-		return "No whole snapshot from before the removal has this role.", fromTable(err)
+	return reason
+}
+
+func noEarlierPolicyText(e *evidence) string {
+	return unless(e.snapshotPolicy != "", "The snapshot does not have the policy's text.")
+}
+
+func overCap(e *evidence) string {
+	spent := len(e.budget.Since(e.now.Add(-time.Hour)))
+	return unless(e.begun || spent < e.settings.Restore.HourlyCap,
+		"The account has had "+finding.Count(spent, "restore")+" in the last hour, which is restore.hourly_cap.")
+}
+
+func anotherRole(e *evidence) string {
+	holds := e.live != nil && e.snapshot != nil && e.live.ID == e.snapshot.ID
+	return unless(holds, "The role has been deleted, or created again, since the snapshot.")
+}
+
+func trustChanged(e *evidence) string {
+	return unless(sameMeaning(trustOf(e.snapshot), trustOf(e.liveRole())),
+		"The role's trust policy has changed since the snapshot.")
+}
+
+func policyChanged(e *evidence) string {
+	return unless(sameMeaning(e.snapshotPolicy, e.livePolicy), "The policy's text has changed since the snapshot.")
+}
+
+func alreadyPresent(e *evidence) string {
+	return unless(!e.live.Has(e.grant), "IAM says that the policy is attached.")
+}
+
+func paused(e *evidence) string {
+	if e.switchUnreadable {
+		return "The pause switch could not be read, so it counts as on."
 	}
-	c.snapshot = seen.Observed
-	_, held := c.snapshot.Edge(c.Grant)
-	return refuseIf(!held, "The last snapshot before the removal does not show the policy on this role.")
+	return unless(!e.paused, "Restore is paused.")
 }
 
-func (c *candidate) anotherRole(ctx context.Context) (reason string, err error) {
-	if c.live, err = c.iam.Holder(ctx, c.Holder); err != nil {
-		return "", err
+func (e *evidence) liveRole() *fact.Observation {
+	if e.live == nil {
+		return nil
 	}
-	return refuseIf(c.live == nil || c.live.ID != c.snapshot.ID, "The role has been deleted, or created again, since the snapshot.")
+	return &e.live.Observation
 }
 
-func (c *candidate) notOptedIn(context.Context) (string, error) {
-	optedIn := func(o *fact.Observation) bool {
-		for key, value := range o.Tags {
-			if strings.EqualFold(key, c.Settings.Restore.Tag) {
-				return value == settings.OptIn
-			}
-		}
-		return false
+func trustOf(role *fact.Observation) string {
+	if role == nil {
+		return ""
 	}
-	return refuseIf(!optedIn(c.snapshot) || !optedIn(&c.live.Observation),
-		fmt.Sprintf("The role must have the tag %s=%s, both in the snapshot and now.", c.Settings.Restore.Tag, settings.OptIn))
+	trust, _ := role.Edge(fact.Trust)
+	return trust.Document
 }
 
-func (c *candidate) trustChanged(context.Context) (string, error) {
-	then, _ := c.snapshot.Edge(fact.Trust)
-	now, _ := c.live.Edge(fact.Trust)
-	return refuseIf(!policy.Same(policy.Read(then.Document), policy.Read(now.Document)), "The role's trust policy has changed since the snapshot.")
-}
-
-func (c *candidate) policyChanged(ctx context.Context) (string, error) {
-	then, err := c.Store.SnapshotBefore(ctx, fact.DocumentSubject(c.account(), c.Grant), c.taken)
-	if err != nil || then == nil {
-		return "The snapshot does not have the policy's text.", fromTable(err)
-	}
-	now, err := c.iam.Policy(ctx, c.Grant, "")
-	if err != nil {
-		return "", err
-	}
-	return refuseIf(!policy.Same(policy.Read(then.Document), policy.Read(string(now.Document))), "The policy's text has changed since the snapshot.")
-}
-
-func (c *candidate) alreadyPresent(context.Context) (string, error) {
-	return refuseIf(c.live.Has(c.Grant), "IAM says that the policy is attached.")
-}
-
-func (c *candidate) overCap(context.Context) (string, error) {
-	spent := slices.DeleteFunc(slices.Clone(c.budget.Recent), func(s store.Spent) bool { return c.now.Sub(s.Time) > time.Hour })
-	return refuseIf(!c.begun() && len(spent) >= c.Settings.Restore.HourlyCap,
-		"The account has had "+finding.Count(len(spent), "restore")+" in the last hour, which is restore.hourly_cap.")
-}
-
-func (c *candidate) paused(ctx context.Context) (string, error) {
-	paused, err := c.Switch.Paused(ctx)
-	if err != nil {
-		return "The pause switch could not be read, so it counts as on.", nil //nolint:nilerr // that is the rule
-	}
-	return refuseIf(paused, "Restore is paused.")
-}
+// sameMeaning reports whether two texts are both policies, and allow and deny the same.
+func sameMeaning(a, b string) bool { return policy.Same(policy.Read(a), policy.Read(b)) }

@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/policy"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/inventory"
 	"holdfast/internal/store"
 )
 
@@ -25,37 +26,38 @@ type OperatorIAM interface {
 
 // Operator plans and applies a restore that a person asks for. It only ever adds.
 type Operator struct {
-	Store    *store.Store
+	Store    Reader
 	IAM      OperatorIAM
 	Settings *settings.Settings
 	Sleep    func(time.Duration)
 }
+
+// Action is what a plan does about one edge. Its text is the word that the plan shows.
+type Action string
+
+// The actions. Only Add writes anything.
+const (
+	Add     Action = "add"
+	Present Action = "present"
+	Refuse  Action = "refuse"
+	// Warn is for a trust policy or a boundary that has changed. Restore never writes those.
+	Warn Action = "warn"
+)
 
 // Item is one edge in a plan.
 type Item struct {
 	Holder   fact.Holder
 	Grant    fact.Grant
 	Document string
-	// At most one of these is set. With neither, the edge will be added.
-	Present bool
-	Refusal string
-	// Warning is something to know before agreeing.
-	Warning string
+	Action   Action
+	// Refusal is the reason for Refuse. Warning, with any action, is something to know before agreeing.
+	Refusal, Warning string
 
-	id   string    // the holder's id then, if it is known
-	then time.Time // when the holder had the edge
+	holderID string    // the holder's id then, if it is known
+	then     time.Time // when the holder had the edge
 }
 
-// Adds reports whether applying the plan would write the item.
-func (it *Item) Adds() bool { return !it.Present && it.Refusal == "" }
-
-func (o *Operator) inAccount(ctx context.Context, account string) error {
-	own, err := o.IAM.Account(ctx)
-	if err == nil && own != account {
-		return fmt.Errorf("the holder is in account %s, and these credentials are for %s: choose others with --profile", account, own)
-	}
-	return err
-}
+func (it *Item) refuse(reason string) { it.Action, it.Refusal = Refuse, reason }
 
 // PlanFinding lists the lasting losses of a finding.
 func (o *Operator) PlanFinding(ctx context.Context, id string) ([]Item, error) {
@@ -68,41 +70,53 @@ func (o *Operator) PlanFinding(ctx context.Context, id string) ([]Item, error) {
 	case record.Finding.Status == finding.Dismissed:
 		return nil, fmt.Errorf("finding %s was dismissed (%s), so it is not restored", id, record.Finding.Dismissal.Reason)
 	}
-	if err := o.inAccount(ctx, record.Finding.Account); err != nil {
+	if err := o.checkAccount(ctx, record.Finding.Account); err != nil {
 		return nil, err
 	}
 	var plan []Item
-	for _, v := range record.Verdicts {
-		if !v.End.IsZero() || slices.ContainsFunc(plan, func(it Item) bool { return it.Holder == v.Holder && it.Grant == v.Grant }) {
+	for _, verdict := range record.Verdicts {
+		sameEdge := func(it Item) bool { return fact.EdgeKey(it.Holder, it.Grant) == verdict.Edge() }
+		if !verdict.End.IsZero() || slices.ContainsFunc(plan, sameEdge) {
 			continue
 		}
-		it := Item{Holder: v.Holder, Grant: v.Grant, then: v.Latest.Add(-time.Nanosecond)}
-		histories, err := o.histories(ctx, v.Subject, v.Latest)
+		item, err := o.planLoss(ctx, &verdict)
 		if err != nil {
 			return nil, err
 		}
-		if life, step := findStep(histories, &v); v.Subject.Kind != fact.OfHolder || step == nil || step.Action != history.Removed {
-			it.Refusal = "this was not the removal of a policy or a membership: use the finding's own command"
-		} else {
-			it.id, it.Document = life.ID, step.Was.Text
-		}
-		if plan = append(plan, it); it.Adds() {
-			err = o.check(ctx, &plan[len(plan)-1], histories, record.Finding.Account)
-		}
-		if err != nil {
-			return nil, err
-		}
+		plan = append(plan, item)
 	}
 	return plan, nil
 }
 
-// PlanHolder lists the policies and memberships that a holder had at a time.
+func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, error) {
+	const notARemoval = "this was not the removal of a policy or a membership: use the finding's own command"
+	item := Item{Holder: v.Holder, Grant: v.Grant, then: v.Latest.Add(-time.Nanosecond)}
+	if v.Subject.Kind != fact.OfHolder {
+		item.refuse(notARemoval)
+		return item, nil
+	}
+	histories, err := o.wholeHistory(ctx, v.Subject, v.Latest)
+	if err != nil {
+		return item, err
+	}
+	life, removal := findRemoval(histories.Timeline(v.Subject), v.Grant, v.LastEvent)
+	if removal == nil {
+		item.refuse(notARemoval)
+		return item, nil
+	}
+	item.holderID, item.Document = life.ID, removal.Was.Text
+	err = o.check(ctx, &item, v.Subject.Account)
+	return item, err
+}
+
+// PlanHolder lists the policies and memberships that a holder had at a time. It also warns if the holder's trust
+// policy or boundary is not what it was.
 func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder, asOf time.Time) ([]Item, error) {
-	if err := o.inAccount(ctx, account); err != nil {
+	if err := o.checkAccount(ctx, account); err != nil {
 		return nil, err
 	}
 	subject := fact.HolderSubject(account, h)
-	histories, err := o.histories(ctx, subject, asOf)
+	histories, err := o.wholeHistory(ctx, subject, asOf)
 	if err != nil {
 		return nil, err
 	}
@@ -111,81 +125,132 @@ func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder
 		return nil, fmt.Errorf("the table does not show %s in account %s at %s", h, account, finding.Stamp(asOf))
 	}
 	var plan []Item
-	for _, e := range life.Edges {
-		if state, content := e.At(asOf, nil); state == finding.Present && e.Grant != fact.Trust && e.Grant != fact.Boundary {
-			plan = append(plan, Item{Holder: life.Holder, Grant: e.Grant, Document: content.Text, id: life.ID, then: asOf})
-			if err := o.check(ctx, &plan[len(plan)-1], histories, account); err != nil {
-				return nil, err
-			}
+	for _, edge := range life.Edges {
+		state, content := edge.At(asOf, nil)
+		if state != finding.Present || edge.Grant.Type().Effect != fact.Gives {
+			continue
 		}
+		item := Item{Holder: life.Holder, Grant: edge.Grant, Document: content.Text, holderID: life.ID, then: asOf}
+		if err := o.check(ctx, &item, account); err != nil {
+			return nil, err
+		}
+		plan = append(plan, item)
 	}
-	return plan, nil
+	warnings, err := o.trustAndBoundaryWarnings(ctx, life, asOf)
+	return append(plan, warnings...), err
 }
 
-// histories holds all of a subject's history, with the snapshot from before a time, which outlasts its fact.
-func (o *Operator) histories(ctx context.Context, subject fact.Subject, t time.Time) (*history.Index, error) {
-	source := o.Store.Source(ctx)
-	source.Whole = true
-	seen, err := o.Store.SnapshotBefore(ctx, subject, t)
-	if ledger := source.Ledger(subject); seen != nil {
-		ledger.Facts = fact.Merge(ledger.Facts, []*fact.Fact{seen})
-	}
-	return history.NewIndex(source, o.Settings), errors.Join(err, source.Err())
-}
-
-// check compares an item with IAM as it is now, and warns if a managed policy no longer says what it did.
-func (o *Operator) check(ctx context.Context, it *Item, histories *history.Index, account string) error {
-	if err := o.compare(ctx, it); err != nil || !it.Adds() || !it.Grant.IsManaged() {
+// checkAccount makes sure that the operator's credentials are for the holder's account.
+func (o *Operator) checkAccount(ctx context.Context, account string) error {
+	own, err := o.IAM.Account(ctx)
+	if err != nil {
 		return err
 	}
-	now, err := o.IAM.Policy(ctx, it.Grant, "")
-	_, then := histories.Document(fact.DocumentSubject(account, it.Grant)).At(it.then, nil)
-	switch {
-	case err != nil:
-		it.Warning = "the policy could not be read: " + err.Error()
-	case then.Document != nil && !policy.Same(then.Document, policy.Read(string(now.Document))):
-		it.Warning = "the policy's text has changed since then"
+	if own != account {
+		return fmt.Errorf("the holder is in account %s, and these credentials are for %s: choose others with --profile",
+			account, own)
 	}
 	return nil
 }
 
-func (o *Operator) compare(ctx context.Context, it *Item) error {
+// wholeHistory indexes all that the table has on a subject. It adds the last snapshot before a time, since that is
+// kept for as long as the subject is unchanged, and so can outlast its copy in the history.
+func (o *Operator) wholeHistory(ctx context.Context, subject fact.Subject, t time.Time) (*history.Index, error) {
+	source := store.NewWholeSource(ctx, o.Store)
+	facts := fact.NewSet(source.History(subject)...)
+	if err := source.Err(); err != nil {
+		return nil, err
+	}
+	snapshot, err := o.Store.SnapshotBefore(ctx, subject, t)
+	if err != nil {
+		return nil, err
+	}
+	if snapshot != nil {
+		facts.Add(snapshot)
+	}
+	return history.NewIndex(facts, o.Settings), nil
+}
+
+// check decides an item's action, and warns if a managed policy no longer says what it did.
+func (o *Operator) check(ctx context.Context, it *Item, account string) error {
+	if err := o.compareWithIAM(ctx, it); err != nil {
+		return err
+	}
+	if it.Action == Refuse || !it.Grant.IsManaged() {
+		return nil
+	}
+	warning, err := o.policyWarning(ctx, account, it.Grant, it.then)
+	it.Warning = warning
+	return err
+}
+
+// compareWithIAM sets an item's action from what IAM holds now.
+func (o *Operator) compareWithIAM(ctx context.Context, it *Item) error {
 	live, err := o.IAM.Holder(ctx, it.Holder)
 	switch {
 	case err != nil:
 		return err
 	case live == nil:
-		it.Refusal = "the holder no longer exists"
-	case it.id != "" && live.ID != it.id, it.id == "" && live.Created.After(it.then):
-		it.Refusal = "the holder has been created again since then, and has another id"
-	case !it.Grant.IsInline():
-		it.Present = live.Has(it.Grant)
+		it.refuse("the holder no longer exists")
+	case createdAgain(live, it.holderID, it.then):
+		it.refuse("the holder has been created again since then, and has another id")
+	case it.Grant.IsInline():
+		return o.compareInline(ctx, it)
+	case live.Has(it.Grant):
+		it.Action = Present
 	default:
-		text, err := o.IAM.Inline(ctx, it.Holder, it.Grant.Name())
-		switch it.Present = policy.Same(policy.Read(text), policy.Read(it.Document)); {
-		case err != nil || it.Present:
-			return err
-		case text != "":
-			it.Refusal = "another document has that name now, and restore never overwrites"
-		case policy.Read(it.Document) == nil:
-			it.Refusal = "its text is in no event and no snapshot"
-		}
+		it.Action = Add
+	}
+	return nil
+}
+
+// createdAgain reports whether a live holder is not the one that had its name at a time, whose id may not be known.
+func createdAgain(live *inventory.Live, idThen string, then time.Time) bool {
+	if idThen == "" {
+		return live.Created.After(then)
+	}
+	return live.ID != idThen
+}
+
+func (o *Operator) compareInline(ctx context.Context, it *Item) error {
+	textNow, err := o.IAM.Inline(ctx, it.Holder, it.Grant.Name())
+	switch {
+	case err != nil:
+		return err
+	case policy.Read(it.Document) == nil:
+		it.refuse("its text is in no event and no snapshot")
+	case textNow == "":
+		it.Action = Add
+	case sameMeaning(it.Document, textNow):
+		it.Action = Present
+	default:
+		it.refuse("another document has that name now, and restore never overwrites")
+		it.Warning = textChanged
 	}
 	return nil
 }
 
 // Apply adds one item of a plan and reads it back. It checks again first, since the person may have taken a while.
 func (o *Operator) Apply(ctx context.Context, it *Item) error {
-	if err := o.compare(ctx, it); err != nil || it.Present {
-		return err
+	if it.Action != Add {
+		return fmt.Errorf("the plan does not add %s", it.Grant)
 	}
-	if it.Refusal != "" {
+	switch err := o.compareWithIAM(ctx, it); {
+	case err != nil:
+		return err
+	case it.Action == Present:
+		return nil
+	case it.Action == Refuse:
 		return errors.New(it.Refusal)
 	}
 	if err := o.IAM.Grant(ctx, it.Holder, it.Grant, it.Document); err != nil {
 		return err
 	}
-	if !eventually(o.Sleep, func() bool { return o.compare(ctx, it) == nil && it.Present }) {
+	shown := func() bool {
+		err := o.compareWithIAM(ctx, it)
+		return err == nil && it.Action == Present
+	}
+	if !eventually(o.Sleep, shown) {
 		return errors.New("IAM accepted it, and does not show it yet")
 	}
 	return nil
