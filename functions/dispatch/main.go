@@ -15,10 +15,19 @@ import (
 
 func main() {
 	f := function.New()
-	d := &dispatch.Dispatcher{Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), f.Settings()), Queues: map[store.TaskKind]dispatch.Queue{}, Meter: f.Meter}
-	for task, variable := range map[store.TaskKind]string{store.Evaluate: env.EvaluateQueue, store.Restore: env.RestoreQueue, store.Digest: env.SlackQueue} {
+	d := &dispatch.Dispatcher{
+		Store:  store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), f.Settings()),
+		Queues: map[store.TaskKind]dispatch.Queue{},
+		Meter:  f.Meter,
+	}
+	variables := map[store.TaskKind]string{
+		store.Evaluate: env.EvaluateQueue,
+		store.Restore:  env.RestoreQueue,
+		store.Digest:   env.SlackQueue,
+	}
+	for kind, variable := range variables {
 		if url := os.Getenv(variable); url != "" {
-			d.Queues[task] = queue.New(f.AWS, url)
+			d.Queues[kind] = queue.New(f.AWS, url)
 		}
 	}
 	function.Start(f, func(ctx context.Context, _ struct{}) (struct{}, error) {

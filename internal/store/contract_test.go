@@ -23,14 +23,17 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
-// TestContract runs one suite on both tables.
+// TestContract runs one suite on both tables. With -short, which needs only Go, it leaves DynamoDB out.
 func TestContract(t *testing.T) {
-	server := got(moto.Start(t.Context()))
-	defer server.Stop()
-	for kind, open := range map[string]func(*testing.T) store.Table{
+	tables := map[string]func(*testing.T) store.Table{
 		"memory": func(*testing.T) store.Table { return &memory.Table{} },
-		"dynamo": func(t *testing.T) store.Table { return newDynamo(t, server.URL) },
-	} {
+	}
+	if !testing.Short() {
+		server := got(moto.Start(t.Context()))
+		defer server.Stop()
+		tables["dynamo"] = func(t *testing.T) store.Table { return newDynamo(t, server.URL) }
+	}
+	for kind, open := range tables {
 		for name, test := range map[string]func(*testing.T, store.Table, *store.Store){
 			"a fact is stored once, with its first arrival": contractFacts,
 			"a ledger is read across pages":                 contractLedger,
@@ -38,6 +41,8 @@ func TestContract(t *testing.T) {
 			"an overtaken commit writes nothing":            contractFence,
 			"large findings and states come back whole":     contractChunks,
 			"a transaction is all or nothing":               contractTransaction,
+			"a backlog does not hide another lane":          contractLanes,
+			"a fact finds the readers of its time":          contractReaders,
 			"a partial snapshot is never read":              contractSnapshots,
 		} {
 			t.Run(kind+"/"+name, func(t *testing.T) {
@@ -101,9 +106,9 @@ func contractFacts(t *testing.T, _ store.Table, s *store.Store) {
 	same(t, "actor", want, got(s.Activity(ctx, moto.Account, first.Actor, first.Time, first.Time)))
 	same(t, "actor, later", 0, len(got(s.Activity(ctx, moto.Account, first.Actor, first.Time.Add(time.Second), repeat.Arrived))))
 	same(t, "due before it has settled", 0, len(got(s.Due(ctx, first.Arrived.Add(59*time.Second), 10))))
-	marks := got(s.Due(ctx, repeat.Arrived.Add(time.Hour), 10))
-	if len(marks) != 1 || s.Done(ctx, marks[0]) != nil || len(got(s.Due(ctx, repeat.Arrived, 10))) > 0 {
-		t.Errorf("want one mark that can be cleared, got %+v", marks)
+	tasks := got(s.Due(ctx, repeat.Arrived.Add(time.Hour), 10))
+	if len(tasks) != 1 || s.Done(ctx, tasks[0]) != nil || len(got(s.Due(ctx, repeat.Arrived, 10))) > 0 {
+		t.Errorf("want one task that can be cleared, got %+v", tasks)
 	}
 }
 
@@ -148,12 +153,12 @@ func contractFence(t *testing.T, _ store.Table, s *store.Store) {
 	ctx := t.Context()
 	older, newer := got(s.Begin(ctx, moto.Account, contractStart)), got(s.Begin(ctx, moto.Account, contractStart))
 	older.Record(contractRecord("stale"), true)
-	mark := newer.Record(contractRecord("fresh"), true)
+	task := newer.Record(contractRecord("fresh"), true)
 	if err := older.Apply(ctx); !errors.Is(err, store.ErrConflict) || newer.Apply(ctx) != nil || got(s.Record(ctx, "stale")) != nil {
 		t.Errorf("the older commit gave %v", err)
 	}
 	same(t, "open findings", []finding.Finding{contractRecord("fresh").Finding}, got(s.Findings(ctx, finding.Open, 0)))
-	same(t, "unsent alert", "fresh", got(s.Alert(ctx, mark)).ID)
+	same(t, "unsent alert", "fresh", got(s.Alert(ctx, task)).ID)
 }
 
 func contractChunks(t *testing.T, _ store.Table, s *store.Store) {
@@ -166,7 +171,8 @@ func contractChunks(t *testing.T, _ store.Table, s *store.Store) {
 		record.Verdicts[0].Cause, big.Document = text, text
 		commit := got(s.Begin(t.Context(), moto.Account, contractStart))
 		commit.Record(record, false)
-		commit.State(got(s.Ledger(t.Context(), contractRole, false)), store.State{Facts: []*fact.Fact{big}}, nil, false)
+		outcome := &checkpoint.Outcome{Checkpoint: checkpoint.Checkpoint{Facts: []*fact.Fact{big}}}
+		commit.Checkpoint(got(s.Ledger(t.Context(), contractRole, false)), outcome)
 		same(t, "commit", nil, commit.Apply(t.Context()))
 		if got(s.Record(t.Context(), "big")).Verdicts[0].Cause != text || got(s.Ledger(t.Context(), contractRole, false)).Facts[0].Document != text {
 			t.Errorf("%d bytes did not come back", len(text))
@@ -197,4 +203,39 @@ func contractSnapshots(t *testing.T, _ store.Table, s *store.Store) {
 	same(t, "whole", nil, s.SaveProgress(ctx, moto.Account, store.Progress{Previous: contractStart, Finished: hour}))
 	same(t, "as it finishes", nil, got(s.SnapshotBefore(ctx, contractRole, hour)))
 	same(t, "after it", seen, got(s.SnapshotBefore(ctx, contractRole, hour.Add(time.Second))))
+}
+
+func contractLanes(t *testing.T, _ store.Table, s *store.Store) {
+	ctx := t.Context()
+	for second := range 210 {
+		due := contractStart.Add(time.Duration(second) * time.Second)
+		same(t, "scheduled", nil, s.Schedule(ctx, store.Task{Kind: store.Evaluate, Due: due, Account: "a", Background: true}))
+	}
+	quiet := store.Task{Kind: store.Evaluate, Due: contractStart.Add(time.Hour), Account: "b", Background: true}
+	early := store.Task{Kind: store.Evaluate, Due: contractStart.Add(3 * time.Hour), Account: "c"}
+	same(t, "scheduled", nil, errors.Join(s.Schedule(ctx, quiet), s.Schedule(ctx, early)))
+
+	backlogs := got(s.Backlogs(ctx, contractStart.Add(2*time.Hour)))
+	var found []string
+	for _, b := range backlogs {
+		found = append(found, fmt.Sprint(b.Tasks[0].Account, " ", b.More))
+	}
+	same(t, "lanes, and whether they go on", []string{"a true", "b false"}, found)
+	same(t, "the busy lane", 210, len(got(s.DueIn(ctx, backlogs[0].Lane, quiet.Due, 0))))
+
+	first := backlogs[0].Tasks[:3]
+	same(t, "done", nil, s.Done(ctx, first[1]))
+	same(t, "pending", []store.Task{first[0], first[2]}, got(s.Pending(ctx, first)))
+}
+
+func contractReaders(t *testing.T, _ store.Table, s *store.Store) {
+	ctx, topic := t.Context(), checkpoint.HistoryTopic(contractRole)
+	past := store.Reader{Read: checkpoint.Read{Topic: topic, To: contractStart}, Run: "old"}
+	always := store.Reader{Read: checkpoint.Read{Topic: topic}, Subject: fact.HolderSubject(moto.Account, "user/kim")}
+	commit := got(s.Begin(ctx, moto.Account, contractStart))
+	commit.AddReader(past)
+	commit.AddReader(always)
+	same(t, "commit", nil, commit.Apply(ctx))
+	same(t, "then", []store.Reader{past, always}, got(s.Readers(ctx, topic, contractStart, time.Time{})))
+	same(t, "later", []store.Reader{always}, got(s.Readers(ctx, topic, contractStart.Add(time.Second), time.Time{})))
 }

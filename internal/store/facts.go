@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -20,7 +19,6 @@ type factItem struct {
 func actorKey(account string, a fact.Actor) string  { return Actors.key(account, a.Key()) }
 func policyKey(account string, g fact.Grant) string { return Policies.key(account, string(g)) }
 func accountKey(account string) string              { return Accounts.key(account) }
-func denialKey(s fact.Subject) string               { return Denials.key(s.Account, s.Name) }
 
 // factKey sorts by time. A relayed fact's id is its sender's to choose, so it is kept off the keys of AWS's own.
 func factKey(f *fact.Fact) string {
@@ -30,11 +28,13 @@ func factKey(f *fact.Fact) string {
 	return join(stamp(f.Time), f.ID)
 }
 
-// factWrites puts a fact in its home, if it is not there yet, and in every list that it belongs on.
+// factWrites puts a fact in its subject's history, and a brief copy on every list that it belongs on. The first write
+// fails if the fact is already there, and the transaction with it.
 func (s *Store) factWrites(f *fact.Fact) []Write {
 	var writes []Write
+	expires := f.Arrived.Add(s.settings.Retention.History.D())
 	add := func(pk string, f *fact.Fact) {
-		writes = append(writes, put(&factItem{at(pk, factKey(f)).until(f.Arrived.Add(s.settings.Retention.History.D())), f}))
+		writes = append(writes, put(&factItem{at(pk, factKey(f)).until(expires), f}))
 	}
 	if f.Op != fact.OpList { // every plan makes listings, and they say nothing of the policy's text
 		add(f.Subject().String(), f)
@@ -45,20 +45,29 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 	if f.InRun() {
 		add(actorKey(f.Account, f.Actor), f.Brief())
 	}
-	if f.Op != fact.OpList && f.Op != fact.OpUse && f.Op != fact.OpRBAC && f.Origin != fact.OriginSnapshot && f.Origin != fact.OriginLookup {
+	if isAccountChange(f) {
 		add(accountKey(f.Account), f.Brief())
 	}
 	writes[0].If.Absent = true
 	return writes
 }
 
-// AddFact stores a change, its copies and its due mark together. It reports false for a fact that was already stored,
-// which keeps its first time of arrival.
-func (s *Store) AddFact(ctx context.Context, f *fact.Fact) (bool, error) {
-	return added(s.table.Write(ctx, append(s.factWrites(f), s.taskOf(f).put())))
+// isAccountChange reports whether a fact belongs on its account's list of changes. That leaves out what Holdfast found
+// for itself, and what is too frequent and changes nothing in IAM.
+func isAccountChange(f *fact.Fact) bool {
+	foundByHoldfast := f.Origin == fact.OriginSnapshot || f.Origin == fact.OriginLookup
+	frequent := f.Op == fact.OpList || f.Op == fact.OpUse || f.Op == fact.OpRBAC
+	return !foundByHoldfast && !frequent
 }
 
-// AddLookup stores a fact that an evaluation found out for itself, and so needs no mark.
+// AddFact stores a change, its copies and its task together. It reports false for a fact that was already stored,
+// which keeps its first time of arrival.
+func (s *Store) AddFact(ctx context.Context, f *fact.Fact) (bool, error) {
+	writes := append(s.factWrites(f), s.taskOf(f).put())
+	return added(s.table.Write(ctx, writes))
+}
+
+// AddLookup stores a fact that an evaluation found out for itself, and so needs no task.
 func (s *Store) AddLookup(ctx context.Context, f *fact.Fact) error {
 	_, err := added(s.table.Write(ctx, s.factWrites(f)))
 	return err
@@ -69,52 +78,6 @@ func added(err error) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// AddDenials stores one subject's denials, and then one mark for them all. It returns how many were new.
-func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, error) {
-	fresh := 0
-	for _, f := range denials {
-		head := at(denialKey(f.Subject()), join(refusedKey(f), factKey(f))).until(f.Arrived.Add(s.settings.Retention.Denials.D()))
-		isNew, err := added(s.table.Write(ctx, []Write{put(&factItem{head, f}).when(Condition{Absent: true})}))
-		if err != nil {
-			return fresh, err
-		}
-		if isNew {
-			fresh++
-		}
-	}
-	return fresh, s.table.Write(ctx, []Write{s.taskOfDenials(denials).put()})
-}
-
-func refusedKey(f *fact.Fact) string { return strings.ReplaceAll(f.Refused(), "#", "%23") }
-
-// Denials reads the first and the last few denials of each action, however many lie between.
-func (s *Store) Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error) {
-	const page = 2*fact.SampleSize + 1
-	sample := fact.NewSet()
-	for from := ""; ; {
-		batch, err := s.facts(ctx, Query{PK: denialKey(subject), From: from, Limit: page})
-		for _, f := range batch {
-			sample.Add(f)
-		}
-		if err != nil || len(batch) < page {
-			return sample.Denials(subject), err
-		}
-		// Only the page's last action can go on beyond it.
-		prefix := refusedKey(batch[page-1]) + "#"
-		if from = prefix; refusedKey(batch[0])+"#" != prefix {
-			continue
-		}
-		tail, err := s.facts(ctx, Query{PK: denialKey(subject), From: prefix, To: prefix + last, Backward: true, Limit: fact.SampleSize})
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range tail {
-			sample.Add(f)
-		}
-		from = prefix + last
-	}
 }
 
 func (s *Store) facts(ctx context.Context, q Query) ([]*fact.Fact, error) {

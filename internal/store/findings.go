@@ -81,9 +81,9 @@ func (s *Store) Findings(ctx context.Context, status finding.Status, limit int) 
 	return findings, err
 }
 
-// Alert returns the alert that a mark stands for, or nil if it has expired.
-func (s *Store) Alert(ctx context.Context, m Task) (*finding.Finding, error) {
-	it, found, err := get[alertItem](ctx, s, alertKey(m.Finding, m.Revision))
+// Alert returns the alert that a task stands for, or nil if it has expired.
+func (s *Store) Alert(ctx context.Context, task Task) (*finding.Finding, error) {
+	it, found, err := get[alertItem](ctx, s, alertKey(task.Finding, task.Revision))
 	if !found {
 		return nil, err
 	}
@@ -102,7 +102,13 @@ func (s *Store) expiry(r *reconcile.Record, now time.Time) time.Time {
 
 func (s *Store) recordWrites(r *reconcile.Record, now time.Time) []Write {
 	pk, expires, chunks := findingKey(r.Finding.ID), s.expiry(r, now), pack(r.Verdicts)
-	head := &findingItem{header: at(pk, headKey).until(expires), Finding: new(r.Finding.Alert()), Created: r.Created, Alerted: r.Alerted, Chunks: len(chunks)}
+	head := &findingItem{
+		header:  at(pk, headKey).until(expires),
+		Finding: new(r.Finding.Alert()),
+		Created: r.Created,
+		Alerted: r.Alerted,
+		Chunks:  len(chunks),
+	}
 	writes := []Write{put(head)}
 	for n, chunk := range chunks {
 		writes = append(writes, put(&chunkItem{at(pk, chunkKey(verdictsKey, n)).until(expires), chunk}))

@@ -65,7 +65,11 @@ func put(it item) Write {
 	return Write{Key: it.head().Key, Item: text}
 }
 
-func (w Write) when(c Condition) Write { w.If = c; return w }
+// when makes a write conditional.
+func (w Write) when(c Condition) Write {
+	w.If = c
+	return w
+}
 
 // putNext writes an item over the version that was read, or where there was none.
 func putNext(it item, read int64) Write {
@@ -78,7 +82,8 @@ func decode[T any, P pointerTo[T]](text []byte) (*T, error) {
 	err := json.Unmarshal(text, it)
 	h := it.head()
 	if h.Format > Format {
-		return nil, fmt.Errorf("item %s %s has format %d, and this release reads up to %d: upgrade Holdfast", h.PK, h.SK, h.Format, Format)
+		return nil, fmt.Errorf("item %s %s has format %d, and this release reads up to %d: upgrade Holdfast",
+			h.PK, h.SK, h.Format, Format)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("item %s %s: %w", h.PK, h.SK, err)
@@ -99,7 +104,8 @@ func get[T any, P pointerTo[T]](ctx context.Context, s *Store, key Key) (*T, boo
 // query reads pages until the partition ends, or the query's limit is reached.
 func query[T any, P pointerTo[T]](ctx context.Context, s *Store, q Query) ([]*T, error) {
 	var all []*T
-	for want := q.Limit; ; {
+	want := q.Limit
+	for {
 		page, cursor, err := s.table.Query(ctx, q)
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", q.PK, err)
@@ -111,9 +117,11 @@ func query[T any, P pointerTo[T]](ctx context.Context, s *Store, q Query) ([]*T,
 			}
 			all = append(all, it)
 		}
-		if q.After = cursor; cursor == nil || want > 0 && len(all) >= want {
+		enough := want > 0 && len(all) >= want
+		if cursor == nil || enough {
 			return all, nil
 		}
+		q.After = cursor
 		if want > 0 {
 			q.Limit = want - len(all)
 		}

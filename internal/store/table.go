@@ -25,9 +25,11 @@ const (
 
 // DynamoDB's limits, which every Table enforces.
 const (
-	MaxItemBytes        = 400 << 10
-	MaxTransactionItems = 100
-	MaxTransactionBytes = 4 << 20
+	MaxItemBytes         = 400 << 10
+	MaxPartitionKeyBytes = 2048
+	MaxSortKeyBytes      = 1024
+	MaxTransactionItems  = 100
+	MaxTransactionBytes  = 4 << 20
 )
 
 // ErrConflict means that a write's condition did not hold, and that nothing was written.

@@ -1,4 +1,4 @@
-// Package compat holds every release to what earlier ones wrote: a table in format 1, and the JSON of a report and of
+// Package compat holds every release to what earlier ones wrote: a table in each format, and the JSON of a report and of
 // an alert.
 //
 // The files under testdata are never changed. For a new format or schema, add a file under a new name and write it with

@@ -97,10 +97,10 @@ func (in *installation) add(t *testing.T, facts ...*fact.Fact) {
 // evaluate does the evaluator's share of what is due.
 func (in *installation) evaluate(t *testing.T, now time.Time) {
 	t.Helper()
-	marks, err := in.Due(t.Context(), now, 100)
+	tasks, err := in.Due(t.Context(), now, 100)
 	must(t, err)
 	job := store.Job{Account: account, Queued: now}
-	for _, m := range marks {
+	for _, m := range tasks {
 		if m.Kind == store.Evaluate || m.Kind == store.Alert {
 			job.Tasks = append(job.Tasks, m)
 		}
@@ -118,7 +118,7 @@ func bulk() string {
 	return text.String()
 }
 
-// newDump writes every type of item, and leaves a mark of every task undone.
+// newDump writes every type of item, and leaves a task of every kind undone.
 func newDump(t *testing.T) []byte {
 	t.Helper()
 	in, ctx := install(), t.Context()

@@ -53,7 +53,8 @@ func newAlert(t *testing.T) []byte {
 // leaves flattens JSON into its values by path. Objects and lists leave their opening bracket, and lists their length.
 func leaves(t *testing.T, path string, raw json.RawMessage, into map[string]string) map[string]string {
 	t.Helper()
-	switch raw = bytes.TrimSpace(raw); raw[0] {
+	raw = bytes.TrimSpace(raw)
+	switch raw[0] {
 	case '{':
 		var fields map[string]json.RawMessage
 		must(t, json.Unmarshal(raw, &fields))

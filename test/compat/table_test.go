@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/store"
@@ -18,17 +21,26 @@ import (
 // findingID is the open finding in the dump.
 const findingID = "dd6d5efde27c"
 
-// load fills a table from the dump, with each item's format replaced.
-func load(t *testing.T, format int) *installation {
+// restore fills an installation's table from a dump.
+func (in *installation) restore(t *testing.T, dump []byte) *installation {
 	t.Helper()
-	in := install()
-	for line := range bytes.Lines(golden(t, "table-format-1.jsonl", newDump)) {
+	for line := range bytes.Lines(dump) {
 		var key store.Key
 		must(t, json.Unmarshal(line, &key))
-		item := bytes.Replace(line, []byte(`"format":1`), fmt.Appendf(nil, `"format":%d`, format), 1)
-		must(t, in.table.Write(t.Context(), []store.Write{{Key: key, Item: item}}))
+		must(t, in.table.Write(t.Context(), []store.Write{{Key: key, Item: line}}))
 	}
 	return in
+}
+
+// dump is the table that the release with some format wrote for the incident.
+func dump(t *testing.T, format int) []byte {
+	t.Helper()
+	return golden(t, fmt.Sprintf("table-format-%d.jsonl", format), newDump)
+}
+
+func load(t *testing.T, format int) *installation {
+	t.Helper()
+	return install().restore(t, dump(t, format))
 }
 
 // reading is one of the store's readers, and what it must find in the dump.
@@ -63,6 +75,7 @@ func asJSON[T any](value T) string {
 func factReadings(t *testing.T, in *installation) []reading {
 	t.Helper()
 	ctx, role := t.Context(), fact.HolderSubject(account, web)
+	policy := fact.DocumentSubject(account, orders)
 	ledger := func(s fact.Subject) func() (*store.Ledger, error) {
 		return func() (*store.Ledger, error) { return in.Ledger(ctx, s, false) }
 	}
@@ -70,9 +83,18 @@ func factReadings(t *testing.T, in *installation) []reading {
 		reads("a holder", "create attach snapshot-1 detach tag; denied; web; 1 claim", ledger(role), func(l *store.Ledger) string {
 			return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts), ids(l.Checkpoint.Denials), l.Checkpoint.Stacks["attach"].Stack, len(l.Checkpoint.Findings))
 		}),
-		reads("a policy", allow+" role/web", ledger(fact.DocumentSubject(account, orders)), func(l *store.Ledger) string {
-			return l.Facts[0].Document + " " + l.Format1Readers[0].Name
-		}),
+		reads("a policy", allow, ledger(policy), func(l *store.Ledger) string { return l.Facts[0].Document }),
+		{"its readers", "[holder#" + account + "#role/web]", func() (string, error) {
+			stored, err := in.Ledger(ctx, policy, false)
+			if err != nil {
+				return "", err
+			}
+			readers, err := in.Readers(ctx, checkpoint.HistoryTopic(policy), dumped, time.Time{})
+			for _, reader := range readers {
+				stored.Format1Readers = append(stored.Format1Readers, reader.Subject)
+			}
+			return fmt.Sprint(stored.Format1Readers), err
+		}},
 		reads("a cluster", "[system:nodes]", ledger(fact.ClusterSubject(account, prod)), func(l *store.Ledger) string {
 			return fmt.Sprint(l.Facts[0].Auth.Mappings[0].Groups)
 		}),
@@ -85,13 +107,13 @@ func factReadings(t *testing.T, in *installation) []reading {
 		reads("Changes", "policy create attach auth detach tag", func() ([]*fact.Fact, error) { return in.Changes(ctx, account, start) }, ids),
 		reads("PolicyHistory", "policy attach list detach", func() ([]*fact.Fact, error) { return in.PolicyHistory(ctx, account, orders) }, ids),
 		reads("Heard", finding.Stamp(dumped), func() (time.Time, error) { return in.Heard(ctx, account) }, finding.Stamp),
-		reads("Due", `{"alert":1,"digest":1,"evaluate":5,"restore":1}`, func() ([]store.Task, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
-			func(marks []store.Task) string {
-				tasks := map[store.TaskKind]int{}
-				for _, m := range marks {
-					tasks[m.Kind]++
+		reads("Due", "[alert digest evaluate restore]", func() ([]store.Task, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
+			func(tasks []store.Task) string {
+				kinds := map[store.TaskKind]bool{}
+				for _, task := range tasks {
+					kinds[task.Kind] = true
 				}
-				return asJSON(tasks)
+				return fmt.Sprint(slices.Sorted(maps.Keys(kinds)))
 			}),
 	}
 }
@@ -138,27 +160,43 @@ func readings(t *testing.T, in *installation) []reading {
 	return append(append(factReadings(t, in), findingReadings(t, in)...), snapshotReadings(t, in)...)
 }
 
-func TestEveryReaderReadsFormat1(t *testing.T) {
-	for _, r := range readings(t, load(t, 1)) {
-		t.Run(r.name, func(t *testing.T) {
+func TestEveryReaderReadsEveryFormat(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		for _, r := range readings(t, load(t, format)) {
 			if got, err := r.read(); err != nil || got != r.want {
-				t.Errorf("got %q and %v, want %q", got, err, r.want)
+				t.Errorf("format %d, %s: got %q and %v, want %q", format, r.name, got, err, r.want)
 			}
-		})
+		}
+	}
+}
+
+func TestEveryTaskInADumpIsRead(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		tasks, err := load(t, format).Due(t.Context(), dumped.AddDate(1, 0, 0), 0)
+		if want := bytes.Count(dump(t, format), []byte(`"pk":"due`)); err != nil || len(tasks) != want {
+			t.Errorf("format %d: read %d of %d tasks: %v", format, len(tasks), want, err)
+		}
 	}
 }
 
 func TestEveryReaderRefusesANewerFormat(t *testing.T) {
 	want := fmt.Sprintf("has format %d, and this release reads up to %d: upgrade Holdfast", store.Format+1, store.Format)
-	for _, r := range readings(t, load(t, store.Format+1)) {
+	newer := bytes.ReplaceAll(dump(t, 1), []byte(`"format":1`), fmt.Appendf(nil, `"format":%d`, store.Format+1))
+	for _, r := range readings(t, install().restore(t, newer)) {
 		if _, err := r.read(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error that says %q", r.name, err, want)
 		}
 	}
 }
 
-func TestEvaluationGoesOnFromFormat1(t *testing.T) {
-	in := load(t, 1)
+func TestEvaluationGoesOnFromEveryFormat(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		t.Run(fmt.Sprint(format), func(t *testing.T) { goesOn(t, load(t, format)) })
+	}
+}
+
+func goesOn(t *testing.T, in *installation) {
+	t.Helper()
 	in.evaluate(t, dumped.Add(5*time.Minute))
 	in.add(t, at(240, "mend", "AttachRolePolicy", owner, fact.Fact{Op: fact.OpGrant, Holder: web, Grant: orders}))
 	in.evaluate(t, start.Add(245*time.Minute))

@@ -52,7 +52,7 @@ func noise(s *story) {
 	s.existing(names[2], s3Policy)
 	s.version(actors[0], shared, sqsAction, ecrAction)
 	s.create(actors[dice.IntN(5)], names[1], "stack", "data")
-	for range 8 {
+	for range 8 * s.w.noiseLength {
 		by := actors[dice.IntN(len(actors))]
 		for range 1 + dice.IntN(7) {
 			name, g, start := names[dice.IntN(len(names))], grants[dice.IntN(len(grants))], s.cursor
@@ -90,7 +90,7 @@ func clusterNoise(s *story) {
 	s.then(func() { c.writeAuth("eks:node-manager", "create", names...) })
 	s.then(func() { c.writeRole("create", tenant, resources...) })
 	s.then(func() { c.writeBinding("create", tenant) })
-	for range 6 {
+	for range 6 * s.w.noiseLength {
 		user, by := []string{"deployer", "kim"}[dice.IntN(2)], s.sharedRun(terraform)
 		for range 1 + dice.IntN(5) {
 			name, resource := names[dice.IntN(2)], resources[dice.IntN(2)]

@@ -124,7 +124,7 @@ func peopleNoise(s *story) {
 	s.version(actors[0], boundaries[1], sqsAction)
 	actions := []string{s3Action, sqsAction}
 
-	for range 6 {
+	for range 6 * s.w.noiseLength {
 		by := actors[dice.IntN(len(actors))]
 		for range 1 + dice.IntN(6) {
 			user, action, version, start := users[dice.IntN(2)], actions[dice.IntN(2)], 1+dice.IntN(2), s.cursor

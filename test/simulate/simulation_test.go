@@ -30,7 +30,8 @@ var (
 	about   = flag.String("about", "", "list the facts and alerts that mention this text")
 )
 
-// organization builds a seed's world. One seed in five is calm, one in three spans days, and one in four restores.
+// organization builds a seed's world. One seed in five is calm, one in three spans days, one in twelve spans
+// weeks, and one in four restores.
 func organization(seed uint64) *world {
 	w := newWorld(seed, weather{delay: 5 * time.Second, repeats: 0.1})
 	span, snapshots := 2*time.Hour, time.Hour
@@ -39,6 +40,10 @@ func organization(seed uint64) *world {
 	}
 	if seed%3 == 0 {
 		span, snapshots, w.late = 2*day, 8*time.Hour, 4*day
+	}
+	if seed%12 == 3 {
+		// Weeks of random calls give the checkpoints something to leave out. Scan forgets no denial, so nor may the table.
+		w.noiseLength, snapshots, w.settings.Retention.Denials = 8, 3*day, w.settings.Retention.History
 	}
 	w.window = w.upTo(2 * time.Second)
 	accounts := []*account{w.addAccount(), w.addAccount()}

@@ -31,6 +31,8 @@ type world struct {
 	accounts map[string]*account
 	stories  []*story
 	serial   int
+	// noiseLength multiplies the length of the random stories.
+	noiseLength int
 
 	mu       sync.Mutex
 	memory   memory.Table
@@ -71,7 +73,7 @@ func newWorld(seed uint64, sky weather) *world {
 	w := &world{
 		clock: clock{now: epoch}, weather: sky, rand: rand.New(rand.NewPCG(seed, 1)), settings: new(settings.Default()),
 		accounts: map[string]*account{}, emitted: map[string]*fact.Fact{}, stored: map[string]*fact.Fact{}, facts: fact.NewSet(),
-		findingIDs: map[string]bool{}, injected: map[string]int{}, dismissed: map[string][]string{}, meter: quietMeter(),
+		findingIDs: map[string]bool{}, injected: map[string]int{}, noiseLength: 1, dismissed: map[string][]string{}, meter: quietMeter(),
 	}
 	w.settings.Watch = []string{"role/*-watched", "user/*-watched-user"}
 	w.store, w.phase = store.New(table{w}, w.settings), w.upTo(store.Tick)

@@ -78,16 +78,7 @@ func (s *slot) add(f *fact.Fact) {
 func fillSlots(facts []*fact.Fact) map[slotName]*slot {
 	slots := map[slotName]*slot{}
 	for _, f := range facts {
-		if startsOver(f) {
-			maps.DeleteFunc(slots, func(name slotName, s *slot) bool {
-				return name != lifetimeSlot && s.latest().Time.Before(f.Time)
-			})
-		}
-		if f.Op == fact.OpObserve || f.Op == fact.OpCreate {
-			for _, s := range slots {
-				s.effect = "" // what looks like a repeat may now be a change
-			}
-		}
+		applyToAll(slots, f)
 		for _, name := range slotsOf(f) {
 			if slots[name] == nil {
 				slots[name] = &slot{}
@@ -96,6 +87,26 @@ func fillSlots(facts []*fact.Fact) map[slotName]*slot {
 		}
 	}
 	return slots
+}
+
+// applyToAll does what a fact does to slots other than its own.
+func applyToAll(slots map[slotName]*slot, f *fact.Fact) {
+	if startsOver(f) {
+		maps.DeleteFunc(slots, func(name slotName, s *slot) bool {
+			return name != lifetimeSlot && s.latest().Time.Before(f.Time)
+		})
+	}
+	mayChangeAny := f.Op == fact.OpObserve || f.Op == fact.OpCreate || deletesCollection(f)
+	if !mayChangeAny {
+		return
+	}
+	deletesAll := deletesCollection(f) && isRemoval(f)
+	for name, s := range slots {
+		s.effect = "" // what looks like a repeat may now be a change
+		if deletesAll && empties(f, name) && !isRemoval(s.latest()) {
+			s.add(f)
+		}
+	}
 }
 
 // longRemoved names the slots whose thing is gone, but for the last few to go.

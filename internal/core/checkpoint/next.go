@@ -75,7 +75,7 @@ func pins(verdicts []finding.Verdict, foldUntil time.Time, w Watermarks) map[str
 	return pinned
 }
 
-// keptDenials returns the denials to keep past their expiry: those of a verdict that is not final for them, and the
+// keptDenials returns a sample of the denials to keep past their expiry: those of a verdict that is not final for them, and the
 // ones kept before for as long as a finding lasts. A late fact can have such a finding counted again from its start.
 func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 	var denials []*fact.Fact
@@ -90,12 +90,7 @@ func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 	if slices.ContainsFunc(slices.Collect(maps.Values(p.from.Findings)), lasts) {
 		denials = append(denials, p.from.Denials...)
 	}
-	// A finding counts no more of one action than this.
-	count := map[string]int{}
-	return slices.DeleteFunc(fact.Merge(denials), func(f *fact.Fact) bool {
-		count[f.Refused()]++
-		return count[f.Refused()] > 2*fact.SampleSize
-	})
+	return fact.NewSet(denials...).Denials(p.subject)
 }
 
 // refused names, in order, what some denials refused.

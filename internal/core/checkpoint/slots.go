@@ -16,8 +16,9 @@ type slotName struct {
 
 // The kinds of slot that are treated specially.
 const (
-	edgeKind  = "edge"
-	entryKind = "entry"
+	edgeKind       = "edge"
+	entryKind      = "entry"
+	collectionKind = "collection"
 )
 
 // The slots that a subject has one of.
@@ -58,6 +59,9 @@ func slotsOf(f *fact.Fact) []slotName {
 		}
 		return names
 	case fact.OpGrant, fact.OpRemove, fact.OpRBAC:
+		if deletesCollection(f) {
+			return []slotName{{collectionKind, f.Grant.Key() + " " + f.RBAC.Selection.Key()}}
+		}
 		return []slotName{{edgeKind, f.Grant.Key()}}
 	case fact.OpVersion, fact.OpDefaultVersion, fact.OpObservePolicy, fact.OpDeletePolicy:
 		if f.Op == fact.OpVersion && !f.Default {
@@ -98,6 +102,13 @@ func slotsShownBy(f *fact.Fact) []slotName {
 	return names
 }
 
+func deletesCollection(f *fact.Fact) bool { return f.RBAC != nil && f.RBAC.IsCollection() }
+
+// empties reports whether a deletecollection with no selector, as when a namespace goes, removes a slot's object.
+func empties(f *fact.Fact, name slotName) bool {
+	return name.kind == edgeKind && strings.HasPrefix(name.key, f.RBAC.Sibling("").Key())
+}
+
 // startsOver reports whether nothing that the subject had before a fact matters after it.
 func startsOver(f *fact.Fact) bool {
 	return f.Op == fact.OpCreate || f.Op == fact.OpDelete || f.Op == fact.OpDeleteCluster
@@ -105,7 +116,7 @@ func startsOver(f *fact.Fact) bool {
 
 // isRemoval reports whether a fact leaves its slot empty.
 func isRemoval(f *fact.Fact) bool {
-	deletesObject := f.RBAC != nil && f.RBAC.Deleted
+	deletesObject := f.RBAC != nil && f.RBAC.Deleted && f.RBAC.Selection.IsAll() && !f.RBAC.Unknown
 	return f.Op == fact.OpRemove || f.Op == fact.OpDeleteEntry || deletesObject
 }
 
@@ -122,6 +133,9 @@ func effectOf(f *fact.Fact) string {
 		slices.SortStableFunc(auth.Mappings, func(a, b fact.Mapping) int { return strings.Compare(a.ARN, b.ARN) })
 		return digestOf(auth)
 	case fact.OpRBAC:
+		if deletesCollection(f) { // it may take what has been made since the last one
+			return ""
+		}
 		return digestOf(f.RBAC)
 	default:
 		return ""

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/canary"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 )
@@ -28,6 +29,9 @@ func (r *Record) At(s *settings.Settings, now time.Time) finding.Finding {
 	}
 	f := r.carry(incident(r.Verdicts).finding(s, now))
 	f.Muted, f.AccountName = r.Finding.Muted, r.Finding.AccountName
+	if r.Finding.Canary {
+		canary.Mark(&f)
+	}
 	return f
 }
 

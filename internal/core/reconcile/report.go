@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
+	"holdfast/internal/core/canary"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -13,7 +15,12 @@ import (
 // All gives the findings in a complete set of facts at one time. It also returns the removals that are in no finding.
 func All(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Finding, []finding.Removal) {
 	verdicts, unexplained := Judge(facts, s, now)
-	return Findings(verdicts, s, now), unexplained
+	findings := Findings(verdicts, s, now)
+	for i := range findings {
+		canary.Disarm(&findings[i], facts.History)
+	}
+	slices.SortFunc(findings, finding.Worst)
+	return findings, unexplained
 }
 
 // Judge applies the rules to every subject of a complete set of facts.

@@ -47,13 +47,13 @@ func TestAJobThatIsTooLongOrHasOneBadSubjectStillGetsDone(t *testing.T) {
 	e := &Evaluator{Store: store.New(table, s), Settings: s, Meter: telemetry.New(io.Discard, "")}
 	for range 20 {
 		now = now.Add(time.Minute)
-		marks, _ := plain.Due(t.Context(), now, 0)
+		tasks, _ := plain.Due(t.Context(), now, 0)
 		ctx, cancel := context.WithCancel(t.Context())
 		table.reads, table.expire = roles/2, cancel
-		_ = e.Handle(ctx, now, store.Job{Account: account, Tasks: marks})
+		_ = e.Handle(ctx, now, store.Job{Account: account, Tasks: tasks})
 		cancel()
 	}
 	if left, _ := plain.Due(t.Context(), now, 0); len(left) != 1 || left[0].Subject.String() != table.broken {
-		t.Errorf("%d marks are left, want only the bad subject's", len(left))
+		t.Errorf("%d tasks are left, want only the bad subject's", len(left))
 	}
 }

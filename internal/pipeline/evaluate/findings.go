@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"holdfast/internal/core/advice"
+	"holdfast/internal/core/canary"
 	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -86,6 +87,7 @@ func (ev *evaluation) reconcile() []reconcile.Change {
 
 // complete adds to a finding what its verdicts do not say.
 func (ev *evaluation) complete(f *finding.Finding) {
+	canary.Disarm(f, ev.source.History)
 	if ev.restorable(f) {
 		f.Restores = store.Try(ev.source, func(ctx context.Context) ([]finding.Restore, error) {
 			return ev.Store.Restores(ctx, ev.account, f.ID)

@@ -34,9 +34,12 @@ type Function struct {
 // sign-on and instance metadata is left out, with the time that it takes to start.
 func New() *Function {
 	f := &Function{Meter: telemetry.New(os.Stdout, os.Getenv(env.Name))}
+	keys := credentials.NewStaticCredentialsProvider(
+		os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN"))
 	f.AWS = aws.Config{
-		Region: os.Getenv("AWS_REGION"), HTTPClient: awshttp.NewBuildableClient().Freeze(),
-		Credentials: credentials.NewStaticCredentialsProvider(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SESSION_TOKEN")),
+		Region:      os.Getenv("AWS_REGION"),
+		HTTPClient:  awshttp.NewBuildableClient().Freeze(),
+		Credentials: keys,
 	}
 	f.AWS.RetryMaxAttempts, _ = strconv.Atoi(os.Getenv("AWS_MAX_ATTEMPTS")) // zero is the default
 	if endpoint := os.Getenv("AWS_ENDPOINT_URL"); endpoint != "" {
@@ -108,7 +111,7 @@ func (f *Function) InOrder(messages []events.SQSMessage, handle func(body string
 }
 
 // ServeJobs serves a queue of jobs. A job that fails is not delivered again, which would hold up its account for the
-// visibility timeout: its marks still stand, and the next tick queues them.
+// visibility timeout: its tasks still stand, and the next tick queues them.
 func (f *Function) ServeJobs(handle func(context.Context, time.Time, store.Job) error) {
 	Start(f, func(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
 		return f.InOrder(event.Records, func(body string) error {

@@ -29,9 +29,10 @@ const (
 	Refusals       Metric = "RestoreRefusals" // restores refused or failed
 	Inferred       Metric = "UnexplainedChanges"
 	Failures       Metric = "Failures"      // work that failed and will be tried again
-	DueAge         Metric = "DueAgeSeconds" // how long the oldest mark has been due
+	DueAge         Metric = "DueAgeSeconds" // how long the oldest task has been overdue
 	StaleSnapshots Metric = "StaleSnapshots"
 	SilentAccounts Metric = "SilentAccounts"
+	NewlyFailing   Metric = "NewlyFailingAccounts" // accounts that went stale or silent since the last hourly round
 )
 
 // Meter is a logger that also gathers metrics until they are flushed. It is safe for concurrent use.
@@ -85,9 +86,11 @@ func (m *Meter) Flush(now time.Time) map[Metric]float64 {
 	d := directive{Namespace: Namespace, Dimensions: [][]string{{Dimension}}}
 	attrs := []slog.Attr{slog.String(Dimension, m.name)}
 	for _, metric := range slices.Sorted(maps.Keys(values)) {
-		d.Metrics, attrs = append(d.Metrics, definition{metric}), append(attrs, slog.Float64(string(metric), values[metric]))
+		d.Metrics = append(d.Metrics, definition{metric})
+		attrs = append(attrs, slog.Float64(string(metric), values[metric]))
 	}
-	attrs = append(attrs, slog.Group("_aws", slog.Int64("Timestamp", now.UnixMilli()), slog.Any("CloudWatchMetrics", []directive{d})))
+	metadata := slog.Group("_aws", slog.Int64("Timestamp", now.UnixMilli()), slog.Any("CloudWatchMetrics", []directive{d}))
+	attrs = append(attrs, metadata)
 	slog.New(m.Handler().WithAttrs(attrs)).Info("metrics")
 	return values
 }

@@ -31,9 +31,11 @@ type Table struct {
 	partitions map[string][]row
 }
 
-func (t *Table) find(key store.Key) (int, bool) {
-	return slices.BinarySearchFunc(t.partitions[key.PK], key.SK, func(r row, sk string) int { return cmp.Compare(r.SK, sk) })
+func search(rows []row, sk string) (int, bool) {
+	return slices.BinarySearchFunc(rows, sk, func(r row, sk string) int { return cmp.Compare(r.SK, sk) })
 }
+
+func (t *Table) find(key store.Key) (int, bool) { return search(t.partitions[key.PK], key.SK) }
 
 func (t *Table) set(r row) {
 	if t.partitions == nil {
@@ -64,30 +66,41 @@ func (t *Table) Query(_ context.Context, q store.Query) ([][]byte, store.Cursor,
 	if q.Index != "" {
 		rows = t.indexed(q.PK)
 	}
-	bound := func(sk string) int {
-		i, _ := slices.BinarySearchFunc(rows, sk, func(r row, sk string) int { return cmp.Compare(r.SK, sk) })
-		return i
-	}
-	low, high := bound(q.From), len(rows)
-	if q.To != "" {
-		high = bound(q.To + "\x00")
-	}
-	if after, resumed := q.After["sk"]; resumed && q.Backward {
-		high = min(high, bound(after))
-	} else if resumed {
-		low = max(low, bound(after+"\x00"))
-	}
+	rows = inRange(rows, q)
 	var page [][]byte
-	for n, size := 0, 0; n < high-low; n++ {
-		r := rows[low+n]
+	size := 0
+	for n := range rows {
+		r := rows[n]
 		if q.Backward {
-			r = rows[high-1-n]
+			r = rows[len(rows)-1-n]
 		}
-		if page, size = append(page, r.text), size+len(r.text); len(page) == q.Limit || size >= pageBytes {
+		page = append(page, r.text)
+		size += len(r.text)
+		if len(page) == q.Limit || size >= pageBytes {
 			return page, store.Cursor{"sk": r.SK}, nil
 		}
 	}
 	return page, nil, nil
+}
+
+// inRange returns the rows that are within a query's bounds and past its cursor.
+func inRange(rows []row, q store.Query) []row {
+	const justAfter = "\x00"
+	index := func(sk string) int {
+		i, _ := search(rows, sk)
+		return i
+	}
+	low, high := index(q.From), len(rows)
+	if q.To != "" {
+		high = index(q.To + justAfter)
+	}
+	after, resumed := q.After["sk"]
+	if resumed && q.Backward {
+		high = min(high, index(after))
+	} else if resumed {
+		low = max(low, index(after+justAfter))
+	}
+	return rows[low:max(low, high)]
 }
 
 func (t *Table) indexed(status string) []row {
@@ -108,31 +121,58 @@ func (t *Table) indexed(status string) []row {
 func (t *Table) Write(_ context.Context, writes []store.Write) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	rows, keys, size := make([]row, len(writes)), map[store.Key]bool{}, 0
-	for i, w := range writes {
-		if size += len(w.Item); keys[w.Key] || i >= store.MaxTransactionItems || len(w.Item) > store.MaxItemBytes || size > store.MaxTransactionBytes {
-			return fmt.Errorf("the write of %v is repeated, or over a limit", w.Key)
-		}
-		if keys[w.Key], rows[i].text = true, w.Item; w.Item != nil {
-			if err := json.Unmarshal(w.Item, &rows[i]); err != nil {
-				return err
-			}
-		}
+	rows, err := parse(writes)
+	if err != nil {
+		return err
 	}
 	for _, w := range writes {
-		i, found := t.find(w.Key)
-		if w.If != (store.Condition{}) && (found && (w.If.Version == 0 || t.partitions[w.Key.PK][i].Version != w.If.Version) || !found && !w.If.Absent) {
+		if !t.holds(w.Key, w.If) {
 			return store.ErrConflict
 		}
 	}
 	for n, w := range writes {
-		if i, found := t.find(w.Key); w.Delete && found {
+		i, found := t.find(w.Key)
+		if w.Delete && found {
 			t.partitions[w.Key.PK] = slices.Delete(t.partitions[w.Key.PK], i, i+1)
 		} else if w.Item != nil {
 			t.set(rows[n])
 		}
 	}
 	return nil
+}
+
+// parse holds a transaction to DynamoDB's limits, and returns a row for each write.
+func parse(writes []store.Write) ([]row, error) {
+	rows, keys, size := make([]row, len(writes)), map[store.Key]bool{}, 0
+	for i, w := range writes {
+		size += len(w.Item)
+		tooLarge := i >= store.MaxTransactionItems || len(w.Item) > store.MaxItemBytes || size > store.MaxTransactionBytes
+		keyTooLong := len(w.Key.PK) > store.MaxPartitionKeyBytes || len(w.Key.SK) > store.MaxSortKeyBytes
+		if keys[w.Key] || tooLarge || keyTooLong {
+			return nil, fmt.Errorf("the write of %v is repeated, or over a limit", w.Key)
+		}
+		keys[w.Key] = true
+		if w.Item == nil {
+			continue
+		}
+		rows[i].text = w.Item
+		if err := json.Unmarshal(w.Item, &rows[i]); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// holds reports whether an item, or its absence, meets a condition.
+func (t *Table) holds(key store.Key, c store.Condition) bool {
+	if c == (store.Condition{}) {
+		return true
+	}
+	i, found := t.find(key)
+	if !found {
+		return c.Absent
+	}
+	return c.Version != 0 && t.partitions[key.PK][i].Version == c.Version
 }
 
 // Increment implements store.Table.
