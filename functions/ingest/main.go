@@ -22,28 +22,44 @@ func main() {
 	f := function.New()
 	s := f.Settings()
 	in := &ingest.Ingester{
-		Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s), DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)), Settings: s, Meter: f.Meter,
+		Store:       store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
+		DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)),
+		Settings:    s,
+		Meter:       f.Meter,
 	}
 	function.Start(f, func(ctx context.Context, payload json.RawMessage) (events.SQSEventResponse, error) {
-		return function.Retry(in.Handle(ctx, function.Now(ctx), messages(payload))...), nil
+		messages, fromQueue := queued(payload)
+		if !fromQueue {
+			messages = pasted(payload)
+		}
+		failed := in.Handle(ctx, function.Now(ctx), messages)
+		return function.Retry(failed...), nil
 	})
 }
 
-func messages(payload json.RawMessage) []ingest.Message {
-	var all []ingest.Message
+// queued reads a payload as a batch from SQS, and reports whether it is one.
+func queued(payload json.RawMessage) ([]ingest.Message, bool) {
 	var batch events.SQSEvent
-	if json.Unmarshal(payload, &batch) == nil && len(batch.Records) > 0 && batch.Records[0].EventSource == "aws:sqs" {
-		for _, m := range batch.Records {
-			all = append(all, ingest.Message{ID: m.MessageId, Body: m.Body})
-		}
-		return all
+	err := json.Unmarshal(payload, &batch)
+	if err != nil || len(batch.Records) == 0 || batch.Records[0].EventSource != "aws:sqs" {
+		return nil, false
 	}
-	var pasted []json.RawMessage
-	if json.Unmarshal(payload, &pasted) != nil {
-		pasted = append(pasted, payload)
+	var messages []ingest.Message
+	for _, record := range batch.Records {
+		messages = append(messages, ingest.Message{ID: record.MessageId, Body: record.Body})
 	}
-	for i, event := range pasted {
-		all = append(all, ingest.Message{ID: fmt.Sprint("event ", i+1), Body: string(event), Direct: true})
+	return messages, true
+}
+
+// pasted reads a payload as a list of events, or else as one.
+func pasted(payload json.RawMessage) []ingest.Message {
+	var list []json.RawMessage
+	if err := json.Unmarshal(payload, &list); err != nil {
+		list = []json.RawMessage{payload}
 	}
-	return all
+	var messages []ingest.Message
+	for i, event := range list {
+		messages = append(messages, ingest.Message{ID: fmt.Sprint("event ", i+1), Body: string(event), Direct: true})
+	}
+	return messages
 }

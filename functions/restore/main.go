@@ -17,22 +17,26 @@ import (
 	"holdfast/internal/store/dynamo"
 )
 
+// attemptsPerCall is low, since a task that IAM throttles is tried again in any case.
+const attemptsPerCall = 3
+
 func main() {
 	f := function.New()
 	s := f.Settings()
 	role := member.Role(f.AWS, s.RestoreRole())
 	r := &restore.Restorer{
 		Store:    store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
-		IAM:      func(account string) restore.IAM { return iamapi.New(role(account), 3) },
+		IAM:      func(account string) restore.IAM { return iamapi.New(role(account), attemptsPerCall) },
 		Switch:   pause.New(f.AWS, s.PauseParameter()),
 		Settings: s,
 		Meter:    f.Meter,
 		Sleep:    time.Sleep,
 	}
-	f.ServeJobs(func(ctx context.Context, now time.Time, job store.Job) (err error) {
-		for _, m := range job.Tasks {
-			err = errors.Join(err, r.Handle(ctx, now, m))
+	f.ServeJobs(func(ctx context.Context, now time.Time, job store.Job) error {
+		var failures error // one task's failure does not hold up the others
+		for _, task := range job.Tasks {
+			failures = errors.Join(failures, r.Handle(ctx, now, task))
 		}
-		return err
+		return failures
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,8 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	records, seed := flag.Int("records", 500_000, "how many records to write"), flag.Uint64("seed", 1, "the seed of every choice")
+	records := flag.Int("records", 500_000, "how many records to write")
+	seed := flag.Uint64("seed", 1, "the seed of every choice")
 	flag.Parse()
 	if flag.NArg() != 1 {
 		log.Fatal("usage: corpus [-records N] [-seed N] DIR")
@@ -37,28 +39,35 @@ func write(dir string, total int, seed uint64) error {
 	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	sizes, random := []int{4, 25, 100, 400, 800}, rand.New(rand.NewPCG(seed, 0))
-	for first := 0; first < total; {
-		from, to := first, min(total, first+sizes[random.IntN(len(sizes))])
+	sizes := []int{4, 25, 100, 400, 800} // records in a file
+	random := rand.New(rand.NewPCG(seed, 0))
+	for next := 0; next < total; {
+		from := next
+		to := min(total, from+sizes[random.IntN(len(sizes))])
+		// Each file has its own source of chance, so the order in which they are written changes nothing.
 		g := generator{rand.New(rand.NewPCG(seed, uint64(to))), total}
 		group.Go(func() error { return g.writeFile(dir, from, to) })
-		first = to
+		next = to
 	}
 	return group.Wait()
 }
 
-func (g generator) writeFile(dir string, from, to int) error {
-	text := []byte(`{"Records":[`)
+// writeFile writes the records with some numbers: from the first, up to and without the last.
+func (g generator) writeFile(root string, from, to int) error {
+	var records []string
 	for n := from; n < to; n++ {
-		text = append(append(text, g.record(n)...), ',')
+		records = append(records, g.record(n))
 	}
-	text = append(text[:len(text)-1], "]}"...)
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, err := w.Write(text)
-	dir = filepath.Join(dir, "AWSLogs", account, "CloudTrail", region, g.timeOf(to-1).Format("2006/01/02"))
-	if err := errors.Join(err, w.Close(), os.MkdirAll(dir, 0o755)); err != nil {
+	_, err := fmt.Fprintf(w, `{"Records":[%s]}`, strings.Join(records, ","))
+	if err := errors.Join(err, w.Close()); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s_CloudTrail_%s_%09d.json.gz", account, region, from)), packed.Bytes(), 0o644)
+	dir := filepath.Join(root, "AWSLogs", account, "CloudTrail", region, g.timeOf(to-1).Format("2006/01/02"))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	name := fmt.Sprintf("%s_CloudTrail_%s_%09d.json.gz", account, region, from)
+	return os.WriteFile(filepath.Join(dir, name), packed.Bytes(), 0o644)
 }

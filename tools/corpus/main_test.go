@@ -18,7 +18,8 @@ func TestTheCorpusIsASoundTrailWithItsFlaps(t *testing.T) {
 	}
 	flaps := 0
 	for _, subject := range result.Facts.Subjects() {
-		if history := result.Facts.History(subject); len(history) == 6 && history[0].Op == fact.OpRemove && history[5].Op == fact.OpGrant {
+		history := result.Facts.History(subject)
+		if len(history) == 6 && history[0].Op == fact.OpRemove && history[5].Op == fact.OpGrant {
 			flaps++
 		}
 	}

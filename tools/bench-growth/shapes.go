@@ -1,0 +1,158 @@
+//go:build unix
+
+package main
+
+import "fmt"
+
+// shape is a kind of log in which one thing grows. Each is a case where comparing every item with every other would be
+// the easy way to write a rule.
+type shape struct {
+	name  string
+	write func(w *logWriter, n int)
+	// size is the smaller n at which it is timed. MemorySize, if it is set, is the n at which its memory is measured.
+	size, memorySize int
+}
+
+var shapes = []shape{
+	{"attaches", attaches, 3000, 200_000},
+	{"sessions", sessions, 1500, 60_000},
+	{"sweep", sweep, 2000, 100_000},
+	{"wide-policy", widePolicy, 20, 0},
+	{"watched-rewrites", watchedRewrites, 200, 0},
+	{"short-grants", shortGrants, 500, 0},
+	{"long-flap", longFlap, 1000, 0},
+	{"reused-name", reusedName, 500, 0},
+	{"aws-auth", awsAuth, 30, 0},
+	{"passing-principals", passingPrincipals, 200, 0},
+	{"access-entries", accessEntries, 300, 0},
+	{"bindings", bindings, 1000, 0},
+	{"old-bindings", oldBindings, 50, 0},
+}
+
+const (
+	minute = 60
+	hour   = 60 * minute
+)
+
+// attaches gives a policy to n roles, ten in each run. Nothing is ever lost, as in most of a real trail.
+func attaches(w *logWriter, n int) {
+	for i := range n {
+		w.iam(i*10, session("ci", i/10), "AttachRolePolicy", attachment(roleName(i), "Shared"))
+	}
+}
+
+// sessions has one CI role set up n roles in a day, and later take their policy away, each time in a new session.
+func sessions(w *logWriter, n int) {
+	for i := range n {
+		start, setUp, tearDown := i*22*hour/n, session("ci", 2*i), session("ci", 2*i+1)
+		w.iam(start, setUp, "CreateRole", object{"roleName": roleName(i)})
+		w.iam(start+1, setUp, "AttachRolePolicy", attachment(roleName(i), "Shared"))
+		w.iam(start+80*minute, tearDown, "DetachRolePolicy", attachment(roleName(i), "Shared"))
+	}
+}
+
+// sweep has one run list a policy's holders, and take it off n roles that another pipeline gave it to.
+func sweep(w *logWriter, n int) {
+	const perSecond = 10
+	owner, remover := session("owner", 0), session("remover", 0)
+	for i := range n {
+		w.iam(i/perSecond, owner, "AttachRolePolicy", attachment(roleName(i), "Shared"))
+	}
+	w.iam(6*hour, remover, "ListEntitiesForPolicy", object{"policyArn": "arn:aws:iam::aws:policy/Shared"})
+	for i := range n {
+		w.iam(6*hour+1+i/perSecond, remover, "DetachRolePolicy", attachment(roleName(i), "Shared"))
+	}
+}
+
+// widePolicy flaps an inline policy with twelve actions on n resources, 50 times.
+func widePolicy(w *logWriter, n int) {
+	policy := inline("web", "lake", numbered("s3:Get%d*", 12), numbered("arn:aws:s3:::data-lake-%d/raw/*", n))
+	for i := range 50 {
+		w.iam(i*10*minute, session("ci", 0), "PutRolePolicy", policy)
+		w.iam((i*10+8)*minute, session("ci", 0), "DeleteRolePolicy", object{"roleName": "web", "policyName": "lake"})
+	}
+}
+
+// watchedRewrites writes a watched role's policy n times, each time for another queue.
+func watchedRewrites(w *logWriter, n int) {
+	for i, queue := range numbered("arn:aws:sqs:us-east-1:"+account+":queue-%d", n) {
+		policy := inline(watchedRole, "queue", []string{"sqs:*"}, []string{queue})
+		w.iam(i*5*minute, session("ci", i), "PutRolePolicy", policy)
+	}
+}
+
+// shortGrants gives one role n inline policies, each under its own name and for ten minutes, as an access broker does.
+func shortGrants(w *logWriter, n int) {
+	for i, name := range numbered("ticket-%d", n) {
+		policy := inline("oncall", name, []string{"s3:GetObject"}, []string{"arn:aws:s3:::" + name + "/*"})
+		w.iam(i*minute, session("broker", 2*i), "PutRolePolicy", policy)
+		w.iam((i+10)*minute, session("broker", 2*i+1), "DeleteRolePolicy", object{"roleName": "oncall", "policyName": name})
+	}
+}
+
+// longFlap has a controller detach and attach one policy n times.
+func longFlap(w *logWriter, n int) {
+	for i := range n {
+		w.iam(i*5*minute, session("controller", 0), "DetachRolePolicy", attachment("nodes", "Shared"))
+		w.iam(i*5*minute+30, session("controller", 0), "AttachRolePolicy", attachment("nodes", "Shared"))
+	}
+}
+
+// reusedName has n test runs each create and delete a role of the same name.
+func reusedName(w *logWriter, n int) {
+	for i := range n {
+		start, run := i*10*minute, session("ci", i)
+		w.iam(start, run, "CreateRole", object{"roleName": "itest"})
+		w.iam(start+1, run, "AttachRolePolicy", attachment("itest", "Shared"))
+		w.iam(start+5*minute, run, "DetachRolePolicy", attachment("itest", "Shared"))
+		w.iam(start+5*minute+1, run, "DeleteRole", object{"roleName": "itest"})
+	}
+}
+
+// awsAuth writes an aws-auth of n mappings 100 times, adding and dropping one more in turn.
+func awsAuth(w *logWriter, n int) {
+	for i := range 100 {
+		w.writeAuth(i*10*minute, 0, n+i%2)
+	}
+}
+
+// passingPrincipals moves n roles through an aws-auth that maps five at a time.
+func passingPrincipals(w *logWriter, n int) {
+	for i := range n {
+		w.writeAuth(i*10*minute, i, i+5)
+	}
+}
+
+// accessEntries gives one cluster n access entries.
+func accessEntries(w *logWriter, n int) {
+	for i := range n {
+		entry := object{"name": cluster, "principalArn": roleARN(i), "kubernetesGroups": []string{"viewers"}}
+		w.call(i*minute, session("ci", i), "eks", "CreateAccessEntry", entry)
+	}
+}
+
+// bindings gives each of n service accounts a binding. One in ten then loses it, and is refused.
+func bindings(w *logWriter, n int) {
+	view := object{"apiGroup": rbacGroup, "resource": "clusterroles", "name": "view"}
+	rule := object{"apiGroups": []string{""}, "resources": []string{"pods"}, "verbs": []string{"list"}}
+	w.request(0, "create", view, object{"responseObject": object{"kind": "ClusterRole", "rules": []object{rule}}})
+	namespaces := numbered("tenant-%d", n)
+	for i, namespace := range namespaces {
+		w.bind(1+i, namespace)
+	}
+	for i := 0; i < n; i += 10 {
+		lost := n + 2*hour + i
+		w.unbind(lost, namespaces[i])
+		w.refuse(lost+10, namespaces[i], 10)
+	}
+}
+
+// oldBindings deletes n bindings that are older than the log. Then ten service accounts elsewhere are refused.
+func oldBindings(w *logWriter, n int) {
+	for i := range n {
+		w.unbind(i*10, fmt.Sprint("preview-", i))
+	}
+	for _, namespace := range numbered("tenant-%d", 10) {
+		w.refuse(n*10+2*hour, namespace, 40)
+	}
+}
