@@ -250,3 +250,14 @@ func TestDeletedNamespacesDoNotPileUp(t *testing.T) {
 		t.Errorf("the last fact kept is %s", last.ID)
 	}
 }
+
+func TestAVersionsTextIsKeptHoweverOftenTheDefaultChanges(t *testing.T) {
+	tb := newTable()
+	written := tb.add(person, fact.Fact{Op: fact.OpVersion, Grant: shared, Version: "v1", Default: true, Document: "{}"})
+	for i := range 50 {
+		tb.add(person, fact.Fact{Op: fact.OpDefaultVersion, Grant: shared, Version: fmt.Sprint("v", 1+i%2)})
+	}
+	if kept := compact(tb.news, 12, nil); len(kept) != 13 || kept[0] != written {
+		t.Errorf("%d facts are kept, from %s on", len(kept), kept[0].ID)
+	}
+}

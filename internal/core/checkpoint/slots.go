@@ -17,6 +17,7 @@ type slotName struct {
 // The kinds of slot that are treated specially.
 const (
 	edgeKind       = "edge"
+	versionKind    = "version"
 	entryKind      = "entry"
 	collectionKind = "collection"
 )
@@ -30,12 +31,14 @@ var (
 
 // depth is how many facts the slot keeps, where most keep the usual number.
 func (n slotName) depth(usual int) int {
-	switch n {
-	case awsAuthSlot: // one write stands for every principal's edge
+	switch {
+	case n.kind == versionKind:
+		return 2
+	case n == awsAuthSlot: // one write stands for every principal's edge
 		return 4 * usual
-	case lifetimeSlot:
+	case n == lifetimeSlot:
 		return 4
-	case snapshotSlot:
+	case n == snapshotSlot:
 		return 3
 	default:
 		return usual
@@ -63,17 +66,27 @@ func slotsOf(f *fact.Fact) []slotName {
 			return []slotName{{collectionKind, f.Grant.Key() + " " + f.RBAC.Selection.Key()}}
 		}
 		return []slotName{{edgeKind, f.Grant.Key()}}
-	case fact.OpVersion, fact.OpDefaultVersion, fact.OpObservePolicy, fact.OpDeletePolicy:
-		if f.Op == fact.OpVersion && !f.Default {
-			return []slotName{{kind: "spare version"}}
-		}
-		return []slotName{{kind: "default version"}}
+	case fact.OpVersion, fact.OpDefaultVersion, fact.OpObservePolicy, fact.OpDeletePolicy, fact.OpDeleteVersion:
+		return versionSlots(f)
 	case fact.OpCreateEntry, fact.OpDeleteEntry, fact.OpUpdateEntry, fact.OpAssociate, fact.OpDisassociate:
 		return entrySlots(f)
 	case fact.OpUse:
 		return []slotName{{"use", f.Call.Kind()}}
 	default:
 		return []slotName{{string(f.Op), fact.EdgeKey(f.Holder, f.Grant)}}
+	}
+}
+
+// versionSlots keeps each version's text apart from the choice of default, which can return to it at any time.
+func versionSlots(f *fact.Fact) []slotName {
+	text, chosen := slotName{versionKind, f.Version}, slotName{kind: "default version"}
+	switch {
+	case f.Op == fact.OpDefaultVersion, f.Op == fact.OpDeletePolicy:
+		return []slotName{chosen}
+	case f.Op == fact.OpObservePolicy, f.Default:
+		return []slotName{text, chosen}
+	default:
+		return []slotName{text}
 	}
 }
 
@@ -92,6 +105,9 @@ func slotsShownBy(f *fact.Fact) []slotName {
 		for _, edge := range f.Observed.Edges {
 			names = append(names, slotName{edgeKind, edge.Grant.Key()})
 		}
+	}
+	if f.Op == fact.OpDefaultVersion {
+		names = append(names, slotName{versionKind, f.Version})
 	}
 	if f.Op == fact.OpCreate {
 		names = append(names, slotName{edgeKind, fact.Boundary.Key()})
@@ -117,7 +133,7 @@ func startsOver(f *fact.Fact) bool {
 // isRemoval reports whether a fact leaves its slot empty.
 func isRemoval(f *fact.Fact) bool {
 	deletesObject := f.RBAC != nil && f.RBAC.Deleted && f.RBAC.Selection.IsAll() && !f.RBAC.Unknown
-	return f.Op == fact.OpRemove || f.Op == fact.OpDeleteEntry || deletesObject
+	return f.Op == fact.OpRemove || f.Op == fact.OpDeleteEntry || f.Op == fact.OpDeleteVersion || deletesObject
 }
 
 // effectOf is equal for two facts of one slot if the second changes nothing. It is empty where every fact counts.
