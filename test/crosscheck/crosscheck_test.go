@@ -24,8 +24,11 @@ func TestEvaluatorAgreesWithIAMSimulate(t *testing.T) {
 	for i := range all {
 		all[i] = g.trial()
 	}
-	words := map[policy.Decision]string{policy.Allowed: "Allowed", policy.NotAllowed: "ImplicitlyDenied", policy.ExplicitDeny: "ExplicitlyDenied"}
-	counts, disagreements, byHiddenDeny := map[policy.Decision]int{}, 0, 0
+	words := map[policy.Decision]string{
+		policy.Allowed: "Allowed", policy.NotAllowed: "ImplicitlyDenied", policy.ExplicitDeny: "ExplicitlyDenied",
+	}
+	counts := map[policy.Decision]int{}
+	disagreements, byHiddenDeny := 0, 0
 	for i, theirs := range simulate(t, all) {
 		rights, err := all[i].rights()
 		if err != nil {
@@ -38,15 +41,17 @@ func TestEvaluatorAgreesWithIAMSimulate(t *testing.T) {
 		case ours == policy.NotAllowed && theirs == words[policy.ExplicitDeny] && all[i].mayBeDenied(rights):
 			byHiddenDeny++
 		default:
-			if disagreements++; disagreements <= 5 {
+			disagreements++
+			if disagreements <= 5 {
 				text, _ := json.Marshal(all[i])
 				t.Errorf("trial %d: Holdfast says %s, iam-simulate says %s\n%s", i, ours, theirs, text)
 			}
 		}
 	}
 	unknown := counts[policy.Undecided]
-	t.Logf("%d trials: %d decided (%d allowed, %d not allowed, %d explicitly denied), %d disagreements, %d unknown (%.1f%%)", trials, trials-unknown,
-		counts[policy.Allowed], counts[policy.NotAllowed], counts[policy.ExplicitDeny], disagreements, unknown, 100*float64(unknown)/trials)
+	t.Logf("%d trials: %d decided (%d allowed, %d not allowed, %d explicitly denied)",
+		trials, trials-unknown, counts[policy.Allowed], counts[policy.NotAllowed], counts[policy.ExplicitDeny])
+	t.Logf("%d disagreements, %d unknown (%.1f%%)", disagreements, unknown, 100*float64(unknown)/trials)
 	t.Logf("%d of those not allowed also met a Deny that Holdfast cannot decide: both refuse them", byHiddenDeny)
 	if trials-unknown < leastDecided {
 		t.Errorf("want at least %d decided", leastDecided)
@@ -56,8 +61,9 @@ func TestEvaluatorAgreesWithIAMSimulate(t *testing.T) {
 // mayBeDenied reports whether the trial has a Deny that Holdfast cannot decide: with everything allowed and the
 // boundary made one more policy, only such a Deny leaves the answer unknown.
 func (t *trial) mayBeDenied(rights policy.Rights) bool {
-	open := policy.Rights{Policies: []policy.Named{{Document: policy.Read(`{"Statement":{"Effect":"Allow","Action":"*","Resource":"*"}}`)}}}
-	if open.Policies = append(open.Policies, rights.Policies...); rights.Boundary != nil {
+	everything := policy.Read(`{"Statement":{"Effect":"Allow","Action":"*","Resource":"*"}}`)
+	open := policy.Rights{Policies: append([]policy.Named{{Document: everything}}, rights.Policies...)}
+	if rights.Boundary != nil {
 		open.Policies = append(open.Policies, *rights.Boundary)
 	}
 	return open.Evaluate(policy.Request{Action: t.Action, Resource: t.Resource}).Decision == policy.Undecided

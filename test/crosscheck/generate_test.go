@@ -22,16 +22,45 @@ type trial struct {
 // services holds real actions with resources of their type, since the simulator checks both. KMS and STS are left
 // out: there a resource policy has the last word.
 var services = []struct{ actions, resources []string }{
-	{[]string{"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:GetObjectTagging"},
-		[]string{"arn:aws:s3:::data/ana/a.txt", "arn:aws:s3:::data/bo/a.txt", "arn:aws:s3:::data/Ana/x:y", "arn:aws:s3:::logs/2026/03/a.gz"}},
-	{[]string{"sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteQueue"},
-		[]string{"arn:aws:sqs:eu-west-1:123456789012:ana", "arn:aws:sqs:us-east-1:123456789012:orders", "arn:aws:sqs:eu-west-1:123456789012:Orders"}},
-	{[]string{"eks:DeleteCluster", "eks:DescribeCluster"},
-		[]string{"arn:aws:eks:eu-west-1:123456789012:cluster/prod", "arn:aws:eks:eu-west-1:123456789012:cluster/prod-2"}},
-	{[]string{"lambda:InvokeFunction", "lambda:GetFunction"},
-		[]string{"arn:aws:lambda:eu-west-1:123456789012:function:ana", "arn:aws:lambda:eu-west-1:123456789012:function:report"}},
-	{[]string{"iam:GetRole", "iam:DeleteRole"}, []string{"arn:aws:iam::123456789012:role/ana", "arn:aws:iam::123456789012:role/teams/ci"}},
-	{[]string{"ec2:DescribeInstances", "ec2:DescribeVpcs"}, []string{"*"}},
+	{
+		[]string{"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:GetObjectTagging"},
+		[]string{
+			"arn:aws:s3:::data/ana/a.txt",
+			"arn:aws:s3:::data/bo/a.txt",
+			"arn:aws:s3:::data/Ana/x:y",
+			"arn:aws:s3:::logs/2026/03/a.gz",
+		},
+	},
+	{
+		[]string{"sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteQueue"},
+		[]string{
+			"arn:aws:sqs:eu-west-1:123456789012:ana",
+			"arn:aws:sqs:us-east-1:123456789012:orders",
+			"arn:aws:sqs:eu-west-1:123456789012:Orders",
+		},
+	},
+	{
+		[]string{"eks:DeleteCluster", "eks:DescribeCluster"},
+		[]string{
+			"arn:aws:eks:eu-west-1:123456789012:cluster/prod",
+			"arn:aws:eks:eu-west-1:123456789012:cluster/prod-2",
+		},
+	},
+	{
+		[]string{"lambda:InvokeFunction", "lambda:GetFunction"},
+		[]string{
+			"arn:aws:lambda:eu-west-1:123456789012:function:ana",
+			"arn:aws:lambda:eu-west-1:123456789012:function:report",
+		},
+	},
+	{
+		[]string{"iam:GetRole", "iam:DeleteRole"},
+		[]string{"arn:aws:iam::123456789012:role/ana", "arn:aws:iam::123456789012:role/teams/ci"},
+	},
+	{
+		[]string{"ec2:DescribeInstances", "ec2:DescribeVpcs"},
+		[]string{"*"},
+	},
 }
 
 var conditions = []string{
@@ -50,7 +79,11 @@ func (g generator) trial() trial {
 	service := g.IntN(len(services))
 	t := trial{
 		Action: g.pick(services[service].actions...), Resource: g.pick(services[service].resources...),
-		Context: map[string]string{"aws:RequestedRegion": g.pick("eu-west-1", "us-east-1"), "aws:SecureTransport": g.pick("true", "false"), "aws:username": g.pick("ana", "bo")},
+		Context: map[string]string{
+			"aws:RequestedRegion": g.pick("eu-west-1", "us-east-1"),
+			"aws:SecureTransport": g.pick("true", "false"),
+			"aws:username":        g.pick("ana", "bo"),
+		},
 	}
 	for range 1 + g.IntN(3) {
 		t.Policies = append(t.Policies, g.document(service))
@@ -102,7 +135,8 @@ func (g generator) statement(service int) string {
 
 func (g generator) action(action string) string {
 	service, name, _ := strings.Cut(action, ":")
-	return g.pick(action, action, strings.ToLower(action), strings.ToUpper(action), service+":"+g.wildcard(name), service+":"+g.wildcard(name), g.pick(service+":*", "*"))
+	return g.pick(action, action, strings.ToLower(action), strings.ToUpper(action),
+		service+":"+g.wildcard(name), service+":"+g.wildcard(name), g.pick(service+":*", "*"))
 }
 
 func (g generator) resource(resource string) string {
@@ -118,7 +152,9 @@ func (g generator) resource(resource string) string {
 	case 2:
 		parts[5] = strings.Replace(parts[5], "ana", "${aws:username}", 1)
 	case 3:
-		parts[1], parts[3], parts[4] = g.pick("aws", "*"), g.pick(parts[3], "*", "eu-*", "us-????-1"), g.pick(parts[4], "*", "210987654321")
+		parts[1] = g.pick("aws", "*")
+		parts[3] = g.pick(parts[3], "*", "eu-*", "us-????-1")
+		parts[4] = g.pick(parts[4], "*", "210987654321")
 	case 4, 5, 6:
 		parts[5] = g.wildcard(parts[5])
 	}
@@ -129,7 +165,8 @@ func (g generator) resource(resource string) string {
 func (g generator) wildcard(text string) string {
 	i := g.IntN(len(text))
 	j := i + g.IntN(len(text)-i)
-	return g.pick("*", text[:i]+"*", "*"+text[i:], text[:i]+"*"+text[j:], text[:i]+"?"+text[i+1:], text[:i]+"?"+text[j:])
+	return g.pick("*", text[:i]+"*", "*"+text[i:], text[:i]+"*"+text[j:],
+		text[:i]+"?"+text[i+1:], text[:i]+"?"+text[j:])
 }
 
 // rights parses the trial's documents as Holdfast does.

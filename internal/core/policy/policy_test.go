@@ -55,8 +55,12 @@ func TestMatch(t *testing.T) {
 
 func TestParseRefusesWhatIsNoPolicy(t *testing.T) {
 	for _, bad := range []string{
-		"", "{", "null", "[]", "{}", `{"Statement":null}`, `{"omitted":true}`, text(`{'Effect':'allow','Action':'*'}`), text(`{'Effect':'Allow'}`),
-		text(`{'Effect':'Allow','Action':'a','NotAction':'b'}`), text(`{'Effect':'Allow','Action':[['a']]}`), text(`{'Effect':'Allow','Action':[null]}`),
+		"", "{", "null", "[]", "{}", `{"Statement":null}`, `{"omitted":true}`,
+		text(`{'Effect':'allow','Action':'*'}`),
+		text(`{'Effect':'Allow'}`),
+		text(`{'Effect':'Allow','Action':'a','NotAction':'b'}`),
+		text(`{'Effect':'Allow','Action':[['a']]}`),
+		text(`{'Effect':'Allow','Action':[null]}`),
 	} {
 		if _, err := Parse(bad); err == nil || Read(bad) != nil {
 			t.Errorf("%s was read", bad)
@@ -73,6 +77,12 @@ func TestParseDecodesPercentsAndKeepsPlusSigns(t *testing.T) {
 
 func TestEvaluate(t *testing.T) {
 	everything := allow("*", "*")
+	const (
+		notAction   = `{'Effect':'Allow','NotAction':['iam:*','s3:*'],'Resource':'*'}`
+		notResource = `{'Effect':'Allow','Action':'*','NotResource':'arn:aws:s3:::logs/*'}`
+		accessPoint = "arn:aws:s3:r:1:accesspoint/x"
+	)
+	denyOne := deny("s3:GetObjec?", "arn:aws:s3:::*/a.txt")
 	for name, c := range map[string]struct {
 		policies []string
 		boundary string
@@ -82,11 +92,11 @@ func TestEvaluate(t *testing.T) {
 		"no policy":                  {nil, "", object, NotAllowed},
 		"actions ignore case":        {[]string{allow("S3:get*", object)}, "", object, Allowed},
 		"resources do not":           {[]string{allow("s3:*", "arn:aws:s3:::DATA/*")}, "", object, NotAllowed},
-		"another policy denies":      {[]string{everything, deny("s3:GetObjec?", "arn:aws:s3:::*/a.txt")}, "", object, ExplicitDeny},
-		"NotAction leaves it out":    {[]string{`{'Effect':'Allow','NotAction':['iam:*','s3:*'],'Resource':'*'}`}, "", object, NotAllowed},
-		"NotResource takes it in":    {[]string{`{'Effect':'Allow','Action':'*','NotResource':'arn:aws:s3:::logs/*'}`}, "", object, Allowed},
+		"another policy denies":      {[]string{everything, denyOne}, "", object, ExplicitDeny},
+		"NotAction leaves it out":    {[]string{notAction}, "", object, NotAllowed},
+		"NotResource takes it in":    {[]string{notResource}, "", object, Allowed},
 		"an ARN that stops early":    {[]string{allow("*", "arn:aws:s3:*")}, "", object, Allowed},
-		"a wildcard in the type":     {[]string{allow("*", "arn:aws:s3:r:1:access*/x")}, "", "arn:aws:s3:r:1:accesspoint/x", Undecided},
+		"a wildcard in the type":     {[]string{allow("*", "arn:aws:s3:r:1:access*/x")}, "", accessPoint, Undecided},
 		"outside the boundary":       {[]string{everything}, allow("sqs:*", "*"), object, NotAllowed},
 		"a boundary gives nothing":   {nil, everything, object, NotAllowed},
 		"inside the boundary":        {[]string{everything}, allow("s3:*", "*"), object, Allowed},
@@ -113,8 +123,12 @@ func TestEvaluate(t *testing.T) {
 
 func TestAnswerNamesItsStatementAndWhatWasNotRead(t *testing.T) {
 	known := parse(t, allow("sqs:*", "*"), allow("s3:*", "*"))
-	got := Rights{[]Named{{"unseen", nil}, {"known", known}}, &Named{"boundary", nil}}.Evaluate(Request{Action: "s3:GetObject", Resource: object})
-	if got.Policy != "known" || got.Statement != &known.Statements[1] || !slices.Equal(got.Unread, []string{"unseen", "boundary"}) || got.OutOfBounds {
+	rights := Rights{[]Named{{"unseen", nil}, {"known", known}}, &Named{"boundary", nil}}
+	got := rights.Evaluate(Request{Action: "s3:GetObject", Resource: object})
+	if got.Policy != "known" || got.Statement != &known.Statements[1] {
+		t.Errorf("got %+v", got)
+	}
+	if !slices.Equal(got.Unread, []string{"unseen", "boundary"}) || got.OutOfBounds {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -128,13 +142,19 @@ func TestSameGoesByMeaning(t *testing.T) {
 		a, b []string
 		want bool
 	}{
-		"split and in another case": {[]string{both}, []string{allow("S3:GETOBJECT", "*"), allow("s3:PutObject", "*")}, true},
-		"a redundant statement":     {[]string{allow("s3:*", "*")}, []string{allow("s3:*", "*"), overTLS(allow("s3:GetObject", object))}, true},
-		"an account and its root":   {[]string{trust("123456789012")}, []string{trust("arn:aws:iam::123456789012:root")}, true},
-		"another principal":         {[]string{trust("123456789012")}, []string{trust("210987654321")}, false},
-		"a condition":               {[]string{both}, []string{overTLS(both)}, false},
-		"the effect":                {[]string{allow("*", "*")}, []string{deny("*", "*")}, false},
-		"a resource's case":         {[]string{allow("*", "arn:aws:s3:::a")}, []string{allow("*", "arn:aws:s3:::A")}, false},
+		"split and in another case": {
+			[]string{both}, []string{allow("S3:GETOBJECT", "*"), allow("s3:PutObject", "*")}, true,
+		},
+		"a redundant statement": {
+			[]string{allow("s3:*", "*")}, []string{allow("s3:*", "*"), overTLS(allow("s3:GetObject", object))}, true,
+		},
+		"an account and its root": {
+			[]string{trust("123456789012")}, []string{trust("arn:aws:iam::123456789012:root")}, true,
+		},
+		"another principal": {[]string{trust("123456789012")}, []string{trust("210987654321")}, false},
+		"a condition":       {[]string{both}, []string{overTLS(both)}, false},
+		"the effect":        {[]string{allow("*", "*")}, []string{deny("*", "*")}, false},
+		"a resource's case": {[]string{allow("*", "arn:aws:s3:::a")}, []string{allow("*", "arn:aws:s3:::A")}, false},
 	} {
 		if got := Same(parse(t, c.a...), parse(t, c.b...)); got != c.want {
 			t.Errorf("%s: Same is %t", name, got)
@@ -151,14 +171,26 @@ func TestCompare(t *testing.T) {
 		before, after []string
 		want          Lost
 	}{
-		"widened":          {[]string{allow("s3:GetObject", object)}, []string{allow("s3:Get*", "arn:aws:s3:::data/*")}, Lost{}},
-		"a resource moved": {[]string{allow("s3:*", object)}, []string{allow("s3:*", "arn:aws:s3:::b")}, Lost{[]string{"s3:*"}, []string{object}, nil}},
-		"a new deny":       {[]string{allow("*", "*")}, []string{allow("*", "*"), deny("iam:*", "*")}, Lost{[]string{"iam:*"}, []string{"*"}, nil}},
+		"widened": {
+			[]string{allow("s3:GetObject", object)}, []string{allow("s3:Get*", "arn:aws:s3:::data/*")}, Lost{},
+		},
+		"a resource moved": {
+			[]string{allow("s3:*", object)}, []string{allow("s3:*", "arn:aws:s3:::b")},
+			Lost{[]string{"s3:*"}, []string{object}, nil},
+		},
+		"a new deny": {
+			[]string{allow("*", "*")}, []string{allow("*", "*"), deny("iam:*", "*")},
+			Lost{[]string{"iam:*"}, []string{"*"}, nil},
+		},
 		"a deny lifted":    {[]string{allow("*", "*"), deny("iam:*", "*")}, []string{allow("*", "*")}, Lost{}},
 		"fewer exceptions": {[]string{except(`'iam:*','s3:*'`)}, []string{except(`'iam:*'`)}, Lost{}},
-		"more exceptions":  {[]string{except(`'iam:*'`)}, []string{except(`'iam:*','s3:*'`)}, Lost{[]string{"all but iam:*"}, []string{"*"}, nil}},
+		"more exceptions": {
+			[]string{except(`'iam:*'`)}, []string{except(`'iam:*','s3:*'`)},
+			Lost{[]string{"all but iam:*"}, []string{"*"}, nil},
+		},
 	} {
-		if diff := cmp.Diff(c.want, Compare(parse(t, c.before...), parse(t, c.after...)), cmpopts.EquateEmpty()); diff != "" {
+		got := Compare(parse(t, c.before...), parse(t, c.after...))
+		if diff := cmp.Diff(c.want, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

@@ -17,22 +17,32 @@ func wordings() map[string]Message {
 	message := func(resource string, reason fact.Reason) Message {
 		return Message{session, fact.Denial{Action: "s3:ListBucket", Resource: resource, Reason: reason}}
 	}
+	noPolicy := func(kind string) string { return " because no " + kind + " allows the s3:ListBucket action" }
+	const (
+		explicit = " with an explicit deny"
+		spaced   = refused + ` on resource: "` + bucket + `/a b"`
+		byCLI    = "An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + bucket + `\"`
+		byEC2    = "You are not authorized to perform this operation. " + refused + on + ". Encoded authorization: xy"
+	)
 	return map[string]Message{
 		"Access Denied":                    {},
 		refused:                            message("", ""),
 		refused + on + ".":                 message(bucket, ""),
 		refused + " on resource: *":        message("*", ""),
 		refused + " on resource: role web": message("", ""),
-		refused + on + " because no identity-based policy allows the s3:ListBucket action":                  message(bucket, fact.ReasonIdentity),
-		refused + " because no permissions boundary allows the s3:ListBucket action":                        message("", fact.ReasonBoundary),
-		refused + on + " because no service control policy allows the s3:ListBucket action":                 message(bucket, fact.ReasonOutside),
-		refused + on + " because no resource-based policy allows the s3:ListBucket action":                  message(bucket, fact.ReasonOutside),
-		refused + on + " because no VPC endpoint policy allows the s3:ListBucket action":                    message(bucket, fact.ReasonOutside),
-		refused + on + " with an explicit deny":                                                             message(bucket, fact.ReasonExplicit),
-		refused + on + " with an explicit deny in an identity-based policy: " + ours:                        message(bucket, fact.ReasonExplicit),
-		refused + ` on resource: "` + bucket + `/a b" because no session policy allows it`:                  message(bucket+"/a b", fact.ReasonOutside),
-		"An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + bucket + `\"`:         message(bucket, ""),
-		"You are not authorized to perform this operation. " + refused + on + ". Encoded authorization: xy": message(bucket, ""),
+		byCLI:                              message(bucket, ""),
+		byEC2:                              message(bucket, ""),
+
+		refused + on + noPolicy("identity-based policy"):  message(bucket, fact.ReasonIdentity),
+		refused + noPolicy("permissions boundary"):        message("", fact.ReasonBoundary),
+		refused + on + noPolicy("service control policy"): message(bucket, fact.ReasonOutside),
+		refused + on + noPolicy("resource-based policy"):  message(bucket, fact.ReasonOutside),
+		refused + on + noPolicy("VPC endpoint policy"):    message(bucket, fact.ReasonOutside),
+		refused + on + explicit:                           message(bucket, fact.ReasonExplicit),
+
+		refused + on + explicit + " in an identity-based policy: " + ours: message(bucket, fact.ReasonExplicit),
+
+		spaced + noPolicy("session policy"): message(bucket+"/a b", fact.ReasonOutside),
 	}
 }
 
@@ -44,18 +54,53 @@ func TestEveryWording(t *testing.T) {
 	}
 }
 
+func deny(action, resource string) *fact.Fact {
+	return &fact.Fact{Op: fact.OpDeny, Holder: "role/ci", Denial: &fact.Denial{Action: action, Resource: resource}}
+}
+
+const denied = `"errorCode":"AccessDenied"`
+
+func TestAResourceThatIsGivenByName(t *testing.T) {
+	const iam = "arn:aws:iam::123456789012:"
+	for _, c := range []struct {
+		action, given, want string
+		byName              bool
+	}{
+		{"iam:GetRole", "role web because no reason", iam + "role/web", true},
+		{"iam:GetUser", "user ana@example.com.", iam + "user/ana@example.com", true},
+		{"iam:GetGroup", "group devs", iam + "group/devs", true},
+		{"iam:CreatePolicy", "policy app", iam + "policy/app", true},
+		{"iam:GetInstanceProfile", "instance profile web", iam + "instance-profile/web", true},
+		{"iam:GetPolicy", "policy " + ours, ours, false},
+		{"iam:ListRoles", "role path /team/", "", false},
+		{"iam:GetRole", "role *", "", false},
+		{"secretsmanager:GetSecretValue", "prod/db", "arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db", true},
+		{"secretsmanager:GetSecretValue", "prod/*", "", false},
+	} {
+		text := "User: " + session + " is not authorized to perform: " + c.action + " on resource: " + c.given
+		want := deny(c.action, c.want)
+		want.Denial.ByName = c.byName
+		expect(t, record("x.amazonaws.com", "X", denied+`,"errorMessage":"`+text+`"`), want)
+	}
+}
+
+func TestWithNoMessageTheActionComesFromTheEvent(t *testing.T) {
+	expect(t, record("s3.amazonaws.com", "ListBuckets", denied), deny("s3:ListAllMyBuckets", ""))
+	expect(t, record("lambda.amazonaws.com", "GetFunction20150331v2", denied), deny("lambda:GetFunction", ""))
+	expect(t, record("monitoring.amazonaws.com", "PutMetricAlarm", denied), deny("cloudwatch:PutMetricAlarm", ""))
+}
+
 func TestEveryLayout(t *testing.T) {
-	deny := func(action, resource string) *fact.Fact {
-		return &fact.Fact{Op: fact.OpDeny, Holder: "role/ci", Denial: &fact.Denial{Action: action, Resource: resource}}
-	}
 	for _, code := range DenialCodes() {
-		expect(t, call("s3.amazonaws.com", "ListObjects", `"errorCode":"`+code+`","errorMessage":"`+refused+on+`","requestParameters":null`), deny("s3:ListBucket", bucket))
+		members := `"errorCode":"` + code + `","errorMessage":"` + refused + on + `","requestParameters":null`
+		expect(t, record("s3.amazonaws.com", "ListObjects", members), deny("s3:ListBucket", bucket))
 	}
-	const denied = `"errorCode":"AccessDenied"`
-	expect(t, call("lambda.amazonaws.com", "GetFunction20150331v2", denied), deny("lambda:GetFunction", ""))
-	expect(t, call("monitoring.amazonaws.com", "PutMetricAlarm", denied), deny("cloudwatch:PutMetricAlarm", ""))
-	expect(t, call("s3.amazonaws.com", "X", denied+`,"userIdentity":{"arn":""},"errorMessage":"`+refused+`"`), deny("s3:ListBucket", ""))
-	expect(t, call("ec2.amazonaws.com", "X", denied+`,"userIdentity":{"invokedBy":"cloudformation.amazonaws.com"}`), deny("ec2:X", ""))
+	const (
+		noIdentity       = denied + `,"userIdentity":{"arn":""},"errorMessage":"` + refused + `"`
+		byCloudFormation = denied + `,"userIdentity":{"invokedBy":"cloudformation.amazonaws.com"}`
+	)
+	expect(t, record("s3.amazonaws.com", "X", noIdentity), deny("s3:ListBucket", ""))
+	expect(t, record("ec2.amazonaws.com", "X", byCloudFormation), deny("ec2:X", ""))
 
 	const cluster = "arn:aws:eks:eu-west-1:123456789012:cluster/prod"
 	text := `"User: ` + session + ` is not authorized to perform: eks:DeleteCluster on resource: ` + cluster + `"`
@@ -79,7 +124,7 @@ func TestDenialsThatAreNoHoldersLoss(t *testing.T) {
 		`"requestParameters":{"dryRun":true}`,
 		`"errorCode":"Throttling"`,
 	} {
-		expect(t, call("ec2.amazonaws.com", "RunInstances", `"errorCode":"Client.UnauthorizedOperation",`+members))
+		expect(t, record("ec2.amazonaws.com", "RunInstances", `"errorCode":"Client.UnauthorizedOperation",`+members))
 	}
 }
 

@@ -22,16 +22,19 @@ var (
 
 // line is an audit event with its members in the API server's order. Those that are given overrule the usual ones.
 func line(verb, object string, code int, members string) string {
-	return fmt.Sprintf(`{"auditID":"a","verb":%q,"user":{"username":"ana"},"objectRef":{%s},"responseStatus":{"code":%d},%s`+
-		`"requestReceivedTimestamp":"2026-03-02T09:00:00.120000Z"}`, verb, object, code, members)
+	const layout = `{"auditID":"a","verb":%q,"user":{"username":"ana"},"objectRef":{%s},"responseStatus":{"code":%d},` +
+		`%s"requestReceivedTimestamp":"2026-03-02T09:00:00.120000Z"}`
+	return fmt.Sprintf(layout, verb, object, code, members)
 }
 
 const (
-	awsAuth = `"resource":"configmaps","namespace":"kube-system","name":"aws-auth"`
-	mapped  = `{"kind":"ConfigMap","metadata":{"name":"aws-auth"},"data":{"mapRoles":"- rolearn: ` + node + `"}},`
-	flux    = `"user":{"username":"system:serviceaccount:flux:kustomize"},`
-	forbid  = `"annotations":{"authorization.k8s.io/decision":"forbid"},`
-	deploys = `"apiGroup":"apps","resource":"deployments","namespace":"web"`
+	configMaps = `"resource":"configmaps","namespace":"kube-system"`
+	awsAuth    = configMaps + `,"name":"aws-auth"`
+	mapped     = `{"kind":"ConfigMap","metadata":{"name":"aws-auth"},"data":{"mapRoles":"- rolearn: ` + node + `"}},`
+	flux       = `"user":{"username":"system:serviceaccount:flux:kustomize"},`
+	forbid     = `"annotations":{"authorization.k8s.io/decision":"forbid"},`
+	allow      = `"annotations":{"authorization.k8s.io/decision":"allow"},`
+	deploys    = `"apiGroup":"apps","resource":"deployments","namespace":"web"`
 )
 
 func parse(t *testing.T, text string) []*fact.Fact {
@@ -41,7 +44,8 @@ func parse(t *testing.T, text string) []*fact.Fact {
 		t.Errorf("%s: %v", text, err)
 	}
 	var verb struct{ Verb string }
-	if _ = json.Unmarshal([]byte(text), &verb); len(facts) > 0 && !MayMatter([]byte(verb.Verb), []byte(text)) {
+	_ = json.Unmarshal([]byte(text), &verb) // a line that is not JSON has no verb
+	if len(facts) > 0 && !MayMatter([]byte(verb.Verb), []byte(text)) {
 		t.Errorf("MayMatter would pass over %s", text)
 	}
 	return facts
@@ -50,7 +54,8 @@ func parse(t *testing.T, text string) []*fact.Fact {
 // expect compares all but the fields that every fact of a line has.
 func expect(t *testing.T, text string, want ...*fact.Fact) {
 	t.Helper()
-	if diff := cmp.Diff(want, parse(t, text), cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Cluster", "Event", "Actor")); diff != "" {
+	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Cluster", "Event", "Actor")
+	if diff := cmp.Diff(want, parse(t, text), shared); diff != "" {
 		t.Errorf("%s:\n%s", text, diff)
 	}
 }
@@ -60,12 +65,12 @@ func TestWritesOfAWSAuth(t *testing.T) {
 	whole := line("update", awsAuth, 200, `"requestObject":`+mapped+`"responseObject":`+mapped)
 	for text, want := range map[string]fact.AuthMap{
 		whole: {Mappings: one},
-		line("patch", awsAuth, 200, `"requestObject":{"data":{}},"responseObject":`+mapped):                 {Mappings: one},
-		line("patch", awsAuth, 200, `"requestObject":{"data":{}},`):                                         {Unknown: true},
-		line("create", awsAuth, 201, ""):                                                                    {Unknown: true, Created: true},
-		line("create", `"resource":"configmaps","namespace":"kube-system"`, 201, `"requestObject":`+mapped): {Mappings: one, Created: true},
-		line("delete", awsAuth, 200, `"responseObject":{"kind":"Status"},`):                                 {},
-		whole[:strings.LastIndex(whole, "rolearn")]:                                                         {Unknown: true},
+		line("patch", awsAuth, 200, `"requestObject":{"data":{}},"responseObject":`+mapped): {Mappings: one},
+		line("patch", awsAuth, 200, `"requestObject":{"data":{}},`):                         {Unknown: true},
+		line("create", awsAuth, 201, ""):                                                    {Unknown: true, Created: true},
+		line("create", configMaps, 201, `"requestObject":`+mapped):                          {Mappings: one, Created: true},
+		line("delete", awsAuth, 200, `"responseObject":{"kind":"Status"},`):                 {},
+		whole[:strings.LastIndex(whole, "rolearn")]:                                         {Unknown: true},
 	} {
 		expect(t, text, &fact.Fact{Op: fact.OpAuthWrite, Auth: &want})
 	}
@@ -83,7 +88,7 @@ func TestLinesOfNoInterest(t *testing.T) {
 		line("list", deploys, 403, forbid),
 		line("list", deploys, 401, `"user":{},`),
 		line("get", "", 403, flux+forbid),
-		line("create", deploys, 403, flux+`"annotations":{"authorization.k8s.io/decision":"allow"},"responseStatus":{"message":"exceeded quota"},`),
+		line("create", deploys, 403, flux+allow+`"responseStatus":{"message":"exceeded quota"},`),
 		line("update", `"resource":"leases"`, 200, flux),
 		line("update", deploys+`,"subresource":"status"`, 200, flux),
 		`time="2026-03-02T09:00:00Z" level=info msg="access granted" arn="` + node + `"`,
@@ -97,7 +102,8 @@ func TestLinesOfNoInterest(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	want := &fact.Fact{Op: fact.OpDeny, Holder: "serviceaccount/flux/kustomize", Call: &fact.Call{Verb: "list", Group: "apps", Resource: "deployments", Namespace: "web"}}
+	call := fact.Call{Verb: "list", Group: "apps", Resource: "deployments", Namespace: "web"}
+	want := &fact.Fact{Op: fact.OpDeny, Holder: "serviceaccount/flux/kustomize", Call: &call}
 	for _, members := range []string{
 		flux + forbid,
 		flux + strings.Replace(forbid, "forbid", `\u0066orbid`, 1),
@@ -108,27 +114,105 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestWritesOfRolesAndBindings(t *testing.T) {
-	object := func(resource string) string {
-		return `"apiGroup":"` + rbacGroup + `","resource":"` + resource + `","namespace":"web","name":"x"`
-	}
-	const binding = `"responseObject":{"roleRef":{"kind":"ClusterRole","name":"view"},"subjects":[{"kind":"ServiceAccount","name":"app"},{"kind":"Group","name":"dev"}]},`
-	for text, want := range map[string]fact.RBAC{
-		line("create", object("roles"), 201, `"responseObject":{"rules":[{"verbs":["get"],"resources":["pods"]}]},`): {
-			Resource: "roles", Created: true, Rules: []fact.Rule{{Verbs: []string{"get"}, Resources: []string{"pods"}}},
+func TestARefusedImpersonationIsNotTheCallThatWasWanted(t *testing.T) {
+	const refusal = ` is forbidden: User "system:serviceaccount:flux:kustomize" cannot impersonate `
+	for message, want := range map[string]fact.Call{
+		`serviceaccounts "tenant"` + refusal + `resource "serviceaccounts" in API group "" in the namespace "shop"`: {
+			Resource: "serviceaccounts", Namespace: "shop", Name: "tenant",
 		},
-		line("patch", object("rolebindings"), 200, binding):                                {Resource: "rolebindings", Role: "clusterrole/view", Subjects: []string{"system:serviceaccount:web:app", "dev"}},
-		line("update", object("roles"), 200, ""):                                           {Resource: "roles", Unknown: true},
-		line("delete", object("rolebindings"), 200, `"responseObject":{"kind":"Status"},`): {Resource: "rolebindings", Deleted: true},
+		`groups "devs"` + refusal + `resource "groups" in API group "" at the cluster scope`: {
+			Resource: "groups", Name: "devs",
+		},
+		`userextras.authentication.k8s.io "x"` + refusal + `resource "userextras/a" in API group "authentication.k8s.io"`: {
+			Group: "authentication.k8s.io", Resource: "userextras/a", Name: "x",
+		},
+		`users "ana"` + refusal + `users at the cluster scope`: {Resource: "users", Name: "ana"},
+	} {
+		want.Verb = "impersonate"
+		members := flux + fmt.Sprintf(`"requestURI":"/?dryRun=All","responseStatus":{"message":%q},`, message)
+		for _, wanted := range []string{deploys, ""} {
+			text := line("get", wanted, 403, members)
+			expect(t, text, &fact.Fact{Op: fact.OpDeny, Holder: "serviceaccount/flux/kustomize", Call: &want})
+		}
+	}
+}
+
+func rbacRef(resource string) string {
+	return `"apiGroup":"` + rbacGroup + `","resource":"` + resource + `","namespace":"web"`
+}
+
+func TestWritesOfRolesAndBindings(t *testing.T) {
+	object := func(resource string) string { return rbacRef(resource) + `,"name":"x"` }
+	const (
+		role    = `"responseObject":{"metadata":{"labels":{"b":"2","a":"1"}},"rules":[{"verbs":["get"]}]},`
+		binding = `"responseObject":{"roleRef":{"kind":"ClusterRole","name":"view"},` +
+			`"subjects":[{"kind":"ServiceAccount","name":"app"},{"kind":"Group","name":"dev"}]},`
+	)
+	for text, want := range map[string]fact.RBAC{
+		line("create", object("roles"), 201, role): {
+			Resource: "roles", Created: true, Rules: []fact.Rule{{Verbs: []string{"get"}}},
+			Labels: []string{"a=1", "b=2"}, LabelsKnown: true,
+		},
+		line("patch", object("rolebindings"), 200, binding): {
+			Resource: "rolebindings", Role: "clusterrole/view", Subjects: []string{"system:serviceaccount:web:app", "dev"},
+			LabelsKnown: true,
+		},
+		line("update", object("roles"), 200, ""): {Resource: "roles", Unknown: true},
+		line("delete", object("rolebindings"), 200, `"responseObject":{"kind":"Status"},`): {
+			Resource: "rolebindings", Deleted: true,
+		},
 	} {
 		want.Namespace, want.Name = "web", "x"
 		expect(t, text, &fact.Fact{Op: fact.OpRBAC, Grant: want.Grant(), RBAC: &want})
 	}
 }
 
+func listing(names ...string) string {
+	var items []string
+	for _, name := range names {
+		items = append(items, fmt.Sprintf(`{"metadata":{"name":%q}}`, name))
+	}
+	return `"responseObject":{"kind":"SomeList","items":[` + strings.Join(items, ",") + `]},`
+}
+
+func TestADeleteCollectionOfBindings(t *testing.T) {
+	deletion := func(code int, members string) string {
+		return line(deleteCollection, rbacRef("rolebindings"), code, members)
+	}
+	const selectors = `"requestURI":"/x?labelSelector=app%3Dweb&fieldSelector=metadata.name%21%3Da",`
+	for members, want := range map[string]fact.Selection{
+		"":                                    {},
+		`"responseObject":{"kind":"Status"},`: {},
+		selectors:                             {Labels: "app=web", Fields: "metadata.name!=a"},
+		selectors + listing("b", "c"):         {Names: []string{"b", "c"}},
+	} {
+		r := &fact.RBAC{Resource: "rolebindings", Namespace: "web", Deleted: true, Selection: want}
+		expect(t, deletion(200, members), &fact.Fact{Op: fact.OpRBAC, Grant: "rolebinding/web/*", RBAC: r})
+	}
+	expect(t, deletion(200, listing()))
+	expect(t, deletion(200, `"requestObject":{"dryRun":["All"]},`))
+	expect(t, deletion(500, ""))
+}
+
+func TestADeleteCollectionOfConfigMapsMayTakeAWSAuth(t *testing.T) {
+	deletion := func(members string) string { return line(deleteCollection, configMaps, 200, members) }
+	deleted := &fact.Fact{Op: fact.OpAuthWrite, Auth: &fact.AuthMap{}}
+	unknown := &fact.Fact{Op: fact.OpAuthWrite, Auth: &fact.AuthMap{Unknown: true}}
+	expect(t, deletion(""), deleted)
+	expect(t, deletion(listing("aws-auth")), deleted)
+	expect(t, deletion(`"requestURI":"/x?fieldSelector=metadata.name%3D%3Daws-auth",`), deleted)
+	expect(t, deletion(`"requestURI":"/x?labelSelector=app",`), unknown)
+	expect(t, deletion(listing("coredns")))
+	expect(t, deletion(`"requestURI":"/x?fieldSelector=metadata.name%3Dcoredns",`))
+	expect(t, deletion(`"requestURI":"/x?fieldSelector=metadata.name!%3Daws-auth",`))
+}
+
 func TestADaysWritesAreOneFactWithNoContent(t *testing.T) {
-	write := line("update", `"resource":"secrets","name":"db"`, 200, flux+`"responseObject":{"data":{"password":"hunter2"}},`)
-	first, later, next := parse(t, write), parse(t, strings.Replace(write, "T09", "T23", 1)), parse(t, strings.Replace(write, "03-02", "03-03", 1))
+	const secret = `"responseObject":{"data":{"password":"hunter2"}},`
+	write := line("update", `"resource":"secrets","name":"db"`, 200, flux+secret)
+	first := parse(t, write)
+	later := parse(t, strings.Replace(write, "T09", "T23", 1))
+	next := parse(t, strings.Replace(write, "03-02", "03-03", 1))
 	if diff := cmp.Diff(first, later); diff != "" || first[0].Op != fact.OpUse || first[0].ID == next[0].ID {
 		t.Errorf("got %+v, and the next day %+v\n%s", first[0], next[0], diff)
 	}
@@ -140,8 +224,9 @@ func TestADaysWritesAreOneFactWithNoContent(t *testing.T) {
 func TestWhoWroteAndWhen(t *testing.T) {
 	const extra = `"extra":{"canonicalArn":["` + node + `"],"sessionName":["run-1"]}},"userAgent":"kubectl/v1.30",`
 	want := &fact.Fact{
-		ID: "a", Time: logged.Add(-880 * time.Millisecond), Account: prod.Account, Cluster: prod.Cluster, Event: "delete configmaps",
-		Op: fact.OpAuthWrite, Auth: &fact.AuthMap{}, Actor: fact.Actor{Principal: node, Session: "run-1", Tool: fact.Kubectl},
+		ID: "a", Time: logged.Add(-880 * time.Millisecond), Account: prod.Account, Cluster: prod.Cluster,
+		Event: "delete configmaps", Op: fact.OpAuthWrite, Auth: &fact.AuthMap{},
+		Actor: fact.Actor{Principal: node, Session: "run-1", Tool: fact.Kubectl},
 	}
 	text := line("delete", awsAuth, 200, `"user":{"username":"admin",`+extra)
 	if diff := cmp.Diff(want, parse(t, text)[0]); diff != "" {
@@ -163,8 +248,8 @@ func TestWhoWroteAndWhen(t *testing.T) {
 
 func TestTheAuthenticatorsDenials(t *testing.T) {
 	for _, text := range []string{
-		`time="2026-03-02T09:00:00Z" level=warning msg="access denied" arn="` + node + `" client="127.0.0.1:1" error="ARN is not mapped"`,
-		`level=warning msg="access denied" arn=arn:aws:sts::123456789012:assumed-role/node/i-1 error="identity is not mapped"`,
+		`time="2026-03-02T09:00:00Z" level=warning msg="access denied" arn="` + node + `" error="ARN is not mapped"`,
+		`msg="access denied" arn=arn:aws:sts::123456789012:assumed-role/node/i-1 error="identity is not mapped"`,
 	} {
 		expect(t, text, &fact.Fact{Op: fact.OpUnmapped, Holder: "role/node", HolderARN: node})
 	}
@@ -186,7 +271,8 @@ func TestSubscriptions(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(line("update", awsAuth, 200, flux+`"responseObject":`+mapped))
 	f.Add(line("list", deploys, 403, flux+forbid))
-	f.Add(line("create", `"apiGroup":"`+rbacGroup+`","resource":"rolebindings"`, 201, `"requestObject":{"metadata":{"name":"x"},"subjects":[{}]},`))
+	f.Add(line("create", rbacRef("rolebindings"), 201, `"requestObject":{"metadata":{"name":"x"},"subjects":[{}]},`))
+	f.Add(line(deleteCollection, rbacRef("roles"), 200, `"requestURI":"/?labelSelector=a",`))
 	f.Add(`time="2026-03-02T09:00:00Z" msg="access denied" arn="` + node + `" error="ARN is not mapped"`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := prod.Parse([]byte(text), logged); err != nil {

@@ -1,6 +1,7 @@
 package kubeaudit
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,17 +10,21 @@ import (
 	"holdfast/internal/core/fact"
 )
 
+const ana = "arn:aws:iam::123456789012:user/ana"
+
 // spellings holds one mapping in each way that the authenticator accepts.
 func spellings() []string {
 	return []string{
 		"- rolearn: " + node + "\n  username: system:node:{{EC2PrivateDNSName}}\n  groups:\n    - system:nodes\n",
-		"# nodes\r\n- \"groups\": [system:nodes]\r\n  roleARN: " + node + "\r\n  userName: 'system:node:{{EC2PrivateDNSName}}'\r\n- rolearn: not an ARN\r\n",
-		"[\n\t{\"rolearn\":\"" + strings.Replace(node, "/", `\/`, 1) + `","username":"system:node:{{EC2PrivateDNSName}}","groups":["system:nodes"]}]`,
+		"# nodes\r\n- \"groups\": [system:nodes]\r\n  roleARN: " + node +
+			"\r\n  userName: 'system:node:{{EC2PrivateDNSName}}'\r\n- rolearn: not an ARN\r\n",
+		"[\n\t{\"rolearn\":\"" + strings.Replace(node, "/", `\/`, 1) +
+			`","username":"system:node:{{EC2PrivateDNSName}}","groups":["system:nodes"]}]`,
+		"- rolearn: " + node + "\n  username: a\n  username: system:node:{{EC2PrivateDNSName}}\n  groups: [system:nodes]",
 	}
 }
 
 func TestEverySpellingIsOneMapping(t *testing.T) {
-	const ana = "arn:aws:iam::123456789012:user/ana"
 	want := fact.AuthMap{Mappings: []fact.Mapping{
 		{ARN: node, Username: "system:node:{{EC2PrivateDNSName}}", Groups: []string{"system:nodes"}}, {ARN: ana},
 	}}
@@ -30,15 +35,56 @@ func TestEverySpellingIsOneMapping(t *testing.T) {
 	}
 }
 
-func TestBrokenTextKeepsTheARNsThatItMeant(t *testing.T) {
-	for _, text := range []string{
-		"- rolearn: " + node + "\n username: a\n",
-		"rolearn: " + node,
-		"- rolearn: " + node + "\n  groups: hunter2",
+func TestAListThatDoesNotParseLosesOnlyItself(t *testing.T) {
+	for text, reason := range map[string]string{
+		"- rolearn: " + node + "\n username: a\n":          "mapRoles: line 1: ",
+		"rolearn: " + node:                                 "mapRoles: it is not a list",
+		"- rolearn: " + node + "\n  username: {{hunter2}}": "mapRoles: invalid map key",
 	} {
-		got := ParseAuthMap(text, "")
-		if !strings.HasPrefix(got.Broken, "mapRoles: ") || strings.Contains(got.Broken, "hunter2") || !cmp.Equal(got.Mappings, []fact.Mapping{{ARN: node}}) {
-			t.Errorf("%q: got %+v", text, got)
+		got := ParseAuthMap(text, "- userarn: "+ana)
+		if !strings.HasPrefix(got.Broken, reason) || strings.Contains(got.Broken, "hunter2") {
+			t.Errorf("%q: got %q", text, got.Broken)
+		}
+		want := fact.AuthMap{
+			Mappings: []fact.Mapping{{ARN: ana}},
+			Ignored:  []fact.IgnoredMapping{{Mapping: fact.Mapping{ARN: node}, Flaw: fact.FlawSyntax, List: "mapRoles"}},
+			Broken:   got.Broken,
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%q:\n%s", text, diff)
+		}
+	}
+}
+
+func TestAFlawedItemIsLostAlone(t *testing.T) {
+	const (
+		dev  = "arn:aws:iam::123456789012:role/dev"
+		good = "- rolearn: " + node + "\n"
+	)
+	for _, c := range []struct{ mapRoles, mapUsers, want string }{
+		{good + "- rolearn: " + dev + "\n  groups: developers", "", "wrong-type groups in mapRoles"},
+		{"- rolearn: " + dev + "\n  username: 12\n" + good, "", "wrong-type username in mapRoles"},
+		{good + "- rolearn: [" + dev + "]", "", "wrong-type rolearn in mapRoles"},
+		{good + "- " + dev, "", "wrong-type item in mapRoles"},
+		{good, "- rolearn: " + dev, "wrong-list rolearn in mapUsers"},
+		{good + "- userarn: " + dev, "", "wrong-list userarn in mapRoles"},
+		{"- rolearn: " + dev + "\n  rolearn: " + node, "", "repeated-key rolearn in mapRoles"},
+	} {
+		got := ParseAuthMap(c.mapRoles, c.mapUsers)
+		if !cmp.Equal(got.Mappings, []fact.Mapping{{ARN: node}}) || got.Broken != "" || len(got.Ignored) != 1 {
+			t.Errorf("%+v: got %+v", c, got)
+			continue
+		}
+		if m := got.Ignored[0]; m.ARN != dev || fmt.Sprintf("%s %s in %s", m.Flaw, m.Key, m.List) != c.want {
+			t.Errorf("%+v: got %+v", c, m)
+		}
+	}
+}
+
+func TestNothingIsMeantByAnEmptyListOrAComment(t *testing.T) {
+	for _, text := range []string{"", " \n", "[]", `""`, "null", "# - rolearn: " + node} {
+		if diff := cmp.Diff(fact.AuthMap{}, ParseAuthMap(text, text)); diff != "" {
+			t.Errorf("%q:\n%s", text, diff)
 		}
 	}
 }

@@ -42,11 +42,14 @@ func (r *filterRun) expect(want string) {
 func (r *filterRun) group(closer string) bool {
 	result, joiner := r.term(), ""
 	for token := r.next(); token != closer; token = r.next() {
-		if token != "&&" && token != "||" || joiner != "" && token != joiner {
+		isJoiner := token == "&&" || token == "||"
+		isMixed := joiner != "" && token != joiner
+		if !isJoiner || isMixed {
 			r.t.Fatalf("the pattern has %q after %q", token, joiner)
 		}
 		term := r.term()
-		if joiner = token; joiner == "&&" {
+		joiner = token
+		if joiner == "&&" {
 			result = result && term
 		} else {
 			result = result || term
@@ -97,7 +100,8 @@ func filterPasses(t *testing.T, pattern, line string) bool {
 	t.Helper()
 	r := &filterRun{t, filterToken.FindAllString(pattern, -1), json.RawMessage(line)}
 	if r.tokens[0] != "{" {
-		return !slices.ContainsFunc(r.tokens, func(phrase string) bool { return !strings.Contains(line, strings.Trim(phrase, `"`)) })
+		isMissing := func(phrase string) bool { return !strings.Contains(line, strings.Trim(phrase, `"`)) }
+		return !slices.ContainsFunc(r.tokens, isMissing)
 	}
 	r.expect("{")
 	result := r.group("}")
@@ -140,10 +144,12 @@ func TestFiltersPassEveryLineThatGivesAFact(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if len(facts) > 0 {
-				if needed++; !subscribed(t, e.Message) {
-					t.Errorf("%s: dropped %.400s", file, e.Message)
-				}
+			if len(facts) == 0 {
+				continue
+			}
+			needed++
+			if !subscribed(t, e.Message) {
+				t.Errorf("%s: dropped %.400s", file, e.Message)
 			}
 		}
 	}
@@ -152,10 +158,26 @@ func TestFiltersPassEveryLineThatGivesAFact(t *testing.T) {
 	}
 }
 
-func TestFiltersDropOrdinaryTraffic(t *testing.T) {
-	line := func(user, verb, object string, code int) string {
-		return fmt.Sprintf(`{"verb":%q,"user":{"username":%q},"objectRef":{%s},"responseStatus":{"code":%d}}`, verb, user, object, code)
+func line(user, verb, object string, code int) string {
+	const layout = `{"verb":%q,"user":{"username":%q},"objectRef":{%s},"responseStatus":{"code":%d}}`
+	return fmt.Sprintf(layout, verb, user, object, code)
+}
+
+func TestFiltersPassADeleteCollectionThatCanTakeAccessAway(t *testing.T) {
+	for object, want := range map[string]bool{
+		`"resource":"rolebindings","apiGroup":"rbac.authorization.k8s.io"`: true,
+		`"resource":"configmaps","namespace":"kube-system"`:                true,
+		`"resource":"configmaps","namespace":"shop"`:                       false,
+		`"resource":"pods","namespace":"kube-system"`:                      false,
+	} {
+		text := line("system:serviceaccount:kube-system:namespace-controller", "deletecollection", object, 200)
+		if got := subscribed(t, text); got != want {
+			t.Errorf("%s: passed is %t", object, got)
+		}
 	}
+}
+
+func TestFiltersDropOrdinaryTraffic(t *testing.T) {
 	const flux = "system:serviceaccount:team:flux"
 	for _, ordinary := range []string{
 		line(flux, "list", `"resource":"pods"`, 200),

@@ -1,6 +1,7 @@
 package kubeaudit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -98,7 +99,8 @@ func (l authList) readItem(data json.RawMessage) fact.IgnoredMapping {
 		return m
 	}
 	if wrongType, found := errors.AsType[*json.UnmarshalTypeError](err); found {
-		m.Flaw, m.Key = fact.FlawWrongType, wrongType.Field
+		m.Flaw = fact.FlawWrongType
+		m.Key = cmp.Or(wrongType.Field, "item") // the item itself may be a word and not a map
 		m.Groups = slices.DeleteFunc(m.Groups, func(group string) bool { return group == "" })
 		if m.ARN == "" {
 			m.ARN = mappedARN.FindString(string(data))

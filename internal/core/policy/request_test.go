@@ -1,0 +1,60 @@
+package policy
+
+import "testing"
+
+func TestActionOf(t *testing.T) {
+	for call, want := range map[string]string{
+		"s3:ListBuckets":                       "s3:ListAllMyBuckets",
+		"s3:ListObjectsV2":                     "s3:ListBucket",
+		"s3:HeadObject":                        "s3:GetObject",
+		"s3:GetBucketEncryption":               "s3:GetEncryptionConfiguration",
+		"s3:DeleteBucketLifecycle":             "s3:PutLifecycleConfiguration",
+		"s3:ListBucketMetricsConfigurations":   "s3:GetMetricsConfiguration",
+		"s3:DeleteBucketPolicy":                "s3:DeleteBucketPolicy",
+		"lambda:UpdateFunctionCode20150331v2":  "lambda:UpdateFunctionCode",
+		"lambda:GetLayerVersionByArn20181031":  "lambda:GetLayerVersion",
+		"lambda:Invoke":                        "lambda:InvokeFunction",
+		"cloudfront:GetInvalidation2020_05_31": "cloudfront:GetInvalidation",
+		"apigateway:GetRestApis":               "apigateway:GET",
+		"apigateway:UpdateStage":               "apigateway:PATCH",
+		"monitoring:PutMetricAlarm":            "cloudwatch:PutMetricAlarm",
+		"sqs:SendMessageBatch":                 "sqs:SendMessage",
+		"wafv2:ListWebACLs":                    "wafv2:ListWebACLs",
+		"no action":                            "no action",
+	} {
+		if got := ActionOf(call); got != want || ActionOf(got) != got {
+			t.Errorf("%s: got %s, and then %s; want %s", call, got, ActionOf(got), want)
+		}
+	}
+}
+
+func TestAResourceThatIsKnownByName(t *testing.T) {
+	const (
+		iam     = "arn:aws:iam::123456789012:"
+		secrets = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:"
+		role    = iam + "role/web"
+		secret  = secrets + "prod/db"
+	)
+	for _, c := range []struct {
+		pattern, resource string
+		want              Decision
+	}{
+		{role, role, Allowed},
+		{iam + "role/w*", role, Allowed},
+		{iam + "role/service-role/web", role, Allowed},
+		{iam + "role/*/web", role, Allowed},
+		{iam + "role/team/*", role, Undecided},
+		{iam + "role/team/api", role, NotAllowed},
+		{iam + "user/web", role, NotAllowed},
+		{secret + "-AbCd12", secret, Allowed},
+		{secret + "-??????", secret, Allowed},
+		{secrets + "prod/*", secret, Allowed},
+		{secrets + "prod/api-AbCd12", secret, NotAllowed},
+		{secret, secret, NotAllowed},
+	} {
+		rights := Rights{Policies: []Named{{Document: parse(t, allow("*", c.pattern))}}}
+		if got := rights.Evaluate(Request{Action: "a:B", Resource: c.resource, ByName: true}).Decision; got != c.want {
+			t.Errorf("%s on %s: got %s, want %s", c.pattern, c.resource, got, c.want)
+		}
+	}
+}
