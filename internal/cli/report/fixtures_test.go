@@ -19,7 +19,7 @@ const (
 
 	// The manifest is not indented, and its command has line breaks inside quotes.
 	manifest     = "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nrules:\n- apiGroups: [\"\"]\n  verbs: [\"list\"]"
-	patchCommand = `  kubectl patch role.iam.aws.upbound.io node --type=json -p '[{"op":"remove",  "path":"/spec/forProvider/managedPolicyArns"}]'`
+	patchCommand = `kubectl patch role.iam.aws.upbound.io node --type=json -p '[{"op":"remove",  "path":"/spec/forProvider/managedPolicyArns"}]'`
 	applyCommand = "printf %s 'kind: ClusterRole\nmetadata:\n  name: \"a-name-that-is-long-enough-to-pass-the-edge-of-a-narrow-terminal\"\n' | kubectl apply -f -"
 )
 
@@ -49,17 +49,26 @@ func scanned(findings ...finding.Finding) *finding.Report {
 	}
 }
 
+func prose(text string) finding.Step   { return finding.Step{Kind: finding.ProseStep, Text: text} }
+func warning(text string) finding.Step { return finding.Step{Kind: finding.WarningStep, Text: text} }
+func command(text string) finding.Step { return finding.Step{Kind: finding.CommandStep, Text: text} }
+
+func code(language, text string) finding.Step {
+	return finding.Step{Kind: finding.CodeStep, Language: language, Text: text}
+}
+
 // flap is absent three times within an hour, for 28 seconds each.
 func flap() finding.Finding {
 	f := finding.Finding{
 		Schema: finding.Schema, ID: "f1a900000001", Revision: 1, Kind: finding.Flap, Status: finding.Open, Severity: finding.High,
 		Confidence: finding.Confirmed, Account: account, Tool: "crossplane", FirstSeen: at("09:10:00"), LastSeen: at("10:10:28"),
 		Summary: "role/node keeps losing AmazonEKS_CNI_Policy: 3 times, for 1 min 24 s in all (1 call denied).",
-		Cause:   "One object lists the role's policies, and strips the others at each reconcile. Check with `kubectl get role.iam.aws.upbound.io node -o yaml`.",
-		Fix:     "Remove the list:\n" + patchCommand + "\nThen attach each policy on its own.",
 		Losses:  []finding.Loss{{Holder: "role/node", Grant: "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy", State: finding.Present, Removals: 3, SecondsWithout: 84}},
 		Impact:  finding.Impact{Denied: 1, Actions: []string{"ec2:createnetworkinterface"}},
 	}
+	f.SetCause(finding.Steps{prose("One object lists the role's policies, and strips the others at each reconcile. " +
+		"Check with `kubectl get role.iam.aws.upbound.io node -o yaml`.")})
+	f.SetFix(finding.Steps{prose("Remove the list:"), command(patchCommand), prose("Then attach each policy on its own.")})
 	for i, clock := range []string{"09:10:00", "09:40:00", "10:10:00"} {
 		span := finding.Span{From: at(clock), To: at(clock).Add(28 * time.Second), RemovedBy: "crossplane as role/deploy", RestoredBy: "cli as user/ana"}
 		f.Losses[0].Timeline = append(f.Losses[0].Timeline, span)
@@ -73,14 +82,14 @@ func flap() finding.Finding {
 
 // narrowed still lasts, and has the optional parts of a finding.
 func narrowed() finding.Finding {
-	return finding.Finding{
+	f := finding.Finding{
 		Schema: finding.Schema, ID: "9a2200000002", Revision: 3, Kind: finding.RevokedInUse, Status: finding.Dismissed, Severity: finding.Medium,
 		Confidence: finding.Possible, Account: account, AccountName: "prod", Tool: "terraform", FirstSeen: at("09:30:00"), LastSeen: at("09:50:00"),
 		Summary: "serviceaccount/team/reporter lost part of its rights.", Owner: "team", Remover: "platform",
-		Cause: "The role was replaced.\nBefore: {\"Action\": \"list\"}\nAfter: nothing", Fix: "Apply this:\n" + manifest + "\nThen deploy again.",
 		Losses: []finding.Loss{
 			{Holder: "serviceaccount/team/reporter", Grant: "clusterrolebinding/reporter", State: finding.Present, Removals: 1, SecondsWithout: 2460,
-				Command: applyCommand, Timeline: []finding.Span{{From: at("09:30:00"), RemovedBy: "terraform as role/deploy"}}},
+				Command: applyCommand, Steps: finding.Steps{warning("This cannot be undone."), command(applyCommand)},
+				Timeline: []finding.Span{{From: at("09:30:00"), RemovedBy: "terraform as role/deploy"}}},
 			{Holder: "serviceaccount/team/reporter", Grant: "cluster/prod", State: finding.Unknown, Removals: 1,
 				Timeline: []finding.Span{{From: at("09:45:00"), Uncertain: true}}},
 		},
@@ -90,6 +99,9 @@ func narrowed() finding.Finding {
 		Muted:     "planned migration",
 		Dismissal: finding.Dismissal{Time: at("10:00:00"), By: "user/ana", Reason: "meant"},
 	}
+	f.SetCause(finding.Steps{prose("The role was replaced. Before:"), code("json", `{"Action": "list"}`)})
+	f.SetFix(finding.Steps{prose("Apply this:"), code("yaml", manifest), prose("Then deploy again.")})
+	return f
 }
 
 // sweep took one policy off n roles. The first half have it back.
@@ -134,7 +146,9 @@ func everywhere(text string) *finding.Report {
 	r.Findings = slices.Repeat(r.Findings, 12)
 	r.Findings[0].Losses = slices.Repeat(f.Losses, 14)
 	r.Findings[1].Status, r.Findings[2].Status = finding.Dismissed, finding.Withdrawn
-	r.Findings[3].Fix = "Run:\n  " + strings.ReplaceAll(text, "\n", "\n  ")
+	r.Findings[3].FixSteps = finding.Steps{warning(text), command(text), code(text, text)}
+	r.Findings[5].CauseSteps, r.Findings[5].FixSteps = nil, nil // as table format 1 stored it
+	r.Findings[5].Losses = []finding.Loss{{Holder: fact.Holder(text), Command: "echo '" + text + "\n'"}}
 	r.Findings[4].Losses = []finding.Loss{{Holder: fact.Holder(text), Grant: fact.Grant("arn:aws:iam::aws:policy/" + text), Removals: 1}}
 	return &r
 }

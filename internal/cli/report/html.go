@@ -31,6 +31,10 @@ const (
 	axisTicks     = 8
 )
 
+// securityPolicy lets the page load nothing, and run only its own style and script.
+const securityPolicy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; " +
+	"style-src %s; script-src %s"
+
 // page is what the templates in page/ show.
 type page struct {
 	*finding.Report
@@ -64,7 +68,8 @@ type card struct {
 	Key          []presence
 	Absences     []absence
 	MoreAbsences int
-	Mend         field // the commands under their title
+	MendTitle    string
+	Mend         finding.Steps
 }
 
 type lane struct {
@@ -87,8 +92,9 @@ type absence struct {
 
 func asHTML(r *finding.Report) (string, error) {
 	t, err := template.New("").Funcs(template.FuncMap{
-		"stamp": finding.Stamp, "count": finding.Count, "blocks": blocks, "phrases": phrases, "remarks": remarks,
-		"standing": (*finding.Finding).Standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts, "grant": grantName, "caller": caller, "length": length,
+		"stamp": finding.Stamp, "count": finding.Count, "phrases": phrases, "remarks": remarks,
+		"standing": (*finding.Finding).Standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts,
+		"grant": grantName, "caller": caller, "length": length, "oneLine": finding.OneLine,
 	}).ParseFS(templates, "page/*.html")
 	if err != nil {
 		return "", err
@@ -96,8 +102,9 @@ func asHTML(r *finding.Report) (string, error) {
 	style, script := unixLines(pageStyle), unixLines(pageScript)
 	p := page{
 		Report: r, Title: tally(r), Warning: incomplete(r), Period: period(r.Coverage.From, r.Coverage.To),
-		Covered: coverage(r, 1000), Filters: filters(r.Findings), Style: template.CSS(style), Script: template.JS(script),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src %s", digest(style), digest(script)),
+		Covered: coverage(r, 1000), Filters: filters(r.Findings),
+		Style: template.CSS(style), Script: template.JS(script),
+		Policy: fmt.Sprintf(securityPolicy, digest(style), digest(script)),
 	}
 	for i := range r.Findings {
 		c := newCard(&r.Findings[i], r.EvaluatedAt)
@@ -130,7 +137,9 @@ func filters(findings []finding.Finding) []filter {
 			labels[c.Value] = c.Label
 		}
 		values := slices.Sorted(maps.Keys(counts))
-		slices.SortStableFunc(values, func(a, b string) int { return finding.Severity(b).Rank() - finding.Severity(a).Rank() })
+		slices.SortStableFunc(values, func(a, b string) int { // only severities have a rank
+			return finding.Severity(b).Rank() - finding.Severity(a).Rank()
+		})
 		m := filter{Name: name, Label: label}
 		for _, value := range values {
 			m.Choices = append(m.Choices, choice{value, fmt.Sprintf("%s · %d", labels[value], counts[value])})
@@ -150,9 +159,7 @@ func newCard(f *finding.Finding, evaluated time.Time) card {
 	top, rest := topLosses(f, drawnLanes)
 	all := slices.Concat(top, rest)
 	c := card{Finding: f, Particulars: particulars(f), Undrawn: rest}
-	if list := commands(all); len(list) > 0 {
-		c.Mend = field{mendTitle(f, list), strings.Join(list, "\n")}
-	}
+	c.MendTitle, c.Mend = mendTitle(f, all), f.Mends(all)
 	for i, l := range top {
 		c.Lanes = append(c.Lanes, lane{Loss: l, NewHolder: i == 0 || l.Holder != top[i-1].Holder})
 	}
@@ -179,15 +186,18 @@ func (c *card) draw(t timeline) {
 			if s.presence == present {
 				c.Overview = slices.Insert(c.Overview, 0, m)
 			} else {
-				c.Overview, m.Label = append(c.Overview, m), story(s.span)
+				c.Overview = append(c.Overview, m)
+				m.Label = story(s.span)
 			}
-			if l.Marks = append(l.Marks, m); !slices.Contains(c.Key, s.presence) {
+			l.Marks = append(l.Marks, m)
+			if !slices.Contains(c.Key, s.presence) {
 				c.Key = append(c.Key, s.presence)
 			}
 		}
 	}
 	for _, e := range t.denials {
-		c.Denials = append(c.Denials, mark{X: percent(t.at(e.Time)), Label: e.EventName + " denied at " + finding.Stamp(e.Time)})
+		label := finding.OneLine(e.EventName) + " denied at " + finding.Stamp(e.Time)
+		c.Denials = append(c.Denials, mark{X: percent(t.at(e.Time)), Label: label})
 	}
 	for _, tick := range t.ticks(axisTicks) {
 		c.Ticks = append(c.Ticks, mark{X: percent(tick.at), Label: tick.label})
@@ -200,10 +210,10 @@ func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 func story(s finding.Span) string {
 	text := "Lost at " + finding.Stamp(s.From) + " (" + length(s) + ")"
 	if s.RemovedBy != "" {
-		text += "\nRemoved by " + s.RemovedBy
+		text += "\nRemoved by " + finding.OneLine(s.RemovedBy)
 	}
 	if s.RestoredBy != "" {
-		text += "\nRestored by " + s.RestoredBy
+		text += "\nRestored by " + finding.OneLine(s.RestoredBy)
 	}
 	return text
 }

@@ -19,6 +19,9 @@ import (
 )
 
 func TestPageInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs Chromium")
+	}
 	browser := startChromium(t)
 	t.Run("one finding", func(t *testing.T) { testOneFinding(browser, t) })
 	t.Run("200 findings", func(t *testing.T) { testFilters(browser, t) })

@@ -37,22 +37,19 @@ func asMarkdown(r *finding.Report) string {
 }
 
 func (t *ticket) finding(f *finding.Finding, evaluated time.Time) {
-	t.heading(2, fmt.Sprintf("%s %s, %s", strings.ToUpper(string(f.Severity)), f.Kind, f.Standing()))
+	t.heading(2, severityAndKind(f)+", "+f.Standing())
 	t.block(inline(f.Summary))
 	for _, remark := range remarks(f) {
 		t.block("> " + inline(remark))
 	}
 	t.fields(particulars(f))
-	t.prose("Cause ("+string(f.Confidence)+")", f.Cause)
-	t.prose("Fix", f.Fix)
+	t.steps("Cause ("+string(f.Confidence)+")", f.CauseAsSteps())
+	t.steps("Fix", f.FixAsSteps())
 	if top, rest := topLosses(f, shownLosses); len(top) > 0 {
 		t.heading(3, "Lost")
 		t.fence("text", strings.Join(drawLosses(f, top, evaluated, chartCells, false), "\n"))
 		t.block(inline(moreLosses(f, rest)))
-		if shown := commands(top); len(shown) > 0 {
-			t.heading(3, mendTitle(f, shown))
-			t.fence("sh", strings.Join(shown, "\n"))
-		}
+		t.steps(mendTitle(f, top), f.Mends(top))
 	}
 	var restores []string
 	for _, r := range f.Restores {
@@ -91,8 +88,10 @@ func (t *ticket) unexplained(removals []finding.Removal) {
 	t.heading(2, finding.Count(len(removals), "removal")+" that no rule explains")
 	rows := [][]string{{"Time", "Account", "Holder", "Grant", "Now", "Event", "By", "Event id"}}
 	for _, r := range removals {
-		rows = append(rows, []string{finding.Stamp(r.Time), r.Account, string(r.Holder), string(r.Grant), string(r.State), r.EventName,
-			string(r.Tool) + " as " + caller(r.Actor, r.Account), r.EventID})
+		by := string(r.Tool) + " as " + caller(r.Actor, r.Account)
+		rows = append(rows, []string{
+			finding.Stamp(r.Time), r.Account, string(r.Holder), string(r.Grant), string(r.State), r.EventName, by, r.EventID,
+		})
 	}
 	t.table(rows)
 }
@@ -144,22 +143,28 @@ func (t *ticket) table(rows [][]string) {
 		for _, cell := range row {
 			cells = append(cells, inline(strings.ReplaceAll(cell, "|", `\u007c`)))
 		}
-		if lines = append(lines, "| "+strings.Join(cells, " | ")+" |"); i == 0 {
+		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
+		if i == 0 {
 			lines = append(lines, "|"+strings.Repeat("---|", len(row)))
 		}
 	}
 	t.block(strings.Join(lines, "\n"))
 }
 
-func (t *ticket) prose(title, text string) {
-	if text != "" {
+func (t *ticket) steps(title string, steps finding.Steps) {
+	if len(steps) > 0 {
 		t.heading(3, title)
 	}
-	for _, b := range blocks(text) {
-		if b.Code {
-			t.fence("", b.Text)
-		} else {
-			t.block(inline(b.Text))
+	for _, step := range steps {
+		switch step.Kind {
+		case finding.CommandStep:
+			t.fence("sh", step.Text)
+		case finding.CodeStep:
+			t.fence(languageName.FindString(step.Language), step.Text)
+		case finding.WarningStep:
+			t.block("> **Warning:** " + inline(step.Text))
+		default:
+			t.block(inline(step.Text))
 		}
 	}
 }
@@ -173,7 +178,9 @@ func (t *ticket) fence(language, text string) {
 func backticks(text string, least int) string {
 	run := 0
 	for _, c := range text {
-		if run++; c != '`' {
+		if c == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		least = max(least, run+1)
@@ -182,7 +189,8 @@ func backticks(text string, least int) string {
 }
 
 var (
-	wordParts = regexp.MustCompile(`^(\(?)(.+?)([.,;:)]*)$`)
+	languageName = regexp.MustCompile(`^[a-z]+$`)
+	wordParts    = regexp.MustCompile(`^(\(?)(.+?)([.,;:)]*)$`)
 	// An ordinary word, or a number, time or version.
 	harmless  = regexp.MustCompile(`^([\pL\pN]+(['-][\pL\pN]+)*|\d+([.,:]\d+)+Z?)$`)
 	reference = regexp.MustCompile(`(?i)gh-\d`)

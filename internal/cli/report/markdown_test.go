@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"holdfast/internal/cli/report"
+	"holdfast/internal/core/finding"
 )
 
 // parsed is a document as a GitHub-flavoured parser sees it.
@@ -87,11 +88,12 @@ func TestTextFromALogAddsNoMarkdown(t *testing.T) {
 
 func TestFencesHoldCodeExactly(t *testing.T) {
 	f := narrowed()
-	f.Losses[1].Command = "echo '\n```\n@octocat\n````'"
+	const awkward = "echo '\n```\n@octocat\n````'"
+	f.Losses[1].Steps = finding.Steps{command(awkward)}
 	fences := parse(render(t, "markdown", scanned(flap(), f), report.Options{})).fences
-	for _, code := range []string{patchCommand, manifest, applyCommand + "\n" + f.Losses[1].Command} {
-		if !slices.Contains(fences, code+"\n") {
-			t.Errorf("no fence holds exactly %q", code)
+	for _, block := range []string{patchCommand, manifest, applyCommand, awkward} {
+		if !slices.Contains(fences, block+"\n") {
+			t.Errorf("no fence holds exactly %q", block)
 		}
 	}
 }

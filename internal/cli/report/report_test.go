@@ -107,7 +107,7 @@ func TestCodeCanBePastedFromANarrowTerminal(t *testing.T) {
 
 func TestProseWrapsOnlyInATerminal(t *testing.T) {
 	f := flap()
-	f.Cause = strings.TrimSpace(strings.Repeat("wörd ", 100))
+	f.SetCause(finding.Steps{prose(strings.TrimSpace(strings.Repeat("wörd ", 100)))})
 	has(t, render(t, "text", scanned(f), report.Options{}), "\n"+f.Cause+"\n")
 	out := render(t, "text", scanned(f), narrow)
 	for line := range strings.SplitSeq(out, "\n") {
@@ -155,10 +155,11 @@ func TestEveryOneOfManyFindingsIsNamedInOrder(t *testing.T) {
 			t.Errorf("%s at width %d shows %d in full, want %d", c.format, c.options.Width, n, c.full)
 		}
 		for _, f := range r.Findings {
-			var found bool
-			if _, out, found = strings.Cut(out, f.ID); !found {
+			_, rest, found := strings.Cut(out, f.ID)
+			if !found {
 				t.Fatalf("%s: %s is missing or out of order", c.format, f.ID)
 			}
+			out = rest
 		}
 	}
 }
@@ -227,16 +228,37 @@ func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 	}
 }
 
-func TestOnlyProseAndCommandsMayStartALine(t *testing.T) {
+func TestOnlyABlockMayStartALine(t *testing.T) {
 	r := everywhere("a\nforged")
-	for i := range r.Findings {
-		f := &r.Findings[i]
-		f.Cause, f.Fix = "", ""
-		for j := range f.Losses {
-			f.Losses[j].Command = ""
-		}
-	}
+	r.Findings[3].FixSteps = nil
 	lacks(t, strings.ToLower(render(t, "text", r, narrow)), "\nforged")
+	lacks(t, strings.ToLower(render(t, "markdown", r, narrow)), "\nforged")
+}
+
+func TestTextStoredWithoutStepsIsOnlyProse(t *testing.T) {
+	f := flap()
+	f.CauseSteps, f.FixSteps = nil, nil
+	f.Cause, f.Fix = "It was denied on a\n  forged --by cause", "Check `forged inline`:\n---\nforged: yaml"
+	f.Losses[0].Command = "aws iam put-role-policy --policy-name 'a\nforged command'"
+	r := scanned(f)
+	forPeople(t, r, func(t *testing.T, out string) {
+		has(t, out, "cause", "inline", "yaml", "put-role-policy")
+		lacks(t, out, "\nforged", "\n  forged", "<pre", "<code>forged", "`forged inline`", "```sh")
+	})
+}
+
+func TestAWarningStandsRightBeforeItsCommand(t *testing.T) {
+	f := sweep(4)
+	for i := 2; i < 4; i++ {
+		f.Losses[i].Steps = finding.Steps{warning("For good."), command("switch-mode"), command(f.Losses[i].Command)}
+	}
+	out := render(t, "markdown", scanned(f), report.Options{})
+	has(t, out, "> **Warning:** For good.\n\n```sh\nswitch-mode\n```\n\n```sh\n"+f.Losses[2].Command+"\n"+f.Losses[3].Command)
+	forPeople(t, scanned(f), func(t *testing.T, out string) {
+		if n := strings.Count(out, "switch-mode"); n != 1 {
+			t.Errorf("the command that two losses share is printed %d times", n)
+		}
+	})
 }
 
 func TestJSONKeepsEveryValue(t *testing.T) {

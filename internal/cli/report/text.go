@@ -93,7 +93,8 @@ func (t *terminal) heading(text string) { t.line("\n" + t.ink.paint(bold, findin
 func (t *terminal) rule(s style, title, detail string) {
 	title, detail = finding.OneLine(title), finding.OneLine(detail)
 	fill := max(0, t.width-utf8.RuneCountInString(title+detail)-4)
-	t.line(t.ink.paint(dim, "━━ ") + t.ink.paint(s, title) + detail + t.ink.paint(dim, strings.TrimRight(" "+strings.Repeat("━", fill), " ")))
+	tail := strings.TrimRight(" "+strings.Repeat("━", fill), " ")
+	t.line(t.ink.paint(dim, "━━ ") + t.ink.paint(s, title) + detail + t.ink.paint(dim, tail))
 }
 
 // paragraph wraps text after a label, and hangs later lines under its start. It never breaks a word, or a command
@@ -132,15 +133,22 @@ func (t *terminal) fields(fields []field) {
 	}
 }
 
-func (t *terminal) prose(title, text string) {
-	if text != "" {
+// steps writes a cause, a fix or a mend. A block has an empty line on each side, which wrapped prose never has.
+func (t *terminal) steps(title string, steps finding.Steps) {
+	if len(steps) > 0 {
 		t.heading(title)
 	}
-	for _, b := range blocks(text) {
-		if b.Code {
-			t.verbatim(b.Text)
-		} else {
-			t.paragraph("", plain, b.Text)
+	for i, step := range steps {
+		if i > 0 && (step.IsBlock() || steps[i-1].IsBlock()) {
+			t.line("")
+		}
+		switch {
+		case step.IsBlock():
+			t.verbatim(step.Text)
+		case step.Kind == finding.WarningStep:
+			t.paragraph("", bold+";"+yellow, step.Paragraph())
+		default:
+			t.paragraph("", plain, step.Text)
 		}
 	}
 }
@@ -152,15 +160,15 @@ func (t *terminal) more(n int) {
 }
 
 func (t *terminal) finding(f *finding.Finding, evaluated time.Time) {
-	t.rule(severityStyle(f.Severity), strings.ToUpper(string(f.Severity))+" "+string(f.Kind), ", "+f.Standing())
+	t.rule(severityStyle(f.Severity), severityAndKind(f), ", "+f.Standing())
 	t.paragraph("", bold, f.Summary)
 	for _, remark := range remarks(f) {
 		t.paragraph("", yellow, remark)
 	}
 	t.line("")
 	t.fields(particulars(f))
-	t.prose("Cause ("+string(f.Confidence)+")", f.Cause)
-	t.prose("Fix", f.Fix)
+	t.steps("Cause ("+string(f.Confidence)+")", f.CauseAsSteps())
+	t.steps("Fix", f.FixAsSteps())
 	t.losses(f, evaluated)
 	if len(f.Restores) > 0 {
 		t.heading("Automatic restore")
@@ -185,10 +193,7 @@ func (t *terminal) losses(f *finding.Finding, evaluated time.Time) {
 	if more := moreLosses(f, rest); more != "" {
 		t.paragraph("  ", yellow, more)
 	}
-	if shown := commands(top); len(shown) > 0 {
-		t.heading(mendTitle(f, shown))
-		t.verbatim(strings.Join(shown, "\n"))
-	}
+	t.steps(mendTitle(f, top), f.Mends(top))
 }
 
 // evidence names an actor only where it changes, which keeps a record to one short line.
@@ -211,7 +216,8 @@ func (t *terminal) evidence(f *finding.Finding) {
 			colour = magenta
 		}
 		name := fmt.Sprintf("%-*s", width, finding.OneLine(call(e)))
-		t.line("    " + t.ink.paint(dim, finding.Stamp(e.Time)) + "  " + t.ink.paint(colour, name) + "  " + t.ink.paint(dim, finding.OneLine(e.EventID)))
+		when, id := t.ink.paint(dim, finding.Stamp(e.Time)), t.ink.paint(dim, finding.OneLine(e.EventID))
+		t.line("    " + when + "  " + t.ink.paint(colour, name) + "  " + id)
 	}
 	t.more(more)
 }
@@ -223,8 +229,9 @@ func (t *terminal) briefly(findings []finding.Finding) {
 	t.rule(bold, finding.Count(len(findings), "more finding"), "")
 	for i := range findings {
 		f := &findings[i]
-		t.line(t.ink.paint(severityStyle(f.Severity), finding.OneLine(strings.ToUpper(string(f.Severity))+" "+string(f.Kind))) +
-			finding.OneLine(", "+f.Standing()) + t.ink.paint(dim, finding.OneLine("  "+f.Where()+"  "+f.ID)))
+		label := t.ink.paint(severityStyle(f.Severity), finding.OneLine(severityAndKind(f)))
+		place := t.ink.paint(dim, finding.OneLine("  "+f.Where()+"  "+f.ID))
+		t.line(label + finding.OneLine(", "+f.Standing()) + place)
 		t.paragraph("  ", plain, f.Summary)
 	}
 	t.line("")
@@ -238,8 +245,9 @@ func (t *terminal) unexplained(removals []finding.Removal) {
 	}
 	t.rule(bold, finding.Count(len(removals), "removal")+" that no rule explains", "")
 	for _, r := range removals {
-		t.paragraph(finding.Stamp(r.Time)+"  ", plain, fmt.Sprintf("%s in %s lost %s (now %s): %s by %s as %s, event %s",
-			r.Holder, r.Account, r.Grant, r.State, r.EventName, r.Tool, caller(r.Actor, r.Account), r.EventID))
+		text := fmt.Sprintf("%s in %s lost %s (now %s): %s by %s as %s, event %s",
+			r.Holder, r.Account, r.Grant, r.State, r.EventName, r.Tool, caller(r.Actor, r.Account), r.EventID)
+		t.paragraph(finding.Stamp(r.Time)+"  ", plain, text)
 	}
 	t.line("")
 }

@@ -46,17 +46,21 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	lasting := false
 	for _, l := range f.Losses {
 		for _, s := range l.Timeline {
-			if times = append(times, s.From, s.To); s.To.IsZero() {
-				times, lasting = append(times, f.LastSeen), true
+			times = append(times, s.From, s.To)
+			if s.To.IsZero() {
+				times = append(times, f.LastSeen)
+				lasting = true
 			}
 		}
 	}
 	for _, e := range f.Evidence {
 		if e.Denied {
-			t.denials, times = append(t.denials, e), append(times, e.Time)
+			t.denials = append(t.denials, e)
+			times = append(times, e.Time)
 		}
 	}
-	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) == 0 {
 		return t, false
 	}
 	first, last := slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
@@ -105,13 +109,18 @@ func (t timeline) lane(l finding.Loss) []stretch {
 	return lane
 }
 
+// roundSteps are the distances between ticks that are shorter than a day.
+var roundSteps = []time.Duration{
+	5 * time.Second, 10 * time.Second, 15 * time.Second, 30 * time.Second,
+	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+}
+
 // ticks returns at most limit round times, in UTC.
 func (t timeline) ticks(limit int) []tick {
-	const second, minute, hour = time.Second, time.Minute, time.Hour
 	least := t.to.Sub(t.from) / time.Duration(limit)
 	step := (least/day + 1) * day
-	for _, round := range []time.Duration{5 * second, 10 * second, 15 * second, 30 * second, minute, 2 * minute, 5 * minute,
-		10 * minute, 15 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour} {
+	for _, round := range roundSteps {
 		if round > least {
 			step = round
 			break
@@ -119,7 +128,7 @@ func (t timeline) ticks(limit int) []tick {
 	}
 	layout := "15:04"
 	switch {
-	case step < minute:
+	case step < time.Minute:
 		layout = time.TimeOnly
 	case step >= day:
 		layout = "Jan 2"
@@ -127,7 +136,7 @@ func (t timeline) ticks(limit int) []tick {
 	var ticks []tick
 	for at := t.from.UTC().Truncate(step).Add(step); at.Before(t.to) && len(ticks) < limit; at = at.Add(step) {
 		label := at.Format(layout)
-		if step >= minute && at.Truncate(day).Equal(at) {
+		if step >= time.Minute && at.Truncate(day).Equal(at) {
 			label = at.Format("Jan 2")
 		}
 		ticks = append(ticks, tick{t.at(at), label})

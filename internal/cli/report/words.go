@@ -68,8 +68,13 @@ func coverage(r *finding.Report, limit int) []field {
 			read += "; " + quantity(r.Read.Skipped, "other file") + " skipped"
 		}
 	}
-	return filled(field{"Read", read}, field{"Accounts", finding.List(c.Accounts, limit)}, field{"Regions", finding.List(c.Regions, limit)},
-		field{"Clusters", finding.List(c.Clusters, limit)}, field{"Times", period(c.From, c.To)})
+	return filled(
+		field{"Read", read},
+		field{"Accounts", finding.List(c.Accounts, limit)},
+		field{"Regions", finding.List(c.Regions, limit)},
+		field{"Clusters", finding.List(c.Clusters, limit)},
+		field{"Times", period(c.From, c.To)},
+	)
 }
 
 // quantity is finding.Count with the thousands marked.
@@ -107,7 +112,8 @@ func particulars(f *finding.Finding) []field {
 		}
 	}
 	remover := finding.List(distinct(removers), 3)
-	if remover == "" && f.Actor != "" && slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.Removals > 0 }) {
+	wasRemoved := slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.Removals > 0 })
+	if remover == "" && f.Actor != "" && wasRemoved { // an alert has no timelines
 		remover = string(f.Tool) + " as " + f.Actor
 	}
 	cluster := f.Cluster.Name
@@ -118,10 +124,17 @@ func particulars(f *finding.Finding) []field {
 	if impact != "" && len(f.Impact.Actions) > 0 {
 		impact += ": " + finding.List(f.Impact.Actions, 3)
 	}
-	return filled(field{"When", period(f.FirstSeen, f.LastSeen)}, field{"Account", f.Where()}, field{"Cluster", cluster},
-		field{"Removed by", remover}, field{"Restored by", finding.List(distinct(restorers), 3)},
-		field{"From stack", f.Remover}, field{"Owner", f.Owner}, field{"Impact", impact},
-		field{"Finding", fmt.Sprintf("%s, revision %d", f.ID, f.Revision)})
+	return filled(
+		field{"When", period(f.FirstSeen, f.LastSeen)},
+		field{"Account", f.Where()},
+		field{"Cluster", cluster},
+		field{"Removed by", remover},
+		field{"Restored by", finding.List(distinct(restorers), 3)},
+		field{"From stack", f.Remover},
+		field{"Owner", f.Owner},
+		field{"Impact", impact},
+		field{"Finding", fmt.Sprintf("%s, revision %d", f.ID, f.Revision)},
+	)
 }
 
 // distinct drops empty and repeated strings, and keeps the order.
@@ -130,7 +143,8 @@ func distinct(all []string) []string {
 	var out []string
 	for _, s := range all {
 		if !seen[s] {
-			seen[s], out = true, append(out, s)
+			seen[s] = true
+			out = append(out, s)
 		}
 	}
 	return out
@@ -147,20 +161,14 @@ func remarks(f *finding.Finding) []string {
 		lines = append(lines, fmt.Sprintf("Dismissed by %s at %s: %s", d.By, finding.Stamp(d.Time), d.Reason))
 	case finding.Withdrawn:
 		lines = append(lines, f.Withdrawal())
+	case finding.Open, finding.Resolved:
 	}
 	return lines
 }
 
 // topLosses splits a finding's losses at a limit. Those that last come first, so that a cap keeps them.
 func topLosses(f *finding.Finding, limit int) (top, rest []finding.Loss) {
-	var lasting, mended []finding.Loss
-	for _, l := range f.Losses {
-		if l.Lasts() {
-			lasting = append(lasting, l)
-		} else {
-			mended = append(mended, l)
-		}
-	}
+	lasting, mended := f.LastingLosses()
 	return split(append(lasting, mended...), limit)
 }
 
@@ -177,15 +185,6 @@ func grantName(l finding.Loss) string {
 	return string(l.Grant)
 }
 
-// commands lists the commands that mend some losses, each once.
-func commands(losses []finding.Loss) []string {
-	var all []string
-	for _, l := range losses {
-		all = append(all, l.Command)
-	}
-	return distinct(all)
-}
-
 // moreLosses counts the losses that a capped list leaves out, and says where they are. It is empty if there are none.
 func moreLosses(f *finding.Finding, rest []finding.Loss) string {
 	switch {
@@ -194,24 +193,38 @@ func moreLosses(f *finding.Finding, rest []finding.Loss) string {
 	case len(rest) == 0:
 		return fmt.Sprintf("and %d more", f.MoreLosses)
 	case f.MoreLosses > 0:
-		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists %d of them", len(rest)+f.MoreLosses, len(rest))
+		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists %d of them",
+			len(rest)+f.MoreLosses, len(rest))
 	default:
 		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists them all", len(rest))
 	}
 }
 
-// mendTitle heads the commands, and says so when they leave some losses unmended.
-func mendTitle(f *finding.Finding, shown []string) string {
-	switch all := len(commands(f.Losses)); {
+// mendTitle heads the commands for some of a finding's losses, and says so when they leave others unmended.
+func mendTitle(f *finding.Finding, listed []finding.Loss) string {
+	switch shown, all := countMends(listed), countMends(f.Losses); {
 	case f.MoreLosses > 0:
 		return "Commands that mend the losses listed"
-	case all > len(shown):
-		return fmt.Sprintf("Commands that mend it (%d of %d)", len(shown), all)
+	case all > shown:
+		return fmt.Sprintf("Commands that mend it (%d of %d)", shown, all)
 	case all > 1:
 		return fmt.Sprintf("Commands that mend it (%d)", all)
 	default:
-		return "Command that mends it"
+		return "To mend it"
 	}
+}
+
+// countMends counts the distinct commands of some losses.
+func countMends(losses []finding.Loss) int {
+	var commands []string
+	for _, l := range losses {
+		commands = append(commands, l.Command)
+	}
+	return len(distinct(commands))
+}
+
+func severityAndKind(f *finding.Finding) string {
+	return strings.ToUpper(string(f.Severity)) + " " + string(f.Kind)
 }
 
 // topEvidence keeps the two ends of a finding's evidence, and counts all the rest.

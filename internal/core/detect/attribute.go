@@ -3,6 +3,7 @@ package detect
 import (
 	"reflect"
 	"slices"
+	"sort"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -15,101 +16,166 @@ import (
 type rights interface {
 	// Decide answers a denial's request at a time, as if the step undo, which may be nil, had not happened.
 	Decide(denial *fact.Fact, t time.Time, undo *history.Step) policy.Answer
+	// Steps lists every step that could alter an answer, in order of time.
 	Steps() []*history.Step
 }
 
-// attribute gives each denial to the loss that explains it, and returns those that nothing explains. It drops
-// denials that have another cause, or that the holder's rights allow.
-func (j *judge) attribute(r rights, losses []*loss, denials []*fact.Fact) (unexplained []*fact.Fact) {
-	lastUnexplained, blamed := map[string]time.Time{}, map[string]*loss{}
-	for _, f := range denials {
-		if f.Denial != nil && (f.Denial.Reason == fact.ReasonExplicit || f.Denial.Reason == fact.ReasonOutside) {
-			continue
-		}
-		if d := r.Decide(f, f.Time, nil); d.Decision == policy.ExplicitDeny || d.Decision == policy.Allowed && !blamesBoundary(f, d) {
-			continue
-		}
-		before := losses[:len(losses):len(losses)]
-		for len(before) > 0 && before[len(before)-1].Time().After(f.Time) {
-			before = before[:len(before)-1]
-		}
-		cause := j.cause(r, before, f, blamed[f.Refused()], lastUnexplained[f.Refused()])
-		switch blamed[f.Refused()] = cause; {
-		case cause != nil && addsDeny(cause.Step, f):
-		case cause != nil && cause.quiet && f.Cluster.Name != "":
-			unexplained = append(unexplained, f) // the cluster is stranded, or the controller refused, all the same
-		case cause != nil:
-			cause.denials = append(cause.denials, f)
-		default:
-			if unexplained = append(unexplained, f); !j.propagating(r, f) {
-				lastUnexplained[f.Refused()] = f.Time
-			}
-		}
-	}
-	return unexplained
+// attribution gives denials to losses, in order of time.
+type attribution struct {
+	*review
+	// waiting are the losses that have not begun yet, and lasting those that have begun and not ended.
+	waiting, lasting []*loss
+	// byAction remembers what became of each action's last denials.
+	byAction map[string]*actionRecord
 }
 
-// cause chooses the loss behind a denial, or nil. Blamed explained the last denial of the same action, and
-// lastUnexplained is when that action was last denied for no known reason.
-func (j *judge) cause(r rights, losses []*loss, f *fact.Fact, blamed *loss, lastUnexplained time.Time) *loss {
-	// A loss cannot be guessed to have caused what was already being denied before it.
-	isNew := func(l *loss) bool {
-		return lastUnexplained.IsZero() || l.Time().Sub(lastUnexplained) >= j.windows.Flap.D()
+type actionRecord struct {
+	// blamed explained the last denial.
+	blamed *loss
+	// unexplained is when the action was last denied for no known reason.
+	unexplained time.Time
+}
+
+// attribute gives each denial to the loss that explains it, and keeps those that nothing explains. It drops the
+// denials that have a cause outside the holder's own rights.
+func (r *review) attribute(denials []*fact.Fact) {
+	a := attribution{review: r, waiting: r.losses, byAction: map[string]*actionRecord{}}
+	for _, f := range denials {
+		if r.hasAnotherCause(f) {
+			continue
+		}
+		record := a.byAction[f.Refused()]
+		if record == nil {
+			record = &actionRecord{}
+			a.byAction[f.Refused()] = record
+		}
+		a.advanceTo(f.Time)
+		record.blamed = a.cause(f, record)
+		a.assign(f, record)
 	}
-	shown := proven(r, losses, f, isNew)
-	if blamed != nil && (!blamed.explains(f) || !couldExplain(r, blamed, f) && blamed != shown) {
-		blamed = nil
+}
+
+// hasAnotherCause reports whether a denial is the work of a Deny, or of something other than the holder's rights.
+//
+// Where those rights seem to allow the request, a denial that gives no reason is put down to a policy that Holdfast
+// does not see. One that blames the holder's own rights is believed over the history, which may lack a change.
+func (r *review) hasAnotherCause(f *fact.Fact) bool {
+	reason := fact.ReasonIdentity // RBAC has no other
+	if f.Denial != nil {
+		reason = f.Denial.Reason
 	}
+	if reason == fact.ReasonExplicit || reason == fact.ReasonOutside {
+		return true
+	}
+	switch r.rights.Decide(f, f.Time, nil).Decision {
+	case policy.ExplicitDeny:
+		return true
+	case policy.Allowed:
+		return reason == "" || r.isPropagating(f)
+	default:
+		return false
+	}
+}
+
+func (a *attribution) advanceTo(t time.Time) {
+	for len(a.waiting) > 0 && !a.waiting[0].Time().After(t) {
+		a.lasting = append(a.lasting, a.waiting[0])
+		a.waiting = a.waiting[1:]
+	}
+	a.lasting = slices.DeleteFunc(a.lasting, func(l *loss) bool { return !l.lastsAt(t) })
+}
+
+func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
+	switch cause := record.blamed; {
+	case cause == nil:
+		a.unexplained = append(a.unexplained, f)
+		if !a.isPropagating(f) {
+			record.unexplained = f.Time
+		}
+	case addsDeny(cause.Step, f):
+	case cause.harmless && f.Cluster.Name != "":
+		a.unexplained = append(a.unexplained, f) // the cluster is stranded, or the controller refused, all the same
+	default:
+		cause.denials = append(cause.denials, f)
+	}
+}
+
+// cause chooses the loss behind a denial, or nil. In order, it prefers a claimed loss that the documents prove, the
+// loss that explained the action's last denial, a later claimed loss that might explain it, any proven loss, and a
+// loss that the denial closely follows. Claimed losses come first because they are findings already, and a denial is
+// then their impact.
+func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
+	proven := a.proven(f, record)
+	blamed := record.blamed
+	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) && (blamed == proven || a.couldExplain(blamed, f))
 	switch {
-	case shown != nil && (shown.kind != "" || shown == blamed):
-		return shown
-	case blamed != nil && (shown == nil || blamed.kind != "" && blamed.Time().After(shown.Time())):
+	case proven != nil && (proven.kind != "" || stillBlamed && proven == blamed):
+		return proven
+	case stillBlamed && (proven == nil || overtakes(blamed, proven)):
 		return blamed
 	}
-	// Impact comes first: a later loss that a rule has claimed takes a new denial even from a proven one.
-	guess := j.suspect(r, losses, f, isNew)
-	if shown == nil || guess != nil && guess.kind != "" && guess.Time().After(shown.Time()) {
-		return guess
+	suspect := a.suspect(f, record)
+	if proven == nil || suspect != nil && overtakes(suspect, proven) {
+		return suspect
 	}
-	return shown
+	return proven
 }
 
-// addsDeny reports whether a write put a Deny on an action whose denial gives no reason, as revoking a role's
-// sessions does. That Deny explains it, even though its condition cannot be decided.
-func addsDeny(s *history.Step, f *fact.Fact) bool {
-	return f.Denial != nil && f.Denial.Reason == "" && slices.ContainsFunc(s.Now.Document.About(f.Denial.Action), func(now policy.Statement) bool {
-		return now.Effect == "Deny" &&
-			!slices.ContainsFunc(s.Was.Document.About(f.Denial.Action), func(was policy.Statement) bool { return reflect.DeepEqual(was, now) })
-	})
+// overtakes reports whether a loss that is only a guess takes a denial from one that is proven.
+func overtakes(guess, proven *loss) bool {
+	return guess.kind != "" && guess.Time().After(proven.Time())
 }
 
-// blamesBoundary reports whether AWS names a boundary whose text the decision could not take into account.
-func blamesBoundary(f *fact.Fact, a policy.Answer) bool {
-	return f.Denial != nil && f.Denial.Reason == fact.ReasonBoundary && len(a.Unread) > 0
+// predates reports whether an action was already being denied before a loss, which then cannot be guessed to be why.
+func (a *attribution) predates(record *actionRecord, l *loss) bool {
+	return !record.unexplained.IsZero() && l.Time().Sub(record.unexplained) < a.windows.Flap.D()
 }
 
 // proven finds the latest loss that took the request from allowed, or perhaps allowed, to something less.
-func proven(r rights, losses []*loss, f *fact.Fact, isNew func(*loss) bool) *loss {
-	for _, l := range slices.Backward(losses) {
-		if !l.explains(f) {
-			continue
-		}
-		if sure := proof(r, l, f); sure != "" && (sure != finding.Possible || isNew(l)) {
+func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
+	for _, l := range slices.Backward(a.lasting) {
+		sure := a.proof(l, f)
+		if sure != "" && (sure != finding.Possible || !a.predates(record, l)) {
 			return l
 		}
 	}
 	return nil
 }
 
+// suspect finds the latest loss of unknown text that could explain a new denial. A loss that some rule has already
+// claimed takes any such denial. Another takes only those that begin soon after it.
+func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
+	var recent *loss
+	for _, l := range slices.Backward(a.lasting) {
+		claimed := l.kind != ""
+		isRecent := recent == nil && f.Time.Sub(l.Time()) <= a.windows.DenialOnset.D()
+		if !claimed && !isRecent || a.predates(record, l) || !a.couldExplain(l, f) {
+			continue
+		}
+		if claimed {
+			return l
+		}
+		recent = l
+	}
+	return recent
+}
+
 // proof says how surely the documents show that a loss took a request away. It is empty where they do not.
-func proof(r rights, l *loss, f *fact.Fact) finding.Confidence {
-	before, after := r.Decide(f, l.Time(), l.Step), r.Decide(f, l.Time(), nil)
+func (r *review) proof(l *loss, f *fact.Fact) finding.Confidence {
+	if isBesideThePoint(l, f) {
+		return ""
+	}
+	before := r.rights.Decide(f, l.Time(), l.Step)
+	if before.Decision != policy.Allowed && before.Decision != policy.Undecided {
+		return ""
+	}
+	after := r.rights.Decide(f, l.Time(), nil)
+	sameDoubt := after.Decision == policy.Undecided && reflect.DeepEqual(before.Statement, after.Statement)
+	newTextUnknown := l.Blind && l.Step.Action == history.Granted
 	switch {
-	case before.Decision != policy.Allowed && before.Decision != policy.Undecided, after.Decision == policy.Allowed:
+	case after.Decision == policy.Allowed, sameDoubt:
 		return ""
-	case after.Decision == policy.Undecided && reflect.DeepEqual(before.Statement, after.Statement):
-		return ""
-	case before.Decision == policy.Undecided, l.Blind && l.Step.Action == history.Granted:
+	case before.Decision == policy.Undecided, newTextUnknown:
 		return finding.Possible
 	case after.Decision == policy.Undecided:
 		return finding.Likely
@@ -118,73 +184,115 @@ func proof(r rights, l *loss, f *fact.Fact) finding.Confidence {
 	}
 }
 
-// suspect finds the latest loss of unknown text that could explain a denial which was not there before it.
-// A loss that some rule has already claimed takes any such denial; another takes those that begin soon after it.
-func (j *judge) suspect(r rights, losses []*loss, f *fact.Fact, isNew func(*loss) bool) *loss {
-	var found *loss
-	for _, l := range slices.Backward(losses) {
-		switch {
-		case !l.explains(f) || !isNew(l) || !couldExplain(r, l, f):
-		case l.kind != "":
-			return l
-		case found == nil && f.Time.Sub(l.Time()) <= j.windows.DenialOnset.D():
-			found = l
-		}
+// isBesideThePoint is a cheap test for the losses that cannot have changed the answer to a request. It spares a
+// holder with many losses two evaluations of all its policies for each loss and denial.
+func isBesideThePoint(l *loss, f *fact.Fact) bool {
+	if f.Call != nil {
+		return !history.Reaches(l.Grant, *f.Call)
 	}
-	return found
+	was, now := l.Step.Was.Document, l.Step.Now.Document
+	if was == nil {
+		return false
+	}
+	action := policy.ActionOf(f.Denial.Action)
+	names := func(s policy.Statement) bool { return s.Covers(action) }
+	return !slices.ContainsFunc(was.Statements, names) && (now == nil || !slices.ContainsFunc(now.Statements, names))
 }
 
 // couldExplain reports whether text that is not known leaves room for a loss to be a denial's cause.
-func couldExplain(r rights, l *loss, f *fact.Fact) bool {
-	switch {
-	case f.Call != nil:
+func (r *review) couldExplain(l *loss, f *fact.Fact) bool {
+	if f.Call != nil {
 		return l.Blind && history.Reaches(l.Grant, *f.Call)
-	case l.Grant == fact.Trust, f.Denial.Reason != "" && (f.Denial.Reason == fact.ReasonBoundary) != (l.Grant == fact.Boundary):
+	}
+	edge, reason := l.Grant.Type(), f.Denial.Reason
+	limits := edge.Effect == fact.Limits
+	blamesOtherPolicy := reason != "" && (reason == fact.ReasonBoundary) != limits
+	if !edge.DecidesCalls() || blamesOtherPolicy {
 		return false
-	case l.Grant == fact.Boundary && !l.Blind: // the boundary is known, and what the policies allow may not be
-		before, after := r.Decide(f, l.Time(), l.Step), r.Decide(f, l.Time(), nil)
-		return after.OutOfBounds && !before.OutOfBounds && (f.Denial.Reason == fact.ReasonBoundary || len(before.Unread) > 0)
-	default:
+	}
+	if l.Blind || !limits {
 		return l.Blind
 	}
+	// The boundary is known, and what the policies allow may not be.
+	before, after := r.rights.Decide(f, l.Time(), l.Step), r.rights.Decide(f, l.Time(), nil)
+	newlyOutOfBounds := after.OutOfBounds && !before.OutOfBounds
+	return newlyOutOfBounds && (reason == fact.ReasonBoundary || len(before.Unread) > 0)
 }
 
-// propagating reports whether a denial came so soon after a grant that IAM may not have caught up.
-func (j *judge) propagating(r rights, f *fact.Fact) bool {
-	return slices.ContainsFunc(r.Steps(), func(s *history.Step) bool {
-		age := f.Time.Sub(s.Time())
-		return s.Action == history.Granted && s.Before != finding.Present && age >= 0 && age <= j.windows.Settle.D()
-	})
+// addsDeny reports whether a write put a Deny on an action whose denial gives no reason, as revoking a role's
+// sessions does. That Deny explains it, even though its condition cannot be decided.
+func addsDeny(s *history.Step, f *fact.Fact) bool {
+	if f.Denial == nil || f.Denial.Reason != "" {
+		return false
+	}
+	before := s.Was.Document.About(f.Denial.Action)
+	for _, statement := range s.Now.Document.About(f.Denial.Action) {
+		isOld := slices.ContainsFunc(before, func(old policy.Statement) bool { return reflect.DeepEqual(old, statement) })
+		if statement.Effect == "Deny" && !isOld {
+			return true
+		}
+	}
+	return false
 }
 
-// mended returns the step after which every one of some denied requests is allowed, or nil if there is none yet.
-// A loss that is undone, by the step back, is mended whatever the documents say.
-func mended(r rights, denials []*fact.Fact, back *history.Step) *history.Step {
-	requests := distinct(denials)
-	for _, s := range r.Steps() {
-		switch {
-		case back != nil && s.Time().After(back.Time()):
-			return back
-		case s.Time().After(denials[len(denials)-1].Time) && s.Action != history.Rejected &&
-			!slices.ContainsFunc(requests, func(f *fact.Fact) bool { return r.Decide(f, s.Time(), nil).Decision != policy.Allowed }):
+// isPropagating reports whether a denial came so soon after a grant that IAM may not have caught up.
+func (r *review) isPropagating(f *fact.Fact) bool {
+	for _, s := range stepsAfter(r.rights.Steps(), f.Time.Add(-r.windows.Settle.D()-time.Nanosecond)) {
+		if s.Time().After(f.Time) {
+			break
+		}
+		// A rewrite counts only if it is what allows the request, since it may as well be what took the request away.
+		if s.Action == history.Granted && (s.Before != finding.Present || r.allows(f, s.Time())) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *review) allows(f *fact.Fact, t time.Time) bool {
+	return r.rights.Decide(f, t, nil).Decision == policy.Allowed
+}
+
+// allowedAgain returns the step after which every one of some denied requests is allowed, or nil if there is none yet.
+// Back, which may be nil, undid the loss, and so mends it whatever the documents say.
+func (r *review) allowedAgain(denials []*fact.Fact, back *history.Step) *history.Step {
+	requests, last := distinctRequests(denials), denials[len(denials)-1]
+	if r.allows(last, last.Time) {
+		return back // the documents allowed it while it was being denied, so they cannot show when that stopped
+	}
+	for _, s := range stepsAfter(r.rights.Steps(), last.Time) {
+		if back != nil && s.Time().After(back.Time()) {
+			break
+		}
+		stillDenied := func(f *fact.Fact) bool { return !r.allows(f, s.Time()) }
+		if s.Action != history.Rejected && !slices.ContainsFunc(requests, stillDenied) {
 			return s
 		}
 	}
 	return back
 }
 
-// distinct keeps the first denial of each request.
-func distinct(denials []*fact.Fact) []*fact.Fact {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(denials), func(f *fact.Fact) bool {
-		key := f.Refused()
+// stepsAfter returns the steps, of a list in order of time, that come after a time.
+func stepsAfter(steps []*history.Step, t time.Time) []*history.Step {
+	return steps[sort.Search(len(steps), func(i int) bool { return steps[i].Time().After(t) }):]
+}
+
+// distinctRequests keeps the first denial of each action on each resource.
+func distinctRequests(denials []*fact.Fact) []*fact.Fact {
+	type request struct{ action, resource string }
+	var distinct []*fact.Fact
+	seen := map[request]bool{}
+	for _, f := range denials {
+		key := request{action: f.Refused()}
 		if f.Denial != nil {
-			key += " " + f.Denial.Resource
+			key.resource = f.Denial.Resource
 		} else if f.Call != nil {
-			key += " " + f.Call.Name
+			key.resource = f.Call.Name
 		}
-		repeat := seen[key]
-		seen[key] = true
-		return repeat
-	})
+		if !seen[key] {
+			seen[key] = true
+			distinct = append(distinct, f)
+		}
+	}
+	return distinct
 }

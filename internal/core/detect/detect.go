@@ -1,5 +1,8 @@
 // Package detect holds the rules. Detection is a pure function of a set of facts, the settings and a time: it reads
-// no clock and does not depend on the order in which facts arrived.
+// no clock and does not depend on the order in which facts arrived. Rules return data, and package advice words it.
+//
+// In the deployment, each other subject that a rule reads and each question about a run costs a request, and has the
+// subject judged again when the answer changes. So a rule reads only what can change its verdict.
 package detect
 
 import (
@@ -16,12 +19,20 @@ import (
 type Detector struct {
 	Histories *history.Index
 	Owners    *owner.Registry
+	settings  *settings.Settings
+	windows   *settings.Windows
 	now       time.Time
 }
 
 // New returns a detector for the facts as they stand at a time.
 func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Time) *Detector {
-	return &Detector{history.NewIndex(source, s), owner.New(runs, s), now}
+	return &Detector{
+		Histories: history.NewIndex(source, s),
+		Owners:    owner.New(runs, s),
+		settings:  s,
+		windows:   &s.Windows,
+		now:       now,
+	}
 }
 
 // Result is the judgement of one subject.
@@ -32,70 +43,35 @@ type Result struct {
 
 // Judge applies the rules to one subject.
 func (d *Detector) Judge(subject fact.Subject) Result {
-	j := &judge{Detector: d, subject: subject, windows: d.Histories.Settings.Windows}
+	j := &judgement{Detector: d, subject: subject, sampleSizes: map[string]int{}}
+	var denials []*fact.Fact
 	for _, f := range d.Histories.Source.Denials(subject) {
 		if d.settled(f) {
-			j.denials = append(j.denials, f)
+			denials = append(denials, f)
+			j.sampleSizes[f.Refused()]++
 		}
-	}
-	j.sampled = map[string]int{}
-	for _, f := range j.denials {
-		j.sampled[f.Refused()]++
 	}
 	switch {
 	case subject.IsServiceAccount():
-		j.serviceAccount()
+		j.reviewServiceAccount(denials)
 	case subject.Kind == fact.OfHolder:
-		j.holder()
+		j.reviewHolder(denials)
 	case subject.Kind == fact.OfCluster:
-		j.cluster()
+		j.reviewCluster(denials)
 	}
 	return j.result
 }
 
 // settled reports whether a fact arrived long enough ago for what follows it to have arrived too.
 func (d *Detector) settled(f *fact.Fact) bool {
-	return !f.Arrived.Add(d.Histories.Settings.Windows.Settle.D()).After(d.now)
+	return !f.Arrived.Add(d.windows.Settle.D()).After(d.now)
 }
 
-// judge is the work on one subject.
-type judge struct {
+// judgement is the work on one subject.
+type judgement struct {
 	*Detector
 	subject fact.Subject
-	windows settings.Windows
-	denials []*fact.Fact
-	sampled map[string]int
-	losses  []*loss // of the life in hand
-	result  Result
-}
-
-// emit adds a verdict to the result.
-func (j *judge) emit(v finding.Verdict) {
-	v.Subject = j.subject
-	j.result.Verdicts = append(j.result.Verdicts, v)
-}
-
-// impact counts denials against a verdict.
-func (j *judge) impact(v *finding.Verdict, denials []*fact.Fact) {
-	for _, f := range denials {
-		if v.Denied == nil {
-			v.Denied = map[string]int{}
-		}
-		v.Denied[f.Refused()]++
-		v.Sampled = v.Sampled || j.sampled[f.Refused()] >= 2*fact.SampleSize
-		v.Imported = v.Imported && f.Origin == fact.OriginImport
-	}
-	v.Cite(denials...)
-}
-
-// ofDenials starts a verdict that no removal is known for.
-func (j *judge) ofDenials(kind finding.Kind, denials []*fact.Fact) finding.Verdict {
-	first, last := denials[0], denials[len(denials)-1]
-	v := finding.Verdict{
-		Kind: kind, Holder: first.Holder, Grant: first.Cluster.Grant(), Cluster: first.Cluster, State: finding.Unknown,
-		Event: first.ID, First: first.Time, LastEvent: last.ID, Latest: last.Time, Imported: true,
-		Explanation: finding.Explanation{Confidence: finding.Confirmed, Actor: last.Actor},
-	}
-	j.impact(&v, denials)
-	return v
+	// sampleSizes counts the denials at hand for each action. A full sample means that there were more.
+	sampleSizes map[string]int
+	result      Result
 }

@@ -1,117 +1,171 @@
 package detect
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
-// flaps claims the losses on each edge that keeps being removed and put back, or whose two documents keep
-// replacing each other.
-func (j *judge) flaps(losses []*loss) {
+func init() {
+	rules[finding.Flap] = rule{domains: []domain{inIAM, inCluster}, onChanges: (*review).flaps}
+}
+
+// flaps claims the losses on each edge that keeps being removed and put back, or whose two texts keep replacing each
+// other. A chain is the losses on one edge of which each follows the last within the flap window.
+func (r *review) flaps() {
+	if len(r.losses) < r.windows.FlapCount {
+		return
+	}
 	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
-	for _, l := range losses {
-		switch {
-		case l.quiet || l.final() || l.Resumes != nil || !j.settled(l.Step.Fact) || fact.Grant(l.Through).IsGroup():
+	for _, l := range r.losses {
+		switch grant := l.Grant.Key(); {
+		case !r.mayFlap(l):
 		case l.IsRemoval():
-			removals[l.edge()] = append(removals[l.edge()], l)
+			removals[grant] = append(removals[grant], l)
 		default:
-			rewrites[l.edge()] = append(rewrites[l.edge()], l)
+			rewrites[grant] = append(rewrites[grant], l)
 		}
 	}
-	lapsed := func(a, b *loss) bool { return b.Time().Sub(a.Time()) > j.windows.Flap.D() }
-	for _, edge := range slices.Sorted(maps.Keys(removals)) {
-		for _, chain := range history.Split(removals[edge], lapsed) {
-			returns := 0
-			for _, l := range chain {
-				if l.Back != nil && !l.Back.Restorer && l.Back.Fact.Op != fact.OpDeleteCluster {
-					returns++
-				}
-			}
-			if returns >= j.windows.FlapCount {
-				j.flap(chain)
+	lapsed := func(a, b *loss) bool { return b.Time().Sub(a.Time()) > r.windows.Flap.D() }
+	for _, grant := range slices.Sorted(maps.Keys(removals)) {
+		for _, chain := range history.Split(removals[grant], lapsed) {
+			if countReturns(chain) >= r.windows.FlapCount {
+				r.flapOfRemovals(chain)
 			}
 		}
 	}
-	for _, edge := range slices.Sorted(maps.Keys(rewrites)) {
-		for _, chain := range history.Split(rewrites[edge], func(a, b *loss) bool { return lapsed(a, b) || !undoes(b.Step, a.Step) }) {
-			if len(chain) >= 2*j.windows.FlapCount {
-				j.flap(chain)
+	movedOn := func(a, b *loss) bool { return lapsed(a, b) || !undoes(b.Step, a.Step) }
+	for _, grant := range slices.Sorted(maps.Keys(rewrites)) {
+		for _, chain := range history.Split(rewrites[grant], movedOn) {
+			if len(chain) >= 2*r.windows.FlapCount {
+				r.flapOfRewrites(chain)
 			}
 		}
 	}
 }
 
-// undoes reports whether a write brings back the document that an earlier one replaced.
+// mayFlap reports whether a loss can be a link in a chain. A group's flap is the group's own finding, and a resumed
+// rewrite is already there as its removal.
+func (r *review) mayFlap(l *loss) bool {
+	if !r.isOpen(l) || l.untilDeletion() || l.Resumes != nil || l.throughGroup() {
+		return false
+	}
+	return l.lockout == nil || l.lockout.Form == history.Dropped && !l.Actor().IsEKS()
+}
+
+// countReturns counts the times that someone other than Holdfast put the edge back.
+func countReturns(chain []*loss) int {
+	returns := 0
+	for _, l := range chain {
+		if l.Back != nil && !l.Back.Restorer && l.Back.Fact.Op != fact.OpDeleteCluster {
+			returns++
+		}
+	}
+	return returns
+}
+
+// undoes reports whether a write brings back the text that an earlier one replaced.
 func undoes(later, earlier *history.Step) bool {
-	return later.Now.Key() != "" && later.Was.Key() != "" && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
+	known := later.Now.Key() != "" && later.Was.Key() != ""
+	return known && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
 }
 
-// flap claims a chain. Only one loss is explained, the latest that a tool took part in, and it speaks for all.
-func (j *judge) flap(chain []*loss) {
-	lead := chain[len(chain)-1]
-	for i, l := range chain {
-		l.claim(finding.Flap, j.ofHolder(l), finding.Confirmed, "", "")
-		l.passing = !l.IsRemoval()
-		other := l.Back
-		if l.passing {
-			other = chain[max(i-1, 0)].Step
+func (r *review) flapOfRemovals(chain []*loss) {
+	lead := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
+	for _, l := range slices.Backward(chain) {
+		if l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
+			lead.Basis.Fight.Return = returnEvent(l.Back.Fact)
+			break
 		}
-		if l.Actor().Tool.IsManual() && (other == nil || other.Fact.Actor.Tool.IsManual() || other.Action == history.Removed) {
+	}
+	if r.domain == inIAM && lead.isAutomated() {
+		r.weighOwnership(lead, r.Owners.Assess(lead.life, lead.Step))
+	}
+	r.nameHoldersStack(lead)
+}
+
+func (r *review) flapOfRewrites(chain []*loss) {
+	lead := r.claimChain(chain, func(i int) *history.Step { return chain[max(i-1, 0)].Step })
+	for _, l := range chain {
+		l.momentary = true
+		if l.Step.Now.Key() != lead.Step.Now.Key() {
+			lead.Basis.Fight.Return = returnEvent(l.Step.Fact)
+		}
+	}
+	r.discountReverts(chain, lead)
+	r.nameHoldersStack(lead)
+}
+
+// claimChain claims every loss of a chain, and returns the one that speaks for them: the latest that a tool took part
+// in. Opposite gives the step on the other side of a loss, or nil. A turn with a person on both sides is low.
+func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) *loss {
+	last := chain[len(chain)-1]
+	lead := last
+	for i, l := range chain {
+		r.claimUnexplained(l, finding.Flap, finding.Confirmed)
+		other := opposite(i)
+		toolOnOtherSide := other != nil && other.Action != history.Removed && !other.Fact.Actor.Tool.IsManual()
+		switch manual := l.Actor().Tool.IsManual(); {
+		case manual && !toolOnOtherSide:
 			l.Severity = finding.Low
-		} else if !l.Actor().Tool.IsManual() || lead.Actor().Tool.IsManual() {
+		case !manual || lead.Actor().Tool.IsManual():
 			lead = l
 		}
 	}
-	chain[len(chain)-1].hold = j.windows.Flap.D()
-	j.explainFlap(chain, lead)
+	last.linger = r.windows.Flap.D()
+	lead.Basis = r.basisOf(lead)
+	lead.Basis.Fight = &finding.Fight{}
+	return lead
 }
 
-func (j *judge) explainFlap(chain []*loss, lead *loss) {
-	var other *fact.Fact
-	for _, l := range chain {
-		if l.passing && l != lead && l.Step.Now.Key() != lead.Step.Now.Key() {
-			other = l.Step.Fact
-		} else if !l.passing && l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
-			other = l.Back.Fact
+// discountReverts applies where one of a chain's two texts only adds to the other. Writing that one takes nothing
+// away, so it is no removal. And where one pipeline writes both, a few turns a day look like a change that is tried and
+// reverted, so they are medium. A fight that goes faster than that stays high.
+func (r *review) discountReverts(chain []*loss, lead *loss) {
+	firstNarrows := narrowing(chain[0].Step.Was, chain[0].Step.Now) != nil
+	secondNarrows := narrowing(chain[1].Step.Was, chain[1].Step.Now) != nil
+	if firstNarrows == secondNarrows {
+		return
+	}
+	var narrowings []time.Time // within one flap window of the loss in hand
+	for i, l := range chain {
+		l.widens = firstNarrows != (i%2 == 0)
+		if !l.widens {
+			narrowings = append(narrowings, l.Time())
+		}
+		for len(narrowings) > 0 && l.Time().Sub(narrowings[0]) > r.windows.Flap.D() {
+			narrowings = narrowings[1:]
+		}
+		other := chain[max(i-1, 0)].Actor()
+		oneStack := r.samePipeline(l.Actor(), other) && l.Actor().Stack == other.Stack
+		if !oneStack || len(narrowings) >= 2*r.windows.FlapCount {
+			continue
+		}
+		if l.Severity == finding.High {
+			l.Severity = finding.Medium
+		}
+		if l == lead {
+			lead.Basis.Fight.Reverts = true
 		}
 	}
-	back := "something that the log does not show puts it back"
-	if other != nil && other.Actor.Principal == "" {
-		other = nil
+}
+
+// returnEvent describes the call that put an edge back. It is nil where only a snapshot shows the return.
+func returnEvent(f *fact.Fact) *finding.Event {
+	if f.Actor.Principal == "" {
+		return nil
 	}
-	if other != nil && other.Actor.SamePrincipal(lead.Actor()) && other.Actor.Tool == lead.Actor().Tool {
-		back = "the same identity puts it back with " + call(other)
-	} else if other != nil {
-		back = fmt.Sprintf("%s puts it back with %s", other.Actor, call(other))
+	event := finding.EventOf(f)
+	return &event
+}
+
+// nameHoldersStack takes the holder's stack for the owner, unless the edge's own is known.
+func (r *review) nameHoldersStack(l *loss) {
+	if l.Owner == "" && l.life != nil {
+		l.Owner = r.Owners.OfHolder(l.life, l.Time()).Stack
 	}
-	verb, text := "removing "+lead.Grant.Short(), advice.For(advice.Fight, lead.situation())
-	switch {
-	case lead.passing:
-		verb, text = "overwriting "+string(lead.Step.Grant()), advice.For(advice.Overwrite, lead.situation())
-		if lead.Grant == fact.Trust {
-			verb = "overwriting the trust policy"
-		}
-	case lead.Step.Fact.Cluster.Name != "":
-		text = advice.Text{Reason: "Each writer likely writes its own list of principals, and drops those that it does not know."}
-	case !lead.Actor().Tool.IsManual() && !lead.Step.Inferred():
-		if ruling := j.Owners.Assess(lead.life, lead.Step); ruling.Confidence != "" {
-			own := text
-			text = crossStackAdvice(lead, ruling)
-			lead.Owner, lead.Remover = ruling.Owner.Stack, ruling.Remover.Stack
-			if !ruling.AccountWide() { // two stacks, and still the usual way for this tool to fight
-				text = advice.Text{Reason: why(ruling) + " " + own.Reason, Fix: own.Fix + "\n" + text.Fix}
-			}
-		}
-	}
-	if lead.Owner == "" && lead.life != nil {
-		lead.Owner = j.Owners.OfHolder(lead.life, lead.Time()).Stack
-	}
-	lead.Cause = fmt.Sprintf("%s keeps %s with %s, and %s. %s", lead.Actor(), verb, call(lead.Step.Fact), back, text.Reason)
-	lead.Fix = text.Fix
 }

@@ -1,41 +1,55 @@
 package detect
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"holdfast/internal/core/advice"
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
+func init() {
+	rules[finding.Gap] = rule{domains: []domain{inIAM}, onChanges: eachRemoval((*review).gap)}
+}
+
 // gap claims an automated removal that was soon put back, or whose remover tried to put it back and was rejected.
-func (j *judge) gap(l *loss) {
-	if l.Actor().Tool.IsManual() || l.Step.Inferred() {
+// It is low unless those attempts are still failing.
+func (r *review) gap(l *loss) {
+	if !l.isAutomated() {
 		return
 	}
-	rejected := slices.DeleteFunc(l.Rejections(), func(s *history.Step) bool {
-		return !s.Fact.Actor.SamePrincipal(l.Actor()) || s.Fact.Actor.Tool != l.Actor().Tool || s.Time().Sub(l.Time()) > j.windows.Flap.D()
-	})
-	soon := l.Back != nil && l.Back.Action == history.Granted && !l.Back.Inferred() && l.Back.Time().Sub(l.Time()) <= j.windows.Gap.D()
-	if len(rejected) == 0 && (!soon || l.Step.After == finding.Unknown) {
+	rejected := r.rejectedAttempts(l)
+	if len(rejected) == 0 && !r.cameBackSoon(l) {
 		return
 	}
-	text := advice.For(advice.Replaced, l.situation())
-	if len(rejected) > 0 {
-		text.Reason = fmt.Sprintf("IAM rejected %s to put it back, most recently with %s.",
-			finding.Count(len(rejected), "attempt"), strings.TrimSuffix(rejected[len(rejected)-1].Fact.Error, "."))
-	}
-	failing := len(rejected) > 0 && l.Back == nil
-	if failing {
-		text.Fix = advice.Rejected(l.situation(), finding.Stamp(l.Time()))
-	}
-	l.claim(finding.Gap, j.runOf(l), finding.Confirmed, l.did()+" "+text.Reason, text.Fix)
-	if l.Owner = j.Owners.OfHolder(l.life, l.Time()).Stack; !failing {
+	basis := r.claim(l, finding.Gap, finding.Confirmed)
+	r.nameHoldersStack(l)
+	l.evidence = rejected
+	stillFailing := len(rejected) > 0 && l.Back == nil
+	if !stillFailing {
 		l.Severity = finding.Low
 	}
-	for _, s := range rejected {
-		l.evidence = append(l.evidence, s.Fact)
+	if len(rejected) > 0 {
+		lastError := rejected[len(rejected)-1].Error
+		basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
 	}
+}
+
+// rejectedAttempts lists the remover's own failed attempts to put the edge back.
+func (r *review) rejectedAttempts(l *loss) []*fact.Fact {
+	var attempts []*fact.Fact
+	for _, s := range l.Rejections() {
+		byRemover := r.samePipeline(s.Fact.Actor, l.Actor()) && s.Fact.Actor.Tool == l.Actor().Tool
+		if byRemover && s.Time().Sub(l.Time()) <= r.windows.Flap.D() {
+			attempts = append(attempts, s.Fact)
+		}
+	}
+	return attempts
+}
+
+// cameBackSoon reports whether the log shows both that the edge was away and that it was granted within the window.
+func (r *review) cameBackSoon(l *loss) bool {
+	if l.Step.After == finding.Unknown || l.Back == nil {
+		return false
+	}
+	granted := l.Back.Action == history.Granted && !l.Back.Inferred()
+	return granted && l.Back.Time().Sub(l.Time()) <= r.windows.Gap.D()
 }

@@ -1,127 +1,135 @@
 package detect
 
 import (
-	"slices"
-
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
-// removalRules are the rules that judge one removal of an IAM edge by itself, in their order of precedence.
-// Flaps come before them and need the whole edge; the rules that need denials come after.
-var removalRules = []func(*judge, *loss){
-	(*judge).repeatAfterRestore,
-	(*judge).crossStackDetach,
-	(*judge).selfErase,
-	(*judge).gap,
-}
-
-// holder judges a role, user or group, one life at a time.
-func (j *judge) holder() {
+// reviewHolder judges a role, user or group, one lifetime at a time.
+func (j *judgement) reviewHolder(denials []*fact.Fact) {
 	timeline := j.Histories.Timeline(j.subject)
 	byLife := map[*history.Lifetime][]*fact.Fact{}
-	for _, f := range j.denials {
-		byLife[timeline.At(f.Time)] = append(byLife[timeline.At(f.Time)], f)
+	for _, f := range denials {
+		life := timeline.At(f.Time)
+		byLife[life] = append(byLife[life], f)
 	}
-	if strangers := byLife[nil]; len(strangers) > 0 {
-		j.life(&history.Lifetime{Account: j.subject.Account, Holder: strangers[0].Holder}, strangers)
+	if beforeAny := byLife[nil]; len(beforeAny) > 0 {
+		j.reviewLifetime(&history.Lifetime{Account: j.subject.Account, Holder: beforeAny[0].Holder}, beforeAny)
 	}
 	for _, life := range timeline {
-		j.life(life, byLife[life])
+		j.reviewLifetime(life, byLife[life])
 	}
 }
 
-func (j *judge) life(life *history.Lifetime, denials []*fact.Fact) {
+func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact) {
 	holdings := j.Histories.Holdings(life)
-	watched := j.Histories.Settings.Watches(j.subject.Account, life.Holder)
-	var losses []*loss
-	for _, ep := range holdings.Reductions() {
-		losses = append(losses, j.newLoss(ep, life.Holder, life))
-	}
-	if j.removals(losses); len(denials) > 0 {
-		j.inherit(losses)
-	}
-	j.strandedClusters(holdings, losses, j.attribute(holdings, losses, denials))
-	for _, l := range losses {
-		if l.inherited && len(l.denials) == 0 {
-			l.kind = ""
-		}
-		switch {
-		case l.quiet || !j.settled(l.Step.Fact) || l.kind == finding.StrandedCluster:
-		case l.kind != "":
-			j.emit(j.verdict(l, l.Back))
-		case len(l.denials) > 0:
-			j.revokedInUse(holdings, l)
-		case watched && j.watchedLoss(l):
-		default:
-			j.unexplained(l)
-		}
-	}
-}
+	r := j.newReview(inIAM, life.Holder)
+	r.rights = holdings
 
-// removals applies the rules that need no denial to one life's losses.
-func (j *judge) removals(losses []*loss) {
-	j.flaps(losses)
-	j.losses = losses
-	for _, l := range losses {
-		if !l.open() || !l.IsRemoval() || l.final() {
-			continue
-		}
-		for _, rule := range removalRules {
-			if l.open() && j.settled(l.Step.Fact) {
-				rule(j, l)
+	// A change to a group or to an AWS-managed text is a finding on this holder only if it is watched or denied.
+	reductions := holdings.Direct
+	if r.watched || len(denials) > 0 {
+		reductions = holdings.Reductions
+	}
+	for _, reduction := range reductions() {
+		r.addLoss(reduction, life)
+	}
+
+	r.judgeChanges()
+	if len(denials) > 0 {
+		inherited := r.inheritFromGroups()
+		r.attribute(denials)
+		for _, l := range inherited {
+			if len(l.denials) == 0 {
+				l.kind = "" // the group's own verdict says all that there is to say
 			}
 		}
 	}
+	r.judgeImpact()
 }
 
-// inherit gives a member's losses the verdicts that they have in its groups, so that the member's denials become
-// the impact of the group's finding and not a second finding for the same removal.
-func (j *judge) inherit(losses []*loss) {
+func (j *judgement) newReview(d domain, holder fact.Holder) *review {
+	return &review{judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder)}
+}
+
+// inheritFromGroups gives a member's losses the verdicts that they have in its groups, and returns those losses. The
+// member's denials then become the impact of the group's finding, and not a second finding for the same removal.
+func (r *review) inheritFromGroups() []*loss {
+	var inherited []*loss
 	inGroup := map[*history.Step]*loss{}
-	for _, l := range losses {
-		if !l.open() || l.Step.Action != history.Removed || !fact.Grant(l.Through).IsGroup() {
+	for _, l := range r.losses {
+		if !r.isOpen(l) || l.Step.Action != history.Removed || !l.throughGroup() {
 			continue
 		}
 		if inGroup[l.Step] == nil {
-			group := &judge{Detector: j.Detector, subject: l.Step.Fact.Subject(), windows: j.windows}
-			life := j.Histories.Timeline(group.subject).Of(l.Step.Fact)
-			var own []*loss
-			for _, ep := range j.Histories.Holdings(life).Own() {
-				own = append(own, group.newLoss(ep, life.Holder, life))
-				inGroup[ep.Step] = own[len(own)-1]
+			for _, own := range r.lossesOfGroup(l.Step.Fact) {
+				inGroup[own.Step] = own
 			}
-			group.removals(own)
 		}
-		if g := inGroup[l.Step]; g.kind != "" {
-			l.kind, l.incident, l.Explanation, l.inherited = g.kind, g.incident, g.Explanation, true
+		if own := inGroup[l.Step]; own != nil && own.kind != "" {
+			l.kind, l.incident, l.Explanation = own.kind, own.incident, own.Explanation
+			inherited = append(inherited, l)
 		}
+	}
+	return inherited
+}
+
+// lossesOfGroup applies the rules on changes to the group that a change was made to.
+func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
+	j := &judgement{Detector: r.Detector, subject: change.Subject()}
+	life := j.Histories.Timeline(j.subject).Of(change)
+	group := j.newReview(inIAM, life.Holder)
+	for _, reduction := range j.Histories.Holdings(life).Own() {
+		group.addLoss(reduction, life)
+	}
+	group.judgeChanges()
+	return group.losses
+}
+
+// rejoinRestored keeps a removal of what Holdfast has just restored in the incident that it restored, whatever the
+// rules made of it. The finding then opens again, and says that Holdfast has stopped.
+func (r *review) rejoinRestored() {
+	restored := map[fact.Grant][]*loss{}
+	for _, l := range r.losses {
+		if !l.IsRemoval() || l.harmless || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
+			continue
+		}
+		recent := restored[l.Grant]
+		for len(recent) > 0 && l.Time().Sub(recent[0].Back.Time()) > r.settings.Restore.Cooldown.D() {
+			recent = recent[1:]
+		}
+		for _, earlier := range recent {
+			if !l.doomed && r.samePipeline(earlier.Actor(), l.Actor()) {
+				l.kind, l.incident, l.Explanation = earlier.kind, earlier.incident, earlier.Explanation
+				break
+			}
+		}
+		if l.Back != nil && l.Back.Restorer && l.kind != "" && l.kind != finding.Gap {
+			recent = append(recent, l)
+		}
+		restored[l.Grant] = recent
 	}
 }
 
-// unexplained notes a removal or a known narrowing that no rule took.
-func (j *judge) unexplained(l *loss) {
-	if l.doomed || !l.IsRemoval() && (l.Through != "" || !narrowed(l.Step).Any()) {
+// noteUnexplained lists a removal, or a known narrowing of the holder's own text, that no rule claimed.
+func (r *review) noteUnexplained(l *loss) {
+	if l.doomed {
+		return
+	}
+	if !l.IsRemoval() && (l.Through != "" || narrowing(l.Step.Was, l.Step.Now) == nil) {
 		return
 	}
 	state := l.Step.After
 	if l.Back != nil {
 		state = finding.Present
 	}
-	j.result.Unexplained = append(j.result.Unexplained, finding.Removal{
-		Account: j.subject.Account, Holder: l.holder, Grant: l.Grant, State: state, Tool: l.Actor().Tool, Evidence: finding.Cite(l.Step.Fact),
+	r.result.Unexplained = append(r.result.Unexplained, finding.Removal{
+		Account:  r.subject.Account,
+		Holder:   r.holder,
+		Grant:    l.Grant,
+		State:    state,
+		Tool:     l.Actor().Tool,
+		Evidence: finding.Cite(l.Step.Fact),
 	})
-}
-
-// repeatAfterRestore keeps a removal of what Holdfast has just restored in the incident that it restored, so that
-// the finding opens again and says that Holdfast has stopped.
-func (j *judge) repeatAfterRestore(l *loss) {
-	i := slices.IndexFunc(j.losses, func(earlier *loss) bool {
-		return earlier.Back != nil && earlier.Back.Restorer && earlier.Grant == l.Grant && slices.Contains(l.Earlier(), earlier.Back) &&
-			l.Time().Sub(earlier.Back.Time()) <= j.Histories.Settings.Restore.Cooldown.D() && earlier.Actor().SamePrincipal(l.Actor())
-	})
-	if i >= 0 && !l.doomed && j.losses[i].kind != finding.Flap && j.losses[i].kind != finding.Gap {
-		l.kind, l.incident, l.Explanation = j.losses[i].kind, j.losses[i].incident, j.losses[i].Explanation
-	}
 }

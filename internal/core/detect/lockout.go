@@ -1,158 +1,141 @@
 package detect
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
-// cluster judges each principal's access to one cluster.
-func (j *judge) cluster() {
-	for _, access := range j.Histories.Accesses(j.subject, j.denials) {
-		refusals := slices.DeleteFunc(slices.Clone(j.denials), func(f *fact.Fact) bool {
-			return !strings.EqualFold(f.HolderARN, access.ARN) || access.Works(f.Time)
-		})
-		j.access(access, refusals)
-	}
+func init() {
+	rules[finding.ClusterLockout] = rule{domains: []domain{inCluster}, onImpact: func(r *review) {
+		eachLoss((*review).clusterLockout)(r)
+		r.contradictions()
+	}}
 }
 
-func (j *judge) access(access *history.Access, refusals []*fact.Fact) {
-	lockouts := slices.Clone(access.Lockouts)
-	for i, f := range refusals {
-		if slices.ContainsFunc(lockouts, func(out *history.Lockout) bool { return out.Covers(f.Time) }) {
-			continue
-		}
-		if doubt := j.doubt(access, f, refusals[:i]); doubt != nil {
-			lockouts = append(lockouts, access.Suspect(doubt, f.Time))
-		}
+// clusterLockout claims a loss of access to a cluster that was followed by refusals, or that is sure to be.
+func (r *review) clusterLockout(l *loss) {
+	if len(l.denials) == 0 && !r.isHarmful(l) {
+		return
 	}
-	var losses, drops []*loss
-	for _, out := range lockouts {
-		l := j.newLoss(&out.Reduction, access.Holder, access.Role.At(out.Time()))
-		l.doomed = l.doomed || j.clusterGoes(l)
-		var rest []*fact.Fact
-		for _, f := range refusals {
-			if out.Covers(f.Time) {
-				l.denials = append(l.denials, f)
-			} else {
-				rest = append(rest, f)
-			}
-		}
-		// Unlike in IAM, a refusal shows that a role was still in use while it was torn down.
-		refusals, l.quiet = rest, j.isLoan(l.Reduction) && out.Form == history.Dropped && !out.IsNode()
-		if losses = append(losses, l); out.Form == history.Dropped && !l.Actor().IsEKS() && !l.final() {
-			drops = append(drops, l)
-		}
+	confidence := finding.Confirmed
+	if l.lockout.Form == history.Unmapped {
+		confidence = finding.Possible
 	}
-	j.flaps(drops)
-	for i, l := range losses {
-		if l.quiet || !j.settled(l.Step.Fact) {
-			continue
-		}
-		entrant := entrantOf(access, lockouts[i], l)
-		if l.kind == finding.Flap && l.Cause != "" {
-			l.Fix = entrant.Fix()
-		}
-		if l.open() && (len(l.denials) > 0 || j.harmful(lockouts[i], l)) {
-			confidence := map[bool]finding.Confidence{true: finding.Possible, false: finding.Confirmed}[lockouts[i].Form == history.Unmapped]
-			l.claim(finding.ClusterLockout, j.runOf(l), confidence, lockoutCause(lockouts[i], l), entrant.Fix())
-		}
-		if l.kind != "" {
-			v := j.verdict(l, l.Back)
-			if v.Cluster = lockouts[i].Cluster; v.End.IsZero() {
-				v.Command = strings.Join(entrant.Commands(), "\n")
-			}
-			j.emit(v)
-		} else if lockouts[i].Form == history.Dropped && !j.brief(l) && j.Histories.Settings.Watches(j.subject.Account, l.holder) {
-			j.watchedLoss(l)
-		}
-	}
+	r.claim(l, finding.ClusterLockout, confidence)
 }
 
-// doubt finds the failed create, or the write over an unknown aws-auth, that a new refusal closely follows.
-func (j *judge) doubt(access *history.Access, refusal *fact.Fact, earlier []*fact.Fact) *fact.Fact {
-	for _, f := range slices.Backward(access.Doubts) {
-		age := refusal.Time.Sub(f.Time.Truncate(time.Second)) // the authenticator logs whole seconds
-		old := f.Op == fact.OpAuthWrite && len(fact.Between(earlier, f.Time.Add(-j.windows.Flap.D()), f.Time)) > 0
-		if age >= 0 && age <= j.windows.DenialOnset.D() && !old {
-			return f
-		}
-	}
-	return nil
-}
-
-func (j *judge) clusterGoes(l *loss) bool {
-	soon := fact.Between(j.Histories.Source.History(j.subject), l.Time(), l.Time().Add(j.windows.Survive.D()))
-	return slices.ContainsFunc(soon, func(f *fact.Fact) bool { return f.Op == fact.OpDeleteCluster })
-}
-
-// brief reports whether access was back before the change had settled.
-func (j *judge) brief(l *loss) bool {
-	return l.Back != nil && l.Back.Time().Sub(l.Time()) <= j.windows.Settle.D()
-}
-
-// harmful reports whether a lockout deserves a finding even though nobody has been refused yet.
-func (j *judge) harmful(out *history.Lockout, l *loss) bool {
-	brief := j.brief(l)
-	switch out.Form {
+// isHarmful reports whether a lockout deserves a finding even though nobody has been refused yet.
+func (r *review) isHarmful(l *loss) bool {
+	lasting := !r.isBrief(l) && !l.doomed
+	switch lockout := l.lockout; lockout.Form {
 	case history.Broken, history.Pathed:
 		return true
+	case history.Ignored:
+		return lockout.HadAccess && lasting
 	case history.Recreated:
-		return !brief && !l.doomed
+		return lasting
 	default:
-		return (out.IsNode() || out.AddedByAnother()) && !l.Actor().IsEKS() && !l.doomed && !brief
+		notItsOwn := lockout.IsNode() || lockout.AddedByAnother()
+		return notItsOwn && lasting && !l.Actor().IsEKS()
 	}
 }
 
-func entrantOf(access *history.Access, out *history.Lockout, l *loss) advice.Entrant {
-	e := advice.Entrant{
-		Cluster: out.Cluster, ARN: access.ARN, FullARN: cmp.Or(out.EntryARN, out.Mapping.ARN, access.ARN), Mapping: out.Mapping,
-		Entry: out.Entry, Policies: out.Policies, Mode: out.Mode, Tool: l.Actor().Tool, Stale: out.HasEntry,
+func (r *review) describeLockout(l *loss) *finding.Lockout {
+	lockout := l.lockout
+	described := &finding.Lockout{
+		Form:        finding.LockoutForm(lockout.Form),
+		Entrant:     *r.entrant(l),
+		AuthUnknown: lockout.AuthUnknown,
 	}
-	if l.life != nil && l.life.ARN != "" {
+	switch {
+	case lockout.Form == history.Broken:
+		described.Fault = l.Step.Fact.Auth.Broken
+	case lockout.Form == history.Ignored:
+		described.Ignored = &lockout.Ignored
+	case lockout.Form == history.Dropped && l.Step.Granter != nil:
+		described.Granter = &l.Step.Granter.Actor
+	}
+	return described
+}
+
+// entrant describes the access that a principal had before a lockout.
+func (r *review) entrant(l *loss) *finding.Entrant {
+	lockout := l.lockout
+	e := &finding.Entrant{
+		Cluster:  lockout.Cluster,
+		Mode:     lockout.Mode,
+		ARN:      r.access.ARN,
+		Mapping:  lockout.Mapping,
+		Entry:    lockout.Entry,
+		HasEntry: lockout.HasEntry,
+		Stale:    lockout.Form == history.Recreated,
+	}
+	// A role's mapping has no path when it is right, so there the lack of one shows nothing.
+	mappingShowsPath := r.holder.Kind() == fact.User || strings.Count(lockout.Mapping.ARN, "/") > 1
+	switch {
+	case l.life != nil && l.life.ARN != "":
 		e.FullARN = l.life.ARN
+	case lockout.EntryARN != "":
+		e.FullARN = lockout.EntryARN
+	case mappingShowsPath:
+		e.FullARN = lockout.Mapping.ARN
+	}
+	for _, arn := range lockout.Policies {
+		scope := lockout.Scopes[arn]
+		e.Policies = append(e.Policies, finding.AccessPolicy{ARN: arn, Scope: scope.Type, Namespaces: scope.Namespaces})
 	}
 	return e
 }
 
-func lockoutCause(out *history.Lockout, l *loss) string {
-	f := l.Step.Fact
-	text := l.did() + " "
-	switch {
-	case out.Form == history.Broken:
-		text += fmt.Sprintf("It does not parse (%s), and one bad line loses every mapping. Correct that line first.", f.Auth.Broken)
-	case out.Form == history.Pathed:
-		text += fmt.Sprintf("It maps %s, but aws-auth cannot match an ARN with a path.", out.Mapping.ARN)
-	case out.Form == history.Recreated:
-		text += "The role's access entry is bound to the id of the earlier role of that name, so it no longer matches."
-	case f.Op == fact.OpAuthRejected:
-		text += "That failed because it already existed (EKS creates it for node groups and Fargate), so the mappings that it meant to write are likely missing. What aws-auth holds is not known."
-	case out.Form == history.Unmapped:
-		text += "What aws-auth held before or after is not known, so only the timing ties the refusals to this write."
-	case f.Op == fact.OpAuthMode:
-		text += "In API mode the cluster ignores aws-auth, and no access entry for this principal was seen."
-	case f.Auth != nil && strings.HasPrefix(f.Event, "delete"):
-		text += "That removed every mapping, and no access entry for the principal was seen."
-	case f.Auth != nil && l.Actor().IsEKS():
-		text += "EKS removes a mapping with the node group or Fargate profile that it belongs to, but something else still uses this role."
-	case f.Auth != nil:
-		text += "It left out the mapping of " + string(l.holder) + ", likely because it writes the whole ConfigMap from its own list. No access entry was seen in its place."
-	default:
-		text += "That took away the access entry of " + string(l.holder) + ", or its last policy. If the entry follows whoever runs the deployment, " +
-			"name the admin roles as explicit entries."
+// contradictions reports refusals of a principal that has access by the history. The refusal is what happened, so the
+// history lacks a change or misreads one. No log shows a successful login, so the verdict ends after a quiet time.
+func (r *review) contradictions() {
+	refusals := slices.DeleteFunc(r.unexplained, func(f *fact.Fact) bool { return r.accessChangedNear(f.Time) })
+	quiet := r.windows.SilentQuiet.D()
+	for _, burst := range history.Split(refusals, func(a, b *fact.Fact) bool { return b.Time.Sub(a.Time) > quiet }) {
+		first, last := burst[0], burst[len(burst)-1]
+		change := r.lastChangeOfAccess(first.Time)
+		if change == nil {
+			continue
+		}
+		event := finding.EventOf(change)
+		v := r.verdictOnDenials(finding.ClusterLockout, burst)
+		v.Incident = r.incidentOf(finding.ClusterLockout, change, nil)
+		v.Severity, v.Confidence, v.Actor = finding.High, finding.Likely, change.Actor
+		v.End = last.Time.Add(quiet)
+		v.Basis.Earlier = &event
+		v.Basis.Lockout = &finding.Lockout{
+			Form:    finding.Contradicted,
+			Entrant: finding.Entrant{Cluster: first.Cluster, ARN: r.access.ARN},
+		}
+		v.Cite(change)
+		r.emit(v)
 	}
-	if granter := l.Step.Granter; granter != nil && out.Form == history.Dropped {
-		text += fmt.Sprintf(" The access had been given by %s.", granter.Actor)
+}
+
+// accessChangedNear reports whether a refusal may only have raced a change: the authenticator takes a while to see new
+// access, and logs whole seconds.
+func (r *review) accessChangedNear(t time.Time) bool {
+	from, to := t.Add(-r.windows.Settle.D()), t.Add(time.Second)
+	if !r.access.Works(from) || !r.access.Works(to) {
+		return true
 	}
-	if out.AuthUnknown {
-		text += " aws-auth is not in the history: check that it does not still map the principal."
+	return slices.ContainsFunc(r.access.Lockouts, func(lockout *history.Lockout) bool {
+		return !lockout.Time().Before(from) && !lockout.Time().After(to)
+	})
+}
+
+// lastChangeOfAccess finds the latest write to aws-auth, or call on the principal's entry, up to a time.
+func (r *review) lastChangeOfAccess(t time.Time) *fact.Fact {
+	for _, f := range slices.Backward(fact.Between(r.Histories.Source.History(r.subject), time.Time{}, t)) {
+		if f.Op == fact.OpAuthWrite || strings.EqualFold(fact.PlainARN(f.HolderARN), r.access.ARN) {
+			return f
+		}
 	}
-	return text
+	return nil
 }

@@ -2,8 +2,6 @@ package detect
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/advice"
@@ -16,132 +14,185 @@ import (
 // loss is a reduction on its way through the rules. The first rule that fits claims it.
 type loss struct {
 	*history.Reduction
-	holder fact.Holder
-	life   *history.Lifetime // nil outside IAM, and for a role that was never seen
-	// quiet marks what is no loss whatever follows: the end of a loan, or part of a teardown.
-	quiet bool
-	// doomed marks a holder that does not survive.
-	doomed bool
+	life    *history.Lifetime // nil outside IAM, and for a role that was never seen
+	lockout *history.Lockout  // only in a cluster
+	// harmless marks what is no loss whatever follows: the end of a loan, or part of a teardown.
+	harmless bool
+	// doomed marks a holder that is deleted soon after the loss.
+	doomed  bool
+	denials []*fact.Fact
 
+	// The rest is set by the rule that claims the loss.
 	kind     finding.Kind
-	incident string
+	incident finding.Incident
 	finding.Explanation
 	evidence []*fact.Fact
-	denials  []*fact.Fact
-	// hold keeps the verdict open for this long after the edge is back.
-	hold time.Duration
-	// passing marks a loss that the next write makes good or replaces, so that it has no length.
-	passing bool
-	// inherited marks a group's loss that a rule has claimed there. The member only adds its denials.
-	inherited bool
+	// end is the step that mended the loss, or nil. It starts as Back.
+	end *history.Step
+	// mend, if set, is offered in place of undoing the change.
+	mend *finding.Mend
+	// linger keeps the verdict open for this long after the end.
+	linger time.Duration
+	// momentary marks a write in a flap between two texts. The next write replaces it, so it is given no length.
+	momentary bool
+	// widens marks such a write that took nothing away.
+	widens bool
+	// written means that the loss needs no verdict of its own, since another one speaks for it.
+	written bool
 }
 
-func (j *judge) newLoss(ep *history.Reduction, holder fact.Holder, life *history.Lifetime) *loss {
-	l := &loss{Reduction: ep, holder: holder, life: life}
-	l.doomed = life != nil && !life.Survives(ep.Time(), j.windows.Survive.D())
-	l.quiet = j.isLoan(cmp.Or(ep.Resumes, ep)) || l.final() && l.tornDown()
+func (r *review) addLoss(reduction *history.Reduction, life *history.Lifetime) *loss {
+	l := &loss{Reduction: reduction, life: life, end: reduction.Back}
+	l.doomed = life != nil && !life.Survives(reduction.Time(), r.windows.Survive.D())
+	teardown := l.untilDeletion() && l.removerDeletedHolder()
+	l.harmless = teardown || r.isLoan(cmp.Or(reduction.Resumes, reduction))
+	r.losses = append(r.losses, l)
 	return l
 }
 
-// final reports whether the loss is a removal that lasted until its holder's deletion, soon after.
-func (l *loss) final() bool { return l.doomed && l.Back == nil && l.Step.Action == history.Removed }
+// Actor is who began the reduction. It hides the Explanation's field of that name, which may be another loss's.
+func (l *loss) Actor() fact.Actor { return l.Reduction.Actor() }
 
-// tornDown reports whether the remover is, or may be, the principal that deleted the holder.
-func (l *loss) tornDown() bool {
+// untilDeletion reports whether the loss is a removal that lasted until its holder's deletion, soon after.
+func (l *loss) untilDeletion() bool {
+	return l.doomed && l.Back == nil && l.Step.Action == history.Removed
+}
+
+// removerDeletedHolder reports whether the remover is, or may be, the principal that deleted the holder.
+func (l *loss) removerDeletedHolder() bool {
 	end := l.life.Ended
 	return end.Op != fact.OpDelete || l.Step.Inferred() || end.Actor.SamePrincipal(l.Actor())
 }
 
-// explains reports whether a denial came while the loss lasted and its holder existed.
-func (l *loss) explains(denial *fact.Fact) bool {
-	return l.Covers(denial.Time) && (l.ended() == nil || !denial.Time.After(l.ended().Time))
-}
-
-// ofHolder is the incident of the kinds that come one to a holder. A role created again is another holder.
-func (j *judge) ofHolder(l *loss) string {
-	switch {
-	case j.subject.IsServiceAccount():
-		return "holder " + j.subject.Name
-	case l.life != nil && l.life.Created != nil:
-		return "holder " + l.holder.Key() + " " + l.life.Created.ID
-	default:
-		return "holder " + l.holder.Key()
+// holderEnd is the deletion of the holder, or nil.
+func (l *loss) holderEnd() *fact.Fact {
+	if l.life == nil {
+		return nil
 	}
+	return l.life.Ended
 }
 
-// isLoan reports whether a removal only takes back what its own principal lent.
-func (j *judge) isLoan(ep *history.Reduction) bool {
-	if ep.Step.Action != history.Removed {
+// lastsAt reports whether the loss lasted, and its holder existed, at a time.
+func (l *loss) lastsAt(t time.Time) bool {
+	end := l.holderEnd()
+	return l.Covers(t) && (end == nil || !t.After(end.Time))
+}
+
+// isAutomated reports whether a tool is known to have made the change.
+func (l *loss) isAutomated() bool { return !l.Actor().Tool.IsManual() && !l.Step.Inferred() }
+
+// throughGroup reports whether the change was made to a group that the holder is in.
+func (l *loss) throughGroup() bool { return fact.Grant(l.Through).IsGroup() }
+
+// isLoan reports whether a removal only takes back what its own principal lent: a broker of temporary access, or
+// CloudFormation rolling back.
+func (r *review) isLoan(reduction *history.Reduction) bool {
+	remover := reduction.Actor()
+	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
+	mayLend := lends(remover.Tool) || remover.Tool == fact.CloudFormation
+	if reduction.Step.Action != history.Removed || !mayLend {
 		return false
 	}
-	granter, remover := ep.Opener(), ep.Actor()
+	granter := reduction.Opener()
 	if granter == nil || !granter.Actor.SamePrincipal(remover) {
 		return false
 	}
 	if remover.Tool == fact.CloudFormation {
-		return granter.Actor.Tool == remover.Tool && ep.Time().Sub(granter.Time) <= j.windows.Rollback.D()
+		return granter.Actor.Tool == remover.Tool && reduction.Time().Sub(granter.Time) <= r.windows.Rollback.D()
 	}
-	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
-	return lends(remover.Tool) && lends(granter.Actor.Tool)
+	return lends(granter.Actor.Tool)
 }
 
-func (l *loss) edge() string { return fact.EdgeKey(l.holder, l.Grant) }
+// samePipeline reports whether two actors are one principal, or roles that the settings say are one.
+func (r *review) samePipeline(a, b fact.Actor) bool {
+	return r.settings.SamePipeline(r.subject.Account, a, b)
+}
 
-// open reports whether a rule may still claim the loss.
-func (l *loss) open() bool { return l.kind == "" && !l.quiet }
+// claim gives a loss its kind, and returns the basis for the rule to add to.
+func (r *review) claim(l *loss, kind finding.Kind, confidence finding.Confidence) *finding.Basis {
+	r.claimUnexplained(l, kind, confidence)
+	l.Basis = r.basisOf(l)
+	return l.Basis
+}
 
-// claim gives the loss its kind. What is only possible is medium where it would be high.
-func (l *loss) claim(kind finding.Kind, incident string, confidence finding.Confidence, cause, fix string) {
-	l.kind, l.incident = kind, incident
-	l.Explanation = finding.Explanation{Severity: finding.High, Confidence: confidence, Actor: l.Actor(), Cause: cause, Fix: fix}
+// claimUnexplained is claim for a loss that another will speak for. What is only possible is medium, and not high.
+func (r *review) claimUnexplained(l *loss, kind finding.Kind, confidence finding.Confidence) {
+	l.kind, l.incident = kind, r.incidentOf(kind, l.Step.Fact, l.life)
+	l.Explanation = finding.Explanation{Severity: finding.High, Confidence: confidence, Actor: l.Actor()}
 	if confidence == finding.Possible {
 		l.Severity = finding.Medium
 	}
 }
 
-// Actor is who began the reduction.
-func (l *loss) Actor() fact.Actor { return l.Reduction.Actor() }
-
-// did says who made the change, with which call, and when.
-func (l *loss) did() string { return did(l.Step.Fact) }
-
-func did(f *fact.Fact) string {
-	if f.Op == fact.OpObserve || f.Op == fact.OpObservePolicy {
-		return fmt.Sprintf("A snapshot at %s found a change that no event explains.", finding.Stamp(f.Time))
+// incidentOf names the incident that a change or a denial belongs to, by the scope of its kind.
+func (r *review) incidentOf(kind finding.Kind, f *fact.Fact, life *history.Lifetime) finding.Incident {
+	incident := finding.Incident{Scope: advice.ScopeOf(kind)}
+	switch {
+	case incident.Scope == finding.RunScope:
+		incident.Name = r.Owners.RunID(f)
+	case incident.Scope == finding.ClusterScope:
+		incident.Name = f.Cluster.Region + "/" + f.Cluster.Name
+	case r.domain == inRBAC:
+		incident.Name = r.subject.Name
+	case life != nil && life.Created != nil:
+		incident.Name = r.holder.Key() + " " + life.Created.ID // a role that is created again is another holder
+	default:
+		incident.Name = r.holder.Key()
 	}
-	if f.IsKubernetes() {
-		return fmt.Sprintf("%s sent %s at %s.", f.Actor, call(f), finding.Stamp(f.Time))
-	}
-	return fmt.Sprintf("%s called %s at %s.", f.Actor, f.Event, finding.Stamp(f.Time))
+	return incident
 }
 
-// call names the call behind a change: "DetachRolePolicy", "a patch of aws-auth".
-func call(f *fact.Fact) string {
-	if !f.IsKubernetes() {
-		return f.Event
+// basisOf gathers what every kind says of a loss.
+func (r *review) basisOf(l *loss) *finding.Basis {
+	change := &finding.Change{
+		Event:    finding.EventOf(l.Step.Fact),
+		Effect:   finding.Rewritten,
+		Holder:   l.Step.Fact.Holder,
+		Grant:    l.Step.Grant(),
+		Boundary: l.Step.Now.Policy,
+		Tied:     l.Step.After == finding.Unknown,
+		Blind:    l.Blind,
 	}
-	verb, _, _ := strings.Cut(f.Event, " ")
-	article := "a "
-	if verb == "update" {
-		article = "an "
+	switch {
+	case l.Step.Action == history.Removed:
+		change.Effect = finding.Removed
+	case l.Resumes != nil:
+		change.Effect = finding.Resumed
 	}
-	return article + verb + " of " + cmp.Or(string(f.Grant), "aws-auth")
+	basis := &finding.Basis{Holder: r.holder, Grant: l.Grant, Change: change, Crossplane: crossplaneObject(l)}
+	if l.lockout != nil {
+		basis.Lockout = r.describeLockout(l)
+	}
+	return basis
 }
 
-func (l *loss) situation() advice.Situation {
-	s := advice.Situation{Holder: l.holder, Grant: l.Grant, Actor: l.Actor()}
-	if l.life != nil {
-		s.Object = l.life.Tags(l.Time())[owner.CrossplaneTag]
-	}
-	return s
-}
-
-// runOf is the incident of the kinds that come one to a run.
-func (j *judge) runOf(l *loss) string { return "run " + j.Owners.RunID(l.Step.Fact) }
-
-func (l *loss) ended() *fact.Fact {
-	if l.life == nil {
+// crossplaneObject is the object behind the holder, where Crossplane made the change and has tagged the holder.
+func crossplaneObject(l *loss) *finding.Crossplane {
+	if l.life == nil || l.Actor().Tool != fact.Crossplane {
 		return nil
 	}
-	return l.life.Ended
+	tags := l.life.Tags(l.Time())
+	object := finding.Crossplane{
+		Kind:      tags["crossplane-kind"],
+		Name:      tags[owner.CrossplaneTag],
+		Namespace: tags["crossplane-namespace"],
+	}
+	if object == (finding.Crossplane{}) {
+		return nil
+	}
+	return &object
+}
+
+// nameStacks adds the stacks on both sides of a claimed loss, where they are known.
+func (r *review) nameStacks(l *loss) {
+	if l.life == nil {
+		return
+	}
+	// A write's own granter is the writer. The owner is whoever had written what it replaced.
+	owned := l.Step
+	if previous := l.Step.Previous(); l.Step.Action == history.Granted && previous != nil {
+		owned = previous
+	}
+	l.Owner = r.Owners.OfEdge(l.life, owned).Stack
+	l.Remover = r.Owners.OfCall(l.Step.Fact).Stack
 }

@@ -1,221 +1,176 @@
 package detect
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/policy"
 )
 
-// revokedInUse reports a loss that no other rule took and that denials followed.
-func (j *judge) revokedInUse(r rights, l *loss) {
-	confidence, lead := strongest(r, l)
-	cause := l.did() + " " + explain(r, l, lead)
-	var fix, command string
-	if lead.Call != nil {
-		grants := advice.Cover(l.holder, calls(l.denials))
-		fix, command = undo(l)+" ", grants.Command()
-		if l.IsRemoval() && lead.Actor.Tool == fact.Flux {
-			fix += "If Flux pruned the binding while removing a tenant, remove the tenant's releases first and the binding last. "
-		}
-		fix += grants.String()
-	} else {
-		fix, command = mendIAM(l, narrowest(l.denials))
-	}
-	l.claim(finding.RevokedInUse, j.ofHolder(l), confidence, cause, fix)
-	j.name(l)
-	v := j.verdict(l, mended(r, l.denials, l.Back))
-	if v.End.IsZero() && command != "" {
-		v.Command = command
-	}
-	j.emit(v)
+func init() {
+	rules[finding.RevokedInUse] = rule{domains: []domain{inIAM, inRBAC}, onImpact: eachLoss((*review).revokedInUse)}
 }
 
-// name adds the stacks on both sides of a loss, where they are known.
-func (j *judge) name(l *loss) {
-	if l.life != nil {
-		// A write's own granter is the writer; the owner is whoever had written what it replaced.
-		previous := l.Step
-		if earlier := l.Earlier(); l.Step.Action == history.Granted && len(earlier) > 0 {
-			previous = earlier[0]
-		}
-		l.Owner, l.Remover = j.Owners.OfEdge(l.life, previous).Stack, j.Owners.OfCall(l.Step.Fact).Stack
+// revokedInUse claims a loss that denials followed. It ends when every denied request is allowed again or, for a
+// watched holder, when all that the change took is back.
+func (r *review) revokedInUse(l *loss) {
+	if len(l.denials) == 0 {
+		return
 	}
-	if l.Owner != "" && l.Remover != "" && !strings.EqualFold(l.Owner, l.Remover) {
-		l.Cause += fmt.Sprintf("\nThe stack %s changed what the stack %s had granted.", l.Remover, l.Owner)
+	confidence, clearest := r.clearestDenial(l)
+	basis := r.claim(l, finding.RevokedInUse, confidence)
+	r.describeRevocation(l, clearest)
+	r.nameStacks(l)
+	l.end = r.allowedAgain(l.denials, l.Back)
+
+	// A rewrite usually adds something too, so it is mended by adding what was denied, and not by undoing it.
+	stopgap := basis.Refusals.Narrowest()
+	isRewrite := l.Step.Action == history.Granted && l.Grant.Type().Effect == fact.Gives
+	if r.domain == inRBAC {
+		l.mend = &finding.Mend{Calls: basis.Refusals.Calls}
+	} else if isRewrite && len(stopgap) > 0 && l.end == nil && !r.losesMoreThan(l, stopgap) {
+		l.mend = r.stopgap(l.life, stopgap)
 	}
+	r.weighRemainder(l)
 }
 
-// strongest picks the denial that best shows the loss to be the cause.
-func strongest(r rights, l *loss) (finding.Confidence, *fact.Fact) {
-	confidence, lead := finding.Confidence(""), l.denials[0]
-	for _, f := range distinct(l.denials) {
-		if c := proof(r, l, f); c.Rank() > confidence.Rank() {
-			confidence, lead = c, f
+// clearestDenial picks the denial that best shows the loss to be the cause.
+func (r *review) clearestDenial(l *loss) (finding.Confidence, *fact.Fact) {
+	best, clearest := finding.Confidence(""), l.denials[0]
+	for _, f := range distinctRequests(l.denials) {
+		if sure := r.proof(l, f); sure.Rank() > best.Rank() {
+			best, clearest = sure, f
 		}
 	}
-	if confidence == "" {
-		confidence = finding.Possible
+	if best == "" {
+		best = finding.Possible
 	}
-	return confidence, lead
+	return best, clearest
 }
 
-// request words what a denial asked for.
-func request(f *fact.Fact) string {
-	switch {
-	case f.Call != nil && f.Call.Namespace != "":
-		return f.Call.Verb + " " + f.Call.Kind() + " in " + f.Call.Namespace
-	case f.Call != nil:
-		return f.Call.Verb + " " + f.Call.Kind() + " cluster-wide"
-	case f.Denial.Resource == "":
-		return f.Denial.Action
-	default:
-		return f.Denial.Action + " on " + f.Denial.Resource
+// describeRevocation adds to a claimed loss what was denied, and what the documents say of one denial.
+func (r *review) describeRevocation(l *loss, clearest *fact.Fact) {
+	refusals := refusalsOf(l.denials, clearest)
+	l.Basis.Refusals = refusals
+	refusals.Proof = r.proof(l, clearest)
+	if refusals.Proof == "" || clearest.Denial == nil {
+		return
 	}
+	refusals.Before = r.rights.Decide(clearest, l.Time(), l.Step).Statement
+	refusals.AfterKnown = l.Step.Now.Document != nil
+	if after := l.Step.Now.Document.About(clearest.Denial.Action); len(after) > 0 {
+		refusals.After = after
+	}
+	l.Basis.Narrowing = narrowing(l.Step.Was, l.Step.Now)
 }
 
-func requests(denials []*fact.Fact) string {
-	var all []string
-	for _, f := range distinct(denials) {
-		all = append(all, request(f))
+// refusalsOf lists the requests in some denials, of which one speaks for the rest.
+func refusalsOf(denials []*fact.Fact, lead *fact.Fact) *finding.Refusals {
+	refusals := &finding.Refusals{Actor: lead.Actor}
+	if lead.Denial != nil {
+		refusals.Action = lead.Denial.Action
 	}
-	return finding.List(slices.Compact(slices.Sorted(slices.Values(all))), 6)
-}
-
-func calls(denials []*fact.Fact) []fact.Call {
-	var all []fact.Call
-	for _, f := range denials {
-		all = append(all, *f.Call)
-	}
-	return all
-}
-
-// change words what a loss's step did: "removed inline/queue".
-func (l *loss) change() string {
-	object := string(l.Step.Grant())
-	if fact.Grant(l.Through).IsGroup() {
-		object += " of " + l.Through
-	}
-	switch {
-	case l.Step.Action == history.Removed:
-		return "removed " + object
-	case l.Step.Grant() == fact.Boundary:
-		return "set the permissions boundary to " + l.Step.Now.Policy
-	case l.Resumes != nil:
-		return "put " + object + " back with other text"
-	case l.Step.Grant().IsManaged():
-		return "changed the default version of " + object
-	default:
-		return "rewrote " + object
-	}
-}
-
-// explain says what a change took away, and what is not known about it.
-func explain(r rights, l *loss, lead *fact.Fact) string {
-	text := fmt.Sprintf("That %s, and %s was then denied: %s.", l.change(), l.holder, requests(l.denials))
-	before := r.Decide(lead, l.Time(), l.Step)
-	switch sure := proof(r, l, lead); {
-	case sure == "" && l.Grant == fact.Boundary && !l.Blind:
-		return text + " The boundary does not allow this. Whether the holder's own policies did is not known."
-	case sure == "":
-		return text + " What it allowed before is not known: its text is older than the history, malformed, or left out of the log. " +
-			"Only the timing ties the denials to this change."
-	case l.Blind && l.Step.Action == history.Granted:
-		text += " The new text is not known: it is malformed, or left out of the log."
-	case sure != finding.Confirmed:
-		text += " A condition, a variable or an unnamed resource that the record cannot decide is involved, so this is not certain."
-	}
-	if before.Statement != nil {
-		text += "\nBefore: " + finding.Clip(before.Statement.String(), 1500)
-	}
-	if l.Step.Now.Document != nil {
-		var after []string
-		for _, s := range l.Step.Now.Document.About(lead.Denial.Action) {
-			after = append(after, s.String())
-		}
-		if len(after) == 0 {
-			after = []string{"no statement names " + lead.Denial.Action}
-		}
-		text += "\nAfter: " + finding.Clip(strings.Join(after, " "), 1500)
-	}
-	if lost := narrowed(l.Step); lost.Any() {
-		text += "\nLost: " + describe(lost) + "."
-	}
-	return text
-}
-
-func narrowed(s *history.Step) policy.Lost { return policy.Compare(s.Was.Document, s.Now.Document) }
-
-func describe(lost policy.Lost) string {
-	text := finding.List(lost.Actions, 10)
-	if len(lost.Resources) > 0 {
-		text += " on " + finding.List(lost.Resources, 6)
-	}
-	if len(lost.Principals) > 0 {
-		text += " for " + finding.List(lost.Principals, 6)
-	}
-	return text
-}
-
-// narrowest is the least that allows the denied requests. It is empty if one of them names no resource, since the
-// only statement that is sure to cover that is a wildcard.
-func narrowest(denials []*fact.Fact) []policy.Statement {
-	resources := map[string][]string{}
-	for _, f := range distinct(denials) {
-		if f.Denial.Resource == "" {
-			return nil
-		}
-		resources[f.Denial.Action] = append(resources[f.Denial.Action], f.Denial.Resource)
-	}
-	var statements []policy.Statement
-	for _, action := range slices.Sorted(maps.Keys(resources)) {
-		on := slices.Sorted(slices.Values(resources[action]))
-		if i := slices.IndexFunc(statements, func(s policy.Statement) bool { return slices.Equal(s.Resource, on) }); i >= 0 {
-			statements[i].Action = append(statements[i].Action, action)
-		} else {
-			statements = append(statements, policy.Allow([]string{action}, on))
+	for _, f := range distinctRequests(denials) {
+		switch {
+		case f.Call != nil:
+			refusals.Calls = append(refusals.Calls, *f.Call)
+		case f.Denial != nil:
+			refusals.Denials = append(refusals.Denials, *f.Denial)
 		}
 	}
-	return statements
+	return refusals
 }
 
-// undo is the first advice for any change that may not have been meant.
-func undo(l *loss) string {
-	object := l.Step.Grant().Short()
-	switch g := l.Step.Grant(); {
-	case g == fact.Trust || g == fact.Boundary || l.Step.Fact.Cluster.Name != "" && l.Step.Fact.RBAC == nil:
-		object = string(l.holder)
-	case l.Step.Fact.Holder != "" && (l.Resumes == nil || g.IsInline()):
-		object += " on " + string(l.Step.Fact.Holder)
+// losesMoreThan reports whether a watched holder would still lack something after a stopgap.
+func (r *review) losesMoreThan(l *loss, stopgap []policy.Statement) bool {
+	if !r.isWatched(l) {
+		return false
 	}
-	if l.Actor().Tool.IsManual() || l.Step.Inferred() {
-		return "If the change was not meant, undo it, or deploy the stack that manages " + object + " again."
+	if !bothTextsKnown(l) {
+		_, tookAnything := whatWasTaken(l)
+		return tookAnything
 	}
-	return "If the change was not meant, undo it in the code that manages " + object + "."
+	return r.stillLost(l, l.Time(), stopgap) != nil
 }
 
-// mendIAM words the fix for a revoked IAM permission. The command is empty where undoing the change is the way.
-func mendIAM(l *loss, statements []policy.Statement) (fix, command string) {
-	fix = undo(l)
-	if len(statements) > 0 && l.Grant == fact.Boundary {
-		fix += " Otherwise the boundary itself must allow what was denied; no policy on the holder can:"
-	} else if len(statements) > 0 {
-		fix += " The narrowest way to allow what was denied:"
+// weighRemainder applies where the denied requests are all that has been, or would be, given back. Most denials are
+// never logged, so the rest of the loss may hurt unseen. The finding says what is still lost and, for a watched holder,
+// stays open until that is back too.
+func (r *review) weighRemainder(l *loss) {
+	allowed := l.end
+	if allowed != nil && allowed == l.Back {
+		return // the change was undone
 	}
-	for _, s := range statements[:min(len(statements), 10)] {
-		fix += "\n  " + finding.Clip(s.String(), 2000)
+	taken, tookAnything := whatWasTaken(l)
+	if !tookAnything || allowed != nil && taken.end != nil && !taken.end.Time().After(allowed.Time()) {
+		return
 	}
-	if l.Step.Action == history.Granted && l.Resumes == nil && l.Grant.IsInline() && l.Actor().Tool == fact.CloudFormation {
-		fix += "\n" + advice.For(advice.Overwrite, l.situation()).Fix
+	refusals := l.Basis.Refusals
+	if allowed == nil {
+		refusals.Watched = r.isWatched(l)
+		return
 	}
-	if len(statements) > 0 && l.Step.Action == history.Granted && l.Grant != fact.Boundary {
-		command = advice.Supplement(l.holder, statements)
+	if bothTextsKnown(l) {
+		taken.narrowing = r.stillLost(l, allowed.Time(), nil)
+		if taken.narrowing == nil {
+			return
+		}
+		taken.end = r.coveredAgain(l, allowed, taken.end)
 	}
-	return fix, command
+	refusals.Allowed, l.Basis.Narrowing = allowed.Time(), taken.narrowing
+	if r.isWatched(l) {
+		refusals.Watched = true
+		l.end, l.mend = taken.end, nil
+		l.evidence = append(l.evidence, allowed.Fact)
+	}
+}
+
+// bothTextsKnown reports whether the loss is a rewrite of an identity policy that can be compared.
+func bothTextsKnown(l *loss) bool {
+	return l.Step.Was.Document != nil && l.Step.Now.Document != nil && l.Grant.Type().Effect == fact.Gives
+}
+
+// stillLost is what a rewritten text used to allow, and neither the holder's policies at a time nor some more
+// statements do. It is nil if there is nothing.
+func (r *review) stillLost(l *loss, t time.Time, more []policy.Statement) *finding.Narrowing {
+	allows := slices.Clone(more)
+	for _, held := range r.Histories.Holdings(l.life).Rights(t, nil).Policies {
+		if held.Document == nil {
+			continue
+		}
+		for _, s := range held.Document.Statements {
+			if s.Effect == "Allow" {
+				allows = append(allows, s)
+			}
+		}
+	}
+	together, err := policy.Parse(finding.DocumentOf(allows))
+	if err != nil {
+		return narrowing(l.Step.Was, l.Step.Now)
+	}
+	return narrowingOf(policy.Compare(l.Step.Was.Document, together))
+}
+
+// maxLaterMends is how many grants after a narrow mend are tried for one that completes it.
+const maxLaterMends = 20
+
+// coveredAgain finds the first grant, after a narrow mend, with which the holder's policies together allow all that
+// was lost. Widened, which may be nil, is the step that gave it back in the rewritten policy itself.
+func (r *review) coveredAgain(l *loss, narrowMend, widened *history.Step) *history.Step {
+	if !r.isWatched(l) {
+		return widened
+	}
+	later := stepsAfter(r.rights.Steps(), narrowMend.Time())
+	for _, s := range later[:min(len(later), maxLaterMends)] {
+		if widened != nil && !s.Time().Before(widened.Time()) {
+			break
+		}
+		if s.Action == history.Granted && r.stillLost(l, s.Time(), nil) == nil {
+			return s
+		}
+	}
+	return widened
 }

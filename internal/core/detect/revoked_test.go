@@ -20,7 +20,7 @@ func TestRevokedInUse(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"a narrowed document, however much later": func(s *story) {
 			working(s).put(app, allow(read)).after(3*day).deny(app, send).gives(revoked).denied(1).
-				says("PutRolePolicy", "Before: ", "After: ", "Lost: "+send, `"Resource":["`+queue+`"]`)
+				says("PutRolePolicy", "Before:\n  {", "After: ", "Lost: "+send, `"Resource":["`+queue+`"]`)
 			s.after(hour).write(app, "inline/more", allow("sqs:Send*")).gives("revoked-in-use resolved high confirmed: role/app work")
 		},
 		"a removal by hand":        func(s *story) { working(s).by(person).drop().deny(app, send).gives(revoked) },

@@ -1,87 +1,76 @@
 package detect
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
-// serviceAccount judges RBAC's refusals of one service account: first those that a change explains, then the rest.
-func (j *judge) serviceAccount() {
-	known := j.denials
-	if len(known) == 0 {
-		known = j.Histories.Source.History(j.subject)
-	}
-	if len(known) == 0 {
-		return
-	}
-	first := known[0]
-	watched := j.Histories.Settings.Watches(first.Account, first.Holder)
-	if len(j.denials) == 0 && !watched {
-		return
-	}
-	rbac := fact.RBACSubject(first.Account, first.Cluster)
-	bindings := j.Histories.Bindings(rbac, first.Holder)
-	var losses []*loss
-	for _, ep := range bindings.Reductions() {
-		losses = append(losses, j.newLoss(ep, first.Holder, nil))
-	}
-	j.silentDenial(bindings, j.attribute(bindings, losses, j.denials))
-	for _, l := range losses {
-		switch {
-		case l.quiet || !j.settled(l.Step.Fact):
-		case len(l.denials) > 0:
-			j.revokedInUse(bindings, l)
-		case watched && l.Step.Was.RBAC != nil: // a binding whose subjects were never seen may have been anyone's
-			j.watchedLoss(l)
-		}
-	}
+func init() {
+	rules[finding.SilentDenial] = rule{domains: []domain{inRBAC}, onImpact: (*review).silentDenial}
 }
 
-// silentDenial reports the calls that keep being refused though nothing was taken away.
-func (j *judge) silentDenial(r rights, refusals []*fact.Fact) {
-	byCall := map[string][]*fact.Fact{}
-	for _, f := range refusals {
-		key := f.Call.Verb + " " + f.Call.Kind()
-		byCall[key] = append(byCall[key], f)
-	}
-	quiet := j.windows.SilentQuiet.D()
-	for key, same := range byCall {
-		n := len(same)
-		if n < j.windows.SilentCount || same[n-1].Time.Sub(same[0].Time) < j.windows.SilentSpan.D() {
-			delete(byCall, key)
-		} else if n > 1 {
-			// A controller that syncs every few hours has not stopped just because it is between two syncs.
-			quiet = max(quiet, min(3*same[n-1].Time.Sub(same[n-2].Time), j.windows.Flap.D()))
-		}
-	}
-	if refusals = fact.Merge(slices.Collect(maps.Values(byCall))...); len(refusals) == 0 {
+// silentDenial reports the calls that keep being refused though nothing was taken away. It is medium where the
+// account also writes a kind that it cannot read, since part of its job is then likely not being done.
+func (r *review) silentDenial() {
+	refusals, quiet := r.persistentRefusals()
+	if len(refusals) == 0 {
 		return
 	}
-	v, last := j.ofDenials(finding.SilentDenial, refusals), refusals[len(refusals)-1]
-	v.Incident, v.Severity, v.State, v.End = "holder "+j.subject.Name, finding.Low, finding.Absent, last.Time.Add(quiet)
-	v.Cause = fmt.Sprintf("RBAC keeps refusing %s: %s. No revocation in the history explains this, and a controller often logs nothing when it is refused.",
-		v.Holder, requests(refusals))
-	var written []string
-	for _, f := range j.Histories.Source.History(j.subject) {
-		if byCall := func(d *fact.Fact) bool { return d.Call.Kind() == f.Call.Kind() }; f.Op == fact.OpUse && slices.ContainsFunc(refusals, byCall) {
-			v.Severity, written = finding.Medium, append(written, f.Call.Kind())
-		}
+	last := refusals[len(refusals)-1]
+	v := r.verdictOnDenials(finding.SilentDenial, refusals)
+	v.Incident = r.incidentOf(finding.SilentDenial, last, nil)
+	v.Severity, v.State, v.End = finding.Low, finding.Absent, last.Time.Add(quiet)
+	v.Mend = &finding.Mend{Calls: v.Basis.Refusals.Calls}
+	v.Basis.Refusals.Written = r.alsoWritten(refusals)
+	if len(v.Basis.Refusals.Written) > 0 {
+		v.Severity = finding.Medium
 	}
-	if len(written) > 0 {
-		v.Cause += " It also writes " + finding.List(slices.Compact(slices.Sorted(slices.Values(written))), 6) +
-			", so part of its job, such as pruning, is likely not being done."
-	}
-	grants := advice.Cover(v.Holder, calls(refusals))
-	clusterWide := slices.ContainsFunc(refusals, func(f *fact.Fact) bool { return f.Call.Namespace == "" })
-	v.Fix, v.Command = advice.NoNewRights(v.Holder, last.Actor, clusterWide)+"\n"+grants.String(), grants.Command()
-	if granted := mended(r, refusals, nil); granted != nil && granted.Time().Before(v.End) {
+	if granted := r.allowedAgain(refusals, nil); granted != nil && granted.Time().Before(v.End) {
 		v.End, v.State = granted.Time(), finding.Present
 		v.Cite(granted.Fact)
 	}
-	j.emit(v)
+	r.emit(v)
+}
+
+// persistentRefusals keeps the unexplained refusals of each call that has been refused often and for long. It also
+// returns how long they must stop for before they are taken to be over.
+func (r *review) persistentRefusals() ([]*fact.Fact, time.Duration) {
+	byCall := map[string][]*fact.Fact{}
+	for _, f := range r.unexplained {
+		call := f.Call.Verb + " " + f.Call.Kind()
+		byCall[call] = append(byCall[call], f)
+	}
+	var persistent [][]*fact.Fact
+	quiet := r.windows.SilentQuiet.D()
+	for _, same := range byCall {
+		n := len(same)
+		if n < r.windows.SilentCount || same[n-1].Time.Sub(same[0].Time) < r.windows.SilentSpan.D() {
+			continue
+		}
+		persistent = append(persistent, same)
+		if n > 1 {
+			// A controller that syncs every few hours has not stopped just because it is between two syncs.
+			interval := same[n-1].Time.Sub(same[n-2].Time)
+			quiet = max(quiet, min(3*interval, r.windows.Flap.D()))
+		}
+	}
+	return fact.Merge(persistent...), quiet
+}
+
+// alsoWritten lists, in order, the refused kinds of resource that the account writes.
+func (r *review) alsoWritten(refusals []*fact.Fact) []string {
+	refused, written := map[string]bool{}, map[string]bool{}
+	for _, f := range refusals {
+		refused[f.Call.Kind()] = true
+	}
+	for _, f := range r.Histories.Source.History(r.subject) {
+		if f.Op == fact.OpUse && refused[f.Call.Kind()] {
+			written[f.Call.Kind()] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(written))
 }

@@ -1,61 +1,79 @@
 package detect
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
 )
 
+func init() {
+	rules[finding.StrandedCluster] = rule{domains: []domain{inIAM}, onImpact: (*review).strandedClusters}
+}
+
+// isClusterDeletion reports whether an IAM denial is of an attempt to delete a cluster. No other names one.
+func isClusterDeletion(denial *fact.Fact) bool { return denial.Cluster.Name != "" }
+
 // strandedClusters reports each cluster that the holder was not allowed to delete. It names a change as the cause
 // only where the documents show one.
-func (j *judge) strandedClusters(r rights, losses []*loss, unexplained []*fact.Fact) {
-	isDelete := func(f *fact.Fact) bool { return f.Cluster.Name != "" }
-	attempts := slices.DeleteFunc(unexplained, func(f *fact.Fact) bool { return !isDelete(f) })
-	causes := map[string]*loss{}
-	for _, l := range losses {
-		if !l.open() || !j.settled(l.Step.Fact) || !slices.ContainsFunc(l.denials, isDelete) {
-			continue
+func (r *review) strandedClusters() {
+	attempts, suspects := r.takeClusterDeletions()
+	byCluster := map[fact.Cluster][]*fact.Fact{}
+	var clusters []fact.Cluster
+	for _, f := range attempts {
+		if byCluster[f.Cluster] == nil {
+			clusters = append(clusters, f.Cluster)
 		}
-		shown := false
-		for _, f := range l.denials {
-			if isDelete(f) {
-				attempts, causes[f.ID], shown = append(attempts, f), l, shown || proof(r, l, f) != ""
-			}
-		}
-		// A change that is only suspected is not the cluster's loss, so it still answers for other services' denials.
-		if shown {
-			l.kind = finding.StrandedCluster
-		} else {
-			l.denials = slices.DeleteFunc(l.denials, func(f *fact.Fact) bool { return strings.HasPrefix(strings.ToLower(f.Denial.Action), "eks:") })
-		}
+		byCluster[f.Cluster] = append(byCluster[f.Cluster], f)
 	}
-	attempts = fact.Merge(attempts)
-	for len(attempts) > 0 {
-		first := attempts[0]
-		deleted := j.deletion(first)
-		var own, rest []*fact.Fact
-		for _, f := range attempts {
-			if f.Cluster == first.Cluster && (deleted == nil || !f.Time.After(deleted.Time)) {
-				own = append(own, f)
-			} else {
-				rest = append(rest, f)
+	for _, cluster := range clusters {
+		// A name can be used again, so the attempts after a successful deletion are on another cluster.
+		for rest := byCluster[cluster]; len(rest) > 0; {
+			own, deleted := rest, r.deletionAfter(rest[0])
+			if deleted != nil {
+				own = fact.Between(rest, rest[0].Time, deleted.Time)
 			}
+			rest = rest[len(own):]
+			r.emit(r.stranded(own, suspects[own[len(own)-1]], deleted))
 		}
-		attempts = rest
-		j.emit(j.stranded(r, own, causes[own[len(own)-1].ID], deleted))
 	}
 }
 
-// deletion finds the first successful delete of a cluster since a denied one.
-func (j *judge) deletion(denial *fact.Fact) *fact.Fact {
-	cluster := fact.ClusterSubject(denial.Account, denial.Cluster)
-	for _, f := range j.Histories.Source.History(cluster) {
+// takeClusterDeletions gathers the denied deletions that no earlier rule has as its impact, each with the loss that
+// may explain it.
+func (r *review) takeClusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
+	attempts := slices.DeleteFunc(slices.Clone(r.unexplained), func(f *fact.Fact) bool { return !isClusterDeletion(f) })
+	suspects := map[*fact.Fact]*loss{}
+	for _, l := range r.losses {
+		if !r.isOpen(l) || !slices.ContainsFunc(l.denials, isClusterDeletion) {
+			continue
+		}
+		proven := false
+		for _, f := range l.denials {
+			if isClusterDeletion(f) {
+				attempts = append(attempts, f)
+				suspects[f] = l
+				proven = proven || r.proof(l, f) != ""
+			}
+		}
+		if proven {
+			l.kind, l.written = finding.StrandedCluster, true
+			continue
+		}
+		// A change that is only suspected is not the cluster's loss, so it still answers for other services' denials.
+		l.denials = slices.DeleteFunc(l.denials, func(f *fact.Fact) bool {
+			return strings.HasPrefix(strings.ToLower(f.Denial.Action), "eks:")
+		})
+	}
+	return fact.Merge(attempts), suspects
+}
+
+// deletionAfter finds the first successful deletion of a cluster since a denied one.
+func (r *review) deletionAfter(denial *fact.Fact) *fact.Fact {
+	for _, f := range r.Histories.Source.History(fact.ClusterSubject(denial.Account, denial.Cluster)) {
 		if f.Op == fact.OpDeleteCluster && !f.Time.Before(denial.Time) {
 			return f
 		}
@@ -63,40 +81,56 @@ func (j *judge) deletion(denial *fact.Fact) *fact.Fact {
 	return nil
 }
 
-func (j *judge) stranded(r rights, attempts []*fact.Fact, cause *loss, deleted *fact.Fact) finding.Verdict {
+// stranded writes the verdict on one cluster. The cluster bills until it is deleted, whatever becomes of the permission
+// or its holder, so only that ends the verdict.
+func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fact) finding.Verdict {
 	last := attempts[len(attempts)-1]
-	statement := policy.Allow(advice.ClusterDeletion(), []string{last.Cluster.ARN(last.Account)})
-	fix := advice.Stranded(last.Account, last.Cluster, last.Holder) + "\n  " + statement.String()
-	told := fmt.Sprintf("%s was denied eks:DeleteCluster on %s.", last.Actor, last.Denial.Resource)
-
 	var v finding.Verdict
-	if cause != nil && proof(r, cause, last) != "" {
-		l := *cause // one change can strand several clusters
-		l.denials = fact.Merge(attempts, slices.DeleteFunc(slices.Clone(cause.denials), func(f *fact.Fact) bool { return f.Cluster.Name != "" }))
-		l.claim(finding.StrandedCluster, "", proof(r, cause, last), l.did()+" "+explain(r, &l, last), fix)
-		j.name(&l)
-		v = j.verdict(&l, mended(r, attempts, l.Back))
-		v.Event += " " + last.Cluster.Name
+	if suspect != nil && r.proof(suspect, last) != "" {
+		v = r.strandedByChange(attempts, *suspect)
 	} else {
-		v = j.ofDenials(finding.StrandedCluster, attempts)
-		v.Severity, v.Fix = finding.High, fix
-		v.Cause = told + " No change that took this permission away is in the history, so it may be older, or the permission was never given."
-		if cause != nil {
-			v.Cause = told + " The cause is not known. Shortly before, " + cause.did() + " What " + cause.Grant.Short() +
-				" allowed until then is not known, so check that change first."
-			v.Cite(cause.Step.Fact)
-		}
+		v = r.strandedWithoutProof(attempts, suspect)
 	}
-	if !slices.ContainsFunc(attempts, func(f *fact.Fact) bool { return !f.Actor.Tool.IsManual() }) {
+	byTool := slices.ContainsFunc(attempts, func(f *fact.Fact) bool { return !f.Actor.Tool.IsManual() })
+	if !byTool {
 		v.Severity = finding.Low
 	}
-	// The cluster bills until it is deleted, whatever becomes of the permission or its holder.
-	v.Incident, v.Cluster = "cluster "+last.Cluster.Region+"/"+last.Cluster.Name, last.Cluster
-	v.End, v.Command = time.Time{}, ""
-	if v.Cite(deleted); deleted == nil {
-		v.Command = advice.Supplement(last.Holder, []policy.Statement{statement})
-	} else if v.End = deleted.Time; !v.Since.IsZero() {
-		v.Seconds, v.Since, v.Spans[0].To = int64(deleted.Time.Sub(v.Since).Seconds()), time.Time{}, deleted.Time
+	v.Incident, v.Cluster = r.incidentOf(finding.StrandedCluster, last, nil), last.Cluster
+	if deleted == nil {
+		statement := finding.ClusterDeletion(last.Cluster.ARN(last.Account))
+		life := r.Histories.Timeline(r.subject).At(last.Time)
+		v.End, v.Mend = time.Time{}, r.stopgap(life, []policy.Statement{statement})
+		return v
+	}
+	v.Cite(deleted)
+	v.End, v.Mend = deleted.Time, nil
+	if !v.Since.IsZero() {
+		v.Seconds = int64(deleted.Time.Sub(v.Since) / time.Second)
+		v.Since, v.Spans[0].To = time.Time{}, deleted.Time
+	}
+	return v
+}
+
+// strandedByChange takes a copy of the loss, since one change can strand several clusters.
+func (r *review) strandedByChange(attempts []*fact.Fact, l loss) finding.Verdict {
+	last := attempts[len(attempts)-1]
+	l.denials = fact.Merge(attempts, slices.DeleteFunc(slices.Clone(l.denials), isClusterDeletion))
+	r.claim(&l, finding.StrandedCluster, r.proof(&l, last))
+	r.describeRevocation(&l, last)
+	r.nameStacks(&l)
+	l.end, l.mend = r.allowedAgain(attempts, l.Back), &finding.Mend{} // the caller sets the mend
+	v := r.verdict(&l)
+	v.Event += " " + last.Cluster.Name
+	return v
+}
+
+func (r *review) strandedWithoutProof(attempts []*fact.Fact, suspect *loss) finding.Verdict {
+	v := r.verdictOnDenials(finding.StrandedCluster, attempts)
+	v.Severity = finding.High
+	if suspect != nil {
+		event := finding.EventOf(suspect.Step.Fact)
+		v.Basis.Earlier, v.Basis.Grant = &event, suspect.Grant
+		v.Cite(suspect.Step.Fact)
 	}
 	return v
 }

@@ -3,77 +3,138 @@ package detect
 import (
 	"time"
 
-	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
-// verdict writes a claimed loss out. Back is the step that mended it, or nil.
-func (j *judge) verdict(l *loss, back *history.Step) finding.Verdict {
-	removal := l.Step.Fact
+// emit adds a verdict to the result.
+func (r *review) emit(v finding.Verdict) {
+	v.Subject = r.subject
+	r.result.Verdicts = append(r.result.Verdicts, v)
+}
+
+// verdict writes a claimed loss out.
+func (r *review) verdict(l *loss) finding.Verdict {
+	change, granter := l.Step.Fact, l.Step.Granter
 	v := finding.Verdict{
-		Kind: l.kind, Incident: l.incident, Holder: l.holder, Grant: l.Grant, Cluster: removal.Cluster, Explanation: l.Explanation,
-		Event: removal.ID, First: l.Time(), LastEvent: removal.ID, Latest: l.Time(), Removals: 1, State: finding.Present,
-		Imported: removal.Origin == fact.OriginImport,
+		Kind: l.kind, Incident: l.incident, Explanation: l.Explanation,
+		Holder: r.holder, Grant: l.Grant, Cluster: change.Cluster,
+		Event: change.ID, First: l.Time(), LastEvent: change.ID, Latest: l.Time(),
+		Removals: 1, State: stateAtEnd(l), Imported: change.Origin == fact.OriginImport,
 	}
-	if l.Step.Inferred() && l.Step.Granter != nil {
-		v.Imported = l.Step.Granter.Origin == fact.OriginImport
+	if l.lockout != nil {
+		v.Cluster = l.lockout.Cluster
 	}
-	if v.Facts = append(v.Facts, l.Step.Granter); l.kind != finding.Flap {
-		v.Cite(l.Step.Granter)
+	if l.Step.Inferred() && granter != nil {
+		v.Imported = granter.Origin == fact.OriginImport // a snapshot is never imported, but what it contradicts may be
 	}
-	v.Cite(append(l.evidence, removal)...)
-	span := finding.Span{From: l.Time(), RemovedBy: l.Actor().String(), Uncertain: l.Step.After == finding.Unknown || l.Step.Inferred()}
-	switch ended := l.ended(); {
-	case l.passing:
-		span.To = span.From
-	case back != nil:
-		gone := back.Fact.Op == fact.OpDeleteCluster
-		span.To, span.Uncertain = back.Time(), span.Uncertain || back.Action != history.Granted && !gone || back.Inferred()
-		switch {
-		case gone:
-			v.State = finding.Absent
-			v.Cite(back.Fact)
-		case back.Action != history.Removed:
-			span.RestoredBy = back.Fact.Actor.String()
-			v.Cite(back.Fact)
-		}
-	case ended != nil:
-		span.To = ended.Time
-		v.Cite(ended)
+
+	span, closer := absence(l)
+	if l.kind == finding.Flap {
+		v.Facts = append(v.Facts, granter) // the loss before this one cites it, as its return
+		granter = nil
 	}
-	if l.IsRemoval() && (l.Back == nil || back != nil && l.Back.Time().After(back.Time())) { // as it was when the loss ended
-		v.State = l.Step.After
+	v.Cite(append(l.evidence, granter, change, closer)...)
+	if l.widens {
+		v.Removals = 0
+	} else {
+		v.Spans = []finding.Span{span}
 	}
-	v.Spans = []finding.Span{span}
-	if span.To.IsZero() {
-		if v.Command = j.regrant(l); !span.Uncertain {
-			v.Since = span.From
-		}
-	} else if v.End = span.To.Add(l.hold); !span.Uncertain {
-		v.Seconds = int64(span.To.Sub(span.From) / time.Second)
-	}
-	if ended := l.ended(); ended != nil && (v.End.After(ended.Time) || v.End.Equal(ended.Time) && back == nil) {
-		v.End, v.State, v.Facts = ended.Time, finding.Absent, append(v.Facts, ended)
-	}
-	if j.impact(&v, l.denials); len(l.denials) > 0 && l.kind != finding.RevokedInUse && l.kind != finding.StrandedCluster {
+	r.measure(&v, l, span)
+
+	r.addImpact(&v, l.denials)
+	// These two kinds are made of denials, and are as severe as their cause is sure.
+	restsOnDenials := l.kind == finding.RevokedInUse || l.kind == finding.StrandedCluster
+	if len(l.denials) > 0 && !restsOnDenials {
 		v.Severity = finding.High
 	}
 	return v
 }
 
-// regrant is the command that undoes the change.
-func (j *judge) regrant(l *loss) string {
-	changed, was := l.Step.Fact, l.Step.Was
+// stateAtEnd is the edge's state when the loss ended, or now if it lasts.
+func stateAtEnd(l *loss) finding.State {
+	edgeIsAway := l.Back == nil || l.end != nil && l.Back.Time().After(l.end.Time())
 	switch {
-	case changed.Cluster.Name != "":
-		return ""
-	case l.Step.Action == history.Granted && l.Step.Grant().IsManaged():
-		return advice.Revert(string(l.Step.Grant()), was.Text)
-	case l.Step.Action != history.Removed && l.Step.Grant().IsInline() && was.Document == nil:
-		return "" // a snapshot's text cannot be restored over a name that is in use
+	case l.IsRemoval() && edgeIsAway:
+		return l.Step.After
+	case l.end != nil && l.end.Fact.Op == fact.OpDeleteCluster:
+		return finding.Absent
 	default:
-		return advice.Regrant(changed.Account, changed.Holder, l.Step.Grant(), was.Text, was.Policy, l.Time())
+		return finding.Present
 	}
+}
+
+// absence is the time for which the loss lasted, and the fact to cite for its end, which may be nil.
+func absence(l *loss) (finding.Span, *fact.Fact) {
+	span := finding.Span{
+		From:      l.Time(),
+		RemovedBy: l.Actor().String(),
+		Uncertain: l.Step.After == finding.Unknown || l.Step.Inferred(),
+	}
+	switch end := l.end; {
+	case l.momentary:
+		span.To = span.From
+		return span, nil
+	case end == nil && l.holderEnd() == nil:
+		return span, nil
+	case end == nil:
+		span.To = l.holderEnd().Time
+		return span, l.holderEnd()
+	case end.Fact.Op == fact.OpDeleteCluster:
+		span.To = end.Time()
+		return span, end.Fact
+	case end.Action == history.Removed: // the grant was missed, and only the next removal shows that there was one
+		span.To, span.Uncertain = end.Time(), true
+		return span, nil
+	default:
+		span.To, span.RestoredBy = end.Time(), end.Fact.Actor.String()
+		span.Uncertain = span.Uncertain || end.Action != history.Granted || end.Inferred()
+		return span, end.Fact
+	}
+}
+
+// measure gives a verdict its length and its end or, if the loss lasts, what would mend it.
+func (r *review) measure(v *finding.Verdict, l *loss, span finding.Span) {
+	if span.To.IsZero() {
+		v.Mend = r.mendOf(l)
+		if !span.Uncertain {
+			v.Since = span.From
+		}
+		return
+	}
+	v.End = span.To.Add(l.linger)
+	if !span.Uncertain {
+		v.Seconds = int64(span.To.Sub(span.From) / time.Second)
+	}
+	deletion := l.holderEnd()
+	endsWithHolder := deletion != nil && (v.End.After(deletion.Time) || v.End.Equal(deletion.Time) && l.end == nil)
+	if endsWithHolder {
+		v.End, v.State = deletion.Time, finding.Absent
+		v.Facts = append(v.Facts, deletion)
+	}
+}
+
+// verdictOnDenials starts a verdict for which no change is known to be the cause.
+func (r *review) verdictOnDenials(kind finding.Kind, denials []*fact.Fact) finding.Verdict {
+	first, last := denials[0], denials[len(denials)-1]
+	v := finding.Verdict{
+		Kind: kind, Holder: first.Holder, Grant: first.Cluster.Grant(), Cluster: first.Cluster,
+		Event: first.ID, First: first.Time, LastEvent: last.ID, Latest: last.Time,
+		State: finding.Unknown, Imported: true,
+	}
+	v.Confidence, v.Actor = finding.Confirmed, last.Actor
+	v.Basis = &finding.Basis{Holder: v.Holder, Grant: v.Grant, Refusals: refusalsOf(denials, last)}
+	r.addImpact(&v, denials)
+	return v
+}
+
+// addImpact counts denials against a verdict.
+func (r *review) addImpact(v *finding.Verdict, denials []*fact.Fact) {
+	for _, f := range denials {
+		v.CountDenied(f.Refused(), 1)
+		v.Sampled = v.Sampled || r.sampleSizes[f.Refused()] >= 2*fact.SampleSize
+		v.Imported = v.Imported && f.Origin == fact.OriginImport
+	}
+	v.Cite(denials...)
 }

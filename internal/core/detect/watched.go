@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"fmt"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -10,59 +9,89 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// watchedLoss reports any loss on a watched holder that survives, and says whether it did.
-func (j *judge) watchedLoss(l *loss) bool {
-	if l.doomed {
-		return false
-	}
-	confidence, back, what := finding.Confirmed, l.Back, "That "+l.change()+"."
-	switch lost := taken(l.Step.Was, l.Step.Now); {
-	case l.Step.After == finding.Unknown:
-		confidence = finding.Possible
-		what += " It was also granted in that second, so the log cannot say which came last."
-	case lost != "":
-		what, back = what+" It no longer allows "+lost+".", widened(l)
-	case l.Step.Action == history.Removed:
-		if back == nil && l.Step.Was.RBAC != nil && !l.Step.Was.RBAC.IsBinding() {
-			back = widened(l)
-		}
-	case l.Step.Grant() == fact.Boundary:
-		what += " A boundary limits all of the holder's policies."
-	case l.Step.Now.RBAC != nil && l.Step.Now.RBAC.IsBinding():
-		what += " It no longer names the service account."
-	case l.Blind && l.Step.Before == finding.Present && l.Resumes == nil:
-		confidence = finding.Possible
-		what += " The old or the new text is not known, so it may have been narrowed."
-	default:
-		return false
-	}
-	l.claim(finding.WatchedLoss, j.ofHolder(l), confidence,
-		fmt.Sprintf("%s %s %s is on the watch list. Most data-plane denials are never logged, so the loss may hurt though none was seen.",
-			l.did(), what, l.holder),
-		undo(l)+" If it was meant, close this finding with `holdfast dismiss`.")
-	j.name(l)
-	j.emit(j.verdict(l, back))
-	return true
+func init() {
+	everywhere := []domain{inIAM, inCluster, inRBAC}
+	rules[finding.WatchedLoss] = rule{domains: everywhere, onImpact: eachLoss((*review).watchedLoss)}
 }
 
-// taken words what one known text of a policy or Kubernetes role allowed and another does not. It may be empty.
-func taken(was, now history.Content) string {
+// watchedLoss claims any loss on a watched holder that survives, whether or not anything was denied.
+func (r *review) watchedLoss(l *loss) {
+	if !r.isWatched(l) {
+		return
+	}
+	taken, tookAnything := whatWasTaken(l)
+	if !tookAnything {
+		return
+	}
+	basis := r.claim(l, finding.WatchedLoss, taken.confidence)
+	basis.Narrowing = taken.narrowing
+	l.end = taken.end
+	r.nameStacks(l)
+}
+
+// isWatched reports whether a loss is one that the watch list asks about.
+func (r *review) isWatched(l *loss) bool {
+	switch {
+	case !r.watched || l.doomed:
+		return false
+	case r.domain == inCluster:
+		return l.lockout.Form == history.Dropped && !r.isBrief(l)
+	case r.domain == inRBAC:
+		return l.Step.Was.RBAC != nil // a binding whose subjects were never seen may have been anyone's
+	default:
+		return true
+	}
+}
+
+// taking is all that a change took from a holder.
+type taking struct {
+	confidence finding.Confidence
+	narrowing  *finding.Narrowing
+	// end is the step that gave it all back, or nil.
+	end *history.Step
+}
+
+// whatWasTaken reports false for a write that is known to take nothing, or that may be the first text of its edge.
+func whatWasTaken(l *loss) (taking, bool) {
+	step := l.Step
+	taken := taking{confidence: finding.Confirmed, narrowing: narrowing(step.Was, step.Now), end: l.Back}
+	wasKubernetesRole := step.Was.RBAC != nil && !step.Was.RBAC.IsBinding()
+	switch {
+	case step.After == finding.Unknown:
+		taken.confidence = finding.Possible
+	case taken.narrowing != nil:
+		taken.end = l.Widened()
+	case step.Action == history.Removed:
+		if l.Back == nil && wasKubernetesRole {
+			taken.end = l.Widened()
+		}
+	case step.Grant().Type().Effect == fact.Limits:
+	case step.Now.RBAC != nil && step.Now.RBAC.IsBinding():
+		taken.narrowing = &finding.Narrowing{Unbound: true}
+	case l.Blind && step.Before == finding.Present && l.Resumes == nil:
+		taken.confidence = finding.Possible
+	default:
+		return taking{}, false
+	}
+	return taken, true
+}
+
+// narrowing is what one known text of a policy or a Kubernetes role allowed and another does not, or nil.
+func narrowing(was, now history.Content) *finding.Narrowing {
 	if was.RBAC == nil || now.RBAC == nil {
-		return describe(policy.Compare(was.Document, now.Document))
+		return narrowingOf(policy.Compare(was.Document, now.Document))
 	}
 	var calls []string
 	for _, c := range history.Withheld(was.RBAC, now.RBAC) {
 		calls = append(calls, c.Key())
 	}
-	return finding.List(slices.Compact(slices.Sorted(slices.Values(calls))), 10)
+	slices.Sort(calls)
+	return narrowingOf(policy.Lost{Actions: slices.Compact(calls)})
 }
 
-// widened finds the first later write that allows all that the narrowed text did.
-func widened(l *loss) *history.Step {
-	for _, s := range l.Later() {
-		if (s.Now.Document != nil || s.Now.RBAC != nil) && taken(l.Step.Was, s.Now) == "" {
-			return s
-		}
+func narrowingOf(lost policy.Lost) *finding.Narrowing {
+	if !lost.Any() {
+		return nil
 	}
-	return nil
+	return &finding.Narrowing{Actions: lost.Actions, Resources: lost.Resources, Principals: lost.Principals}
 }

@@ -22,7 +22,7 @@ func TestWatchedLoss(t *testing.T) {
 		},
 		"a managed policy is narrowed": func(s *story) {
 			s.watch("role/app").version(shared, "v1", allow(send)).attach(app, shared).after(day).version(shared, "v2", allow(read)).
-				gives("watched-loss open high confirmed: role/app Shared").says("create-policy-version --policy-arn " + string(shared))
+				gives("watched-loss open high confirmed: role/app Shared").says("set-default-policy-version --policy-arn " + string(shared))
 		},
 		"a trust policy is narrowed": func(s *story) {
 			s.watch("role/app").write(app, fact.Trust, trusting("ec2")).after(day).write(app, fact.Trust, trusting("eks")).

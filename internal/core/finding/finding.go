@@ -13,7 +13,7 @@ import (
 // Schema is the version of the JSON that scan prints and alerts carry.
 const Schema = 1
 
-// Kind is the sort of incident.
+// Kind is the sort of incident. The table in package advice says what each kind means.
 type Kind string
 
 // The kinds of finding.
@@ -27,13 +27,15 @@ const (
 	SilentDenial     Kind = "silent-denial"
 	Gap              Kind = "gap"
 	WatchedLoss      Kind = "watched-loss"
-	// Test marks the alert of `holdfast doctor --send-test`. No detector raises it.
+	// Test marks the alert of `holdfast doctor --send-test`. No rule raises it.
 	Test Kind = "test"
 )
 
-// Kinds lists the kinds that detectors raise, in their order of precedence.
+// Kinds is the list that advice.Kinds has replaced. It goes once the settings' validation has moved.
 func Kinds() []Kind {
-	return []Kind{Flap, CrossStackDetach, SelfErase, ClusterLockout, StrandedCluster, RevokedInUse, SilentDenial, Gap, WatchedLoss}
+	return []Kind{
+		Flap, CrossStackDetach, SelfErase, Gap, ClusterLockout, StrandedCluster, RevokedInUse, SilentDenial, WatchedLoss,
+	}
 }
 
 // Status is where a finding is in its life.
@@ -59,6 +61,14 @@ const (
 
 // Rank orders severities from 1 for low. It is 0 for anything else.
 func (s Severity) Rank() int { return slices.Index([]Severity{Low, Medium, High}, s) + 1 }
+
+// Higher returns the more severe of two severities.
+func Higher(a, b Severity) Severity {
+	if b.Rank() > a.Rank() {
+		return b
+	}
+	return a
+}
 
 // Confidence is how well the log supports a finding.
 type Confidence string

@@ -30,6 +30,14 @@ type Step struct {
 // IsBlock reports whether the step must be shown exactly as it is, in a fixed-width block.
 func (s Step) IsBlock() bool { return s.Kind == CommandStep || s.Kind == CodeStep }
 
+// Paragraph is the text of a step that is not a block, for an output with no other way to mark a warning.
+func (s Step) Paragraph() string {
+	if s.Kind == WarningStep {
+		return "Warning: " + s.Text
+	}
+	return s.Text
+}
+
 // Steps is a cause, a fix or a mend, in the order in which it is to be read.
 type Steps []Step
 
@@ -37,15 +45,12 @@ type Steps []Step
 func (steps Steps) String() string {
 	var lines []string
 	for _, step := range steps {
-		switch {
-		case step.Kind == WarningStep:
-			lines = append(lines, "Warning: "+step.Text)
-		case step.IsBlock() && step.Language != "yaml":
-			for line := range strings.SplitSeq(step.Text, "\n") {
-				lines = append(lines, "  "+line)
-			}
-		default:
-			lines = append(lines, step.Text)
+		if !step.IsBlock() || step.Language == "yaml" {
+			lines = append(lines, step.Paragraph())
+			continue
+		}
+		for line := range strings.SplitSeq(step.Text, "\n") {
+			lines = append(lines, "  "+line)
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -92,20 +97,32 @@ func (l Loss) MendAsSteps() Steps {
 // Mends lists the steps that mend some of the finding's losses, for a renderer that has shown the fix. Each step comes
 // once, and not at all if the fix has it, so that pasting every block in order does nothing twice.
 func (f *Finding) Mends(losses []Loss) Steps {
-	shown := map[Step]bool{}
-	for _, step := range f.FixSteps {
-		shown[step] = true
-	}
 	var steps Steps
 	for _, loss := range losses {
-		for _, step := range loss.MendAsSteps() {
-			if !shown[step] {
-				shown[step] = true
-				steps = append(steps, step)
-			}
-		}
+		steps = append(steps, loss.MendAsSteps()...)
 	}
-	return steps.joinCommands()
+	return steps.Distinct(f.FixSteps).joinCommands()
+}
+
+// Distinct leaves out the steps that repeat an earlier one, or one that has been shown. A warning goes or stays with
+// its command.
+func (steps Steps) Distinct(shown Steps) Steps {
+	seen := map[Step]bool{}
+	for _, step := range shown {
+		seen[step] = true
+	}
+	var kept Steps
+	for i, step := range steps {
+		repeats := seen[step]
+		if step.Kind == WarningStep && i+1 < len(steps) {
+			repeats = seen[steps[i+1]]
+		}
+		if !repeats {
+			kept = append(kept, step)
+		}
+		seen[step] = true
+	}
+	return kept
 }
 
 // joinCommands makes one block of commands that follow each other. A command that has a warning stays apart.
@@ -136,6 +153,9 @@ func (steps Steps) Within(limit int) Steps {
 			continue
 		}
 		kept := slices.Clone(steps[:i])
+		if i > 0 && kept[i-1].Kind == WarningStep {
+			kept = kept[:i-1] // its command is not shown
+		}
 		if i == 0 && !step.IsBlock() {
 			step.Text = Clip(step.Text, limit)
 			kept = append(kept, step)

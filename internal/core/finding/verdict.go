@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -19,10 +18,9 @@ const (
 // Verdict is one subject's judgement of what happened to one edge. A finding is the sum of its verdicts, so that
 // judging one holder again never means reading the other 499. The JSON tags are the stored format.
 type Verdict struct {
-	Subject fact.Subject `json:"subject"`
-	Kind    Kind         `json:"kind"`
-	// Incident is equal for verdicts that belong together: a run, a holder or a cluster.
-	Incident string       `json:"incident"`
+	Subject  fact.Subject `json:"subject"`
+	Kind     Kind         `json:"kind"`
+	Incident Incident     `json:"incident"`
 	Holder   fact.Holder  `json:"holder"`
 	Grant    fact.Grant   `json:"grant"`
 	Cluster  fact.Cluster `json:"cluster,omitzero"`
@@ -42,7 +40,8 @@ type Verdict struct {
 	Seconds  int64     `json:"seconds,omitempty"`
 	Since    time.Time `json:"since,omitzero"` // the start of an absence that still lasts
 	Spans    []Span    `json:"spans,omitempty"`
-	Command  string    `json:"command,omitempty"`
+	Mend     *Mend     `json:"mend,omitempty"`
+	Command  string    `json:"command,omitempty"` // what table format 1 stored in place of Mend
 	Imported bool      `json:"imported,omitempty"`
 
 	Explanation
@@ -52,7 +51,7 @@ type Verdict struct {
 	Evidence     []Evidence `json:"evidence"`
 	MoreEvidence int        `json:"more_evidence,omitempty"`
 
-	// Facts are those that must be at hand to reach the verdict again.
+	// Facts are those that must be at hand to reach the verdict again: what it cites, and the edge's granter.
 	Facts []*fact.Fact `json:"-"`
 }
 
@@ -63,8 +62,26 @@ type Explanation struct {
 	Actor      fact.Actor `json:"actor,omitzero"`
 	Owner      string     `json:"owner,omitempty"`
 	Remover    string     `json:"remover,omitempty"`
-	Cause      string     `json:"cause,omitempty"`
-	Fix        string     `json:"fix,omitempty"`
+	// Basis is nil in the verdicts of a flap, but for the one that speaks for them all.
+	Basis *Basis `json:"basis,omitempty"`
+	// Cause and Fix are what table format 1 stored in place of Basis.
+	Cause string `json:"cause,omitempty"`
+	Fix   string `json:"fix,omitempty"`
+}
+
+// IsExplained reports whether there is anything to word a cause from.
+func (e *Explanation) IsExplained() bool { return e.Basis != nil || e.Cause != "" }
+
+// compare orders explanations by how well they speak for a finding, the better one last.
+func (e *Explanation) compare(other *Explanation) int {
+	switch {
+	case e.IsExplained() == other.IsExplained():
+		return e.Confidence.Rank() - other.Confidence.Rank()
+	case e.IsExplained():
+		return 1
+	default:
+		return -1
+	}
 }
 
 // Edge identifies the verdict's edge within an account.
@@ -74,7 +91,7 @@ func (v *Verdict) Edge() string { return fact.EdgeKey(v.Holder, v.Grant) }
 func (v *Verdict) Key() string { return v.Edge() + " " + v.Event }
 
 // IsRun reports whether the verdict's incident is all that one run did.
-func (v *Verdict) IsRun() bool { return strings.HasPrefix(v.Incident, "run ") }
+func (v *Verdict) IsRun() bool { return v.Incident.IsRun() }
 
 // OpenAt reports whether the verdict holds its finding open at a time.
 func (v *Verdict) OpenAt(t time.Time) bool { return v.End.IsZero() || v.End.After(t) }
@@ -84,59 +101,94 @@ func (v *Verdict) Covers(edge string, t time.Time) bool {
 	return !t.Before(v.First) && !t.After(v.Latest) && v.Edge() == edge
 }
 
-// Cite adds facts to the evidence.
+// Cite adds facts to the evidence. It skips those that are nil.
 func (v *Verdict) Cite(facts ...*fact.Fact) {
-	var evidence []Evidence
 	for _, f := range facts {
 		if f != nil {
-			v.Facts, evidence = append(v.Facts, f), append(evidence, Cite(f))
+			v.Facts = append(v.Facts, f)
+			v.Evidence = append(v.Evidence, Cite(f))
 			v.Seen = Later(v.Seen, f.Time)
 		}
 	}
-	v.Evidence, v.MoreEvidence = Trim(append(v.Evidence, evidence...), v.MoreEvidence)
+	v.Evidence, v.MoreEvidence = Trim(v.Evidence, v.MoreEvidence)
 }
 
-// Trim sorts evidence, drops repeats, and keeps its two ends. It adds the number dropped to more.
+// Trim sorts evidence in place, drops repeats, and keeps its two ends. It adds the number dropped to more.
 func Trim(evidence []Evidence, more int) ([]Evidence, int) {
-	slices.SortFunc(evidence, func(a, b Evidence) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.EventID, b.EventID)) })
+	slices.SortFunc(evidence, func(a, b Evidence) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.EventID, b.EventID))
+	})
 	evidence = slices.CompactFunc(evidence, func(a, b Evidence) bool { return a.EventID == b.EventID })
 	extra := max(0, len(evidence)-maxEvidence)
-	if extra > 0 {
-		evidence = slices.Delete(evidence, maxEvidence/2, maxEvidence/2+extra)
+	evidence = slices.Delete(evidence, min(len(evidence), maxEvidence/2), min(len(evidence), maxEvidence/2+extra))
+	if extra > maxEvidence {
+		evidence = slices.Clone(evidence) // let the long list be collected
 	}
 	return evidence, more + extra
 }
 
 // Outranks reports whether one verdict should speak for a finding before another does.
 func (v *Verdict) Outranks(other *Verdict) bool {
-	return cmp.Or(min(len(v.Cause), 1)-min(len(other.Cause), 1), v.Confidence.Rank()-other.Confidence.Rank(),
-		v.Severity.Rank()-other.Severity.Rank(), v.Latest.Compare(other.Latest), cmp.Compare(other.Key(), v.Key())) > 0
+	order := cmp.Or(v.compare(&other.Explanation), v.Severity.Rank()-other.Severity.Rank(), v.Latest.Compare(other.Latest))
+	if order != 0 {
+		return order > 0
+	}
+	return v.Key() < other.Key()
 }
 
-// Sum adds up two verdicts on one edge, the second being the later.
-func Sum(a, b Verdict) Verdict {
-	sum := b
-	if a.Outranks(&b) {
-		sum.Explanation = a.Explanation
+// Sum adds up two verdicts on one edge, the second being the later. It is associative, so a stored sum can stand for
+// the verdicts that went into it.
+func Sum(a, b Verdict) Verdict { return Total([]*Verdict{&a, &b}) }
+
+// Total is the Sum of one or more verdicts on one edge, in order of time. It changes none of them.
+func Total(verdicts []*Verdict) Verdict {
+	sum := *verdicts[0]
+	if len(verdicts) == 1 {
+		return sum
 	}
-	sum.Severity = slices.MaxFunc([]Severity{a.Severity, b.Severity}, func(x, y Severity) int { return x.Rank() - y.Rank() })
-	sum.Holder, sum.Event, sum.First, sum.Seen = a.Holder, a.Event, a.First, Later(a.Seen, b.Seen)
-	if sum.End = Later(a.End, b.End); a.End.IsZero() || b.End.IsZero() {
-		sum.End = time.Time{}
-	}
-	sum.Removals, sum.Seconds = a.Removals+b.Removals, a.Seconds+b.Seconds
-	sum.Since, sum.Command = cmp.Or(a.Since, b.Since), cmp.Or(b.Command, a.Command)
-	sum.Imported, sum.Sampled = a.Imported && b.Imported, a.Sampled || b.Sampled
-	sum.Spans = slices.Concat(a.Spans, b.Spans)
-	sum.Spans = sum.Spans[max(0, len(sum.Spans)-maxSpans):]
-	sum.Evidence, sum.MoreEvidence = Trim(slices.Concat(a.Evidence, b.Evidence), a.MoreEvidence+b.MoreEvidence)
-	if len(a.Denied) > 0 {
-		sum.Denied = maps.Clone(a.Denied)
-		for action, n := range b.Denied {
-			sum.Denied[action] += n
-		}
+	sum.Spans, sum.Evidence, sum.Denied = slices.Clone(sum.Spans), slices.Clone(sum.Evidence), maps.Clone(sum.Denied)
+	for _, later := range verdicts[1:] {
+		sum.add(later)
 	}
 	return sum
+}
+
+// add folds a later verdict into one that owns its slices and its map.
+func (v *Verdict) add(later *Verdict) {
+	severity := Higher(v.Severity, later.Severity)
+	if later.compare(&v.Explanation) >= 0 {
+		v.Explanation = later.Explanation
+	}
+	v.Severity = severity
+
+	v.Grant, v.Cluster, v.State, v.Facts = later.Grant, later.Cluster, later.State, later.Facts
+	v.LastEvent, v.Latest, v.Seen = later.LastEvent, later.Latest, Later(v.Seen, later.Seen)
+	if v.End.IsZero() || later.End.IsZero() {
+		v.End = time.Time{}
+	} else {
+		v.End = Later(v.End, later.End)
+	}
+	v.Removals += later.Removals
+	v.Seconds += later.Seconds
+	v.Since = cmp.Or(v.Since, later.Since)
+	v.Mend, v.Command = cmp.Or(later.Mend, v.Mend), cmp.Or(later.Command, v.Command)
+	v.Imported = v.Imported && later.Imported
+	v.Sampled = v.Sampled || later.Sampled
+
+	v.Spans = append(v.Spans, later.Spans...)
+	v.Spans = v.Spans[max(0, len(v.Spans)-maxSpans):]
+	v.Evidence, v.MoreEvidence = Trim(append(v.Evidence, later.Evidence...), v.MoreEvidence+later.MoreEvidence)
+	for action, n := range later.Denied {
+		v.CountDenied(action, n)
+	}
+}
+
+// CountDenied adds to the number of times that an action was denied.
+func (v *Verdict) CountDenied(action string, n int) {
+	if v.Denied == nil {
+		v.Denied = map[string]int{}
+	}
+	v.Denied[action] += n
 }
 
 // Later returns the later of two times.

@@ -35,19 +35,23 @@ func List(names []string, limit int) string {
 // Duration writes a length of time in its two largest units.
 func Duration(d time.Duration) string {
 	s := int64(d / time.Second)
-	large, small, big, little := s/60, s%60, "min", "s"
 	switch {
 	case s < 60:
 		return fmt.Sprintf("%d s", s)
-	case s >= 86400:
-		large, small, big, little = s/86400, s%86400/3600, "d", "h"
-	case s >= 3600:
-		large, small, big, little = s/3600, s%3600/60, "h", "min"
+	case s < 3600:
+		return twoUnits(s/60, "min", s%60, "s")
+	case s < 86400:
+		return twoUnits(s/3600, "h", s%3600/60, "min")
+	default:
+		return twoUnits(s/86400, "d", s%86400/3600, "h")
 	}
+}
+
+func twoUnits(large int64, largeUnit string, small int64, smallUnit string) string {
 	if small == 0 {
-		return fmt.Sprintf("%d %s", large, big)
+		return fmt.Sprintf("%d %s", large, largeUnit)
 	}
-	return fmt.Sprintf("%d %s %d %s", large, big, small, little)
+	return fmt.Sprintf("%d %s %d %s", large, largeUnit, small, smallUnit)
 }
 
 // Stamp writes a time for people.

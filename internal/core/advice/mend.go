@@ -1,0 +1,84 @@
+package advice
+
+import (
+	"slices"
+	"strings"
+
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+)
+
+// maxMends is how many of one edge's losses are mended at a time. When they are, the finding shows the next.
+const maxMends = 5
+
+// Mend words what ends the losses that last on one edge, from their verdicts in order of time. Command has the
+// commands that can be undone. Steps has everything, and is nil where it would only repeat a command of one line.
+func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
+	var w writer
+	for _, v := range chooseMends(open) {
+		switch mend := v.Mend; {
+		case mend.Undo != nil:
+			w.undoChange(v.Subject.Account, mend.Undo)
+		case mend.Stopgap != nil:
+			w.stopgap(mend.Stopgap)
+		case mend.Entrant != nil:
+			w.enter(v.Subject.Account, mend.Entrant)
+		default:
+			w.applyRBAC(v.Holder, mend.Calls)
+		}
+	}
+	if len(w.steps) == 0 {
+		return storedCommand(open), nil
+	}
+	command = strings.Join(slices.Compact(w.commands), "\n")
+	steps = w.steps.Distinct(nil)
+	if len(steps) == 1 && steps[0].Text == command && !strings.Contains(command, "\n") {
+		return command, nil
+	}
+	return command, steps
+}
+
+// storedCommand is the latest command in verdicts that were stored under table format 1.
+func storedCommand(open []*finding.Verdict) string {
+	for _, v := range slices.Backward(open) {
+		if v.Command != "" {
+			return v.Command
+		}
+	}
+	return ""
+}
+
+// chooseMends picks the latest verdicts whose mends can all be applied. Two that write one thing would undo each
+// other, so only one of them is kept: the latest, or an earlier one whose text allows all that its text does.
+func chooseMends(open []*finding.Verdict) []*finding.Verdict {
+	var chosen []*finding.Verdict
+	for _, v := range slices.Backward(open) {
+		if v.Mend == nil {
+			continue
+		}
+		i := slices.IndexFunc(chosen, func(later *finding.Verdict) bool { return writeOneThing(v.Mend, later.Mend) })
+		switch {
+		case i < 0 && len(chosen) < maxMends:
+			chosen = append(chosen, v)
+		case i >= 0 && givesBackMore(v.Mend.Undo, chosen[i].Mend.Undo):
+			chosen[i] = v
+		}
+	}
+	slices.Reverse(chosen)
+	return chosen
+}
+
+func writeOneThing(a, b *finding.Mend) bool {
+	if a.Undo != nil && b.Undo != nil {
+		return a.Undo.Holder.Key() == b.Undo.Holder.Key() && a.Undo.Grant.Key() == b.Undo.Grant.Key()
+	}
+	return a.Entrant != nil && b.Entrant != nil
+}
+
+func givesBackMore(earlier, later *finding.Undo) bool {
+	if earlier == nil {
+		return false
+	}
+	earlierText, laterText := policy.Read(earlier.Text), policy.Read(later.Text)
+	return earlierText != nil && laterText != nil && !policy.Compare(laterText, earlierText).Any()
+}

@@ -1,0 +1,150 @@
+package advice
+
+import (
+	"strings"
+
+	"holdfast/internal/core/finding"
+)
+
+// This file words the kinds whose rules need no denial.
+
+func explainFlap(v *finding.Verdict, cause, fix *writer) {
+	b, change := v.Basis, v.Basis.Change
+	rewrites := change.Effect != finding.Removed
+	action := "removing " + b.Grant.Short()
+	switch {
+	case rewrites && change.Grant.Type().Single:
+		action = "overwriting " + change.Grant.Short()
+	case rewrites:
+		action = "overwriting " + string(change.Grant)
+	}
+	cause.say("%s keeps %s with %s, and %s.", change.Actor, action, call(&change.Event), returnOf(b))
+
+	switch {
+	case b.Fight.Reverts:
+		advise(reverts, v, cause, fix)
+	case rewrites:
+		advise(overwrite, v, cause, fix)
+	case b.Lockout != nil:
+		cause.also("Each writer likely writes its own list of principals, and drops those that it does not know.")
+		fix.readmit(v)
+	case b.Ownership == nil:
+		advise(fight, v, cause, fix)
+	case b.Ownership.AccountWide():
+		cause.signsOfAnotherOwner(v)
+		advise(accountWide, v, cause, fix)
+	default: // two stacks, and still the usual way for this tool to fight
+		cause.signsOfAnotherOwner(v)
+		advise(fight, v, cause, fix)
+		fix.say("Two stacks are involved.")
+		fix.extend(textFor(twoOwners, v).fix)
+	}
+}
+
+// returnOf says who undoes the change in a flap.
+func returnOf(b *finding.Basis) string {
+	back, remover := b.Fight.Return, b.Change.Actor
+	switch {
+	case back == nil:
+		return "something that the log does not show puts it back"
+	case back.Actor.SamePrincipal(remover) && back.Actor.Tool == remover.Tool:
+		return "the same identity puts it back with " + call(back)
+	default:
+		return back.Actor.String() + " puts it back with " + call(back)
+	}
+}
+
+func explainCrossStack(v *finding.Verdict, cause, fix *writer) {
+	cause.did(&v.Basis.Change.Event)
+	cause.signsOfAnotherOwner(v)
+	if v.Basis.Ownership.AccountWide() {
+		advise(accountWide, v, cause, fix)
+	} else {
+		advise(twoOwners, v, cause, fix)
+	}
+}
+
+// signsOfAnotherOwner words the evidence that the remover is not the owner.
+func (w *writer) signsOfAnotherOwner(v *finding.Verdict) {
+	o := v.Basis.Ownership
+	if o.NamedStacks {
+		w.also("The grant belongs to the stack %s (named by %s), and the stack %s (named by %s) removed it.",
+			v.Owner, o.OwnerSource, v.Remover, o.RemoverSource)
+	}
+	if o.OtherRole != nil {
+		w.also("It was granted by %s, which is another deploy role.", *o.OtherRole)
+	}
+	if o.Swapped {
+		w.also("The same run granted this holder something else, so the stack may only have changed hands.")
+	}
+	if o.Listed {
+		w.also("Its principal had listed the policy's holders (ListEntitiesForPolicy), as an account-wide attachment " +
+			"does when it adopts them all.")
+	}
+	if o.Deleted != "" {
+		w.also("The same run took the policy off %s, which it deleted, and off this holder, which stays.", o.Deleted)
+	}
+	if !o.NamedStacks && v.Owner != "" {
+		w.also("The grant belongs to the stack %s (named by %s).", v.Owner, o.OwnerSource)
+	}
+}
+
+func explainSelfErase(v *finding.Verdict, cause, fix *writer) {
+	grant, removal := v.Basis.Earlier, v.Basis.Change
+	when := finding.Stamp(grant.Time)
+	switch {
+	case removal.Tied:
+		cause.say("%s called %s and %s in the same second, %s, so the log cannot say which came last: "+
+			"check the holder in IAM.", removal.Actor, grant.Name, removal.Name, finding.Stamp(removal.Time))
+	case grant.Time.Equal(removal.Time):
+		cause.say("%s called %s and then %s, both at %s.", removal.Actor, grant.Name, removal.Name, when)
+	default:
+		pause := finding.Duration(removal.Time.Sub(grant.Time))
+		cause.say("%s called %s at %s, and %s %s later.", removal.Actor, grant.Name, when, removal.Name, pause)
+	}
+	advise(erased, v, cause, fix)
+}
+
+func explainGap(v *finding.Verdict, cause, fix *writer) {
+	b := v.Basis
+	cause.did(&b.Change.Event)
+	if b.Rejections == nil {
+		advise(replaced, v, cause, fix)
+		return
+	}
+	cause.also("IAM rejected %s to put it back, most recently with %s.",
+		finding.Count(b.Rejections.Count, "attempt"), strings.TrimSuffix(b.Rejections.LastError, "."))
+	if b.Rejections.Lasting {
+		fix.say("Correct what IAM rejects in %s and deploy again. %s has been without it since %s.",
+			b.Grant.Short(), b.Holder, finding.Stamp(b.Change.Time))
+	} else {
+		fix.extend(textFor(replaced, v).fix)
+	}
+}
+
+func explainWatched(v *finding.Verdict, cause, fix *writer) {
+	b, change := v.Basis, v.Basis.Change
+	cause.did(&change.Event)
+	cause.also("That %s.", effect(change))
+	switch {
+	case change.Tied && change.Kubernetes:
+		cause.also("It deleted a collection by a selector, and the log does not show whether this matched.")
+	case change.Tied:
+		cause.also("It was also granted in that second, so the log cannot say which came last.")
+	case b.Narrowing != nil && b.Narrowing.Unbound:
+		cause.also("It no longer names the service account.")
+	case b.Narrowing != nil:
+		cause.also("It no longer allows %s.", describe(b.Narrowing))
+	case change.Effect == finding.Removed:
+	case change.Boundary != "":
+		cause.also("A boundary limits all of the holder's policies.")
+	default:
+		cause.also("The old or the new text is not known, so it may have been narrowed.")
+	}
+	cause.also("%s is on the watch list. Most data-plane denials are never logged, so the loss may hurt though none "+
+		"was seen.", b.Holder)
+	cause.nameStacks(v)
+
+	fix.undo(b)
+	fix.also("If it was meant, close this finding with `holdfast dismiss`.")
+}

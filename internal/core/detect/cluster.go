@@ -1,0 +1,94 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/history"
+)
+
+// reviewCluster judges each principal's access to one cluster.
+func (j *judgement) reviewCluster(refusals []*fact.Fact) {
+	byPrincipal := map[string][]*fact.Fact{}
+	for _, f := range refusals {
+		arn := strings.ToLower(f.HolderARN)
+		byPrincipal[arn] = append(byPrincipal[arn], f)
+	}
+	var deletions []*fact.Fact
+	for _, f := range j.Histories.Source.History(j.subject) {
+		if f.Op == fact.OpDeleteCluster {
+			deletions = append(deletions, f)
+		}
+	}
+	for _, access := range j.Histories.Accesses(j.subject, refusals) {
+		own := byPrincipal[strings.ToLower(access.ARN)]
+		if len(own) > 0 || len(access.Lockouts) > 0 {
+			j.reviewAccess(access, own, deletions)
+		}
+	}
+}
+
+func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeletions []*fact.Fact) {
+	r := j.newReview(inCluster, access.Holder)
+	r.access = access
+	var expected []*fact.Fact
+	for _, f := range refusals {
+		if access.Works(f.Time) {
+			r.unexplained = append(r.unexplained, f)
+		} else {
+			expected = append(expected, f)
+		}
+	}
+
+	for _, lockout := range r.lockouts(expected) {
+		l := r.addLoss(&lockout.Reduction, access.Role.At(lockout.Time()))
+		l.lockout = lockout
+		clusterGoes := len(fact.Between(clusterDeletions, l.Time(), l.Time().Add(r.windows.Survive.D()))) > 0
+		l.doomed = l.doomed || clusterGoes
+		// Unlike in IAM, a teardown is not harmless: a refusal shows that the role was still in use.
+		l.harmless = lockout.Form == history.Dropped && !lockout.IsNode() && r.isLoan(l.Reduction)
+	}
+	r.judgeChanges()
+	for _, f := range expected {
+		if i := slices.IndexFunc(r.losses, func(l *loss) bool { return l.Covers(f.Time) }); i >= 0 {
+			r.losses[i].denials = append(r.losses[i].denials, f)
+		}
+	}
+	r.judgeImpact()
+}
+
+// lockouts lists those that the history shows, and then those that only refusals show.
+func (r *review) lockouts(refusals []*fact.Fact) []*history.Lockout {
+	all := slices.Clip(r.access.Lockouts)
+	for i, f := range refusals {
+		if slices.ContainsFunc(all, func(known *history.Lockout) bool { return known.Covers(f.Time) }) {
+			continue
+		}
+		if write := r.doubtfulWrite(f, refusals[:i]); write != nil {
+			all = append(all, r.access.Suspect(write, f.Time))
+		}
+	}
+	return all
+}
+
+// doubtfulWrite finds the failed create, or the write over an unknown aws-auth, that a new refusal closely follows.
+func (r *review) doubtfulWrite(refusal *fact.Fact, earlier []*fact.Fact) *fact.Fact {
+	for _, write := range slices.Backward(r.access.Doubts) {
+		age := refusal.Time.Sub(write.Time.Truncate(time.Second)) // the authenticator logs whole seconds
+		if age < 0 || age > r.windows.DenialOnset.D() {
+			continue
+		}
+		refusedAlready := len(fact.Between(earlier, write.Time.Add(-r.windows.Flap.D()), write.Time)) > 0
+		if write.Op != fact.OpAuthWrite || !refusedAlready {
+			return write
+		}
+	}
+	return nil
+}
+
+// isBrief reports whether access was back before the change had settled.
+func (r *review) isBrief(l *loss) bool {
+	return l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Settle.D()
+}

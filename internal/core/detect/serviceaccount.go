@@ -1,0 +1,44 @@
+package detect
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+)
+
+// reviewServiceAccount judges RBAC's refusals of one service account and, if it is watched, its other losses too.
+func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
+	known := refusals
+	if len(known) == 0 {
+		known = j.Histories.Source.History(j.subject)
+	}
+	if len(known) == 0 {
+		return
+	}
+	first := known[0]
+	r := j.newReview(inRBAC, first.Holder)
+	if len(refusals) == 0 && !r.watched {
+		return
+	}
+
+	bindings := j.Histories.Bindings(fact.RBACSubject(first.Account, first.Cluster), first.Holder)
+	r.rights = bindings
+	for _, reduction := range bindings.ReductionsFor(refusals) {
+		l := r.addLoss(reduction, nil)
+		if !reduction.WithHolder {
+			continue
+		}
+		// The account's own namespace was deleted, and its pods are refused while they stop. A later refusal shows that
+		// the account was made again without its binding.
+		l.doomed = true
+		stopping := fact.Between(refusals, l.Time(), l.Time().Add(r.windows.Survive.D()))
+		if len(stopping) > 0 {
+			refusals = slices.DeleteFunc(slices.Clone(refusals), func(f *fact.Fact) bool {
+				return fact.Compare(f, stopping[0]) >= 0 && fact.Compare(f, stopping[len(stopping)-1]) <= 0
+			})
+		}
+	}
+	r.judgeChanges()
+	r.attribute(refusals)
+	r.judgeImpact()
+}

@@ -1,0 +1,176 @@
+package finding
+
+import (
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// Basis is what a rule found, as data. Package advice words a cause and a fix from it, and only for the few verdicts
+// that speak for a finding. A rule sets the parts that it has. The JSON tags are the stored format.
+type Basis struct {
+	// Holder and Grant are the edge that the rule judged. That is a group's where a member inherits the verdict.
+	Holder fact.Holder `json:"holder"`
+	Grant  fact.Grant  `json:"grant"`
+
+	// Change began the loss. It is nil where only denials are known.
+	Change *Change `json:"change,omitempty"`
+	// Earlier is a call before the change or the denials that the rule rests on: the grant that a self-erase undid,
+	// or a write that is only suspected.
+	Earlier *Event `json:"earlier,omitempty"`
+
+	Ownership  *Ownership  `json:"ownership,omitempty"`
+	Fight      *Fight      `json:"fight,omitempty"`
+	Rejections *Rejections `json:"rejections,omitempty"`
+	Refusals   *Refusals   `json:"refusals,omitempty"`
+	Narrowing  *Narrowing  `json:"narrowing,omitempty"`
+	Lockout    *Lockout    `json:"lockout,omitempty"`
+	Crossplane *Crossplane `json:"crossplane,omitempty"`
+}
+
+// Event is as much of one log record as a sentence needs.
+type Event struct {
+	Name       string     `json:"name"`
+	Time       time.Time  `json:"time"`
+	Op         fact.Op    `json:"op"`
+	Actor      fact.Actor `json:"actor,omitzero"`
+	Object     fact.Grant `json:"object,omitempty"` // the grant, policy, role or binding that the call names
+	Kubernetes bool       `json:"kubernetes,omitempty"`
+}
+
+// EventOf describes a fact.
+func EventOf(f *fact.Fact) Event {
+	return Event{Name: f.Event, Time: f.Time, Op: f.Op, Actor: f.Actor, Object: f.Grant, Kubernetes: f.IsKubernetes()}
+}
+
+// IsSnapshot reports whether the event is a snapshot, which shows that something changed and not who changed it.
+func (e *Event) IsSnapshot() bool { return e.Op == fact.OpObserve || e.Op == fact.OpObservePolicy }
+
+// Effect is what a change did to a grant.
+type Effect string
+
+// The effects.
+const (
+	Removed   Effect = "removed"
+	Rewritten Effect = "rewritten"
+	Resumed   Effect = "resumed" // removed, and soon put back with other text
+)
+
+// Change is the call that began a loss.
+type Change struct {
+	Event
+	Effect Effect `json:"effect"`
+	// Holder and Grant are what the call changed, which for a loss through a group or a policy is not the edge that
+	// lost. Holder is empty for a managed policy's text and for RBAC.
+	Holder   fact.Holder `json:"holder,omitempty"`
+	Grant    fact.Grant  `json:"grant"`
+	Boundary string      `json:"boundary,omitempty"` // the boundary that the call set
+	// Tied means that the log cannot say whether the edge is gone: it was also granted in that second, or a
+	// collection was deleted by a selector that cannot be decided.
+	Tied bool `json:"tied,omitempty"`
+	// Blind means that the old or the new text is not known.
+	Blind bool `json:"blind,omitempty"`
+}
+
+// Ownership is the evidence that a remover does not own an edge. Explanation has the names of the two stacks.
+type Ownership struct {
+	OwnerSource   string `json:"owner_source,omitempty"` // where each stack's name came from
+	RemoverSource string `json:"remover_source,omitempty"`
+	// NamedStacks means that both stacks have names, and that they differ.
+	NamedStacks bool `json:"named_stacks,omitempty"`
+	// OtherRole is the granter, where that is another pipeline's role.
+	OtherRole *fact.Actor `json:"other_role,omitempty"`
+	// ByHand means that a person made the grant, so that no deployment will make it again.
+	ByHand bool `json:"by_hand,omitempty"`
+	// Swapped means that the remover's run gave the holder something else.
+	Swapped bool `json:"swapped,omitempty"`
+	// Listed means that the remover had asked who holds the policy.
+	Listed bool `json:"listed,omitempty"`
+	// Deleted is another holder that the same run took the policy from, and deleted.
+	Deleted fact.Holder `json:"deleted,omitempty"`
+}
+
+// AccountWide reports whether the calls look like a resource that adopts every holder of a policy.
+func (o *Ownership) AccountWide() bool { return o.Listed || o.Deleted != "" }
+
+// Fight is the other side of a flap.
+type Fight struct {
+	// Return is the latest call that put the edge or its text back. It is nil if the log does not show one.
+	Return *Event `json:"return,omitempty"`
+	// Reverts means that one pipeline writes both texts, and that one of them only adds to the other.
+	Reverts bool `json:"reverts,omitempty"`
+}
+
+// Rejections are a remover's failed attempts to put an edge back.
+type Rejections struct {
+	Count     int    `json:"count"`
+	LastError string `json:"last_error"`
+	// Lasting means that no attempt has succeeded since.
+	Lasting bool `json:"lasting,omitempty"`
+}
+
+// Refusals are the requests that were denied, each once. IAM's are in Denials, and RBAC's in Calls.
+type Refusals struct {
+	Denials []fact.Denial `json:"denials,omitempty"`
+	Calls   []fact.Call   `json:"calls,omitempty"`
+	// Actor made the request that best shows the cause, and Action is what it asked IAM for.
+	Actor  fact.Actor `json:"actor,omitzero"`
+	Action string     `json:"action,omitempty"`
+	// Proof is how surely the documents show that the change took that request away. It is empty where they do not.
+	Proof Confidence `json:"proof,omitempty"`
+	// Before is the statement that allowed the request. After holds those that now name the action, if AfterKnown.
+	Before     *policy.Statement  `json:"before,omitempty"`
+	After      []policy.Statement `json:"after,omitempty"`
+	AfterKnown bool               `json:"after_known,omitempty"`
+	// Written lists the refused kinds of resource that the service account also writes.
+	Written []string `json:"written,omitempty"`
+	// Allowed is when a later change allowed every request again, where that did not give back all that was lost.
+	Allowed time.Time `json:"allowed,omitzero"`
+	// Watched means that the holder is watched, so the finding stays open until all that was lost is back.
+	Watched bool `json:"watched,omitempty"`
+}
+
+// Narrowing is what a policy or a Kubernetes role no longer allows. For a role, Actions are calls.
+type Narrowing struct {
+	Actions    []string `json:"actions,omitempty"`
+	Resources  []string `json:"resources,omitempty"`
+	Principals []string `json:"principals,omitempty"`
+	// Unbound means that a binding no longer names the service account.
+	Unbound bool `json:"unbound,omitempty"`
+}
+
+// LockoutForm is the way in which a principal came to have no access to a cluster.
+type LockoutForm string
+
+// The forms of lockout. All but Contradicted have the value of the history.Form of the same name.
+const (
+	Dropped      LockoutForm = "dropped"
+	Broken       LockoutForm = "broken"
+	Ignored      LockoutForm = "ignored"
+	Pathed       LockoutForm = "path"
+	Recreated    LockoutForm = "recreated"
+	Unmapped     LockoutForm = "unmapped"
+	Contradicted LockoutForm = "contradicted" // it is refused, though the history says that it has access
+)
+
+// Lockout is how a principal lost its way into a cluster.
+type Lockout struct {
+	Form    LockoutForm `json:"form"`
+	Entrant Entrant     `json:"entrant"`
+	// Fault is why aws-auth does not parse.
+	Fault string `json:"fault,omitempty"`
+	// Ignored is the mapping that the authenticator does not use.
+	Ignored *fact.IgnoredMapping `json:"ignored,omitempty"`
+	// Granter had given the access.
+	Granter *fact.Actor `json:"granter,omitempty"`
+	// AuthUnknown means that aws-auth was never seen, so a mapping there cannot be ruled out.
+	AuthUnknown bool `json:"auth_unknown,omitempty"`
+}
+
+// Crossplane is the Kubernetes object behind a role, from the tags that Crossplane sets. Any part may be empty.
+type Crossplane struct {
+	Kind      string `json:"kind,omitempty"` // with its API group: role.iam.aws.upbound.io
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
