@@ -19,8 +19,8 @@ func mappingsOf(holders ...fact.Holder) []fact.Mapping {
 	return mappings
 }
 
-func (s *story) writeAuth(second int, by string, auth fact.AuthMap) *fact.Fact {
-	return s.add(second, fact.Fact{Op: fact.OpAuthWrite, Cluster: prod, Auth: &auth, Actor: fact.Actor{Principal: by}})
+func (s *story) writeAuth(second int, by string, auth fact.AuthMap) {
+	s.add(second, fact.Fact{Op: fact.OpAuthWrite, Cluster: prod, Auth: &auth, Actor: fact.Actor{Principal: by}})
 }
 
 func (s *story) mapOnly(second int, holders ...fact.Holder) {

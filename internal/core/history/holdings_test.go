@@ -128,9 +128,12 @@ func TestLeavingAGroupIsBlindUnlessAllOfItIsKnown(t *testing.T) {
 	s := member()
 	s.grant(10, ana, "group/old")
 	s.remove(7000, ana, "group/old")
+	s.grant(10, ana, "group/seen")
+	s.snapshot(100, "group/seen")
+	s.remove(7500, ana, "group/seen")
 	s.remove(8000, ana, fact.Grant(devs))
 	all := losses(s.holdings(ana).Reductions())
-	expect(t, all[len(all)-2:], "old 7000- blind", "devs 8000-")
+	expect(t, all[len(all)-3:], "old 7000- blind", "seen 7500-", "devs 8000-")
 }
 
 func TestRemovingABoundaryIsNoLossAndEndsOne(t *testing.T) {

@@ -74,9 +74,9 @@ func TestAReplacementInOneSecondIsSplitBetweenItsLifetimes(t *testing.T) {
 
 func TestANewHolderIsCreatedBeforeItIsDeleted(t *testing.T) {
 	s := newStory()
-	s.create(0, web)
-	s.delete(0, web)
-	expect(t, lifetimes(s.timeline(web)), "0-0")
+	s.create(0, ana)
+	s.delete(0, ana)
+	expect(t, lifetimes(s.timeline(ana)), "0-0")
 }
 
 func TestTheLifetimeAtATime(t *testing.T) {

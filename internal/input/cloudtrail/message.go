@@ -3,6 +3,7 @@ package cloudtrail
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -90,20 +91,29 @@ func (m *Message) readResource(text, caller, region string) {
 		m.Resource = resource
 		return
 	}
-	home, callerKnown := fact.ParseARN(caller)
 	service, _, _ := strings.Cut(m.Action, ":")
-	arn := fact.ARN{Partition: home.Partition, Service: service, Account: home.Account}
-	// "role path /team/" is a listing, and "role because ..." has lost its name.
-	isName := resource != "path" && resource != "because" && resource != "with"
-	switch {
-	case !callerKnown || !isName:
-		return
-	case service == "iam" && iamType != "" && iamName.MatchString(resource):
-		arn.Resource = strings.ReplaceAll(iamType, " ", "-") + "/" + resource
-	case service == "secretsmanager" && iamType == "" && region != "" && secretName.MatchString(resource):
-		arn.Region, arn.Resource = region, "secret:"+resource
-	default:
-		return
+	m.Resource = arnOfName(service, iamType, resource, caller, region)
+	m.ByName = m.Resource != ""
+}
+
+// notNames are words that follow IAM's word for a type and are no name: "role path /team/" is a listing, and the
+// others start the reason in a message that has lost its name.
+var notNames = []string{"path", "because", "with"}
+
+// arnOfName builds the ARN of an IAM resource or a secret in the caller's account. It is empty for anything else.
+func arnOfName(service, iamType, name, caller, region string) string {
+	home, callerKnown := fact.ParseARN(caller)
+	if !callerKnown || slices.Contains(notNames, name) {
+		return ""
 	}
-	m.Resource, m.ByName = arn.String(), true
+	arn := fact.ARN{Partition: home.Partition, Service: service, Account: home.Account}
+	switch {
+	case service == "iam" && iamType != "" && iamName.MatchString(name):
+		arn.Resource = strings.ReplaceAll(iamType, " ", "-") + "/" + name
+	case service == "secretsmanager" && iamType == "" && region != "" && secretName.MatchString(name):
+		arn.Region, arn.Resource = region, "secret:"+name
+	default:
+		return ""
+	}
+	return arn.String()
 }

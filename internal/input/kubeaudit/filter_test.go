@@ -153,7 +153,8 @@ func TestFiltersPassEveryLineThatGivesAFact(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d lines give a fact", needed); needed == 0 {
+	t.Logf("%d lines give a fact", needed)
+	if needed == 0 {
 		t.Error("no line was checked")
 	}
 }
