@@ -1,7 +1,7 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist test lint synth deploy local deploy-local simulate crosscheck kube bench fuzz clean
+.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate crosscheck kube bench fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
@@ -13,6 +13,8 @@ CDK = PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" CDK_DISABLE_CLI_TELEMETR
 # Dummy keys and a closed loopback port, for everything that must not reach AWS.
 OFFLINE = env -u AWS_PROFILE AWS_ACCESS_KEY_ID=testing AWS_SECRET_ACCESS_KEY=testing AWS_SESSION_TOKEN= AWS_ENDPOINT_URL=http://127.0.0.1:9 \
 	AWS_EC2_METADATA_DISABLED=true CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true
+GO_TEST = PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) \
+	go test -count=1 -shuffle=on -timeout 30m
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,11 +37,15 @@ install: ## Put the CLI in GOBIN, by default ~/go/bin.
 dist: ## Build release archives with checksums in dist/.
 	VERSION=$(VERSION) scripts/dist
 
+quick: ## Run the tests that need only Go, in under a minute.
+	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/compat ./test/imports ./test/style
+
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
 test: ## Run every test, installing what is missing under .cache/.
 	@for tool in moto node cdk cfn-lint; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null
-	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -count=1 -timeout 30m ./...
+	$(GO_TEST) -race ./internal/...
+	$(GO_TEST) ./infra/... ./test/... ./tools/...
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags crosscheck,kube ./...
