@@ -65,11 +65,21 @@ func newDynamo(t *testing.T, url string) store.Table {
 	schema := func(hash, sort string) []types.KeySchemaElement {
 		return []types.KeySchemaElement{{AttributeName: &hash, KeyType: "HASH"}, {AttributeName: &sort, KeyType: "RANGE"}}
 	}
-	in := &dynamodb.CreateTableInput{TableName: &name, BillingMode: "PAY_PER_REQUEST", KeySchema: schema("pk", "sk"), GlobalSecondaryIndexes: []types.GlobalSecondaryIndex{
-		{IndexName: new(store.StatusIndex), KeySchema: schema(store.StatusAttribute, store.SeenAttribute), Projection: &types.Projection{ProjectionType: "ALL"}},
-	}}
+	in := &dynamodb.CreateTableInput{
+		TableName:   &name,
+		BillingMode: "PAY_PER_REQUEST",
+		KeySchema:   schema("pk", "sk"),
+		GlobalSecondaryIndexes: []types.GlobalSecondaryIndex{
+			{
+				IndexName:  new(store.StatusIndex),
+				KeySchema:  schema(store.StatusAttribute, store.SeenAttribute),
+				Projection: &types.Projection{ProjectionType: "ALL"},
+			},
+		},
+	}
 	for _, attribute := range []string{"pk", "sk", store.StatusAttribute, store.SeenAttribute} {
-		in.AttributeDefinitions = append(in.AttributeDefinitions, types.AttributeDefinition{AttributeName: &attribute, AttributeType: "S"})
+		in.AttributeDefinitions = append(in.AttributeDefinitions,
+			types.AttributeDefinition{AttributeName: &attribute, AttributeType: "S"})
 	}
 	got(dynamodb.NewFromConfig(moto.Config(url)).CreateTable(t.Context(), in))
 	return dynamo.New(moto.Config(url), name)
@@ -83,9 +93,16 @@ var (
 func contractFact(second int) *fact.Fact {
 	at := contractStart.Add(time.Duration(second) * time.Second)
 	return &fact.Fact{
-		ID: fmt.Sprint("event-", second), Time: at, Arrived: at, Account: moto.Account, Event: "AttachRolePolicy", Op: fact.OpGrant, Holder: "role/Web",
-		Grant: "arn:aws:iam::aws:policy/ReadOnlyAccess", Actor: fact.Actor{Principal: "arn:aws:iam::123456789012:role/CI", Tool: fact.Terraform},
-		Tags: map[string]string{"empty": "", "naïve": "<é>"},
+		ID:      fmt.Sprint("event-", second),
+		Time:    at,
+		Arrived: at,
+		Account: moto.Account,
+		Event:   "AttachRolePolicy",
+		Op:      fact.OpGrant,
+		Holder:  "role/Web",
+		Grant:   "arn:aws:iam::aws:policy/ReadOnlyAccess",
+		Actor:   fact.Actor{Principal: "arn:aws:iam::123456789012:role/CI", Tool: fact.Terraform},
+		Tags:    map[string]string{"empty": "", "naïve": "<é>"},
 	}
 }
 
@@ -104,7 +121,8 @@ func contractFacts(t *testing.T, _ store.Table, s *store.Store) {
 	same(t, "holder", want, got(s.Ledger(ctx, contractRole, false)).Facts)
 	same(t, "policy", want, got(s.PolicyHistory(ctx, moto.Account, first.Grant)))
 	same(t, "actor", want, got(s.Activity(ctx, moto.Account, first.Actor, first.Time, first.Time)))
-	same(t, "actor, later", 0, len(got(s.Activity(ctx, moto.Account, first.Actor, first.Time.Add(time.Second), repeat.Arrived))))
+	same(t, "actor, later", 0,
+		len(got(s.Activity(ctx, moto.Account, first.Actor, first.Time.Add(time.Second), repeat.Arrived))))
 	same(t, "due before it has settled", 0, len(got(s.Due(ctx, first.Arrived.Add(59*time.Second), 10))))
 	tasks := got(s.Due(ctx, repeat.Arrived.Add(time.Hour), 10))
 	if len(tasks) != 1 || s.Done(ctx, tasks[0]) != nil || len(got(s.Due(ctx, repeat.Arrived, 10))) > 0 {
@@ -131,20 +149,29 @@ func contractLedger(t *testing.T, _ store.Table, s *store.Store) {
 
 func contractDenials(t *testing.T, _ store.Table, s *store.Store) {
 	var denials []*fact.Fact
-	for action, count := range map[string]int{"s3:Get": 3, "s3:GetObject": 100, "s3:GetObjectAcl": 41, "sqs:SendMessage": 40} {
+	counts := map[string]int{"s3:Get": 3, "s3:GetObject": 100, "s3:GetObjectAcl": 41, "sqs:SendMessage": 40}
+	for action, count := range counts {
 		for range count {
 			f := contractFact(len(denials))
 			f.Op, f.Grant, f.Denial = fact.OpDeny, "", &fact.Denial{Action: action}
 			denials = append(denials, f)
 		}
 	}
-	same(t, "new, then not", []int{len(denials), 0}, []int{got(s.AddDenials(t.Context(), denials)), got(s.AddDenials(t.Context(), denials[:5]))})
+	same(t, "new, then not", []int{len(denials), 0},
+		[]int{got(s.AddDenials(t.Context(), denials)), got(s.AddDenials(t.Context(), denials[:5]))})
 	same(t, "sample", fact.NewSet(denials...).Denials(contractRole), got(s.Denials(t.Context(), contractRole)))
 }
 
 func contractRecord(id string) *reconcile.Record {
 	return &reconcile.Record{
-		Finding:  finding.Finding{ID: id, Revision: 1, Status: finding.Open, LastSeen: contractStart, Losses: []finding.Loss{}, Evidence: []finding.Evidence{}},
+		Finding: finding.Finding{
+			ID:       id,
+			Revision: 1,
+			Status:   finding.Open,
+			LastSeen: contractStart,
+			Losses:   []finding.Loss{},
+			Evidence: []finding.Evidence{},
+		},
 		Verdicts: []finding.Verdict{{Subject: contractRole, Holder: "role/Web"}},
 	}
 }
@@ -154,7 +181,10 @@ func contractFence(t *testing.T, _ store.Table, s *store.Store) {
 	older, newer := got(s.Begin(ctx, moto.Account, contractStart)), got(s.Begin(ctx, moto.Account, contractStart))
 	older.Record(contractRecord("stale"), true)
 	task := newer.Record(contractRecord("fresh"), true)
-	if err := older.Apply(ctx); !errors.Is(err, store.ErrConflict) || newer.Apply(ctx) != nil || got(s.Record(ctx, "stale")) != nil {
+	if err := older.Apply(
+		ctx,
+	); !errors.Is(err, store.ErrConflict) || newer.Apply(ctx) != nil ||
+		got(s.Record(ctx, "stale")) != nil {
 		t.Errorf("the older commit gave %v", err)
 	}
 	same(t, "open findings", []finding.Finding{contractRecord("fresh").Finding}, got(s.Findings(ctx, finding.Open, 0)))
@@ -174,7 +204,8 @@ func contractChunks(t *testing.T, _ store.Table, s *store.Store) {
 		outcome := &checkpoint.Outcome{Checkpoint: checkpoint.Checkpoint{Facts: []*fact.Fact{big}}}
 		commit.Checkpoint(got(s.Ledger(t.Context(), contractRole, false)), outcome)
 		same(t, "commit", nil, commit.Apply(t.Context()))
-		if got(s.Record(t.Context(), "big")).Verdicts[0].Cause != text || got(s.Ledger(t.Context(), contractRole, false)).Facts[0].Document != text {
+		if got(s.Record(t.Context(), "big")).Verdicts[0].Cause != text ||
+			got(s.Ledger(t.Context(), contractRole, false)).Facts[0].Document != text {
 			t.Errorf("%d bytes did not come back", len(text))
 		}
 	}
@@ -184,19 +215,23 @@ func contractTransaction(t *testing.T, table store.Table, _ *store.Store) {
 	ctx, a, b := t.Context(), store.Key{PK: "p", SK: "a"}, store.Key{PK: "p", SK: "b"}
 	same(t, "increments", []int64{1, 2}, []int64{got(table.Increment(ctx, a)), got(table.Increment(ctx, a))})
 	for _, condition := range []store.Condition{{Absent: true}, {Version: 1}, {Absent: true, Version: 1}} {
-		err := table.Write(ctx, []store.Write{{Key: b, Item: []byte(`{"pk":"p","sk":"b"}`)}, {Key: a, Delete: true, If: condition}})
+		err := table.Write(ctx,
+			[]store.Write{{Key: b, Item: []byte(`{"pk":"p","sk":"b"}`)}, {Key: a, Delete: true, If: condition}})
 		if !errors.Is(err, store.ErrConflict) || got(table.Get(ctx, b)) != nil || got(table.Get(ctx, a)) == nil {
 			t.Errorf("%+v gave %v", condition, err)
 		}
 	}
-	same(t, "a condition that holds", nil, table.Write(ctx, []store.Write{{Key: a, Delete: true, If: store.Condition{Version: 2}}}))
+	same(t,
+		"a condition that holds", nil,
+		table.Write(ctx, []store.Write{{Key: a, Delete: true, If: store.Condition{Version: 2}}}))
 	same(t, "deleted", nil, got(table.Get(ctx, a)))
 }
 
 func contractSnapshots(t *testing.T, _ store.Table, s *store.Store) {
 	ctx, seen, hour := t.Context(), contractFact(0), contractStart.Add(time.Hour)
 	seen.Op, seen.Grant, seen.Observed = fact.OpObserve, "", &fact.Observation{ID: "AROA1"}
-	same(t, "version", nil, s.AddVersion(ctx, seen, store.Sighting{}, store.Sighting{Subject: contractRole, Sum: "1", Taken: contractStart}))
+	same(t, "version", nil,
+		s.AddVersion(ctx, seen, store.Sighting{}, store.Sighting{Subject: contractRole, Sum: "1", Taken: contractStart}))
 	same(t, "partial", nil, s.SaveProgress(ctx, moto.Account, store.Progress{Partial: &store.Partial{Marker: "next"}}))
 	same(t, "its place", "next", got(s.Progress(ctx, moto.Account)).Partial.Marker)
 	same(t, "while partial", nil, got(s.SnapshotBefore(ctx, contractRole, hour)))

@@ -1,5 +1,5 @@
-// Package compat holds every release to what earlier ones wrote: a table in each format, and the JSON of a report and of
-// an alert.
+// Package compat holds every release to what earlier ones wrote: a table in each format, and the JSON of a report
+// and of an alert.
 //
 // The files under testdata are never changed. For a new format or schema, add a file under a new name and write it with
 //

@@ -25,16 +25,22 @@ const (
 	web     fact.Holder = "role/web"
 	large   fact.Holder = "role/large"
 	orders  fact.Grant  = "arn:aws:iam::123456789012:policy/orders"
-	allow               = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sqs:SendMessage","Resource":"*"}]}`
-	route               = "holdfast/slack #alerts"
+	allow               = `{"Version":"2012-10-17",` +
+		`"Statement":[{"Effect":"Allow","Action":"sqs:SendMessage","Resource":"*"}]}`
+	route = "holdfast/slack #alerts"
 )
 
 var (
 	start   = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 	dumped  = start.Add(3 * time.Hour)
 	owner   = fact.Actor{Principal: "arn:aws:iam::123456789012:role/ci", Session: "run-1", Tool: fact.Terraform}
-	remover = fact.Actor{Principal: "arn:aws:iam::123456789012:role/ci", Session: "run-2", Tool: fact.Pulumi, Stack: "data"}
-	prod    = fact.Cluster{Region: "us-east-1", Name: "prod"}
+	remover = fact.Actor{
+		Principal: "arn:aws:iam::123456789012:role/ci",
+		Session:   "run-2",
+		Tool:      fact.Pulumi,
+		Stack:     "data",
+	}
+	prod = fact.Cluster{Region: "us-east-1", Name: "prod"}
 )
 
 func at(minutes int, id, event string, by fact.Actor, f fact.Fact) *fact.Fact {
@@ -48,8 +54,10 @@ func at(minutes int, id, event string, by fact.Actor, f fact.Fact) *fact.Fact {
 func incident() []*fact.Fact {
 	workload := fact.Actor{Principal: "arn:aws:iam::123456789012:role/web", Session: "pod", Tool: fact.SDK}
 	return []*fact.Fact{
-		at(0, "policy", "CreatePolicy", owner, fact.Fact{Op: fact.OpVersion, Grant: orders, Version: "v1", Default: true, Document: allow}),
-		at(1, "create", "CreateRole", owner, fact.Fact{Op: fact.OpCreate, Holder: web, HolderID: "AROAWEB", Tags: map[string]string{"stack": "web"}}),
+		at(0, "policy", "CreatePolicy", owner,
+			fact.Fact{Op: fact.OpVersion, Grant: orders, Version: "v1", Default: true, Document: allow}),
+		at(1, "create", "CreateRole", owner,
+			fact.Fact{Op: fact.OpCreate, Holder: web, HolderID: "AROAWEB", Tags: map[string]string{"stack": "web"}}),
 		at(2, "attach", "AttachRolePolicy", owner, fact.Fact{Op: fact.OpGrant, Holder: web, Grant: orders}),
 		at(120, "list", "ListEntitiesForPolicy", remover, fact.Fact{Op: fact.OpList, Grant: orders}),
 		at(121, "detach", "DetachRolePolicy", remover, fact.Fact{Op: fact.OpRemove, Holder: web, Grant: orders}),
@@ -105,7 +113,13 @@ func (in *installation) evaluate(t *testing.T, now time.Time) {
 			job.Tasks = append(job.Tasks, m)
 		}
 	}
-	e := evaluate.Evaluator{Store: in.Store, Publisher: in, Stacks: in, Settings: &in.settings, Meter: telemetry.New(io.Discard, "test")}
+	e := evaluate.Evaluator{
+		Store:     in.Store,
+		Publisher: in,
+		Stacks:    in,
+		Settings:  &in.settings,
+		Meter:     telemetry.New(io.Discard, "test"),
+	}
 	must(t, e.Handle(t.Context(), now, job))
 }
 
@@ -123,12 +137,28 @@ func newDump(t *testing.T) []byte {
 	t.Helper()
 	in, ctx := install(), t.Context()
 	in.add(t, incident()...)
-	auth := at(3, "auth", "create configmaps", fact.Actor{Principal: "eks:node-manager"}, fact.Fact{Op: fact.OpAuthWrite, Cluster: prod, Auth: &fact.AuthMap{
-		Created: true, Mappings: []fact.Mapping{{ARN: "arn:aws:iam::123456789012:role/node", Groups: []string{"system:nodes"}}},
-	}})
-	role := at(4, "rbac", "create clusterroles", fact.Actor{Principal: "kim"}, fact.Fact{Op: fact.OpRBAC, Cluster: prod, Grant: "clusterrole/view", RBAC: &fact.RBAC{
-		Resource: "clusterroles", Name: "view", Created: true, Rules: []fact.Rule{{Verbs: []string{"list"}, Resources: []string{"pods"}}},
-	}})
+	auth := at(
+		3,
+		"auth",
+		"create configmaps",
+		fact.Actor{Principal: "eks:node-manager"},
+		fact.Fact{Op: fact.OpAuthWrite, Cluster: prod, Auth: &fact.AuthMap{
+			Created:  true,
+			Mappings: []fact.Mapping{{ARN: "arn:aws:iam::123456789012:role/node", Groups: []string{"system:nodes"}}},
+		}},
+	)
+	role := at(
+		4,
+		"rbac",
+		"create clusterroles",
+		fact.Actor{Principal: "kim"},
+		fact.Fact{Op: fact.OpRBAC, Cluster: prod, Grant: "clusterrole/view", RBAC: &fact.RBAC{
+			Resource: "clusterroles",
+			Name:     "view",
+			Created:  true,
+			Rules:    []fact.Rule{{Verbs: []string{"list"}, Resources: []string{"pods"}}},
+		}},
+	)
 	auth.Origin, role.Origin = fact.OriginRelay, fact.OriginRelay
 	in.add(t, auth, role)
 	must(t, in.Heartbeat(ctx, account, dumped))
@@ -138,37 +168,71 @@ func newDump(t *testing.T) []byte {
 	id := in.alerts[0].ID
 	commit, err := in.Begin(ctx, account, dumped)
 	must(t, err)
-	big := at(5, "big", "PutRolePolicy", owner, fact.Fact{Op: fact.OpGrant, Holder: large, Grant: fact.Inline("big"), Document: bulk()})
+	big := at(5, "big", "PutRolePolicy", owner,
+		fact.Fact{Op: fact.OpGrant, Holder: large, Grant: fact.Inline("big"), Document: bulk()})
 	chunked := checkpoint.Checkpoint{Written: dumped, Facts: []*fact.Fact{big}, Wake: dumped.Add(time.Minute)}
 	commit.Checkpoint(&store.Ledger{Subject: big.Subject()}, &checkpoint.Outcome{Checkpoint: chunked})
 	must(t, commit.Apply(ctx))
 	must(t, in.Schedule(ctx, store.Task{Kind: store.Alert, Due: dumped, Account: account, Finding: id, Revision: 1}))
 	again := *incident()[5]
 	again.ID, again.Time, again.Arrived = "denied-again", dumped, dumped
-	in.add(t, &again, at(180, "tag", "TagRole", owner, fact.Fact{Op: fact.OpTag, Holder: web, Tags: map[string]string{"team": "shop"}}))
+	in.add(t, &again,
+		at(180, "tag", "TagRole", owner, fact.Fact{Op: fact.OpTag, Holder: web, Tags: map[string]string{"team": "shop"}}))
 
-	refusal := finding.Restore{Time: dumped, Holder: web, Grant: orders, Outcome: finding.Refused, Guard: "paused", Reason: "Restore is paused."}
+	refusal := finding.Restore{
+		Time:    dumped,
+		Holder:  web,
+		Grant:   orders,
+		Outcome: finding.Refused,
+		Guard:   "paused",
+		Reason:  "Restore is paused.",
+	}
 	must(t, in.SaveAttempt(ctx, account, &store.Attempt{Restore: refusal, Finding: id, Removal: "detach"},
 		&store.Budget{Recent: []store.Spent{{Time: dumped, Edge: "role/web " + orders.Key()}}}))
-	must(t, in.SavePost(ctx, id, store.Thread{Secret: "holdfast/slack", Channel: "#alerts", Revision: 1, Digested: true},
+	must(t, in.SavePost(
+		ctx,
+		id,
+		store.Thread{Secret: "holdfast/slack", Channel: "#alerts", Revision: 1, Digested: true},
 		store.Channel{Causes: map[string]store.Storm{"sweep": {Count: 4, Until: dumped}}, DigestDue: dumped},
-		&store.Held{ID: id, Kind: finding.CrossStackDetach, State: finding.Open, Severity: finding.High, Holder: string(web)}, dumped))
+		&store.Held{
+			ID:       id,
+			Kind:     finding.CrossStackDetach,
+			State:    finding.Open,
+			Severity: finding.High,
+			Holder:   string(web),
+		},
+		dumped,
+	))
 	return append(bytes.Join(in.table.Dump(), []byte("\n")), '\n')
 }
 
 // addSnapshots records one whole snapshot, and one that has stopped halfway.
 func addSnapshots(t *testing.T, in *installation) {
 	t.Helper()
-	seen := at(60, "snapshot-1", "Snapshot", fact.Actor{Tool: fact.UnknownTool}, fact.Fact{Op: fact.OpObserve, Holder: web, Observed: &fact.Observation{
-		ID: "AROAWEB", ARN: "arn:aws:iam::123456789012:role/web", Tags: map[string]string{"stack": "web"},
-		Edges: []fact.ObservedEdge{{Grant: orders}, {Grant: fact.Trust}},
-	}})
+	seen := at(
+		60,
+		"snapshot-1",
+		"Snapshot",
+		fact.Actor{Tool: fact.UnknownTool},
+		fact.Fact{Op: fact.OpObserve, Holder: web, Observed: &fact.Observation{
+			ID: "AROAWEB", ARN: "arn:aws:iam::123456789012:role/web", Tags: map[string]string{"stack": "web"},
+			Edges: []fact.ObservedEdge{{Grant: orders}, {Grant: fact.Trust}},
+		}},
+	)
 	seen.Origin = fact.OriginSnapshot
 	must(t, in.SaveAccounts(t.Context(), []string{account}))
 	must(t, in.AddObservation(t.Context(), seen))
-	must(t, in.AddVersion(t.Context(), seen, store.Sighting{}, store.Sighting{Subject: seen.Subject(), Holder: web, Sum: "abc", Taken: seen.Arrived}))
+	must(
+		t,
+		in.AddVersion(t.Context(), seen, store.Sighting{},
+			store.Sighting{Subject: seen.Subject(), Holder: web, Sum: "abc", Taken: seen.Arrived}),
+	)
 	progress := store.Progress{Enrolled: start, Previous: seen.Time, Finished: seen.Arrived}
 	must(t, in.SaveProgress(t.Context(), account, progress))
-	progress.Partial = &store.Partial{Started: dumped, Marker: "page-2", Seen: map[string]bool{seen.Subject().String(): true}}
+	progress.Partial = &store.Partial{
+		Started: dumped,
+		Marker:  "page-2",
+		Seen:    map[string]bool{seen.Subject().String(): true},
+	}
 	must(t, in.SaveProgress(t.Context(), account, progress))
 }

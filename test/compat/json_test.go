@@ -20,17 +20,36 @@ import (
 func newReport(t *testing.T) []byte {
 	t.Helper()
 	facts := fact.NewSet(incident()...)
-	provider := fact.Actor{Principal: "arn:aws:iam::123456789012:role/crossplane", Session: "provider", Tool: fact.Crossplane}
+	provider := fact.Actor{
+		Principal: "arn:aws:iam::123456789012:role/crossplane",
+		Session:   "provider",
+		Tool:      fact.Crossplane,
+	}
 	for i := range 4 {
-		change := fact.Fact{Op: []fact.Op{fact.OpRemove, fact.OpGrant}[i%2], Holder: "role/node", Grant: "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"}
+		change := fact.Fact{
+			Op:     []fact.Op{fact.OpRemove, fact.OpGrant}[i%2],
+			Holder: "role/node",
+			Grant:  "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy",
+		}
 		facts.Add(at(10+i, fmt.Sprint("flap-", i), []string{"DetachRolePolicy", "AttachRolePolicy"}[i%2], provider, change))
 	}
-	facts.Add(at(30, "by-hand", "DetachRolePolicy", fact.Actor{Principal: "arn:aws:iam::123456789012:user/kim", Tool: fact.CLI},
-		fact.Fact{Op: fact.OpRemove, Holder: "role/batch", Grant: orders}))
+	facts.Add(
+		at(30, "by-hand", "DetachRolePolicy", fact.Actor{Principal: "arn:aws:iam::123456789012:user/kim", Tool: fact.CLI},
+			fact.Fact{Op: fact.OpRemove, Holder: "role/batch", Grant: orders}),
+	)
 	r := finding.Report{
-		Schema: finding.Schema, Read: finding.Read{Files: 2, Records: 12, Duplicates: 1, Skipped: 1, Unreadable: 1}, EvaluatedAt: dumped,
-		Coverage: finding.Coverage{Accounts: []string{account}, Regions: []string{"us-east-1"}, Clusters: []string{"prod"}, From: start, To: dumped},
-		Notes:    []string{"a note"}, Problems: []string{"a problem"},
+		Schema:      finding.Schema,
+		Read:        finding.Read{Files: 2, Records: 12, Duplicates: 1, Skipped: 1, Unreadable: 1},
+		EvaluatedAt: dumped,
+		Coverage: finding.Coverage{
+			Accounts: []string{account},
+			Regions:  []string{"us-east-1"},
+			Clusters: []string{"prod"},
+			From:     start,
+			To:       dumped,
+		},
+		Notes:    []string{"a note"},
+		Problems: []string{"a problem"},
 	}
 	r.Findings, r.Unexplained = reconcile.All(facts, &install().settings, dumped)
 	var out bytes.Buffer
@@ -77,7 +96,8 @@ func leaves(t *testing.T, path string, raw json.RawMessage, into map[string]stri
 
 // isProse reports whether a field is for people, so that its wording may improve.
 func isProse(path string) bool {
-	return slices.Contains([]string{"summary", "cause", "fix", "command", "removed_by", "restored_by"}, path[strings.LastIndex(path, ".")+1:])
+	return slices.Contains([]string{"summary", "cause", "fix", "command", "removed_by", "restored_by"},
+		path[strings.LastIndex(path, ".")+1:])
 }
 
 // breaches lists the golden fields that some JSON lacks or has changed. It may have more.

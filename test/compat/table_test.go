@@ -80,9 +80,15 @@ func factReadings(t *testing.T, in *installation) []reading {
 		return func() (*store.Ledger, error) { return in.Ledger(ctx, s, false) }
 	}
 	return []reading{
-		reads("a holder", "create attach snapshot-1 detach tag; denied; web; 1 claim", ledger(role), func(l *store.Ledger) string {
-			return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts), ids(l.Checkpoint.Denials), l.Checkpoint.Stacks["attach"].Stack, len(l.Checkpoint.Findings))
-		}),
+		reads(
+			"a holder",
+			"create attach snapshot-1 detach tag; denied; web; 1 claim",
+			ledger(role),
+			func(l *store.Ledger) string {
+				return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts),
+					ids(l.Checkpoint.Denials), l.Checkpoint.Stacks["attach"].Stack, len(l.Checkpoint.Findings))
+			},
+		),
 		reads("a policy", allow, ledger(policy), func(l *store.Ledger) string { return l.Facts[0].Document }),
 		{"its readers", "[holder#" + account + "#role/web]", func() (string, error) {
 			stored, err := in.Ledger(ctx, policy, false)
@@ -98,23 +104,35 @@ func factReadings(t *testing.T, in *installation) []reading {
 		reads("a cluster", "[system:nodes]", ledger(fact.ClusterSubject(account, prod)), func(l *store.Ledger) string {
 			return fmt.Sprint(l.Facts[0].Auth.Mappings[0].Groups)
 		}),
-		reads("RBAC", "[pods]", ledger(fact.RBACSubject(account, prod)), func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].RBAC.Rules[0].Resources) }),
-		reads("a state in chunks", "true", ledger(fact.HolderSubject(account, large)), func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].Document == bulk()) }),
+		reads("RBAC", "[pods]",
+			ledger(fact.RBACSubject(account, prod)),
+			func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].RBAC.Rules[0].Resources) }),
+		reads("a state in chunks", "true",
+			ledger(fact.HolderSubject(account, large)),
+			func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].Document == bulk()) }),
 		reads("Denials", "denied denied-again", func() ([]*fact.Fact, error) { return in.Denials(ctx, role) }, ids),
 		reads("Activity", "list detach", func() ([]*fact.Fact, error) {
 			return in.Activity(ctx, account, remover, start.Add(time.Hour), dumped.Add(-time.Minute))
 		}, ids),
-		reads("Changes", "policy create attach auth detach tag", func() ([]*fact.Fact, error) { return in.Changes(ctx, account, start) }, ids),
-		reads("PolicyHistory", "policy attach list detach", func() ([]*fact.Fact, error) { return in.PolicyHistory(ctx, account, orders) }, ids),
+		reads("Changes",
+			"policy create attach auth detach tag",
+			func() ([]*fact.Fact, error) { return in.Changes(ctx, account, start) }, ids),
+		reads("PolicyHistory",
+			"policy attach list detach", func() ([]*fact.Fact, error) { return in.PolicyHistory(ctx, account, orders) },
+			ids),
 		reads("Heard", finding.Stamp(dumped), func() (time.Time, error) { return in.Heard(ctx, account) }, finding.Stamp),
-		reads("Due", "[alert digest evaluate restore]", func() ([]store.Task, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
+		reads(
+			"Due",
+			"[alert digest evaluate restore]",
+			func() ([]store.Task, error) { return in.Due(ctx, dumped.Add(time.Hour), 100) },
 			func(tasks []store.Task) string {
 				kinds := map[store.TaskKind]bool{}
 				for _, task := range tasks {
 					kinds[task.Kind] = true
 				}
 				return fmt.Sprint(slices.Sorted(maps.Keys(kinds)))
-			}),
+			},
+		),
 	}
 }
 
@@ -130,14 +148,28 @@ func findingReadings(t *testing.T, in *installation) []reading {
 			return r.Finding.Title() + " " + r.Verdicts[0].Event, err
 		}},
 		{"Incident", findingID, func() (string, error) { return in.Incident(ctx, account, "cross-stack-detach#run list") }},
-		reads("Findings", findingID, func() ([]finding.Finding, error) { return in.Findings(ctx, finding.Open, 10) }, func(all []finding.Finding) string { return all[0].ID }),
-		reads("Alert", title, func() (*finding.Finding, error) { return in.Alert(ctx, store.Task{Finding: findingID, Revision: 1}) }, (*finding.Finding).Title),
-		reads("Attempts", "detach", func() ([]store.Attempt, error) { return in.Attempts(ctx, account, findingID) }, func(all []store.Attempt) string { return all[0].Removal }),
-		reads("Restores", "paused", func() ([]finding.Restore, error) { return in.Restores(ctx, account, findingID) }, func(all []finding.Restore) string { return all[0].Guard }),
-		reads("Budget", "role/web "+orders.Key(), func() (store.Budget, error) { return in.Budget(ctx, account) }, func(b store.Budget) string { return b.Recent[0].Edge }),
+		reads("Findings", findingID,
+			func() ([]finding.Finding, error) { return in.Findings(ctx, finding.Open, 10) },
+			func(all []finding.Finding) string { return all[0].ID }),
+		reads("Alert", title,
+			func() (*finding.Finding, error) { return in.Alert(ctx, store.Task{Finding: findingID, Revision: 1}) },
+			(*finding.Finding).Title),
+		reads("Attempts", "detach",
+			func() ([]store.Attempt, error) { return in.Attempts(ctx, account, findingID) },
+			func(all []store.Attempt) string { return all[0].Removal }),
+		reads("Restores", "paused",
+			func() ([]finding.Restore, error) { return in.Restores(ctx, account, findingID) },
+			func(all []finding.Restore) string { return all[0].Guard }),
+		reads("Budget",
+			"role/web "+orders.Key(), func() (store.Budget, error) { return in.Budget(ctx, account) },
+			func(b store.Budget) string { return b.Recent[0].Edge }),
 		reads("Thread", route, func() (store.Thread, error) { return in.Thread(ctx, findingID) }, store.Thread.Route),
-		reads("Channel", "4", func() (store.Channel, error) { return in.Channel(ctx, route) }, func(c store.Channel) string { return fmt.Sprint(c.Causes["sweep"].Count) }),
-		reads("Held", findingID, func() ([]store.Held, error) { return in.Held(ctx, route) }, func(all []store.Held) string { return all[0].ID }),
+		reads("Channel", "4",
+			func() (store.Channel, error) { return in.Channel(ctx, route) },
+			func(c store.Channel) string { return fmt.Sprint(c.Causes["sweep"].Count) }),
+		reads("Held", findingID,
+			func() ([]store.Held, error) { return in.Held(ctx, route) },
+			func(all []store.Held) string { return all[0].ID }),
 	}
 }
 
@@ -146,11 +178,16 @@ func snapshotReadings(t *testing.T, in *installation) []reading {
 	ctx, role := t.Context(), fact.HolderSubject(account, web)
 	return []reading{
 		reads("Accounts", `["`+account+`"]`, func() ([]string, error) { return in.Accounts(ctx) }, asJSON),
-		reads("Progress", "page-2", func() (store.Progress, error) { return in.Progress(ctx, account) }, func(p store.Progress) string { return p.Partial.Marker }),
+		reads("Progress", "page-2",
+			func() (store.Progress, error) { return in.Progress(ctx, account) },
+			func(p store.Progress) string { return p.Partial.Marker }),
 		reads("Sightings", "abc", func() (map[fact.Subject]store.Sighting, error) { return in.Sightings(ctx, account) },
 			func(all map[fact.Subject]store.Sighting) string { return all[role].Sum }),
-		reads("SnapshotBefore", "AROAWEB", func() (*fact.Fact, error) { return in.SnapshotBefore(ctx, role, dumped) }, func(f *fact.Fact) string { return f.Observed.ID }),
-		reads("Health", "true false", func() (store.Health, error) { return in.Health(ctx, account, dumped.Add(2*time.Hour)) },
+		reads("SnapshotBefore", "AROAWEB",
+			func() (*fact.Fact, error) { return in.SnapshotBefore(ctx, role, dumped) },
+			func(f *fact.Fact) string { return f.Observed.ID }),
+		reads("Health", "true false",
+			func() (store.Health, error) { return in.Health(ctx, account, dumped.Add(2*time.Hour)) },
 			func(h store.Health) string { return fmt.Sprint(h.Stale, h.Silent) }),
 	}
 }
@@ -203,10 +240,13 @@ func goesOn(t *testing.T, in *installation) {
 
 	var got []string
 	for _, a := range in.alerts {
-		got = append(got, fmt.Sprintf("%s %d %s, %d denied, %d restore", a.ID, a.Revision, a.Status, a.Impact.Denied, len(a.Restores)))
+		got = append(got,
+			fmt.Sprintf("%s %d %s, %d denied, %d restore", a.ID, a.Revision, a.Status, a.Impact.Denied, len(a.Restores)))
 	}
 	want := []string{ // the unsent alert, the restore's outcome, and the end
-		findingID + " 1 open, 1 denied, 0 restore", findingID + " 2 open, 2 denied, 1 restore", findingID + " 3 resolved, 2 denied, 1 restore",
+		findingID + " 1 open, 1 denied, 0 restore",
+		findingID + " 2 open, 2 denied, 1 restore",
+		findingID + " 3 resolved, 2 denied, 1 restore",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("alerts (-want +got):\n%s", diff)

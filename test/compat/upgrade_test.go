@@ -71,17 +71,21 @@ func (in *installation) tick(t *testing.T, now time.Time) {
 	meter := telemetry.New(io.Discard, "test")
 	e := evaluate.Evaluator{Store: in.Store, Publisher: in, Stacks: in, Settings: &in.settings, Meter: meter}
 	queue := jobs(func(job store.Job) error { return e.Handle(t.Context(), now, job) })
-	d := dispatch.Dispatcher{Store: in.Store, Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue}, Meter: meter}
+	d := dispatch.Dispatcher{
+		Store:  in.Store,
+		Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue},
+		Meter:  meter,
+	}
 	must(t, d.Tick(t.Context(), now))
 }
 
 // outline gives a finding's kind, status and losses.
 func outline(f finding.Finding) string {
-	text := fmt.Sprint(f.Kind, " ", f.Status)
+	parts := []string{fmt.Sprint(f.Kind, " ", f.Status)}
 	for _, l := range f.Losses {
-		text += fmt.Sprintf(", %s %s x%d", l.Holder, l.Grant.Name(), l.Removals)
+		parts = append(parts, fmt.Sprintf("%s %s x%d", l.Holder, l.Grant.Name(), l.Removals))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // wantAlerts compares the alerts since the last call.

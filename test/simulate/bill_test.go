@@ -80,7 +80,8 @@ func (b bill) total() float64 {
 }
 
 func (b bill) String() string {
-	return fmt.Sprintf("%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f", b.table, b.storage, b.lambda, b.queues, b.bus, b.topic, b.logs, b.fixed, b.total())
+	return fmt.Sprintf("%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f", b.table, b.storage, b.lambda, b.queues,
+		b.bus, b.topic, b.logs, b.fixed, b.total())
 }
 
 // unitCosts is what each kind of work was counted to take.
@@ -136,12 +137,13 @@ func countUnits(t *testing.T) unitCosts {
 // 50 Kubernetes facts and 20 roles that the next snapshot finds changed. Each event is judged alone, which is the
 // dearest way. One account in ten has a controller that flaps every ten minutes, and each sends an alert a day.
 func (c unitCosts) organization(accounts float64) bill {
+	heartbeat := usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}
 	daily := accounts * daysInAMonth
 	return bill{fixed: monitoring, queues: pollsInAMonth * perQueueCall}.plus(
 		load{usage: c.tick, times: ticksInAMonth},
 		load{usage: usage{messages: 1}, times: ticksInAMonth / 2}, // every second tick comes through a queue
 		load{usage: c.snapshot, times: 24 * daily, seconds: secondsToListIAM, storedDays: historyInDays},
-		load{usage: usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}, times: 5 * 24 * daily, busEvents: 1}, // heartbeats: one for each 100 roles
+		load{usage: heartbeat, times: 5 * 24 * daily, busEvents: 1}, // one for each 100 roles
 		load{usage: c.changed, times: 20 * daily, storedDays: historyInDays},
 		load{usage: c.attach, times: 80 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.removal, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
@@ -163,18 +165,21 @@ func TestMonthlyBill(t *testing.T) {
 		times float64
 		usage
 	}{
-		{"attach", 1, c.attach}, {"removal", 1, c.removal}, {"denial, alone", 1, c.denial}, {"denial, in a flood", 1.0 / floodSize, c.flood},
+		{"attach", 1, c.attach}, {"removal", 1, c.removal}, {"denial, alone", 1, c.denial},
+		{"denial, in a flood", 1.0 / floodSize, c.flood},
 		{"Kubernetes fact", 1, c.kube}, {"idle tick", 1, c.tick}, {"unchanged snapshot of 500 roles", 1, c.snapshot},
 		{"changed role in a snapshot", 1, c.changed}, {"day of a flap every 10 minutes", 24, c.flapHour},
 	} {
 		each := func(n int) float64 { return row.times * float64(n) }
-		line("%s\t%.2f\t%.2f\t%.2f\t%.0f", row.name, each(row.requests), each(row.readUnits), each(row.writeUnits), each(row.bytesAdded))
+		line("%s\t%.2f\t%.2f\t%.2f\t%.0f", row.name, each(row.requests), each(row.readUnits), each(row.writeUnits),
+			each(row.bytesAdded))
 	}
 	line("\ndollars a month\tDynamoDB\tstorage\tLambda\tSQS\tEventBridge\tSNS\tlogs\tmonitoring\ttotal")
 	for _, accounts := range []float64{10, 100, 1000} {
 		line("%.0f accounts\t%v", accounts, c.organization(accounts))
 	}
-	line("a million denials in a flood\t%v", bill{}.plus(load{usage: c.flood, times: 1e6 / floodSize, busEvents: floodSize, storedDays: denialsInDays}))
+	line("a million denials in a flood\t%v",
+		bill{}.plus(load{usage: c.flood, times: 1e6 / floodSize, busEvents: floodSize, storedDays: denialsInDays}))
 	line("a cluster's audit log of 1 GB a day\t%v", bill{logs: daysInAMonth * perLogGB})
 	if err := table.Flush(); err != nil {
 		t.Fatal(err)

@@ -74,7 +74,8 @@ func (w *world) standing() []finding.Finding {
 
 // label names an incident without its id.
 func label(f finding.Finding) string {
-	return fmt.Sprintf("%s of %s %s at %s", f.Kind, f.Losses[0].Holder, f.Losses[0].Grant.Name(), finding.Stamp(f.FirstSeen))
+	return fmt.Sprintf("%s of %s %s at %s", f.Kind, f.Losses[0].Holder,
+		f.Losses[0].Grant.Name(), finding.Stamp(f.FirstSeen))
 }
 
 // checkAgainstScan compares every field but those that only the table can know.

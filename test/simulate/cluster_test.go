@@ -25,7 +25,13 @@ type cluster struct {
 }
 
 func (s *story) cluster() *cluster {
-	return &cluster{account: s.account, name: s.name("cluster"), entries: map[string]string{}, listable: map[string][]string{}, bound: map[string]bool{}}
+	return &cluster{
+		account:  s.account,
+		name:     s.name("cluster"),
+		entries:  map[string]string{},
+		listable: map[string][]string{},
+		bound:    map[string]bool{},
+	}
 }
 
 type auditLine struct {
@@ -44,10 +50,28 @@ func (c *cluster) audit(l auditLine) {
 	if l.object == "" {
 		l.object = "null"
 	}
-	c.deliver(fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":%q,"stage":"ResponseComplete","verb":%q,`+
-		`"user":{"username":%q},"userAgent":%q,"objectRef":{"apiGroup":%q,"resource":%q,"namespace":%q,"name":%q},"responseStatus":{"code":%d},`+
-		`"responseObject":%s,"requestReceivedTimestamp":%q,"annotations":{"authorization.k8s.io/decision":%q}}`,
-		c.w.id(""), l.verb, l.user, terraform, l.group, l.resource, namespace, l.name, l.code, l.object, c.w.now.Format(time.RFC3339Nano), decision))
+	c.deliver(
+		fmt.Sprintf(
+			`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":%q,"stage":"ResponseComplete","verb":%q,`+
+				`"user":{"username":%q},"userAgent":%q,`+
+				`"objectRef":{"apiGroup":%q,"resource":%q,"namespace":%q,"name":%q},"responseStatus":{"code":%d},`+
+				`"responseObject":%s,"requestReceivedTimestamp":%q,"annotations":{"authorization.k8s.io/decision":%q}}`,
+			c.w.id(
+				"",
+			),
+			l.verb,
+			l.user,
+			terraform,
+			l.group,
+			l.resource,
+			namespace,
+			l.name,
+			l.code,
+			l.object,
+			c.w.now.Format(time.RFC3339Nano),
+			decision,
+		),
+	)
 }
 
 // writeAuth replaces aws-auth. A role whose name ends in "node" is mapped as one.
@@ -61,12 +85,21 @@ func (c *cluster) writeAuth(user, verb string, roles ...string) {
 		fmt.Fprintf(&yaml, "- rolearn: %s\n  username: %s\n  groups: [%q]\n", c.arn(name), name, group)
 	}
 	c.mapped = roles
-	c.audit(auditLine{user, verb, "", "configmaps", "aws-auth", fmt.Sprintf(`{"data":{"mapRoles":%q}}`, yaml.String()), 200})
+	c.audit(
+		auditLine{user, verb, "", "configmaps", "aws-auth", fmt.Sprintf(`{"data":{"mapRoles":%q}}`, yaml.String()), 200},
+	)
 }
 
 func (c *cluster) createEntry(by actor, name string) {
 	c.entries[name] = c.roles[name].id
-	c.log(by, apiCall{service: "eks", event: "CreateAccessEntry", parameters: parameters{Name: c.name, PrincipalARN: c.arn(name), Groups: []string{"developers"}}})
+	c.log(
+		by,
+		apiCall{
+			service:    "eks",
+			event:      "CreateAccessEntry",
+			parameters: parameters{Name: c.name, PrincipalARN: c.arn(name), Groups: []string{"developers"}},
+		},
+	)
 }
 
 // toggleEntry deletes a role's access entry, or creates one if it has none.
@@ -76,7 +109,8 @@ func (c *cluster) toggleEntry(by actor, name string) {
 		return
 	}
 	delete(c.entries, name)
-	c.log(by, apiCall{service: "eks", event: "DeleteAccessEntry", parameters: parameters{Name: c.name, PrincipalARN: c.arn(name)}})
+	c.log(by,
+		apiCall{service: "eks", event: "DeleteAccessEntry", parameters: parameters{Name: c.name, PrincipalARN: c.arn(name)}})
 }
 
 func (c *cluster) admits(name string) bool {
@@ -85,8 +119,15 @@ func (c *cluster) admits(name string) bool {
 
 func (c *cluster) authenticate(name string) {
 	if !c.admits(name) {
-		c.deliver(fmt.Sprintf(`time=%q level=warning msg="access denied" arn=%q client="127.0.0.1:%d" error="ARN is not mapped" method=POST path=/authenticate`,
-			c.w.now.Format(time.RFC3339), c.arn(name), 30000+c.w.rand.IntN(30000)))
+		c.deliver(
+			fmt.Sprintf(
+				`time=%q level=warning msg="access denied" arn=%q client="127.0.0.1:%d" `+
+					`error="ARN is not mapped" method=POST path=/authenticate`,
+				c.w.now.Format(time.RFC3339),
+				c.arn(name),
+				30000+c.w.rand.IntN(30000),
+			),
+		)
 	}
 }
 
@@ -123,7 +164,9 @@ func (c *cluster) list(name, resource string) {
 }
 
 func (c *cluster) create(name, resource string) {
-	c.audit(auditLine{user: "system:serviceaccount:apps:" + name, verb: "create", resource: resource, name: "web", code: 201})
+	c.audit(
+		auditLine{user: "system:serviceaccount:apps:" + name, verb: "create", resource: resource, name: "web", code: 201},
+	)
 }
 
 type ownerKey struct{}
@@ -131,7 +174,10 @@ type ownerKey struct{}
 // deliver hands a line to the relay as a subscription does. Lambda tries a failed delivery again.
 func (c *cluster) deliver(line string) {
 	w := c.w
-	facts, err := kubeaudit.Log{Account: c.id, Cluster: fact.Cluster{Region: region, Name: c.name}}.Parse([]byte(line), w.now)
+	facts, err := kubeaudit.Log{
+		Account: c.id,
+		Cluster: fact.Cluster{Region: region, Name: c.name},
+	}.Parse([]byte(line), w.now)
 	w.must(err)
 	for _, f := range facts {
 		w.emitted[idOf(f)] = f
@@ -165,7 +211,19 @@ type bus struct{ *world }
 func (b bus) Put(ctx context.Context, source, detailType, detail string) error {
 	owner, _ := ctx.Value(ownerKey{}).(string)
 	return b.call(ctx, "bus", detail, func() error {
-		b.publishEvent(string(encode(cloudtrail.Envelope{Source: source, DetailType: detailType, Account: owner, Region: region, Detail: []byte(detail)})))
+		b.publishEvent(
+			string(
+				encode(
+					cloudtrail.Envelope{
+						Source:     source,
+						DetailType: detailType,
+						Account:    owner,
+						Region:     region,
+						Detail:     []byte(detail),
+					},
+				),
+			),
+		)
 		return nil
 	})
 }

@@ -56,7 +56,8 @@ func (s *story) onlyFinding(t *testing.T) finding.Finding {
 }
 
 func (u usage) String() string {
-	return fmt.Sprintf("%d requests, %d read units (%d bytes), %d write units", u.requests, u.readUnits, u.bytesRead, u.writeUnits)
+	return fmt.Sprintf("%d requests, %d read units (%d bytes), %d write units", u.requests, u.readUnits, u.bytesRead,
+		u.writeUnits)
 }
 
 // within fails the test if any part of a cost is over some multiple of another.
@@ -150,7 +151,8 @@ func TestCostOfASweepIsLinear(t *testing.T) {
 		if large.requests > 12*small.requests || large.tableDollars() > 12*small.tableDollars() {
 			t.Errorf("%v costs more than 12 times %v", large, small)
 		}
-		t.Logf("%.1f times the requests, and %.1f times the price", float64(large.requests)/float64(small.requests), large.tableDollars()/small.tableDollars())
+		t.Logf("%.1f times the requests, and %.1f times the price",
+			float64(large.requests)/float64(small.requests), large.tableDollars()/small.tableDollars())
 		if f := s.onlyFinding(t); len(f.Losses) != 500 {
 			t.Errorf("the finding has %d losses, want 500", len(f.Losses))
 		}
@@ -201,7 +203,10 @@ func flood(t *testing.T, denials int) (all, again usage) {
 	all = s.play()
 	s.use(name, sqsAction)
 	again = s.play()
-	if f := s.onlyFinding(t); f.Kind != finding.RevokedInUse || !strings.Contains(f.Summary, "at least") || len(s.w.alerts) != 1 {
+	if f := s.onlyFinding(
+		t,
+	); f.Kind != finding.RevokedInUse || !strings.Contains(f.Summary, "at least") ||
+		len(s.w.alerts) != 1 {
 		t.Errorf("got %d alerts of a %s: %s", len(s.w.alerts), f.Kind, f.Summary)
 	}
 	return all, again

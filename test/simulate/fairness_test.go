@@ -17,9 +17,16 @@ func (s *story) importFacts(t *testing.T, count int) {
 	by := fact.Actor{Principal: s.arn("deploy-ci"), Session: "old", Tool: fact.Terraform}
 	for i := range count {
 		_, err := table.AddFact(t.Context(), &fact.Fact{
-			ID: fmt.Sprint("imported-", i), Account: s.id, Origin: fact.OriginImport, Arrived: s.w.now,
-			Time:  s.w.now.Add(-365 * day).Add(time.Duration(i) * 5 * time.Minute),
-			Event: "AttachRolePolicy", Op: fact.OpGrant, Actor: by, Holder: holderNamed(s.name(fmt.Sprint(i / 100))), Grant: s3Policy,
+			ID:      fmt.Sprint("imported-", i),
+			Account: s.id,
+			Origin:  fact.OriginImport,
+			Arrived: s.w.now,
+			Time:    s.w.now.Add(-365 * day).Add(time.Duration(i) * 5 * time.Minute),
+			Event:   "AttachRolePolicy",
+			Op:      fact.OpGrant,
+			Actor:   by,
+			Holder:  holderNamed(s.name(fmt.Sprint(i / 100))),
+			Grant:   s3Policy,
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -94,6 +94,7 @@ func (w *world) call(ctx context.Context, service, key string, do func() error) 
 		return do()
 	case unconfirmed, crashAfter:
 		_ = do()
+	case refused, crashBefore:
 	}
 	p.crashed = p.crashed || f == crashBefore || f == crashAfter
 	return errInjected

@@ -19,7 +19,11 @@ import (
 // The real handlers, wired to the world as their main functions wire them to AWS.
 
 func (w *world) tick() {
-	d := &dispatch.Dispatcher{Store: w.store, Meter: w.meter, Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, w.evaluate}}}
+	d := &dispatch.Dispatcher{
+		Store:  w.store,
+		Meter:  w.meter,
+		Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, w.evaluate}},
+	}
 	if w.settings.Restore.Mode != settings.RestoreOff {
 		d.Queues[store.Restore] = queue{w, w.restore}
 	}
@@ -58,7 +62,13 @@ func (w *world) serve(name, body string, handle func(context.Context, time.Time,
 }
 
 func (w *world) evaluate(body string) {
-	e := &evaluate.Evaluator{Store: w.store, Publisher: publisher{w}, Stacks: stacks{w}, Settings: w.settings, Meter: w.meter}
+	e := &evaluate.Evaluator{
+		Store:     w.store,
+		Publisher: publisher{w},
+		Stacks:    stacks{w},
+		Settings:  w.settings,
+		Meter:     w.meter,
+	}
 	w.serve("evaluate", body, e.Handle)
 }
 

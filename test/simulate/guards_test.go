@@ -36,7 +36,7 @@ func (a *account) sight(r *role) {
 	r.sightings = append(r.sightings, s)
 }
 
-// brokenGuard says, by the model's own books, why an edge must not be restored now. The invocation began at a time,
+// brokenGuard says, by the model's own records, why an edge must not be restored now. The invocation began at a time,
 // and cannot know of a call whose event had not arrived by then.
 func (a *account) brokenGuard(e edge, began time.Time) string {
 	r, rules := a.roles[e.role], a.w.settings.Restore
@@ -50,34 +50,55 @@ func (a *account) brokenGuard(e edge, began time.Time) string {
 	case a.has(e):
 		return "the edge is present"
 	}
-	var removal change
+	removal := r.lastDetach(e.grant)
+	switch {
+	case !a.deploys(removal.by):
+		return "no deploy role removed it from this role"
+	case a.knownToBeChanged(r, removal.at, began):
+		return "someone else has changed the role since"
+	case !a.sightedAsItIs(r, e.grant, removal.at):
+		return "no earlier snapshot matches"
+	}
+	return a.overBudget(e)
+}
+
+func (r *role) lastDetach(g fact.Grant) (removal change) {
 	for _, c := range r.changes {
-		if c.event == "DetachRolePolicy" && c.grant == e.grant {
+		if c.event == "DetachRolePolicy" && c.grant == g {
 			removal = c
 		}
 	}
-	deploys := func(by actor) bool {
-		return strings.HasPrefix(by.role, "deploy-") || by.role == a.w.settings.RestoreRole()
-	}
-	if !deploys(removal.by) {
-		return "no deploy role removed it from this role"
-	}
-	if slices.ContainsFunc(r.changes, func(c change) bool {
-		known := a.w.stored[c.id+" "+string(fact.OpTag)]
-		return !deploys(c.by) && c.at.After(removal.at) && known != nil && known.Arrived.Before(began.Add(-2*time.Minute))
-	}) {
-		return "someone else has changed the role since"
-	}
-	if !slices.ContainsFunc(r.sightings, func(s sighting) bool {
-		return s.at.Before(removal.at) && s.optedIn && s.trust == r.trust && s.policies[e.grant] == a.policies[e.grant].version
-	}) {
-		return "no earlier snapshot matches"
-	}
-	lastHour := 0
+	return removal
+}
+
+func (a *account) deploys(by actor) bool {
+	return strings.HasPrefix(by.role, "deploy-") || by.role == a.w.settings.RestoreRole()
+}
+
+// knownToBeChanged reports whether an outsider tagged a role after a time, and the event came well before another.
+func (a *account) knownToBeChanged(r *role, since, knownBy time.Time) bool {
+	return slices.ContainsFunc(r.changes, func(c change) bool {
+		stored := a.w.stored[c.id+" "+string(fact.OpTag)]
+		known := stored != nil && stored.Arrived.Before(knownBy.Add(-2*time.Minute))
+		return known && !a.deploys(c.by) && c.at.After(since)
+	})
+}
+
+// sightedAsItIs reports whether a snapshot before a time saw the role opted in, with its present trust and policy.
+func (a *account) sightedAsItIs(r *role, g fact.Grant, before time.Time) bool {
+	return slices.ContainsFunc(r.sightings, func(s sighting) bool {
+		return s.at.Before(before) && s.optedIn && s.trust == r.trust && s.policies[g] == a.policies[g].version
+	})
+}
+
+func (a *account) overBudget(e edge) string {
+	rules, lastHour := a.w.settings.Restore, 0
 	for _, earlier := range a.restores {
-		if age := a.w.now.Sub(earlier.at); earlier.edge == e && age < rules.Cooldown.D() {
+		age := a.w.now.Sub(earlier.at)
+		if earlier.edge == e && age < rules.Cooldown.D() {
 			return "it was restored within the cooldown"
-		} else if age < 45*time.Minute { // an attach that is retried counts from its first attempt
+		}
+		if age < 45*time.Minute { // an attach that is retried counts from its first attempt
 			lastHour++
 		}
 	}
@@ -90,7 +111,8 @@ func (a *account) brokenGuard(e edge, began time.Time) string {
 // restorable plants removals that restore would undo, and then spoils one guard for most of them.
 func restorable(s *story) {
 	rules, start := &s.w.settings.Restore, s.cursor.Add(2*time.Hour+s.w.late/4)
-	for _, twist := range []string{"none", "none2", "none3", "again", "untagged", "unlisted", "outsider", "touched", "trust", "text", "young"} {
+	twists := strings.Fields("none none2 none3 again untagged unlisted outsider touched trust text young")
+	for _, twist := range twists {
 		if !s.w.chance(0.5) {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 // account is a model of one account's IAM. It shares no logic with the detectors: it applies calls in their true
-// order, refuses those that IAM would refuse, and keeps its own books on what each role lost.
+// order, refuses those that IAM would refuse, and keeps its own record of what each role lost.
 type account struct {
 	w            *world
 	id           string
@@ -71,14 +71,22 @@ const (
 	cniPolicy fact.Grant = "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"
 	ecrPolicy fact.Grant = "arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly"
 
-	s3Action, sqsAction, cniAction, ecrAction = "s3:ListBucket", "sqs:CreateQueue", "ec2:CreateNetworkInterface", "ecr:BatchGetImage"
+	s3Action  = "s3:ListBucket"
+	sqsAction = "sqs:CreateQueue"
+	cniAction = "ec2:CreateNetworkInterface"
+	ecrAction = "ecr:BatchGetImage"
 )
 
 func (w *world) addAccount() *account {
 	a := &account{
 		w: w, id: fmt.Sprint(111100000001 + len(w.accounts)), roles: map[string]*role{}, absences: map[edge]*absence{},
 		policies: map[fact.Grant]*managed{
-			s3Policy: allowing(s3Action), sqsPolicy: allowing(sqsAction), cniPolicy: allowing(cniAction), ecrPolicy: allowing(ecrAction),
+			s3Policy: allowing(
+				s3Action,
+			),
+			sqsPolicy: allowing(sqsAction),
+			cniPolicy: allowing(cniAction),
+			ecrPolicy: allowing(ecrAction),
 		},
 	}
 	w.accounts[a.id] = a
@@ -116,11 +124,18 @@ func document(actions []string) string {
 }
 
 func trusting(service string) string {
-	return `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"` + service + `.amazonaws.com"},"Action":"sts:AssumeRole"}]}`
+	return `{"Version":"2012-10-17","Statement":[{"Effect":"Allow",` +
+		`"Principal":{"Service":"` + service + `.amazonaws.com"},"Action":"sts:AssumeRole"}]}`
 }
 
 func (a *account) addRole(name string, tags map[string]string) *role {
-	a.roles[name] = &role{name: name, id: strings.ToUpper(a.w.id("AROA")), trust: trusting("ec2"), tags: tags, grants: map[fact.Grant][]string{}}
+	a.roles[name] = &role{
+		name:   name,
+		id:     strings.ToUpper(a.w.id("AROA")),
+		trust:  trusting("ec2"),
+		tags:   tags,
+		grants: map[fact.Grant][]string{},
+	}
 	return a.roles[name]
 }
 
@@ -279,7 +294,10 @@ func (a *account) deleteRole(by actor, name string) {
 }
 
 func (a *account) writePolicy(by actor, arn fact.Grant, actions []string) {
-	c := apiCall{event: "CreatePolicyVersion", parameters: parameters{PolicyARN: string(arn), Document: document(actions), SetAsDefault: true}}
+	c := apiCall{
+		event:      "CreatePolicyVersion",
+		parameters: parameters{PolicyARN: string(arn), Document: document(actions), SetAsDefault: true},
+	}
 	if a.policies[arn] == nil {
 		a.policies[arn] = &managed{texts: map[int][]string{}}
 		c = apiCall{event: "CreatePolicy", parameters: parameters{PolicyName: arn.Name(), Document: document(actions)}}

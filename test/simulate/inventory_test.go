@@ -39,7 +39,11 @@ func (a *account) describe(r *role) inventory.Holder {
 }
 
 func (p *managed) current() inventory.Version {
-	return inventory.Version{VersionID: fmt.Sprint("v", p.version), IsDefaultVersion: true, Document: inventory.Text(document(p.actions))}
+	return inventory.Version{
+		VersionID:        fmt.Sprint("v", p.version),
+		IsDefaultVersion: true,
+		Document:         inventory.Text(document(p.actions)),
+	}
 }
 
 // Details implements snapshot.IAM. A page holds 20 holders, and the last one the customer policies too.
@@ -62,7 +66,8 @@ func (a *account) Details(ctx context.Context, marker string) (*inventory.Detail
 		}
 		for _, arn := range slices.Sorted(maps.Keys(a.policies)) {
 			if arn.IsCustomerManaged() {
-				d.Policies = append(d.Policies, inventory.Policy{ARN: string(arn), PolicyVersionList: []inventory.Version{a.policies[arn].current()}})
+				d.Policies = append(d.Policies,
+					inventory.Policy{ARN: string(arn), PolicyVersionList: []inventory.Version{a.policies[arn].current()}})
 			}
 		}
 		return nil

@@ -101,7 +101,9 @@ func TestImportedFactsSendNoAlertForThePast(t *testing.T) {
 func TestAMutedFindingAlertsWhenTheMuteExpires(t *testing.T) {
 	s := quiet(t)
 	expires := epoch.Add(5 * day)
-	s.w.settings.Mutes = []settings.Mute{{Kind: finding.CrossStackDetach, Reason: "migration", Expires: settings.Date{Time: expires}}}
+	s.w.settings.Mutes = []settings.Mute{
+		{Kind: finding.CrossStackDetach, Reason: "migration", Expires: settings.Date{Time: expires}},
+	}
 	s.stripped()
 	s.skip(4 * day)
 	if f := s.onlyFinding(t); f.Muted != "migration" {

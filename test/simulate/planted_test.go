@@ -11,12 +11,33 @@ import (
 // failures has at least one plot for each kind of finding.
 func failures() []plot {
 	return []plot{
-		{"fight", reconcileFight}, {"turns", applyByTurns}, {"sweep", accountWideSweep}, {"named", namedStacks}, {"erase", selfErase},
-		{"overwrite", awsAuthOverwrite}, {"recreate", recreatedUnderEntry}, {"rename", clusterRename}, {"narrow", narrowedInUse},
-		{"shared", sharedPolicyNarrowed}, {"unbind", bindingPruned}, {"silent", silentDenial}, {"gap", replacedWithGap},
-		{"malformed", rejectedReplacement}, {"watch", watchedLoss},
-		{"bound-flap", boundaryAlternates}, {"bound", boundaryNarrowed}, {"member", membershipFight},
-		{"team", groupStripped}, {"dismiss-watch", watchedAgainAfterDismissal}, {"dismiss-use", revokedAgainAfterDismissal},
+		{
+			"fight",
+			reconcileFight,
+		},
+		{"turns", applyByTurns},
+		{"sweep", accountWideSweep},
+		{"named", namedStacks},
+		{"erase", selfErase},
+		{
+			"overwrite",
+			awsAuthOverwrite,
+		},
+		{"recreate", recreatedUnderEntry},
+		{"rename", clusterRename},
+		{"narrow", narrowedInUse},
+		{"shared", sharedPolicyNarrowed},
+		{"unbind", bindingPruned},
+		{"silent", silentDenial},
+		{"gap", replacedWithGap},
+		{"malformed", rejectedReplacement},
+		{"watch", watchedLoss},
+		{"bound-flap", boundaryAlternates},
+		{"bound", boundaryNarrowed},
+		{"member", membershipFight},
+		{"team", groupStripped},
+		{"dismiss-watch", watchedAgainAfterDismissal},
+		{"dismiss-use", revokedAgainAfterDismissal},
 	}
 }
 
@@ -115,8 +136,14 @@ func selfErase(s *story) {
 }
 
 func (s *story) lockedOut(c *cluster, name string) {
-	s.plant(&planted{kind: finding.ClusterLockout, holder: fact.NewHolder(fact.Role, name), grant: fact.Grant("cluster/" + c.name)},
-		func() bool { return !c.admits(name) })
+	s.plant(
+		&planted{
+			kind:   finding.ClusterLockout,
+			holder: fact.NewHolder(fact.Role, name),
+			grant:  fact.Grant("cluster/" + c.name),
+		},
+		func() bool { return !c.admits(name) },
+	)
 }
 
 func awsAuthOverwrite(s *story) {
@@ -195,7 +222,8 @@ func sharedPolicyNarrowed(s *story) {
 }
 
 func (s *story) refused(kind finding.Kind, c *cluster, name string, g fact.Grant) {
-	s.plant(&planted{kind: kind, holder: fact.NewHolder(fact.ServiceAccount, "apps/"+name), grant: g}, func() bool { return !c.mayList(name, "pods") })
+	s.plant(&planted{kind: kind, holder: fact.NewHolder(fact.ServiceAccount, "apps/"+name), grant: g},
+		func() bool { return !c.mayList(name, "pods") })
 }
 
 func bindingPruned(s *story) {

@@ -36,7 +36,13 @@ func organization(seed uint64) *world {
 	w := newWorld(seed, weather{delay: 5 * time.Second, repeats: 0.1})
 	span, snapshots := 2*time.Hour, time.Hour
 	if seed%5 != 0 {
-		w.weather = weather{faults: []float64{0.01, 0.04, 0.1}[w.rand.IntN(3)], repeats: 0.1, delay: 40 * time.Second, lates: 0.1, late: 90 * time.Minute}
+		w.weather = weather{
+			faults:  []float64{0.01, 0.04, 0.1}[w.rand.IntN(3)],
+			repeats: 0.1,
+			delay:   40 * time.Second,
+			lates:   0.1,
+			late:    90 * time.Minute,
+		}
 	}
 	if seed%3 == 0 {
 		span, snapshots, w.late = 2*day, 8*time.Hour, 4*day
@@ -63,7 +69,8 @@ func organization(seed uint64) *world {
 	}
 	restores := seed%4 == 0
 	if restores {
-		w.settings.Restore.Mode, w.settings.Restore.DeployRoles, w.settings.Restore.HourlyCap = settings.RestoreAuto, []string{"role/deploy-*"}, 3
+		rules := &w.settings.Restore
+		rules.Mode, rules.DeployRoles, rules.HourlyCap = settings.RestoreAuto, []string{"role/deploy-*"}, 3
 		w.paused = w.chance(0.1)
 		tell(plot{"restorable", restorable})
 	}
@@ -149,7 +156,8 @@ func TestSimulation(t *testing.T) {
 				w := organization(seed)
 				one := w.simulate()
 				if len(w.problems) > 0 {
-					t.Errorf("seed %d (go test ./test/simulate -run Simulation -seed %[1]d):\n%s", seed, strings.Join(w.problems[:min(len(w.problems), 4)], "\n"))
+					t.Errorf("seed %d (go test ./test/simulate -run Simulation -seed %[1]d):\n%s", seed,
+						strings.Join(w.problems[:min(len(w.problems), 4)], "\n"))
 				}
 				if *about != "" {
 					t.Log(w.diary(*about))
@@ -174,7 +182,8 @@ func (w *world) diary(text string) string {
 	var out strings.Builder
 	for _, f := range slices.SortedFunc(maps.Values(w.stored), fact.Compare) {
 		if bytes.Contains(encode(f), []byte(text)) {
-			fmt.Fprintln(&out, finding.Stamp(f.Time), "arrived", finding.Stamp(f.Arrived), f.ID, f.Event, f.Op, f.Holder, f.Grant.Name(), f.Actor.Tool, f.Actor.Session)
+			fmt.Fprintln(&out, finding.Stamp(f.Time), "arrived",
+				finding.Stamp(f.Arrived), f.ID, f.Event, f.Op, f.Holder, f.Grant.Name(), f.Actor.Tool, f.Actor.Session)
 		}
 	}
 	for _, a := range w.alerts {

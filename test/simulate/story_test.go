@@ -181,7 +181,8 @@ func (s *story) plant(p *planted, harmed func() bool) {
 
 // lost declares that the removal of an edge is a failure of some kind.
 func (s *story) lost(kind finding.Kind, name string, g fact.Grant) {
-	s.plant(&planted{kind: kind, holder: holderNamed(name), grant: g, whole: true}, func() bool { return s.absences[edge{name, g}] != nil })
+	s.plant(&planted{kind: kind, holder: holderNamed(name), grant: g, whole: true},
+		func() bool { return s.absences[edge{name, g}] != nil })
 }
 
 // broke declares that a role can no longer do something because of a change to a grant.

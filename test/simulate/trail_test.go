@@ -14,7 +14,8 @@ const region = "us-east-1"
 
 // User agents.
 const (
-	terraform      = "APN/1.0 HashiCorp/1.0 Terraform/1.9.5 (+https://www.terraform.io) terraform-provider-aws/5.70.0 aws-sdk-go-v2/1.32.0"
+	terraform = "APN/1.0 HashiCorp/1.0 Terraform/1.9.5 (+https://www.terraform.io) " +
+		"terraform-provider-aws/5.70.0 aws-sdk-go-v2/1.32.0"
 	pulumi         = "APN/1.0 Pulumi/1.0 pulumi-aws/6.50.0 aws-sdk-go-v2/1.30.0"
 	crossplane     = "crossplane-provider-aws/v0.41.0 upbound-provider-aws/v0.41.0 Terraform/1.5.5"
 	cloudFormation = "cloudformation.amazonaws.com"
@@ -86,10 +87,20 @@ func (a *account) log(by actor, c apiCall) string {
 		identity.Type = "IAMUser"
 	}
 	record := cloudtrail.Record{
-		EventID: a.w.id(""), EventTime: a.w.now.Format(time.RFC3339), EventSource: service + ".amazonaws.com", EventName: c.event,
-		AWSRegion: region, UserAgent: by.agent, UserIdentity: identity,
-		ErrorCode: c.errorCode, ErrorMessage: c.errorMessage, RecipientAccountID: a.id,
-		RequestParameters: encode(c.parameters), ResponseElements: encode(c.response),
+		EventID: a.w.id(
+			"",
+		),
+		EventTime:          a.w.now.Format(time.RFC3339),
+		EventSource:        service + ".amazonaws.com",
+		EventName:          c.event,
+		AWSRegion:          region,
+		UserAgent:          by.agent,
+		UserIdentity:       identity,
+		ErrorCode:          c.errorCode,
+		ErrorMessage:       c.errorMessage,
+		RecipientAccountID: a.id,
+		RequestParameters:  encode(c.parameters),
+		ResponseElements:   encode(c.response),
 	}
 	facts, err := record.Facts()
 	a.w.must(err)
@@ -97,7 +108,12 @@ func (a *account) log(by actor, c apiCall) string {
 		a.w.emitted[idOf(f)] = f
 	}
 	a.w.publishEvent(string(encode(cloudtrail.Envelope{
-		Source: "aws." + service, DetailType: cloudtrail.DetailType, Account: a.id, Region: region, Time: record.EventTime, Detail: encode(record),
+		Source:     "aws." + service,
+		DetailType: cloudtrail.DetailType,
+		Account:    a.id,
+		Region:     region,
+		Time:       record.EventTime,
+		Detail:     encode(record),
 	})))
 	return record.EventID
 }

@@ -71,13 +71,29 @@ type alert struct {
 
 func newWorld(seed uint64, sky weather) *world {
 	w := &world{
-		clock: clock{now: epoch}, weather: sky, rand: rand.New(rand.NewPCG(seed, 1)), settings: new(settings.Default()),
-		accounts: map[string]*account{}, emitted: map[string]*fact.Fact{}, stored: map[string]*fact.Fact{}, facts: fact.NewSet(),
-		findingIDs: map[string]bool{}, injected: map[string]int{}, noiseLength: 1, dismissed: map[string][]string{}, meter: quietMeter(),
+		clock:       clock{now: epoch},
+		weather:     sky,
+		rand:        rand.New(rand.NewPCG(seed, 1)),
+		settings:    new(settings.Default()),
+		accounts:    map[string]*account{},
+		emitted:     map[string]*fact.Fact{},
+		stored:      map[string]*fact.Fact{},
+		facts:       fact.NewSet(),
+		findingIDs:  map[string]bool{},
+		injected:    map[string]int{},
+		noiseLength: 1,
+		dismissed:   map[string][]string{},
+		meter:       quietMeter(),
 	}
 	w.settings.Watch = []string{"role/*-watched", "user/*-watched-user"}
 	w.store, w.phase = store.New(table{w}, w.settings), w.upTo(store.Tick)
-	w.relay = &relay.Relay{Bus: bus{w}, DeadLetters: deadLetters{w}, Region: region, Meter: quietMeter(), Sleep: func(time.Duration) {}}
+	w.relay = &relay.Relay{
+		Bus:         bus{w},
+		DeadLetters: deadLetters{w},
+		Region:      region,
+		Meter:       quietMeter(),
+		Sleep:       func(time.Duration) {},
+	}
 	return w
 }
 

@@ -125,8 +125,12 @@ func TestWhatCanChangeTheSettledPastHasItReadWhole(t *testing.T) {
 		"a late fact": func(tb *table) {
 			tb.add(person, fact.Fact{Op: fact.OpRemove, Holder: app, Grant: shared, Time: tb.now.Add(-9 * day)})
 		},
-		"a new denial":                               func(tb *table) { tb.add(person, fact.Fact{Op: fact.OpDeny, Holder: app, Denial: denial}) },
-		"a checkpoint from format 1":                 func(tb *table) { tb.checkpoint.Watermark, tb.checkpoint.Digest = time.Time{}, "" },
+		"a new denial": func(tb *table) {
+			tb.add(person, fact.Fact{Op: fact.OpDeny, Holder: app, Denial: denial})
+		},
+		"a checkpoint from format 1": func(tb *table) {
+			tb.checkpoint.Watermark, tb.checkpoint.Digest = time.Time{}, ""
+		},
 		"a setting that gives an old loss a verdict": func(tb *table) { tb.settings.Watch = []string{string(app)} },
 	} {
 		t.Run(name, func(t *testing.T) {

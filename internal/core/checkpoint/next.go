@@ -75,8 +75,9 @@ func pins(verdicts []finding.Verdict, foldUntil time.Time, w Watermarks) map[str
 	return pinned
 }
 
-// keptDenials returns a sample of the denials to keep past their expiry: those of a verdict that is not final for them, and the
-// ones kept before for as long as a finding lasts. A late fact can have such a finding counted again from its start.
+// keptDenials returns a sample of the denials to keep past their expiry: those of a verdict that is not final for them,
+// and the ones kept before for as long as a finding lasts. A late fact can have such a finding counted again from its
+// start.
 func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 	var denials []*fact.Fact
 	for _, v := range p.unfinished(w.DenialsExpired) {

@@ -90,7 +90,7 @@ func versionSlots(f *fact.Fact) []slotName {
 	}
 }
 
-// entrySlots keeps an access entry's updates and policies apart from the entry, so that they do not push its create out.
+// entrySlots keeps an access entry's updates and policies apart, so that they do not push its create out.
 func entrySlots(f *fact.Fact) []slotName {
 	if f.Op == fact.OpCreateEntry || f.Op == fact.OpDeleteEntry {
 		return []slotName{{entryKind, f.Holder.Key()}}

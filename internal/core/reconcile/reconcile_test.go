@@ -52,7 +52,8 @@ func (in *installation) change(by fact.Actor, op fact.Op, policy string) *fact.F
 func (in *installation) keepRefusing(resource string) {
 	for range 12 {
 		call := &fact.Call{Verb: "list", Resource: resource}
-		in.happen(fact.Actor{}, fact.Fact{Op: fact.OpDeny, Holder: "serviceaccount/apps/flux", Cluster: inCluster, Call: call})
+		in.happen(fact.Actor{},
+			fact.Fact{Op: fact.OpDeny, Holder: "serviceaccount/apps/flux", Cluster: inCluster, Call: call})
 	}
 }
 
@@ -74,7 +75,8 @@ func (in *installation) alerts(settled time.Time, want ...string) {
 		f := &change.Record.Finding
 		in.records[f.ID] = change.Record
 		if change.Alert {
-			line := fmt.Sprintf("%s%d %s %s %d %s", in.name(f.ID), f.Revision, f.Kind, f.Status, len(f.Losses), in.name(f.ReplacedBy))
+			line := fmt.Sprintf("%s%d %s %s %d %s", in.name(f.ID), f.Revision, f.Kind, f.Status, len(f.Losses),
+				in.name(f.ReplacedBy))
 			got = append(got, strings.TrimSpace(line))
 		}
 	}

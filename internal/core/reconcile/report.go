@@ -32,6 +32,7 @@ func Judge(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Verd
 		result := detector.Judge(subject)
 		verdicts = append(verdicts, result.Verdicts...)
 		unexplained = append(unexplained, result.Unexplained...)
+		detector.Histories.Forget(subject)
 	}
 	return verdicts, unexplained
 }

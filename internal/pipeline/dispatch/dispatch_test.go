@@ -51,7 +51,11 @@ func tick(t *testing.T, refuse string, tasks ...store.Task) (*queue, error) {
 			t.Fatal(err)
 		}
 	}
-	d := Dispatcher{Store: s, Queues: map[store.TaskKind]Queue{store.Evaluate: q}, Meter: telemetry.New(io.Discard, "test")}
+	d := Dispatcher{
+		Store:  s,
+		Queues: map[store.TaskKind]Queue{store.Evaluate: q},
+		Meter:  telemetry.New(io.Discard, "test"),
+	}
 	err := d.Tick(t.Context(), now)
 	q.overdue = d.Meter.Flush(now)[telemetry.DueAge]
 	return q, err

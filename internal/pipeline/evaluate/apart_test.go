@@ -24,7 +24,8 @@ type hostileTable struct {
 }
 
 func (h *hostileTable) Query(ctx context.Context, q store.Query) ([][]byte, store.Cursor, error) {
-	if h.reads--; h.reads == 0 {
+	h.reads--
+	if h.reads == 0 {
 		h.expire()
 	}
 	if ctx.Err() != nil || q.PK == h.broken {
@@ -39,7 +40,14 @@ func TestAJobThatIsTooLongOrHasOneBadSubjectStillGetsDone(t *testing.T) {
 	table := &hostileTable{Table: &memory.Table{}, broken: fact.HolderSubject(account, "role/app-7").String()}
 	plain := store.New(table.Table, s)
 	for i := range roles {
-		f := &fact.Fact{ID: fmt.Sprint(i), Time: now, Arrived: now, Account: account, Op: fact.OpCreate, Holder: fact.Holder(fmt.Sprint("role/app-", i))}
+		f := &fact.Fact{
+			ID:      fmt.Sprint(i),
+			Time:    now,
+			Arrived: now,
+			Account: account,
+			Op:      fact.OpCreate,
+			Holder:  fact.Holder(fmt.Sprint("role/app-", i)),
+		}
 		if _, err := plain.AddFact(t.Context(), f); err != nil {
 			t.Fatal(err)
 		}

@@ -58,7 +58,7 @@ func (ev *evaluation) memberships(changes []reconcile.Change) map[fact.Subject]*
 	return all
 }
 
-// writeCheckpoints completes each judged subject's checkpoint with its findings and its timer, and adds it to the commit.
+// writeCheckpoints completes each judged subject's checkpoint with its findings and timer, and adds it to the commit.
 func (ev *evaluation) writeCheckpoints(commit *store.Commit, changes []reconcile.Change) {
 	memberships := ev.memberships(changes)
 	for _, subject := range ev.subjects() {

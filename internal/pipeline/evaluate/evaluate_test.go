@@ -40,17 +40,28 @@ func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
 	e := Evaluator{Store: st, Publisher: &alerts, Settings: &s, Meter: telemetry.New(io.Discard, "test")}
 	for _, name := range []string{"damaged", "sound"} {
 		_, err := st.AddFact(ctx, &fact.Fact{
-			ID: name, Time: start, Arrived: start, Account: account, Op: fact.OpRemove, Holder: fact.NewHolder(fact.User, name), Grant: fact.Inline("main"),
+			ID:      name,
+			Time:    start,
+			Arrived: start,
+			Account: account,
+			Op:      fact.OpRemove,
+			Holder:  fact.NewHolder(fact.User, name),
+			Grant:   fact.Inline("main"),
 		})
 		must(err)
 	}
 	key := store.Key{PK: fact.HolderSubject(account, "user/damaged").String(), SK: "~state"}
-	must(table.Write(ctx, []store.Write{{Key: key, Item: []byte(`{"pk":"` + key.PK + `","sk":"~state","format":1,"data":"AAAA"}`)}}))
+	must(
+		table.Write(ctx,
+			[]store.Write{{Key: key, Item: []byte(`{"pk":"` + key.PK + `","sk":"~state","format":1,"data":"AAAA"}`)}}),
+	)
 
 	now := start.Add(s.Windows.Settle.D() + stuck)
 	tasks, err := st.Due(ctx, now, 10)
 	must(err)
-	if err := e.Handle(ctx, now, store.Job{Account: account, Queued: now, Tasks: tasks}); err == nil || !strings.Contains(err.Error(), key.PK) {
+	if err := e.Handle(ctx, now,
+		store.Job{Account: account, Queued: now, Tasks: tasks}); err == nil ||
+		!strings.Contains(err.Error(), key.PK) {
 		t.Errorf("got %v, want an error that names %s", err, key.PK)
 	}
 	if len(alerts) != 1 || alerts[0].Losses[0].Holder != "user/sound" {

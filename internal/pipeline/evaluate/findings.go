@@ -53,7 +53,9 @@ func (ev *evaluation) readIncident(v *finding.Verdict) {
 	if _, read := ev.incidents[key]; read {
 		return
 	}
-	id := store.Try(ev.source, func(ctx context.Context) (string, error) { return ev.Store.Incident(ctx, ev.account, key) })
+	id := store.Try(ev.source, func(ctx context.Context) (string, error) {
+		return ev.Store.Incident(ctx, ev.account, key)
+	})
 	ev.incidents[key] = id
 	if id != "" {
 		ev.record(id)
