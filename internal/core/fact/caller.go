@@ -27,6 +27,11 @@ func (f *Fact) Caller() Caller {
 	}
 }
 
+func (c Caller) inAnySession() Caller {
+	c.Session = ""
+	return c
+}
+
 // RunSource gives the facts from which a run is worked out, each list sorted by Compare. Both ends of a range of time
 // are included. Like Source, it has no errors.
 type RunSource interface {

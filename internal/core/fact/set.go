@@ -22,8 +22,10 @@ type Source interface {
 // Set is a Source and a RunSource in memory. Its size follows the number of changes and not the number of denials.
 // Of two facts with one id and one time it keeps the first. It is not safe for concurrent use.
 type Set struct {
-	history  map[Subject]*sortedList
-	activity map[Caller]*sortedList
+	history map[Subject]*sortedList
+	// activity is keyed by the caller without its session, and then by the session. CI makes a session for each run,
+	// so this saves most of a key for each.
+	activity map[Caller]map[string]*sortedList
 	listings map[listingKey]*sortedList
 	// denials holds each subject's samples, by what was refused.
 	denials map[Subject]map[string][]*Fact
@@ -63,7 +65,7 @@ func push[K comparable](lists map[K]*sortedList, key K, f *Fact) {
 func NewSet(facts ...*Fact) *Set {
 	s := &Set{
 		history:  map[Subject]*sortedList{},
-		activity: map[Caller]*sortedList{},
+		activity: map[Caller]map[string]*sortedList{},
 		listings: map[listingKey]*sortedList{},
 		denials:  map[Subject]map[string][]*Fact{},
 	}
@@ -83,7 +85,11 @@ func (s *Set) Add(f *Fact) {
 	if !f.InRun() {
 		return
 	}
-	push(s.activity, f.Caller(), f)
+	caller := f.Caller().inAnySession()
+	if s.activity[caller] == nil {
+		s.activity[caller] = map[string]*sortedList{}
+	}
+	push(s.activity[caller], f.Actor.Session, f)
 	if f.Op == OpList {
 		push(s.listings, listingKey{f.Account, f.Actor.Key(), f.Grant.Key()}, f)
 	}
@@ -133,7 +139,8 @@ func (s *Set) HistoryUntil(subject Subject, until time.Time) []*Fact {
 
 // Activity implements RunSource.
 func (s *Set) Activity(caller Caller, from, to time.Time) []*Fact {
-	return Between(s.activity[caller].read(), from, to)
+	sessions := s.activity[caller.inAnySession()]
+	return Between(sessions[caller.Session].read(), from, to)
 }
 
 // Listings implements RunSource.

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"hash/maphash"
+	"strings"
 
 	"holdfast/internal/core/fact"
 )
@@ -31,7 +32,7 @@ func (in *interner) replace(text *string) {
 	}
 	slot := &in.recent[maphash.String(in.seed, *text)%uint64(len(in.recent))]
 	if *slot != *text {
-		*slot = *text
+		*slot = strings.Clone(*text) // it may be a small part of a long string, as a session is of its ARN
 	}
 	*text = *slot
 }
