@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -86,27 +85,22 @@ func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) policy.An
 // scopesOf lists the namespaces whose bindings can allow a call. The empty one is the cluster's.
 func scopesOf(call fact.Call) []string { return slices.Compact([]string{"", call.Namespace}) }
 
-// ReductionsFor lists, in order, the changes that may have cost the service account something. The edge that lost is
-// always a binding.
-//
-// A deleted binding whose subjects were never seen may have been anyone's. It is listed only if its scope holds one
-// of the refusals, since nothing else could tie it to this service account.
-func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
+func scopesOfAll(refusals []*fact.Fact) map[string]bool {
 	scopes := map[string]bool{}
 	for _, f := range refusals {
 		for _, scope := range scopesOf(*f.Call) {
 			scopes[scope] = true
 		}
 	}
-	return b.reductions(slices.Collect(maps.Keys(scopes)))
+	return scopes
 }
 
-// Reductions is ReductionsFor with the deleted bindings of every namespace.
-func (b *Bindings) Reductions() []*Reduction {
-	return b.reductions(slices.Collect(maps.Keys(b.objects.unseenDeletes)))
-}
-
-func (b *Bindings) reductions(scopes []string) []*Reduction {
+// ReductionsFor lists, in order, the changes that may have cost the service account something. The edge that lost is
+// always a binding.
+//
+// A deleted binding whose subjects were never seen may have been anyone's. It is listed only if its scope holds one
+// of the refusals, since nothing else could tie it to this service account.
+func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
 	var all []*Reduction
 	for _, e := range b.bindings {
 		for _, s := range e.Steps {
@@ -121,7 +115,7 @@ func (b *Bindings) reductions(scopes []string) []*Reduction {
 			}
 		}
 	}
-	for _, scope := range scopes {
+	for scope := range scopesOfAll(refusals) {
 		for _, s := range b.objects.unseenDeletes[scope] {
 			all = append(all, b.unbinding(s))
 		}

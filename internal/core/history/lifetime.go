@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 )
 
@@ -127,22 +125,4 @@ func (l *Lifetime) Survives(t time.Time, window time.Duration) bool {
 		window += snapshotInterval
 	}
 	return l.Ended.Time.Sub(t) > window
-}
-
-// InlineSize is the size of the holder's inline policies after the last fact, as IAM counts it against its limit:
-// without white space. Complete is false if the holder may have one whose text is not known.
-func (l *Lifetime) InlineSize() (chars int, complete bool) {
-	complete = l.Complete(endOfTime)
-	for _, e := range l.edgesAt(endOfTime, nil) {
-		if !e.Grant.IsInline() || e.state == finding.Absent {
-			continue
-		}
-		complete = complete && e.content.Text != ""
-		for _, r := range e.content.Text {
-			if !unicode.IsSpace(r) {
-				chars++
-			}
-		}
-	}
-	return chars, complete
 }

@@ -2,7 +2,6 @@ package history
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -51,9 +50,6 @@ func (r *Reduction) Before() iter.Seq[*Step] {
 		}
 	}
 }
-
-// Earlier is Before as a list, which costs as much as the edge is long.
-func (r *Reduction) Earlier() []*Step { return slices.Collect(r.Before()) }
 
 // Later returns the steps on the changed edge after the reduction began.
 func (r *Reduction) Later() []*Step { return r.Step.later() }

@@ -136,18 +136,3 @@ func TestTagsThroughTime(t *testing.T) {
 		t.Error("all of its edges are known from the snapshot on, and not before")
 	}
 }
-
-func TestInlineSizeCountsWhatIsStillThereWithoutWhiteSpace(t *testing.T) {
-	s := newStory()
-	s.create(0, web)
-	s.put(1, web, "inline/a", "{ \"a\":\n1 }")
-	s.put(2, web, "inline/b", allowing("*"))
-	s.remove(3, web, "inline/b")
-	if chars, complete := s.timeline(web)[0].InlineSize(); chars != len(`{"a":1}`) || !complete {
-		t.Errorf("got %d, %t", chars, complete)
-	}
-	s.put(4, web, "inline/c", "")
-	if _, complete := s.timeline(web)[0].InlineSize(); complete {
-		t.Error("a text that is not known was counted")
-	}
-}

@@ -150,7 +150,8 @@ func (r *Record) id() string {
 func (r *Record) actor() fact.Actor {
 	who := r.UserIdentity
 	principal := cmp.Or(who.ARN, who.SessionContext.SessionIssuer.ARN, who.UserName, who.InvokedBy, who.PrincipalID)
-	return fact.NewActor(fact.PlainARN(principal), who.session(), r.UserAgent+" "+who.InvokedBy)
+	session := strings.Clone(who.session()) // so that the fact does not keep the whole ARN alive
+	return fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
 }
 
 // session is the name of the role session, from the end of the ARN or, where there is none, of the principal's id.
