@@ -19,18 +19,31 @@ type Mute struct {
 	Expires Date         `json:"expires"`
 }
 
-// MuteFor finds the mute in force on a finding. A mute for a holder must cover every holder in it.
+// MuteFor finds the mute in force on a finding.
 func (s *Settings) MuteFor(f *finding.Finding, now time.Time) (Mute, bool) {
-	actor, _ := fact.HolderOfARN(f.Actor)
 	for _, m := range s.Mutes {
-		uncovered := func(l finding.Loss) bool { return !policy.MatchFold(m.Holder, string(l.Holder)) }
-		if now.Before(m.Expires.Time) &&
-			(m.Kind == "" || m.Kind == f.Kind) &&
-			(m.Account == "" || m.Account == f.Account) &&
-			(m.Holder == "" || !slices.ContainsFunc(f.Losses, uncovered)) &&
-			(m.Actor == "" || policy.MatchFold(m.Actor, f.Actor) || policy.MatchFold(m.Actor, string(actor))) {
+		if now.Before(m.Expires.Time) && m.covers(f) {
 			return m, true
 		}
 	}
 	return Mute{}, false
+}
+
+// covers reports whether a finding matches every field that the mute gives.
+func (m Mute) covers(f *finding.Finding) bool {
+	kindFits := m.Kind == "" || m.Kind == f.Kind
+	accountFits := m.Account == "" || m.Account == f.Account
+	return kindFits && accountFits && m.coversHolders(f.Losses) && m.coversActor(f.Actor)
+}
+
+// coversHolders demands every holder, so that a mute for one role never hides a loss on another.
+func (m Mute) coversHolders(losses []finding.Loss) bool {
+	uncovered := func(l finding.Loss) bool { return !policy.MatchFold(m.Holder, string(l.Holder)) }
+	return m.Holder == "" || !slices.ContainsFunc(losses, uncovered)
+}
+
+// coversActor matches an actor by its ARN, or as role/NAME.
+func (m Mute) coversActor(arn string) bool {
+	holder, _ := fact.HolderOfARN(arn)
+	return m.Actor == "" || policy.MatchFold(m.Actor, arn) || policy.MatchFold(m.Actor, string(holder))
 }

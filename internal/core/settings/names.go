@@ -23,9 +23,14 @@ const (
 	SlackDeadLetters   = "slack-dead-letters.fifo"
 )
 
-// Topics and forwarding rules, by the end of their names.
+// TextSuffix turns the name or the ARN of the alert topic into that of the topic which carries the alerts as text.
+const TextSuffix = "-text"
+
+// Topics, forwarding rules and the StackSet, by the end of their names.
 const (
 	AlertTopic     = "alerts"
+	TextTopic      = AlertTopic + TextSuffix
+	MemberStackSet = "members"
 	AlarmTopic     = "alarms"
 	ForwardChanges = "forward-changes"
 	ForwardDenials = "forward-denials"
@@ -67,9 +72,15 @@ type DeadLetterQueue struct {
 
 // DeadLetterQueues lists them for a stack in a home region. Those of features that are off do not exist.
 func (s *Settings) DeadLetterQueues(home string) []DeadLetterQueue {
-	all := []DeadLetterQueue{{DeadLetters, home, ChangesQueue, false}, {SlackInboxLetters, home, SlackInbox, false}, {SlackDeadLetters, home, SlackInbox, false}}
+	all := []DeadLetterQueue{
+		{Name: DeadLetters, Region: home, Target: ChangesQueue},
+		{Name: SlackInboxLetters, Region: home, Target: SlackInbox},
+		{Name: SlackDeadLetters, Region: home, Target: SlackInbox},
+	}
 	for _, region := range s.AllRegions(home) {
-		all = append(all, DeadLetterQueue{ForwardDeadLetters, region, ChangesQueue, true}, DeadLetterQueue{RelayDeadLetters, region, ChangesQueue, true})
+		all = append(all,
+			DeadLetterQueue{Name: ForwardDeadLetters, Region: region, Target: ChangesQueue, InMembers: true},
+			DeadLetterQueue{Name: RelayDeadLetters, Region: region, Target: ChangesQueue, InMembers: true})
 	}
 	return all
 }

@@ -31,12 +31,19 @@ type Settings struct {
 	KMSKey              string       `json:"kms_key"`
 	PermissionsBoundary string       `json:"permissions_boundary"`
 	ExistingTable       bool         `json:"existing_table"`
+	ProtectTable        bool         `json:"protect_table"`
+	SnapshotConcurrency int          `json:"snapshot_concurrency"`
+	Tags                Tags         `json:"tags"`
 }
+
+// Tags go on every resource that takes tags, in every template.
+type Tags map[string]string
 
 // Organization says whose events the audit bus accepts, and where the member template is rolled out.
 type Organization struct {
 	ID                string   `json:"id"`
 	Units             []string `json:"units"`
+	Exclude           []string `json:"exclude"`
 	ManagementAccount bool     `json:"management_account"`
 }
 
@@ -101,11 +108,16 @@ func Default() Settings {
 		OwnerTags: []string{"holdfast:stack", "stack"},
 		Slack:     Slack{Burst: 3, DigestWindow: 5 * minute},
 		Restore:   Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
+		// A new account may run only ten functions at once, and a snapshot keeps one busy for minutes.
+		SnapshotConcurrency: 3,
 	}
 }
 
 // IsOrganization reports whether other accounts send their events to this installation.
 func (s *Settings) IsOrganization() bool { return s.Organization.ID != "" || len(s.Accounts) > 0 }
+
+// Excludes reports whether an account of the organization is left out of the audit.
+func (s *Settings) Excludes(id string) bool { return slices.Contains(s.Organization.Exclude, id) }
 
 // AccountIDs lists the accounts that the settings name.
 func (s *Settings) AccountIDs() []string {

@@ -18,9 +18,13 @@ func (d Duration) D() time.Duration { return time.Duration(d) }
 
 // MarshalText writes the duration in the largest unit that holds it exactly.
 func (d Duration) MarshalText() ([]byte, error) {
-	for i, unit := range []time.Duration{Day.D(), time.Hour, time.Minute, time.Second} {
-		if d.D()%unit == 0 {
-			return fmt.Appendf(nil, "%d%c", d.D()/unit, "dhms"[i]), nil
+	units := []struct {
+		length time.Duration
+		suffix string
+	}{{Day.D(), "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}}
+	for _, unit := range units {
+		if d.D()%unit.length == 0 {
+			return fmt.Appendf(nil, "%d%s", d.D()/unit.length, unit.suffix), nil
 		}
 	}
 	return []byte(d.D().String()), nil

@@ -2,11 +2,13 @@ package settingsfile
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"holdfast/internal/core/advice"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 )
@@ -22,21 +24,26 @@ func newForm(pattern, want string) form {
 }
 
 var (
-	nameForm     = newForm(`[a-z][a-z0-9-]{2,23}`, "3 to 24 lower-case letters, digits and dashes")
-	accountForm  = newForm(`\d{12}`, "a twelve-digit account id")
-	orgForm      = newForm(`o-[a-z0-9]{10,32}`, "an organization id such as o-a1b2c3d4e5")
-	unitForm     = newForm(`r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}`, "a root or unit id such as ou-ab12-cdef3456")
-	regionForm   = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
-	clusterForm  = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
-	watchForm    = newForm(`([\d*]{1,12}:)?(role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+`, "role/NAME or ACCOUNT:role/NAME, with no path")
-	holderForm   = newForm(`(role|user|group|serviceaccount)/\S+`, "a holder such as role/NAME")
-	deployForm   = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`, "role/NAME or a role's ARN, with no path, and not starting with a wildcard")
-	policyForm   = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
-	emailForm    = newForm(`[^@\s]+@[^@\s]+\.[^@\s]+`, "an email address")
-	secretForm   = newForm(`[\w/+=.@-]+|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+`, "the name or ARN of a secret in Secrets Manager")
+	nameForm    = newForm(`[a-z][a-z0-9-]{2,23}`, "3 to 24 lower-case letters, digits and dashes")
+	accountForm = newForm(`\d{12}`, "a twelve-digit account id")
+	orgForm     = newForm(`o-[a-z0-9]{10,32}`, "an organization id such as o-a1b2c3d4e5")
+	unitForm    = newForm(`r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}`,
+		"a root or unit id such as ou-ab12-cdef3456")
+	regionForm  = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
+	clusterForm = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
+	watchForm   = newForm(`([\d*]{1,12}:)?(role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+`,
+		"role/NAME or ACCOUNT:role/NAME, with no path")
+	holderForm = newForm(`(role|user|group|serviceaccount)/\S+`, "a holder such as role/NAME")
+	deployForm = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`,
+		"role/NAME or a role's ARN, with no path, and not starting with a wildcard")
+	policyForm = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
+	emailForm  = newForm(`[^@\s]+@[^@\s]+\.[^@\s]+`, "an email address")
+	secretForm = newForm(`[\w/+=.@-]+|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+`,
+		"the name or ARN of a secret in Secrets Manager")
 	keyForm      = newForm(`arn:[\w-]+:kms:[\w-]+:\d{12}:key/[\w-]+`, "a KMS key's ARN")
 	boundaryForm = newForm(`[\w+=,.@/-]+`, "a policy's name, with its path if it has one; it must exist in each account")
 	tagForm      = newForm(`[\w .:/=+@-]{1,128}`, "a tag key")
+	tagValueForm = newForm(`[\pL\pN_ .:/=+@-]{1,256}`, "a tag value of up to 256 letters, digits, spaces and _.:/=+@-")
 )
 
 // check holds a value, if there is one, to a form.
@@ -67,7 +74,8 @@ func (r *reader) require(ok bool, path, message string) {
 func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
 
 func (r *reader) kind(path string, kind finding.Kind) {
-	r.require(slices.Contains(finding.Kinds(), kind), path, fmt.Sprintf("%q is not one of %v", kind, finding.Kinds()))
+	kinds := advice.Kinds()
+	r.require(slices.Contains(kinds, kind), path, fmt.Sprintf("%q is not one of %v", kind, kinds))
 }
 
 func (r *reader) validate(s *settings.Settings) {
@@ -82,35 +90,73 @@ func (r *reader) validate(s *settings.Settings) {
 	r.each(".watch", s.Watch, watchForm)
 	r.check(".email", s.Email, emailForm)
 	r.check(".alarm_email", s.AlarmEmail, emailForm)
+	r.validateResources(s)
+	r.validateMutes(s.Mutes)
+	r.validateSlack(s.Slack)
+	r.validateRestore(s.Restore)
+}
+
+// maxTags leaves room, within AWS's fifty, for the tags that Holdfast, CDK and an organization add.
+const maxTags = 40
+
+func (r *reader) validateResources(s *settings.Settings) {
 	r.check(".kms_key", s.KMSKey, keyForm)
 	r.check(".permissions_boundary", s.PermissionsBoundary, boundaryForm)
-	for i, m := range s.Mutes {
+	r.require(!s.ProtectTable || !s.ExistingTable, ".protect_table",
+		"the stack cannot change an existing table: use aws dynamodb update-table --deletion-protection-enabled")
+	r.require(s.SnapshotConcurrency >= 2 && s.SnapshotConcurrency <= 1000, ".snapshot_concurrency",
+		"must be from 2 to 1000, which is what Lambda takes")
+	r.require(len(s.Tags) <= maxTags, ".tags", fmt.Sprintf("may hold at most %d tags", maxTags))
+
+	// IAM ignores the case of a tag's key.
+	seen := map[string]bool{}
+	for _, key := range slices.Sorted(maps.Keys(s.Tags)) {
+		at, folded := ".tags."+key, strings.ToLower(key)
+		r.need(at, key, tagForm)
+		r.need(at, s.Tags[key], tagValueForm)
+		r.require(!strings.HasPrefix(folded, "aws:"), at, "keys that start with aws: are AWS's own")
+		r.require(folded != settings.TemplateTag, at, "is the tag that carries the member template's version")
+		r.require(!strings.EqualFold(key, s.Restore.Tag), at, "is the tag that opts a role in to restore")
+		r.require(!seen[folded], at, "is given twice, in different cases")
+		seen[folded] = true
+	}
+}
+
+func (r *reader) validateMutes(mutes []settings.Mute) {
+	for i, m := range mutes {
 		at := item(".mutes", i)
-		r.require(string(m.Kind)+m.Account+m.Holder+m.Actor != "", at, "needs a kind, an account, a holder or an actor")
+		selects := m.Kind != "" || m.Account != "" || m.Holder != "" || m.Actor != ""
+		r.require(selects, at, "needs a kind, an account, a holder or an actor")
 		r.require(strings.TrimSpace(m.Reason) != "", at+".reason", "every mute needs a reason")
 		r.require(!m.Expires.Time.IsZero(), at+".expires", "every mute needs an expiry, such as 2027-01-31")
 		r.check(at+".account", m.Account, accountForm)
-		if r.check(at+".holder", m.Holder, holderForm); m.Kind != "" {
+		r.check(at+".holder", m.Holder, holderForm)
+		if m.Kind != "" {
 			r.kind(at+".kind", m.Kind)
 		}
 	}
-	r.validateSlack(s.Slack)
-	r.validateRestore(s.Restore)
 }
 
 func (r *reader) validateReach(s *settings.Settings) {
 	r.check(".organization.id", s.Organization.ID, orgForm)
 	r.each(".organization.units", s.Organization.Units, unitForm)
 	r.require(len(s.Organization.Units) == 0 || s.Organization.ID != "", ".organization.units", "needs organization.id")
+	r.each(".organization.exclude", s.Organization.Exclude, accountForm)
+	r.require(len(s.Organization.Exclude) == 0 || s.Organization.ID != "", ".organization.exclude",
+		"needs organization.id; without one, only the listed accounts are audited")
 	r.each(".regions", s.Regions, regionForm)
-	for i, a := range s.Accounts {
-		r.need(item(".accounts", i)+".id", a.ID, accountForm)
-		r.require(slices.IndexFunc(s.Accounts, func(b settings.Account) bool { return b.ID == a.ID }) == i, item(".accounts", i), "is given twice")
+	ids := s.AccountIDs()
+	for i, id := range ids {
+		at := item(".accounts", i)
+		r.need(at+".id", id, accountForm)
+		r.require(slices.Index(ids, id) == i, at, "is given twice")
+		r.require(!s.Excludes(id), at+".id", "is also in organization.exclude")
 	}
 	for i, c := range s.Clusters {
 		at := item(".clusters", i)
 		r.need(at+".name", c.Name, clusterForm)
 		r.check(at+".account", c.Account, accountForm)
+		r.require(!s.Excludes(c.Account), at+".account", "is in organization.exclude, so the bus would refuse its events")
 		r.check(at+".region", c.Region, regionForm)
 		r.require(slices.Index(s.Clusters, c) == i, at, "is given twice")
 	}
@@ -119,10 +165,15 @@ func (r *reader) validateReach(s *settings.Settings) {
 func (r *reader) validateTimes(s *settings.Settings) {
 	w, keep := s.Windows, s.Retention
 	r.require(w.FlapCount >= 1, ".windows.flap_count", "must be at least 1")
-	r.require(w.SilentCount >= 1 && w.SilentCount <= 40, ".windows.silent_count", "must be from 1 to 40, the most refusals of one call that are read")
-	r.require(keep.History.D() >= 4*w.Reach(), ".retention.history", "must be at least "+finding.Duration(4*w.Reach())+" for these windows")
-	r.require(keep.Denials.D() >= w.Reach(), ".retention.denials", "must be at least "+finding.Duration(w.Reach())+" for these windows")
-	days := []int{1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653}
+	r.require(w.SilentCount >= 1 && w.SilentCount <= 40, ".windows.silent_count",
+		"must be from 1 to 40, the most refusals of one call that are read")
+	r.require(keep.History.D() >= 4*w.Reach(), ".retention.history",
+		"must be at least "+finding.Duration(4*w.Reach())+" for these windows")
+	r.require(keep.Denials.D() >= w.Reach(), ".retention.denials",
+		"must be at least "+finding.Duration(w.Reach())+" for these windows")
+	days := []int{
+		1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+	}
 	r.require(keep.Logs%settings.Day == 0 && slices.Contains(days, int(keep.Logs/settings.Day)), ".retention.logs",
 		fmt.Sprintf("CloudWatch Logs takes only these numbers of days: %v", days))
 }
@@ -130,7 +181,8 @@ func (r *reader) validateTimes(s *settings.Settings) {
 func (r *reader) validateSlack(s settings.Slack) {
 	secret := func(path, value string) {
 		if strings.HasPrefix(value, "xox") || strings.Contains(value, "://") {
-			r.fail(path, "looks like the token or webhook itself: store that in Secrets Manager and give the secret's name here")
+			r.fail(path, "looks like the token or webhook itself: "+
+				"store that in Secrets Manager and give the secret's name here")
 		} else {
 			r.check(path, value, secretForm)
 		}
