@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -22,8 +23,12 @@ import (
 	"holdfast/internal/store/dynamo"
 )
 
-// margin is the time left at which a snapshot stops to save its place.
-const margin = time.Minute
+const (
+	// margin is the time left at which a snapshot stops to save its place.
+	margin = time.Minute
+	// iamAttempts lets the SDK back off for about half a minute before a throttled snapshot gives up its turn.
+	iamAttempts = 6
+)
 
 func main() {
 	f := function.New()
@@ -31,11 +36,11 @@ func main() {
 	reader := member.Role(f.AWS, s.ReadRole())
 	snapshotter := &snapshot.Snapshotter{
 		Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
-		IAM:   func(account string) snapshot.IAM { return iamapi.New(reader(account), 6) },
+		IAM:   func(account string) snapshot.IAM { return iamapi.New(reader(account), iamAttempts) },
 		Queue: queue.New(f.AWS, os.Getenv(env.SnapshotQueue)),
 		Accounts: func(ctx context.Context) ([]string, error) {
-			accounts, err := orgs.Accounts(ctx, f.AWS, s.Organization.Units)
-			return append(append(accounts, s.AccountIDs()...), os.Getenv(env.Account)), err
+			members, err := orgs.Members(ctx, f.AWS, s.Organization.Units)
+			return slices.Concat(members, s.AccountIDs(), []string{os.Getenv(env.Account)}), err
 		},
 		Settings: s,
 		Meter:    f.Meter,
@@ -44,17 +49,22 @@ func main() {
 		if len(event.Records) == 0 {
 			return function.Retry(), snapshotter.Plan(ctx, function.Now(ctx))
 		}
-		deadline, _ := ctx.Deadline()
-		return f.InOrder(event.Records, func(body string) error {
-			var request snapshot.Request
-			if err := json.Unmarshal([]byte(body), &request); err != nil {
-				return err
-			}
-			now, hurry := func() time.Time { return function.Now(ctx) }, func() bool { return time.Until(deadline) < margin }
-			if err := snapshotter.Take(ctx, request.Account, now, hurry); err != nil { // the next hour continues it
-				f.Meter.Failure("snapshot", err, slog.String("account", request.Account))
-			}
-			return nil
-		}), nil
+		return f.InOrder(event.Records, func(body string) error { return serve(ctx, snapshotter, body) }), nil
 	})
+}
+
+// serve handles one message. A snapshot that fails is counted and is not delivered again, since the next hour's
+// request continues it.
+func serve(ctx context.Context, snapshotter *snapshot.Snapshotter, body string) error {
+	var request snapshot.Request
+	if err := json.Unmarshal([]byte(body), &request); err != nil {
+		return err
+	}
+	deadline, _ := ctx.Deadline()
+	now := func() time.Time { return function.Now(ctx) }
+	hurry := func() bool { return time.Until(deadline) < margin }
+	if err := snapshotter.Handle(ctx, request, now, hurry); err != nil {
+		snapshotter.Meter.Failure("snapshot", err, slog.String("account", request.Account))
+	}
+	return nil
 }

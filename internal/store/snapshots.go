@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ type Progress struct {
 	Previous time.Time `json:"previous,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	Error    string    `json:"error,omitempty"`
+	// Generation is that of the latest evaluator to have been given every holder in the account. Format 1 had none.
+	Generation int `json:"generation,omitempty"`
 	// Partial is the snapshot that is under way, if one had to stop.
 	Partial *Partial `json:"-"`
 }
@@ -29,11 +32,17 @@ type Progress struct {
 // Partial is where a snapshot stopped.
 type Partial struct {
 	Started time.Time `json:"started"`
-	Marker  string    `json:"marker,omitempty"`
-	Listed  bool      `json:"listed,omitempty"` // the last page has been read
+	// Advanced is when a step last succeeded. Throttled says that AWS's limits, and no fault, stopped the next one.
+	Advanced  time.Time `json:"advanced,omitzero"`
+	Throttled bool      `json:"throttled,omitempty"`
+	// Marker asks IAM for the next page. Listed means that the last one has been read.
+	Marker string `json:"marker,omitempty"`
+	Listed bool   `json:"listed,omitempty"`
 	// Seen holds the subjects found so far, and Pending the AWS-managed policies whose text is still to read.
 	Seen    map[string]bool `json:"seen"`
 	Pending []fact.Grant    `json:"pending,omitempty"`
+	// Rejudged is the last holder, in order of name, that has been scheduled for a new generation of the evaluator.
+	Rejudged string `json:"rejudged,omitempty"`
 }
 
 type progressItem struct {
@@ -42,6 +51,7 @@ type progressItem struct {
 	Data []byte `json:"data,omitempty"`
 }
 
+// runItem records one whole snapshot.
 type runItem struct {
 	header
 	Started  time.Time `json:"started"`
@@ -57,14 +67,25 @@ func (s *Store) Progress(ctx context.Context, account string) (Progress, error) 
 	return it.Progress, err
 }
 
-// SaveProgress writes it. Progress with no Partial and no Error records a whole snapshot too.
+// Enroll notes when an account was first asked for a snapshot, unless it has progress already.
+func (s *Store) Enroll(ctx context.Context, account string, now time.Time) error {
+	it := &progressItem{header: at(snapshotKey(account), "progress"), Progress: Progress{Enrolled: now}}
+	err := s.writeEach(ctx, put(it).when(Condition{Absent: true}))
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+// SaveProgress writes an account's progress. With no Partial and no Error, it records a whole snapshot too.
 func (s *Store) SaveProgress(ctx context.Context, account string, p Progress) error {
 	it := &progressItem{header: at(snapshotKey(account), "progress"), Progress: p}
 	writes := []Write{}
 	if p.Partial != nil {
 		it.Data = slices.Concat(pack(p.Partial)...)
 	} else if p.Error == "" && !p.Finished.IsZero() {
-		head := at(snapshotKey(account), join("run", stamp(p.Finished))).until(p.Finished.Add(s.settings.Retention.History.D()))
+		expires := p.Finished.Add(s.settings.Retention.History.D())
+		head := at(snapshotKey(account), join("run", stamp(p.Finished))).until(expires)
 		writes = append(writes, put(&runItem{head, p.Previous, p.Finished}))
 	}
 	return s.table.Write(ctx, append(writes, put(it)))
@@ -90,7 +111,8 @@ func sightingKey(s fact.Subject) Key {
 
 // Sightings reads the sighting of every subject that an account's snapshots have seen and not seen go.
 func (s *Store) Sightings(ctx context.Context, account string) (map[fact.Subject]Sighting, error) {
-	items, err := query[sightingItem](ctx, s, Query{PK: snapshotKey(account), From: "sighting#", To: "sighting#" + last})
+	all := Query{PK: snapshotKey(account), From: "sighting#", To: "sighting#" + last}
+	items, err := query[sightingItem](ctx, s, all)
 	sightings := make(map[fact.Subject]Sighting, len(items))
 	for _, it := range items {
 		sightings[it.Subject] = it.Sighting
@@ -101,7 +123,7 @@ func (s *Store) Sightings(ctx context.Context, account string) (map[fact.Subject
 // AddObservation gives the detectors what a snapshot saw.
 func (s *Store) AddObservation(ctx context.Context, f *fact.Fact) error {
 	home := s.factWrites(f)[0].when(Condition{})
-	return s.writeEach(ctx, home, s.markOf(f).put())
+	return s.writeEach(ctx, home, s.taskOf(f).put())
 }
 
 // AddVersion records that a subject differs from its last snapshot; an empty sum means that it is gone. The earlier
@@ -119,7 +141,8 @@ func (s *Store) AddVersion(ctx context.Context, f *fact.Fact, previous, next Sig
 		if err != nil {
 			return err
 		}
-		if old.header = old.until(expires); found {
+		if found {
+			old.header = old.until(expires)
 			writes = append(writes, put(old))
 		}
 	}
@@ -139,55 +162,18 @@ func (s *Store) writeEach(ctx context.Context, writes ...Write) error {
 // SnapshotBefore returns a subject as the last whole snapshot that finished before a time saw it, or nil.
 func (s *Store) SnapshotBefore(ctx context.Context, subject fact.Subject, t time.Time) (*fact.Fact, error) {
 	before := join("run", stamp(t.Add(-time.Millisecond)))
-	runs, err := query[runItem](ctx, s, Query{PK: snapshotKey(subject.Account), From: "run#", To: before, Backward: true, Limit: 1})
+	lastRun := Query{PK: snapshotKey(subject.Account), From: "run#", To: before, Backward: true, Limit: 1}
+	runs, err := query[runItem](ctx, s, lastRun)
 	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
 	finished := strings.TrimPrefix(runs[0].SK, "run#")
 	versions, err := s.facts(ctx, Query{PK: versionsKey(subject), To: finished, Backward: true, Limit: 1})
-	if err != nil || len(versions) == 0 || versions[0].Observed == nil && versions[0].Document == "" {
+	if err != nil || len(versions) == 0 {
 		return nil, err
 	}
+	if gone := versions[0].Observed == nil && versions[0].Document == ""; gone {
+		return nil, nil
+	}
 	return versions[0], nil
-}
-
-type accountsItem struct {
-	header
-	Accounts []string `json:"accounts"`
-}
-
-// Accounts returns the accounts that the last round of snapshots was planned for.
-func (s *Store) Accounts(ctx context.Context) ([]string, error) {
-	it, _, err := get[accountsItem](ctx, s, Key{snapshotKey("all"), "accounts"})
-	return it.Accounts, err
-}
-
-// SaveAccounts records them.
-func (s *Store) SaveAccounts(ctx context.Context, accounts []string) error {
-	return s.writeEach(ctx, put(&accountsItem{at(snapshotKey("all"), "accounts"), accounts}))
-}
-
-// overdue is how long an hourly snapshot or heartbeat may be missing before something is wrong.
-const overdue = 3 * time.Hour
-
-// Health is whether an account is being audited.
-type Health struct {
-	Progress
-	Heard time.Time
-	// Stale means that it has had no whole snapshot lately. Silent means that it has, and that the event for the
-	// snapshot's own read has not arrived: an idle account is neither.
-	Stale, Silent bool
-}
-
-// Health works out an account's health at a time.
-func (s *Store) Health(ctx context.Context, account string, now time.Time) (Health, error) {
-	p, err := s.Progress(ctx, account)
-	if err != nil {
-		return Health{}, err
-	}
-	heard, err := s.Heard(ctx, account)
-	late := func(t time.Time) bool {
-		return !p.Enrolled.IsZero() && now.Sub(p.Enrolled) > overdue && now.Sub(t) > overdue
-	}
-	return Health{p, heard, late(p.Finished), !late(p.Finished) && late(heard)}, err
 }

@@ -4,37 +4,73 @@ package orgs
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/organizations"
 	"github.com/aws/aws-sdk-go-v2/service/organizations/types"
+
+	"holdfast/internal/core/fact"
 )
 
-// Accounts returns the active accounts in some units and in all the units below them.
-func Accounts(ctx context.Context, cfg aws.Config, units []string) ([]string, error) {
+// Members returns the accounts that a StackSet reaches through some units: the active ones in them and in all the
+// units below. StackSets skip the management account, so it has no member roles and is left out here too.
+// With an error, Members still returns the accounts that it had found.
+func Members(ctx context.Context, cfg aws.Config, units []string) ([]string, error) {
 	client := organizations.NewFromConfig(cfg)
+	var members []string
+	for unvisited := slices.Clone(units); len(unvisited) > 0; unvisited = unvisited[1:] {
+		unit := unvisited[0]
+		ids, err := membersIn(ctx, client, unit)
+		if err != nil {
+			return members, fmt.Errorf("list the accounts in %s: %w", unit, err)
+		}
+		members = append(members, ids...)
+		children, err := unitsIn(ctx, client, unit)
+		if err != nil {
+			return members, fmt.Errorf("list the units in %s: %w", unit, err)
+		}
+		unvisited = append(unvisited, children...)
+	}
+	return members, nil
+}
+
+func membersIn(ctx context.Context, client *organizations.Client, unit string) ([]string, error) {
 	var ids []string
-	for units = append([]string{}, units...); len(units) > 0; units = units[1:] {
-		parent := units[0]
-		for pages := organizations.NewListAccountsForParentPaginator(client, &organizations.ListAccountsForParentInput{ParentId: &parent}); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return ids, fmt.Errorf("list the accounts in %s: %w", parent, err)
-			}
-			for _, account := range page.Accounts {
-				if account.State == "" || account.State == types.AccountStateActive {
-					ids = append(ids, aws.ToString(account.Id))
-				}
+	in := &organizations.ListAccountsForParentInput{ParentId: &unit}
+	pages := organizations.NewListAccountsForParentPaginator(client, in)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, account := range page.Accounts {
+			active := account.State == "" || account.State == types.AccountStateActive
+			if active && !isManagement(account) {
+				ids = append(ids, aws.ToString(account.Id))
 			}
 		}
-		for pages := organizations.NewListOrganizationalUnitsForParentPaginator(client, &organizations.ListOrganizationalUnitsForParentInput{ParentId: &parent}); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return ids, fmt.Errorf("list the units in %s: %w", parent, err)
-			}
-			for _, unit := range page.OrganizationalUnits {
-				units = append(units, aws.ToString(unit.Id))
-			}
+	}
+	return ids, nil
+}
+
+// isManagement needs no further call, since every account's ARN in an organization belongs to its management account.
+func isManagement(account types.Account) bool {
+	arn, _ := fact.ParseARN(aws.ToString(account.Arn))
+	return arn.Account == aws.ToString(account.Id)
+}
+
+func unitsIn(ctx context.Context, client *organizations.Client, unit string) ([]string, error) {
+	var ids []string
+	in := &organizations.ListOrganizationalUnitsForParentInput{ParentId: &unit}
+	pages := organizations.NewListOrganizationalUnitsForParentPaginator(client, in)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, child := range page.OrganizationalUnits {
+			ids = append(ids, aws.ToString(child.Id))
 		}
 	}
 	return ids, nil

@@ -1,17 +1,16 @@
 // Package snapshot records what IAM says each account holds.
+//
+// Each hour Plan asks for every account's snapshot, and Handle takes one. A snapshot is a series of steps and may span
+// several invocations: a pass is one invocation's share, and store.Partial is its place between passes.
 package snapshot
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -34,9 +33,29 @@ type Queue interface {
 	Send(ctx context.Context, group, body string) error
 }
 
+// Store is the part of the table that snapshots use.
+type Store interface {
+	// For the hourly round.
+	Accounts(ctx context.Context) ([]string, error)
+	SaveAccounts(ctx context.Context, accounts []string) error
+	Enroll(ctx context.Context, account string, now time.Time) error
+	Health(ctx context.Context, account string, now time.Time) (store.Health, error)
+	Failing(ctx context.Context) (store.Failing, error)
+	SaveFailing(ctx context.Context, failing store.Failing) error
+
+	// For one account's snapshot.
+	Progress(ctx context.Context, account string) (store.Progress, error)
+	SaveProgress(ctx context.Context, account string, p store.Progress) error
+	Sightings(ctx context.Context, account string) (map[fact.Subject]store.Sighting, error)
+	Changes(ctx context.Context, account string, since time.Time) ([]*fact.Fact, error)
+	AddObservation(ctx context.Context, f *fact.Fact) error
+	AddVersion(ctx context.Context, f *fact.Fact, previous, next store.Sighting) error
+	Schedule(ctx context.Context, task store.Task) error
+}
+
 // Snapshotter is the snapshot function.
 type Snapshotter struct {
-	Store *store.Store
+	Store Store
 	IAM   func(account string) IAM
 	Queue Queue
 	// Accounts lists the accounts to audit. With an error, it still returns those that it knows.
@@ -48,215 +67,122 @@ type Snapshotter struct {
 // Request asks for one account's snapshot.
 type Request struct {
 	Account string `json:"account"`
+	// Passes counts the passes that have led to this request since the hourly one.
+	Passes int `json:"passes,omitempty"`
 }
 
-func (s *Snapshotter) ask(ctx context.Context, account string) error {
-	body, _ := json.Marshal(Request{account})
-	return s.Queue.Send(ctx, account, string(body))
+const (
+	// maxPasses ends a chain of requests before Lambda takes it for a loop, which it does after about 16.
+	// The next hour's request goes on from the same place.
+	maxPasses = 12
+	// maxStall is how long a snapshot may fail at one step before it starts over, since IAM's marker may have expired.
+	maxStall = 90 * time.Minute
+	// maxAge is how long any snapshot is continued. After that its first pages are too old to count.
+	maxAge = 24 * time.Hour
+	// maxError is how much of an error is kept for doctor to show.
+	maxError = 500
+)
+
+func (s *Snapshotter) ask(ctx context.Context, request Request) error {
+	body, _ := json.Marshal(request) // a request holds nothing that can fail
+	return s.Queue.Send(ctx, request.Account, string(body))
 }
 
-// Plan asks for a snapshot of every account, each by itself so that one's failure does not stop the rest,
-// and reports on the health of them all.
-func (s *Snapshotter) Plan(ctx context.Context, now time.Time) error {
-	accounts, err := s.Accounts(ctx)
-	if err != nil { // keep auditing those that the organization had last time
-		known, failure := s.Store.Accounts(ctx)
-		accounts, err = append(accounts, known...), errors.Join(err, failure)
-	}
-	accounts = slices.Compact(slices.Sorted(slices.Values(accounts)))
-	if err == nil {
-		err = s.Store.SaveAccounts(ctx, accounts)
-	}
-	s.Meter.Add(telemetry.StaleSnapshots, 0)
-	s.Meter.Add(telemetry.SilentAccounts, 0)
-	for _, account := range accounts {
-		health, failure := s.Store.Health(ctx, account, now)
-		if health.Stale {
-			s.Meter.Add(telemetry.StaleSnapshots, 1)
-			s.Meter.Warn("no recent snapshot", "account", account, "reason", health.Error)
-		}
-		if health.Silent {
-			s.Meter.Add(telemetry.SilentAccounts, 1)
-			s.Meter.Warn("events have stopped arriving", "account", account)
-		}
-		err = errors.Join(err, failure, s.ask(ctx, account))
-	}
-	return err
-}
-
-// resumable is how long a snapshot that stopped is continued, and not begun again.
-const resumable = 90 * time.Minute
-
-// Take snapshots an account, or continues its snapshot. When hurry reports that time is short, it saves its place and
-// asks for the rest. Only when everything has been read does it record a snapshot, or conclude that anything is gone.
+// Take is Handle for the hourly request.
 func (s *Snapshotter) Take(ctx context.Context, account string, now func() time.Time, hurry func() bool) error {
-	progress, err := s.Store.Progress(ctx, account)
+	return s.Handle(ctx, Request{Account: account}, now, hurry)
+}
+
+// Handle starts or continues an account's snapshot, and always saves its place.
+//
+// When hurry reports that time is short, or AWS throttles it, it asks for another pass. That request goes to the back
+// of the queue, so the other accounts get their turn first. Any other failure is left to the next hour. Only when
+// everything has been read does it record a snapshot, or conclude that anything is gone.
+func (s *Snapshotter) Handle(ctx context.Context, request Request, now func() time.Time, hurry func() bool) error {
+	whole, err := s.advance(ctx, request, now, hurry)
+	if whole {
+		return nil
+	}
+	if !continues(request, err) {
+		if err == nil {
+			s.Meter.Warn("the snapshot will go on in the next hour", "account", request.Account)
+			return nil
+		}
+		return fmt.Errorf("snapshot of %s: %w", request.Account, err)
+	}
 	if err != nil {
-		return err
+		s.Meter.Warn("the snapshot was throttled, and will go on", "account", request.Account, "reason", err.Error())
+	}
+	return s.ask(evenIfLate(ctx), Request{Account: request.Account, Passes: request.Passes + 1})
+}
+
+// advance makes one pass and saves its place. It reports whether the snapshot is now whole, and recorded as such.
+func (s *Snapshotter) advance(ctx context.Context, r Request, now func() time.Time, hurry func() bool) (bool, error) {
+	progress, err := s.Store.Progress(ctx, r.Account)
+	if err != nil {
+		return false, err
 	}
 	if progress.Enrolled.IsZero() {
 		progress.Enrolled = now()
 	}
-	if progress.Partial == nil || now().Sub(progress.Partial.Started) > resumable {
+	if !resumable(progress.Partial, now()) {
 		progress.Partial = &store.Partial{Started: now(), Seen: map[string]bool{}}
 	}
-	p := &pass{Snapshotter: s, Partial: progress.Partial, account: account, iam: s.IAM(account), now: now}
-	whole, err := p.run(ctx, progress.Previous, hurry)
-	switch progress.Error = ""; {
-	case err != nil:
-		progress.Error = finding.Clip(err.Error(), 500)
-	case whole:
-		progress.Previous, progress.Finished, progress.Partial = p.Started, now(), nil
+	p := &pass{Snapshotter: s, progress: &progress, place: progress.Partial, account: r.Account, now: now}
+	whole, err := p.run(ctx, hurry)
+
+	progress.Error = ""
+	p.place.Throttled = isThrottled(err)
+	if err != nil && !continues(r, err) {
+		progress.Error = finding.Clip(err.Error(), maxError)
 	}
-	if err = errors.Join(err, s.Store.SaveProgress(ctx, account, progress)); err != nil {
-		return fmt.Errorf("snapshot of %s: %w", account, err)
+	if whole {
+		progress.Previous, progress.Finished = p.place.Started, now()
+		progress.Generation = generation
+		progress.Partial = nil
 	}
-	if !whole {
-		return s.ask(ctx, account)
+	if failure := s.Store.SaveProgress(evenIfLate(ctx), r.Account, progress); failure != nil {
+		return false, errors.Join(err, failure)
 	}
-	return nil
+	return whole, err
 }
 
-// pass is one invocation's work on one snapshot.
-type pass struct {
-	*Snapshotter
-	*store.Partial
-	account   string
-	iam       IAM
-	now       func() time.Time
-	sightings map[fact.Subject]store.Sighting
-	// touched holds the subjects that events have changed since the last snapshot. If one of them looks as it did then,
-	// the event that changed it back may have been lost, so the detectors must hear of it.
-	touched map[fact.Subject]bool
+// continues reports whether a pass that stopped, with or without an error, is followed by another at once.
+func continues(request Request, err error) bool {
+	return request.Passes+1 < maxPasses && (err == nil || isThrottled(err))
 }
 
-func (p *pass) run(ctx context.Context, previous time.Time, hurry func() bool) (whole bool, err error) {
-	if err := p.load(ctx, previous); err != nil {
-		return false, err
+// resumable reports whether a snapshot that stopped goes on from its place. Throttling says nothing against the
+// place, so it never counts as a stall.
+func resumable(place *store.Partial, now time.Time) bool {
+	if place == nil || now.Sub(place.Started) > maxAge {
+		return false
 	}
-	for first := true; !p.Listed || len(p.Pending) > 0; first = false {
-		step := p.page
-		if p.Listed {
-			step = p.policy
-		}
-		if !first && hurry() {
-			return false, nil
-		}
-		if err := step(ctx); err != nil {
-			return false, err
-		}
-	}
-	gone, err := p.gone(ctx)
-	if err == nil {
-		err = p.record(ctx, gone)
-	}
-	return err == nil, err
+	advancedLately := now.Sub(place.Started) <= maxStall || now.Sub(place.Advanced) <= maxStall
+	return advancedLately || place.Throttled
 }
 
-// gone lists what earlier snapshots saw and this one did not. A holder that was created while the snapshot was under
-// way may only have missed its page, so it is left to the next one.
-func (p *pass) gone(ctx context.Context) ([]*fact.Fact, error) {
-	var gone []*fact.Fact
-	for subject, sighting := range p.sightings {
-		switch {
-		case p.Seen[subject.String()]:
-		case subject.Kind == fact.OfHolder:
-			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObserve, Holder: sighting.Holder}, p.account, p.now()))
-		default:
-			gone = append(gone, inventory.Stamp(&fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(subject.Name)}, p.account, p.now()))
-		}
-	}
-	if len(gone) == 0 {
-		return nil, nil
-	}
-	meanwhile, err := p.Store.Changes(ctx, p.account, p.Started.Add(-time.Minute))
-	return slices.DeleteFunc(gone, func(f *fact.Fact) bool {
-		return slices.ContainsFunc(meanwhile, func(c *fact.Fact) bool { return c.Op == fact.OpCreate && c.Subject() == f.Subject() })
-	}), err
+// apiError is an error from an AWS service.
+type apiError interface {
+	error
+	ErrorCode() string
 }
 
-func (p *pass) load(ctx context.Context, previous time.Time) (err error) {
-	if p.sightings, err = p.Store.Sightings(ctx, p.account); err != nil || previous.IsZero() {
-		return err
+// isThrottled reports whether IAM or the table asked us to slow down, or the SDK's backing off used up the time.
+func isThrottled(err error) bool {
+	api, fromAWS := errors.AsType[apiError](err)
+	if !fromAWS {
+		return errors.Is(err, context.DeadlineExceeded)
 	}
-	changes, err := p.Store.Changes(ctx, p.account, previous.Add(-p.Settings.Windows.Flap.D()))
-	p.touched = map[fact.Subject]bool{}
-	for _, f := range changes {
-		if f.Arrived.After(previous.Add(-time.Minute)) {
-			p.touched[f.Subject()] = true
-		}
-	}
-	return err
+	code := api.ErrorCode()
+	overCapacity := code == "ProvisionedThroughputExceededException" || code == "RequestLimitExceeded"
+	return overCapacity || strings.Contains(code, "Throttl")
 }
 
-func (p *pass) page(ctx context.Context) error {
-	details, err := p.iam.Details(ctx, p.Marker)
-	if err != nil {
-		return err
+// evenIfLate lets a pass that ran out of time use the moment that is left between its deadline and Lambda's.
+func evenIfLate(ctx context.Context) context.Context {
+	if ctx.Err() != nil {
+		return context.WithoutCancel(ctx)
 	}
-	facts := details.Facts(p.account, p.now())
-	if err := p.record(ctx, facts); err != nil {
-		return err
-	}
-	for _, f := range facts {
-		if p.Seen[f.Subject().String()] = true; f.Observed == nil {
-			continue
-		}
-		for _, e := range f.Observed.Edges {
-			for _, arn := range []fact.Grant{e.Grant, fact.Grant(e.Policy)} {
-				if arn.IsManaged() && !arn.IsCustomerManaged() && !slices.Contains(p.Pending, arn) {
-					p.Pending = append(p.Pending, arn)
-				}
-			}
-		}
-	}
-	p.Marker, p.Listed = details.Marker, details.Marker == ""
-	return nil
-}
-
-// policy reads one AWS-managed policy. The account's listing would give every version that AWS has ever had of it.
-func (p *pass) policy(ctx context.Context) error {
-	arn := p.Pending[0]
-	subject := fact.DocumentSubject(p.account, arn)
-	version, err := p.iam.Policy(ctx, arn, p.sightings[subject].Version)
-	if err == nil && version.Document != "" {
-		details := inventory.Details{Policies: []inventory.Policy{{ARN: string(arn), PolicyVersionList: []inventory.Version{version}}}}
-		err = p.record(ctx, details.Facts(p.account, p.now()))
-	}
-	if err == nil {
-		p.Seen[subject.String()], p.Pending = true, p.Pending[1:]
-	}
-	return err
-}
-
-// record writes the observations that say something new. The others cost nothing.
-func (p *pass) record(ctx context.Context, facts []*fact.Fact) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for _, f := range facts {
-		f.Arrived = p.now()
-		old, next := p.sightings[f.Subject()], store.Sighting{Subject: f.Subject(), Holder: f.Holder, Sum: sum(f), Version: f.Version, Taken: f.Arrived}
-		if next.Sum == old.Sum && !p.touched[f.Subject()] {
-			continue
-		}
-		group.Go(func() error {
-			if f.Op == fact.OpObserve || f.Document != "" { // a policy that nobody holds any more is just not read
-				if err := p.Store.AddObservation(ctx, f); err != nil || next.Sum == old.Sum {
-					return err
-				}
-			}
-			return p.Store.AddVersion(ctx, f, old, next)
-		})
-	}
-	return group.Wait()
-}
-
-// sum is empty for a subject that is gone.
-func sum(f *fact.Fact) string {
-	if f.Observed == nil && f.Document == "" {
-		return ""
-	}
-	text, _ := json.Marshal(f.Observed)
-	hash := sha256.Sum256(append(text, f.Version+f.Document...))
-	return hex.EncodeToString(hash[:12])
+	return ctx
 }
