@@ -2,8 +2,8 @@ package infra
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,14 +19,19 @@ import (
 	"holdfast/internal/pipeline/function/env"
 )
 
+// variables is a function's environment.
+type variables = map[string]*string
+
 // functionSpec describes a function, and everything that it may do.
 type functionSpec struct {
-	name    string
-	timeout time.Duration
-	memory  float64
-	env     map[string]*string
-	may     []statement
-	sources []source
+	name      string
+	timeout   time.Duration
+	megabytes float64
+	env       variables
+	may       []statement
+	sources   []source
+	// roleName is empty for an unnamed role, and logKey for logs under CloudWatch's own encryption.
+	roleName, logKey string
 }
 
 // source is a queue that a function reads.
@@ -34,85 +39,121 @@ type source struct {
 	queue  awssqs.Queue
 	batch  float64
 	window time.Duration
-	// most limits how many of the function the queue may keep busy. Zero is no limit.
-	most float64
+	// concurrency limits how many of the function the queue may keep busy. Zero is no limit.
+	concurrency float64
 }
 
-// stage lays out a function's folder: its binary as bootstrap and, if asked, the settings.
-func (b *builder) stage(name string, withSettings bool) string {
-	dir := filepath.Join(b.Out, "functions", name)
-	binary, err := os.ReadFile(filepath.Join(b.Binaries, name))
-	if err = errors.Join(err, os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err == nil {
-		err = os.WriteFile(filepath.Join(dir, "bootstrap"), binary, 0o755)
-	}
-	if text, _ := json.Marshal(b.s); withSettings && err == nil {
-		err = os.WriteFile(filepath.Join(dir, env.SettingsFile), text, 0o644)
-	}
-	b.fail(err)
-	return dir
-}
+// heapShare is how much of a function's memory its heap may take before Go's collector works harder.
+const heapShare = 0.7
 
-// lambda makes a function with its own log group and its own role. An empty roleName gives an unnamed role.
-func (b *builder) lambda(scope constructs.Construct, spec functionSpec, roleName, key string, code awslambda.Code) awslambda.Function {
+// lambda makes a function with its own log group and its own role.
+func (b *builder) lambda(scope constructs.Construct, spec functionSpec, code awslambda.Code) awslambda.Function {
 	id := title(spec.name)
-	group := &awslogs.CfnLogGroupProps{LogGroupName: new("/" + b.s.Name + "/" + spec.name), RetentionInDays: new(float64(b.s.Retention.Logs / settings.Day))}
-	if key != "" {
-		group.KmsKeyId = &key
-	}
-	logs := awslogs.NewCfnLogGroup(scope, new(id+"Logs"), group)
+	logs := b.logGroup(scope, spec)
 	may := append(slices.Clone(spec.may), allow(*logs.AttrArn(), "logs:CreateLogStream", "logs:PutLogEvents"))
 	for _, s := range spec.sources {
 		may = append(may, allow(*s.queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"))
 	}
-	spec.env[env.Name], spec.env["GOGC"], spec.env["GOMEMLIMIT"] = &b.s.Name, new(env.GCPercent), new(fmt.Sprintf("%.0fMiB", spec.memory*0.7))
+	environment := variables{
+		env.Name:     &b.s.Name,
+		"GOGC":       new(env.GCPercent),
+		"GOMEMLIMIT": new(fmt.Sprintf("%.0fMiB", spec.megabytes*heapShare)),
+	}
+	maps.Copy(environment, spec.env)
 	function := awslambda.NewFunction(scope, new(id+"Function"), &awslambda.FunctionProps{
-		FunctionName: new(b.s.Named(spec.name)), Runtime: awslambda.Runtime_PROVIDED_AL2023(), Architecture: awslambda.Architecture_ARM_64(),
-		Handler: new("bootstrap"), Code: code, Timeout: duration(spec.timeout), MemorySize: &spec.memory, Environment: &spec.env,
-		Role:     b.role(scope, id+"FunctionRole", roleName, service("lambda"), may...),
-		LogGroup: awslogs.LogGroup_FromLogGroupName(scope, new(id+"LogGroup"), logs.Ref()),
+		FunctionName: new(b.s.Named(spec.name)),
+		Runtime:      awslambda.Runtime_PROVIDED_AL2023(),
+		Architecture: awslambda.Architecture_ARM_64(),
+		Handler:      new(handler),
+		Code:         code,
+		Timeout:      duration(spec.timeout),
+		MemorySize:   &spec.megabytes,
+		Environment:  &environment,
+		Role:         b.role(scope, id+"FunctionRole", spec.roleName, service("lambda"), may...),
+		LogGroup:     awslogs.LogGroup_FromLogGroupName(scope, new(id+"LogGroup"), logs.Ref()),
 	})
 	for _, s := range spec.sources {
-		props := &awslambda.EventSourceMappingOptions{EventSourceArn: s.queue.QueueArn(), BatchSize: &s.batch, ReportBatchItemFailures: new(true)}
-		if s.window > 0 {
-			props.MaxBatchingWindow = duration(s.window)
-		}
-		if s.most > 0 {
-			props.MaxConcurrency = &s.most
-		}
-		function.AddEventSourceMapping(s.queue.Node().Id(), props)
+		function.AddEventSourceMapping(s.queue.Node().Id(), s.mapping())
 	}
 	return function
 }
 
-// function makes one of the audit account's functions.
-func (a *auditor) function(spec functionSpec) awslambda.Function {
-	spec.env[env.Table], spec.env[env.Account] = a.table.TableName(), awscdk.Aws_ACCOUNT_ID()
-	spec.may = append(spec.may, a.useKey()...)
-	code := awslambda.Code_FromAsset(new(a.stage(spec.name, true)), nil)
-	a.functions[spec.name] = a.lambda(a.stack, spec, a.s.FunctionRole(spec.name), a.s.KMSKey, code)
-	return a.functions[spec.name]
+func (b *builder) logGroup(scope constructs.Construct, spec functionSpec) awslogs.CfnLogGroup {
+	props := &awslogs.CfnLogGroupProps{
+		LogGroupName:    new("/" + b.s.Name + "/" + spec.name),
+		RetentionInDays: new(float64(b.s.Retention.Logs / settings.Day)),
+	}
+	if spec.logKey != "" {
+		props.KmsKeyId = &spec.logKey
+	}
+	return awslogs.NewCfnLogGroup(scope, new(title(spec.name)+"Logs"), props)
 }
 
-// useKey allows the customer key, if there is one, only through the services that hold Holdfast's data.
-func (a *auditor) useKey() []statement {
-	if a.key == nil {
-		return nil
+func (s source) mapping() *awslambda.EventSourceMappingOptions {
+	options := &awslambda.EventSourceMappingOptions{
+		EventSourceArn: s.queue.QueueArn(), BatchSize: &s.batch, ReportBatchItemFailures: new(true),
 	}
-	var services []string
-	for _, name := range []string{"dynamodb", "sqs", "sns", "secretsmanager"} {
-		services = append(services, name+"."+a.Region+"."+*awscdk.Aws_URL_SUFFIX())
+	if s.window > 0 {
+		options.MaxBatchingWindow = duration(s.window)
 	}
-	return []statement{allow(a.s.KMSKey, "kms:Decrypt", "kms:GenerateDataKey").when("StringEquals", "kms:ViaService", services...)}
+	if s.concurrency > 0 {
+		options.MaxConcurrency = &s.concurrency
+	}
+	return options
+}
+
+// handler is the file that Lambda's bare runtime starts.
+const handler = "bootstrap"
+
+// stage makes a fresh folder that holds a function's binary, and returns it.
+func (b *builder) stage(name string) string {
+	dir := filepath.Join(b.Out, "functions", name)
+	binary, err := os.ReadFile(filepath.Join(b.Binaries, name))
+	b.fail(err)
+	b.fail(writeAlone(dir, handler, binary, 0o755))
+	return dir
+}
+
+// writeAlone writes a file as the only one in its folder.
+func writeAlone(dir, name string, content []byte, mode os.FileMode) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, name), content, mode)
+}
+
+// function makes one of the audit stack's functions, which all get the table, the settings and the customer key.
+func (a *auditor) function(spec functionSpec) awslambda.Function {
+	dir := a.stage(spec.name)
+	text, err := json.Marshal(a.s)
+	a.fail(err)
+	a.fail(os.WriteFile(filepath.Join(dir, env.SettingsFile), text, 0o644))
+
+	environment := variables{env.Table: a.table.TableName(), env.Account: awscdk.Aws_ACCOUNT_ID()}
+	maps.Copy(environment, spec.env)
+	spec.env = environment
+	spec.may = slices.Concat(spec.may, a.usesKeyForData(), a.usesKeyForLogs())
+	spec.roleName = a.s.FunctionRole(spec.name)
+	spec.logKey = a.s.KMSKey
+
+	function := a.lambda(a.stack, spec, awslambda.Code_FromAsset(&dir, nil))
+	a.functions[spec.name] = function
+	return function
 }
 
 // assumes allows one role, by name, in the audited accounts.
 func (a *auditor) assumes(role string) statement {
 	if !a.s.IsOrganization() {
-		return allow(local("iam", "role/"+role), "sts:AssumeRole")
+		return allow(localARN("iam", "role/"+role), "sts:AssumeRole")
 	}
-	s := allow(arn("iam", "", "*", "role/"+role), "sts:AssumeRole").because("The role has one name in every audited account, and a condition limits the accounts.")
+	anywhere := allow(arn("iam", "", "*", "role/"+role), "sts:AssumeRole").
+		because("The role has one name in every audited account, and a condition limits the accounts.")
 	if id := a.s.Organization.ID; id != "" {
-		return s.when("StringEquals", "aws:ResourceOrgID", id)
+		return anywhere.when("StringEquals", "aws:ResourceOrgID", id)
 	}
-	return s.when("StringEquals", "aws:ResourceAccount", append(a.s.AccountIDs(), *awscdk.Aws_ACCOUNT_ID())...)
+	accounts := append(a.s.AccountIDs(), *awscdk.Aws_ACCOUNT_ID())
+	return anywhere.when("StringEquals", "aws:ResourceAccount", accounts...)
 }

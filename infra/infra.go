@@ -1,17 +1,18 @@
 // Package infra is Holdfast's CDK app. Nothing else imports CDK.
+//
+// The audit stack holds the bus, the table and the functions. A forwarding stack sends it another region's events, and
+// a relay stack a region's cluster logs. Other accounts get templates with no assets, by a StackSet or by hand.
 package infra
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/settings"
@@ -20,7 +21,7 @@ import (
 // Options says what to synthesize.
 type Options struct {
 	Settings *settings.Settings
-	// Account and Region are the audit account's. The account may be unknown; the region is then us-east-1.
+	// Account and Region are the audit account's. The account may be unknown, and the region is us-east-1 by default.
 	Account, Region string
 	// Binaries holds each function's binary under its name. Out is where the templates go, cdk.out by default.
 	Binaries, Out string
@@ -36,118 +37,73 @@ type builder struct {
 }
 
 // Synthesize writes the cloud assembly, and the templates that are for other accounts.
-func Synthesize(o Options) (err error) {
-	if o.Out, err = filepath.Abs(cmp.Or(o.Out, "cdk.out")); err != nil {
+func Synthesize(o Options) error {
+	out, err := filepath.Abs(cmp.Or(o.Out, "cdk.out"))
+	if err != nil {
 		return err
 	}
+	o.Out = out
 	o.Region = cmp.Or(o.Region, "us-east-1")
 	b := &builder{Options: o, s: o.Settings}
-	for _, region := range b.regions() {
-		if fact.Partition(region) != fact.Partition(o.Region) {
-			return fmt.Errorf("settings: region %s is not in the partition of %s, and events cannot cross partitions", region, o.Region)
-		}
+	b.checkSettings()
+	if b.err != nil {
+		return b.err
 	}
 	if err := os.MkdirAll(o.Out, 0o755); err != nil {
 		return err
 	}
+
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &o.Out, AnalyticsReporting: new(false)})
 	main := b.auditStack(app)
-	for _, region := range b.regions()[1:] {
-		stack := b.stack(app, b.s.Named("forward-"+region), region, "Forwards this region's events to Holdfast", true)
-		b.forwarder(stack, b.audit())
-		stack.AddStackDependency(main, new("the bus must exist"))
-	}
+	forwarding := b.forwardingStacks(app, main)
 	b.relayStacks(app, main)
 	if b.err != nil {
 		return b.err
 	}
-	app.Synth(nil)
-	return nil
+	assembly := app.Synth(nil)
+	for _, name := range forwarding {
+		b.inlineTemplate(assembly, name)
+	}
+	return b.err
 }
 
 func (b *builder) fail(err error) { b.err = errors.Join(b.err, err) }
 
+// regions lists every region that events are collected from, the home region first.
 func (b *builder) regions() []string { return b.s.AllRegions(b.Region) }
 
-// stack starts a stack. One with no assets needs no bootstrap where it is deployed.
-func (b *builder) stack(app awscdk.App, name, region, description string, noAssets bool) awscdk.Stack {
-	props := &awscdk.StackProps{Description: &description}
-	if region != "" {
-		props.Env = &awscdk.Environment{Region: &region}
-		if b.Account != "" {
-			props.Env.Account = &b.Account
+// checkSettings finds the faults that show only once the audit account and its region are known. Each would otherwise
+// fail half-way through a deploy, or deploy well and then lose events.
+func (b *builder) checkSettings() {
+	for _, region := range b.regions() {
+		if fact.Partition(region) != fact.Partition(b.Region) {
+			b.fail(fmt.Errorf("settings: region %s is not in the partition of %s, and events cannot cross partitions",
+				region, b.Region))
 		}
 	}
-	if noAssets {
-		props.Synthesizer = awscdk.NewBootstraplessSynthesizer(nil)
+	if key, isSet := fact.ParseARN(b.s.KMSKey); isSet && key.Region != b.Region {
+		b.fail(fmt.Errorf("settings: kms_key is in %s, and the stack in %s can use only a key in its own region",
+			key.Region, b.Region))
 	}
-	stack := awscdk.NewStack(app, &name, props)
-	if boundary := b.s.PermissionsBoundary; boundary != "" {
-		awsiam.PermissionsBoundary_Of(stack).Apply(awsiam.ManagedPolicy_FromManagedPolicyName(stack, new("Boundary"), &boundary))
+	if b.s.Excludes(b.Account) {
+		b.fail(fmt.Errorf("settings: organization.exclude names %s, the audit account, which always audits itself",
+			b.Account))
 	}
-	if b.Visit != nil {
-		b.Visit(stack)
-	}
-	return stack
-}
-
-// audit locates the audit account, as one template sees it. Either part may be a token.
-type audit struct{ account, region string }
-
-// audit is the audit account as its own stacks see it.
-func (b *builder) audit() audit { return audit{*awscdk.Aws_ACCOUNT_ID(), b.Region} }
-
-func arn(service, region, account, resource string) string {
-	return fact.ARN{Partition: *awscdk.Aws_PARTITION(), Service: service, Region: region, Account: account, Resource: resource}.String()
-}
-
-// local is the ARN of something in the account and region of the template that holds it.
-func local(service, resource string) string {
-	region := *awscdk.Aws_REGION()
-	if service == "iam" {
-		region = ""
-	}
-	return arn(service, region, *awscdk.Aws_ACCOUNT_ID(), resource)
-}
-
-func (b *builder) busARN(a audit) string {
-	return arn("events", a.region, a.account, "event-bus/"+b.s.Name)
-}
-
-// maxInlineTemplate is the most that a StackSet takes in its own body.
-const maxInlineTemplate = 51_200
-
-// template synthesizes a template with no assets for other accounts, writes it to a file, and returns it.
-func (b *builder) template(name, description string, fill func(awscdk.Stack, audit)) string {
-	app := awscdk.NewApp(&awscdk.AppProps{Outdir: new(filepath.Join(b.Out, "members", name)), AnalyticsReporting: new(false)})
-	stack := b.stack(app, name, "", description, true)
-	parameter := func(id, pattern, value, description string) string {
-		props := &awscdk.CfnParameterProps{AllowedPattern: &pattern, Description: &description}
-		if value != "" {
-			props.Default = value
+	for _, cluster := range b.s.Clusters {
+		if !b.busAccepts(cluster.Account) {
+			b.fail(fmt.Errorf("settings: the cluster %s is in the account %s, whose events the bus would refuse: "+
+				"list the account under accounts, set organization.id, or leave it out if it is the audit account",
+				cluster.Name, cluster.Account))
 		}
-		return *awscdk.NewCfnParameter(stack, &id, props).ValueAsString()
 	}
-	fill(stack, audit{
-		parameter("AuditAccount", `\d{12}`, b.Account, "The account that Holdfast is deployed in"),
-		parameter("AuditRegion", `[a-z0-9-]+`, b.Region, "The region that Holdfast is deployed in"),
-	})
-	text, err := os.ReadFile(*app.Synth(nil).GetStackByName(&name).TemplateFullPath())
-	var compact bytes.Buffer
-	if err == nil {
-		err = errors.Join(os.WriteFile(filepath.Join(b.Out, name+".template.json"), text, 0o644), json.Compact(&compact, text))
-	}
-	if b.fail(err); compact.Len() > maxInlineTemplate {
-		b.fail(fmt.Errorf("the template %s is %d bytes, and a StackSet takes %d: shorten the lists in the settings", name, compact.Len(), maxInlineTemplate))
-	}
-	return compact.String()
 }
 
-// object turns JSON into the loose form that CDK takes for patterns and policies.
-func object(text []byte) map[string]any {
-	var fields map[string]any
-	if err := json.Unmarshal(text, &fields); err != nil {
-		panic(err) // only this package's own JSON comes here
-	}
-	return fields
+// isAudit reports whether an account in the settings is the audit account, which an empty one stands for.
+func (b *builder) isAudit(account string) bool { return account == "" || account == b.Account }
+
+// busAccepts reports whether the audit bus takes an account's events. Synthesis cannot see who belongs to an
+// organization, so with one it trusts that the account does.
+func (b *builder) busAccepts(account string) bool {
+	inOrganization := b.s.Organization.ID != "" && !b.s.Excludes(account)
+	return b.isAudit(account) || inOrganization || slices.Contains(b.s.AccountIDs(), account)
 }

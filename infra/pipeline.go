@@ -1,7 +1,7 @@
 package infra
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,53 +26,49 @@ const (
 	snapshotTimeout = 5 * time.Minute
 	slackTimeout    = time.Minute
 
-	jobsAreMarks = "A job only points to marks in the table, which stay until the work is done and are queued again at the next tick."
-)
+	// tick names the schedule's rule, and the queue that delays every second tick.
+	tick = "tick"
 
-func (a *auditor) newQueue(spec queueSpec) awssqs.Queue {
-	spec.key = a.key
-	queue := a.queue(a.stack, spec)
-	if spec.timeout == 0 {
-		a.deadLetters[spec.name] = queue
-	} else {
-		a.queues[spec.name] = queue
-	}
-	return queue
-}
+	jobsAreDisposable = "A job only points to tasks in the table, " +
+		"which stay until the work is done and are queued again at the next tick."
+)
 
 // pipeline makes the functions and what joins them.
 func (a *auditor) pipeline(bus awsevents.CfnEventBus) {
-	a.deadLetters[settings.ForwardDeadLetters] = a.forwarder(a.stack, a.audit())
 	a.ingest(bus)
 	a.snapshot()
-	lanes := map[string]awssqs.Queue{env.EvaluateQueue: a.evaluate()}
+	jobQueues := map[string]awssqs.Queue{env.EvaluateQueue: a.evaluate()}
 	if a.s.Restore.Mode != settings.RestoreOff {
-		lanes[env.RestoreQueue] = a.restore()
+		jobQueues[env.RestoreQueue] = a.restore()
 	}
 	if a.s.Slack.Secret != "" {
-		lanes[env.SlackQueue] = a.slack()
+		jobQueues[env.SlackQueue] = a.slack()
 	}
-	a.dispatch(lanes)
+	a.dispatch(jobQueues)
 }
 
 func (a *auditor) ingest(bus awsevents.CfnEventBus) {
-	letters := a.newQueue(queueSpec{name: settings.DeadLetters})
-	changes := a.newQueue(queueSpec{name: settings.ChangesQueue, timeout: ingestTimeout, deadLetters: letters, receives: 10})
-	denials := a.newQueue(queueSpec{name: settings.DenialsQueue, timeout: ingestTimeout, deadLetters: letters, receives: 10})
+	letters := a.deadLetterQueue(settings.DeadLetters)
+	changes := a.workQueue(queueSpec{name: settings.ChangesQueue, timeout: ingestTimeout, deadLetters: letters})
+	denials := a.workQueue(queueSpec{name: settings.DenialsQueue, timeout: ingestTimeout, deadLetters: letters})
 	a.route(bus, changes, denials, letters)
 	a.function(functionSpec{
-		name: "ingest", timeout: ingestTimeout, memory: 256,
-		env:     map[string]*string{env.DeadLetters: letters.QueueUrl()},
-		may:     []statement{a.putsFacts(), a.onItems([]string{"dynamodb:GetItem"}, store.Subjects()...), sendTo(letters)},
-		sources: []source{{queue: changes, batch: 10, most: 20}, {queue: denials, batch: 50, window: 5 * time.Second, most: 2}},
+		name: "ingest", timeout: ingestTimeout, megabytes: 256,
+		env: variables{env.DeadLetters: letters.QueueUrl()},
+		may: []statement{a.putsFacts(), a.gets(store.Subjects()...), sendsTo(letters)},
+		sources: []source{
+			{queue: changes, batch: 10, concurrency: 20},
+			{queue: denials, batch: 50, window: 5 * time.Second, concurrency: 2},
+		},
 	})
 }
 
+// evaluate returns its queue of jobs, as restore and slack do.
 func (a *auditor) evaluate() awssqs.Queue {
-	jobs := a.newQueue(queueSpec{name: settings.EvaluateQueue, timeout: evaluateTimeout, disposable: jobsAreMarks})
+	jobs := a.workQueue(queueSpec{name: settings.EvaluateQueue, timeout: evaluateTimeout, disposable: jobsAreDisposable})
 	a.function(functionSpec{
-		name: "evaluate", timeout: evaluateTimeout, memory: 512,
-		env: map[string]*string{env.Topic: a.alerts.TopicArn()},
+		name: "evaluate", timeout: evaluateTimeout, megabytes: 512,
+		env: variables{env.Topic: a.alerts.TopicArn()},
 		may: []statement{
 			a.reads(subjectsAnd(
 				store.Actors, store.Accounts, store.Denials, store.Findings, store.Incidents, store.Restores,
@@ -81,105 +77,150 @@ func (a *auditor) evaluate() awssqs.Queue {
 			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due)...),
 			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due)...),
 			a.takesToken(),
-			allow(*a.alerts.TopicArn(), "sns:Publish"), a.assumes(a.s.LookupRole()),
+			a.publishesAlerts(),
+			a.assumes(a.s.LookupRole()),
 		},
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs
 }
 
-// dispatch ticks twice a minute. A schedule cannot, so its second target is a queue that holds the tick back.
-func (a *auditor) dispatch(lanes map[string]awssqs.Queue) {
-	halves := a.newQueue(queueSpec{name: "tick", timeout: dispatchTimeout, delay: store.Tick, disposable: "A tick carries nothing, and another comes within a minute."})
+// dispatch takes the queues of jobs by the variables that name them. It ticks twice a minute. A schedule can fire only
+// once a minute, so the rule's second target is a queue that delays its copy of the tick.
+func (a *auditor) dispatch(jobQueues map[string]awssqs.Queue) {
+	delayed := a.workQueue(queueSpec{
+		name: tick, timeout: dispatchTimeout, delay: store.Tick,
+		disposable: "A tick carries nothing, and another comes within a minute.",
+	})
+	acceptFrom(delayed, "events", a.ruleARN(defaultBus, tick))
 	spec := functionSpec{
-		name: "dispatch", timeout: dispatchTimeout, memory: 256, env: map[string]*string{},
-		may: []statement{a.reads(store.Due), a.puts(store.Due), a.deletes(store.Due)}, sources: []source{{queue: halves, batch: 10}},
+		name: "dispatch", timeout: dispatchTimeout, megabytes: 256,
+		env:     variables{},
+		may:     []statement{a.reads(store.Due), a.puts(store.Due), a.deletes(store.Due)},
+		sources: []source{{queue: delayed, batch: 10}},
 	}
-	for _, variable := range []string{env.EvaluateQueue, env.RestoreQueue, env.SlackQueue} {
-		if queue := lanes[variable]; queue != nil {
-			spec.env[variable], spec.may = queue.QueueUrl(), append(spec.may, sendTo(queue))
-		}
+	for _, variable := range slices.Sorted(maps.Keys(jobQueues)) {
+		spec.env[variable] = jobQueues[variable].QueueUrl()
+		spec.may = append(spec.may, sendsTo(jobQueues[variable]))
 	}
-	acceptFrom(halves, "events", a.ruleARN("", "tick"))
-	a.trigger(a.function(spec), "tick", &awsevents.CfnRuleProps{ScheduleExpression: new("rate(1 minute)")},
-		&awsevents.CfnRule_TargetProperty{Id: new("later"), Arn: halves.QueueArn()})
+	everyMinute := &awsevents.CfnRuleProps{ScheduleExpression: new("rate(1 minute)")}
+	later := &awsevents.CfnRule_TargetProperty{Id: new("later"), Arn: delayed.QueueArn()}
+	a.trigger(a.function(spec), tick, everyMinute, later)
 }
 
-// trigger makes a rule on the default bus that invokes a function.
-func (a *auditor) trigger(function awslambda.Function, name string, props *awsevents.CfnRuleProps, others ...*awsevents.CfnRule_TargetProperty) {
+// trigger makes a rule on the default bus that invokes a function, and any other targets.
+func (a *auditor) trigger(
+	function awslambda.Function, name string, props *awsevents.CfnRuleProps, others ...*awsevents.CfnRule_TargetProperty,
+) {
+	invoke := &awsevents.CfnRule_TargetProperty{Id: new("function"), Arn: function.FunctionArn()}
 	props.Name = new(a.s.Named(name))
-	props.Targets = append(slices.Clone(others), &awsevents.CfnRule_TargetProperty{Id: new("function"), Arn: function.FunctionArn()})
+	props.Targets = append(slices.Clone(others), invoke)
 	rule := awsevents.NewCfnRule(a.stack, new(title(name)+"Rule"), props)
-	function.AddPermission(new(title(name)), &awslambda.Permission{Principal: service("events"), SourceArn: rule.AttrArn()})
+	function.AddPermission(new(title(name)), &awslambda.Permission{
+		Principal: service("events"), SourceArn: rule.AttrArn(),
+	})
 }
 
 // snapshot runs hourly, and when CloudFormation says that this stack has been deployed.
 func (a *auditor) snapshot() {
-	requests := a.newQueue(queueSpec{name: settings.SnapshotQueue, timeout: snapshotTimeout, disposable: "Every account is asked for again each hour, and an alarm covers stale snapshots."})
+	requests := a.workQueue(queueSpec{
+		name: settings.SnapshotQueue, timeout: snapshotTimeout,
+		disposable: "Every account is asked for again each hour, and an alarm covers stale snapshots.",
+	})
 	may := []statement{
-		a.reads(store.Snapshots, store.Accounts), a.puts(store.Snapshots, store.Holders, store.Documents, store.Due), a.deletes(store.Snapshots), sendTo(requests), a.assumes(a.s.ReadRole()),
+		a.reads(store.Snapshots, store.Accounts),
+		a.puts(store.Snapshots, store.Holders, store.Documents, store.Due),
+		a.deletes(store.Snapshots),
+		sendsTo(requests),
+		a.assumes(a.s.ReadRole()),
 	}
 	if len(a.s.Organization.Units) > 0 {
-		may = append(may, allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent").
-			because("The units below the chosen ones are not known in advance."))
+		lists := allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent")
+		may = append(may, lists.because("The units below the chosen ones are not known in advance."))
 	}
 	function := a.function(functionSpec{
-		name: "snapshot", timeout: snapshotTimeout, memory: 256, env: map[string]*string{env.SnapshotQueue: requests.QueueUrl()},
-		may: may, sources: []source{{queue: requests, batch: 1, most: 50}},
+		name: "snapshot", timeout: snapshotTimeout, megabytes: 256,
+		env:     variables{env.SnapshotQueue: requests.QueueUrl()},
+		may:     may,
+		sources: []source{{queue: requests, batch: 1, concurrency: float64(a.s.SnapshotConcurrency)}},
 	})
+	deployed := pattern{
+		"source":      []string{"aws.cloudformation"},
+		"detail-type": []string{"CloudFormation Stack Status Change"},
+		"resources":   []string{*awscdk.Aws_STACK_ID()},
+		"detail":      pattern{"status-details": pattern{"status": []string{"CREATE_COMPLETE", "UPDATE_COMPLETE"}}},
+	}
 	a.trigger(function, "hourly", &awsevents.CfnRuleProps{ScheduleExpression: new("rate(1 hour)")})
-	a.trigger(function, "deployed", &awsevents.CfnRuleProps{EventPattern: object(fmt.Appendf(nil,
-		`{"source":["aws.cloudformation"],"detail-type":["CloudFormation Stack Status Change"],"resources":[%q],`+
-			`"detail":{"status-details":{"status":["CREATE_COMPLETE","UPDATE_COMPLETE"]}}}`, *awscdk.Aws_STACK_ID()))})
+	a.trigger(function, "deployed", &awsevents.CfnRuleProps{EventPattern: deployed})
 }
 
-func (a *auditor) pauseARN() string { return local("ssm", "parameter"+a.s.PauseParameter()) }
+func (a *auditor) pauseARN() string { return localARN("ssm", "parameter"+a.s.PauseParameter()) }
 
 func (a *auditor) restore() awssqs.Queue {
-	jobs := a.newQueue(queueSpec{name: settings.RestoreQueue, timeout: restoreTimeout, disposable: jobsAreMarks})
-	// The value here never changes, so a deploy leaves the switch where a person put it.
-	awsssm.NewCfnParameter(a.stack, new("PauseSwitch"), &awsssm.CfnParameterProps{
-		Name: new(a.s.PauseParameter()), Type: new("String"), Value: new("false"), Description: new("Anything but false stops Holdfast's automatic restore"),
+	jobs := a.workQueue(queueSpec{name: settings.RestoreQueue, timeout: restoreTimeout, disposable: jobsAreDisposable})
+	// A change to any property, a tag included, would have CloudFormation write the value again. So none ever changes,
+	// and a deploy leaves the switch where a person put it.
+	pause := awsssm.NewCfnParameter(a.stack, new("PauseSwitch"), &awsssm.CfnParameterProps{
+		Name: new(a.s.PauseParameter()), Type: new("String"), Value: new("false"),
+		Description: new("Anything but false stops Holdfast's automatic restore"),
 	})
+	pause.AddPropertyDeletionOverride(new("Tags"))
 	a.function(functionSpec{
-		name: "restore", timeout: restoreTimeout, memory: 256, env: map[string]*string{},
+		name: "restore", timeout: restoreTimeout, megabytes: 256,
 		may: []statement{
-			a.reads(store.Findings, store.Restores, store.Snapshots, store.Holders, store.Actors), a.puts(store.Restores, store.Due), a.deletes(store.Due),
-			allow(a.pauseARN(), "ssm:GetParameter"), a.assumes(a.s.RestoreRole()),
+			a.reads(store.Findings, store.Restores, store.Snapshots, store.Holders, store.Actors),
+			a.puts(store.Restores, store.Due),
+			a.deletes(store.Due),
+			allow(a.pauseARN(), "ssm:GetParameter"),
+			a.assumes(a.s.RestoreRole()),
 		},
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs
 }
 
+// slack reads alerts from an inbox that subscribes to the topic, and posts from a queue that keeps them in order.
 func (a *auditor) slack() awssqs.Queue {
-	inboxLetters, letters := a.newQueue(queueSpec{name: settings.SlackInboxLetters}), a.newQueue(queueSpec{name: settings.SlackDeadLetters})
-	inbox := a.newQueue(queueSpec{name: settings.SlackInbox, timeout: slackTimeout, deadLetters: inboxLetters, receives: 10})
-	lane := a.newQueue(queueSpec{name: settings.SlackQueue, timeout: slackTimeout, deadLetters: letters, receives: 10})
+	inboxLetters := a.deadLetterQueue(settings.SlackInboxLetters)
+	letters := a.deadLetterQueue(settings.SlackDeadLetters)
+	inbox := a.workQueue(queueSpec{name: settings.SlackInbox, timeout: slackTimeout, deadLetters: inboxLetters})
+	posts := a.workQueue(queueSpec{name: settings.SlackQueue, timeout: slackTimeout, deadLetters: letters})
 	acceptFrom(inbox, "sns", *a.alerts.TopicArn())
 	acceptFrom(inboxLetters, "sns", *a.alerts.TopicArn())
 	awssns.NewCfnSubscription(a.stack, new("SlackSubscription"), &awssns.CfnSubscriptionProps{
 		TopicArn: a.alerts.TopicArn(), Protocol: new("sqs"), Endpoint: inbox.QueueArn(), RawMessageDelivery: true,
 		RedrivePolicy: map[string]*string{"deadLetterTargetArn": inboxLetters.QueueArn()},
 	})
-	var secrets []string
-	for _, route := range append([]settings.Route{{Secret: a.s.Slack.Secret}}, a.s.Slack.Routes...) {
-		secret := route.Secret
-		if secret != "" && !strings.HasPrefix(secret, "arn:") {
-			secret = local("secretsmanager", "secret:"+secret+"-??????") // Secrets Manager adds six characters
-		}
-		if secret != "" && !slices.Contains(secrets, secret) {
-			secrets = append(secrets, secret)
+	a.function(functionSpec{
+		name: "slack", timeout: slackTimeout, megabytes: 128,
+		env: variables{env.SlackQueue: posts.QueueUrl(), env.DeadLetters: letters.QueueUrl()},
+		may: []statement{
+			a.reads(store.Posts),
+			a.puts(store.Posts, store.Due),
+			a.deletes(store.Posts, store.Due),
+			sendsTo(posts),
+			sendsTo(letters),
+			allowEach(a.slackSecrets(), "secretsmanager:GetSecretValue"),
+		},
+		sources: []source{{queue: inbox, batch: 10, concurrency: 2}, {queue: posts, batch: 1}},
+	})
+	return posts
+}
+
+// slackSecrets lists the ARNs of the default secret and of the routes' own.
+func (a *auditor) slackSecrets() []string {
+	arns := []string{secretARN(a.s.Slack.Secret)}
+	for _, route := range a.s.Slack.Routes {
+		if route.Secret != "" && !slices.Contains(arns, secretARN(route.Secret)) {
+			arns = append(arns, secretARN(route.Secret))
 		}
 	}
-	a.function(functionSpec{
-		name: "slack", timeout: slackTimeout, memory: 128,
-		env: map[string]*string{env.SlackQueue: lane.QueueUrl(), env.DeadLetters: letters.QueueUrl()},
-		may: []statement{
-			a.reads(store.Posts), a.puts(store.Posts, store.Due), a.deletes(store.Posts, store.Due), sendTo(lane), sendTo(letters),
-			allow(secrets[0], "secretsmanager:GetSecretValue").also(secrets[1:]...),
-		},
-		sources: []source{{queue: inbox, batch: 10, most: 2}, {queue: lane, batch: 1}},
-	})
-	return lane
+	return arns
+}
+
+func secretARN(nameOrARN string) string {
+	if strings.HasPrefix(nameOrARN, "arn:") {
+		return nameOrARN
+	}
+	return localARN("secretsmanager", "secret:"+nameOrARN+"-??????") // Secrets Manager adds six characters
 }

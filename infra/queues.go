@@ -10,14 +10,22 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 )
 
-// queueSpec describes a queue. The zero value of each field is what a dead-letter queue has.
+const (
+	// maxReceives is how often a message is tried before it becomes a dead letter.
+	maxReceives = 10
+	// visibilityFactor is how many of its function's timeouts a message stays hidden for, as Lambda's guide advises.
+	visibilityFactor = 6
+	// longestRetention is the most that SQS offers.
+	longestRetention = 14 * 24 * time.Hour
+)
+
+// queueSpec describes a queue. With only a name, it is a dead-letter queue.
 type queueSpec struct {
 	name string
 	// timeout is that of the function that reads it.
 	timeout time.Duration
-	// deadLetters takes a message after some receives. Without it, disposable says why messages may be lost.
+	// deadLetters takes a message that keeps failing. Without it, disposable says why messages may be lost.
 	deadLetters awssqs.Queue
-	receives    float64
 	disposable  string
 	delay       time.Duration
 	key         awskms.IKey
@@ -25,10 +33,11 @@ type queueSpec struct {
 
 func duration(d time.Duration) awscdk.Duration { return awscdk.Duration_Seconds(new(d.Seconds())) }
 
-// title turns "slack-dead-letters.fifo" into a construct's id.
+// title turns a name such as "slack-dead-letters.fifo" into a construct's id, "SlackDeadLettersFifo".
 func title(name string) string {
 	var id strings.Builder
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune("-._", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("-._", r) }
+	for word := range strings.FieldsFuncSeq(name, isSeparator) {
 		id.WriteString(strings.ToUpper(word[:1]) + word[1:])
 	}
 	return id.String()
@@ -36,35 +45,55 @@ func title(name string) string {
 
 func (b *builder) queue(scope constructs.Construct, spec queueSpec) awssqs.Queue {
 	props := &awssqs.QueueProps{
-		QueueName: new(b.s.Named(spec.name)), EnforceSSL: new(true), Encryption: awssqs.QueueEncryption_SQS_MANAGED,
-		RetentionPeriod: duration(14 * 24 * time.Hour),
+		QueueName:       new(b.s.Named(spec.name)),
+		EnforceSSL:      new(true),
+		Encryption:      awssqs.QueueEncryption_SQS_MANAGED,
+		RetentionPeriod: duration(longestRetention),
 	}
 	if spec.key != nil {
-		props.Encryption, props.EncryptionMasterKey = awssqs.QueueEncryption_KMS, spec.key
+		props.Encryption = awssqs.QueueEncryption_KMS
+		props.EncryptionMasterKey = spec.key
 	}
 	if spec.timeout > 0 {
-		props.VisibilityTimeout = duration(6 * spec.timeout)
+		props.VisibilityTimeout = duration(visibilityFactor * spec.timeout)
 	}
 	if spec.delay > 0 {
 		props.DeliveryDelay = duration(spec.delay)
 	}
-	reason := "This is a dead-letter queue."
 	if spec.deadLetters != nil {
-		props.DeadLetterQueue = &awssqs.DeadLetterQueue{Queue: spec.deadLetters, MaxReceiveCount: &spec.receives}
-	} else if spec.disposable != "" {
-		props.RetentionPeriod, reason = duration(time.Hour), spec.disposable
+		props.DeadLetterQueue = &awssqs.DeadLetterQueue{
+			Queue: spec.deadLetters, MaxReceiveCount: new(float64(maxReceives)),
+		}
+	}
+	whyNoDeadLetters := "This is a dead-letter queue."
+	if spec.disposable != "" {
+		props.RetentionPeriod = duration(time.Hour)
+		whyNoDeadLetters = spec.disposable
 	}
 	queue := awssqs.NewQueue(scope, new(title(spec.name)+"Queue"), props)
 	if spec.deadLetters == nil {
-		suppress(queue, suppression{"AwsSolutions-SQS3", reason})
+		suppress(queue, suppression{"AwsSolutions-SQS3", whyNoDeadLetters})
 	}
 	return queue
 }
 
-// acceptFrom lets one service send to a queue on behalf of named sources only.
-func acceptFrom(queue awssqs.Queue, serviceName string, sources ...string) {
-	queue.AddToResourcePolicy(allow(*queue.QueueArn(), "sqs:SendMessage").by("Service", serviceName+".amazonaws.com").
-		when("ArnEquals", "aws:SourceArn", sources...).cdk())
+// workQueue makes a queue that one of the audit stack's functions reads.
+func (a *auditor) workQueue(spec queueSpec) awssqs.Queue {
+	spec.key = a.key
+	a.queues[spec.name] = a.queue(a.stack, spec)
+	return a.queues[spec.name]
 }
 
-func sendTo(queue awssqs.Queue) statement { return allow(*queue.QueueArn(), "sqs:SendMessage") }
+// deadLetterQueue makes one of the audit stack's dead-letter queues.
+func (a *auditor) deadLetterQueue(name string) awssqs.Queue {
+	a.deadLetters[name] = a.queue(a.stack, queueSpec{name: name, key: a.key})
+	return a.deadLetters[name]
+}
+
+// acceptFrom lets one service send to a queue, on behalf of named sources only.
+func acceptFrom(queue awssqs.Queue, serviceName string, sources ...string) {
+	sends := sendsTo(queue).by("Service", serviceName+".amazonaws.com").when("ArnEquals", "aws:SourceArn", sources...)
+	queue.AddToResourcePolicy(sends.cdk())
+}
+
+func sendsTo(queue awssqs.Queue) statement { return allow(*queue.QueueArn(), "sqs:SendMessage") }

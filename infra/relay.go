@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -30,101 +29,182 @@ import (
 // clusters, and for other accounts a bucket with the relay's code, so that they need no CDK bootstrap.
 func (b *builder) relayStacks(app awscdk.App, main awscdk.Stack) {
 	for _, region := range b.regions() {
-		clusters := map[string][]string{} // by account; the audit account is ""
-		for _, c := range b.s.Clusters {
-			if c.Account == b.Account {
-				c.Account = ""
-			}
-			if cmp.Or(c.Region, b.Region) == region && !slices.Contains(clusters[c.Account], c.Name) {
-				clusters[c.Account] = append(clusters[c.Account], c.Name)
-			}
-		}
-		if len(clusters) == 0 {
+		own, byMember := b.clustersIn(region)
+		if len(own) == 0 && len(byMember) == 0 {
 			continue
 		}
-		stack, dir := b.stack(app, b.s.Named("relay-"+region), region, "Relays this region's EKS audit logs to Holdfast", false), b.stage("relay", false)
-		if stack.AddStackDependency(main, new("the bus must exist")); clusters[""] != nil {
-			b.relay(stack, b.audit(), clusters[""], awslambda.Code_FromAsset(&dir, nil))
-			delete(clusters, "")
+		stack := b.stack(app, stackSpec{
+			name: b.s.Named("relay-" + region), region: region, hasAssets: true,
+			description: "Relays this region's EKS audit logs to Holdfast",
+		})
+		stack.AddStackDependency(main, new("the bus must exist"))
+		dir := b.stage("relay")
+		if len(own) > 0 {
+			b.relay(stack, b.home(), own, awslambda.Code_FromAsset(&dir, nil))
 		}
-		if len(clusters) > 0 {
-			b.memberRelays(stack, region, dir, clusters)
+		if len(byMember) > 0 {
+			b.memberRelays(stack, region, dir, byMember)
 		}
 	}
+}
+
+// clustersIn names a region's clusters: the audit account's own, and the others by account.
+func (b *builder) clustersIn(region string) (own []string, byMember map[string][]string) {
+	byMember = map[string][]string{}
+	// The settings can name one cluster twice, with and without the account or region that is the default.
+	withName := func(names []string, name string) []string {
+		if slices.Contains(names, name) {
+			return names
+		}
+		return append(names, name)
+	}
+	for _, cluster := range b.s.Clusters {
+		if cmp.Or(cluster.Region, b.Region) != region {
+			continue
+		}
+		if b.isAudit(cluster.Account) {
+			own = withName(own, cluster.Name)
+		} else {
+			byMember[cluster.Account] = withName(byMember[cluster.Account], cluster.Name)
+		}
+	}
+	return own, byMember
 }
 
 // relay subscribes one function to some clusters' log groups, in their own account and region.
-func (b *builder) relay(scope constructs.Construct, a audit, clusters []string, code awslambda.Code) {
+func (b *builder) relay(scope constructs.Construct, home location, clusters []string, code awslambda.Code) {
 	letters := b.queue(scope, queueSpec{name: settings.RelayDeadLetters})
+	bus := b.busARN(home)
 	function := b.lambda(scope, functionSpec{
-		name: "relay", timeout: time.Minute, memory: 256,
-		env: map[string]*string{env.Bus: new(b.busARN(a)), env.DeadLetters: letters.QueueUrl()},
-		may: []statement{allow(b.busARN(a), "events:PutEvents"), sendTo(letters)},
-	}, "", "", code)
+		name: "relay", timeout: time.Minute, megabytes: 256,
+		env: variables{env.Bus: &bus, env.DeadLetters: letters.QueueUrl()},
+		may: []statement{allow(bus, "events:PutEvents"), sendsTo(letters)},
+	}, code)
+
+	// A filter needs its permission first. And two changes at once to one log group, or to one function's policy, can
+	// collide. So all of these are made one after another.
+	var steps []awscdk.CfnResource
 	for _, cluster := range clusters {
-		group, id := kubeaudit.LogGroup(cluster), "Cluster-"+cluster
-		permission := awslambda.NewCfnPermission(scope, new(id+"-Permission"), &awslambda.CfnPermissionProps{
-			Action: new("lambda:InvokeFunction"), FunctionName: function.FunctionName(), Principal: new("logs.amazonaws.com"),
-			SourceAccount: awscdk.Aws_ACCOUNT_ID(), SourceArn: new(local("logs", "log-group:"+group+":*")),
-		})
-		for _, filter := range [][2]string{{"audit", kubeaudit.AuditFilter()}, {"authenticator", kubeaudit.AuthenticatorFilter()}} {
-			name, pattern := filter[0], filter[1]
-			awslogs.NewCfnSubscriptionFilter(scope, new(id+"-"+name), &awslogs.CfnSubscriptionFilterProps{
-				FilterName: new(b.s.Named(name)), LogGroupName: &group, FilterPattern: &pattern, DestinationArn: function.FunctionArn(),
-			}).Node().AddDependency(permission)
+		steps = append(steps,
+			logsMayInvoke(scope, function, cluster),
+			b.filter(scope, function, cluster, "audit", kubeaudit.AuditFilter()),
+			b.filter(scope, function, cluster, "authenticator", kubeaudit.AuthenticatorFilter()))
+	}
+	for i := 1; i < len(steps); i++ {
+		steps[i].Node().AddDependency(steps[i-1])
+	}
+}
+
+func logsMayInvoke(scope constructs.Construct, function awslambda.Function, cluster string) awslambda.CfnPermission {
+	return awslambda.NewCfnPermission(scope, new("Cluster-"+cluster+"-Permission"), &awslambda.CfnPermissionProps{
+		Action:        new("lambda:InvokeFunction"),
+		FunctionName:  function.FunctionName(),
+		Principal:     new("logs.amazonaws.com"),
+		SourceAccount: awscdk.Aws_ACCOUNT_ID(),
+		SourceArn:     new(localARN("logs", "log-group:"+kubeaudit.LogGroup(cluster)+":*")),
+	})
+}
+
+func (b *builder) filter(
+	scope constructs.Construct, function awslambda.Function, cluster, name, filterPattern string,
+) awslogs.CfnSubscriptionFilter {
+	return awslogs.NewCfnSubscriptionFilter(scope, new("Cluster-"+cluster+"-"+name), &awslogs.CfnSubscriptionFilterProps{
+		FilterName:     new(b.s.Named(name)),
+		LogGroupName:   new(kubeaudit.LogGroup(cluster)),
+		FilterPattern:  &filterPattern,
+		DestinationArn: function.FunctionArn(),
+	})
+}
+
+// memberRelays uploads the relay's code, writes each member's template and, if there are units, rolls it out.
+func (b *builder) memberRelays(stack awscdk.Stack, region, dir string, clusters map[string][]string) {
+	accounts := slices.Sorted(maps.Keys(clusters))
+	bucket := b.codeBucket(stack, region, accounts)
+	folder, key := b.pack(dir)
+	upload := awss3deployment.NewBucketDeployment(stack, new("Upload"), &awss3deployment.BucketDeploymentProps{
+		DestinationBucket: bucket,
+		Sources:           &[]awss3deployment.ISource{awss3deployment.Source_Asset(&folder, nil)},
+		Prune:             new(false), // a member that rolls back needs the version before
+		RetainOnDelete:    new(false),
+	})
+	suppressUploader(stack)
+
+	for _, account := range accounts {
+		name := "relay-" + account + "-" + region
+		fill := func(member awscdk.Stack, home location) {
+			code := awss3.Bucket_FromBucketName(member, new("Code"), b.codeBucketName(home, region))
+			b.relay(member, home, clusters[account], awslambda.Code_FromBucket(code, &key, nil))
+		}
+		body := b.template(b.s.Named(name), "Relays EKS audit logs to Holdfast", fill)
+		if len(b.s.Organization.Units) > 0 {
+			b.stackSet(stack, name, body, oneMember(account, region)).Node().AddDependency(upload, bucket)
 		}
 	}
 }
 
-func (b *builder) memberRelays(stack awscdk.Stack, region, dir string, clusters map[string][]string) {
-	bucketName := func(a audit) *string { return new(b.s.Named("relay-" + a.account + "-" + region)) }
+func (b *builder) codeBucketName(home location, region string) *string {
+	return new(b.s.Named("relay-" + home.account + "-" + region))
+}
+
+// codeBucket makes the bucket from which some accounts may read the relay's code.
+func (b *builder) codeBucket(stack awscdk.Stack, region string, accounts []string) awss3.Bucket {
 	bucket := awss3.NewBucket(stack, new("Code"), &awss3.BucketProps{
-		BucketName: bucketName(b.audit()), BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(), EnforceSSL: new(true),
-		RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
+		BucketName:        b.codeBucketName(b.home(), region),
+		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
+		EnforceSSL:        new(true),
+		RemovalPolicy:     awscdk.RemovalPolicy_DESTROY,
 	})
-	suppress(bucket, suppression{"AwsSolutions-S1", "The bucket holds only the relay's compiled code, which has no secret or setting in it."})
+	suppress(bucket, suppression{
+		"AwsSolutions-S1", "The bucket holds only the relay's compiled code, which has no secret or setting in it.",
+	})
 	var roots []string
-	accounts := slices.Sorted(maps.Keys(clusters))
 	for _, account := range accounts {
 		roots = append(roots, arn("iam", "", account, "root"))
 	}
 	bucket.AddToResourcePolicy(allow(*bucket.ArnForObjects(new("*")), "s3:GetObject").by("AWS", roots...).cdk())
-	folder, key := b.zip(dir)
-	upload := awss3deployment.NewBucketDeployment(stack, new("Upload"), &awss3deployment.BucketDeploymentProps{
-		DestinationBucket: bucket, Sources: &[]awss3deployment.ISource{awss3deployment.Source_Asset(&folder, nil)},
-		Prune: new(false), RetainOnDelete: new(false), // a member that rolls back needs the version before
-	})
-	suppressUploader(stack)
-	for _, account := range accounts {
-		name := "relay-" + account + "-" + region
-		body := b.template(b.s.Named(name), "Relays EKS audit logs to Holdfast", func(member awscdk.Stack, a audit) {
-			b.relay(member, a, clusters[account], awslambda.Code_FromBucket(awss3.Bucket_FromBucketName(member, new("Code"), bucketName(a)), &key, nil))
-		})
-		if len(b.s.Organization.Units) > 0 {
-			b.stackSet(stack, name, body, "INTERSECTION", account, []string{region}).Node().AddDependency(upload, bucket)
-		}
-	}
+	return bucket
 }
 
 // suppressUploader explains the function that CDK adds to a stack to copy files into a bucket.
 func suppressUploader(stack awscdk.Stack) {
-	const reason = "CDK's own BucketDeployment makes this. It runs only during a deploy, and copies one file from the assets bucket to the code bucket."
+	const reason = "CDK's own BucketDeployment makes this. " +
+		"It runs only during a deploy, and copies one file from the assets bucket to the code bucket."
 	for _, c := range *stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {
-		if resource, isResource := c.(awscdk.CfnResource); isResource && strings.Contains(*c.Node().Path(), "CDKBucketDeployment") {
-			suppress(resource, suppression{"AwsSolutions-IAM4", reason}, suppression{"AwsSolutions-IAM5", reason}, suppression{"AwsSolutions-L1", reason})
+		resource, isResource := c.(awscdk.CfnResource)
+		if isResource && strings.Contains(*c.Node().Path(), "CDKBucketDeployment") {
+			suppress(resource,
+				suppression{"AwsSolutions-IAM4", reason},
+				suppression{"AwsSolutions-IAM5", reason},
+				suppression{"AwsSolutions-L1", reason})
 		}
 	}
 }
 
-// zip packs a function under a name that follows its content, and returns the folder that holds it and that name.
-func (b *builder) zip(dir string) (folder, name string) {
-	binary, err := os.ReadFile(filepath.Join(dir, "bootstrap"))
-	var out bytes.Buffer
-	archive, header := zip.NewWriter(&out), &zip.FileHeader{Name: "bootstrap", Method: zip.Deflate}
-	header.SetMode(0o755)
-	file, _ := archive.CreateHeader(header) // a buffer cannot fail
-	_, _ = file.Write(binary)
-	folder, name = dir+"-zip", fmt.Sprintf("relay-%.8x.zip", sha256.Sum256(binary))
-	b.fail(errors.Join(err, archive.Close(), os.RemoveAll(folder), os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, name), out.Bytes(), 0o644)))
+// pack zips a staged function into a folder of its own. The file's name follows its content, so that new code changes
+// the members' templates.
+func (b *builder) pack(dir string) (folder, name string) {
+	binary, err := os.ReadFile(filepath.Join(dir, handler))
+	b.fail(err)
+	archive, err := zipExecutable(handler, binary)
+	b.fail(err)
+	folder = dir + "-zip"
+	name = fmt.Sprintf("relay-%.8x.zip", sha256.Sum256(binary))
+	b.fail(writeAlone(folder, name, archive, 0o644))
 	return folder, name
+}
+
+func zipExecutable(name string, content []byte) ([]byte, error) {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+	header.SetMode(0o755)
+	file, err := archive.CreateHeader(header)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.Write(content); err != nil {
+		return nil, err
+	}
+	err = archive.Close()
+	return out.Bytes(), err
 }

@@ -1,6 +1,45 @@
 package infra
 
-import "holdfast/internal/store"
+import (
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+
+	"holdfast/internal/store"
+)
+
+// newTable makes the table, which outlives the stack. Its construct id, name and keys must never change:
+// CloudFormation would replace it.
+func (a *auditor) newTable() awsdynamodb.ITable {
+	if a.s.ExistingTable {
+		return awsdynamodb.Table_FromTableName(a.stack, new("Table"), &a.s.Name)
+	}
+	text := func(name string) *awsdynamodb.Attribute {
+		return &awsdynamodb.Attribute{Name: &name, Type: awsdynamodb.AttributeType_STRING}
+	}
+	props := &awsdynamodb.TableProps{
+		TableName:           &a.s.Name,
+		PartitionKey:        text("pk"),
+		SortKey:             text("sk"),
+		BillingMode:         awsdynamodb.BillingMode_PAY_PER_REQUEST,
+		TimeToLiveAttribute: new(store.ExpiryAttribute),
+		RemovalPolicy:       awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE,
+		PointInTimeRecoverySpecification: &awsdynamodb.PointInTimeRecoverySpecification{
+			PointInTimeRecoveryEnabled: new(true),
+		},
+	}
+	if a.s.ProtectTable {
+		props.DeletionProtection = new(true)
+	}
+	if a.key != nil {
+		props.Encryption = awsdynamodb.TableEncryption_CUSTOMER_MANAGED
+		props.EncryptionKey = a.key
+	}
+	table := awsdynamodb.NewTable(a.stack, new("Table"), props)
+	table.AddGlobalSecondaryIndex(&awsdynamodb.GlobalSecondaryIndexProps{
+		IndexName: new(store.StatusIndex), PartitionKey: text(store.StatusAttribute), SortKey: text(store.SeenAttribute),
+	})
+	return table
+}
 
 // onItems allows some actions on the table's items under some prefixes, and on no others.
 func (a *auditor) onItems(actions []string, prefixes ...store.Prefix) statement {
@@ -14,6 +53,10 @@ func (a *auditor) onItems(actions []string, prefixes ...store.Prefix) statement 
 
 func (a *auditor) reads(prefixes ...store.Prefix) statement {
 	return a.onItems([]string{"dynamodb:GetItem", "dynamodb:Query"}, prefixes...)
+}
+
+func (a *auditor) gets(prefixes ...store.Prefix) statement {
+	return a.onItems([]string{"dynamodb:GetItem"}, prefixes...)
 }
 
 func (a *auditor) puts(prefixes ...store.Prefix) statement {

@@ -16,7 +16,8 @@ import (
 )
 
 func main() {
-	prebuilt := flag.String("binaries", "", "take the functions from this folder, for a local run, and do not build them for Lambda")
+	prebuilt := flag.String("binaries", "",
+		"take the functions from this folder, for a local run, and do not build them for Lambda")
 	flag.Parse()
 	if err := run(*prebuilt); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -31,12 +32,17 @@ func run(binaries string) error {
 	}
 	if binaries == "" {
 		binaries = filepath.Join("bin", "linux-arm64")
-		if err := bootstraps.Build(context.Background(), ".", binaries, "linux", "arm64", bootstraps.Functions); err != nil {
+		err := bootstraps.Build(context.Background(), ".", binaries, "linux", "arm64", bootstraps.Functions)
+		if err != nil {
 			return err
 		}
 	}
 	defer jsii.Close()
 	return infra.Synthesize(infra.Options{
-		Settings: s, Account: os.Getenv("CDK_DEFAULT_ACCOUNT"), Region: os.Getenv("CDK_DEFAULT_REGION"), Binaries: binaries, Out: os.Getenv("CDK_OUTDIR"),
+		Settings: s,
+		Account:  os.Getenv("CDK_DEFAULT_ACCOUNT"),
+		Region:   os.Getenv("CDK_DEFAULT_REGION"),
+		Binaries: binaries,
+		Out:      os.Getenv("CDK_OUTDIR"),
 	})
 }

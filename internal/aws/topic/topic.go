@@ -1,10 +1,14 @@
 // Package topic publishes alerts to SNS.
+//
+// There are two topics: one carries JSON for programs, and the other text for email. One topic could carry both, with
+// MessageStructure set to json, but SNS then delivers no attributes, and subscribers filter on those.
 package topic
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,53 +16,87 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
-// Topic is the alert topic.
+// SNS takes a subject of under 100 characters, and a message of 256 KiB with its attributes.
+const (
+	maxSubject = 99
+	maxText    = 250 << 10
+)
+
+// Topic is the alert topic, with the text topic beside it.
 type Topic struct {
 	client *sns.Client
 	arn    string
 }
 
-// New returns the topic with an ARN.
+// New returns the alert topic with an ARN. The text topic's ARN follows from it.
 func New(cfg aws.Config, arn string) *Topic { return &Topic{sns.NewFromConfig(cfg), arn} }
 
-// Publish sends the finding's JSON to programs and its text to email.
+// Publish sends an alert to both topics. The JSON goes first, so that a fault in the text topic never holds up a page.
+// The caller's retry then repeats the JSON, which subscribers already expect.
 func (t *Topic) Publish(ctx context.Context, alert *finding.Finding) error {
-	in := Input(alert)
-	in.TopicArn = &t.arn
-	_, err := t.client.Publish(ctx, in)
-	return err
+	if err := t.send(ctx, t.arn, Input(alert)); err != nil {
+		return err
+	}
+	if alert.Canary { // a program can tell a canary by its JSON, but email would only alarm somebody
+		return nil
+	}
+	return t.send(ctx, t.arn+settings.TextSuffix, textInput(alert))
 }
 
-// Input is the message for an alert.
+func (t *Topic) send(ctx context.Context, arn string, in *sns.PublishInput) error {
+	in.TopicArn = &arn
+	if _, err := t.client.Publish(ctx, in); err != nil {
+		return fmt.Errorf("publish to %s: %w", arn, err)
+	}
+	return nil
+}
+
+// Input is an alert's message for programs.
 func Input(alert *finding.Finding) *sns.PublishInput {
-	attributes := map[string]types.MessageAttributeValue{}
-	for name, value := range map[string]string{
-		"account": alert.Account, "kind": string(alert.Kind), "severity": string(alert.Severity), "status": string(alert.Status), "id": alert.ID,
-	} {
-		attributes[name] = types.MessageAttributeValue{DataType: new("String"), StringValue: &value}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(alert) // a finding holds nothing that can fail
+	return message(alert, strings.TrimSpace(out.String()))
+}
+
+// textInput is an alert's message for people.
+func textInput(alert *finding.Finding) *sns.PublishInput {
+	return message(alert, finding.Clip(alert.Text(), maxText))
+}
+
+func message(alert *finding.Finding, body string) *sns.PublishInput {
+	return &sns.PublishInput{Subject: new(subject(alert)), Message: &body, MessageAttributes: attributes(alert)}
+}
+
+// attributes are what a subscription's filter policy can test.
+func attributes(alert *finding.Finding) map[string]types.MessageAttributeValue {
+	text := func(value string) types.MessageAttributeValue {
+		return types.MessageAttributeValue{DataType: new("String"), StringValue: &value}
 	}
-	subject := "Holdfast: " + alert.Title()
+	return map[string]types.MessageAttributeValue{
+		"account":  text(alert.Account),
+		"kind":     text(string(alert.Kind)),
+		"severity": text(string(alert.Severity)),
+		"status":   text(string(alert.Status)),
+		"id":       text(alert.ID),
+	}
+}
+
+// subject is one short line of printable ASCII, since SNS refuses a message with any other subject.
+func subject(alert *finding.Finding) string {
+	line := "Holdfast: " + alert.Title()
 	if len(alert.Losses) > 0 {
-		subject += ": " + string(alert.Losses[0].Holder)
+		line += ": " + string(alert.Losses[0].Holder)
 	}
-	subject = strings.Map(func(r rune) rune {
+	toASCII := func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return '?'
 		}
 		return r
-	}, subject)
-	message := map[string]string{"default": encode(alert), "email": finding.Clip(alert.Text(), 56<<10)}
-	return &sns.PublishInput{
-		Subject: new(finding.Clip(subject, 99)), Message: new(encode(message)), MessageStructure: new("json"), MessageAttributes: attributes,
 	}
-}
-
-func encode[T any](value T) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // a finding and its text cannot fail
-	return strings.TrimSpace(out.String())
+	return finding.Clip(strings.Map(toASCII, line), maxSubject)
 }
