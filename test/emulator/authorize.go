@@ -1,15 +1,15 @@
 package emulator
 
 import (
-	"encoding/json"
-	"net/http"
-	"net/url"
-	"path"
+	"context"
+	"fmt"
 	"slices"
-	"strings"
 
-	"holdfast/internal/core/fact"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
 	"holdfast/internal/core/policy"
+	"holdfast/test/emulator/moto"
 )
 
 // Need is one permission that a request needs, with the condition keys that it carries.
@@ -23,8 +23,7 @@ type Need struct {
 func Allows(statements []policy.Statement, need Need) bool {
 	allowed := false
 	for _, s := range statements {
-		fits := func(pattern string) bool { return policy.Match(pattern, need.Resource) }
-		if !s.Covers(need.Action) || len(s.Resource) > 0 && !slices.ContainsFunc(s.Resource, fits) || !holds(s.Condition, need.Context) {
+		if !applies(s, need) {
 			continue
 		}
 		if s.Effect == "Deny" {
@@ -35,14 +34,14 @@ func Allows(statements []policy.Statement, need Need) bool {
 	return allowed
 }
 
-func holds(condition policy.Condition, context map[string][]string) bool {
-	for operator, keys := range condition {
-		for key, patterns := range keys {
-			fits := func(value string) bool {
-				return slices.ContainsFunc(patterns, func(p string) bool { return p == value || operator != "StringEquals" && policy.Match(p, value) })
-			}
-			known := slices.Contains([]string{"StringEquals", "ArnEquals", "ArnLike", "ForAllValues:StringLike"}, operator)
-			if !known || len(context[key]) == 0 || slices.ContainsFunc(context[key], func(value string) bool { return !fits(value) }) {
+func applies(s policy.Statement, need Need) bool {
+	coversResource := len(s.Resource) == 0 || matchesAny(s.Resource, need.Resource) // a trust policy names none
+	if !s.Covers(need.Action) || !coversResource {
+		return false
+	}
+	for operator, keys := range s.Condition {
+		for key, wanted := range keys {
+			if !holds(operator, wanted, need.Context[key]) {
 				return false
 			}
 		}
@@ -50,79 +49,111 @@ func holds(condition policy.Condition, context map[string][]string) bool {
 	return true
 }
 
-// Call is one request that went through the proxy.
-type Call struct {
-	Caller          string // a role's ARN, and empty for anyone but a function
-	Service, Action string
-	Region          string
-	Body            []byte
-	Needs           []Need
-
-	key  string
-	form url.Values
+func matchesAny(patterns []string, value string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return policy.Match(pattern, value) })
 }
 
-func parseCall(r *http.Request, body []byte) *Call {
-	_, credential, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
-	scope := append(strings.Split(credential, "/"), "", "", "", "")
-	c := &Call{key: scope[0], Region: scope[2], Service: scope[3], Body: body}
-	if _, action, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
-		c.Action = action[strings.LastIndexByte(action, '.')+1:]
-	} else {
-		c.form, _ = url.ParseQuery(string(body))
-		c.Action = c.form.Get("Action")
-	}
-	return c
-}
-
-// input holds the fields of JSON requests that name a resource.
-type input struct {
-	TableName, IndexName, QueueURL, Name, SecretID string
-	Key, Item, ExpressionAttributeValues           map[string]struct{ S string }
-	TransactItems                                  []map[string]input
-	Entries                                        []struct{ EventBusName, Source, DetailType, Detail string }
-}
-
-// needs works out what IAM would check. A call that it does not know needs "*", which no role here has by accident.
-func (c *Call) needs(account string) []Need {
-	var in input
-	_ = json.Unmarshal(c.Body, &in) // a form is not JSON
-	arn := func(resource string) string {
-		return fact.ARN{Partition: "aws", Service: c.Service, Region: c.Region, Account: account, Resource: resource}.String()
-	}
-	need := Need{Action: c.Service + ":" + c.Action, Resource: "*", Context: map[string][]string{}}
-	item := func(action string, in input) Need {
-		key := in.Key["pk"].S + in.Item["pk"].S + in.ExpressionAttributeValues[":pk"].S
-		return Need{"dynamodb:" + action, arn(strings.TrimSuffix("table/"+in.TableName+"/index/"+in.IndexName, "/index/")), map[string][]string{"dynamodb:LeadingKeys": {key}}}
-	}
-	switch {
-	case c.Action == "TransactWriteItems":
-		var all []Need
-		for _, actions := range in.TransactItems {
-			for action, in := range actions {
-				all = append(all, item(action+"Item", in))
-			}
+// holds reports whether every value of a condition key passes. A key with no value fails, whatever the operator.
+func holds(operator string, wanted, values []string) bool {
+	fails := func(value string) bool {
+		switch operator {
+		case "StringEquals":
+			return !slices.Contains(wanted, value)
+		case "StringNotEquals":
+			return slices.Contains(wanted, value)
+		case "ArnEquals", "ArnLike", "ForAllValues:StringLike":
+			return !matchesAny(wanted, value)
+		default:
+			return true
 		}
-		return all
-	case c.Service == "dynamodb":
-		return []Need{item(c.Action, in)}
-	case c.Service == "sqs" && in.QueueURL != "":
-		need.Resource = arn(path.Base(in.QueueURL))
-	case c.Service == "ssm":
-		need.Resource = arn("parameter" + in.Name)
-	case c.Service == "secretsmanager":
-		need.Resource = arn("secret:" + in.SecretID + "-AbCdEf")
-	case c.Action == "PutEvents":
-		need.Resource = in.Entries[0].EventBusName
-	case c.form.Has("TopicArn"):
-		need.Resource = c.form.Get("TopicArn")
-	case c.form.Has("RoleArn"):
-		role, _ := fact.ParseARN(c.form.Get("RoleArn"))
-		need.Resource, need.Context["aws:ResourceAccount"] = role.String(), []string{role.Account}
-	case c.form.Has("RoleName"):
-		need.Resource, need.Context["iam:PolicyARN"] = "arn:aws:iam::"+account+":role/"+c.form.Get("RoleName"), c.form["PolicyArn"]
-	case c.form.Has("PolicyArn"):
-		need.Resource = c.form.Get("PolicyArn")
 	}
-	return []Need{need}
+	return len(values) > 0 && !slices.ContainsFunc(values, fails)
+}
+
+// whyDenied works out a call's needs, and returns why IAM would deny it to its caller, or nothing.
+func (c *Cloud) whyDenied(ctx context.Context, call *Call) string {
+	if call.Action == "GetCallerIdentity" { // it needs no permission
+		return ""
+	}
+	call.Needs = call.needs()
+	switch call.Action {
+	case "AttachRolePolicy":
+		c.addRoleTags(ctx, call, call.Needs[0])
+	case "AssumeRole":
+		need := call.Needs[0]
+		need.Context["aws:ResourceOrgID"] = []string{c.Settings.Organization.ID}
+		if !c.trusts(need.Resource, call.Caller) {
+			return fmt.Sprintf("%s is not trusted by %s", call.Caller, need.Resource)
+		}
+	}
+	for _, need := range slices.Concat(call.Needs, c.keyNeeds(call)) {
+		if !Allows(c.roles[call.Caller].Statements(), need) {
+			return denial(call.Caller, need)
+		}
+	}
+	return ""
+}
+
+func denial(caller string, need Need) string {
+	return fmt.Sprintf("%s may not %s on %s %v", caller, need.Action, need.Resource, need.Context)
+}
+
+// addRoleTags puts the tags of the role that a call acts on in a need's context.
+func (c *Cloud) addRoleTags(ctx context.Context, call *Call, need Need) {
+	client := iam.NewFromConfig(c.moto.ConfigFor(call.account, call.Region))
+	out, err := client.ListRoleTags(ctx, &iam.ListRoleTagsInput{RoleName: new(call.form.Get("RoleName"))})
+	if err != nil {
+		return // a role that is not there has no tags
+	}
+	for _, tag := range out.Tags {
+		need.Context["aws:ResourceTag/"+aws.ToString(tag.Key)] = []string{aws.ToString(tag.Value)}
+	}
+}
+
+// trusts reports whether a role exists in some stack, and lets a caller assume it.
+func (c *Cloud) trusts(roleARN, caller string) bool {
+	role := c.roles[roleARN]
+	if role == nil {
+		return false
+	}
+	assume := Need{Action: "sts:AssumeRole", Context: map[string][]string{"aws:PrincipalArn": {caller}}}
+	return Allows(policy.Read(string(role.AssumeRolePolicyDocument)).Statements, assume)
+}
+
+// keyNeeds lists what a call needs of the customer key. Each service uses the key with its caller's own rights.
+// The relay's queue is the one in the home region that is not under the key.
+func (c *Cloud) keyNeeds(call *Call) []Need {
+	atHome := call.account == moto.Account && call.Region == c.Region
+	touchesData := call.Service == "dynamodb" || call.Action == "Publish" || call.Action == "SendMessage"
+	_, relay, _ := c.function(placement{name: "relay", account: moto.Account})
+	byRelay := relay != nil && relay.Role == call.Caller
+	if c.Settings.KMSKey == "" || !atHome || !touchesData || byRelay {
+		return nil
+	}
+	return KeyNeeds(c.Settings.KMSKey, call.Service, call.Region)
+}
+
+// KeyNeeds lists what writing through a service needs of a customer key. The service's name in the condition ends in
+// amazonaws.com in every partition.
+func KeyNeeds(key, service, region string) []Need {
+	via := map[string][]string{"kms:ViaService": {service + "." + region + ".amazonaws.com"}}
+	return []Need{
+		{Action: "kms:GenerateDataKey", Resource: key, Context: via},
+		{Action: "kms:Decrypt", Resource: key, Context: via},
+	}
+}
+
+// whyNoLogs returns why a function could not write to its encrypted log group, or nothing. On AWS it would run, and
+// lose its log and its metrics without a word.
+func (c *Cloud) whyNoLogs(stack *Stack, f *Resource) string {
+	group := stack.Named("Logs::LogGroup", f.LoggingConfig.LogGroup)
+	if group == nil || group.KMSKeyID == "" {
+		return ""
+	}
+	for _, need := range KeyNeeds(group.KMSKeyID, "logs", stack.Region) {
+		if !Allows(c.roles[f.Role].Statements(), need) {
+			return denial(f.Role, need)
+		}
+	}
+	return ""
 }

@@ -2,26 +2,18 @@ package emulator
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"net/http/httptest"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/smithy-go/middleware"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/settings"
 	"holdfast/internal/input/cloudtrail"
-	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 	"holdfast/test/emulator/moto"
@@ -32,35 +24,39 @@ type Cloud struct {
 	*Assembly
 	// Now is the virtual time.
 	Now time.Time
-	// Stacks holds the main stack first. Store is its table.
+	// Stacks holds the audit stack first. Store is its table.
 	Stacks []*Stack
 	Store  *store.Store
 	// URL is the proxy, for programs that should see this cloud.
 	URL string
-	// Alerts holds what a subscriber to the topic has received.
+	// Alerts holds what a subscriber to the alert topic has received.
 	Alerts []Alert
 	// Errors holds the invocations that failed whole.
 	Errors []error
-	// RoleStacks says which CloudFormation stack each role is in. Env adds to the functions' environment.
-	RoleStacks map[string]string
-	Env        []string
+	// Env adds to the functions' environment.
+	Env []string
 	// Log takes the functions' output, from several goroutines.
 	Log io.Writer
+
+	// The proxy answers from these, where moto has no answer.
+	RoleStacks     map[string]string          // the CloudFormation stack that each role is in
+	StackInstances map[string][]StackInstance // by the StackSet's name
+	Concurrency    int                        // Lambda's quota
 
 	ctx       context.Context
 	moto      *moto.Server
 	proxy     *httptest.Server
-	roles     map[string]*Resource
-	processes map[string]*Process
-	matchers  map[string]bool
-	parked    []parked
+	instances map[placement]instance
+	matchers  map[string]bool // the buses that match has made, by account and name
+	hidden    []hiddenMessage
 
-	mu         sync.Mutex // guards what the proxy touches
-	callers    map[string]string
+	mu         sync.Mutex           // guards the rest, which the proxy touches
+	roles      map[string]*Resource // by ARN
+	callers    map[string]string    // the role's ARN for each access key that is held to one
 	calls      []*Call
 	violations []string
 	relayed    []cloudtrail.Envelope
-	sent       []string // the queues that may have something new
+	news       news
 	inject     func(*Call) *Fault
 }
 
@@ -72,28 +68,53 @@ type Alert struct {
 	Received   time.Time
 }
 
+// defaultConcurrency is Lambda's quota in an account that is not new.
+const defaultConcurrency = 1000
+
 // Start empties a moto and creates in it what the assembly's templates describe.
 func Start(ctx context.Context, server *moto.Server, a *Assembly, now time.Time) (*Cloud, error) {
+	if err := server.Reset(ctx); err != nil {
+		return nil, err
+	}
+	return start(ctx, server, a, now, (*Cloud).provision)
+}
+
+// Attach runs an assembly's functions on the resources that `cdk deploy` has already made in a moto.
+func Attach(ctx context.Context, server *moto.Server, a *Assembly, now time.Time) (*Cloud, error) {
+	return start(ctx, server, a, now, func(*Cloud) error { return nil })
+}
+
+func start(
+	ctx context.Context, server *moto.Server, a *Assembly, now time.Time, provision func(*Cloud) error,
+) (*Cloud, error) {
+	stacks, err := a.deployments()
+	if err != nil {
+		return nil, err
+	}
 	c := &Cloud{
-		Assembly: a, Now: now, Log: io.Discard, RoleStacks: map[string]string{}, ctx: ctx, moto: server,
-		roles: map[string]*Resource{}, processes: map[string]*Process{}, matchers: map[string]bool{}, callers: map[string]string{},
+		Assembly: a, Now: now, Stacks: stacks, Log: io.Discard,
+		RoleStacks:     map[string]string{},
+		StackInstances: map[string][]StackInstance{},
+		Concurrency:    defaultConcurrency,
+		ctx:            ctx,
+		moto:           server,
+		instances:      map[placement]instance{},
+		matchers:       map[string]bool{},
+		roles:          map[string]*Resource{},
+		callers:        map[string]string{},
+	}
+	for _, stack := range stacks {
+		for _, role := range stack.Of("IAM::Role") {
+			c.roles[role.ARN] = role
+		}
 	}
 	c.proxy = httptest.NewServer(c)
 	c.URL = c.proxy.URL
 	c.Store = store.New(dynamo.New(c.Config(moto.Account, a.Region), a.Settings.Name), a.Settings)
-	reset, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/moto-api/reset", nil)
-	response, err := http.DefaultTransport.RoundTrip(reset)
+
+	err = provision(c)
 	if err == nil {
-		_ = response.Body.Close()
-		c.Stacks, err = a.deployments()
-	}
-	for _, stack := range c.Stacks {
-		if err == nil {
-			err = c.provision(stack)
-		}
-	}
-	if err == nil {
-		err = c.subscribe()
+		err = c.listenForAlerts()
 	}
 	if err != nil {
 		c.Stop()
@@ -104,125 +125,51 @@ func Start(ctx context.Context, server *moto.Server, a *Assembly, now time.Time)
 
 // Stop ends the functions and the proxy.
 func (c *Cloud) Stop() {
-	for _, p := range c.processes {
+	for _, p := range c.instances {
 		p.Stop()
 	}
 	c.proxy.Close()
 }
 
-const accountKeyPrefix = "account-"
+func (c *Cloud) auditStack() *Stack { return c.Stacks[0] }
+
+const administratorKeyPrefix = "account-"
 
 // Key is an access key that the proxy takes for an administrator of an account.
-func Key(account string) string { return accountKeyPrefix + account }
+func Key(account string) string { return administratorKeyPrefix + account }
 
-// KeyFor is an access key that the proxy holds to some policies of the main stack, as it does a function.
+// KeyFor is an access key that the proxy holds to some policies of the audit stack, as it does a function.
 func (c *Cloud) KeyFor(policies ...string) string {
 	role := &Resource{}
-	for _, p := range c.Stacks[0].Of("IAM::ManagedPolicy") {
-		for _, name := range policies {
-			if p.Name == c.Settings.Named(name) {
-				role.Policies = append(role.Policies, struct{ PolicyDocument json.RawMessage }{p.PolicyDocument})
-			}
+	for _, p := range c.auditStack().Of("IAM::ManagedPolicy") {
+		isThisOne := func(name string) bool { return c.Settings.Named(name) == p.Name }
+		if slices.ContainsFunc(policies, isThisOne) {
+			role.Policies = append(role.Policies, InlinePolicy{p.PolicyDocument})
 		}
 	}
 	key := "person-" + strings.Join(policies, "-")
+	arn := "arn:aws:iam::" + moto.Account + ":role/" + key
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.callers[key] = "arn:aws:iam::" + moto.Account + ":role/" + key
-	c.roles[c.callers[key]] = role
+	c.callers[key] = arn
+	c.roles[arn] = role
 	return key
 }
 
 // Config is for clients that act as an account's administrator.
 func (c *Cloud) Config(account, region string) aws.Config {
 	cfg := moto.Config(c.URL)
-	cfg.Region, cfg.Credentials = region, credentials.NewStaticCredentialsProvider(Key(account), "testing", "")
+	cfg.Region = region
+	cfg.Credentials = credentials.NewStaticCredentialsProvider(Key(account), "testing", "")
 	return cfg
 }
 
-// direct is Config for the proxy's own calls, which cannot wait on the proxy.
-func (c *Cloud) direct(account, region string) aws.Config {
-	cfg := moto.Config(c.moto.URL)
-	cfg.Region, cfg.APIOptions = region, []func(*middleware.Stack) error{smithyhttp.SetHeaderValue(accountHeader, account)}
-	return cfg
-}
-
-// function finds a function by its short name in an account.
-func (c *Cloud) function(name, account string) *Resource {
-	for _, stack := range c.Stacks {
-		for _, f := range stack.Of("Lambda::Function") {
-			if f.Name == c.Settings.Named(name) && stack.Account == account {
-				return f
-			}
-		}
-	}
-	return nil
-}
-
-// NewProcess starts one more instance of a function, as its template describes it. The caller stops it.
-func (c *Cloud) NewProcess(name, account, region string) (*Process, time.Duration, error) {
-	f := c.function(name, account)
-	if f == nil {
-		return nil, 0, fmt.Errorf("no stack in %s has the function %s", account, name)
-	}
-	key, dir := "function-"+name+"-"+account, filepath.Join(c.Dir, "functions", name)
-	c.mu.Lock()
-	c.callers[key] = f.Role
-	c.mu.Unlock()
-	environment := append(moto.Env(c.URL), "AWS_ACCESS_KEY_ID="+key, "AWS_REGION="+region, "LAMBDA_TASK_ROOT="+dir, env.Replay+"=1",
-		env.SlackAPI+"=http://127.0.0.1:9")
-	for name, value := range f.Environment.Variables {
-		environment = append(environment, name+"="+value)
-	}
-	p, err := StartProcess(c.ctx, filepath.Join(dir, "bootstrap"), append(environment, c.Env...), c.Log)
-	return p, time.Duration(f.Timeout) * time.Second, err
-}
-
-func (c *Cloud) invoke(name, account, region string, payload []byte) ([]byte, error) {
-	id := strings.Join([]string{name, account, region}, " ")
-	if c.processes[id] == nil {
-		p, _, err := c.NewProcess(name, account, region)
-		if err != nil {
-			return nil, err
-		}
-		c.processes[id] = p
-	}
-	f := c.function(name, account)
-	answer, err := c.processes[id].Invoke(Invocation{payload, c.Now, time.Duration(f.Timeout) * time.Second})
-	if errors.Is(err, ErrExited) {
-		c.processes[id].Stop()
-		delete(c.processes, id)
-	}
-	if err != nil {
-		c.Errors = append(c.Errors, fmt.Errorf("%s: %w", name, err))
-	}
-	return answer, err
-}
-
-// Invoke calls one of the audit account's functions.
-func (c *Cloud) Invoke(name string, payload []byte) ([]byte, error) {
-	return c.invoke(name, moto.Account, c.Region, payload)
-}
-
-// Kill ends the running instance of one of the audit account's functions. It is for a Fault's Then.
-func (c *Cloud) Kill(name string) {
-	if p := c.processes[strings.Join([]string{name, moto.Account, c.Region}, " ")]; p != nil {
-		p.Kill()
-	}
-}
-
-// Queue is the URL of one of the main stack's queues, such as settings.DeadLetters.
+// Queue is the URL of one of the audit stack's queues, such as settings.DeadLetters.
 func (c *Cloud) Queue(name string) string { return QueueURL(moto.Account, c.Settings.Named(name)) }
 
-// Snapshot does what the hourly schedule does, and runs the snapshots to their end.
-func (c *Cloud) Snapshot() error {
-	_, err := c.Invoke("snapshot", []byte(`{"source":"aws.events","detail-type":"Scheduled Event"}`))
-	return errors.Join(err, c.Drain())
-}
-
-// Standing returns the last alert of each finding that has not been withdrawn.
+// Standing returns the latest alert of each finding that has not been withdrawn.
 func (c *Cloud) Standing() []finding.Finding {
-	latest := map[string]int{}
+	latest := map[string]int{} // an index in Alerts, by finding
 	for i, a := range c.Alerts {
 		if at, seen := latest[a.ID]; !seen || a.Revision >= c.Alerts[at].Revision {
 			latest[a.ID] = i
@@ -235,17 +182,4 @@ func (c *Cloud) Standing() []finding.Finding {
 		}
 	}
 	return standing
-}
-
-func (c *Cloud) topic() string {
-	return "arn:aws:sns:" + c.Region + ":" + moto.Account + ":" + c.Settings.Named(settings.AlertTopic)
-}
-
-// Running gives the process id of each function that has been invoked.
-func (c *Cloud) Running() map[string]int {
-	pids := map[string]int{}
-	for id, p := range c.processes {
-		pids[strings.Fields(id)[0]] = p.cmd.Process.Pid
-	}
-	return pids
 }

@@ -42,15 +42,20 @@ func StartProcess(ctx context.Context, program string, environment []string, log
 	p := &Process{next: make(chan Invocation), results: make(chan result, 1), exited: make(chan struct{})}
 	p.api = httptest.NewServer(p)
 	p.cmd = exec.CommandContext(ctx, program)
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(slices.Clone(environment), "AWS_LAMBDA_RUNTIME_API="+p.api.Listener.Addr().String()), log, log
+	p.cmd.Env = append(slices.Clone(environment), "AWS_LAMBDA_RUNTIME_API="+p.api.Listener.Addr().String())
+	p.cmd.Stdout, p.cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
 		p.api.Close()
 		return nil, err
 	}
-	go func() { _ = p.cmd.Wait(); close(p.exited) }()
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
 	return p, nil
 }
 
+// ServeHTTP is the Runtime API: a POST gives a result, and a GET waits for the next event.
 func (p *Process) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodPost {
 		body, _ := io.ReadAll(r.Body)
@@ -61,9 +66,10 @@ func (p *Process) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	select {
 	case <-p.exited:
 	case in := <-p.next:
+		clientContext := fmt.Sprintf(`{"custom":{%q:%q}}`, env.Clock, in.Now.Format(time.RFC3339Nano))
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", "local")
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(in.Timeout).UnixMilli(), 10))
-		w.Header().Set("Lambda-Runtime-Client-Context", fmt.Sprintf(`{"custom":{%q:%q}}`, env.Clock, in.Now.Format(time.RFC3339Nano)))
+		w.Header().Set("Lambda-Runtime-Client-Context", clientContext)
 		_, _ = w.Write(in.Payload)
 	}
 }

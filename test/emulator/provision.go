@@ -2,11 +2,11 @@ package emulator
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	eventtypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
@@ -16,75 +16,155 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
 	"holdfast/test/emulator/moto"
 )
 
-// provision creates the resources that hold state. Functions, mappings and policies are the emulator's own to act out.
-func (c *Cloud) provision(stack *Stack) error {
-	cfg := c.Config(stack.Account, stack.Region)
-	// A queue's dead-letter queue must exist first, and a subscription's queue and topic.
-	order := func(r *Resource) int { return min(1, len(r.RedrivePolicy)) + 2*min(1, len(r.Protocol)) }
-	for _, r := range slices.SortedStableFunc(slices.Values(stack.Resources), func(a, b *Resource) int { return order(a) - order(b) }) {
-		var err error
-		switch r.Type {
-		case "AWS::DynamoDB::Table":
-			var in dynamodb.CreateTableInput // CloudFormation's names are the API's
-			if err = json.Unmarshal(r.Raw, &in); err == nil {
-				in.SSESpecification = nil
-				_, err = dynamodb.NewFromConfig(cfg).CreateTable(c.ctx, &in)
-			}
-		case "AWS::SQS::Queue":
-			// The emulator counts visibility on its own clock, so moto must never do it first.
-			attributes := map[string]string{"VisibilityTimeout": strconv.Itoa(12 * 3600)}
-			if r.FifoQueue {
-				attributes["FifoQueue"] = "true"
-			}
-			if r.RedrivePolicy != nil {
-				attributes["RedrivePolicy"] = string(r.RedrivePolicy)
-			}
-			_, err = sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: &r.Name, Attributes: attributes})
-		case "AWS::SNS::Topic":
-			_, err = sns.NewFromConfig(cfg).CreateTopic(c.ctx, &sns.CreateTopicInput{Name: &r.Name})
-		case "AWS::SNS::Subscription":
-			in := &sns.SubscribeInput{TopicArn: &r.TopicARN, Protocol: &r.Protocol, Endpoint: &r.Endpoint}
-			var options struct{ RawMessageDelivery bool }
-			if _ = json.Unmarshal(r.Raw, &options); options.RawMessageDelivery {
-				in.Attributes = map[string]string{"RawMessageDelivery": "true"}
-			}
-			_, err = sns.NewFromConfig(cfg).Subscribe(c.ctx, in)
-		case "AWS::SSM::Parameter":
-			_, err = ssm.NewFromConfig(cfg).PutParameter(c.ctx, &ssm.PutParameterInput{Name: &r.Name, Value: &r.Value, Type: "String"})
-		case "AWS::Events::Rule":
-			if r.EventBusName == "" && r.EventPattern != nil { // for doctor to find
-				_, err = eventbridge.NewFromConfig(cfg).PutRule(c.ctx, &eventbridge.PutRuleInput{
-					Name: &r.Name, EventPattern: new(string(r.EventPattern)), State: eventtypes.RuleState(r.State),
-				})
-			}
-		case "AWS::IAM::Role":
-			if c.roles[r.ARN] = r; r.Name == c.Settings.ReadRole() { // for a snapshot to see its version
-				in := &iam.CreateRoleInput{RoleName: &r.Name, AssumeRolePolicyDocument: new(string(r.AssumeRolePolicyDocument))}
-				for _, tag := range r.Tags {
-					in.Tags = append(in.Tags, iamtypes.Tag{Key: &tag.Key, Value: &tag.Value})
+// provision creates the stacks' resources that hold state, which is far quicker than CloudFormation on moto.
+// Functions, mappings and policies are the emulator's own to act out.
+func (c *Cloud) provision() error {
+	// Each type comes after those that it refers to.
+	creators := []struct {
+		kind   string
+		create func(aws.Config, *Resource) error
+	}{
+		{"DynamoDB::Table", c.createTable},
+		{"SQS::Queue", c.createQueue},
+		{"SNS::Topic", c.createTopic},
+		{"SNS::Subscription", c.createSubscription},
+		{"SSM::Parameter", c.createParameter},
+		{"Events::Rule", c.createRule},
+		{"IAM::Role", c.createRole},
+	}
+	for _, stack := range c.Stacks {
+		cfg := c.Config(stack.Account, stack.Region)
+		for _, creator := range creators {
+			for _, r := range deadLetterQueuesFirst(stack.Of(creator.kind)) {
+				if err := creator.create(cfg, r); err != nil {
+					return fmt.Errorf("create %s: %w", r.ID, err)
 				}
-				_, err = iam.NewFromConfig(cfg).CreateRole(c.ctx, in)
 			}
-		}
-		if err != nil {
-			return fmt.Errorf("create %s: %w", r.ID, err)
 		}
 	}
 	return nil
 }
 
-const subscriber = "subscriber"
+// deadLetterQueuesFirst puts whatever names a dead-letter queue after whatever does not, and so might be one.
+func deadLetterQueuesFirst(resources []*Resource) []*Resource {
+	var first, later []*Resource
+	for _, r := range resources {
+		if r.RedrivePolicy == nil {
+			first = append(first, r)
+		} else {
+			later = append(later, r)
+		}
+	}
+	return slices.Concat(first, later)
+}
 
-// subscribe listens to the alert topic as a user's program would.
-func (c *Cloud) subscribe() error {
-	cfg := c.Config(moto.Account, c.Region)
-	_, queueErr := sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: new(subscriber)})
-	_, err := sns.NewFromConfig(cfg).Subscribe(c.ctx, &sns.SubscribeInput{
-		TopicArn: new(c.topic()), Protocol: new("sqs"), Endpoint: new("arn:aws:sqs:" + c.Region + ":" + moto.Account + ":" + subscriber),
-		Attributes: map[string]string{"RawMessageDelivery": "true"},
+func (c *Cloud) createTable(cfg aws.Config, r *Resource) error {
+	var in dynamodb.CreateTableInput // CloudFormation's names are the API's
+	if err := json.Unmarshal(r.Raw, &in); err != nil {
+		return err
+	}
+	in.SSESpecification = nil // the key is not in moto
+	_, err := dynamodb.NewFromConfig(cfg).CreateTable(c.ctx, &in)
+	return err
+}
+
+// longestVisibility is SQS's limit, in seconds. The emulator counts visibility on its own clock, so moto must never
+// show a message again first.
+const longestVisibility = 12 * 3600
+
+func (c *Cloud) createQueue(cfg aws.Config, r *Resource) error {
+	attributes := map[string]string{"VisibilityTimeout": strconv.Itoa(longestVisibility)}
+	if r.FifoQueue {
+		attributes["FifoQueue"] = "true"
+	}
+	if r.RedrivePolicy != nil {
+		attributes["RedrivePolicy"] = string(r.RedrivePolicy)
+	}
+	_, err := sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: &r.Name, Attributes: attributes})
+	return err
+}
+
+func (c *Cloud) createTopic(cfg aws.Config, r *Resource) error {
+	_, err := sns.NewFromConfig(cfg).CreateTopic(c.ctx, &sns.CreateTopicInput{Name: &r.Name})
+	return err
+}
+
+func (c *Cloud) createSubscription(cfg aws.Config, r *Resource) error {
+	in := &sns.SubscribeInput{TopicArn: &r.TopicARN, Protocol: &r.Protocol, Endpoint: &r.Endpoint}
+	if r.RawMessageDelivery {
+		in.Attributes = map[string]string{"RawMessageDelivery": "true"}
+	}
+	_, err := sns.NewFromConfig(cfg).Subscribe(c.ctx, in)
+	return err
+}
+
+func (c *Cloud) createParameter(cfg aws.Config, r *Resource) error {
+	in := &ssm.PutParameterInput{Name: &r.Name, Value: &r.Value, Type: "String"}
+	_, err := ssm.NewFromConfig(cfg).PutParameter(c.ctx, in)
+	return err
+}
+
+// createRule makes only the default bus's rules, for doctor to find. Put does the routing.
+func (c *Cloud) createRule(cfg aws.Config, r *Resource) error {
+	if r.EventBusName != "" || r.EventPattern == nil {
+		return nil
+	}
+	_, err := eventbridge.NewFromConfig(cfg).PutRule(c.ctx, &eventbridge.PutRuleInput{
+		Name: &r.Name, EventPattern: new(string(r.EventPattern)), State: eventtypes.RuleState(r.State),
 	})
-	return errors.Join(queueErr, err)
+	return err
+}
+
+// createRole makes only the read role, for a snapshot to see its version. The proxy knows the others.
+func (c *Cloud) createRole(cfg aws.Config, r *Resource) error {
+	if r.Name != c.Settings.ReadRole() {
+		return nil
+	}
+	in := &iam.CreateRoleInput{RoleName: &r.Name, AssumeRolePolicyDocument: new(string(r.AssumeRolePolicyDocument))}
+	for _, tag := range r.Tags {
+		in.Tags = append(in.Tags, iamtypes.Tag{Key: &tag.Key, Value: &tag.Value})
+	}
+	_, err := iam.NewFromConfig(cfg).CreateRole(c.ctx, in)
+	return err
+}
+
+// arn is the ARN of something in the home region.
+func (c *Cloud) arn(service, account, resource string) string {
+	return fact.ARN{
+		Partition: fact.Partition(c.Region), Service: service, Region: c.Region, Account: account, Resource: resource,
+	}.String()
+}
+
+// Topic is the ARN of one of the audit stack's topics, such as settings.AlertTopic.
+func (c *Cloud) Topic(name string) string { return c.arn("sns", moto.Account, c.Settings.Named(name)) }
+
+// Subscribe makes a queue and subscribes it to one of the audit stack's topics, as a user's program would.
+// The filter policy may be empty. It returns the queue's URL, for Take.
+func (c *Cloud) Subscribe(queue, topic, filterPolicy string) (string, error) {
+	cfg := c.Config(moto.Account, c.Region)
+	if _, err := sqs.NewFromConfig(cfg).CreateQueue(c.ctx, &sqs.CreateQueueInput{QueueName: &queue}); err != nil {
+		return "", err
+	}
+	attributes := map[string]string{"RawMessageDelivery": "true"}
+	if filterPolicy != "" {
+		attributes["FilterPolicy"] = filterPolicy
+	}
+	_, err := sns.NewFromConfig(cfg).Subscribe(c.ctx, &sns.SubscribeInput{
+		TopicArn: new(c.Topic(topic)), Protocol: new("sqs"), Endpoint: new(c.arn("sqs", moto.Account, queue)),
+		Attributes: attributes,
+	})
+	return QueueURL(moto.Account, queue), err
+}
+
+// alertQueue is where Alerts are collected from.
+const alertQueue = "subscriber"
+
+func (c *Cloud) listenForAlerts() error {
+	_, err := c.Subscribe(alertQueue, settings.AlertTopic, "")
+	return err
 }

@@ -2,7 +2,8 @@ package emulator
 
 import (
 	"encoding/json"
-	"errors"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +14,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"holdfast/internal/aws/queue"
-	"holdfast/internal/core/fact"
-	"holdfast/internal/store"
 	"holdfast/test/emulator/moto"
 )
+
+// maxReceive is the most messages that SQS gives in one call.
+const maxReceive = 10
 
 // Message is one SQS message.
 type Message struct {
@@ -24,10 +26,17 @@ type Message struct {
 	Attributes        map[string]string
 }
 
-// parked is a message that a function did not finish, until its visibility timeout ends.
-type parked struct {
+// hiddenMessage is one that a function did not finish. It comes again when its visibility timeout ends.
+type hiddenMessage struct {
 	url, receipt string
 	until        time.Time
+}
+
+// news is what the proxy has seen sent since Drain last looked, so that Drain need not poll every queue.
+type news struct {
+	queues []string // by name
+	// published means that a topic got a message, which may have gone on to any queue.
+	published bool
 }
 
 func (c *Cloud) sqs() *sqs.Client { return sqs.NewFromConfig(c.Config(moto.Account, c.Region)) }
@@ -37,8 +46,30 @@ func (c *Cloud) Send(url, body string) error {
 	return queue.New(c.Config(moto.Account, c.Region), url).Send(c.ctx, "test", body)
 }
 
+// Take empties one of the audit account's queues.
+func (c *Cloud) Take(url string) ([]Message, error) { return c.take(c.sqs(), url) }
+
+func (c *Cloud) take(client *sqs.Client, url string) ([]Message, error) {
+	var all []Message
+	for {
+		messages, err := c.receive(client, url, maxReceive)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.delete(client, url, messages); err != nil {
+			return nil, err
+		}
+		all = append(all, messages...)
+		if len(messages) < maxReceive {
+			return all, nil
+		}
+	}
+}
+
 func (c *Cloud) receive(client *sqs.Client, url string, most int) ([]Message, error) {
-	out, err := client.ReceiveMessage(c.ctx, &sqs.ReceiveMessageInput{QueueUrl: &url, MaxNumberOfMessages: int32(min(most, 10)), MessageAttributeNames: []string{"All"}})
+	out, err := client.ReceiveMessage(c.ctx, &sqs.ReceiveMessageInput{
+		QueueUrl: &url, MaxNumberOfMessages: int32(min(most, maxReceive)), MessageAttributeNames: []string{"All"},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -48,155 +79,132 @@ func (c *Cloud) receive(client *sqs.Client, url string, most int) ([]Message, er
 		for name, value := range m.MessageAttributes {
 			attributes[name] = aws.ToString(value.StringValue)
 		}
-		messages = append(messages, Message{aws.ToString(m.MessageId), aws.ToString(m.Body), aws.ToString(m.ReceiptHandle), attributes})
+		messages = append(messages, Message{
+			ID: aws.ToString(m.MessageId), Body: aws.ToString(m.Body), Receipt: aws.ToString(m.ReceiptHandle),
+			Attributes: attributes,
+		})
 	}
 	return messages, nil
 }
 
-func (c *Cloud) delete(client *sqs.Client, url string, messages []Message) (err error) {
+func (c *Cloud) delete(client *sqs.Client, url string, messages []Message) error {
+	if len(messages) == 0 {
+		return nil
+	}
 	in := &sqs.DeleteMessageBatchInput{QueueUrl: &url}
 	for _, m := range messages {
 		in.Entries = append(in.Entries, types.DeleteMessageBatchRequestEntry{Id: &m.ID, ReceiptHandle: &m.Receipt})
 	}
-	if len(messages) > 0 {
-		_, err = client.DeleteMessageBatch(c.ctx, in)
-	}
+	_, err := client.DeleteMessageBatch(c.ctx, in)
 	return err
 }
-
-func (c *Cloud) take(client *sqs.Client, url string) ([]Message, error) {
-	var all []Message
-	for {
-		messages, err := c.receive(client, url, 10)
-		all = append(all, messages...)
-		if err = errors.Join(err, c.delete(client, url, messages)); err != nil || len(messages) < 10 {
-			return all, err
-		}
-	}
-}
-
-// Take empties one of the audit account's queues.
-func (c *Cloud) Take(url string) ([]Message, error) { return c.take(c.sqs(), url) }
 
 // Drain does what Lambda's pollers do until no queue has anything for them, and collects the alerts.
 func (c *Cloud) Drain() error {
 	for {
 		c.mu.Lock()
-		sent := c.sent
-		c.sent = nil
+		latest := c.news
+		c.news = news{}
 		c.mu.Unlock()
-		if len(sent) == 0 {
+		if len(latest.queues) == 0 && !latest.published {
 			return nil
 		}
-		for _, mapping := range c.Stacks[0].Of("Lambda::EventSourceMapping") {
-			arn, _ := fact.ParseARN(mapping.EventSourceARN)
-			for more := slices.Contains(sent, arn.Resource) || slices.Contains(sent, published); more; {
-				var err error
-				if more, err = c.poll(mapping, QueueURL(arn.Account, arn.Resource)); err != nil {
-					return err
-				}
-			}
-		}
-		if slices.Contains(sent, published) {
-			if err := c.collect(); err != nil {
-				return err
-			}
+		if err := c.actOn(latest); err != nil {
+			return err
 		}
 	}
 }
 
-// published stands in the list of queues sent to for whichever subscribe to a topic.
-const published = "*"
-
-// poll gives a function one batch, and reports whether there was one.
-func (c *Cloud) poll(mapping *Resource, url string) (bool, error) {
-	client := c.sqs()
-	messages, err := c.receive(client, url, mapping.BatchSize)
-	if err != nil || len(messages) == 0 {
-		return false, err
-	}
-	var event events.SQSEvent
-	for _, m := range messages {
-		event.Records = append(event.Records, events.SQSMessage{MessageId: m.ID, Body: m.Body, EventSource: "aws:sqs", EventSourceARN: mapping.EventSourceARN})
-	}
-	payload, _ := json.Marshal(event)
-	answer, failure := c.Invoke(strings.TrimPrefix(mapping.FunctionName, c.Settings.Named("")), payload)
-	var response events.SQSEventResponse
-	if slices.Contains(mapping.FunctionResponseTypes, "ReportBatchItemFailures") {
-		_ = json.Unmarshal(answer, &response)
-	}
-	queues := c.Stacks[0].Of("SQS::Queue")
-	visibility := queues[slices.IndexFunc(queues, func(q *Resource) bool { return q.ARN == mapping.EventSourceARN })].VisibilityTimeout
-	return true, c.delete(client, url, slices.DeleteFunc(messages, func(m Message) bool {
-		again := failure != nil || slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.ID})
-		if again {
-			c.parked = append(c.parked, parked{url, m.Receipt, c.Now.Add(time.Duration(visibility) * time.Second)})
+func (c *Cloud) actOn(latest news) error {
+	for _, mapping := range c.auditStack().Of("Lambda::EventSourceMapping") {
+		name := path.Base(queueURLOf(mapping.EventSourceARN))
+		if !latest.published && !slices.Contains(latest.queues, name) {
+			continue
 		}
-		return again
-	}))
-}
-
-func (c *Cloud) collect() error {
-	messages, err := c.Take(QueueURL(moto.Account, subscriber))
-	for _, m := range messages {
-		alert := Alert{JSON: m.Body, Attributes: m.Attributes, Received: c.Now}
-		err = errors.Join(err, json.Unmarshal([]byte(m.Body), &alert.Finding))
-		c.Alerts = append(c.Alerts, alert)
-	}
-	return err
-}
-
-// Advance runs the installation up to a time. It ticks as the schedule does, and skips the ticks with nothing due.
-func (c *Cloud) Advance(to time.Time) error {
-	for {
-		if err := c.Drain(); err != nil {
+		if err := c.poll(mapping); err != nil {
 			return err
 		}
-		tick := c.Now.Truncate(store.Tick).Add(store.Tick)
-		if tick.After(to) {
-			break
-		}
-		marks, err := c.Store.Due(c.ctx, to, 1)
-		if err != nil {
-			return err
-		}
-		next := to.Add(time.Nanosecond)
-		for _, m := range marks {
-			next = m.Due
-		}
-		for _, p := range c.parked {
-			if p.until.Before(next) {
-				next = p.until
-			}
-		}
-		if next.After(tick) {
-			tick = next.Add(store.Tick - 1).Truncate(store.Tick)
-		}
-		if tick.After(to) {
-			break
-		}
-		c.Now = tick
-		if err := c.release(); err != nil {
-			return err
-		}
-		_, _ = c.Invoke("dispatch", []byte(`{"source":"aws.events","detail-type":"Scheduled Event"}`)) // kept in Errors
 	}
-	if to.After(c.Now) {
-		c.Now = to
+	if latest.published {
+		return c.collectAlerts()
 	}
 	return nil
 }
 
-// Wait is Advance by a length of time.
-func (c *Cloud) Wait(d time.Duration) error { return c.Advance(c.Now.Add(d)) }
-
-func (c *Cloud) release() (err error) {
-	c.parked = slices.DeleteFunc(c.parked, func(p parked) bool {
-		if !p.until.After(c.Now) {
-			_, failure := c.sqs().ChangeMessageVisibility(c.ctx, &sqs.ChangeMessageVisibilityInput{QueueUrl: &p.url, ReceiptHandle: &p.receipt})
-			err = errors.Join(err, failure)
+// poll gives a function batch after batch, until its queue has no more.
+func (c *Cloud) poll(mapping *Resource) error {
+	client, url := c.sqs(), queueURLOf(mapping.EventSourceARN)
+	visibility := time.Duration(c.auditStack().Named("SQS::Queue", path.Base(url)).VisibilityTimeout) * time.Second
+	for {
+		messages, err := c.receive(client, url, mapping.BatchSize)
+		if err != nil || len(messages) == 0 {
+			return err
 		}
-		return !p.until.After(c.Now)
-	})
-	return err
+		finished, unfinished := c.deliver(mapping, messages)
+		for _, m := range unfinished {
+			c.hidden = append(c.hidden, hiddenMessage{url, m.Receipt, c.Now.Add(visibility)})
+		}
+		if err := c.delete(client, url, finished); err != nil {
+			return err
+		}
+	}
+}
+
+// deliver invokes a mapping's function on one batch. If the invocation fails, no message is finished.
+func (c *Cloud) deliver(mapping *Resource, messages []Message) (finished, unfinished []Message) {
+	var event events.SQSEvent
+	for _, m := range messages {
+		event.Records = append(event.Records, events.SQSMessage{
+			MessageId: m.ID, Body: m.Body, EventSource: "aws:sqs", EventSourceARN: mapping.EventSourceARN,
+		})
+	}
+	payload, _ := json.Marshal(event) // strings cannot fail
+	reply, err := c.Invoke(strings.TrimPrefix(mapping.FunctionName, c.Settings.Named("")), payload)
+	if err != nil {
+		return nil, messages
+	}
+	var response events.SQSEventResponse
+	if slices.Contains(mapping.FunctionResponseTypes, "ReportBatchItemFailures") {
+		_ = json.Unmarshal(reply, &response) // an empty answer is a success
+	}
+	for _, m := range messages {
+		if slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.ID}) {
+			unfinished = append(unfinished, m)
+		} else {
+			finished = append(finished, m)
+		}
+	}
+	return finished, unfinished
+}
+
+func (c *Cloud) collectAlerts() error {
+	messages, err := c.Take(QueueURL(moto.Account, alertQueue))
+	if err != nil {
+		return err
+	}
+	for _, m := range messages {
+		alert := Alert{JSON: m.Body, Attributes: m.Attributes, Received: c.Now}
+		if err := json.Unmarshal([]byte(m.Body), &alert.Finding); err != nil {
+			return fmt.Errorf("an alert is not a finding: %w", err)
+		}
+		c.Alerts = append(c.Alerts, alert)
+	}
+	return nil
+}
+
+// reveal shows again the hidden messages whose visibility timeout has ended.
+func (c *Cloud) reveal() error {
+	var stillHidden []hiddenMessage
+	for _, m := range c.hidden {
+		if m.until.After(c.Now) {
+			stillHidden = append(stillHidden, m)
+			continue
+		}
+		in := &sqs.ChangeMessageVisibilityInput{QueueUrl: &m.url, ReceiptHandle: &m.receipt, VisibilityTimeout: 0}
+		if _, err := c.sqs().ChangeMessageVisibility(c.ctx, in); err != nil {
+			return err
+		}
+	}
+	c.hidden = stillHidden
+	return nil
 }

@@ -27,84 +27,136 @@ type Event struct {
 	Line     string
 }
 
-// ReadEvents reads every record in a file or a folder, in order of time.
+// ReadEvents reads every record that has a time, in a file or a folder, in order of time.
 func ReadEvents(root string) ([]Event, error) {
-	var all []Event
-	regions := map[string]string{}
+	var events []Event
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-		err = logfile.Each(file, func(e logfile.Entry) error {
-			event := Event{Log: e.Log, Line: string(e.Kube), Time: e.Logged}
-			if t, err := time.Parse(time.RFC3339, string(e.Skim.Time)); err == nil {
-				event.Time = t
-			}
-			if e.CloudTrail != nil {
-				event.Envelope = Envelope(e.CloudTrail)
-				event.Envelope.Account = cmp.Or(e.EnvelopeAccount, event.Envelope.Account, moto.Account)
-				event.Envelope.Region = cmp.Or(event.Envelope.Region, moto.Region)
-				event.Time, _ = time.Parse(time.RFC3339, event.Envelope.Time)
-				noteRegion(regions, e.CloudTrail)
-			}
-			all = append(all, event)
-			return nil
-		})
-		if err != nil && (path == root || !errors.Is(err, logfile.ErrNotALog)) {
+		read, err := readFile(path)
+		events = append(events, read...)
+		isStrayFile := path != root && errors.Is(err, logfile.ErrNotALog)
+		if err != nil && !isStrayFile {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil
 	})
-	for i := range all {
-		if e := &all[i]; e.Line != "" { // a subscription gives no region; in AWS the relay's own is the cluster's
-			e.Log.Account, e.Log.Cluster.Name = cmp.Or(e.Log.Account, moto.Account), cmp.Or(e.Log.Cluster.Name, "unknown")
-			e.Log.Cluster.Region = cmp.Or(regions[e.Log.Account+e.Log.Cluster.Name], moto.Region)
-			if facts, _ := e.Log.Parse([]byte(e.Line), e.Time); len(facts) > 0 && facts[0].Op != fact.OpUse {
-				e.Time = facts[0].Time
-			}
+	if err != nil {
+		return nil, err
+	}
+	regions := clusterRegions(events)
+	for i := range events {
+		if events[i].Line != "" {
+			events[i].placeLine(regions)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Event) int { return a.Time.Compare(b.Time) })
-	if all = slices.DeleteFunc(all, func(e Event) bool { return e.Time.IsZero() }); err == nil && len(all) == 0 {
-		err = fmt.Errorf("%s holds no CloudTrail or Kubernetes record", root)
+	events = slices.DeleteFunc(events, func(e Event) bool { return e.Time.IsZero() })
+	if len(events) == 0 {
+		return nil, fmt.Errorf("%s holds no CloudTrail or Kubernetes record", root)
 	}
-	return all, err
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	return events, nil
 }
 
-func noteRegion(regions map[string]string, text []byte) {
-	if record, err := cloudtrail.Decode(text); err == nil {
-		facts, _ := record.Facts()
+func readFile(path string) ([]Event, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	var events []Event
+	err = logfile.Each(file, func(entry logfile.Entry) error {
+		events = append(events, eventOf(entry))
+		return nil
+	})
+	return events, err
+}
+
+func eventOf(entry logfile.Entry) Event {
+	if entry.CloudTrail != nil {
+		envelope := Envelope(entry.CloudTrail)
+		envelope.Account = cmp.Or(entry.EnvelopeAccount, envelope.Account, moto.Account)
+		envelope.Region = cmp.Or(envelope.Region, moto.Region)
+		at, _ := time.Parse(time.RFC3339, envelope.Time) // the zero time if it has none
+		return Event{Time: at, Envelope: envelope}
+	}
+	event := Event{Time: entry.Logged, Log: entry.Log, Line: string(entry.Kube)}
+	if at, err := time.Parse(time.RFC3339, string(entry.Skim.Time)); err == nil {
+		event.Time = at
+	}
+	return event
+}
+
+// accountCluster is a cluster as its log names it.
+type accountCluster struct{ account, name string }
+
+// clusterRegions finds the regions of the clusters that CloudTrail events mention.
+func clusterRegions(events []Event) map[accountCluster]string {
+	regions := map[accountCluster]string{}
+	for _, e := range events {
+		record, err := cloudtrail.Decode(e.Envelope.Detail)
+		if err != nil {
+			continue
+		}
+		facts, _ := record.Facts() // a bad record is for ingest to find
 		for _, f := range facts {
-			regions[f.Account+f.Cluster.Name] = f.Cluster.Region
+			regions[accountCluster{f.Account, f.Cluster.Name}] = f.Cluster.Region
 		}
 	}
+	return regions
 }
+
+// placeLine fills in whose log a line is from, and when it was written. A subscription gives no region: on AWS the
+// relay's own is the cluster's, and here CloudTrail's word is taken.
+func (e *Event) placeLine(regions map[accountCluster]string) {
+	log := &e.Log
+	log.Account = cmp.Or(log.Account, moto.Account)
+	log.Cluster.Name = cmp.Or(log.Cluster.Name, "unknown")
+	log.Cluster.Region = cmp.Or(regions[accountCluster{log.Account, log.Cluster.Name}], moto.Region)
+	facts, _ := log.Parse([]byte(e.Line), e.Time)    // a bad line is for the relay to find
+	if len(facts) > 0 && facts[0].Op != fact.OpUse { // a use has only a rounded time
+		e.Time = facts[0].Time
+	}
+}
+
+// localCluster is the one cluster in each account's settings. Its relay takes any cluster's lines here.
+const localCluster = "local"
 
 // SettingsFor keeps the rules of some settings, and collects from wherever the events are from. It leaves out all
 // that would act on the outside: Slack, email and restore.
 func SettingsFor(base *settings.Settings, events []Event) *settings.Settings {
 	s := settings.Default()
-	s.Windows, s.Retention, s.OwnerTags, s.Watch, s.Mutes, s.Denials = base.Windows, base.Retention, base.OwnerTags, base.Watch, base.Mutes, base.Denials
-	s.Accounts, s.Regions, s.Clusters = slices.Clone(base.Accounts), []string{"eu-west-1"}, []settings.Cluster{{Name: "local"}}
+	s.Windows, s.Retention = base.Windows, base.Retention
+	s.OwnerTags, s.SameRoles = base.OwnerTags, base.SameRoles
+	s.Watch, s.Mutes = base.Watch, base.Mutes
+	s.Denials = base.Denials
+	s.Accounts = slices.Clone(base.Accounts)
+	s.Regions = []string{"eu-west-1"} // most samples need it, so they can share one synthesis
+	s.Clusters = []settings.Cluster{{Name: localCluster}}
 	for _, e := range events {
-		account, region := cmp.Or(e.Envelope.Account, e.Log.Account), cmp.Or(e.Envelope.Region, moto.Region)
-		if account != moto.Account && !slices.Contains(s.AccountIDs(), account) {
-			s.Accounts = append(s.Accounts, settings.Account{ID: account})
-		}
-		if region != moto.Region && !slices.Contains(s.Regions, region) {
-			s.Regions = append(s.Regions, region)
-		}
-		// One relay in an account takes any cluster's lines here, so the name is not part of the settings.
-		if relay := (settings.Cluster{Account: account, Name: "local"}); e.Line != "" && account != moto.Account && !slices.Contains(s.Clusters, relay) {
-			s.Clusters = append(s.Clusters, relay)
-		}
+		collectFrom(&s, e)
 	}
 	return &s
+}
+
+// collectFrom adds an event's region, its account and a relay for it to the settings, where they are missing.
+func collectFrom(s *settings.Settings, e Event) {
+	region := cmp.Or(e.Envelope.Region, moto.Region)
+	if region != moto.Region && !slices.Contains(s.Regions, region) {
+		s.Regions = append(s.Regions, region)
+	}
+	account := cmp.Or(e.Envelope.Account, e.Log.Account)
+	if account == moto.Account {
+		return
+	}
+	if !slices.Contains(s.AccountIDs(), account) {
+		s.Accounts = append(s.Accounts, settings.Account{ID: account})
+	}
+	cluster := settings.Cluster{Account: account, Name: localCluster}
+	if e.Line != "" && !slices.Contains(s.Clusters, cluster) {
+		s.Clusters = append(s.Clusters, cluster)
+	}
 }
 
 // Deliver sends one event on its way, now.

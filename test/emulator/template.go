@@ -23,16 +23,20 @@ type Stack struct {
 type Resource struct {
 	ID, Type       string
 	DeletionPolicy string
+	DependsOn      []string
 	Name, ARN      string
 	Raw            json.RawMessage // all of its properties
 	Properties
 }
 
+// InlinePolicy is one of a role's own policies.
+type InlinePolicy struct{ PolicyDocument json.RawMessage }
+
 // Properties are CloudFormation's own names.
 type Properties struct {
 	// A role, or a managed or resource policy.
 	AssumeRolePolicyDocument, PolicyDocument json.RawMessage
-	Policies                                 []struct{ PolicyDocument json.RawMessage }
+	Policies                                 []InlinePolicy
 	Tags                                     []struct{ Key, Value string }
 	Queues                                   []string
 	Statement                                policy.Statement
@@ -41,15 +45,18 @@ type Properties struct {
 	EventPattern        json.RawMessage
 	Targets             []struct{ ARN, RoleARN string }
 	// A queue, or a subscription.
-	FifoQueue                    bool
-	VisibilityTimeout            int
-	RedrivePolicy                json.RawMessage
-	TopicARN, Protocol, Endpoint string
+	FifoQueue, RawMessageDelivery bool
+	VisibilityTimeout             int
+	RedrivePolicy                 json.RawMessage
+	TopicARN, Protocol, Endpoint  string
 	// A function, or its mapping to a queue.
 	Role, FunctionName, EventSourceARN string
 	Timeout, BatchSize                 int
 	FunctionResponseTypes              []string
 	Environment                        struct{ Variables map[string]string }
+	LoggingConfig                      struct{ LogGroup string }
+	// A log group.
+	KMSKeyID string
 	// A parameter.
 	Value string
 }
@@ -57,6 +64,16 @@ type Properties struct {
 // Of returns the stack's resources of one type, such as "SQS::Queue".
 func (s *Stack) Of(kind string) []*Resource {
 	return slices.DeleteFunc(slices.Clone(s.Resources), func(r *Resource) bool { return r.Type != "AWS::"+kind })
+}
+
+// Named returns the stack's resource of one type and name, or nil.
+func (s *Stack) Named(kind, name string) *Resource {
+	for _, r := range s.Of(kind) {
+		if r.Name == name {
+			return r
+		}
+	}
+	return nil
 }
 
 // node is a template's JSON before its intrinsic functions are resolved, when any value may be one.
@@ -67,6 +84,7 @@ type template struct {
 	Conditions map[string]map[string][]node
 	Resources  map[string]struct {
 		Type, Condition, DeletionPolicy string
+		DependsOn                       []string
 		Properties                      map[string]node
 	}
 	account, region string
@@ -74,27 +92,40 @@ type template struct {
 
 // LoadStack reads a template. Resources whose condition is false are left out.
 func LoadStack(path, account, region string) (*Stack, error) {
-	t := template{account: account, region: region}
 	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &t)
+	if err != nil {
+		return nil, err
+	}
+	t := template{account: account, region: region}
+	if err := json.Unmarshal(text, &t); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	stack := &Stack{Account: account, Region: region}
 	for _, id := range slices.Sorted(maps.Keys(t.Resources)) {
-		raw := t.Resources[id]
-		if sides := t.Conditions[raw.Condition]["Fn::Equals"]; sides != nil && t.resolve(sides[0]) != t.resolve(sides[1]) {
+		declared := t.Resources[id]
+		if !t.holds(declared.Condition) {
 			continue
 		}
-		r := &Resource{ID: id, Type: raw.Type, DeletionPolicy: raw.DeletionPolicy, Name: t.name(id), ARN: t.arn(id)}
-		r.Raw, _ = json.Marshal(t.resolve(raw.Properties))
-		if failure := json.Unmarshal(r.Raw, &r.Properties); failure != nil && err == nil {
-			err = fmt.Errorf("%s: %w", id, failure)
+		r := &Resource{
+			ID: id, Type: declared.Type, DeletionPolicy: declared.DeletionPolicy, DependsOn: declared.DependsOn,
+			Name: t.name(id), ARN: t.arn(id),
+		}
+		r.Raw, _ = json.Marshal(t.resolve(declared.Properties)) // it came from JSON
+		if err := json.Unmarshal(r.Raw, &r.Properties); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", path, id, err)
 		}
 		stack.Resources = append(stack.Resources, r)
 	}
-	return stack, err
+	return stack, nil
 }
 
+// holds decides a resource's condition, if it has one. The templates use only Fn::Equals.
+func (t *template) holds(condition string) bool {
+	sides := t.Conditions[condition]["Fn::Equals"]
+	return sides == nil || t.resolve(sides[0]) == t.resolve(sides[1])
+}
+
+// resolve replaces the intrinsic functions that the templates use by their values.
 func (t *template) resolve(n node) node {
 	switch n := n.(type) {
 	case []node:
@@ -104,43 +135,60 @@ func (t *template) resolve(n node) node {
 		}
 		return list
 	case map[string]node:
-		if id, isRef := n["Ref"].(string); isRef {
-			return t.ref(id)
-		}
-		if args, isAttribute := n["Fn::GetAtt"].([]node); isAttribute {
-			if id := fmt.Sprint(args[0]); args[1] != "Arn" {
-				return t.name(id)
-			}
-			return t.arn(fmt.Sprint(args[0]))
-		}
-		if args, isJoin := t.resolve(n["Fn::Join"]).([]node); isJoin {
-			var parts []string
-			for _, part := range args[1].([]node) {
-				parts = append(parts, fmt.Sprint(part))
-			}
-			return strings.Join(parts, fmt.Sprint(args[0]))
-		}
-		fields := make(map[string]node, len(n))
-		for key := range n {
-			fields[key] = t.resolve(n[key])
-		}
-		return fields
+		return t.resolveObject(n)
 	default:
 		return n
 	}
 }
 
+func (t *template) resolveObject(object map[string]node) node {
+	if id, isRef := object["Ref"].(string); isRef {
+		return t.ref(id)
+	}
+	if args, isAttribute := object["Fn::GetAtt"].([]node); isAttribute {
+		id, attribute := fmt.Sprint(args[0]), args[1]
+		if attribute == "Arn" {
+			return t.arn(id)
+		}
+		return t.name(id)
+	}
+	if args, isJoin := t.resolve(object["Fn::Join"]).([]node); isJoin {
+		var parts []string
+		for _, part := range args[1].([]node) {
+			parts = append(parts, fmt.Sprint(part))
+		}
+		return strings.Join(parts, fmt.Sprint(args[0]))
+	}
+	fields := make(map[string]node, len(object))
+	for key, value := range object {
+		fields[key] = t.resolve(value)
+	}
+	return fields
+}
+
 // QueueURL is a queue's URL. Clients send to their endpoint, and moto reads only its path.
 func QueueURL(account, name string) string { return "http://127.0.0.1/" + account + "/" + name }
 
-func (t *template) ref(id string) string {
-	pseudo := map[string]string{
-		"AWS::AccountId": t.account, "AWS::Region": t.region, "AWS::Partition": fact.Partition(t.region), "AWS::URLSuffix": "amazonaws.com",
-		"AWS::StackId": "arn:aws:cloudformation:" + t.region + ":" + t.account + ":stack/holdfast/local",
+// pseudoParameter returns one of the values that CloudFormation itself provides, or nothing.
+func (t *template) pseudoParameter(id string) string {
+	partition := fact.Partition(t.region)
+	urlSuffix := "amazonaws.com"
+	if partition == "aws-cn" {
+		urlSuffix += ".cn"
 	}
+	return map[string]string{
+		"AWS::AccountId": t.account,
+		"AWS::Region":    t.region,
+		"AWS::Partition": partition,
+		"AWS::URLSuffix": urlSuffix,
+		"AWS::StackId":   "arn:" + partition + ":cloudformation:" + t.region + ":" + t.account + ":stack/holdfast/local",
+	}[id]
+}
+
+func (t *template) ref(id string) string {
 	switch t.Resources[id].Type {
-	case "":
-		return cmp.Or(pseudo[id], t.Parameters[id].Default)
+	case "": // not a resource
+		return cmp.Or(t.pseudoParameter(id), t.Parameters[id].Default)
 	case "AWS::SQS::Queue":
 		return QueueURL(t.account, t.name(id))
 	case "AWS::SNS::Topic":
@@ -150,6 +198,7 @@ func (t *template) ref(id string) string {
 	}
 }
 
+// name is the name that a resource is given, or else one that stands for what CloudFormation would make up.
 func (t *template) name(id string) string {
 	r := t.Resources[id]
 	kind := r.Type[strings.LastIndexByte(r.Type, ':')+1:]
@@ -171,7 +220,10 @@ func (t *template) arn(id string) string {
 	if bus, custom := t.resolve(t.Resources[id].Properties["EventBusName"]).(string); custom {
 		prefix += bus + "/"
 	}
-	arn := fact.ARN{Partition: fact.Partition(t.region), Service: service, Region: t.region, Account: t.account, Resource: prefix + t.name(id)}
+	arn := fact.ARN{
+		Partition: fact.Partition(t.region), Service: service, Region: t.region, Account: t.account,
+		Resource: prefix + t.name(id),
+	}
 	if service == "iam" {
 		arn.Region = ""
 	}

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // The account that moto gives a caller who has assumed no role, and the region that tests use.
@@ -88,14 +91,17 @@ func Start(ctx context.Context, env ...string) (*Server, error) {
 	host, port, _ := net.SplitHostPort(address)
 	s := &Server{URL: "http://" + address, exited: make(chan struct{})}
 	s.cmd = exec.CommandContext(context.WithoutCancel(ctx), program, "-H", host, "-p", port)
-	s.cmd.Env = append(os.Environ(), Env(s.URL)...)
-	s.cmd.Env = append(append(s.cmd.Env, "S3_IGNORE_SUBDOMAIN_BUCKETNAME=true", "MOTO_PORT="+port), env...)
+	options := []string{"S3_IGNORE_SUBDOMAIN_BUCKETNAME=true", "MOTO_PORT=" + port}
+	s.cmd.Env = slices.Concat(os.Environ(), Env(s.URL), options, env)
 	log := &head{}
 	s.cmd.Stderr = log
 	if err := s.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start moto: %w", err)
 	}
-	go func() { _ = s.cmd.Wait(); close(s.exited) }()
+	go func() {
+		_ = s.cmd.Wait()
+		close(s.exited)
+	}()
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline) && ctx.Err() == nil; {
 		if conn, err := new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
 			return s, conn.Close()
@@ -108,6 +114,30 @@ func Start(ctx context.Context, env ...string) (*Server, error) {
 	}
 	s.Stop()
 	return nil, errors.New("moto did not answer on " + address)
+}
+
+// AccountHeader tells moto whose account a call is for.
+const AccountHeader = "x-moto-account-id"
+
+// ConfigFor is for clients that go straight to this moto, in any account.
+func (s *Server) ConfigFor(account, region string) aws.Config {
+	cfg := Config(s.URL)
+	cfg.Region = region
+	cfg.APIOptions = append(cfg.APIOptions, smithyhttp.SetHeaderValue(AccountHeader, account))
+	return cfg
+}
+
+// Reset empties every account.
+func (s *Server) Reset(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/moto-api/reset", nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("reset moto: %w", err)
+	}
+	return response.Body.Close()
 }
 
 // Stop ends the process that Start began.
