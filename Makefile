@@ -42,7 +42,7 @@ quick: ## Run the tests that need only Go, in under a minute.
 
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
 test: ## Run every test, installing what is missing under .cache/.
-	@for tool in moto node cdk cfn-lint; do scripts/tool $$tool >/dev/null || exit 1; done
+	@for tool in moto node cdk cfn-lint aws; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null
 	$(GO_TEST) -race ./internal/...
 	$(GO_TEST) ./infra/... ./test/... ./tools/...

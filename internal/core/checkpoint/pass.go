@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -110,8 +111,8 @@ func (p *pass) unfinished(t time.Time) []finding.Verdict {
 	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool { return !v.OpenAt(t) })
 }
 
-// digest sums up which verdicts there are on the past that a watermark settles. It leaves out how they end and what
-// they broke, since those change with new facts and bear on nothing else.
+// digest sums up which verdicts there are on the past that a watermark settles, and which of them are final. It leaves
+// out how the others end and what they broke, since those change with new facts and bear on nothing else.
 //
 // A verdict that is over counts only if it is on one of the subject's own facts. Another subject drops its old facts
 // in its own time, and that is no news.
@@ -125,7 +126,7 @@ func (p *pass) digest(watermark time.Time) string {
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		if !v.First.After(late) && (v.OpenAt(watermark) || own[v.Event]) {
-			keys = append(keys, string(v.Kind)+" "+v.Key())
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark)))
 		}
 	}
 	slices.Sort(keys)
