@@ -53,7 +53,7 @@ func (f *Fact) Subject() Subject {
 		return RBACSubject(f.Account, f.Cluster)
 	case f.Holder.Kind() == ServiceAccount:
 		return Subject{OfHolder, f.Account, f.Holder.Key() + "#" + f.Cluster.key()}
-	case f.Op != OpDeny && f.Cluster.Name != "":
+	case f.Op != OpDeny && f.Cluster.Name != "": // a denied DeleteCluster is its caller's loss
 		return ClusterSubject(f.Account, f.Cluster)
 	case f.Holder == "":
 		return DocumentSubject(f.Account, f.Grant)
