@@ -9,18 +9,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
-// Case is one folder of logs and the findings that it must give, no more and no fewer.
+// Case is one folder of logs and what must come of it: exact findings, or an outcome.
 type Case struct {
 	Name  string   // GROUP/CASE
 	Input string   // the folder of logs, as an absolute path
 	Watch []string // the settings' watch list for this case
+	// Run holds the arguments of a command to run in Input. The outcome is then about what that prints.
+	Run []string
 
 	expected []expectation
+	outcome  *outcome
 }
 
 // expectation is one finding of an expect.json. A field that is left out takes any usual value.
@@ -53,8 +57,19 @@ func (c *choice) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(c))
 }
 
-// All loads every case, in order of name. The working directory must be inside the module.
+// All loads the cases that are about findings, in order of name. The working directory must be inside the module.
 func All() ([]Case, error) {
+	all, err := loadEvery()
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil }), err
+}
+
+// Commands loads the cases that run a command.
+func Commands() ([]Case, error) {
+	all, err := loadEvery()
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Run == nil }), err
+}
+
+func loadEvery() ([]Case, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return nil, err
@@ -68,7 +83,8 @@ func All() ([]Case, error) {
 	}
 	all := make([]Case, len(files))
 	for i, file := range files {
-		if all[i], err = load(file); err != nil {
+		all[i], err = load(file)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
@@ -85,6 +101,10 @@ func load(file string) (Case, error) {
 		Origin   string        `json:"origin"`
 		Watch    []string      `json:"watch"`
 		Findings []expectation `json:"findings"`
+		Answer   string        `json:"answer"`
+		Outcome  *outcome      `json:"outcome"`
+		Scan     []string      `json:"scan"`
+		Run      []string      `json:"run"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // a misspelt key would check nothing
@@ -92,8 +112,18 @@ func load(file string) (Case, error) {
 		return Case{}, err
 	}
 	dir := filepath.Dir(file)
-	name := filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir)
-	return Case{Name: name, Input: filepath.Join(dir, "input"), Watch: expect.Watch, expected: expect.Findings}, nil
+	c := Case{
+		Name: filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir), Input: filepath.Join(dir, "input"),
+		Watch: expect.Watch, Run: expect.Run, expected: expect.Findings, outcome: expect.Outcome,
+	}
+	// A flag of scan becomes the setting that it stands for, so that the deployment can be held to the case too.
+	for flag := range slices.Chunk(expect.Scan, 2) {
+		if len(flag) != 2 || flag[0] != "--watch" {
+			return Case{}, fmt.Errorf("no setting stands for the flags %q", flag)
+		}
+		c.Watch = append(c.Watch, flag[1])
+	}
+	return c, nil
 }
 
 func moduleRoot() (string, error) {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"holdfast/internal/cli"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
@@ -20,6 +22,12 @@ func all(t *testing.T) []cases.Case {
 		t.Fatal(err)
 	}
 	return found
+}
+
+func named(t *testing.T, name string) cases.Case {
+	t.Helper()
+	every := all(t)
+	return every[slices.IndexFunc(every, func(c cases.Case) bool { return c.Name == name })]
 }
 
 // judge scans a folder as the CLI does.
@@ -49,8 +57,7 @@ func TestScanGivesTheExpectedFindings(t *testing.T) {
 }
 
 func TestDifferencesNoticesAWrongFinding(t *testing.T) {
-	every := all(t)
-	c := every[slices.IndexFunc(every, func(c cases.Case) bool { return c.Name == "attachments/crossplane-reconcile-flap" })]
+	c := named(t, "attachments/crossplane-reconcile-flap")
 	for _, test := range []struct {
 		want    string
 		liveToo bool
@@ -76,5 +83,42 @@ func TestDifferencesNoticesAWrongFinding(t *testing.T) {
 				t.Errorf("%s, live %t: the differences are %q", test.want, live, got)
 			}
 		}
+	}
+}
+
+func TestDifferencesNoticesAMissedOutcome(t *testing.T) {
+	c := named(t, "corrections/policy-with-five-versions")
+	for want, spoil := range map[string]func(*finding.Finding){
+		"kind or severity or status":   func(f *finding.Finding) { f.Status = finding.Resolved },
+		"does not name role/web":       func(f *finding.Finding) { f.Summary, f.Losses[0].Holder = "", "role/other" },
+		"cites none":                   func(f *finding.Finding) { f.Evidence = nil },
+		"never says":                   func(f *finding.Finding) { f.Losses[0].Command = "" },
+		`says "create-policy-version"`: func(f *finding.Finding) { f.Fix = "create-policy-version" },
+	} {
+		findings, err := judge(t.Context(), c.Input, c.Watch)
+		if err != nil {
+			t.Fatal(err)
+		}
+		spoil(&findings[0])
+		if got := strings.Join(c.Differences(findings, false), "\n"); !strings.Contains(got, want) {
+			t.Errorf("the differences are %q, want %q", got, want)
+		}
+	}
+}
+
+func TestCommandsPrintWhatIsExpected(t *testing.T) {
+	commands, err := cases.Commands()
+	if err != nil || len(commands) == 0 {
+		t.Fatalf("loaded %d cases: %v", len(commands), err)
+	}
+	for _, c := range commands {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Chdir(c.Input)
+			var out strings.Builder
+			cli.Run(t.Context(), c.Run, strings.NewReader(""), &out, &out, time.Now)
+			for _, problem := range c.OutputDifferences(out.String()) {
+				t.Errorf("%s:\n%s", problem, &out)
+			}
+		})
 	}
 }

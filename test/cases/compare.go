@@ -12,6 +12,9 @@ import (
 // Differences lists the ways in which the standing findings are not the expected ones. With live set, losses are
 // compared by holder and grant only: an alert is not sent again for a new count or edge state.
 func (c Case) Differences(findings []finding.Finding, live bool) []string {
+	if c.outcome != nil {
+		return c.outcome.differences(findings)
+	}
 	var problems []string
 	ids := map[string]bool{}
 	for _, f := range findings {
@@ -103,7 +106,8 @@ func (e *expectation) lossDifferences(f *finding.Finding) []string {
 	var problems []string
 	for _, want := range e.Losses {
 		name := edge(want.Holder, want.Grant)
-		got := f.Losses[slices.IndexFunc(f.Losses, func(l finding.Loss) bool { return edge(l.Holder, l.Grant) == name })]
+		i := slices.IndexFunc(f.Losses, func(l finding.Loss) bool { return edge(l.Holder, l.Grant) == name })
+		got := f.Losses[i]
 		if want.State != "" && got.State != want.State {
 			problems = append(problems, fmt.Sprintf("%s: state %s, want %s", name, got.State, want.State))
 		}

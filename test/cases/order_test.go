@@ -57,7 +57,8 @@ func (b batch) scramble(t *rapid.T) [][]byte {
 		size := rapid.IntRange(1, len(records)).Draw(t, "size")
 		fields := maps.Clone(b.fields)
 		var err error
-		if fields[b.key], err = json.Marshal(records[:size]); err != nil {
+		fields[b.key], err = json.Marshal(records[:size])
+		if err != nil {
 			t.Fatal(err)
 		}
 		data, err := json.Marshal(fields)

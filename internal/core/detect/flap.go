@@ -74,9 +74,11 @@ func undoes(later, earlier *history.Step) bool {
 	return known && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
 }
 
+// flapOfRemovals names as the other side whoever undid the lead or, failing that, the latest loss before it. Later turns
+// are left out, so that a verdict which has ended does not change however long its chain goes on.
 func (r *review) flapOfRemovals(chain []*loss) {
 	lead := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
-	for _, l := range slices.Backward(chain) {
+	for _, l := range slices.Backward(chain[:slices.Index(chain, lead)+1]) {
 		if l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
 			lead.Basis.Fight.Return = returnEvent(l.Back.Fact)
 			break
@@ -92,10 +94,12 @@ func (r *review) flapOfRewrites(chain []*loss) {
 	lead := r.claimChain(chain, func(i int) *history.Step { return chain[max(i-1, 0)].Step })
 	for _, l := range chain {
 		l.momentary = true
-		if l.Step.Now.Key() != lead.Step.Now.Key() {
-			lead.Basis.Fight.Return = returnEvent(l.Step.Fact)
-		}
 	}
+	otherSide := chain[1]
+	if i := slices.Index(chain, lead); i > 0 {
+		otherSide = chain[i-1]
+	}
+	lead.Basis.Fight.Return = returnEvent(otherSide.Step.Fact)
 	r.discountReverts(chain, lead)
 	r.nameHoldersStack(lead)
 }

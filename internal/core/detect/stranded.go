@@ -85,9 +85,14 @@ func (r *review) deletionAfter(denial *fact.Fact) *fact.Fact {
 // or its holder, so only that ends the verdict.
 func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fact) finding.Verdict {
 	last := attempts[len(attempts)-1]
+	var mend *finding.Mend
+	if deleted == nil {
+		life := r.Histories.Timeline(r.subject).At(last.Time)
+		mend = r.stopgap(life, []policy.Statement{finding.ClusterDeletion(last.Cluster.ARN(last.Account))})
+	}
 	var v finding.Verdict
 	if suspect != nil && r.proof(suspect, last) != "" {
-		v = r.strandedByChange(attempts, *suspect)
+		v = r.strandedByChange(attempts, *suspect, mend)
 	} else {
 		v = r.strandedWithoutProof(attempts, suspect)
 	}
@@ -96,14 +101,12 @@ func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fa
 		v.Severity = finding.Low
 	}
 	v.Incident, v.Cluster = r.incidentOf(finding.StrandedCluster, last, nil), last.Cluster
+	v.End, v.Mend = time.Time{}, mend
 	if deleted == nil {
-		statement := finding.ClusterDeletion(last.Cluster.ARN(last.Account))
-		life := r.Histories.Timeline(r.subject).At(last.Time)
-		v.End, v.Mend = time.Time{}, r.stopgap(life, []policy.Statement{statement})
 		return v
 	}
 	v.Cite(deleted)
-	v.End, v.Mend = deleted.Time, nil
+	v.End = deleted.Time
 	if !v.Since.IsZero() {
 		v.Seconds = int64(deleted.Time.Sub(v.Since) / time.Second)
 		v.Since, v.Spans[0].To = time.Time{}, deleted.Time
@@ -112,13 +115,13 @@ func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fa
 }
 
 // strandedByChange takes a copy of the loss, since one change can strand several clusters.
-func (r *review) strandedByChange(attempts []*fact.Fact, l loss) finding.Verdict {
+func (r *review) strandedByChange(attempts []*fact.Fact, l loss, mend *finding.Mend) finding.Verdict {
 	last := attempts[len(attempts)-1]
 	l.denials = fact.Merge(attempts, slices.DeleteFunc(slices.Clone(l.denials), isClusterDeletion))
 	r.claim(&l, finding.StrandedCluster, r.proof(&l, last))
 	r.describeRevocation(&l, last)
 	r.nameStacks(&l)
-	l.end, l.mend = r.allowedAgain(attempts, l.Back), &finding.Mend{} // the caller sets the mend
+	l.end, l.mend = r.allowedAgain(attempts, l.Back), mend
 	v := r.verdict(&l)
 	v.Event += " " + last.Cluster.Name
 	return v
