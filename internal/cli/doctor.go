@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"bufio"
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"slices"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,58 +16,118 @@ import (
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/aws/inspect"
+	"holdfast/internal/aws/scratch"
 	"holdfast/internal/aws/topic"
 	"holdfast/internal/cli/doctor"
+	"holdfast/internal/core/canary"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
 
+// doctorCommand is one call of `holdfast doctor`.
+type doctorCommand struct {
+	*app
+	deployed       deployed
+	memberProfiles []string
+	format         *choice
+	sendTest       bool
+	canary, yes    bool
+	wait           time.Duration
+
+	// These are set once the installation has been found.
+	table   *store.Store
+	audit   aws.Config
+	members []aws.Config
+}
+
 func (a *app) doctor() *cobra.Command {
-	var (
-		d        deployed
-		members  []string
-		sendTest bool
-	)
+	d := &doctorCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a deployment, and say what to do about each fault",
-		Long: "Doctor checks trails, rules, member roles and templates, dead letters, subscribers and cluster logs. Give it the settings that " +
-			"were deployed.\nExit status: 0 when all is well, 1 when there is a fault, 2 when the installation cannot be found.",
-		Example: "  holdfast doctor --profile audit\n  holdfast doctor --profile audit --member-profile payments --send-test",
-		Args:    cobra.NoArgs,
+		Long: "Doctor checks trails, rules, member roles and templates, StackSet instances, the Lambda quota, " +
+			"the pause switch, dead letters, subscribers and cluster logs. Give it the settings that were deployed.\n" +
+			"With --canary it also proves the whole path. It flaps an empty policy on a scratch role that nobody can " +
+			"assume, waits for the alert, and deletes the role. That pages nobody. It does so in the account of each " +
+			"--member-profile, or else in the audit account.\n" +
+			"Exit status: 0 when all is well, 1 when there is a fault, 2 when the installation cannot be found.",
+		Example: "  holdfast doctor --profile audit\n" +
+			"  holdfast doctor --profile audit --member-profile payments --send-test\n" +
+			"  holdfast doctor --profile audit --member-profile payments --canary",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return d.run(cmd) },
 	}
-	d.bind(cmd, nil)
-	cmd.Flags().StringArrayVar(&members, "member-profile", nil, "also look inside the account of this `profile`")
-	cmd.Flags().BoolVar(&sendTest, "send-test", false, "publish a marked test alert, and wait for it to reach Slack")
-	format := choose(cmd, "format", "how to print the checks", "text", "text", "json")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		table, cfg, err := a.open(cmd.Context(), &d)
+	d.deployed.bind(cmd, nil)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&d.memberProfiles, "member-profile", nil, "also look inside the account of this `profile`")
+	flags.BoolVar(&d.sendTest, "send-test", false, "publish a marked test alert, and wait for it to reach Slack")
+	flags.BoolVar(&d.canary, "canary", false, "flap an empty policy on a scratch role, and wait for the real alert")
+	flags.BoolVar(&d.yes, "yes", false, "make the canary's role without asking")
+	flags.DurationVar(&d.wait, "wait", 10*time.Minute, "how long the canary waits for each hop")
+	d.format = choose(cmd, "format", "how to print the checks", "text", "text", "json")
+	return cmd
+}
+
+func (d *doctorCommand) run(cmd *cobra.Command) error {
+	ctx := cmd.Context()
+	if !d.canary && (d.yes || cmd.Flags().Changed("wait")) {
+		return errors.New("--yes and --wait are for --canary")
+	}
+	if d.wait <= 0 {
+		return errors.New("--wait must be more than zero")
+	}
+	if err := d.connect(ctx); err != nil {
+		return err
+	}
+	examination := &doctor.Doctor{
+		Store: d.table, Settings: d.settings, Region: d.audit.Region, Audit: inspect.Account{Config: d.audit},
+	}
+	for _, member := range d.members {
+		examination.Members = append(examination.Members, inspect.Account{Config: member})
+	}
+	checks, err := examination.Run(ctx, d.now())
+	if err != nil {
+		return err
+	}
+	if d.sendTest {
+		check, err := d.sendTestAlert(ctx)
 		if err != nil {
 			return err
 		}
-		doc := &doctor.Doctor{Store: table, Settings: a.settings, Region: cfg.Region, Audit: inspect.Account{Config: cfg}}
-		for _, profile := range members {
-			member, err := loadAWS(cmd.Context(), profile, cfg.Region)
-			if err != nil {
-				return err
-			}
-			doc.Members = append(doc.Members, inspect.Account{Config: member})
-		}
-		checks, err := doc.Run(cmd.Context(), a.now())
+		checks = append(checks, check)
+	}
+	if d.canary {
+		flown, err := d.flyCanaries(cmd)
 		if err != nil {
 			return err
 		}
-		if sendTest {
-			checks = append(checks, a.sendTest(cmd.Context(), cfg, table))
-		}
-		if err := showChecks(cmd, format.value, checks); err != nil || !slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Fault }) {
-			return err
-		}
+		checks = append(checks, flown...)
+	}
+	if err := showChecks(cmd, d.format.value, checks); err != nil {
+		return err
+	}
+	if doctor.HasFault(checks) {
 		return errReached
 	}
-	return cmd
+	return nil
+}
+
+func (d *doctorCommand) connect(ctx context.Context) error {
+	var err error
+	d.table, d.audit, err = d.open(ctx, &d.deployed)
+	if err != nil {
+		return err
+	}
+	for _, profile := range d.memberProfiles {
+		member, err := loadAWS(ctx, profile, d.audit.Region)
+		if err != nil {
+			return err
+		}
+		d.members = append(d.members, member)
+	}
+	return nil
 }
 
 func showChecks(cmd *cobra.Command, format string, checks []doctor.Check) error {
@@ -74,42 +137,87 @@ func showChecks(cmd *cobra.Command, format string, checks []doctor.Check) error 
 			Checks []doctor.Check `json:"checks"`
 		}{finding.Schema, checks})
 	}
+	const columns = "%-9s  %-12s  %s"
 	for _, c := range checks {
-		say(cmd, finding.OneLine(fmt.Sprintf("%-9s  %-12s  %s: %s", c.Status, c.Account, c.Name, c.Detail)))
+		say(cmd, finding.OneLine(fmt.Sprintf(columns, c.Status, c.Account, c.Name+": "+c.Detail)))
 		if c.Fix != "" {
-			say(cmd, strings.Repeat(" ", 25)+c.Fix)
+			say(cmd, fmt.Sprintf(columns, "", "", c.Fix))
 		}
 	}
 	return nil
 }
 
-// sendTest publishes to the real topic. The Slack function records what it has posted, which shows that it arrived.
-func (a *app) sendTest(ctx context.Context, cfg aws.Config, table *store.Store) doctor.Check {
-	check := doctor.Check{Status: doctor.Fault, Name: "test alert"}
-	caller, err := iamapi.New(cfg, 3).Caller(ctx)
-	arn, _ := fact.ParseARN(caller)
-	alert := doctor.TestAlert(arn.Account, caller, strings.ToLower(rand.Text()[:12]), a.now().UTC())
-	if arn.Service, arn.Region, arn.Resource = "sns", cfg.Region, a.settings.Named(settings.AlertTopic); err == nil {
-		err = topic.New(cfg, arn.String()).Publish(ctx, alert)
+func (d *doctorCommand) sendTestAlert(ctx context.Context) (doctor.Check, error) {
+	identity, err := iamapi.New(d.audit, 3).Caller(ctx)
+	if err != nil {
+		return doctor.Check{}, err
 	}
-	if check.Account = arn.Account; err != nil {
-		check.Detail, check.Fix = "could not be published: "+err.Error(), "Run doctor with the policy "+a.settings.Named("operator")+"."
-		return check
+	caller, _ := fact.ParseARN(identity)
+	alerts := fact.ARN{
+		Partition: caller.Partition, Service: "sns", Region: d.audit.Region, Account: caller.Account,
+		Resource: d.settings.Named(settings.AlertTopic),
 	}
-	if a.settings.Slack.Secret == "" {
-		check.Status, check.Detail = doctor.OK, alert.ID+" was published; Slack is not in the settings"
-		return check
+	test := &doctor.TestAlert{
+		Publish: topic.New(d.audit, alerts.String()).Publish, Thread: d.table.Thread,
+		Settings: d.settings, Sleep: doctor.Sleep,
 	}
-	for range 120 {
-		if thread, _ := table.Thread(ctx, alert.ID); thread.Revision > 0 {
-			check.Status, check.Detail = doctor.OK, alert.ID+" was posted to Slack"
-			return check
+	return test.Send(ctx, caller, d.now().UTC()), nil
+}
+
+// flyCanaries asks once, and then runs a canary in each account in turn.
+func (d *doctorCommand) flyCanaries(cmd *cobra.Command) ([]doctor.Check, error) {
+	canaries, err := d.newCanaries(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if !d.yes && !confirmCanaries(cmd, canaries) {
+		return []doctor.Check{{
+			Status: doctor.Fault, Name: "canary", Detail: "not run, and nothing was changed",
+			Fix: "To run it without being asked, give --yes.",
+		}}, nil
+	}
+	// From here on a signal only ends the wait, so that the role is still deleted. At the prompt it ends the process.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	var checks []doctor.Check
+	for _, c := range canaries {
+		checks = append(checks, c.Run(ctx, d.now())...)
+	}
+	return checks, nil
+}
+
+func (d *doctorCommand) newCanaries(cmd *cobra.Command) ([]*doctor.Canary, error) {
+	configs := d.members
+	if len(configs) == 0 {
+		configs = []aws.Config{d.audit}
+	}
+	var canaries []*doctor.Canary
+	for _, cfg := range configs {
+		account, err := inspect.Account{Config: cfg}.ID(cmd.Context())
+		if err != nil {
+			return nil, err
 		}
-		if ctx.Err() == nil {
-			time.Sleep(time.Second / 2)
+		if d.settings.Excludes(account) {
+			return nil, fmt.Errorf("the settings exclude the account %s, so a canary there proves nothing", account)
 		}
+		canaries = append(canaries, &doctor.Canary{
+			IAM: scratch.New(cfg, account, d.settings.PermissionsBoundary), Account: account,
+			Store: d.table, Settings: d.settings, Patience: d.wait, Sleep: doctor.Sleep,
+			Progress: func(line string) { warn(cmd, "canary in "+account+": "+line) },
+		})
 	}
-	check.Detail = alert.ID + " was published, and has not reached Slack after a minute"
-	check.Fix = "Read the log /" + a.settings.Name + "/slack. Check the secret, and that the bot has been invited to the channel."
-	return check
+	return canaries, nil
+}
+
+func confirmCanaries(cmd *cobra.Command, canaries []*doctor.Canary) bool {
+	var accounts []string
+	for _, c := range canaries {
+		accounts = append(accounts, c.Account)
+	}
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(),
+		"Create a role %s... that nobody can assume in %s, flap an empty policy on it, and delete it? [y/N] ",
+		canary.RolePrefix, finding.List(accounts, len(accounts)))
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
 }

@@ -11,20 +11,27 @@ import (
 
 // pause makes the command that moves the pause switch one way.
 func (a *app) pause(paused bool) *cobra.Command {
-	var d deployed
-	name, short, done := "resume", "Let automatic restore run again", "Automatic restore is running. What it refused while paused stays refused."
+	name, short := "resume", "Let automatic restore run again"
+	done := "Automatic restore is running. What it refused while paused stays refused."
 	if paused {
-		name, short, done = "pause", "Stop automatic restore, with no deploy", "Automatic restore is paused."
+		name, short = "pause", "Stop automatic restore, with no deploy"
+		done = "Automatic restore is paused."
 	}
 	cmd := &cobra.Command{Use: name, Short: short, Example: "  holdfast " + name + " --profile audit", Args: cobra.NoArgs}
+	var d deployed
 	d.bind(cmd, nil)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := d.config(cmd.Context())
 		if err != nil {
 			return err
 		}
-		if err := pause.New(cfg, a.settings.PauseParameter()).Set(cmd.Context(), paused); err != nil {
-			return errors.Join(err, fmt.Errorf("the switch %s exists only where restore is on", a.settings.PauseParameter()))
+		parameter := a.settings.PauseParameter()
+		err = pause.New(cfg, parameter).Set(cmd.Context(), paused)
+		if errors.Is(err, pause.ErrNoSwitch) {
+			return fmt.Errorf("%w\nthe switch %s exists only where restore is on", err, parameter)
+		}
+		if err != nil {
+			return err
 		}
 		say(cmd, done)
 		return nil

@@ -17,6 +17,14 @@ import (
 	"holdfast/internal/pipeline/function/env"
 )
 
+// Slack's limits. The lengths are in characters.
+const (
+	slackBlocks  = 50
+	slackHeader  = 150
+	slackSection = 3000
+	slackMessage = 11_000
+)
+
 // fakeSlack speaks chat.postMessage, chat.update and incoming webhooks, and enforces Slack's limits.
 type fakeSlack struct {
 	*world
@@ -25,8 +33,8 @@ type fakeSlack struct {
 	mu       sync.Mutex
 	messages []post
 	edits    int
-	last     time.Time
-	// script holds answers to give before working again: "429", "429 long", "500", or an error for ok: false.
+	lastPost time.Time
+	// script holds answers to give before working again: "429", "429 long", "500", or an error code for ok: false.
 	script []string
 }
 
@@ -47,16 +55,22 @@ func (p post) String() string {
 	return strings.Join(texts, "\n")
 }
 
-// withSlack starts the fake, and stores a secret for it: a token, or with "webhook", its URL.
+// withSlack starts the fake, and stores the default secret for it: a token, or with "webhook", its URL.
 func (w *world) withSlack(secret string) *fakeSlack {
 	s := &fakeSlack{world: w, secret: secret}
 	web := httptest.NewServer(s)
 	w.t.Cleanup(web.Close)
-	if w.Env = append(w.Env, env.SlackAPI+"="+web.URL+"/api"); secret == "webhook" {
+	w.Env = append(w.Env, env.SlackAPI+"="+web.URL+"/api")
+	if secret == "webhook" {
 		s.secret = web.URL + "/services/T0/B0/very-secret"
 	}
-	must(secretsmanager.NewFromConfig(w.Config(audit, w.Region)).CreateSecret(w.t.Context(), &secretsmanager.CreateSecretInput{Name: &w.Settings.Slack.Secret, SecretString: &s.secret}))
+	s.storeSecret(w.Settings.Slack.Secret)
 	return s
+}
+
+func (s *fakeSlack) storeSecret(name string) {
+	secrets := secretsmanager.NewFromConfig(s.Config(audit, s.Region))
+	must(secrets.CreateSecret(s.t.Context(), &secretsmanager.CreateSecretInput{Name: &name, SecretString: &s.secret}))
 }
 
 func (s *fakeSlack) fail(answers ...string) {
@@ -75,54 +89,75 @@ func (s *fakeSlack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var p post
-	_ = json.Unmarshal(must(io.ReadAll(r.Body)), &p)
-	webhook := strings.HasSuffix(s.secret, r.URL.Path)
-	answer := p.fault()
-	switch {
-	case answer != "":
-		s.t.Errorf("Slack refused a message (%s): %s", answer, p)
-	case !webhook && r.Header.Get("Authorization") != "Bearer "+s.secret:
-		answer = "invalid_auth"
-	case len(s.script) > 0:
-		answer, s.script = s.script[0], s.script[1:]
-	case time.Since(s.last) < time.Second/2:
-		answer = "429"
-	}
-	switch answer {
-	case "":
-	case "429", "429 long":
-		w.Header().Set("Retry-After", map[string]string{"429": "1", "429 long": "600"}[answer])
-		w.WriteHeader(http.StatusTooManyRequests)
-		return
-	case "500":
-		http.Error(w, "no route for "+r.URL.Path, http.StatusInternalServerError)
-		return
-	default:
-		_, _ = fmt.Fprintf(w, `{"ok":false,"error":%q}`, answer)
+	_ = json.Unmarshal(must(io.ReadAll(r.Body)), &p) // what does not parse has no text, which is a fault
+	isWebhook := strings.HasSuffix(s.secret, r.URL.Path)
+	if refusal := s.refusal(r, p, isWebhook); refusal != "" {
+		writeRefusal(w, r, refusal, isWebhook)
 		return
 	}
-	if s.last = time.Now(); r.URL.Path == "/api/chat.update" {
-		s.messages[slices.IndexFunc(s.messages, func(m post) bool { return m.TS == p.TS && p.Channel == "C1" })] = p
+	s.lastPost = time.Now()
+	if r.URL.Path == "/api/chat.update" {
+		edited := slices.IndexFunc(s.messages, func(m post) bool { return m.TS == p.TS && p.Channel == "C1" })
+		s.messages[edited] = p
 		s.edits++
 	} else {
 		p.TS = fmt.Sprintf("1700000000.%06d", len(s.messages))
 		s.messages = append(s.messages, p)
 	}
-	if webhook {
+	if isWebhook {
 		_, _ = io.WriteString(w, "ok")
 	} else {
 		_, _ = fmt.Fprintf(w, `{"ok":true,"channel":"C1","ts":%q}`, p.TS)
 	}
 }
 
+// refusal is why a request is not taken, in the words of the script, or empty. A faulty message also fails the test.
+func (s *fakeSlack) refusal(r *http.Request, p post, isWebhook bool) string {
+	switch fault := p.fault(); {
+	case fault != "":
+		s.t.Errorf("Slack refused a message (%s): %s", fault, p)
+		return fault
+	case !isWebhook && r.Header.Get("Authorization") != "Bearer "+s.secret:
+		return "invalid_auth"
+	case len(s.script) > 0:
+		next := s.script[0]
+		s.script = s.script[1:]
+		return next
+	case time.Since(s.lastPost) < time.Second/2:
+		return "429"
+	default:
+		return ""
+	}
+}
+
+func writeRefusal(w http.ResponseWriter, r *http.Request, refusal string, isWebhook bool) {
+	retryAfter := map[string]string{"429": "1", "429 long": "600"}[refusal]
+	switch {
+	case retryAfter != "":
+		w.Header().Set("Retry-After", retryAfter)
+		w.WriteHeader(http.StatusTooManyRequests)
+	case refusal == "500":
+		http.Error(w, "no route for "+r.URL.Path, http.StatusInternalServerError)
+	case isWebhook:
+		http.Error(w, refusal, http.StatusBadRequest)
+	default:
+		_, _ = fmt.Fprintf(w, `{"ok":false,"error":%q}`, refusal)
+	}
+}
+
+// fault is what is wrong with the message itself, or empty.
 func (p post) fault() string {
-	if len(p.Blocks) > 50 || p.Text == "" {
+	if len(p.Blocks) > slackBlocks || p.Text == "" {
 		return "invalid_blocks"
 	}
+	limits := map[string]int{"header": slackHeader, "section": slackSection}
 	for _, b := range p.Blocks {
-		if n := utf8.RuneCountInString(b.Text.Text); n == 0 || n > map[string]int{"header": 150, "section": 3000}[b.Type] {
+		if length := utf8.RuneCountInString(b.Text.Text); length == 0 || length > limits[b.Type] {
 			return "invalid_blocks"
 		}
+	}
+	if utf8.RuneCountInString(p.String()) > slackMessage {
+		return "msg_blocks_too_long"
 	}
 	if strings.ContainsAny(p.String(), "<>") {
 		return "a mention or a link that is not escaped"

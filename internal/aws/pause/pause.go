@@ -3,12 +3,17 @@ package pause
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 )
+
+// ErrNoSwitch means that the parameter does not exist. The stack makes it only where restore is on.
+var ErrNoSwitch = errors.New("there is no pause switch")
 
 // Switch is the parameter.
 type Switch struct {
@@ -19,13 +24,19 @@ type Switch struct {
 // New returns the switch of a name.
 func New(cfg aws.Config, name string) *Switch { return &Switch{ssm.NewFromConfig(cfg), name} }
 
-// Paused is false only if the parameter says exactly "false".
+// Paused is false only if the parameter says exactly "false". One that cannot be read counts as paused.
 func (s *Switch) Paused(ctx context.Context) (bool, error) {
 	out, err := s.client.GetParameter(ctx, &ssm.GetParameterInput{Name: &s.name})
-	return err != nil || aws.ToString(out.Parameter.Value) != "false", err
+	if _, missing := errors.AsType[*types.ParameterNotFound](err); missing {
+		return true, fmt.Errorf("%w: %w", ErrNoSwitch, err)
+	}
+	if err != nil {
+		return true, err
+	}
+	return aws.ToString(out.Parameter.Value) != "false", nil
 }
 
-// Set moves the switch. It fails where the stack has made none, since restore is off.
+// Set moves the switch. It never makes one, since a later deploy that turns restore on would collide with it.
 func (s *Switch) Set(ctx context.Context, paused bool) error {
 	if _, err := s.Paused(ctx); err != nil {
 		return err

@@ -13,6 +13,9 @@ import (
 	"holdfast/internal/core/finding"
 )
 
+// maxReason is the most bytes of a dead letter's reason that are kept.
+const maxReason = 500
+
 // Queue is one queue.
 type Queue struct {
 	client *sqs.Client
@@ -29,15 +32,21 @@ func (q *Queue) Send(ctx context.Context, group, body string) error {
 
 // Reject sends a message to a dead-letter queue, whole, with the reason as an attribute.
 func (q *Queue) Reject(ctx context.Context, body, reason string) error {
-	return q.send(ctx, "rejected", &sqs.SendMessageInput{MessageBody: &body, MessageAttributes: map[string]types.MessageAttributeValue{
-		"reason": {DataType: new("String"), StringValue: new(finding.Clip(finding.OneLine(reason), 500))},
-	}})
+	attribute := types.MessageAttributeValue{
+		DataType: new("String"), StringValue: new(finding.Clip(finding.OneLine(reason), maxReason)),
+	}
+	return q.send(ctx, "rejected", &sqs.SendMessageInput{
+		MessageBody: &body, MessageAttributes: map[string]types.MessageAttributeValue{"reason": attribute},
+	})
 }
 
 func (q *Queue) send(ctx context.Context, group string, in *sqs.SendMessageInput) error {
-	if in.QueueUrl = &q.url; strings.HasSuffix(q.url, ".fifo") {
-		// Every consumer takes repeats, and a dead letter that is sent back must not be dropped as one.
-		in.MessageGroupId, in.MessageDeduplicationId = &group, new(rand.Text())
+	in.QueueUrl = &q.url
+	if strings.HasSuffix(q.url, ".fifo") {
+		in.MessageGroupId = &group
+		// A random id turns SQS's deduplication off. Every consumer copes with repeats, and a dead letter that is sent
+		// back must not be dropped as one.
+		in.MessageDeduplicationId = new(rand.Text())
 	}
 	_, err := q.client.SendMessage(ctx, in)
 	return err

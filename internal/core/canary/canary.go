@@ -43,7 +43,7 @@ func Mark(f *finding.Finding) {
 		f.Status = finding.Resolved
 	}
 	const fix = "Nothing to do: `holdfast doctor --canary` made this on a scratch role, and nothing was lost."
-	f.Fix, f.FixSteps = fix, finding.Steps{{Kind: finding.ProseStep, Text: fix}}
+	f.SetFix(finding.Steps{{Kind: finding.ProseStep, Text: fix}})
 	for i := range f.Losses {
 		f.Losses[i].Command, f.Losses[i].Steps = "", nil
 	}

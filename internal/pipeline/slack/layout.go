@@ -131,9 +131,5 @@ func stepBlock(step finding.Step) (block, bool) {
 	if step.IsBlock() {
 		return fenced(step.Text)
 	}
-	text := escape(finding.OneLine(step.Text))
-	if step.Kind == finding.WarningStep {
-		text = "Warning: " + text
-	}
-	return plain(text), true
+	return plain(escape(finding.OneLine(step.Paragraph()))), true
 }

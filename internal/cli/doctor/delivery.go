@@ -1,0 +1,79 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
+)
+
+// checkDelivery looks at what an account needs, in each region, for its events to reach the audit bus.
+func (d *Doctor) checkDelivery(ctx context.Context, id string, account Account) {
+	for _, region := range d.Settings.AllRegions(d.Region) {
+		d.checkTrail(ctx, id, account, region)
+		d.checkRule(ctx, id, account, region)
+	}
+}
+
+func (d *Doctor) checkTrail(ctx context.Context, id string, account Account, region string) {
+	result := d.about("trail", id)
+	writes, reads, err := account.Trail(ctx, region)
+	switch {
+	case err != nil:
+		result.failed(err)
+	case !writes:
+		result.fault("no trail is logging in "+region, "EventBridge gets CloudTrail events only while a trail logs them: "+
+			"create a multi-region trail, or start the one that is there.")
+	case !reads:
+		result.fault("the trail in "+region+" logs only writes",
+			"Log read management events too: listings, denied reads and the heartbeat are reads.")
+	default:
+		result.ok("a trail is logging in " + region)
+	}
+}
+
+func (d *Doctor) checkRule(ctx context.Context, id string, account Account, region string) {
+	result := d.about("rule", id)
+	name := d.Settings.Named(settings.ForwardChanges)
+	state, err := account.RuleState(ctx, region, name)
+	switch {
+	case err != nil:
+		result.failed(err)
+	case strings.Contains(state, "ALL_CLOUDTRAIL"): // the one state in which read-only calls match too
+		result.ok(name + " forwards from " + region)
+	default:
+		fix := "Run `cdk deploy --all`; in a member, deploy its template in this region."
+		if region == fact.IAMRegion(region) {
+			fix += " IAM's events appear only here, so until then Holdfast sees none."
+		}
+		result.fault(name+" is missing from "+region+", or is not enabled for all management events", fix)
+	}
+}
+
+func (d *Doctor) checkDeadLetters(ctx context.Context, id string, account Account, isAudit bool) {
+	result := d.about("dead letters", id)
+	allEmpty := true
+	for _, queue := range d.Settings.DeadLetterQueues(d.Region) {
+		if !isAudit && !queue.InMembers {
+			continue
+		}
+		name := d.Settings.Named(queue.Name)
+		length, err := account.QueueLength(ctx, queue.Region, name)
+		switch {
+		case err != nil:
+			result.failed(err)
+		case length > 0:
+			result.fault(fmt.Sprintf("%s in %s holds %s", name, queue.Region, finding.Count(length, "message")),
+				"Read their reason attribute, mend the cause, and run `holdfast redrive`.")
+		default:
+			continue
+		}
+		allEmpty = false
+	}
+	if allEmpty {
+		result.ok("none")
+	}
+}
