@@ -74,8 +74,9 @@ crosscheck: ## Compare the policy evaluator with an independent one.
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
-bench: cli ## Measure the scan beside DuckDB, and the functions beside an empty one.
+bench: cli ## Measure the scan beside DuckDB, its growth and memory, and the functions beside an empty one.
 	go run ./tools/bench-scan
+	go run ./tools/bench-growth
 	$(OFFLINE) go run ./tools/bench-lambda
 
 fuzz: ## Run each fuzz target for FUZZTIME=2m.

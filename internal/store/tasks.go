@@ -136,6 +136,3 @@ func (s *Store) Done(ctx context.Context, t Task) error {
 func (s *Store) Schedule(ctx context.Context, t Task) error {
 	return s.table.Write(ctx, []Write{t.put()})
 }
-
-// markOf is taskOf.
-func (s *Store) markOf(f *fact.Fact) Task { return s.taskOf(f) }

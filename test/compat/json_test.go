@@ -57,15 +57,14 @@ func newReport(t *testing.T) []byte {
 	return out.Bytes()
 }
 
-// newAlert is the default message of the alert that follows a restore.
+// newAlert is the message of the alert that follows a restore.
 func newAlert(t *testing.T) []byte {
 	t.Helper()
 	in := load(t, 1)
 	in.evaluate(t, dumped.Add(5*time.Minute))
-	var message struct{ Default string }
-	must(t, json.Unmarshal([]byte(*topic.Input(&in.alerts[len(in.alerts)-1]).Message), &message))
+	message := *topic.Input(&in.alerts[len(in.alerts)-1]).Message
 	var out bytes.Buffer
-	must(t, json.Indent(&out, []byte(message.Default+"\n"), "", "  "))
+	must(t, json.Indent(&out, []byte(message+"\n"), "", "  "))
 	return out.Bytes()
 }
 

@@ -38,11 +38,11 @@ type RunSummary struct {
 	Sweep Sweep `json:"sweep,omitzero"`
 }
 
-// Summarizer works summaries out from facts, each run once. It is not safe for concurrent use.
+// Summarizer works summaries out from facts, each long run once. It is not safe for concurrent use.
 type Summarizer struct {
 	source   fact.RunSource
 	settings *settings.Settings
-	// runs holds, for each caller, the runs found so far in order of time.
+	// runs holds, for each caller, the long runs found so far in order of time.
 	runs map[fact.Caller][]*knownRun
 }
 
@@ -98,7 +98,9 @@ func (s *Summarizer) runOf(f *fact.Fact) *knownRun {
 		return &knownRun{Run: Run{[]*fact.Fact{f}}, alone: true}
 	}
 	run := &knownRun{Run: *found}
-	s.runs[caller] = slices.Insert(known, at, run)
+	if len(run.Facts) > shortRun { // a short one is cheaper to find again than to keep
+		s.runs[caller] = slices.Insert(known, at, run)
+	}
 	return run
 }
 

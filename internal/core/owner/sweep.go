@@ -45,7 +45,7 @@ type listing struct {
 func (l lastListings) outside(run string) *fact.Fact {
 	for _, candidate := range l {
 		if candidate.run != run {
-			return candidate.Brief()
+			return candidate.Fact
 		}
 	}
 	return nil
@@ -124,7 +124,7 @@ func (s *Summarizer) lastOf(listings []*fact.Fact) lastListings {
 	for _, f := range slices.Backward(listings) {
 		run := s.RunID(f)
 		if len(last) == 0 || last[0].run != run {
-			last = append(last, listing{f, run})
+			last = append(last, listing{f.Brief(), run})
 		}
 		if len(last) == 2 {
 			break

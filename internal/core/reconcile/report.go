@@ -26,13 +26,13 @@ func All(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Findin
 // Judge applies the rules to every subject of a complete set of facts.
 func Judge(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Verdict, []finding.Removal) {
 	detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
-	var verdicts []finding.Verdict
+	var bySubject [][]finding.Verdict // joined once, since a list that keeps growing briefly takes twice its size
 	var unexplained []finding.Removal
 	for _, subject := range facts.Subjects() {
 		result := detector.Judge(subject)
-		verdicts = append(verdicts, result.Verdicts...)
+		bySubject = append(bySubject, result.Verdicts)
 		unexplained = append(unexplained, result.Unexplained...)
 		detector.Histories.Forget(subject)
 	}
-	return verdicts, unexplained
+	return slices.Concat(bySubject...), unexplained
 }
