@@ -17,7 +17,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 
 	"holdfast/internal/core/settings"
-	"holdfast/internal/pipeline/snapshot"
 	"holdfast/internal/pipeline/telemetry"
 )
 
@@ -73,7 +72,7 @@ func (a *auditor) watch() {
 		},
 		{
 			name: "newly-failing", description: "An account that was healthy an hour ago is now stale or silent",
-			metric: a.sum(snapshot.NewlyFailing),
+			metric: a.sum(telemetry.NewlyFailing),
 		},
 	}
 	for _, spec := range specs {

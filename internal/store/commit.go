@@ -57,7 +57,7 @@ func (c *Commit) Point(incident, id string) {
 
 // Join records the findings in which a subject is about to get its first verdict. If the commit stops short of the
 // subject's checkpoint, the next evaluation still finds those verdicts, and can take them back.
-func (c *Commit) Join(subject *Ledger, findings []string) {
+func (c *Commit) Join(subject *Partition, findings []string) {
 	all := slices.Concat(subject.Joining, findings)
 	slices.Sort(all)
 	c.add(phasePointers, put(&joiningItem{at(subject.Subject.String(), joiningKey), slices.Compact(all), c.token}))
@@ -82,7 +82,7 @@ func (c *Commit) Record(r *reconcile.Record, alert bool, also ...Task) Task {
 
 // Checkpoint replaces a subject's checkpoint. It sets the subject's timer if that has moved, and keeps the subject
 // listed as a reader of just the histories that it now uses.
-func (c *Commit) Checkpoint(old *Ledger, outcome *checkpoint.Outcome) {
+func (c *Commit) Checkpoint(old *Partition, outcome *checkpoint.Outcome) {
 	next := &outcome.Checkpoint
 	writes := checkpointWrites(old, outcome, c.token)
 	if !next.Wake.IsZero() && !next.Wake.Equal(old.Checkpoint.Wake) {

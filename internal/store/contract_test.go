@@ -36,7 +36,7 @@ func TestContract(t *testing.T) {
 	for kind, open := range tables {
 		for name, test := range map[string]func(*testing.T, store.Table, *store.Store){
 			"a fact is stored once, with its first arrival": contractFacts,
-			"a ledger is read across pages":                 contractLedger,
+			"a partition is read across pages":              contractPartition,
 			"a flood is sampled as scan samples it":         contractDenials,
 			"an overtaken commit writes nothing":            contractFence,
 			"large findings and states come back whole":     contractChunks,
@@ -118,7 +118,7 @@ func contractFacts(t *testing.T, _ store.Table, s *store.Store) {
 	repeat.Arrived = repeat.Arrived.Add(time.Hour)
 	same(t, "new, then not", []bool{true, false}, []bool{got(s.AddFact(ctx, first)), got(s.AddFact(ctx, repeat))})
 	want := []*fact.Fact{first}
-	same(t, "holder", want, got(s.Ledger(ctx, contractRole, false)).Facts)
+	same(t, "holder", want, got(s.Partition(ctx, contractRole, false)).Facts)
 	same(t, "policy", want, got(s.PolicyHistory(ctx, moto.Account, first.Grant)))
 	same(t, "actor", want, got(s.Activity(ctx, moto.Account, first.Actor, first.Time, first.Time)))
 	same(t, "actor, later", 0,
@@ -130,21 +130,21 @@ func contractFacts(t *testing.T, _ store.Table, s *store.Store) {
 	}
 }
 
-func contractLedger(t *testing.T, _ store.Table, s *store.Store) {
+func contractPartition(t *testing.T, _ store.Table, s *store.Store) {
 	ctx := t.Context()
 	var all []*fact.Fact
 	for second := range 70 {
 		all = append(all, contractFact(second))
 		got(s.AddFact(ctx, all[second]))
 	}
-	ledger := got(s.Ledger(ctx, contractRole, false))
-	same(t, "with no state", all, ledger.Facts)
+	partition := got(s.Partition(ctx, contractRole, false))
+	same(t, "with no state", all, partition.Facts)
 	commit := got(s.Begin(ctx, moto.Account, contractStart))
 	folded := checkpoint.Checkpoint{Folded: all[10].Time.Add(time.Millisecond), Facts: all[:1]}
-	commit.Checkpoint(ledger, &checkpoint.Outcome{Checkpoint: folded})
+	commit.Checkpoint(partition, &checkpoint.Outcome{Checkpoint: folded})
 	same(t, "commit", nil, commit.Apply(ctx))
-	same(t, "folded", append(all[:1:1], all[11:]...), got(s.Ledger(ctx, contractRole, false)).Facts)
-	same(t, "whole", all, got(s.Ledger(ctx, contractRole, true)).Facts)
+	same(t, "folded", append(all[:1:1], all[11:]...), got(s.Partition(ctx, contractRole, false)).Facts)
+	same(t, "whole", all, got(s.Partition(ctx, contractRole, true)).Facts)
 }
 
 func contractDenials(t *testing.T, _ store.Table, s *store.Store) {
@@ -202,10 +202,10 @@ func contractChunks(t *testing.T, _ store.Table, s *store.Store) {
 		commit := got(s.Begin(t.Context(), moto.Account, contractStart))
 		commit.Record(record, false)
 		outcome := &checkpoint.Outcome{Checkpoint: checkpoint.Checkpoint{Facts: []*fact.Fact{big}}}
-		commit.Checkpoint(got(s.Ledger(t.Context(), contractRole, false)), outcome)
+		commit.Checkpoint(got(s.Partition(t.Context(), contractRole, false)), outcome)
 		same(t, "commit", nil, commit.Apply(t.Context()))
 		if got(s.Record(t.Context(), "big")).Verdicts[0].Cause != text ||
-			got(s.Ledger(t.Context(), contractRole, false)).Facts[0].Document != text {
+			got(s.Partition(t.Context(), contractRole, false)).Facts[0].Document != text {
 			t.Errorf("%d bytes did not come back", len(text))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 
 // SourceReader is what a Source reads through. A use case that needs a Source embeds it in its own interface.
 type SourceReader interface {
-	Ledger(ctx context.Context, subject fact.Subject, whole bool) (*Ledger, error)
+	Partition(ctx context.Context, subject fact.Subject, whole bool) (*Partition, error)
 	Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error)
 	Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error)
 }
@@ -19,14 +19,13 @@ type SourceReader interface {
 // nothing more: check Err before trusting anything worked out from it. It lives for one piece of work, which is why it
 // holds a context.
 type Source struct {
-	// Whole makes History return every fact of a subject that has not expired.
-	Whole bool
-
 	ctx    context.Context
 	reader SourceReader
 	err    error
+	// whole makes History return every fact of a subject that has not expired.
+	whole bool
 	// Subjects as read from their checkpoints on, and those that have also been read whole.
-	recent, complete map[fact.Subject]*Ledger
+	recent, complete map[fact.Subject]*Partition
 	denials          map[fact.Subject][]*fact.Fact
 	activity         map[string][]stretch
 }
@@ -43,8 +42,8 @@ func NewSource(ctx context.Context, reader SourceReader) *Source {
 	return &Source{
 		ctx:      ctx,
 		reader:   reader,
-		recent:   map[fact.Subject]*Ledger{},
-		complete: map[fact.Subject]*Ledger{},
+		recent:   map[fact.Subject]*Partition{},
+		complete: map[fact.Subject]*Partition{},
 		denials:  map[fact.Subject][]*fact.Fact{},
 		activity: map[string][]stretch{},
 	}
@@ -53,12 +52,9 @@ func NewSource(ctx context.Context, reader SourceReader) *Source {
 // NewWholeSource returns a source whose History is every fact of a subject that has not expired.
 func NewWholeSource(ctx context.Context, reader SourceReader) *Source {
 	s := NewSource(ctx, reader)
-	s.Whole = true
+	s.whole = true
 	return s
 }
-
-// Source is NewSource.
-func (s *Store) Source(ctx context.Context) *Source { return NewSource(ctx, s) }
 
 // Err is the first failure.
 func (s *Source) Err() error { return s.err }
@@ -72,22 +68,26 @@ func Try[T any](s *Source, read func(context.Context) (T, error)) T {
 	return value
 }
 
-// Ledger returns what the table holds on a subject.
-func (s *Source) Ledger(subject fact.Subject) *Ledger { return s.load(s.recent, subject, s.Whole) }
+// Partition returns what the table holds on a subject.
+func (s *Source) Partition(subject fact.Subject) *Partition {
+	return s.load(s.recent, subject, s.whole)
+}
 
-func (s *Source) load(cache map[fact.Subject]*Ledger, subject fact.Subject, whole bool) *Ledger {
+func (s *Source) load(cache map[fact.Subject]*Partition, subject fact.Subject, whole bool) *Partition {
 	if cache[subject] == nil {
-		cache[subject] = Try(s, func(ctx context.Context) (*Ledger, error) { return s.reader.Ledger(ctx, subject, whole) })
+		cache[subject] = Try(s, func(ctx context.Context) (*Partition, error) {
+			return s.reader.Partition(ctx, subject, whole)
+		})
 	}
 	if cache[subject] == nil {
-		cache[subject] = &Ledger{Subject: subject}
+		cache[subject] = &Partition{Subject: subject}
 	}
 	return cache[subject]
 }
 
 // Add puts a fact in its subject's history as this source gives it. It writes nothing.
 func (s *Source) Add(f *fact.Fact) {
-	for _, stored := range []*Ledger{s.Ledger(f.Subject()), s.complete[f.Subject()]} {
+	for _, stored := range []*Partition{s.Partition(f.Subject()), s.complete[f.Subject()]} {
 		if stored != nil {
 			stored.Facts = fact.Merge(stored.Facts, []*fact.Fact{f})
 		}
@@ -95,13 +95,13 @@ func (s *Source) Add(f *fact.Fact) {
 }
 
 // History implements fact.Source.
-func (s *Source) History(subject fact.Subject) []*fact.Fact { return s.Ledger(subject).Facts }
+func (s *Source) History(subject fact.Subject) []*fact.Fact { return s.Partition(subject).Facts }
 
 // HistorySince implements checkpoint.Source. It reads the subject whole only if its checkpoint stands in for facts
 // after the time.
 func (s *Source) HistorySince(subject fact.Subject, since time.Time) []*fact.Fact {
-	stored := s.Ledger(subject)
-	if s.Whole || !stored.Checkpoint.Folded.After(since) {
+	stored := s.Partition(subject)
+	if s.whole || !stored.Checkpoint.Folded.After(since) {
 		return stored.Facts
 	}
 	return s.load(s.complete, subject, true).Facts
@@ -122,7 +122,7 @@ func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
 	}
 	unexpired := Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.reader.Denials(ctx, subject) })
 	// The checkpoint's were once the latest of a flood, and may now lie in its middle, so all are sampled again.
-	sample := fact.NewSet(slices.Concat(unexpired, s.Ledger(subject).Checkpoint.Denials)...)
+	sample := fact.NewSet(slices.Concat(unexpired, s.Partition(subject).Checkpoint.Denials)...)
 	s.denials[subject] = sample.Denials(subject)
 	return s.denials[subject]
 }

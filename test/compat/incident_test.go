@@ -171,7 +171,7 @@ func newDump(t *testing.T) []byte {
 	big := at(5, "big", "PutRolePolicy", owner,
 		fact.Fact{Op: fact.OpGrant, Holder: large, Grant: fact.Inline("big"), Document: bulk()})
 	chunked := checkpoint.Checkpoint{Written: dumped, Facts: []*fact.Fact{big}, Wake: dumped.Add(time.Minute)}
-	commit.Checkpoint(&store.Ledger{Subject: big.Subject()}, &checkpoint.Outcome{Checkpoint: chunked})
+	commit.Checkpoint(&store.Partition{Subject: big.Subject()}, &checkpoint.Outcome{Checkpoint: chunked})
 	must(t, commit.Apply(ctx))
 	must(t, in.Schedule(ctx, store.Task{Kind: store.Alert, Due: dumped, Account: account, Finding: id, Revision: 1}))
 	again := *incident()[5]

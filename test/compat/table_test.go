@@ -76,22 +76,22 @@ func factReadings(t *testing.T, in *installation) []reading {
 	t.Helper()
 	ctx, role := t.Context(), fact.HolderSubject(account, web)
 	policy := fact.DocumentSubject(account, orders)
-	ledger := func(s fact.Subject) func() (*store.Ledger, error) {
-		return func() (*store.Ledger, error) { return in.Ledger(ctx, s, false) }
+	partition := func(s fact.Subject) func() (*store.Partition, error) {
+		return func() (*store.Partition, error) { return in.Partition(ctx, s, false) }
 	}
 	return []reading{
 		reads(
 			"a holder",
 			"create attach snapshot-1 detach tag; denied; web; 1 claim",
-			ledger(role),
-			func(l *store.Ledger) string {
+			partition(role),
+			func(l *store.Partition) string {
 				return fmt.Sprintf("%s; %s; %s; %d claim", ids(l.Facts),
 					ids(l.Checkpoint.Denials), l.Checkpoint.Stacks["attach"].Stack, len(l.Checkpoint.Findings))
 			},
 		),
-		reads("a policy", allow, ledger(policy), func(l *store.Ledger) string { return l.Facts[0].Document }),
+		reads("a policy", allow, partition(policy), func(l *store.Partition) string { return l.Facts[0].Document }),
 		{"its readers", "[holder#" + account + "#role/web]", func() (string, error) {
-			stored, err := in.Ledger(ctx, policy, false)
+			stored, err := in.Partition(ctx, policy, false)
 			if err != nil {
 				return "", err
 			}
@@ -101,15 +101,15 @@ func factReadings(t *testing.T, in *installation) []reading {
 			}
 			return fmt.Sprint(stored.Format1Readers), err
 		}},
-		reads("a cluster", "[system:nodes]", ledger(fact.ClusterSubject(account, prod)), func(l *store.Ledger) string {
+		reads("a cluster", "[system:nodes]", partition(fact.ClusterSubject(account, prod)), func(l *store.Partition) string {
 			return fmt.Sprint(l.Facts[0].Auth.Mappings[0].Groups)
 		}),
 		reads("RBAC", "[pods]",
-			ledger(fact.RBACSubject(account, prod)),
-			func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].RBAC.Rules[0].Resources) }),
+			partition(fact.RBACSubject(account, prod)),
+			func(l *store.Partition) string { return fmt.Sprint(l.Facts[0].RBAC.Rules[0].Resources) }),
 		reads("a state in chunks", "true",
-			ledger(fact.HolderSubject(account, large)),
-			func(l *store.Ledger) string { return fmt.Sprint(l.Facts[0].Document == bulk()) }),
+			partition(fact.HolderSubject(account, large)),
+			func(l *store.Partition) string { return fmt.Sprint(l.Facts[0].Document == bulk()) }),
 		reads("Denials", "denied denied-again", func() ([]*fact.Fact, error) { return in.Denials(ctx, role) }, ids),
 		reads("Activity", "list detach", func() ([]*fact.Fact, error) {
 			return in.Activity(ctx, account, remover, start.Add(time.Hour), dumped.Add(-time.Minute))

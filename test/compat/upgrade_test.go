@@ -118,7 +118,7 @@ func TestAnUpgradeKeepsEveryFindingAndDoesWhatWasDue(t *testing.T) {
 			t.Errorf("%s is %q with the cause %q and the fix %q, want %q", id, outline(f), f.Cause, f.Fix, want)
 		}
 	}
-	imported, err := in.Ledger(t.Context(), fact.HolderSubject(account, "role/imported"), false)
+	imported, err := in.Partition(t.Context(), fact.HolderSubject(account, "role/imported"), false)
 	if err != nil || imported.Checkpoint.Written.IsZero() {
 		t.Errorf("the imported fact was not judged: %v", err)
 	}

@@ -107,7 +107,8 @@ func (w *world) takeSnapshot(body string) {
 	}
 	a.snapshotting = true
 	w.invoke("snapshot", func(ctx context.Context) {
-		err := w.snapshotter().Take(ctx, a.id, func() time.Time { return w.now }, func() bool { return w.chance(w.faults) })
+		hurry := func() bool { return w.chance(w.faults) }
+		err := w.snapshotter().Handle(ctx, request, func() time.Time { return w.now }, hurry)
 		w.expect(err)
 		progress, _ := store.New(&w.memory, w.settings).Progress(ctx, a.id)
 		a.unfinished = err != nil || progress.Partial != nil

@@ -46,7 +46,7 @@ func (ev *evaluation) findAffected() {
 
 	for _, subject := range ev.subjects() {
 		facts := news[checkpoint.HistoryTopic(subject)]
-		for _, reader := range ev.source.Ledger(subject).Format1Readers {
+		for _, reader := range ev.source.Partition(subject).Format1Readers {
 			ev.triggerBy(reader, facts...)
 		}
 	}
@@ -104,7 +104,7 @@ func (ev *evaluation) writeRunReaders(commit *store.Commit) {
 	}
 	runs := maps.Clone(ev.rechecked)
 	for _, subject := range ev.subjects() {
-		recorded := &ev.source.Ledger(subject).Checkpoint
+		recorded := &ev.source.Partition(subject).Checkpoint
 		for _, answer := range ev.outcomes[subject].Answers {
 			read := checkpoint.Read{Topic: checkpoint.SummaryTopic(ev.account, answer.Summary.ID)}
 			reader := store.Reader{Read: read, Subject: subject, Answer: &answer}

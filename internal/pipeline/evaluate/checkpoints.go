@@ -62,7 +62,7 @@ func (ev *evaluation) memberships(changes []reconcile.Change) map[fact.Subject]*
 func (ev *evaluation) writeCheckpoints(commit *store.Commit, changes []reconcile.Change) {
 	memberships := ev.memberships(changes)
 	for _, subject := range ev.subjects() {
-		stored, outcome, now := ev.source.Ledger(subject), ev.outcomes[subject], memberships[subject]
+		stored, outcome, now := ev.source.Partition(subject), ev.outcomes[subject], memberships[subject]
 		if joined := ev.joined(stored.Checkpoint.Findings, now.ends); len(joined) > 0 {
 			commit.Join(stored, joined)
 		}

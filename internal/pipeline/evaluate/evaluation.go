@@ -113,7 +113,7 @@ func (ev *evaluation) judgeAffected() []reconcile.Change {
 // stalled would otherwise take back what has settled since.
 func (ev *evaluation) catchUpClock() {
 	for _, subject := range ev.subjects() {
-		ev.now = finding.Later(ev.now, ev.source.Ledger(subject).Checkpoint.Written)
+		ev.now = finding.Later(ev.now, ev.source.Partition(subject).Checkpoint.Written)
 	}
 }
 
@@ -121,7 +121,7 @@ func (ev *evaluation) judge() {
 	judge := &checkpoint.Judge{Source: ev.source, Runs: ev.runs, Settings: ev.Settings, Now: ev.now}
 	ev.outcomes = map[fact.Subject]*checkpoint.Outcome{}
 	for _, subject := range ev.subjects() {
-		stored := ev.source.Ledger(subject)
+		stored := ev.source.Partition(subject)
 		outcome := judge.Subject(subject, &stored.Checkpoint, *ev.triggers[subject])
 		for _, record := range ev.recordsOf(stored, outcome.Settled) {
 			judge.KeepExpired(subject, &outcome, record.Verdicts, record.Created)

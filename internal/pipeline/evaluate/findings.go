@@ -30,7 +30,7 @@ func (ev *evaluation) record(id string) *reconcile.Record {
 }
 
 // recordsOf reads the findings in which a subject has a verdict that is not settled, or that a flap could continue.
-func (ev *evaluation) recordsOf(subject *store.Ledger, settled time.Time) []*reconcile.Record {
+func (ev *evaluation) recordsOf(subject *store.Partition, settled time.Time) []*reconcile.Record {
 	ids := slices.Clone(subject.Joining)
 	for id, end := range subject.Checkpoint.Findings {
 		if end.IsZero() || end.After(settled.Add(-ev.Settings.Windows.Flap.D())) {

@@ -10,9 +10,6 @@ import (
 	"holdfast/internal/store"
 )
 
-// NewlyFailing counts the accounts that went stale or silent since the last hourly round.
-const NewlyFailing telemetry.Metric = "NewlyFailingAccounts"
-
 // Plan makes the hourly round. It asks for each account's snapshot by itself, so that one's failure does not stop the
 // rest, and reports on the health of them all. The account that has waited longest goes first: if an hour is too
 // short for the whole organization, no account is always the one left out.
@@ -77,7 +74,7 @@ func (s *Snapshotter) report(ctx context.Context, accounts []string, health map[
 	if err != nil {
 		return err
 	}
-	s.Meter.Add(NewlyFailing, countNew(failing.Stale, before.Stale)+countNew(failing.Silent, before.Silent))
+	s.Meter.Add(telemetry.NewlyFailing, countNew(failing.Stale, before.Stale)+countNew(failing.Silent, before.Silent))
 	if slices.Equal(failing.Stale, before.Stale) && slices.Equal(failing.Silent, before.Silent) {
 		return nil
 	}

@@ -80,7 +80,7 @@ func TestAnAccountThatStaysBrokenHidesNoLaterOne(t *testing.T) {
 		}
 		metrics := r.round(healthy...)
 		stale = append(stale, metrics[telemetry.StaleSnapshots])
-		newly = append(newly, metrics[NewlyFailing])
+		newly = append(newly, metrics[telemetry.NewlyFailing])
 	}
 	if want := []float64{0, 0, 0, 0, 1, 1, 1, 2, 2, 2}; !slices.Equal(stale, want) {
 		t.Errorf("stale accounts by the hour: %v, want %v", stale, want)

@@ -88,11 +88,6 @@ func (s *Snapshotter) ask(ctx context.Context, request Request) error {
 	return s.Queue.Send(ctx, request.Account, string(body))
 }
 
-// Take is Handle for the hourly request.
-func (s *Snapshotter) Take(ctx context.Context, account string, now func() time.Time, hurry func() bool) error {
-	return s.Handle(ctx, Request{Account: account}, now, hurry)
-}
-
 // Handle starts or continues an account's snapshot, and always saves its place.
 //
 // When hurry reports that time is short, or AWS throttles it, it asks for another pass. That request goes to the back

@@ -11,8 +11,8 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// Ledger is what the table holds in one subject's partition.
-type Ledger struct {
+// Partition is what the table holds under one subject's key.
+type Partition struct {
 	Subject    fact.Subject
 	Checkpoint checkpoint.Checkpoint
 	// Facts are in order: the checkpoint's, and those that it does not stand in for.
@@ -62,10 +62,10 @@ type subjectItem struct {
 // firstPage is how many items are read before it is known where the checkpoint takes over.
 const firstPage = 50
 
-// Ledger reads a subject backward from its checkpoint, and stops where that takes over, so that an ordinary subject
+// Partition reads a subject backward from its checkpoint, and stops where that takes over, so that an ordinary subject
 // costs one request and an old one no more than a young one. With whole set, it reads every fact that has not expired.
-func (s *Store) Ledger(ctx context.Context, subject fact.Subject, whole bool) (*Ledger, error) {
-	reading := subjectReading{result: Ledger{Subject: subject}, whole: whole}
+func (s *Store) Partition(ctx context.Context, subject fact.Subject, whole bool) (*Partition, error) {
+	reading := subjectReading{result: Partition{Subject: subject}, whole: whole}
 	q := Query{PK: subject.String(), Backward: true, Limit: firstPage}
 	for {
 		page, cursor, err := s.table.Query(ctx, q)
@@ -87,7 +87,7 @@ func (s *Store) Ledger(ctx context.Context, subject fact.Subject, whole bool) (*
 
 // subjectReading takes in a partition's items, the last one first.
 type subjectReading struct {
-	result Ledger
+	result Partition
 	whole  bool
 
 	laterChunks [][]byte
@@ -136,7 +136,7 @@ func (r *subjectReading) takeCheckpoint(it *subjectItem) error {
 const maxEdgesBytes = 64 << 10
 
 // checkpointWrites replaces a subject's checkpoint, and deletes the chunks that the new one does not need.
-func checkpointWrites(old *Ledger, outcome *checkpoint.Outcome, token int64) []Write {
+func checkpointWrites(old *Partition, outcome *checkpoint.Outcome, token int64) []Write {
 	pk, chunks, edges := old.Subject.String(), pack(outcome.Checkpoint), outcome.Edges
 	if text, _ := json.Marshal(edges); len(text) > maxEdgesBytes {
 		edges = nil
