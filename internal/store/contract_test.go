@@ -181,12 +181,11 @@ func contractFence(t *testing.T, _ store.Table, s *store.Store) {
 	older, newer := got(s.Begin(ctx, moto.Account, contractStart)), got(s.Begin(ctx, moto.Account, contractStart))
 	older.Record(contractRecord("stale"), true)
 	task := newer.Record(contractRecord("fresh"), true)
-	if err := older.Apply(
-		ctx,
-	); !errors.Is(err, store.ErrConflict) || newer.Apply(ctx) != nil ||
-		got(s.Record(ctx, "stale")) != nil {
+	if err := older.Apply(ctx); !errors.Is(err, store.ErrConflict) {
 		t.Errorf("the older commit gave %v", err)
 	}
+	same(t, "the newer commit", nil, newer.Apply(ctx))
+	same(t, "the older commit's record", nil, got(s.Record(ctx, "stale")))
 	same(t, "open findings", []finding.Finding{contractRecord("fresh").Finding}, got(s.Findings(ctx, finding.Open, 0)))
 	same(t, "unsent alert", "fresh", got(s.Alert(ctx, task)).ID)
 }

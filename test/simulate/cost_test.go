@@ -203,10 +203,8 @@ func flood(t *testing.T, denials int) (all, again usage) {
 	all = s.play()
 	s.use(name, sqsAction)
 	again = s.play()
-	if f := s.onlyFinding(
-		t,
-	); f.Kind != finding.RevokedInUse || !strings.Contains(f.Summary, "at least") ||
-		len(s.w.alerts) != 1 {
+	f := s.onlyFinding(t)
+	if f.Kind != finding.RevokedInUse || !strings.Contains(f.Summary, "at least") || len(s.w.alerts) != 1 {
 		t.Errorf("got %d alerts of a %s: %s", len(s.w.alerts), f.Kind, f.Summary)
 	}
 	return all, again

@@ -16,7 +16,7 @@ const (
 // one, and then the words are. A command is kept whole or not at all.
 func (f Finding) Alert() Finding {
 	lasting, mended := f.LastingLosses()
-	f.Losses = slices.Concat(lasting, mended)
+	f.Losses = append([]Loss{}, slices.Concat(lasting, mended)...) // never null in JSON
 	for i := range f.Losses {
 		f.Losses[i].Timeline = nil
 	}

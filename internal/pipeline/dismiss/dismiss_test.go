@@ -58,8 +58,8 @@ func TestFinding(t *testing.T) {
 			}
 			record, _ := table.Record(t.Context(), "abc")
 			alerts, _ := table.Due(t.Context(), now.Add(time.Hour), 0)
-			if dismissed := record.Finding.Status == finding.Dismissed; dismissed != (err == nil) ||
-				dismissed != (len(alerts) == 1) {
+			dismissed := record.Finding.Status == finding.Dismissed
+			if dismissed != (err == nil) || dismissed != (len(alerts) == 1) {
 				t.Errorf("the finding is %s, with %d alerts to send", record.Finding.Status, len(alerts))
 			}
 		})

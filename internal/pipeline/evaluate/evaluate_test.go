@@ -59,9 +59,8 @@ func TestAnUnreadableSubjectDoesNotHoldUpItsAccount(t *testing.T) {
 	now := start.Add(s.Windows.Settle.D() + stuck)
 	tasks, err := st.Due(ctx, now, 10)
 	must(err)
-	if err := e.Handle(ctx, now,
-		store.Job{Account: account, Queued: now, Tasks: tasks}); err == nil ||
-		!strings.Contains(err.Error(), key.PK) {
+	err = e.Handle(ctx, now, store.Job{Account: account, Queued: now, Tasks: tasks})
+	if err == nil || !strings.Contains(err.Error(), key.PK) {
 		t.Errorf("got %v, want an error that names %s", err, key.PK)
 	}
 	if len(alerts) != 1 || alerts[0].Losses[0].Holder != "user/sound" {
