@@ -1,6 +1,8 @@
 package infra
 
 import (
+	"os"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
@@ -15,9 +17,19 @@ func (b *builder) members(main awscdk.Stack, bus constructs.IDependable) {
 	description := "Holdfast member, version " + b.s.MemberVersion() +
 		": forwards this account's events, and lets Holdfast read it"
 	body := b.template(name, description, b.fillMember)
+	// People's scripts and Terraform name the file as the first release wrote it, so that name gets each new version.
+	b.fail(copyFile(b.templateFile(name), b.templateFile(b.s.Named("member-v1"))))
 	if len(b.s.Organization.Units) > 0 {
 		b.stackSet(main, settings.MemberStackSet, body, b.everyMember()).Node().AddDependency(bus)
 	}
+}
+
+func copyFile(from, to string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, content, 0o644)
 }
 
 func (b *builder) fillMember(stack awscdk.Stack, home location) {

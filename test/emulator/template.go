@@ -29,6 +29,9 @@ type Resource struct {
 	Properties
 }
 
+// Tag is one of a resource's tags.
+type Tag struct{ Key, Value string }
+
 // InlinePolicy is one of a role's own policies.
 type InlinePolicy struct{ PolicyDocument json.RawMessage }
 
@@ -37,7 +40,7 @@ type Properties struct {
 	// A role, or a managed or resource policy.
 	AssumeRolePolicyDocument, PolicyDocument json.RawMessage
 	Policies                                 []InlinePolicy
-	Tags                                     []struct{ Key, Value string }
+	Tags                                     []Tag
 	Queues                                   []string
 	Statement                                policy.Statement
 	// A rule.

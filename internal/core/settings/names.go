@@ -3,6 +3,8 @@ package settings
 import (
 	"crypto/sha256"
 	"fmt"
+	"strconv"
+	"strings"
 )
 
 // The names of an installation's resources all start with its name, so they are stable, and the CLI can find them.
@@ -62,6 +64,15 @@ func (s *Settings) MemberVersion() string {
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", s.Restore.Mode, s.Restore.Tag, s.Restore.Policies))
 	return fmt.Sprintf("%s-%x", TemplateVersion, sum[:4])
+}
+
+// MemberWorks reports whether an account with some version of the member template can be audited under these
+// settings. An earlier template only forwards less, so what must agree is the digest of the restore settings.
+func (s *Settings) MemberWorks(version string) bool {
+	number, digest, _ := strings.Cut(version, "-")
+	_, wantedDigest, _ := strings.Cut(s.MemberVersion(), "-")
+	_, err := strconv.Atoi(number)
+	return err == nil && digest == wantedDigest
 }
 
 // DeadLetterQueue is where one kind of dead letter may be, and the audit account's queue that it goes back to.

@@ -86,10 +86,12 @@ type Retention struct {
 	Logs    Duration `json:"logs"`
 }
 
-// TemplateVersion counts the changes to the member template that a member must take, and TemplateTag carries it on
+// TemplateVersion counts the changes to the member template, and TemplateTag carries it on
 // the read role, where a snapshot sees it.
+//
+// Version 2 also forwards DeletePolicyVersion, and denials with the code UnauthorizedException.
 const (
-	TemplateVersion = "1"
+	TemplateVersion = "2"
 	TemplateTag     = "holdfast:template"
 )
 

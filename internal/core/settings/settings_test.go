@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -17,26 +18,41 @@ func TestTheFirstRouteThatFitsTakesAFinding(t *testing.T) {
 		"bot #gaps": {Account: "1", Kind: finding.Gap, Severity: finding.Low},
 		"hook #all": {Account: "1", Kind: finding.Flap, Severity: finding.High, Owner: "payments"},
 		"bot #all":  {Account: "1", Kind: finding.Flap, Severity: finding.Medium, Owner: "payments"},
-		" ":         {Account: "2", Kind: finding.Gap, Severity: finding.Low},
+		"nowhere":   {Account: "2", Kind: finding.Gap, Severity: finding.Low},
 	} {
-		if r, routed := slack.RouteFor(&f); r.Secret+" "+r.Channel != want || routed != (want != " ") {
-			t.Errorf("%+v went to %+v, want %q", f, r, want)
+		got := "nowhere"
+		if route, routed := slack.RouteFor(&f); routed {
+			got = route.Secret + " " + route.Channel
+		}
+		if got != want {
+			t.Errorf("%+v went to %q, want %q", f, got, want)
 		}
 	}
 }
 
 func TestAMuteMustMatchWholeAndBeInForce(t *testing.T) {
 	now := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
-	f := &finding.Finding{Kind: finding.Flap, Account: "1", Actor: "arn:aws:iam::1:role/ci", Losses: []finding.Loss{{Holder: "role/App-a"}, {Holder: "role/app-b"}}}
+	f := &finding.Finding{
+		Kind: finding.Flap, Account: "1", Actor: "arn:aws:iam::1:role/ci",
+		Losses: []finding.Loss{{Holder: "role/App-a"}, {Holder: "role/app-b"}},
+	}
 	for m, want := range map[Mute]bool{
-		{Kind: finding.Flap, Account: "1"}: true, {Kind: finding.Flap, Account: "2"}: false, {Kind: finding.Gap}: false,
-		{Holder: "role/app-*"}: true, {Holder: "role/app-a"}: false, {Actor: "role/ci"}: true, {Actor: "arn:aws:iam::*:role/ci"}: true, {Actor: "role/cd"}: false,
+		{Kind: finding.Flap, Account: "1"}: true,
+		{Kind: finding.Flap, Account: "2"}: false,
+		{Kind: finding.Gap}:                false,
+		{Holder: "role/app-*"}:             true,
+		{Holder: "role/app-a"}:             false,
+		{Actor: "role/ci"}:                 true,
+		{Actor: "arn:aws:iam::*:role/ci"}:  true,
+		{Actor: "role/cd"}:                 false,
 	} {
 		m.Expires.Time = now.Add(time.Second)
 		s := Settings{Mutes: []Mute{m}}
-		_, muted := s.MuteFor(f, now)
-		if _, later := s.MuteFor(f, m.Expires.Time); muted != want || later {
-			t.Errorf("%+v: muted %t, and %t once expired", m, muted, later)
+		if _, muted := s.MuteFor(f, now); muted != want {
+			t.Errorf("%+v: want %t", m, want)
+		}
+		if _, muted := s.MuteFor(f, m.Expires.Time); muted {
+			t.Errorf("%+v holds once it has expired", m)
 		}
 	}
 }
@@ -44,11 +60,27 @@ func TestAMuteMustMatchWholeAndBeInForce(t *testing.T) {
 func TestADeployRolesNameCountsOnlyInItsOwnAccount(t *testing.T) {
 	r := Restore{DeployRoles: []string{"role/ci-*", "arn:aws:iam::222222222222:role/shared"}}
 	for principal, want := range map[string]bool{
-		"arn:aws:iam::111111111111:role/CI-deploy": true, "arn:aws:iam::222222222222:role/ci-deploy": false, "arn:aws:iam::222222222222:role/shared": true,
-		"arn:aws:iam::111111111111:user/ci-deploy": false, "role/ci-deploy": false, "": false,
+		"arn:aws:iam::111111111111:role/CI-deploy": true,
+		"arn:aws:iam::222222222222:role/ci-deploy": false,
+		"arn:aws:iam::222222222222:role/shared":    true,
+		"arn:aws:iam::111111111111:user/ci-deploy": false,
+		"role/ci-deploy": false,
+		"":               false,
 	} {
 		if r.IsDeployRole("111111111111", fact.Actor{Principal: principal}) != want {
 			t.Errorf("%q: want %t", principal, want)
 		}
+	}
+}
+
+func TestAnEarlierMemberTemplateWorksIfItsRestoreSettingsAgree(t *testing.T) {
+	s := Default()
+	if !s.MemberWorks("1") || !s.MemberWorks(s.MemberVersion()) || s.MemberWorks("none") {
+		t.Error("with restore off, any version should work, and only a version")
+	}
+	s.Restore.Mode = RestoreAuto
+	earlier := "1" + strings.TrimPrefix(s.MemberVersion(), TemplateVersion)
+	if !s.MemberWorks(earlier) || s.MemberWorks("1") {
+		t.Error("with restore on, only a template with the same restore role should work")
 	}
 }
