@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -20,7 +21,8 @@ const (
 	basic     = "arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"
 	vpc       = "arn:aws:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"
 	terraform = "APN/1.0 HashiCorp/1.0 Terraform/1.11.5 terraform-provider-aws/6.0.0"
-	trust     = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}`
+	trust     = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole",` +
+		`"Principal":{"Service":"lambda.amazonaws.com"}}]}`
 )
 
 func allowing(action string) string {
@@ -38,11 +40,32 @@ func (w *world) actor(account, role, session, agent string) *actor {
 	return &actor{w, iam.NewFromConfig(w.Config(account, w.Region)), account, role, session, agent}
 }
 
+// event is the CloudTrail event for an IAM call. The parameters and the response are JSON.
 func (a *actor) event(name, parameters, response string) cloudtrail.Envelope {
-	return emulator.Envelope(fmt.Appendf(nil, `{"eventID":%q,"eventTime":%q,"eventSource":"iam.amazonaws.com","eventName":%q,"awsRegion":"us-east-1",`+
-		`"recipientAccountId":%q,"userAgent":%q,"userIdentity":{"type":"AssumedRole","arn":"arn:aws:sts::%[4]s:assumed-role/%[6]s/%[7]s",`+
-		`"sessionContext":{"sessionIssuer":{"userName":%[6]q}}},"readOnly":%[8]t,"requestParameters":%[9]s,"responseElements":%[10]s}`,
-		rand.Text(), a.Now.Format(time.RFC3339), name, a.account, a.agent, a.role, a.session, name[:3] == "Get" || name[:4] == "List", parameters, response))
+	type object = map[string]any
+	return emulator.Envelope(must(json.Marshal(object{
+		"eventID":            rand.Text(),
+		"eventTime":          a.Now.Format(time.RFC3339),
+		"eventSource":        "iam.amazonaws.com",
+		"eventName":          name,
+		"awsRegion":          "us-east-1",
+		"recipientAccountId": a.account,
+		"userAgent":          a.agent,
+		"userIdentity": object{
+			"type":           "AssumedRole",
+			"arn":            "arn:aws:sts::" + a.account + ":assumed-role/" + a.role + "/" + a.session,
+			"sessionContext": object{"sessionIssuer": object{"userName": a.role}},
+		},
+		"readOnly":          strings.HasPrefix(name, "Get") || strings.HasPrefix(name, "List"),
+		"requestParameters": json.RawMessage(parameters),
+		"responseElements":  json.RawMessage(response),
+	})))
+}
+
+// replacing returns an event with the first occurrence of some text in its record replaced.
+func replacing(e cloudtrail.Envelope, old, replacement string) cloudtrail.Envelope {
+	e.Detail = []byte(strings.Replace(string(e.Detail), old, replacement, 1))
+	return e
 }
 
 // record raises an event without touching IAM. A second passes.
@@ -66,7 +89,8 @@ func (a *actor) createRole(name string, optIn bool) {
 		in.Tags = []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}}
 	}
 	role := must(a.iam.CreateRole(a.t.Context(), in)).Role
-	a.raise(a.event("CreateRole", string(must(json.Marshal(in))), fmt.Sprintf(`{"role":{"roleId":%q,"arn":%q}}`, *role.RoleId, *role.Arn)))
+	response := fmt.Sprintf(`{"role":{"roleId":%q,"arn":%q}}`, *role.RoleId, *role.Arn)
+	a.raise(a.event("CreateRole", string(must(json.Marshal(in))), response))
 }
 
 func (a *actor) deleteRole(name string) {
@@ -97,7 +121,8 @@ func (a *actor) list(policies ...string) {
 // attached lists the policies on the role orders-api.
 func (a *actor) attached() []string {
 	var arns []string
-	for _, p := range must(a.iam.ListAttachedRolePolicies(a.t.Context(), &iam.ListAttachedRolePoliciesInput{RoleName: new("orders-api")})).AttachedPolicies {
+	in := &iam.ListAttachedRolePoliciesInput{RoleName: new("orders-api")}
+	for _, p := range must(a.iam.ListAttachedRolePolicies(a.t.Context(), in)).AttachedPolicies {
 		arns = append(arns, aws.ToString(p.PolicyArn))
 	}
 	slices.Sort(arns)
@@ -108,7 +133,8 @@ func (a *actor) attached() []string {
 func (w *world) attaches() [][2]string {
 	var all [][2]string
 	for _, call := range w.Calls() {
-		if form, _ := url.ParseQuery(string(call.Body)); call.Action == "AttachRolePolicy" {
+		if call.Action == "AttachRolePolicy" {
+			form := must(url.ParseQuery(string(call.Body)))
 			all = append(all, [2]string{form.Get("RoleName"), form.Get("PolicyArn")})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,11 +22,13 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
+// brief reduces findings to what scan and a deployment must agree on, with a line for each loss.
 func brief(findings []finding.Finding) map[string]bool {
 	all := map[string]bool{}
 	for _, f := range findings {
 		for _, l := range f.Losses {
-			all[fmt.Sprint(f.Kind, f.Status, f.Severity, f.Confidence, l.Holder, l.Grant, l.State, l.Removals, f.Impact.Denied)] = true
+			verdict := fmt.Sprint(f.Kind, f.Status, f.Severity, f.Confidence, f.Impact.Denied)
+			all[fmt.Sprint(verdict, l.Holder, l.Grant, l.State, l.Removals)] = true
 		}
 	}
 	return all
@@ -35,7 +38,9 @@ func brief(findings []finding.Finding) map[string]bool {
 func (w *world) agreesWithScan(paths ...string) {
 	w.t.Helper()
 	want, _ := reconcile.All(must(scan.Paths(w.t.Context(), paths...)).Facts, w.Settings, w.Now)
-	stored := append(must(w.Store.Findings(w.t.Context(), finding.Open, 0)), must(w.Store.Findings(w.t.Context(), finding.Resolved, 0))...)
+	stored := slices.Concat(
+		must(w.Store.Findings(w.t.Context(), finding.Open, 0)),
+		must(w.Store.Findings(w.t.Context(), finding.Resolved, 0)))
 	if diff := cmp.Diff(brief(want), brief(stored)); diff != "" || len(want) != len(stored) || len(want) == 0 {
 		w.t.Errorf("scan has %d findings and the table %d:\n%s", len(want), len(stored), diff)
 	}
@@ -50,34 +55,44 @@ func (w *world) agreesWithScan(paths ...string) {
 	}
 }
 
+// randomFault picks what goes wrong with a call, and names it. Most of the time it returns nil.
+func (w *world) randomFault(random *rand.Rand, c *emulator.Call) (string, *emulator.Fault) {
+	percent := random.IntN(100)
+	if c.Action == "PutEvents" && percent < 20 {
+		return "entry not processed", &emulator.Fault{Code: "InternalFailure", Status: http.StatusOK}
+	}
+	if c.Action == "PutEvents" || c.Action == "AssumeRole" || c.Service == "cloudformation" {
+		return "", nil
+	}
+	switch {
+	case percent < 2:
+		return "throttled", &emulator.Fault{Code: "ThrottlingException", Status: http.StatusBadRequest}
+	case percent < 4:
+		return "connection dropped", &emulator.Fault{}
+	case percent < 6:
+		return "done, but the answer timed out", &emulator.Fault{Pass: true}
+	case percent < 8:
+		_, role, _ := strings.Cut(c.Caller, "role/holdfast-")
+		kill := func() { w.Kill(strings.TrimSuffix(role, "-function")) }
+		return "killed", &emulator.Fault{Pass: percent == 6, Then: kill}
+	case percent < 12 && c.Action == "TransactWriteItems":
+		return "transaction cancelled", &emulator.Fault{Code: "TransactionCanceledException", Status: http.StatusBadRequest}
+	default:
+		return "", nil
+	}
+}
+
 func TestTheSamplesSurviveAFaultyNetworkAndKilledFunctions(t *testing.T) {
 	samples := filepath.Join(moto.Root(), "events")
 	w := start(t, single())
 	w.Env = []string{"AWS_MAX_ATTEMPTS=1"} // so that each fault reaches Holdfast's own code
-	random, injected := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	random := rand.New(rand.NewPCG(1, 2))
+	injected := map[string]int{}
 	w.Inject(func(c *emulator.Call) *emulator.Fault {
-		function := strings.TrimSuffix(c.Caller[strings.LastIndex(c.Caller, "holdfast-")+len("holdfast-"):], "-function")
-		var name string
-		fault := &emulator.Fault{Status: http.StatusBadRequest}
-		switch roll := random.IntN(100); {
-		case c.Action == "PutEvents" && roll < 20:
-			name, fault.Code, fault.Status = "entry not processed", "InternalFailure", http.StatusOK
-		case c.Action == "PutEvents" || c.Action == "AssumeRole" || c.Service == "cloudformation":
-			return nil
-		case roll < 2:
-			name, fault.Code = "throttled", "ThrottlingException"
-		case roll < 4:
-			name = "connection dropped"
-		case roll < 6:
-			name, fault.Pass = "done, but the answer timed out", true
-		case roll < 8:
-			name, fault.Pass, fault.Then = "killed", roll == 6, func() { w.Kill(function) }
-		case roll < 12 && c.Action == "TransactWriteItems":
-			name, fault.Code = "transaction cancelled", "TransactionCanceledException"
-		default:
-			return nil
+		name, fault := w.randomFault(random, c)
+		if fault != nil {
+			injected[name]++
 		}
-		injected[name]++
 		return fault
 	})
 	events := must(emulator.ReadEvents(samples))
@@ -86,14 +101,16 @@ func TestTheSamplesSurviveAFaultyNetworkAndKilledFunctions(t *testing.T) {
 			check(t, w.Advance(e.Time))
 		}
 		w.Now = finding.Later(w.Now, e.Time)
-		for range 1 + random.IntN(6)/5 {
+		check(t, w.Deliver(e))
+		if deliveredTwice := random.IntN(6) == 5; deliveredTwice {
 			check(t, w.Deliver(e))
 		}
 	}
 	w.wait(5 * time.Minute)
 	w.Inject(nil)
 	w.wait(30 * time.Minute)
-	if t.Log(injected); len(injected) != 6 {
+	t.Log(injected)
+	if len(injected) != 6 {
 		t.Error("some kind of fault was never injected")
 	}
 	w.Errors = nil
@@ -127,15 +144,20 @@ func TestAMembersRelayForwardsOnlyReducedFacts(t *testing.T) {
 	w.Env = append(w.Env, "AWS_MAX_ATTEMPTS=1")
 	log := kubeaudit.Log{Account: member}
 	log.Cluster.Name, log.Cluster.Region = "prod", w.Region
-	secret := string(must(json.Marshal(map[string]any{
+	type object = map[string]any
+	content := object{"data": object{"password": "hunter2"}}
+	secret := string(must(json.Marshal(object{
 		"auditID": "1", "verb": "create", "stage": "ResponseComplete", "requestReceivedTimestamp": w.Now,
-		"user":      map[string]any{"username": "system:serviceaccount:a:b", "extra": map[string]any{"token": []string{"hunter2"}}},
-		"objectRef": map[string]any{"resource": "secrets", "namespace": "a"}, "responseStatus": map[string]any{"code": 201},
-		"requestObject": map[string]any{"data": map[string]any{"password": "hunter2"}}, "responseObject": map[string]any{"data": map[string]any{"password": "hunter2"}},
+		"user":           object{"username": "system:serviceaccount:a:b", "extra": object{"token": []string{"hunter2"}}},
+		"objectRef":      object{"resource": "secrets", "namespace": "a"},
+		"responseStatus": object{"code": 201},
+		"requestObject":  content,
+		"responseObject": content,
 	})))
 	lines := []kubeaudit.LogEvent{{Message: secret}, {Message: `{"unreadable hunter2`}}
 	for _, e := range readCase("clusters/aws-auth-overwrite-drops-nodes") {
-		lines, w.Now = append(lines, kubeaudit.LogEvent{Message: e.Line}), e.Time
+		lines = append(lines, kubeaudit.LogEvent{Message: e.Line})
+		w.Now = e.Time
 	}
 	w.Inject(func(c *emulator.Call) *emulator.Fault {
 		if c.Action == "PutEvents" && strings.Contains(string(c.Body), "Kubernetes changes") {
@@ -148,16 +170,19 @@ func TestAMembersRelayForwardsOnlyReducedFacts(t *testing.T) {
 	}
 	w.Inject(nil)
 	w.Errors = nil
-	w.expect(0, "redrive --profile maintainer --member-profile member", w.Settings.Named(settings.RelayDeadLetters)+" in us-east-1: 1")
+	w.expect(0, "redrive --profile maintainer --member-profile member",
+		w.Settings.Named(settings.RelayDeadLetters)+" in us-east-1: 1")
 	w.wait(2 * time.Minute)
-	if f := w.only(); f.Kind != finding.ClusterLockout || f.Account != member || f.Cluster != log.Cluster || f.Impact.Denied != 3 {
+	f := w.only()
+	if f.Kind != finding.ClusterLockout || f.Account != member || f.Cluster != log.Cluster || f.Impact.Denied != 3 {
 		t.Errorf("got %+v", f)
 	}
 	texts := []string{w.log.String()}
 	for _, call := range w.Calls() {
 		texts = append(texts, string(call.Body))
 	}
-	if sent := strings.Join(texts, "\n"); strings.Contains(sent, "hunter2") || !strings.Contains(sent, "write secrets") {
+	sent := strings.Join(texts, "\n")
+	if strings.Contains(sent, "hunter2") || !strings.Contains(sent, "write secrets") {
 		t.Error("the write of a Secret must be forwarded, and its content must not")
 	}
 }

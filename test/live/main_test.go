@@ -93,26 +93,36 @@ func start(t *testing.T, s *settings.Settings, attached ...string) *world {
 	}
 	assembly, err := emulator.Synthesize(t.Context(), s, moto.Region)
 	check(t, err)
+	return startOn(t, server, assembly)
+}
+
+func startOn(t *testing.T, server *moto.Server, assembly *emulator.Assembly) *world {
+	t.Helper()
 	cloud, err := emulator.Start(t.Context(), server, assembly, time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC))
 	check(t, err)
 	w := &world{cloud, t, &syncBuffer{}}
 	cloud.Log = w.log
-	t.Cleanup(func() {
-		for _, refused := range cloud.Violations() {
-			t.Error(refused)
-		}
-		for _, err := range cloud.Errors {
-			t.Error(err)
-		}
-		if cloud.Stop(); t.Failed() {
-			for line := range strings.Lines(w.log.String()) {
-				if !strings.Contains(line, `"msg":"metrics"`) {
-					t.Log(line)
-				}
-			}
-		}
-	})
+	t.Cleanup(w.finish)
 	return w
+}
+
+// finish stops the installation, and shows the functions' logs if the test has failed.
+func (w *world) finish() {
+	for _, refused := range w.Violations() {
+		w.t.Error(refused)
+	}
+	for _, err := range w.Errors {
+		w.t.Error(err)
+	}
+	w.Stop()
+	if !w.t.Failed() {
+		return
+	}
+	for line := range strings.Lines(w.log.String()) {
+		if !strings.Contains(line, `"msg":"metrics"`) {
+			w.t.Log(line)
+		}
+	}
 }
 
 // startWith starts the organization with some change to its settings.
@@ -172,16 +182,23 @@ func (w *world) metric(name string) (sum float64) {
 // policies that the stack ships.
 func (w *world) holdfast(stdin string, args ...string) (string, int) {
 	w.t.Helper()
-	dir := w.t.TempDir()
+	keys := map[string]string{
+		"default":    w.KeyFor("operator"),
+		"maintainer": w.KeyFor("operator", "maintainer"),
+		"audit":      emulator.Key(audit),
+		"member":     emulator.Key(member),
+	}
 	var profiles strings.Builder
-	for name, key := range map[string]string{
-		"default": w.KeyFor("operator"), "audit": emulator.Key(audit), "member": emulator.Key(member), "maintainer": w.KeyFor("operator", "maintainer"),
-	} {
+	for name, key := range keys {
 		fmt.Fprintf(&profiles, "[%s]\naws_access_key_id = %s\naws_secret_access_key = testing\n", name, key)
 	}
-	check(w.t, os.WriteFile(filepath.Join(dir, "credentials"), []byte(profiles.String()), 0o600))
-	for _, pair := range append(moto.Env(w.URL), "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_PROFILE=",
-		"AWS_SHARED_CREDENTIALS_FILE="+filepath.Join(dir, "credentials"), settingsfile.Variable+"="+filepath.Join(w.Dir, settingsfile.DefaultPath)) {
+	credentials := filepath.Join(w.t.TempDir(), "credentials")
+	check(w.t, os.WriteFile(credentials, []byte(profiles.String()), 0o600))
+	environment := append(moto.Env(w.URL),
+		"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_PROFILE=",
+		"AWS_SHARED_CREDENTIALS_FILE="+credentials,
+		settingsfile.Variable+"="+filepath.Join(w.Dir, settingsfile.DefaultPath))
+	for _, pair := range environment {
 		name, value, _ := strings.Cut(pair, "=")
 		w.t.Setenv(name, value)
 	}

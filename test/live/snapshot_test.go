@@ -32,7 +32,8 @@ func TestASecondSnapshotOfUnchangedRolesCostsAlmostNoWrites(t *testing.T) {
 	w := start(t, single())
 	client := w.actor(audit, "", "", "").iam
 	for i := range roles {
-		must(client.CreateRole(t.Context(), &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new(trust)}))
+		role := &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new(trust)}
+		must(client.CreateRole(t.Context(), role))
 	}
 	check(t, w.Snapshot())
 	first := w.Calls()
@@ -40,7 +41,8 @@ func TestASecondSnapshotOfUnchangedRolesCostsAlmostNoWrites(t *testing.T) {
 	check(t, w.Snapshot())
 	second := writes(w.Calls()[len(first):])
 	t.Logf("the first snapshot wrote %d items, and the second %d", writes(first), second)
-	if progress := must(w.Store.Progress(t.Context(), audit)); writes(first) < roles || second >= 10 || !progress.Finished.Equal(w.Now) {
+	progress := must(w.Store.Progress(t.Context(), audit))
+	if writes(first) < roles || second >= 10 || !progress.Finished.Equal(w.Now) {
 		t.Errorf("progress is %+v", progress)
 	}
 }
@@ -55,17 +57,20 @@ func TestASnapshotFindsALostEventAndTheLateEventReplacesIt(t *testing.T) {
 	check(t, w.Snapshot())
 	w.wait(30 * time.Minute)
 	removed := w.Now
-	must(ci.iam.DetachRolePolicy(t.Context(), &iam.DetachRolePolicyInput{RoleName: new("app-1"), PolicyArn: new(basic)}))
+	detach := &iam.DetachRolePolicyInput{RoleName: new("app-1"), PolicyArn: new(basic)}
+	must(ci.iam.DetachRolePolicy(t.Context(), detach))
 	lost := w.actor(member, "admin", "1", "aws-cli/2").event("DetachRolePolicy", edge("app-1", basic), "null")
 	w.wait(30 * time.Minute)
 	check(t, w.Snapshot())
 	w.wait(2 * time.Minute)
-	if f := w.only(); f.Kind != finding.WatchedLoss || f.Tool != fact.UnknownTool || w.metric("UnexplainedChanges") != 1 {
+	f := w.only()
+	if f.Kind != finding.WatchedLoss || f.Tool != fact.UnknownTool || w.metric("UnexplainedChanges") != 1 {
 		t.Errorf("%v unexplained changes, and %+v", w.metric("UnexplainedChanges"), f)
 	}
 	ci.raise(lost)
 	w.wait(2 * time.Minute)
-	if f := must(w.Store.Record(t.Context(), w.only().ID)).Finding; f.Tool != fact.CLI || !f.FirstSeen.Equal(removed) || f.Status != finding.Open {
+	f = must(w.Store.Record(t.Context(), w.only().ID)).Finding
+	if f.Tool != fact.CLI || !f.FirstSeen.Equal(removed) || f.Status != finding.Open {
 		t.Errorf("after the late event: %+v", f)
 	}
 	earlier := must(w.Store.SnapshotBefore(t.Context(), fact.HolderSubject(member, "role/app-1"), removed))
@@ -90,19 +95,25 @@ func TestOneAccountsFailureStopsNoOtherAndRaisesItsMetric(t *testing.T) {
 	reader := w.actor(audit, w.Settings.ReadRole(), "s", "aws-sdk-go-v2")
 	hours := func(n int, heard bool) {
 		for range n {
-			if check(t, w.Snapshot()); heard {
+			check(t, w.Snapshot())
+			if heard {
 				reader.record(cloudtrail.HeartbeatEvent, "null")
 			}
 			w.wait(time.Hour)
 		}
 	}
 	hours(5, true)
-	if w.metric("StaleSnapshots") == 0 || w.metric("SilentAccounts") != 0 || must(w.Store.Progress(t.Context(), audit)).Error != "" {
-		t.Errorf("one account fails and one is idle: %v stale, %v silent", w.metric("StaleSnapshots"), w.metric("SilentAccounts"))
+	stale, silent := w.metric("StaleSnapshots"), w.metric("SilentAccounts")
+	if stale == 0 || silent != 0 || must(w.Store.Progress(t.Context(), audit)).Error != "" {
+		t.Errorf("one account fails and one is idle: %v stale, %v silent", stale, silent)
 	}
 	w.expect(1, "doctor", "the role holdfast-read cannot be assumed")
-	if hours(4, false); w.metric("SilentAccounts") == 0 {
+	hours(4, false)
+	if w.metric("SilentAccounts") == 0 {
 		t.Error("an account whose heartbeat has stopped is not counted")
+	}
+	if n := w.metric("NewlyFailingAccounts"); n != 2 {
+		t.Errorf("two accounts began to fail, and %v were announced", n)
 	}
 	w.expect(1, "doctor", "the event for the snapshot's own read has not arrived")
 	if must(w.Put(w.actor(audit, "scanner", "s", "Boto3/1").event(cloudtrail.HeartbeatEvent, "null", "null"))) {

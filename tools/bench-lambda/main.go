@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"text/tabwriter"
+	"time"
 
 	"holdfast/infra/bootstraps"
 	"holdfast/internal/input/settingsfile"
@@ -23,8 +24,18 @@ const everything = `
 regions: [eu-west-1]
 clusters: [{name: prod}]
 slack: {secret: slack}
-restore: {mode: auto, deploy_roles: [role/ci-deploy], policies: ["arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"]}
+restore:
+  mode: auto
+  deploy_roles: [role/ci-deploy]
+  policies: ["arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole"]
 `
+
+// The limits that each function is held to.
+const (
+	maxDiskMB     = 20
+	maxStartRatio = 1.5
+	maxMemoryMB   = 64
+)
 
 func main() {
 	runs := flag.Int("runs", 51, "how many times to start each function")
@@ -56,18 +67,30 @@ func run(ctx context.Context, runs int) error {
 	if err != nil {
 		return err
 	}
+	return report(deployed, starts, peaks)
+}
+
+// report prints a row for each function, and returns an error for each that is over a limit.
+func report(binaries string, starts map[string]time.Duration, peaks map[string]int) error {
+	milliseconds := func(name string) float64 { return starts[name].Seconds() * 1000 }
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintf(table, "function\tarm64 MB\tstart ms\tto baseline\tpeak MB\n%s\t\t%.1f\t\t\n", baseline, starts[baseline].Seconds()*1000)
+	_, _ = fmt.Fprintln(table, "function\tarm64 MB\tstart ms\tto baseline\tpeak MB")
+	_, _ = fmt.Fprintf(table, "%s\t\t%.1f\t\t\n", baseline, milliseconds(baseline))
+	var over error
 	for _, name := range slices.Sorted(maps.Keys(peaks)) {
-		info, failure := os.Stat(filepath.Join(deployed, name))
-		if failure != nil {
-			return failure
+		info, err := os.Stat(filepath.Join(binaries, name))
+		if err != nil {
+			return err
 		}
-		size, ratio, peak := float64(info.Size())/1e6, starts[name].Seconds()/starts[baseline].Seconds(), float64(peaks[name])/1e6
-		_, _ = fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.2f\t%.0f\n", name, size, starts[name].Seconds()*1000, ratio, peak)
-		if size >= 20 || ratio > 1.5 || peak >= 64 {
-			err = errors.Join(err, fmt.Errorf("%s is over a limit: 20 MB on disk, 1.5 times the baseline's start, 64 MB of memory", name))
+		size := float64(info.Size()) / 1e6
+		ratio := milliseconds(name) / milliseconds(baseline)
+		peak := float64(peaks[name]) / 1e6
+		_, _ = fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.2f\t%.0f\n", name, size, milliseconds(name), ratio, peak)
+		if size >= maxDiskMB || ratio > maxStartRatio || peak >= maxMemoryMB {
+			over = errors.Join(over, fmt.Errorf(
+				"%s is over a limit: %d MB on disk, %.1f times the baseline's start, %d MB of memory",
+				name, maxDiskMB, maxStartRatio, maxMemoryMB))
 		}
 	}
-	return errors.Join(table.Flush(), err)
+	return errors.Join(table.Flush(), over)
 }

@@ -36,25 +36,63 @@ func measurePeaks(ctx context.Context, a *emulator.Assembly) (map[string]int, er
 	defer cloud.Stop()
 	slack := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer slack.Close()
-	cfg := cloud.Config(moto.Account, a.Region)
-	_, err = secretsmanager.NewFromConfig(cfg).CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &a.Settings.Slack.Secret, SecretString: new(slack.URL + "/hook")})
-	for i := range 200 {
-		_, failure := iam.NewFromConfig(cfg).CreateRole(ctx, &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new(
-			`{"Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}`)})
-		err = errors.Join(err, failure)
+	if err := prepare(ctx, cloud, slack.URL+"/hook"); err != nil {
+		return nil, err
 	}
-	if err = errors.Join(err, cloud.Replay(samples), cloud.Snapshot(), cloud.Wait(2*time.Minute), errors.Join(cloud.Errors...)); err != nil {
+	if err := exercise(cloud, samples); err != nil {
 		return nil, err
 	}
 	peaks := map[string]int{}
 	for name, pid := range cloud.Running() {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kilobytes int
-		if _, failure := fmt.Sscan(peak, &kilobytes); err != nil || failure != nil {
-			return nil, errors.Join(err, failure)
+		peaks[name], err = peakBytes(pid)
+		if err != nil {
+			return nil, err
 		}
-		peaks[name] = kilobytes << 10
 	}
 	return peaks, nil
+}
+
+const trust = `{"Statement":[{"Effect":"Allow","Action":"sts:AssumeRole",` +
+	`"Principal":{"Service":"lambda.amazonaws.com"}}]}`
+
+// prepare makes the Slack secret, and the roles for the snapshot to find.
+func prepare(ctx context.Context, cloud *emulator.Cloud, webhook string) error {
+	cfg := cloud.Config(moto.Account, cloud.Region)
+	secret := &secretsmanager.CreateSecretInput{Name: &cloud.Settings.Slack.Secret, SecretString: &webhook}
+	if _, err := secretsmanager.NewFromConfig(cfg).CreateSecret(ctx, secret); err != nil {
+		return err
+	}
+	client := iam.NewFromConfig(cfg)
+	for i := range 200 {
+		role := &iam.CreateRoleInput{RoleName: new(fmt.Sprint("app-", i)), AssumeRolePolicyDocument: new(trust)}
+		if _, err := client.CreateRole(ctx, role); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exercise(cloud *emulator.Cloud, samples []emulator.Event) error {
+	if err := cloud.Replay(samples); err != nil {
+		return err
+	}
+	if err := cloud.Snapshot(); err != nil {
+		return err
+	}
+	if err := cloud.Wait(2 * time.Minute); err != nil {
+		return err
+	}
+	return errors.Join(cloud.Errors...)
+}
+
+// peakBytes reads a process's highest resident memory.
+func peakBytes(pid int) (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int
+	_, err = fmt.Sscan(peak, &kilobytes)
+	return kilobytes << 10, err
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,29 +35,37 @@ func encode[T any](value T) []byte {
 }
 
 func queued[T any](body T) []byte {
-	return encode(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", EventSource: "aws:sqs", Body: string(encode(body))}}})
+	message := events.SQSMessage{MessageId: "1", EventSource: "aws:sqs", Body: string(encode(body))}
+	return encode(events.SQSEvent{Records: []events.SQSMessage{message}})
 }
 
-// firstEvents gives each function the least of its real work: one event, one mark or one log line.
+// firstEvents gives each function the least of its real work: one event, one task or one log line.
 func firstEvents(now time.Time) (map[string][]byte, error) {
 	samples, err := emulator.ReadEvents(filepath.Join(moto.Root(), "events"))
 	if err != nil {
 		return nil, err
 	}
-	attach := samples[slices.IndexFunc(samples, func(e emulator.Event) bool { return bytes.Contains(e.Envelope.Detail, []byte("AttachRolePolicy")) })]
-	line := samples[slices.IndexFunc(samples, func(e emulator.Event) bool { return e.Line != "" })]
-	var logs bytes.Buffer
-	writer := gzip.NewWriter(&logs)
-	_, _ = writer.Write(encode(kubeaudit.Payload{Owner: moto.Account, LogGroup: kubeaudit.LogGroup("prod"), LogEvents: []kubeaudit.LogEvent{{Message: line.Line}}}))
-	_ = writer.Close()
-	job := func(m store.Task) []byte {
-		return queued(store.Job{Account: moto.Account, Queued: now, Tasks: []store.Task{m}})
+	isAttach := func(e emulator.Event) bool { return bytes.Contains(e.Envelope.Detail, []byte("AttachRolePolicy")) }
+	isLine := func(e emulator.Event) bool { return e.Line != "" }
+	attach := samples[slices.IndexFunc(samples, isAttach)]
+	line := samples[slices.IndexFunc(samples, isLine)]
+	logs, err := emulator.LogsEvent(line.Log, kubeaudit.LogEvent{Message: line.Line})
+	if err != nil {
+		return nil, err
+	}
+	job := func(task store.Task) []byte {
+		task.Account = moto.Account
+		return queued(store.Job{Account: moto.Account, Queued: now, Tasks: []store.Task{task}})
 	}
 	return map[string][]byte{
-		baseline: []byte("{}"), "dispatch": []byte("{}"), "snapshot": []byte("{}"), "ingest": queued(attach.Envelope), "slack": queued("an alert"),
+		baseline:   []byte("{}"),
+		"dispatch": []byte("{}"),
+		"snapshot": []byte("{}"),
+		"ingest":   queued(attach.Envelope),
+		"slack":    queued("an alert"),
 		"evaluate": job(store.Task{Kind: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
 		"restore":  job(store.Task{Kind: store.Restore, Finding: "gone"}),
-		"relay":    encode(map[string]map[string][]byte{"awslogs": {"data": logs.Bytes()}}),
+		"relay":    logs,
 	}, nil
 }
 
@@ -69,21 +76,26 @@ func measureStarts(ctx context.Context, a *emulator.Assembly, runs int) (map[str
 		_, _ = io.WriteString(w, `{"Attributes":{"lock":{"N":"1"}}}`)
 	}))
 	defer instant.Close()
-	now, dir := time.Now(), filepath.Join(moto.Root(), ".cache", "bench")
+	now := time.Now()
 	payloads, err := firstEvents(now)
-	if err = errors.Join(err, bootstraps.Build(ctx, moto.Root(), dir, runtime.GOOS, runtime.GOARCH, "./tools/bench-lambda/baseline")); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	baselineDir := filepath.Join(moto.Root(), ".cache", "bench")
+	err = bootstraps.Build(ctx, moto.Root(), baselineDir, runtime.GOOS, runtime.GOARCH, "./tools/bench-lambda/baseline")
+	if err != nil {
 		return nil, err
 	}
 	times := map[string][]time.Duration{}
 	for range runs {
 		for _, name := range slices.Sorted(maps.Keys(payloads)) {
-			root, program := filepath.Join(a.Dir, "functions", name), filepath.Join(emulator.Binaries(), name)
+			program := filepath.Join(emulator.Binaries(), name)
 			if name == baseline {
-				program = filepath.Join(dir, name)
+				program = filepath.Join(baselineDir, name)
 			}
-			environment := append(moto.Env(instant.URL), "GOGC="+env.GCPercent, "LAMBDA_TASK_ROOT="+root, env.Table+"=t", env.Account+"="+moto.Account,
-				env.Bus+"=arn:aws:events:us-east-1:123456789012:event-bus/b", env.SnapshotQueue+"=q", env.SlackQueue+"=q")
-			elapsed, err := startOnce(ctx, program, environment, emulator.Invocation{Payload: payloads[name], Now: now, Timeout: time.Minute})
+			root := filepath.Join(a.Dir, "functions", name)
+			first := emulator.Invocation{Payload: payloads[name], Now: now, Timeout: time.Minute}
+			elapsed, err := startOnce(ctx, program, environmentFor(instant.URL, root), first)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
@@ -97,7 +109,21 @@ func measureStarts(ctx context.Context, a *emulator.Assembly, runs int) (map[str
 	return medians, nil
 }
 
-func startOnce(ctx context.Context, program string, environment []string, in emulator.Invocation) (time.Duration, error) {
+// environmentFor is enough for any of the functions to start.
+func environmentFor(endpoint, root string) []string {
+	return append(moto.Env(endpoint),
+		"GOGC="+env.GCPercent,
+		"LAMBDA_TASK_ROOT="+root,
+		env.Table+"=t",
+		env.Account+"="+moto.Account,
+		env.Bus+"=arn:aws:events:us-east-1:123456789012:event-bus/b",
+		env.SnapshotQueue+"=q",
+		env.SlackQueue+"=q")
+}
+
+func startOnce(
+	ctx context.Context, program string, environment []string, in emulator.Invocation,
+) (time.Duration, error) {
 	var log bytes.Buffer
 	began := time.Now()
 	p, err := emulator.StartProcess(ctx, program, environment, &log)
@@ -106,7 +132,8 @@ func startOnce(ctx context.Context, program string, environment []string, in emu
 	}
 	_, err = p.Invoke(in)
 	elapsed := time.Since(began)
-	if p.Stop(); bytes.Contains(log.Bytes(), []byte(`"ERROR"`)) {
+	p.Stop()
+	if bytes.Contains(log.Bytes(), []byte(`"ERROR"`)) {
 		_, _ = log.WriteTo(os.Stderr)
 		return 0, errors.New("it failed, so its time means nothing")
 	}

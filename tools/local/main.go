@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
+	"time"
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
@@ -23,7 +25,8 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, flag.Arg(0), *verbose)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "local:", finding.Printable(err.Error()))
 		os.Exit(2)
 	}
@@ -37,6 +40,10 @@ func run(ctx context.Context, path string, verbose bool) error {
 	events, err := emulator.ReadEvents(path)
 	if err != nil {
 		return err
+	}
+	events, future := splitFuture(events, time.Now())
+	for _, e := range future {
+		fmt.Fprintln(os.Stderr, "local: left out a record dated in the future:", finding.Stamp(e.Time))
 	}
 	assembly, err := emulator.Synthesize(ctx, emulator.SettingsFor(base, events), moto.Region)
 	if err != nil {
@@ -55,16 +62,34 @@ func run(ctx context.Context, path string, verbose bool) error {
 	if verbose {
 		cloud.Log = os.Stderr
 	}
-	err = errors.Join(cloud.Replay(events), errors.Join(cloud.Errors...))
-	for _, alert := range cloud.Alerts {
-		fmt.Println(alert.JSON)
+	err = cloud.Replay(events)
+	return errors.Join(err, report(cloud))
+}
+
+// splitFuture sets apart the events, in order of time, that are after now. Replaying one would move the clock there,
+// and resolve every open finding. If they all are, the clock that made them was simply ahead, and they are kept.
+func splitFuture(events []emulator.Event, now time.Time) (past, future []emulator.Event) {
+	first := slices.IndexFunc(events, func(e emulator.Event) bool { return e.Time.After(now) })
+	if first <= 0 {
+		return events, nil
 	}
+	return events[:first], events[first:]
+}
+
+// report prints the alerts and the dead letters, and returns whatever failed or was refused along the way.
+func report(cloud *emulator.Cloud) error {
+	failures := slices.Clone(cloud.Errors)
 	for _, refused := range cloud.Violations() {
-		err = errors.Join(err, errors.New(refused))
+		failures = append(failures, errors.New(refused))
 	}
-	letters, failure := cloud.Take(cloud.Queue(settings.DeadLetters))
+	for _, alert := range cloud.Alerts {
+		if _, err := fmt.Println(alert.JSON); err != nil {
+			return err
+		}
+	}
+	letters, err := cloud.Take(cloud.Queue(settings.DeadLetters))
 	for _, m := range letters {
-		fmt.Fprintln(os.Stderr, "local: dead letter:", m.Attributes["reason"])
+		fmt.Fprintln(os.Stderr, "local: dead letter:", finding.OneLine(m.Attributes["reason"]))
 	}
-	return errors.Join(err, failure)
+	return errors.Join(append(failures, err)...)
 }

@@ -4,6 +4,7 @@ package iamapi
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -35,13 +36,18 @@ func isMissing(err error) bool {
 }
 
 // holder gathers what roles, users and groups have in common.
-func holder(arn *string, inline []types.PolicyDetail, attached []types.AttachedPolicy, boundary *types.AttachedPermissionsBoundary, tags []types.Tag) inventory.Holder {
+func holder(
+	arn *string, inline []types.PolicyDetail, attached []types.AttachedPolicy,
+	boundary *types.AttachedPermissionsBoundary, tags []types.Tag,
+) inventory.Holder {
 	h := inventory.Holder{ARN: aws.ToString(arn)}
 	for _, p := range inline {
-		h.RolePolicyList = append(h.RolePolicyList, inventory.Inline{PolicyName: aws.ToString(p.PolicyName), PolicyDocument: text(p.PolicyDocument)})
+		own := inventory.Inline{PolicyName: aws.ToString(p.PolicyName), PolicyDocument: text(p.PolicyDocument)}
+		h.RolePolicyList = append(h.RolePolicyList, own)
 	}
 	for _, p := range attached {
-		h.AttachedManagedPolicies = append(h.AttachedManagedPolicies, inventory.Attachment{PolicyARN: aws.ToString(p.PolicyArn)})
+		attachment := inventory.Attachment{PolicyARN: aws.ToString(p.PolicyArn)}
+		h.AttachedManagedPolicies = append(h.AttachedManagedPolicies, attachment)
 	}
 	for _, tag := range tags {
 		h.Tags = append(h.Tags, inventory.Tag{Key: aws.ToString(tag.Key), Value: aws.ToString(tag.Value)})
@@ -52,11 +58,16 @@ func holder(arn *string, inline []types.PolicyDetail, attached []types.AttachedP
 	return h
 }
 
+// detailsPage is how many holders and policies are asked for at once. IAM may give fewer.
+const detailsPage = 200
+
 // Details returns one page of holders and customer policies. Its Marker is empty on the last.
 func (c *Client) Details(ctx context.Context, marker string) (*inventory.Details, error) {
 	in := &iam.GetAccountAuthorizationDetailsInput{
-		MaxItems: new(int32(200)),
-		Filter:   []types.EntityType{types.EntityTypeRole, types.EntityTypeUser, types.EntityTypeGroup, types.EntityTypeLocalManagedPolicy},
+		MaxItems: new(int32(detailsPage)),
+		Filter: []types.EntityType{
+			types.EntityTypeRole, types.EntityTypeUser, types.EntityTypeGroup, types.EntityTypeLocalManagedPolicy,
+		},
 	}
 	if marker != "" {
 		in.Marker = &marker
@@ -65,9 +76,10 @@ func (c *Client) Details(ctx context.Context, marker string) (*inventory.Details
 	if err != nil {
 		return nil, err
 	}
-	d := &inventory.Details{}
+	d := &inventory.Details{Policies: customerPolicies(out.Policies)}
 	if out.IsTruncated {
-		if d.Marker = aws.ToString(out.Marker); d.Marker == "" {
+		d.Marker = aws.ToString(out.Marker)
+		if d.Marker == "" {
 			return nil, errors.New("IAM cut a page short and gave no marker")
 		}
 	}
@@ -86,15 +98,23 @@ func (c *Client) Details(ctx context.Context, marker string) (*inventory.Details
 		h.GroupID = aws.ToString(g.GroupId)
 		d.GroupDetailList = append(d.GroupDetailList, h)
 	}
-	for _, p := range out.Policies {
-		for _, v := range p.PolicyVersionList {
-			if v.IsDefaultVersion && fact.Grant(aws.ToString(p.Arn)).IsCustomerManaged() {
-				version := inventory.Version{VersionID: aws.ToString(v.VersionId), IsDefaultVersion: true, Document: text(v.Document)}
-				d.Policies = append(d.Policies, inventory.Policy{ARN: aws.ToString(p.Arn), PolicyVersionList: []inventory.Version{version}})
-			}
-		}
-	}
 	return d, nil
+}
+
+// customerPolicies keeps the default version of each customer-managed policy.
+func customerPolicies(details []types.ManagedPolicyDetail) []inventory.Policy {
+	var policies []inventory.Policy
+	for _, p := range details {
+		arn := aws.ToString(p.Arn)
+		i := slices.IndexFunc(p.PolicyVersionList, func(v types.PolicyVersion) bool { return v.IsDefaultVersion })
+		if i < 0 || !fact.Grant(arn).IsCustomerManaged() {
+			continue
+		}
+		v := p.PolicyVersionList[i]
+		version := inventory.Version{VersionID: aws.ToString(v.VersionId), IsDefaultVersion: true, Document: text(v.Document)}
+		policies = append(policies, inventory.Policy{ARN: arn, PolicyVersionList: []inventory.Version{version}})
+	}
+	return policies
 }
 
 // Policy returns a managed policy's default version, without its text if that version is the known one.
@@ -107,9 +127,11 @@ func (c *Client) Policy(ctx context.Context, arn fact.Grant, known string) (inve
 	if version.VersionID == known {
 		return version, nil
 	}
-	out, err := c.iam.GetPolicyVersion(ctx, &iam.GetPolicyVersionInput{PolicyArn: new(string(arn)), VersionId: &version.VersionID})
-	if err == nil {
-		version.Document = text(out.PolicyVersion.Document)
+	in := &iam.GetPolicyVersionInput{PolicyArn: new(string(arn)), VersionId: &version.VersionID}
+	out, err := c.iam.GetPolicyVersion(ctx, in)
+	if err != nil {
+		return inventory.Version{}, err
 	}
-	return version, err
+	version.Document = text(out.PolicyVersion.Document)
+	return version, nil
 }

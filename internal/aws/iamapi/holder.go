@@ -13,8 +13,8 @@ import (
 	"holdfast/internal/input/inventory"
 )
 
-// Holders stay far below a page of this size: IAM allows at most 25 managed policies on one, and 10 groups.
-const page = 1000
+// wholeList is a page that a holder's lists stay far below: IAM allows at most 25 managed policies, and 10 groups.
+const wholeList int32 = 1000
 
 // Account returns the account that the credentials are for.
 func (c *Client) Account(ctx context.Context) (string, error) {
@@ -34,11 +34,18 @@ func (c *Client) Caller(ctx context.Context) (string, error) {
 
 // Holder returns a holder as it is now, without its inline policies, or nil if there is none.
 func (c *Client) Holder(ctx context.Context, h fact.Holder) (*inventory.Live, error) {
-	read := map[string]func(context.Context, *string) (*inventory.Live, error){fact.Role: c.role, fact.User: c.user, fact.Group: c.group}[h.Kind()]
-	if read == nil {
+	var live *inventory.Live
+	var err error
+	switch h.Kind() {
+	case fact.Role:
+		live, err = c.role(ctx, new(h.Name()))
+	case fact.User:
+		live, err = c.user(ctx, new(h.Name()))
+	case fact.Group:
+		live, err = c.group(ctx, new(h.Name()))
+	default:
 		return nil, fmt.Errorf("%s is not in IAM", h)
 	}
-	live, err := read(ctx, new(h.Name()))
 	if isMissing(err) {
 		return nil, nil
 	}
@@ -51,7 +58,8 @@ func (c *Client) role(ctx context.Context, name *string) (*inventory.Live, error
 		return nil, err
 	}
 	var attached []types.AttachedPolicy
-	for pages := iam.NewListAttachedRolePoliciesPaginator(c.iam, &iam.ListAttachedRolePoliciesInput{RoleName: name}); pages.HasMorePages(); {
+	pages := iam.NewListAttachedRolePoliciesPaginator(c.iam, &iam.ListAttachedRolePoliciesInput{RoleName: name})
+	for pages.HasMorePages() {
 		out, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err
@@ -68,11 +76,12 @@ func (c *Client) user(ctx context.Context, name *string) (*inventory.Live, error
 	if err != nil {
 		return nil, err
 	}
-	attached, err := c.iam.ListAttachedUserPolicies(ctx, &iam.ListAttachedUserPoliciesInput{UserName: name, MaxItems: new(int32(page))})
+	attached, err := c.iam.ListAttachedUserPolicies(ctx,
+		&iam.ListAttachedUserPoliciesInput{UserName: name, MaxItems: new(wholeList)})
 	if err != nil {
 		return nil, err
 	}
-	groups, err := c.iam.ListGroupsForUser(ctx, &iam.ListGroupsForUserInput{UserName: name, MaxItems: new(int32(page))})
+	groups, err := c.iam.ListGroupsForUser(ctx, &iam.ListGroupsForUserInput{UserName: name, MaxItems: new(wholeList)})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +98,8 @@ func (c *Client) group(ctx context.Context, name *string) (*inventory.Live, erro
 	if err != nil {
 		return nil, err
 	}
-	attached, err := c.iam.ListAttachedGroupPolicies(ctx, &iam.ListAttachedGroupPoliciesInput{GroupName: name, MaxItems: new(int32(page))})
+	attached, err := c.iam.ListAttachedGroupPolicies(ctx,
+		&iam.ListAttachedGroupPoliciesInput{GroupName: name, MaxItems: new(wholeList)})
 	if err != nil {
 		return nil, err
 	}
@@ -100,50 +110,33 @@ func (c *Client) group(ctx context.Context, name *string) (*inventory.Live, erro
 
 // Inline returns an inline policy's text, or "" if the holder has none of that name.
 func (c *Client) Inline(ctx context.Context, h fact.Holder, policyName string) (string, error) {
-	var document *string
-	var err error
-	switch name := new(h.Name()); h.Kind() {
-	case fact.Role:
-		var out *iam.GetRolePolicyOutput
-		if out, err = c.iam.GetRolePolicy(ctx, &iam.GetRolePolicyInput{RoleName: name, PolicyName: &policyName}); err == nil {
-			document = out.PolicyDocument
-		}
-	case fact.User:
-		var out *iam.GetUserPolicyOutput
-		if out, err = c.iam.GetUserPolicy(ctx, &iam.GetUserPolicyInput{UserName: name, PolicyName: &policyName}); err == nil {
-			document = out.PolicyDocument
-		}
-	default:
-		var out *iam.GetGroupPolicyOutput
-		if out, err = c.iam.GetGroupPolicy(ctx, &iam.GetGroupPolicyInput{GroupName: name, PolicyName: &policyName}); err == nil {
-			document = out.PolicyDocument
-		}
-	}
+	document, err := c.inline(ctx, h, &policyName)
 	if isMissing(err) {
-		err = nil
+		return "", nil
 	}
 	return string(text(document)), err
 }
 
-// Grant attaches a managed policy, puts an inline one, or adds a user to a group.
-func (c *Client) Grant(ctx context.Context, h fact.Holder, g fact.Grant, document string) (err error) {
-	switch name, kind, arn, inline := new(h.Name()), h.Kind(), new(string(g)), new(g.Name()); {
-	case g.IsManaged() && kind == fact.Role:
-		_, err = c.iam.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: name, PolicyArn: arn})
-	case g.IsManaged() && kind == fact.User:
-		_, err = c.iam.AttachUserPolicy(ctx, &iam.AttachUserPolicyInput{UserName: name, PolicyArn: arn})
-	case g.IsManaged() && kind == fact.Group:
-		_, err = c.iam.AttachGroupPolicy(ctx, &iam.AttachGroupPolicyInput{GroupName: name, PolicyArn: arn})
-	case g.IsInline() && kind == fact.Role:
-		_, err = c.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: name, PolicyName: inline, PolicyDocument: &document})
-	case g.IsInline() && kind == fact.User:
-		_, err = c.iam.PutUserPolicy(ctx, &iam.PutUserPolicyInput{UserName: name, PolicyName: inline, PolicyDocument: &document})
-	case g.IsInline() && kind == fact.Group:
-		_, err = c.iam.PutGroupPolicy(ctx, &iam.PutGroupPolicyInput{GroupName: name, PolicyName: inline, PolicyDocument: &document})
-	case g.IsGroup() && kind == fact.User:
-		_, err = c.iam.AddUserToGroup(ctx, &iam.AddUserToGroupInput{UserName: name, GroupName: inline})
+func (c *Client) inline(ctx context.Context, h fact.Holder, policyName *string) (*string, error) {
+	name := new(h.Name())
+	switch h.Kind() {
+	case fact.Role:
+		out, err := c.iam.GetRolePolicy(ctx, &iam.GetRolePolicyInput{RoleName: name, PolicyName: policyName})
+		if err != nil {
+			return nil, err
+		}
+		return out.PolicyDocument, nil
+	case fact.User:
+		out, err := c.iam.GetUserPolicy(ctx, &iam.GetUserPolicyInput{UserName: name, PolicyName: policyName})
+		if err != nil {
+			return nil, err
+		}
+		return out.PolicyDocument, nil
 	default:
-		err = fmt.Errorf("%s cannot be granted to %s", g, h)
+		out, err := c.iam.GetGroupPolicy(ctx, &iam.GetGroupPolicyInput{GroupName: name, PolicyName: policyName})
+		if err != nil {
+			return nil, err
+		}
+		return out.PolicyDocument, nil
 	}
-	return err
 }

@@ -20,12 +20,17 @@ func Role(cfg aws.Config, name string) func(account string) aws.Config {
 		mu.Lock()
 		defer mu.Unlock()
 		if sessions[account] == nil {
-			arn := fact.ARN{Partition: fact.Partition(cfg.Region), Service: "iam", Account: account, Resource: "role/" + name}
-			sessions[account] = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), arn.String(),
-				func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = name }))
+			sessions[account] = newSession(cfg, account, name)
 		}
 		assumed := cfg.Copy()
 		assumed.Credentials = sessions[account]
 		return assumed
 	}
+}
+
+// newSession names the session after the role, so that CloudTrail shows whose it is.
+func newSession(cfg aws.Config, account, role string) *aws.CredentialsCache {
+	arn := fact.ARN{Partition: fact.Partition(cfg.Region), Service: "iam", Account: account, Resource: "role/" + role}
+	nameSession := func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = role }
+	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), arn.String(), nameSession))
 }

@@ -1,4 +1,5 @@
-// The baseline function does nothing but make one DynamoDB call. The real functions' start is measured against its own.
+// The baseline function does nothing but make one DynamoDB call.
+// The real functions' start is measured against its own.
 package main
 
 import (
@@ -17,7 +18,8 @@ func main() {
 	}
 	client := dynamodb.NewFromConfig(cfg)
 	lambda.Start(func(ctx context.Context) error {
-		_, err := client.GetItem(ctx, &dynamodb.GetItemInput{TableName: new("t"), Key: map[string]types.AttributeValue{"pk": &types.AttributeValueMemberS{Value: "a"}}})
+		key := map[string]types.AttributeValue{"pk": &types.AttributeValueMemberS{Value: "a"}}
+		_, err := client.GetItem(ctx, &dynamodb.GetItemInput{TableName: new("t"), Key: key})
 		return err
 	})
 }
