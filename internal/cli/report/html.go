@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -90,14 +91,14 @@ type absence struct {
 	finding.Span
 }
 
-func asHTML(r *finding.Report) (string, error) {
+func writeHTML(w io.Writer, r *finding.Report) error {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"stamp": finding.Stamp, "count": finding.Count, "phrases": phrases, "remarks": remarks,
 		"standing": (*finding.Finding).Standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts,
 		"grant": grantName, "caller": caller, "length": length, "oneLine": finding.OneLine,
 	}).ParseFS(templates, "page/*.html")
 	if err != nil {
-		return "", err
+		return err
 	}
 	style, script := unixLines(pageStyle), unixLines(pageScript)
 	p := page{
@@ -113,10 +114,11 @@ func asHTML(r *finding.Report) (string, error) {
 	}
 	var out strings.Builder
 	if err := t.ExecuteTemplate(&out, "page.html", p); err != nil {
-		return "", err
+		return err
 	}
 	// The template leaves control and bidi characters alone. One pass over the whole page cannot miss a field.
-	return finding.Printable(unixLines(out.String())), nil
+	_, err = io.WriteString(w, finding.Printable(unixLines(out.String())))
+	return err
 }
 
 // unixLines undoes a checkout with CRLF, which would change the digests.

@@ -168,7 +168,8 @@ func (s *story) entry(op fact.Op, h fact.Holder) *story {
 	f := fact.Fact{Op: op, Cluster: prod, Holder: h, HolderARN: arnOf(h), Grant: prod.Grant()}
 	switch op {
 	case fact.OpCreateEntry:
-		if f.Entry = (&fact.Entry{Type: "STANDARD"}); h == nodes {
+		f.Entry = &fact.Entry{Type: "STANDARD"}
+		if h == nodes {
 			f.Entry.Type = "EC2_LINUX"
 		}
 		return s.add("CreateAccessEntry", f)

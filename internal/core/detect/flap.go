@@ -11,7 +11,11 @@ import (
 )
 
 func init() {
-	rules[finding.Flap] = rule{domains: []domain{inIAM, inCluster}, onChanges: (*review).flaps}
+	rules[finding.Flap] = rule{
+		domains:   []domain{inIAM, inCluster},
+		onChanges: (*review).flaps,
+		onImpact:  (*review).prolongDeniedTurns,
+	}
 }
 
 // flaps claims the losses on each edge that keeps being removed and put back, or whose two texts keep replacing each
@@ -154,6 +158,17 @@ func (r *review) discountReverts(chain []*loss, lead *loss) {
 		}
 		if l == lead {
 			lead.Basis.Fight.Reverts = true
+		}
+	}
+}
+
+// prolongDeniedTurns makes a write that was followed by denials last like any other loss, since a flap can stop on the
+// text that breaks its holder.
+func (r *review) prolongDeniedTurns() {
+	for _, l := range r.losses {
+		if l.momentary && len(l.denials) > 0 {
+			l.momentary, l.widens = false, false
+			l.end = r.allowedAgain(l.denials, l.Back)
 		}
 	}
 }

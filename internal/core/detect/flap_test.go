@@ -96,3 +96,31 @@ func TestFlap(t *testing.T) {
 func trusting(service string) string {
 	return `{"Statement":{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"` + service + `.amazonaws.com"}}}`
 }
+
+func TestFlapBetweenATextAndMoreOfIt(t *testing.T) {
+	// turns has one actor add an action and another take it back, some times over.
+	turns := func(s *story, adder, reverter fact.Actor, times int) *story {
+		s.create(app).put(app, allow(read))
+		for range times {
+			s.after(hour).by(adder).put(app, allow(read, send)).after(hour).by(reverter).put(app, allow(read))
+		}
+		return s
+	}
+	const reverts, fight = "flap open medium confirmed: role/app work", "flap open high confirmed: role/app work"
+	tell(t, map[string]func(*story){
+		"one pipeline's reverts count only what they take": func(s *story) {
+			turns(s, terraform, terraform, 2).gives(reverts).lost(finding.Present, 2, 0).says("applied and reverted")
+		},
+		"too many for reverts": func(s *story) { turns(s, terraform, terraform, 4).gives(fight) },
+		"two pipelines":        func(s *story) { turns(s, terraform, otherTeam, 2).gives(fight) },
+		"two named stacks":     func(s *story) { turns(s, token(terraform, "a"), token(terraform, "b"), 2).gives(fight) },
+		"two roles that are one": func(s *story) {
+			s.settings.SameRoles = [][]string{{"role/ci", "role/other-ci"}}
+			turns(s, terraform, otherTeam, 2).gives(reverts)
+		},
+		"it stops on the text that breaks the holder": func(s *story) {
+			turns(s, terraform, terraform, 2).after(3*day).deny(app, send).gives(fight).says("put-role-policy")
+			s.after(hour).put(app, allow(send)).wait(2 * day).gives("flap resolved high confirmed: role/app work")
+		},
+	})
+}

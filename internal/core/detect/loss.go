@@ -64,12 +64,24 @@ func (l *loss) removerDeletedHolder() bool {
 	return end.Op != fact.OpDelete || l.Step.Inferred() || end.Actor.SamePrincipal(l.Actor())
 }
 
-// holderEnd is the deletion of the holder, or nil.
+// holderEnd is the deletion of the holder, or nil. A cluster knows a role only by its name, so a refusal after the
+// deletion shows that the role is back and that its loss goes on.
 func (l *loss) holderEnd() *fact.Fact {
-	if l.life == nil {
+	if l.life == nil || l.life.Ended == nil {
+		return nil
+	}
+	if n := len(l.denials); n > 0 && l.denials[n-1].Time.After(l.life.Ended.Time) {
 		return nil
 	}
 	return l.life.Ended
+}
+
+// inLifetime returns a step, or nil if the holder had been deleted by then. A shared policy or a cluster outlives it.
+func (l *loss) inLifetime(s *history.Step) *history.Step {
+	if end := l.holderEnd(); s != nil && end != nil && s.Time().After(end.Time) {
+		return nil
+	}
+	return s
 }
 
 // lastsAt reports whether the loss lasted, and its holder existed, at a time.

@@ -145,3 +145,52 @@ func TestRevokedInKubernetes(t *testing.T) {
 		"refused what it never had": func(s *story) { bound(s).unbind().refuse("nodes", 1, 0).isQuiet() },
 	})
 }
+
+func TestANarrowMendOfAWiderLoss(t *testing.T) {
+	const upload = "s3:PutObject"
+	mended := func(s *story) *story {
+		s.create(app).put(app, allow(send, read, upload)).after(day).put(app, allow(read)).deny(app, send)
+		return s.after(hour).by(person).write(app, "inline/mend", allow(send))
+	}
+	const resolved = "revoked-in-use resolved high confirmed: role/app work"
+	tell(t, map[string]func(*story){
+		"says what is still lost": func(s *story) { mended(s).gives(resolved).says("Still lost: " + upload + " on *.") },
+		"leaves a watched holder's finding open": func(s *story) {
+			mended(s.watch("role/app")).gives(revoked).says("Still lost: "+upload, "--policy-name work")
+			s.after(hour).write(app, "inline/rest", allow(upload)).gives(resolved)
+		},
+		"is not offered to a watched holder": func(s *story) {
+			working(s.watch("role/app")).put(app, allow(read)).deny(app, send).gives(revoked).neverSays("mend-")
+		},
+		"of a removal, whose text is not known": func(s *story) {
+			s.watch("role/app").detach(app, cni).deny(app, send).after(hour).write(app, "inline/mend", allow(send))
+			s.gives("revoked-in-use open medium possible: role/app CNI").says("allowed again since")
+		},
+		"closes it where that is all that was lost": func(s *story) {
+			working(s.watch("role/app")).put(app, allow(read)).deny(app, send)
+			s.after(hour).write(app, "inline/mend", allow(send)).gives(resolved).neverSays("Still lost")
+		},
+	})
+}
+
+func TestALoggedRefusalOutranksTheHistory(t *testing.T) {
+	tell(t, map[string]func(*story){
+		"in a cluster": func(s *story) {
+			s.maps(app).after(hour).unmapped(app).gives("cluster-lockout open high likely: role/app prod").says("missing")
+			s.wait(3 * hour).gives("cluster-lockout resolved high likely: role/app prod")
+		},
+		"but not while new access takes effect": func(s *story) { s.maps().after(day).maps(app).unmapped(app).isQuiet() },
+		"in RBAC": func(s *story) {
+			s.clusterRole("create", "reader", "pods").bind("reader").after(day).refuse("pods", 6, 5*minute).
+				gives("silent-denial open low confirmed: serviceaccount/team/flux prod")
+		},
+		"in IAM": func(s *story) {
+			working(s).by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).deny(app, send).
+				gives(crossLikely).denied(1)
+		},
+		"but not where IAM gives no reason": func(s *story) {
+			working(s).by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).denyFor(app, send, "").
+				gives(crossLikely).denied(0)
+		},
+	})
+}

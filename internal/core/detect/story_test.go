@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/owner"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
 )
@@ -89,6 +92,7 @@ func (s *story) judge() []finding.Finding {
 	s.t.Helper()
 	now := s.now.Add(s.settings.Windows.Settle.D())
 	findings, _ := reconcile.All(fact.NewSet(s.facts...), &s.settings, now)
+	s.checkStoredVerdicts(now, findings)
 	mixed := slices.Concat(s.facts, s.facts)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(mixed), func(i, j int) { mixed[i], mixed[j] = mixed[j], mixed[i] })
 	again, _ := reconcile.All(fact.NewSet(mixed...), &s.settings, now)
@@ -106,6 +110,37 @@ func (s *story) judge() []finding.Finding {
 		s.t.Errorf("findings (-as told +with other ids):\n%s", diff)
 	}
 	return findings
+}
+
+// checkStoredVerdicts makes sure that verdicts lose nothing in the table, and that none is over before its last denial.
+func (s *story) checkStoredVerdicts(now time.Time, want []finding.Finding) {
+	s.t.Helper()
+	facts := fact.NewSet(s.facts...)
+	detector := detect.New(facts, owner.NewSummarizer(facts, &s.settings), &s.settings, now)
+	var fresh, stored []finding.Verdict
+	for _, subject := range facts.Subjects() {
+		fresh = append(fresh, detector.Judge(subject).Verdicts...)
+	}
+	text, err := json.Marshal(fresh)
+	if err == nil {
+		err = json.Unmarshal(text, &stored)
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	if diff := cmp.Diff(fresh, stored, cmpopts.IgnoreFields(finding.Verdict{}, "Facts")); diff != "" {
+		s.t.Errorf("verdicts (-fresh +stored):\n%s", diff)
+	}
+	if diff := cmp.Diff(want, reconcile.Findings(stored, &s.settings, now)); diff != "" {
+		s.t.Errorf("findings (-fresh +stored):\n%s", diff)
+	}
+	for _, v := range fresh {
+		for _, e := range v.Evidence {
+			if e.Denied && !v.OpenAt(e.Time.Add(-time.Nanosecond)) {
+				s.t.Errorf("the %s on %s is over at %s, before a denial at %s", v.Kind, v.Edge(), v.End, e.Time)
+			}
+		}
+	}
 }
 
 // outline writes each finding as "KIND STATUS SEVERITY CONFIDENCE: HOLDER GRANT, ...", in sorted order.
@@ -132,7 +167,8 @@ type result struct {
 func (s *story) gives(want ...string) result {
 	s.t.Helper()
 	findings := s.judge()
-	if slices.Sort(want); !slices.Equal(outline(findings), want) {
+	slices.Sort(want)
+	if !slices.Equal(outline(findings), want) {
 		s.t.Fatalf("findings:\n got %q\nwant %q", outline(findings), want)
 	}
 	for _, f := range findings {
@@ -149,17 +185,26 @@ func (s *story) gives(want ...string) result {
 
 func (s *story) isQuiet() { s.t.Helper(); s.gives() }
 
-// says checks the finding's prose and commands for some phrases.
-func (r result) says(phrases ...string) {
+// words is the finding's prose and commands.
+func (r result) words() string {
+	return strings.Join([]string{r.Summary, r.Cause, r.Fix, r.Mends(r.Losses).String()}, "\n")
+}
+
+func (r result) says(phrases ...string) result {
 	r.t.Helper()
-	parts := []string{r.Summary, r.Cause, r.Fix}
-	for _, l := range r.Losses {
-		parts = append(parts, l.Command)
-	}
-	text := strings.Join(parts, "\n")
 	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			r.t.Errorf("the finding never says %q:\n%s", phrase, text)
+		if !strings.Contains(r.words(), phrase) {
+			r.t.Errorf("the finding never says %q:\n%s", phrase, r.words())
+		}
+	}
+	return r
+}
+
+func (r result) neverSays(phrases ...string) {
+	r.t.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(r.words(), phrase) {
+			r.t.Errorf("the finding says %q:\n%s", phrase, r.words())
 		}
 	}
 }
@@ -181,10 +226,10 @@ func (r result) denied(n int) result {
 	return r
 }
 
-func (r result) stacks(owner, remover string) result {
+func (r result) stacks(granter, remover string) result {
 	r.t.Helper()
-	if r.Owner != owner || r.Remover != remover {
-		r.t.Errorf("owner %q and remover %q, want %q and %q", r.Owner, r.Remover, owner, remover)
+	if r.Owner != granter || r.Remover != remover {
+		r.t.Errorf("owner %q and remover %q, want %q and %q", r.Owner, r.Remover, granter, remover)
 	}
 	return r
 }

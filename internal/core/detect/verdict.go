@@ -16,6 +16,7 @@ func (r *review) emit(v finding.Verdict) {
 
 // verdict writes a claimed loss out.
 func (r *review) verdict(l *loss) finding.Verdict {
+	l.end = l.inLifetime(l.end)
 	change, granter := l.Step.Fact, l.Step.Granter
 	v := finding.Verdict{
 		Kind: l.kind, Incident: l.incident, Explanation: l.Explanation,

@@ -11,14 +11,31 @@ import (
 
 func init() {
 	everywhere := []domain{inIAM, inCluster, inRBAC}
-	rules[finding.WatchedLoss] = rule{domains: everywhere, onImpact: eachLoss((*review).watchedLoss)}
+	rules[finding.WatchedLoss] = rule{domains: everywhere, onImpact: (*review).watchedLosses}
 }
 
-// watchedLoss claims any loss on a watched holder that survives, whether or not anything was denied.
-func (r *review) watchedLoss(l *loss) {
-	if !r.isWatched(l) {
+// watchedLosses claims any loss on a watched holder that survives, whether or not anything was denied.
+//
+// To undo a rewrite takes away whatever it had added. A person who soon does that to a reported loss is following our
+// own advice, so it is no new loss. Otherwise each finding's command would raise the next.
+func (r *review) watchedLosses() {
+	if !r.watched {
 		return
 	}
+	mends := map[*history.Step]bool{}
+	for _, l := range r.losses {
+		isMend := mends[l.Step] && l.Actor().Tool.IsManual()
+		if r.isOpen(l) && r.isWatched(l) && !isMend {
+			r.watchedLoss(l)
+		}
+		undoneSoon := l.Back != nil && l.Back.Action == history.Granted && l.Back.Time().Sub(l.Time()) <= r.windows.Flap.D()
+		if l.kind != "" && undoneSoon {
+			mends[l.Back] = true
+		}
+	}
+}
+
+func (r *review) watchedLoss(l *loss) {
 	taken, tookAnything := whatWasTaken(l)
 	if !tookAnything {
 		return

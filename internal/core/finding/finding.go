@@ -31,13 +31,6 @@ const (
 	Test Kind = "test"
 )
 
-// Kinds is the list that advice.Kinds has replaced. It goes once the settings' validation has moved.
-func Kinds() []Kind {
-	return []Kind{
-		Flap, CrossStackDetach, SelfErase, Gap, ClusterLockout, StrandedCluster, RevokedInUse, SilentDenial, WatchedLoss,
-	}
-}
-
 // Status is where a finding is in its life.
 type Status string
 
