@@ -99,7 +99,10 @@ func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]fi
 		}
 		found = append(found, latest...)
 	}
-	inOtherAccount := func(f finding.Finding) bool { return len(c.accounts) > 0 && !slices.Contains(c.accounts, f.Account) }
+	if len(c.accounts) == 0 {
+		return found, nil
+	}
+	inOtherAccount := func(f finding.Finding) bool { return !slices.Contains(c.accounts, f.Account) }
 	return slices.DeleteFunc(found, inOtherAccount), nil
 }
 

@@ -20,22 +20,25 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
-const plainRecord = `{"eventName":"RunInstances","eventTime":"2026-03-02T09:00:00Z","recipientAccountId":"123456789012"}`
+const plainRecord = `{"eventName":"RunInstances","eventTime":"2026-03-02T09:00:00Z",` +
+	`"recipientAccountId":"123456789012"}`
 
 // readInput runs a command that has only the input's flags, with one record on standard input.
 func readInput(t *testing.T, args ...string) (result *scan.Result, err error) {
 	t.Helper()
 	var in input
 	var stderr bytes.Buffer
-	cmd := &cobra.Command{SilenceErrors: true, SilenceUsage: true, RunE: func(cmd *cobra.Command, paths []string) (err error) {
+	cmd := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		result, err = in.read(cmd, paths)
 		return err
-	}}
+	}
 	in.bind(cmd)
 	cmd.SetIn(strings.NewReader(plainRecord))
 	cmd.SetErr(&stderr)
 	cmd.SetArgs(append([]string{}, args...))
-	if err = cmd.ExecuteContext(t.Context()); stderr.Len() > 0 {
+	err = cmd.ExecuteContext(t.Context())
+	if stderr.Len() > 0 {
 		t.Errorf("wrote %q to a standard error that is no terminal", stderr.String())
 	}
 	return result, err
@@ -52,7 +55,8 @@ func useLoopbackAWS(t *testing.T, endpoint string) {
 func TestInputFlagsBecomeOptions(t *testing.T) {
 	now := time.Date(2026, 3, 9, 12, 0, 0, 0, time.UTC)
 	got, err := (&input{
-		accounts: []string{"123456789012", "123456789012"}, regions: []string{"us-gov-west-1"}, since: "7d", until: "2026-03-03",
+		accounts: []string{"123456789012", "123456789012"}, regions: []string{"us-gov-west-1"},
+		since: "7d", until: "2026-03-03",
 		cluster: "arn:aws:eks:eu-west-1:123456789012:cluster/prod",
 	}).options(now)
 	want := scan.Options{
@@ -103,7 +107,8 @@ func TestInputMixesItsSourcesAndUsesTheProfile(t *testing.T) {
 	defer server.Close()
 	useLoopbackAWS(t, server.URL)
 	keys, file := filepath.Join(t.TempDir(), "credentials"), filepath.Join(t.TempDir(), "a.json")
-	for path, text := range map[string]string{keys: "[audit]\naws_access_key_id=auditor\naws_secret_access_key=testing\n", file: plainRecord} {
+	const profile = "[audit]\naws_access_key_id=auditor\naws_secret_access_key=testing\n"
+	for path, text := range map[string]string{keys: profile, file: plainRecord} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

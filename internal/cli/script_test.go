@@ -19,6 +19,13 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	holdfast := func(ts *testscript.TestScript, _ bool, args []string) {
+		stdin, _ := os.ReadFile(ts.MkAbs("stdin"))
+		status := Run(t.Context(), args[1:], bytes.NewReader(stdin), ts.Stdout(), ts.Stderr(), time.Now)
+		if strconv.Itoa(status) != args[0] {
+			ts.Fatalf("exit status %d", status)
+		}
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
@@ -26,12 +33,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CASES", filepath.Join(root, "testdata", "cases"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"holdfast": func(ts *testscript.TestScript, _ bool, args []string) {
-			stdin, _ := os.ReadFile(ts.MkAbs("stdin"))
-			if status := Run(t.Context(), args[1:], bytes.NewReader(stdin), ts.Stdout(), ts.Stderr(), time.Now); strconv.Itoa(status) != args[0] {
-				ts.Fatalf("exit status %d", status)
-			}
-		}},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"holdfast": holdfast},
 	})
 }
 
@@ -44,7 +46,9 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 	_, commands, _ := strings.Cut(help(), "Available Commands:\n")
 	commands, _, _ = strings.Cut(commands, "\n\n")
 	for line := range strings.Lines(commands) {
-		if name := strings.Fields(line)[0]; name != "help" && name != "completion" && !strings.Contains(help(name), "Examples:\n  holdfast "+name) {
+		name := strings.Fields(line)[0]
+		isCobras := name == "help" || name == "completion"
+		if !isCobras && !strings.Contains(help(name), "Examples:\n  holdfast "+name) {
 			t.Errorf("%s has no example", name)
 		}
 	}

@@ -16,84 +16,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 	"holdfast/test/emulator"
 )
-
-const orders = "arn:aws:iam::" + member + ":policy/orders"
-
-// teardown is the story of destroy-strips-other-stack, carried out on IAM in the member account.
-type teardown struct {
-	*world
-	owner, test *actor
-	policies    []string
-	optIn       bool
-}
-
-func newTeardown(t *testing.T, policies ...string) *teardown {
-	return teardownIn(startWith(t, withoutSlack, policies...), policies)
-}
-
-func withoutSlack(s *settings.Settings) { s.Slack.Secret, s.Slack.Channel = "", "" }
-
-func teardownIn(w *world, policies []string) *teardown {
-	s := &teardown{w, w.actor(member, "ci-deploy", "orders", terraform), w.actor(member, "ci-deploy", "itest", terraform), policies, true}
-	for name, action := range map[string]string{"orders": "sqs:SendMessage", "admin": "*"} {
-		must(s.owner.iam.CreatePolicy(w.t.Context(), &iam.CreatePolicyInput{PolicyName: &name, PolicyDocument: new(allowing(action))}))
-	}
-	return s
-}
-
-func (s *teardown) deploy() {
-	s.owner.createRole("orders-api", s.optIn)
-	s.owner.attach("orders-api", s.policies...)
-	s.wait(time.Hour)
-}
-
-func (s *teardown) snapshot() {
-	check(s.t, s.Snapshot())
-	s.wait(10 * time.Minute)
-}
-
-func (s *teardown) strip() {
-	s.test.createRole("orders-itest", false)
-	s.test.attach("orders-itest", s.policies...)
-	s.wait(6 * time.Minute)
-	s.test.list(s.policies...)
-	s.test.detach("orders-api", s.policies...)
-	s.test.detach("orders-itest", s.policies...)
-	s.test.deleteRole("orders-itest")
-}
-
-func (s *teardown) play() { s.deploy(); s.snapshot(); s.strip() }
-
-// untilRestore is long enough for the settle time, the wait for the remover to finish, and the alert that follows.
-const untilRestore = 6 * time.Minute
-
-func (s *teardown) outcomes() []string {
-	var all []string
-	for _, f := range s.Standing() {
-		for _, r := range f.Restores {
-			all = append(all, strings.TrimSpace(string(r.Outcome)+" "+r.Guard))
-		}
-	}
-	slices.Sort(all)
-	return all
-}
-
-func (s *teardown) want(attaches int, outcomes ...string) {
-	s.t.Helper()
-	if got := s.outcomes(); !slices.Equal(got, outcomes) || len(s.attaches()) != attaches {
-		s.t.Errorf("the alert shows %q after %d attaches, want %q after %d", got, len(s.attaches()), outcomes, attaches)
-	}
-}
-
-func (w *world) inventory(account string) []*fact.Fact {
-	return must(iamapi.New(w.Config(account, w.Region), 1).Details(w.t.Context(), "")).Facts(account, time.Time{})
-}
 
 func TestRestoreMendsAStrippedRoleAndNothingElse(t *testing.T) {
 	s := newTeardown(t, basic, vpc)
@@ -102,14 +29,18 @@ func TestRestoreMendsAStrippedRoleAndNothingElse(t *testing.T) {
 	before := append(s.inventory(member), s.inventory(audit)...)
 	s.strip()
 	s.wait(2 * time.Minute)
-	if f := s.only(); f.Status != finding.Open || len(s.attaches()) > 0 || !strings.HasPrefix(f.Losses[0].Command, "aws iam attach-role-policy --role-name orders-api") {
+	f := s.only()
+	hasCommand := strings.HasPrefix(f.Losses[0].Command, "aws iam attach-role-policy --role-name orders-api")
+	if f.Status != finding.Open || len(s.attaches()) > 0 || !hasCommand {
 		t.Errorf("while the remover may still be at work: %d attaches, %+v", len(s.attaches()), f)
 	}
 	s.wait(untilRestore)
 	s.recordRestores(0)
 	s.snapshot()
 	s.want(2, "restored", "restored")
-	if f := s.only(); f.Status != finding.Resolved || f.Kind != finding.CrossStackDetach || f.AccountName != "payments" || s.metric("Restores") != 2 {
+	f = s.only()
+	resolved := f.Status == finding.Resolved && f.Kind == finding.CrossStackDetach
+	if !resolved || f.AccountName != "payments" || s.metric("Restores") != 2 {
 		t.Errorf("got %+v", f)
 	}
 	if diff := cmp.Diff(before, append(s.inventory(member), s.inventory(audit)...)); diff != "" {
@@ -127,24 +58,29 @@ func TestRestoreMendsASelfErase(t *testing.T) {
 	s.want(1, "restored")
 }
 
-// Each story breaks one rule and keeps all the others, so taking that guard out ends in an attach, or in another refusal.
+// Each story breaks one rule and keeps all the others, so without its guard it would end in an attach or in another
+// refusal.
 func TestRestoreGuards(t *testing.T) {
 	for guard, story := range map[string]func(*teardown){
 		"remover": func(s *teardown) { s.test.role = "quarantine"; s.play() },
 		"changed-since": func(s *teardown) {
 			s.play()
-			s.actor(member, "AWSReservedSSO_Admin_0", "responder", "console.amazonaws.com").record("TagRole", `{"roleName":"orders-api","tags":[{"key":"incident","value":"1"}]}`)
+			responder := s.actor(member, "AWSReservedSSO_Admin_0", "responder", "console.amazonaws.com")
+			responder.record("TagRole", `{"roleName":"orders-api","tags":[{"key":"incident","value":"1"}]}`)
 		},
 		"role-id": func(s *teardown) { // and both events are lost
 			s.play()
 			must(s.owner.iam.DeleteRole(s.t.Context(), &iam.DeleteRoleInput{RoleName: new("orders-api")}))
 			must(s.owner.iam.CreateRole(s.t.Context(), &iam.CreateRoleInput{
-				RoleName: new("orders-api"), AssumeRolePolicyDocument: new(trust), Tags: []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}},
+				RoleName: new("orders-api"), AssumeRolePolicyDocument: new(trust),
+				Tags: []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}},
 			}))
 		},
 		"policy-changed": func(s *teardown) {
 			s.play()
-			must(s.owner.iam.CreatePolicyVersion(s.t.Context(), &iam.CreatePolicyVersionInput{PolicyArn: new(orders), PolicyDocument: new(allowing("*")), SetAsDefault: true}))
+			must(s.owner.iam.CreatePolicyVersion(s.t.Context(), &iam.CreatePolicyVersionInput{
+				PolicyArn: new(orders), PolicyDocument: new(allowing("*")), SetAsDefault: true,
+			}))
 		},
 		"trust-changed": func(s *teardown) {
 			s.play()
@@ -157,7 +93,8 @@ func TestRestoreGuards(t *testing.T) {
 		"allow-list":  func(s *teardown) { s.policies = []string{strings.Replace(orders, "orders", "admin", 1)}; s.play() },
 		"present": func(s *teardown) {
 			s.play()
-			must(s.owner.iam.AttachRolePolicy(s.t.Context(), &iam.AttachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
+			input := &iam.AttachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}
+			must(s.owner.iam.AttachRolePolicy(s.t.Context(), input))
 		},
 		"paused": func(s *teardown) { s.expect(0, "pause", "paused"); s.play() },
 		"paused, by a switch that cannot be read": func(s *teardown) {
@@ -173,8 +110,7 @@ func TestRestoreGuards(t *testing.T) {
 			s.deploy()
 			s.snapshot()
 			s.test.list(orders)
-			must(s.owner.iam.DetachRolePolicy(s.t.Context(), &iam.DetachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
-			must(s.Invoke("ingest", must(json.Marshal(s.test.event("DetachRolePolicy", edge("orders-api", orders), "null")))))
+			must(s.Invoke("ingest", must(json.Marshal(s.detachUnseen()))))
 		},
 		"not-an-attachment": func(s *teardown) {
 			s.deploy()
@@ -186,10 +122,15 @@ func TestRestoreGuards(t *testing.T) {
 			s.deploy()
 			s.snapshot()
 			s.test.list(orders)
-			must(s.owner.iam.DetachRolePolicy(s.t.Context(), &iam.DetachRolePolicyInput{RoleName: new("orders-api"), PolicyArn: new(orders)}))
-			late := s.test.event("DetachRolePolicy", edge("orders-api", orders), "null")
+			late := s.detachUnseen()
 			s.wait(25 * time.Hour)
 			s.test.raise(late)
+		},
+		"confidence, for a stack that moved to a new role": func(s *teardown) {
+			s.owner.role = "ci-retired"
+			s.deploy()
+			s.snapshot()
+			s.test.detach("orders-api", orders)
 		},
 		"confidence": func(s *teardown) {
 			s.deploy()
@@ -219,8 +160,9 @@ func TestRestoreKeepsToTheHourlyCap(t *testing.T) {
 }
 
 func (w *world) restoreJob(id string) []byte {
-	job := store.Job{Account: member, Queued: w.Now, Tasks: []store.Task{{Kind: store.Restore, Due: w.Now, Account: member, Finding: id}}}
-	return must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", Body: string(must(json.Marshal(job)))}}}))
+	task := store.Task{Kind: store.Restore, Due: w.Now, Account: member, Finding: id}
+	job := must(json.Marshal(store.Job{Account: member, Queued: w.Now, Tasks: []store.Task{task}}))
+	return must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: "1", Body: string(job)}}}))
 }
 
 func TestRestoreLeavesAFlapAlone(t *testing.T) {
@@ -235,7 +177,8 @@ func TestRestoreLeavesAFlapAlone(t *testing.T) {
 	s.wait(untilRestore)
 	f := s.only()
 	must(s.Invoke("restore", s.restoreJob(f.ID))) // even if it is asked to
-	if refusals := must(s.Store.Restores(t.Context(), member, f.ID)); f.Kind != finding.Flap || len(s.attaches()) > 0 || len(refusals) != 1 || refusals[0].Guard != "kind" {
+	refusals := must(s.Store.Restores(t.Context(), member, f.ID))
+	if f.Kind != finding.Flap || len(s.attaches()) > 0 || len(refusals) != 1 || refusals[0].Guard != "kind" {
 		t.Errorf("a %s gave %d attaches and %+v", f.Kind, len(s.attaches()), refusals)
 	}
 }
@@ -244,7 +187,8 @@ func TestRestoreAttachesOnceAgainstAControllerAndSaysThatItStopped(t *testing.T)
 	s := newTeardown(t, orders)
 	s.play()
 	for recorded := range 3 {
-		if s.wait(untilRestore); len(s.attaches()) > recorded {
+		s.wait(untilRestore)
+		if len(s.attaches()) > recorded {
 			s.recordRestores(recorded)
 			s.test.detach("orders-api", orders)
 		}
@@ -290,7 +234,8 @@ func TestACrashAroundTheAttachNeitherRepeatsNorLosesIt(t *testing.T) {
 				return &emulator.Fault{Pass: tookEffect, Then: func() { s.Kill("restore") }}
 			})
 			s.wait(25 * time.Minute)
-			if s.want(calls, "restored"); len(s.Errors) != 1 || !slices.Equal(s.owner.attached(), []string{orders}) {
+			s.want(calls, "restored")
+			if len(s.Errors) != 1 || !slices.Equal(s.owner.attached(), []string{orders}) {
 				t.Errorf("errors %v, attached %v", s.Errors, s.owner.attached())
 			}
 			s.Errors = nil
@@ -310,11 +255,13 @@ func TestIAMsErrorsEndInAClearOutcome(t *testing.T) {
 				return nil
 			})
 			s.wait(25 * time.Minute)
-			if got := s.outcomes(); !slices.Equal(got, []string{"failed " + code}) || code != "Throttling" && len(s.attaches()) != 1 {
+			got := s.outcomes()
+			retriedInVain := code != "Throttling" && len(s.attaches()) != 1
+			if !slices.Equal(got, []string{"failed " + code}) || retriedInVain {
 				t.Errorf("%q after %d attaches", got, len(s.attaches()))
 			}
-			if marks := must(s.Store.Due(t.Context(), s.Now, 1)); len(marks) > 0 {
-				t.Errorf("work is left: %+v", marks)
+			if tasks := must(s.Store.Due(t.Context(), s.Now, 1)); len(tasks) > 0 {
+				t.Errorf("work is left: %+v", tasks)
 			}
 		})
 	}
@@ -324,7 +271,8 @@ func TestIAMsErrorsEndInAClearOutcome(t *testing.T) {
 func dryRun(s *settings.Settings) {
 	withoutSlack(s)
 	s.Restore.Mode, s.Restore.DeployRoles = settings.RestoreDryRun, []string{"role/ci-*"}
-	s.Mutes = []settings.Mute{{Actor: "role/ci-muted", Reason: "known", Expires: settings.Date{Time: time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC)}}}
+	expiry := settings.Date{Time: time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC)}
+	s.Mutes = []settings.Mute{{Actor: "role/ci-muted", Reason: "known", Expires: expiry}}
 }
 
 func TestDryRunAttachesNothing(t *testing.T) {
@@ -350,7 +298,13 @@ func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
 	s.optIn = false
 	s.deploy()
 	inline := func(name, action string) {
-		must(s.owner.iam.PutRolePolicy(t.Context(), &iam.PutRolePolicyInput{RoleName: new("orders-api"), PolicyName: &name, PolicyDocument: new(allowing(action))}))
+		must(s.owner.iam.PutRolePolicy(t.Context(), &iam.PutRolePolicyInput{
+			RoleName: new("orders-api"), PolicyName: &name, PolicyDocument: new(allowing(action)),
+		}))
+	}
+	deleteInline := func(name string) {
+		input := &iam.DeleteRolePolicyInput{RoleName: new("orders-api"), PolicyName: &name}
+		must(s.owner.iam.DeleteRolePolicy(t.Context(), input))
 	}
 	inline("queue", "sqs:SendMessage") // only the snapshot knows these two
 	inline("keys", "kms:Decrypt")
@@ -366,19 +320,22 @@ func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
 	if len(s.owner.attached()) > 0 {
 		t.Fatal("attached without a yes")
 	}
-	if out, status := s.holdfast("y\n", strings.Fields("restore "+id+both)...); status != 0 || !slices.Equal(s.owner.attached(), []string{basic}) {
+	out, status := s.holdfast("y\n", strings.Fields("restore "+id+both)...)
+	if status != 0 || !slices.Equal(s.owner.attached(), []string{basic}) {
 		t.Errorf("exit %d: %s", status, out)
 	}
 
-	must(s.owner.iam.DeleteRolePolicy(t.Context(), &iam.DeleteRolePolicyInput{RoleName: new("orders-api"), PolicyName: new("queue")}))
+	deleteInline("queue")
 	inline("keys", "kms:Sign")
-	s.expect(1, "restore role/orders-api --yes --as-of "+asOf+both, "present  role/orders-api  "+basic, "Added inline/queue", "inline/keys: another document has that name")
+	s.expect(1, "restore role/orders-api --yes --as-of "+asOf+both,
+		"present  role/orders-api  "+basic, "Added inline/queue",
+		"inline/keys: another document has that name", "(warning: the policy's text has changed since then)")
 	live := iamapi.New(s.Config(member, s.Region), 1)
 	for name, action := range map[string]string{"queue": "sqs:SendMessage", "keys": "kms:Sign"} {
 		if text := must(live.Inline(t.Context(), "role/orders-api", name)); !strings.Contains(text, action) {
 			t.Errorf("inline/%s is %s", name, text)
 		}
-		must(s.owner.iam.DeleteRolePolicy(t.Context(), &iam.DeleteRolePolicyInput{RoleName: new("orders-api"), PolicyName: &name}))
+		deleteInline(name)
 	}
 
 	s.owner.detach("orders-api", basic)

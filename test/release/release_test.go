@@ -6,12 +6,12 @@ import (
 	"crypto/sha256"
 	"debug/buildinfo"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -57,6 +57,17 @@ func read(t *testing.T, path ...string) string {
 	return string(content)
 }
 
+// unpacked is the archive's folder, and another for the binary to run in.
+type unpacked struct{ dir, elsewhere string }
+
+func (u unpacked) binary() string { return filepath.Join(u.dir, "holdfast") }
+
+// holdfast runs the binary with nothing on PATH, so that it can lean on neither Go nor Node.
+func (u unpacked) holdfast(t *testing.T, args ...string) string {
+	t.Helper()
+	return run(t, u.elsewhere, []string{"PATH=", "HOME=" + u.elsewhere}, u.binary(), args...)
+}
+
 func TestArchive(t *testing.T) {
 	script, work := inRepository(t, "scripts/dist"), t.TempDir()
 	read(t, script) // go test runs again when a file that a test has read changes
@@ -70,83 +81,92 @@ func TestArchive(t *testing.T) {
 	}
 
 	run(t, work, nil, "tar", "-xzf", archive)
-	binary, elsewhere := filepath.Join(work, name, "holdfast"), t.TempDir()
-	// With nothing on PATH, it can lean on neither Go nor Node.
-	holdfast := func(t *testing.T, args ...string) string {
-		t.Helper()
-		return run(t, elsewhere, []string{"PATH=", "HOME=" + elsewhere}, binary, args...)
+	u := unpacked{dir: filepath.Join(work, name), elsewhere: t.TempDir()}
+	t.Run("scans a case from another folder", u.testScan)
+	t.Run("stops on Ctrl-C while it waits for input", u.testInterrupt)
+	t.Run("knows its version", u.testVersion)
+	t.Run("comes with completions and the README", u.testOtherFiles)
+	t.Run("links neither CDK nor C", u.testLinking)
+}
+
+func (u unpacked) testScan(t *testing.T) {
+	input := inRepository(t, "testdata/cases/attachments/crossplane-reconcile-flap/input")
+	var r finding.Report
+	if err := json.Unmarshal([]byte(u.holdfast(t, "scan", "--format", "json", input)), &r); err != nil {
+		t.Fatal(err)
 	}
+	if len(r.Findings) != 1 || r.Findings[0].Kind != finding.Flap {
+		t.Fatalf("found %+v, want one flap", r.Findings)
+	}
+	page := u.holdfast(t, "scan", "--format", "html", input)
+	if !strings.Contains(page, `id="finding-`+r.Findings[0].ID) {
+		t.Error("the page lacks the finding")
+	}
+}
 
-	t.Run("scans a case from another folder", func(t *testing.T) {
-		input := inRepository(t, "testdata/cases/attachments/crossplane-reconcile-flap/input")
-		var r finding.Report
-		if err := json.Unmarshal([]byte(holdfast(t, "scan", "--format", "json", input)), &r); err != nil {
-			t.Fatal(err)
-		}
-		if len(r.Findings) != 1 || r.Findings[0].Kind != finding.Flap {
-			t.Fatalf("found %+v, want one flap", r.Findings)
-		}
-		if page := holdfast(t, "scan", "--format", "html", input); !strings.Contains(page, `id="finding-`+r.Findings[0].ID) {
-			t.Error("the page lacks the finding")
-		}
-	})
+func (u unpacked) testInterrupt(t *testing.T) {
+	// A test that was started in the background ignores the signal, and its child would inherit that.
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+	defer stop()
+	ctx, giveUp := context.WithTimeout(ctx, time.Minute)
+	defer giveUp()
+	cmd := exec.CommandContext(ctx, u.binary(), "why", "-")
+	cmd.Dir = u.elsewhere
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	// This is more than a pipe holds, so the command is reading by the time that it has been written.
+	if _, err := stdin.Write(make([]byte, 256<<10)); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err == nil || ctx.Err() != nil {
+		t.Errorf("it did not end on the signal: %v", err)
+	}
+}
 
-	t.Run("stops on Ctrl-C while it waits for input", func(t *testing.T) {
-		// A test that was started in the background ignores the signal, and its child would inherit that.
-		ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
-		defer stop()
-		ctx, giveUp := context.WithTimeout(ctx, time.Minute)
-		defer giveUp()
-		cmd := exec.CommandContext(ctx, binary, "why", "-")
-		cmd.Dir = elsewhere
-		stdin, err := cmd.StdinPipe()
-		if err = errors.Join(err, cmd.Start()); err != nil {
-			t.Fatal(err)
-		}
-		// This is more than a pipe holds, so the command is reading by the time that it has been written.
-		_, err = stdin.Write(make([]byte, 256<<10))
-		if err = errors.Join(err, cmd.Process.Signal(os.Interrupt)); err != nil {
-			t.Fatal(err)
-		}
-		if err := cmd.Wait(); err == nil || ctx.Err() != nil {
-			t.Errorf("it did not end on the signal: %v", err)
-		}
-	})
+func (u unpacked) testVersion(t *testing.T) {
+	if got := u.holdfast(t, "--version"); !slices.Contains(strings.Fields(got), version) {
+		t.Errorf("--version prints %q, want %s", got, version)
+	}
+}
 
-	t.Run("knows its version", func(t *testing.T) {
-		if got := holdfast(t, "--version"); !slices.Contains(strings.Fields(got), version) {
-			t.Errorf("--version prints %q, want %s", got, version)
+func (u unpacked) testOtherFiles(t *testing.T) {
+	for shell, file := range map[string]string{
+		"bash": "holdfast.bash", "zsh": "_holdfast", "fish": "holdfast.fish", "powershell": "holdfast.ps1",
+	} {
+		if read(t, u.dir, "completions", file) != u.holdfast(t, "completion", shell) {
+			t.Errorf("completions/%s is not what `completion %s` prints", file, shell)
 		}
-	})
+	}
+	run(t, u.dir, nil, "bash", "-ec", "source completions/holdfast.bash && complete -p holdfast")
+	if read(t, u.dir, "README.md") != read(t, inRepository(t, "README.md")) {
+		t.Error("README.md differs from the repository's")
+	}
+}
 
-	t.Run("comes with completions and the README", func(t *testing.T) {
-		for shell, file := range map[string]string{"bash": "holdfast.bash", "zsh": "_holdfast", "fish": "holdfast.fish", "powershell": "holdfast.ps1"} {
-			if got := read(t, work, name, "completions", file); got != holdfast(t, "completion", shell) {
-				t.Errorf("completions/%s is not what `completion %s` prints", file, shell)
-			}
+func (u unpacked) testLinking(t *testing.T) {
+	info, err := buildinfo.ReadFile(u.binary())
+	if err != nil || len(info.Deps) == 0 {
+		t.Fatalf("no list of modules in the binary: %v", err)
+	}
+	partOfCDK := regexp.MustCompile("cdk|jsii|constructs-go")
+	for _, module := range info.Deps {
+		if partOfCDK.MatchString(module.Path) {
+			t.Errorf("it links %s", module.Path)
 		}
-		run(t, work, nil, "bash", "-ec", `source "$0" && complete -p holdfast`, filepath.Join(name, "completions", "holdfast.bash"))
-		if readme, err := os.ReadFile(inRepository(t, "README.md")); err == nil && read(t, work, name, "README.md") != string(readme) {
-			t.Error("README.md differs from the repository's")
+	}
+	for _, setting := range []debug.BuildSetting{{Key: "CGO_ENABLED", Value: "0"}, {Key: "-trimpath", Value: "true"}} {
+		if !slices.Contains(info.Settings, setting) {
+			t.Errorf("it was built without %s=%s", setting.Key, setting.Value)
 		}
-	})
-
-	t.Run("links neither CDK nor C", func(t *testing.T) {
-		info, err := buildinfo.ReadFile(binary)
-		if err != nil || len(info.Deps) == 0 {
-			t.Fatalf("no list of modules in the binary: %v", err)
-		}
-		for _, module := range info.Deps {
-			if path := module.Path; strings.Contains(path, "cdk") || strings.Contains(path, "jsii") || strings.Contains(path, "constructs-go") {
-				t.Errorf("it links %s", path)
-			}
-		}
-		for _, setting := range []debug.BuildSetting{{Key: "CGO_ENABLED", Value: "0"}, {Key: "-trimpath", Value: "true"}} {
-			if !slices.Contains(info.Settings, setting) {
-				t.Errorf("it was built without %s=%s", setting.Key, setting.Value)
-			}
-		}
-	})
+	}
 }
 
 func TestWrongCallWritesNothing(t *testing.T) {

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	account     = "123456789012"
-	cluster     = "prod"
-	watchedRole = "watched"
-	rbacGroup   = "rbac.authorization.k8s.io"
+	account      = "123456789012"
+	cluster      = "prod"
+	watchedRole  = "watched"
+	sharedPolicy = "arn:aws:iam::aws:policy/Shared"
+	rbacGroup    = "rbac.authorization.k8s.io"
 )
 
 // object is a JSON object.
@@ -135,9 +136,7 @@ func roleName(i int) string { return fmt.Sprint("team-", i) }
 
 func roleARN(i int) string { return "arn:aws:iam::" + account + ":role/" + roleName(i) }
 
-func attachment(role, policy string) object {
-	return object{"roleName": role, "policyArn": "arn:aws:iam::aws:policy/" + policy}
-}
+func attachment(role string) object { return object{"roleName": role, "policyArn": sharedPolicy} }
 
 // inline names an inline policy, and gives it a text that allows some actions on some resources.
 func inline(role, name string, actions, resources []string) object {

@@ -37,7 +37,7 @@ const (
 // attaches gives a policy to n roles, ten in each run. Nothing is ever lost, as in most of a real trail.
 func attaches(w *logWriter, n int) {
 	for i := range n {
-		w.iam(i*10, session("ci", i/10), "AttachRolePolicy", attachment(roleName(i), "Shared"))
+		w.iam(i*10, session("ci", i/10), "AttachRolePolicy", attachment(roleName(i)))
 	}
 }
 
@@ -46,8 +46,8 @@ func sessions(w *logWriter, n int) {
 	for i := range n {
 		start, setUp, tearDown := i*22*hour/n, session("ci", 2*i), session("ci", 2*i+1)
 		w.iam(start, setUp, "CreateRole", object{"roleName": roleName(i)})
-		w.iam(start+1, setUp, "AttachRolePolicy", attachment(roleName(i), "Shared"))
-		w.iam(start+80*minute, tearDown, "DetachRolePolicy", attachment(roleName(i), "Shared"))
+		w.iam(start+1, setUp, "AttachRolePolicy", attachment(roleName(i)))
+		w.iam(start+80*minute, tearDown, "DetachRolePolicy", attachment(roleName(i)))
 	}
 }
 
@@ -56,11 +56,11 @@ func sweep(w *logWriter, n int) {
 	const perSecond = 10
 	owner, remover := session("owner", 0), session("remover", 0)
 	for i := range n {
-		w.iam(i/perSecond, owner, "AttachRolePolicy", attachment(roleName(i), "Shared"))
+		w.iam(i/perSecond, owner, "AttachRolePolicy", attachment(roleName(i)))
 	}
-	w.iam(6*hour, remover, "ListEntitiesForPolicy", object{"policyArn": "arn:aws:iam::aws:policy/Shared"})
+	w.iam(6*hour, remover, "ListEntitiesForPolicy", object{"policyArn": sharedPolicy})
 	for i := range n {
-		w.iam(6*hour+1+i/perSecond, remover, "DetachRolePolicy", attachment(roleName(i), "Shared"))
+		w.iam(6*hour+1+i/perSecond, remover, "DetachRolePolicy", attachment(roleName(i)))
 	}
 }
 
@@ -93,8 +93,8 @@ func shortGrants(w *logWriter, n int) {
 // longFlap has a controller detach and attach one policy n times.
 func longFlap(w *logWriter, n int) {
 	for i := range n {
-		w.iam(i*5*minute, session("controller", 0), "DetachRolePolicy", attachment("nodes", "Shared"))
-		w.iam(i*5*minute+30, session("controller", 0), "AttachRolePolicy", attachment("nodes", "Shared"))
+		w.iam(i*5*minute, session("controller", 0), "DetachRolePolicy", attachment("nodes"))
+		w.iam(i*5*minute+30, session("controller", 0), "AttachRolePolicy", attachment("nodes"))
 	}
 }
 
@@ -103,8 +103,8 @@ func reusedName(w *logWriter, n int) {
 	for i := range n {
 		start, run := i*10*minute, session("ci", i)
 		w.iam(start, run, "CreateRole", object{"roleName": "itest"})
-		w.iam(start+1, run, "AttachRolePolicy", attachment("itest", "Shared"))
-		w.iam(start+5*minute, run, "DetachRolePolicy", attachment("itest", "Shared"))
+		w.iam(start+1, run, "AttachRolePolicy", attachment("itest"))
+		w.iam(start+5*minute, run, "DetachRolePolicy", attachment("itest"))
 		w.iam(start+5*minute+1, run, "DeleteRole", object{"roleName": "itest"})
 	}
 }

@@ -29,13 +29,18 @@ import (
 // DefaultSpan is how far back a scan reads if it is given no start. Audit logs are large, and searching them is slow.
 const DefaultSpan = 24 * time.Hour
 
+// STS is the one call to STS that a Source makes. It needs no permission.
+type STS interface {
+	GetCallerIdentity(
+		context.Context, *sts.GetCallerIdentityInput, ...func(*sts.Options),
+	) (*sts.GetCallerIdentityOutput, error)
+}
+
 // Source is the scan.Source for one cluster.
 type Source struct {
 	Logs cloudwatchlogs.FilterLogEventsAPIClient
 	EKS  eks.DescribeClusterAPIClient
-	STS  interface {
-		GetCallerIdentity(context.Context, *sts.GetCallerIdentityInput, ...func(*sts.Options)) (*sts.GetCallerIdentityOutput, error)
-	}
+	STS  STS
 	// Log names the cluster. Its account may be left empty.
 	Log   kubeaudit.Log
 	Scope scan.Scope
@@ -53,7 +58,8 @@ func New(cfg aws.Config, log kubeaudit.Log, scope scan.Scope, now time.Time) Sou
 type stream struct {
 	kind           types.LogType
 	prefix, filter string
-	shows          string
+	// shows is what a scan cannot check without it.
+	shows string
 }
 
 func streams() []stream {
@@ -65,50 +71,69 @@ func streams() []stream {
 
 // List implements scan.Source, with one input for each log.
 func (s Source) List(ctx context.Context, add func(scan.Input)) ([]string, error) {
-	cluster := s.Log.Cluster
-	if caller, err := s.STS.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}); err == nil { // it needs no permission
-		account := aws.ToString(caller.Account)
-		if s.Log.Account != "" && s.Log.Account != account {
-			return nil, fmt.Errorf("cluster %s is in account %s, and the credentials are for %s: choose others with --profile",
-				cluster.Name, s.Log.Account, account)
-		}
-		s.Log.Account = account
+	account, err := s.account(ctx)
+	if err != nil {
+		return nil, err
 	}
+	s.Log.Account = account
 	s.Scope.Until = cmp.Or(s.Scope.Until, s.Now)
 	s.Scope.Since = cmp.Or(s.Scope.Since, s.Scope.Until.Add(-DefaultSpan))
-	notes := []string{fmt.Sprintf("The logs of cluster %s were searched from %s to %s, for only the lines that can hold a change or a denial.",
+	cluster := s.Log.Cluster
+	notes := []string{fmt.Sprintf(
+		"The logs of cluster %s were searched from %s to %s, for only the lines that can hold a change or a denial.",
 		cluster.Name, finding.Stamp(s.Scope.Since), finding.Stamp(s.Scope.Until))}
+	note := func(format, name string, log stream) {
+		notes = append(notes, fmt.Sprintf(format, name, log.shows)+" "+turnOn(cluster))
+	}
+
 	enabled, known := s.enabled(ctx)
 	for _, log := range streams() {
 		name := fmt.Sprintf("%s log of cluster %s in %s", log.kind, cluster.Name, cluster.Region)
+		isOn := slices.Contains(enabled, log.kind)
 		first, err := s.firstLine(ctx, log)
-		if _, missing := errors.AsType[*logstypes.ResourceNotFoundException](err); missing {
-			cause := "logging is off"
-			if !known {
-				cause += ", or the cluster is in another region"
-			}
-			add(scan.Unreadable("cluster "+cluster.Name, fmt.Errorf("%s has no log group %s: %s. %s",
-				cluster.Region, kubeaudit.LogGroup(cluster.Name), cause, turnOn(cluster))))
-			return nil, nil
-		}
-		off := known && !slices.Contains(enabled, log.kind)
+		_, noGroup := errors.AsType[*logstypes.ResourceNotFoundException](err)
 		switch {
+		case noGroup:
+			add(scan.Unreadable("cluster "+cluster.Name, noLogGroup(cluster, known)))
+			return nil, nil
 		case err != nil:
 			add(scan.Unreadable(name, err))
 		case len(first) > 0:
-			add(scan.Input{Name: name, Named: true, Log: s.Log, Open: scan.Generate(func(ctx context.Context, w io.Writer) error {
-				return s.write(ctx, log, first, w)
-			})})
-			if off {
-				notes = append(notes, fmt.Sprintf("The %s is off now, so recent %s may be missing. %s", name, log.shows, turnOn(cluster)))
+			write := func(ctx context.Context, w io.Writer) error { return s.write(ctx, log, first, w) }
+			add(scan.Input{Name: name, Named: true, Log: s.Log, Open: scan.Generate(write)})
+			if known && !isOn {
+				note("The %s is off now, so recent %s may be missing.", name, log)
 			}
 		case log.kind == types.LogTypeAudit: // a running API server writes to it every second
-			add(scan.Unreadable(name, fmt.Errorf("it has no line in the time asked for, so logging was off. %s", turnOn(cluster))))
-		case off || !known:
-			notes = append(notes, fmt.Sprintf("The %s is off or empty, so %s were not checked. %s", name, log.shows, turnOn(cluster)))
+			cause := fmt.Errorf("it has no line in the time asked for, so logging was off. %s", turnOn(cluster))
+			add(scan.Unreadable(name, cause))
+		case !isOn:
+			note("The %s is off or empty, so %s were not checked.", name, log)
 		}
 	}
 	return notes, ctx.Err()
+}
+
+// account is the cluster's account: that of the credentials or, if STS does not answer, the one that was given.
+func (s Source) account(ctx context.Context) (string, error) {
+	account := s.Log.Account
+	if caller, err := s.STS.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}); err == nil {
+		account = aws.ToString(caller.Account)
+	}
+	if s.Log.Account != "" && s.Log.Account != account {
+		return "", fmt.Errorf("cluster %s is in account %s, and the credentials are for %s: choose others with --profile",
+			s.Log.Cluster.Name, s.Log.Account, account)
+	}
+	return account, nil
+}
+
+// noLogGroup explains a missing log group. If EKS has described the cluster, it is at least in the right region.
+func noLogGroup(c fact.Cluster, described bool) error {
+	cause := "logging is off"
+	if !described {
+		cause += ", or the cluster is in another region"
+	}
+	return fmt.Errorf("%s has no log group %s: %s. %s", c.Region, kubeaudit.LogGroup(c.Name), cause, turnOn(c))
 }
 
 func turnOn(c fact.Cluster) string { return "Turn it on with: " + advice.EnableLogs(c) }
@@ -176,9 +201,10 @@ func (s Source) write(ctx context.Context, log stream, first []logstypes.Filtere
 }
 
 func (s Source) writePayload(events []logstypes.FilteredLogEvent, w io.Writer) error {
-	payload := kubeaudit.Payload{Owner: s.Log.Account, LogGroup: kubeaudit.LogGroup(s.Log.Cluster.Name), LogEvents: []kubeaudit.LogEvent{}}
+	lines := []kubeaudit.LogEvent{} // never null, which would not be a log
 	for _, e := range events {
-		payload.LogEvents = append(payload.LogEvents, kubeaudit.LogEvent{Timestamp: aws.ToInt64(e.Timestamp), Message: aws.ToString(e.Message)})
+		lines = append(lines, kubeaudit.LogEvent{Timestamp: aws.ToInt64(e.Timestamp), Message: aws.ToString(e.Message)})
 	}
-	return json.NewEncoder(w).Encode(payload)
+	group := kubeaudit.LogGroup(s.Log.Cluster.Name)
+	return json.NewEncoder(w).Encode(kubeaudit.Payload{Owner: s.Log.Account, LogGroup: group, LogEvents: lines})
 }

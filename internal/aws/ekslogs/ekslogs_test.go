@@ -23,9 +23,11 @@ var (
 
 const (
 	allowedRead = `{"auditID":"r","verb":"get","requestReceivedTimestamp":"2026-03-02T09:00:00Z"}`
-	authDelete  = `{"auditID":"d","verb":"delete","objectRef":{"resource":"configmaps","namespace":"kube-system","name":"aws-auth"},` +
+	authDelete  = `{"auditID":"d","verb":"delete",` +
+		`"objectRef":{"resource":"configmaps","namespace":"kube-system","name":"aws-auth"},` +
 		`"responseStatus":{"code":200},"requestReceivedTimestamp":"2026-03-02T09:05:00Z"}`
-	unmapped = `time="2026-03-02T09:06:00Z" msg="access denied" arn="arn:aws:iam::123456789012:role/node" error="ARN is not mapped"`
+	unmapped = `time="2026-03-02T09:06:00Z" msg="access denied" ` +
+		`arn="arn:aws:iam::123456789012:role/node" error="ARN is not mapped"`
 )
 
 // account answers STS, EKS and CloudWatch Logs. Its pages hold one line, or none where the filter drops it.
@@ -41,7 +43,8 @@ func (a account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/clusters/prod":
 		_, _ = fmt.Fprintf(w, `{"cluster":{"logging":{"clusterLogging":[{"enabled":true,"types":%s}]}}}`, a.enabled)
 	case r.Header.Get("X-Amz-Target") == "":
-		_, _ = fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Account>%s</Account></GetCallerIdentityResult></GetCallerIdentityResponse>", moto.Account)
+		_, _ = fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Account>%s</Account>"+
+			"</GetCallerIdentityResult></GetCallerIdentityResponse>", moto.Account)
 	default:
 		a.filter(w, r)
 	}
@@ -53,7 +56,8 @@ func (a account) filter(w http.ResponseWriter, r *http.Request) {
 		StartTime                                                   int64
 	}
 	err := json.NewDecoder(r.Body).Decode(&in)
-	if err != nil || a.lines == nil || in.LogGroupName != "/aws/eks/prod/cluster" || !strings.Contains(r.Header.Get("Authorization"), prod.Region) {
+	inRegion := strings.Contains(r.Header.Get("Authorization"), prod.Region)
+	if err != nil || a.lines == nil || in.LogGroupName != "/aws/eks/prod/cluster" || !inRegion {
 		http.Error(w, `{"__type":"ResourceNotFoundException"}`, http.StatusBadRequest)
 		return
 	}
@@ -63,7 +67,8 @@ func (a account) filter(w http.ResponseWriter, r *http.Request) {
 	}
 	next, _ := strconv.Atoi(in.NextToken)
 	if lines := a.lines[in.LogStreamNamePrefix]; next < len(lines) && in.StartTime == now.Add(-DefaultSpan).UnixMilli() {
-		if out.NextToken = strconv.Itoa(next + 1); in.FilterPattern == "" || lines[next] != allowedRead {
+		out.NextToken = strconv.Itoa(next + 1)
+		if in.FilterPattern == "" || lines[next] != allowedRead {
 			out.Events = []kubeaudit.LogEvent{{Message: lines[next]}}
 		}
 	}
@@ -85,7 +90,8 @@ func TestReadsBothLogsWithOnlyLogsPermissions(t *testing.T) {
 		t.Fatal(err)
 	}
 	subject := fact.ClusterSubject(moto.Account, prod)
-	if len(result.Facts.History(subject)) != 1 || len(result.Facts.Denials(subject)) != 1 || result.Read.Records != 2 || len(result.Problems) > 0 {
+	changes, denials := result.Facts.History(subject), result.Facts.Denials(subject)
+	if len(changes) != 1 || len(denials) != 1 || result.Read.Records != 2 || len(result.Problems) > 0 {
 		t.Errorf("got %+v, with subjects %v", result, result.Facts.Subjects())
 	}
 }
@@ -96,22 +102,32 @@ func TestSaysWhatIsOff(t *testing.T) {
 		account
 		problem, note string
 	}{
-		"no group":             {account{enabled: "[]"}, "eu-west-1 has no log group /aws/eks/prod/cluster: logging is off. Turn it on with: aws eks", ""},
+		"no group": {
+			account{enabled: "[]"}, "eu-west-1 has no log group /aws/eks/prod/cluster: logging is off. Turn it on", "",
+		},
 		"no group, and no EKS": {account{}, "or the cluster is in another region", ""},
-		"no audit line":        {account{lines: map[string][]string{}}, "audit log of cluster prod in eu-west-1: it has no line", ""},
-		"no authenticator":     {account{quiet, `["audit"]`}, "", "The authenticator log of cluster prod in eu-west-1 is off"},
-		"switched off since":   {account{quiet, `["authenticator"]`}, "", "The audit log of cluster prod in eu-west-1 is off now"},
+		"no audit line": {
+			account{lines: map[string][]string{}}, "audit log of cluster prod in eu-west-1: it has no line", "",
+		},
+		"no authenticator": {
+			account{quiet, `["audit"]`}, "", "The authenticator log of cluster prod in eu-west-1 is off",
+		},
+		"switched off since": {
+			account{quiet, `["authenticator"]`}, "", "The audit log of cluster prod in eu-west-1 is off now",
+		},
 	} {
 		result, err := read(t, test.account, kubeaudit.Log{Cluster: prod})
 		problems, notes := strings.Join(result.Problems, " "), strings.Join(result.Notes, " ")
-		if (err == nil) != (test.problem == "") || !strings.Contains(problems, test.problem) || !strings.Contains(notes, test.note) {
+		said := strings.Contains(problems, test.problem) && strings.Contains(notes, test.note)
+		if !said || (err == nil) != (test.problem == "") {
 			t.Errorf("%s: got error %v, problems %q and notes %q", name, err, problems, notes)
 		}
 	}
 }
 
 func TestRefusesAClusterInAnotherAccount(t *testing.T) {
-	if _, err := read(t, account{}, kubeaudit.Log{Account: "222222222222", Cluster: prod}); err == nil || !strings.Contains(err.Error(), "--profile") {
+	_, err := read(t, account{}, kubeaudit.Log{Account: "222222222222", Cluster: prod})
+	if err == nil || !strings.Contains(err.Error(), "--profile") {
 		t.Errorf("got %v", err)
 	}
 }

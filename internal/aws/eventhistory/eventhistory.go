@@ -53,24 +53,32 @@ type Source struct {
 // NewClient returns a client that makes at most so many calls a second, retries included, and outlasts throttling:
 // the limit is shared with everyone else in the account.
 func NewClient(cfg aws.Config, region string, perSecond rate.Limit) *cloudtrail.Client {
-	limiter := rate.NewLimiter(perSecond, 1)
-	wait := middleware.FinalizeMiddlewareFunc("RateLimit", func(ctx context.Context, in middleware.FinalizeInput,
-		next middleware.FinalizeHandler,
+	const attempts = 10
+	longestBackoff := time.Duration(8 * float64(time.Second) / float64(perSecond)) // the time of eight calls
+	wait := waitFor(rate.NewLimiter(perSecond, 1))
+	return cloudtrail.NewFromConfig(cfg, func(o *cloudtrail.Options) {
+		o.Region = region
+		o.RetryMaxAttempts = 0 // or the user's setting would overrule the retryer's
+		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.MaxAttempts = attempts
+			r.RateLimiter = ratelimit.None
+			r.Backoff = retry.NewExponentialJitterBackoff(longestBackoff)
+		})
+		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
+			return stack.Finalize.Insert(wait, "Retry", middleware.After)
+		})
+	})
+}
+
+// waitFor returns a middleware that holds each request back until the limiter allows it.
+func waitFor(limiter *rate.Limiter) middleware.FinalizeMiddleware {
+	return middleware.FinalizeMiddlewareFunc("RateLimit", func(
+		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
 	) (middleware.FinalizeOutput, middleware.Metadata, error) {
 		if err := limiter.Wait(ctx); err != nil {
 			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
 		}
 		return next.HandleFinalize(ctx, in)
-	})
-	return cloudtrail.NewFromConfig(cfg, func(o *cloudtrail.Options) {
-		o.Region, o.RetryMaxAttempts = region, 0
-		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
-			r.MaxAttempts, r.RateLimiter = 10, ratelimit.None
-			r.Backoff = retry.NewExponentialJitterBackoff(time.Duration(float64(8*time.Second) / float64(perSecond)))
-		})
-		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
-			return stack.Finalize.Insert(wait, "Retry", middleware.After)
-		})
 	})
 }
 
@@ -84,67 +92,96 @@ func (s Source) List(_ context.Context, add func(scan.Input)) ([]string, error) 
 		from = to.Add(-DefaultSpan)
 	}
 	var notes []string
-	if oldest := s.Now.Add(-Retention); from.Before(oldest) {
-		from, notes = oldest, append(notes, "The event history keeps only 90 days.")
+	oldest := s.Now.Add(-Retention)
+	if from.Before(oldest) {
+		from = oldest
+		notes = append(notes, "The event history keeps only 90 days.")
 	}
 	if !from.Before(to) {
-		return nil, fmt.Errorf("the event history reaches only from %s to now", finding.Stamp(s.Now.Add(-Retention)))
+		return nil, fmt.Errorf("the event history reaches only from %s to now", finding.Stamp(oldest))
 	}
+
+	regions := s.withIAMsRegion()
+	for _, region := range regions {
+		search := search{client: s.Client(region), from: from, to: to, names: s.eventNames(region)}
+		add(scan.Input{Name: "event history of " + region, Named: true, Open: scan.Generate(search.write)})
+	}
+	searched := fmt.Sprintf("The event history of %s was searched for IAM and EKS changes from %s to %s. It cannot be "+
+		"searched for denials, so those were checked only among the last %d calls of that time in each region.",
+		finding.List(regions, len(regions)), finding.Stamp(from), finding.Stamp(to), maxUnfiltered)
+	return append(notes, searched), nil
+}
+
+func (s Source) withIAMsRegion() []string {
 	regions := slices.Clone(s.Regions)
 	for _, region := range s.Regions {
 		regions = append(regions, fact.IAMRegion(region))
 	}
-	regions = slices.Compact(slices.Sorted(slices.Values(regions)))
-	for _, region := range regions {
-		client, queries := s.Client(region), queries(region, slices.Contains(s.Regions, region), from, to)
-		add(scan.Input{Name: "event history of " + region, Named: true, Open: scan.Generate(func(ctx context.Context, w io.Writer) error {
-			return write(ctx, client, queries, w)
-		})})
-	}
-	return append(notes, fmt.Sprintf("The event history of %s was searched for IAM and EKS changes from %s to %s. It cannot be "+
-		"searched for denials, so those were checked only among the last %d calls of that time in each region.",
-		finding.List(regions, len(regions)), finding.Stamp(from), finding.Stamp(to), maxUnfiltered)), nil
+	slices.Sort(regions)
+	return slices.Compact(regions)
 }
 
-// queries asks for each understood call by name, since reads far outnumber changes within a service too.
-func queries(region string, hasClusters bool, from, to time.Time) []*cloudtrail.LookupEventsInput {
-	var all []*cloudtrail.LookupEventsInput
+// eventNames lists the understood calls to look for in a region: IAM's where those are logged, and EKS's in the regions
+// that were asked for.
+func (s Source) eventNames(region string) []string {
+	wanted := map[string]bool{
+		trail.SourceIAM: region == fact.IAMRegion(region),
+		trail.SourceEKS: slices.Contains(s.Regions, region),
+	}
+	var names []string
 	for _, name := range trail.EventNames() {
-		if source := trail.EventSource(name); source == trail.SourceIAM && region == fact.IAMRegion(region) || source == trail.SourceEKS && hasClusters {
-			all = append(all, &cloudtrail.LookupEventsInput{StartTime: &from, EndTime: &to, LookupAttributes: []types.LookupAttribute{
-				{AttributeKey: types.LookupAttributeKeyEventName, AttributeValue: &name},
-			}})
+		if wanted[trail.EventSource(name)] {
+			names = append(names, name)
 		}
 	}
-	return append(all, &cloudtrail.LookupEventsInput{StartTime: &from, EndTime: &to})
+	return names
 }
 
-// write gives the events as lookup-events prints them, each once.
-func write(ctx context.Context, client API, queries []*cloudtrail.LookupEventsInput, w io.Writer) error {
-	type event struct{ CloudTrailEvent *string }
-	out, asked := json.NewEncoder(w), map[string]bool{}
-	for _, query := range queries {
-		query.MaxResults = aws.Int32(pageSize)
-		filtered := len(query.LookupAttributes) > 0
-		pages := cloudtrail.NewLookupEventsPaginator(client, query)
-		for n := 0; pages.HasMorePages() && (filtered || n < maxUnfiltered/pageSize); n++ {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return err
-			}
-			list := struct{ Events []event }{[]event{}}
-			for _, e := range page.Events {
-				if !asked[aws.ToString(e.EventName)] {
-					list.Events = append(list.Events, event{e.CloudTrailEvent})
-				}
-			}
-			if err := out.Encode(list); err != nil {
+// search reads one region's history.
+type search struct {
+	client   API
+	from, to time.Time
+	names    []string
+}
+
+// write gives the events as lookup-events prints them, each once. It asks for each understood call by name, since
+// reads far outnumber changes even within a service. Then it reads the latest calls of any name, for their denials.
+func (s search) write(ctx context.Context, w io.Writer) error {
+	for _, name := range s.names {
+		pages := s.pages(types.LookupAttribute{AttributeKey: types.LookupAttributeKeyEventName, AttributeValue: &name})
+		for pages.HasMorePages() {
+			if err := writePage(ctx, pages, nil, w); err != nil {
 				return err
 			}
 		}
-		if filtered {
-			asked[aws.ToString(query.LookupAttributes[0].AttributeValue)] = true
+	}
+	pages := s.pages()
+	for n := 0; n < maxUnfiltered/pageSize && pages.HasMorePages(); n++ {
+		if err := writePage(ctx, pages, s.names, w); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (s search) pages(filter ...types.LookupAttribute) *cloudtrail.LookupEventsPaginator {
+	return cloudtrail.NewLookupEventsPaginator(s.client, &cloudtrail.LookupEventsInput{
+		StartTime: &s.from, EndTime: &s.to, LookupAttributes: filter, MaxResults: aws.Int32(pageSize),
+	})
+}
+
+// writePage fetches the next page, and writes its events except those with some names.
+func writePage(ctx context.Context, pages *cloudtrail.LookupEventsPaginator, except []string, w io.Writer) error {
+	page, err := pages.NextPage(ctx)
+	if err != nil {
+		return err
+	}
+	type event struct{ CloudTrailEvent *string }
+	events := []event{} // never null, which would not be a log
+	for _, e := range page.Events {
+		if !slices.Contains(except, aws.ToString(e.EventName)) {
+			events = append(events, event{e.CloudTrailEvent})
+		}
+	}
+	return json.NewEncoder(w).Encode(struct{ Events []event }{events})
 }

@@ -28,6 +28,12 @@ type event struct {
 	age                            time.Duration
 }
 
+func (e event) record(id int) string {
+	return fmt.Sprintf(`{"eventID":"%d","eventTime":%q,"awsRegion":%q,"eventSource":"%s.amazonaws.com","eventName":%q,`+
+		`"userIdentity":{"arn":"arn:aws:iam::123456789012:user/ana"},%s}`,
+		id, now.Add(-e.age).Format(time.RFC3339), e.region, e.service, e.name, e.members)
+}
+
 // history answers LookupEvents, and throttles every third call.
 type history struct {
 	events  []event
@@ -62,15 +68,16 @@ func (h *history) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		NextToken string `json:",omitempty"`
 	}
 	for i, e := range h.events {
-		when := now.Add(-e.age)
 		named := len(in.LookupAttributes) == 0 || in.LookupAttributes[0].AttributeValue == e.name
-		if seconds := float64(when.Unix()); named && e.region == region && seconds >= in.StartTime && seconds <= in.EndTime {
-			out.Events = append(out.Events, item{e.name, fmt.Sprintf(`{"eventID":"%d","eventTime":%q,"awsRegion":%q,"eventSource":"%s.amazonaws.com",`+
-				`"eventName":%q,"userIdentity":{"arn":"arn:aws:iam::123456789012:user/ana"},%s}`, i, when.Format(time.RFC3339), region, e.service, e.name, e.members)})
+		seconds := float64(now.Add(-e.age).Unix())
+		inTime := seconds >= in.StartTime && seconds <= in.EndTime
+		if named && inTime && e.region == region {
+			out.Events = append(out.Events, item{e.name, e.record(i)})
 		}
 	}
 	skip, _ := strconv.Atoi(in.NextToken)
-	if out.Events = out.Events[skip:]; len(out.Events) > in.MaxResults {
+	out.Events = out.Events[skip:]
+	if len(out.Events) > in.MaxResults {
 		out.Events, out.NextToken = out.Events[:in.MaxResults], strconv.Itoa(skip+in.MaxResults)
 	}
 	_ = json.NewEncoder(w).Encode(out)
@@ -84,7 +91,8 @@ func (h *history) Do(r *http.Request) (*http.Response, error) {
 }
 
 func busy() *history {
-	detach := event{"us-east-1", "iam", "DetachRolePolicy", `"requestParameters":{"roleName":"web","policyArn":"arn:aws:iam::aws:policy/A"}`, time.Minute}
+	const edge = `"requestParameters":{"roleName":"web","policyArn":"arn:aws:iam::aws:policy/A"}`
+	detach := event{"us-east-1", "iam", "DetachRolePolicy", edge, time.Minute}
 	old := detach
 	old.age = DefaultSpan + time.Hour
 	return &history{events: append(slices.Repeat([]event{detach}, 120), old,
@@ -96,9 +104,8 @@ func busy() *history {
 
 func read(t *testing.T, cfg aws.Config, limit rate.Limit, region string, scope scan.Scope) (*scan.Result, error) {
 	t.Helper()
-	return scan.Run(t.Context(), scan.Options{}, Source{Regions: []string{region}, Scope: scope, Now: now, Client: func(region string) API {
-		return NewClient(cfg, region, limit)
-	}})
+	client := func(region string) API { return NewClient(cfg, region, limit) }
+	return scan.Run(t.Context(), scan.Options{}, Source{Regions: []string{region}, Scope: scope, Now: now, Client: client})
 }
 
 func serve(t *testing.T, h *history) aws.Config {
@@ -122,16 +129,21 @@ func TestPagesThroughThrottlingInBothRegions(t *testing.T) {
 	if want := []int{120, 1, 1, 122, 0}; !slices.Equal(got, want) {
 		t.Errorf("got %v changes, deletes, denials, records and problems, want %v: %q", got, want, result.Problems)
 	}
-	if notes := strings.Join(result.Notes, " "); !strings.Contains(notes, "eu-west-1 and us-east-1 was searched for IAM and EKS changes from 2026-03-02") {
+	notes := strings.Join(result.Notes, " ")
+	if !strings.Contains(notes, "eu-west-1 and us-east-1 was searched for IAM and EKS changes from 2026-03-02") {
 		t.Errorf("the notes do not say what was searched: %s", notes)
 	}
 }
 
 func TestOnlyTheLatestOtherCallsAreRead(t *testing.T) {
-	h := &history{events: slices.Repeat([]event{{"us-east-1", "kms", "Decrypt", `"readOnly":true`, time.Minute}}, maxUnfiltered+1)}
+	decrypt := event{"us-east-1", "kms", "Decrypt", `"readOnly":true`, time.Minute}
+	h := &history{events: slices.Repeat([]event{decrypt}, maxUnfiltered+1)}
 	result, err := read(t, serve(t, h), 5000, "us-east-1", scan.Scope{})
-	if err != nil || result.Read.Records != maxUnfiltered || !strings.Contains(strings.Join(result.Notes, " "), "the last 3000 calls") {
-		t.Errorf("got %+v and %v", result, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result.Read.Records != maxUnfiltered || !strings.Contains(strings.Join(result.Notes, " "), "the last 3000 calls") {
+		t.Errorf("got %+v", result)
 	}
 }
 
@@ -157,7 +169,8 @@ func TestARefusedRegionIsNamedAndTheOtherIsRead(t *testing.T) {
 	if err != nil || result.Read.Records != 121 || len(result.Problems) != 1 {
 		t.Fatalf("got %+v and %v", result, err)
 	}
-	if p := result.Problems[0]; !strings.HasPrefix(p, "event history of eu-west-1: ") || !strings.Contains(p, "not authorized") {
+	p := result.Problems[0]
+	if !strings.HasPrefix(p, "event history of eu-west-1: ") || !strings.Contains(p, "not authorized") {
 		t.Errorf("got %s", p)
 	}
 	if !slices.Contains(result.Notes, "The event history keeps only 90 days.") {
@@ -166,7 +179,8 @@ func TestARefusedRegionIsNamedAndTheOtherIsRead(t *testing.T) {
 }
 
 func TestATimeBeforeTheHistoryIsAnError(t *testing.T) {
-	if _, err := read(t, serve(t, busy()), 5000, "us-east-1", scan.Scope{Until: now.AddDate(-1, 0, 0)}); err == nil || !strings.Contains(err.Error(), "reaches only") {
+	_, err := read(t, serve(t, busy()), 5000, "us-east-1", scan.Scope{Until: now.AddDate(-1, 0, 0)})
+	if err == nil || !strings.Contains(err.Error(), "reaches only") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -20,18 +20,26 @@ type place struct {
 	from, to                 time.Time
 }
 
+// dateFolders lists how the folders for a year, a month and a day are named, and how long each is.
+var dateFolders = []struct {
+	layout              string
+	years, months, days int
+}{
+	{"2006/", 1, 0, 0},
+	{"2006/01/", 0, 1, 0},
+	{"2006/01/02/", 0, 0, 1},
+}
+
 func placeOf(folder string) place {
 	parts := accountFolder.FindStringSubmatch(folder)
 	if parts == nil {
 		return place{}
 	}
 	p := place{account: parts[1], service: parts[2], region: parts[3]}
-	for _, unit := range []struct {
-		layout              string
-		years, months, days int
-	}{{"2006/", 1, 0, 0}, {"2006/01/", 0, 1, 0}, {"2006/01/02/", 0, 0, 1}} {
+	for _, unit := range dateFolders {
 		if start, err := time.Parse(unit.layout, parts[4]); err == nil {
-			p.from, p.to = start.Add(-lateness), start.AddDate(unit.years, unit.months, unit.days).Add(-time.Nanosecond)
+			p.from = start.Add(-lateness)
+			p.to = start.AddDate(unit.years, unit.months, unit.days).Add(-time.Nanosecond)
 		}
 	}
 	return p
@@ -41,7 +49,8 @@ func placeOf(folder string) place {
 func wanted(folder string, scope scan.Scope) bool {
 	p := placeOf(folder)
 	isTrail := p.service == "" || p.service == "CloudTrail" // and not its digests, its Insights or another service's logs
-	return isTrail && scope.HasAccount(p.account) && scope.HasRegion(p.region) && (p.from.IsZero() || scope.Overlaps(p.from, p.to))
+	inTime := p.from.IsZero() || scope.Overlaps(p.from, p.to)
+	return isTrail && inTime && scope.HasAccount(p.account) && scope.HasRegion(p.region)
 }
 
 // readsAll reports whether all that lies under a folder is wanted, so that one listing can take in its subfolders.

@@ -57,6 +57,7 @@ type listing struct {
 	Source
 	add   func(scan.Input)
 	group errgroup.Group
+	// found is set once a listing has given anything, even an error.
 	found atomic.Bool
 }
 
@@ -98,18 +99,29 @@ func (l *listing) folder(ctx context.Context, prefix string) {
 			l.object(object)
 		}
 		for _, child := range page.CommonPrefixes {
-			descend := func() error { l.folder(ctx, aws.ToString(child.Prefix)); return nil }
-			// With every goroutine busy this one goes on by itself, since waiting for another could deadlock.
-			if wanted(aws.ToString(child.Prefix), l.Scope) && !l.group.TryGo(descend) {
-				_ = descend()
-			}
+			l.subfolder(ctx, aws.ToString(child.Prefix))
 		}
+	}
+}
+
+// subfolder lists a folder, if it is wanted, on another goroutine. With every goroutine busy it lists the folder on
+// this one, since waiting for another could deadlock.
+func (l *listing) subfolder(ctx context.Context, prefix string) {
+	if !wanted(prefix, l.Scope) {
+		return
+	}
+	started := l.group.TryGo(func() error {
+		l.folder(ctx, prefix)
+		return nil
+	})
+	if !started {
+		l.folder(ctx, prefix)
 	}
 }
 
 func (l *listing) object(object types.Object) {
 	key := aws.ToString(object.Key)
-	if strings.HasSuffix(key, "/") { // a folder's marker
+	if strings.HasSuffix(key, "/") { // the empty object that stands for a folder
 		return
 	}
 	l.add(scan.Input{

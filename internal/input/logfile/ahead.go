@@ -8,6 +8,7 @@ const longInput = 8 << 20
 
 // ahead reads and unpacks on one goroutine while another checks the text, so that one long input uses two cores.
 type ahead struct {
+	// Buffers go round: the goroutine fills those in empty, and Read drains those in full.
 	full    chan chunk
 	empty   chan []byte
 	current chunk
@@ -29,7 +30,8 @@ func readAhead(src io.Reader) *ahead {
 		defer close(a.full)
 		for buf := range a.empty {
 			n, err := readSome(src, buf)
-			if a.full <- (chunk{buf[:n], err}); err != nil {
+			a.full <- chunk{buf[:n], err}
+			if err != nil {
 				return
 			}
 		}

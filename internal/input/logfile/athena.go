@@ -15,50 +15,68 @@ var memberStart = regexp.MustCompile(`^(?:, )?(\w+)=`)
 
 // structToJSON converts a struct as Athena prints it: {type=AssumedRole, sessioncontext={attributes=null}}.
 func structToJSON(text string) (json.RawMessage, error) {
-	out, rest, err := appendStruct(nil, text, MaxDepth)
-	if err == nil && rest != "" {
-		err = errNotAStruct
-	}
-	if err != nil {
+	c := structConverter{rest: text}
+	if err := c.convertStruct(MaxDepth); err != nil {
 		return nil, err
 	}
-	return out, nil
+	if c.rest != "" {
+		return nil, errNotAStruct
+	}
+	return c.json, nil
 }
 
-func appendStruct(out []byte, text string, room int) (_ []byte, rest string, err error) {
-	text, opened := strings.CutPrefix(text, "{")
-	switch {
-	case !opened:
-		return nil, "", errNotAStruct
-	case room == 0:
-		return nil, "", errTooDeep
+// structConverter takes text off the front of rest, and appends what it means to json.
+type structConverter struct {
+	rest string
+	json []byte
+}
+
+// convertStruct converts one struct, with room for that many levels of nesting.
+func (c *structConverter) convertStruct(room int) error {
+	if !strings.HasPrefix(c.rest, "{") {
+		return errNotAStruct
 	}
-	out = append(out, '{')
-	for separator := ""; !strings.HasPrefix(text, "}"); separator = "," {
-		member := memberStart.FindStringSubmatch(text)
+	if room == 0 {
+		return errTooDeep
+	}
+	c.convert(1, "{")
+	for separator := ""; !strings.HasPrefix(c.rest, "}"); separator = "," {
+		member := memberStart.FindStringSubmatch(c.rest)
 		if member == nil {
-			return nil, "", errNotAStruct
+			return errNotAStruct
 		}
-		out, text = append(out, separator+`"`+member[1]+`":`...), text[len(member[0]):]
-		if strings.HasPrefix(text, "{") {
-			if out, text, err = appendStruct(out, text, room-1); err != nil {
-				return nil, "", err
-			}
-			continue
+		c.convert(len(member[0]), separator+`"`+member[1]+`":`)
+		if !strings.HasPrefix(c.rest, "{") {
+			c.convertText()
+		} else if err := c.convertStruct(room - 1); err != nil {
+			return err
 		}
-		end := endOfText(text)
-		value, _ := json.Marshal(text[:end]) // a string cannot fail
-		if text[:end] == "null" {
-			value = []byte("null")
-		}
-		out, text = append(out, value...), text[end:]
 	}
-	return append(out, '}'), text[1:], nil
+	c.convert(1, "}")
+	return nil
 }
 
+func (c *structConverter) convertText() {
+	text := c.rest[:endOfText(c.rest)]
+	if text == "null" {
+		c.convert(len(text), text)
+		return
+	}
+	quoted, _ := json.Marshal(text) // a string cannot fail
+	c.convert(len(text), string(quoted))
+}
+
+// convert replaces the next n bytes with some JSON.
+func (c *structConverter) convert(n int, json string) {
+	c.rest = c.rest[n:]
+	c.json = append(c.json, json...)
+}
+
+// endOfText finds where a value that is not a struct ends: at the closing brace or the next member.
 func endOfText(text string) int {
 	for i := range len(text) {
-		if text[i] == '}' || strings.HasPrefix(text[i:], ", ") && memberStart.MatchString(text[i:]) {
+		atNextMember := strings.HasPrefix(text[i:], ", ") && memberStart.MatchString(text[i:])
+		if text[i] == '}' || atNextMember {
 			return i
 		}
 	}

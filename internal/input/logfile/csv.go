@@ -74,7 +74,10 @@ func parseHeader(line []byte, comma rune) (layout, bool) {
 
 func newCSVReader(src io.Reader, comma rune) *csv.Reader {
 	rows := csv.NewReader(src)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord, rows.TrimLeadingSpace = comma, -1, true, comma != '\t'
+	rows.Comma = comma
+	rows.FieldsPerRecord = -1 // readRow checks the width, and says more
+	rows.ReuseRecord = true
+	rows.TrimLeadingSpace = comma != '\t'
 	return rows
 }
 
@@ -82,7 +85,7 @@ func newCSVReader(src io.Reader, comma rune) *csv.Reader {
 // spreadsheets that write only a carriage return.
 type rowSource struct {
 	src        io.Reader
-	sinceRow   int
+	sinceRow   int // bytes read since the last row ended
 	onlyReturn bool
 }
 
@@ -102,13 +105,15 @@ func (s *rowSource) Read(p []byte) (int, error) {
 
 func (r *Reader) readCSV(l layout) error {
 	r.isLog = true
-	src := &rowSource{src: &r.in, onlyReturn: !bytes.Contains(r.in.peek(sniffSize)[l.start:], []byte("\n"))}
+	hasLineFeeds := bytes.Contains(r.in.peek(sniffSize)[l.start:], []byte("\n"))
+	src := &rowSource{src: &r.in, onlyReturn: !hasLineFeeds}
 	r.in.advance(l.start)
-	above := r.in.position(0).Line - 1
+	above := r.in.position(0).Line - 1 // the lines before the header, which the CSV reader does not count
 	if !l.has("eventname") || !l.has("eventtime") {
 		return r.giveUp(Position{Line: above + 1}, errors.New("the export needs both an Event name and an Event time column"))
 	}
-	rows, export := newCSVReader(src, l.comma), &export{layout: l, reader: r}
+	rows := newCSVReader(src, l.comma)
+	export := &export{layout: l, reader: r}
 	export.noteLimits()
 	for {
 		cells, err := rows.Read()
@@ -139,7 +144,8 @@ func (r *Reader) readRow(e *export, cells []string) error {
 	if isBlank || columnKey(e.cell("eventname")) == "eventname" { // exports joined with cat repeat their header
 		return nil
 	}
-	if len(cells) < e.width || strings.TrimSpace(strings.Join(cells[e.width:], "")) != "" {
+	fitsHeader := len(cells) >= e.width && strings.TrimSpace(strings.Join(cells[e.width:], "")) == ""
+	if !fitsHeader {
 		return r.problem(r.Position(), fmt.Errorf("the row has %d columns and the header has %d", len(cells), e.width))
 	}
 	record, err := e.record()
@@ -150,8 +156,13 @@ func (r *Reader) readRow(e *export, cells []string) error {
 	if err != nil {
 		return r.problem(r.Position(), err)
 	}
-	return r.emit(Entry{CloudTrail: text, Partial: e.isPartial(), LocalTime: e.noZone, Skim: Skim{
-		[]byte(record.EventTime), []byte(record.EventName), []byte(record.EventSource),
-		[]byte(record.ErrorCode), []byte(record.RecipientAccountID), []byte(record.AWSRegion),
-	}})
+	skim := Skim{
+		Time:      []byte(record.EventTime),
+		Name:      []byte(record.EventName),
+		Source:    []byte(record.EventSource),
+		ErrorCode: []byte(record.ErrorCode),
+		Account:   []byte(record.RecipientAccountID),
+		Region:    []byte(record.AWSRegion),
+	}
+	return r.emit(Entry{CloudTrail: text, Partial: e.isPartial(), LocalTime: e.noZone, Skim: skim})
 }

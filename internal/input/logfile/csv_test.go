@@ -32,10 +32,16 @@ func resources(pairs ...string) string {
 	return "[" + strings.Join(list, ",") + "]"
 }
 
-var consoleHeader = strings.Split("User name,Event time,Event source,Event name,AWS region,User agent,Error code,Resources,Event ID,Recipient Account Id", ",")
+var consoleHeader = []string{
+	"User name", "Event time", "Event source", "Event name", "AWS region",
+	"User agent", "Error code", "Resources", "Event ID", "Recipient Account Id",
+}
 
 func consoleRow(name, touched string) []string {
-	return []string{"run-1", "2026-03-02T09:10:04Z", "iam.amazonaws.com", name, "us-east-1", "[Pulumi/1.0]", "", touched, "a", "123456789012"}
+	return []string{
+		"run-1", "2026-03-02T09:10:04Z", "iam.amazonaws.com", name, "us-east-1",
+		"[Pulumi/1.0]", "", touched, "a", "123456789012",
+	}
 }
 
 func detachRow() []string {
@@ -89,7 +95,8 @@ func TestConsoleCSVHoweverItWasSaved(t *testing.T) {
 		"time with a zone":   strings.Replace(plain, "2026-03-02T09:10:04Z", "2026-03-02 10:10:04+01:00", 1),
 	} {
 		got := read(text)
-		if expectFacts(t, name, got, detach()); len(got.Notes) != 2 || !got.entries[0].Partial {
+		expectFacts(t, name, got, detach())
+		if len(got.Notes) != 2 || !got.entries[0].Partial {
 			t.Errorf("%s: the export's limits are not given: %q", name, got.Notes)
 		}
 	}
@@ -110,7 +117,8 @@ func TestThe2020Layout(t *testing.T) {
 		return []string{"a", "2020-05-08, 01:25:16 PM", "run-1", name, "", touched}
 	}
 	got := read(table(',', strings.Split("Event ID,Event time,User name,Event name,Error code,Resources", ","),
-		row("DetachRolePolicy", resources("IAM::Role", "web", "IAM::Policy", policyARN)), row("DeleteCluster", resources("ECS::Cluster", "prod"))))
+		row("DetachRolePolicy", resources("IAM::Role", "web", "IAM::Policy", policyARN)),
+		row("DeleteCluster", resources("ECS::Cluster", "prod"))))
 	want := detach()
 	want.Time, want.Account, want.Actor.Tool = time.Date(2020, 5, 8, 13, 25, 16, 0, time.UTC), "", fact.UnknownTool
 	expectFacts(t, "2020", got, want)
@@ -122,19 +130,31 @@ func TestThe2020Layout(t *testing.T) {
 }
 
 func athena(identity, parameters string) string {
-	return table(',', strings.Split("useridentity,eventtime,eventsource,eventname,useragent,errorcode,requestparameters,eventid,recipientaccountid", ","),
-		[]string{identity, "2026-03-02T09:10:04Z", "iam.amazonaws.com", "DetachRolePolicy", "Pulumi/1.0", "", parameters, "a", "123456789012"})
+	header := []string{
+		"useridentity", "eventtime", "eventsource", "eventname", "useragent",
+		"errorcode", "requestparameters", "eventid", "recipientaccountid",
+	}
+	row := []string{
+		identity, "2026-03-02T09:10:04Z", "iam.amazonaws.com", "DetachRolePolicy", "Pulumi/1.0",
+		"", parameters, "a", "123456789012",
+	}
+	return table(',', header, row)
 }
 
 const athenaIdentity = "{type=AssumedRole, arn=arn:aws:sts::123456789012:assumed-role/ci/a=b,c, invokedby=null, " +
-	"sessioncontext={attributes={}, sessionissuer={type=Role, arn=arn:aws:iam::123456789012:role/ci}, webidfederationdata=null}}"
+	"sessioncontext={attributes={}, sessionissuer={type=Role, arn=arn:aws:iam::123456789012:role/ci}, " +
+	"webidfederationdata=null}}"
 
 func TestAthenaCSV(t *testing.T) {
 	want := detach()
 	want.Actor.Principal, want.Actor.Session = "arn:aws:iam::123456789012:role/ci", "a=b,c"
-	for _, parameters := range []string{`{"roleName":"web","policyArn":"` + policyARN + `"}`, "{roleName=web, policyArn=" + policyARN + "}"} {
+	for _, parameters := range []string{
+		`{"roleName":"web","policyArn":"` + policyARN + `"}`,
+		"{roleName=web, policyArn=" + policyARN + "}",
+	} {
 		got := read(athena(athenaIdentity, parameters))
-		if expectFacts(t, parameters, got, want); len(got.Notes) > 0 {
+		expectFacts(t, parameters, got, want)
+		if len(got.Notes) > 0 {
 			t.Errorf("Athena's export lacks nothing, and got %q", got.Notes)
 		}
 	}
@@ -142,7 +162,8 @@ func TestAthenaCSV(t *testing.T) {
 
 func TestLeadingZerosArePutBack(t *testing.T) {
 	got := read(strings.Replace(table(',', consoleHeader, detachRow()), "123456789012", "3456789012", 1))
-	if account := got.facts(t)[0].Account; account != "003456789012" || !strings.Contains(strings.Join(got.Notes, " "), "leading zeros") {
+	account := got.facts(t)[0].Account
+	if account != "003456789012" || !strings.Contains(strings.Join(got.Notes, " "), "leading zeros") {
 		t.Errorf("got %s and %q", account, got.Notes)
 	}
 }
@@ -161,17 +182,23 @@ func TestDamagedCSV(t *testing.T) {
 		records int
 		problem string
 	}{
-		"rounded account": {strings.ReplaceAll(plain, "123456789012", "1.23457E+11"), 2, `line 3: a spreadsheet turned the account id into "1.23457E+11"`},
-		"cut account":     {plain[:len(plain)-8], 2, `line 4: the account id "12345" is not twelve digits`},
-		"ambiguous date":  {strings.Replace(plain, "2026-03-02T09:10:04Z", "3/2/2026 9:10", 1), 1, `line 3: the event time "3/2/2026 9:10"`},
-		"not a call":      {strings.Replace(plain, "DetachRolePolicy", "Detach\x1b[0m", 1), 1, `line 3: the event name "Detach\x1b[0m"`},
-		"column deleted":  {strings.Replace(plain, "Event name,", "", 1), 0, "line 2: the export needs both"},
-		"cut in a cell":   {plain[:len(plain)-40], 1, "line 4: the row is cut short"},
-		"cut after one":   {plain[:len(plain)-16], 1, "line 4: the row has 8 columns and the header has 10"},
-		"bad resources":   {strings.Replace(plain, "[{", "[", 1), 1, "line 3: the Resources column"},
-		"bad struct":      {athena("{type=AssumedRole, arn=", "{}"), 0, "line 2: useridentity: neither JSON nor"},
-		"deep struct":     {athena(strings.Repeat("{a=", 1000), "{}"), 0, "deeper than the limit"},
-		"endless row":     {plain + `"` + strings.Repeat("x", MaxRecord+1<<16), 2, "line 5: a record is over the limit"},
+		"rounded account": {
+			strings.ReplaceAll(plain, "123456789012", "1.23457E+11"), 2, `line 3: a spreadsheet turned the account id into "1.23457E+11"`,
+		},
+		"cut account": {plain[:len(plain)-8], 2, `line 4: the account id "12345" is not twelve digits`},
+		"ambiguous date": {
+			strings.Replace(plain, "2026-03-02T09:10:04Z", "3/2/2026 9:10", 1), 1, `line 3: the event time "3/2/2026 9:10"`,
+		},
+		"not a call": {
+			strings.Replace(plain, "DetachRolePolicy", "Detach\x1b[0m", 1), 1, `line 3: the event name "Detach\x1b[0m"`,
+		},
+		"column deleted": {strings.Replace(plain, "Event name,", "", 1), 0, "line 2: the export needs both"},
+		"cut in a cell":  {plain[:len(plain)-40], 1, "line 4: the row is cut short"},
+		"cut after one":  {plain[:len(plain)-16], 1, "line 4: the row has 8 columns and the header has 10"},
+		"bad resources":  {strings.Replace(plain, "[{", "[", 1), 1, "line 3: the Resources column"},
+		"bad struct":     {athena("{type=AssumedRole, arn=", "{}"), 0, "line 2: useridentity: neither JSON nor"},
+		"deep struct":    {athena(strings.Repeat("{a=", 1000), "{}"), 0, "deeper than the limit"},
+		"endless row":    {plain + `"` + strings.Repeat("x", MaxRecord+1<<16), 2, "line 5: a record is over the limit"},
 	} {
 		got := read(test.text)
 		if len(got.entries) != test.records || len(got.Problems) != 1 || !strings.Contains(got.problems(), test.problem) {
@@ -181,7 +208,11 @@ func TestDamagedCSV(t *testing.T) {
 }
 
 func FuzzCSV(f *testing.F) {
-	for _, text := range []string{table(',', consoleHeader, detachRow()), table(';', consoleHeader, detachRow()), athena(athenaIdentity, `{"a":1}`)} {
+	for _, text := range []string{
+		table(',', consoleHeader, detachRow()),
+		table(';', consoleHeader, detachRow()),
+		athena(athenaIdentity, `{"a":1}`),
+	} {
 		header, rows, _ := strings.Cut(text, "\n")
 		f.Add(header, rows)
 	}

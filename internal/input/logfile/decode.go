@@ -3,6 +3,7 @@ package logfile
 import (
 	"encoding/json"
 	"slices"
+	"unicode/utf8"
 
 	"holdfast/internal/input/cloudtrail"
 )
@@ -23,7 +24,7 @@ func (e *Entry) Record() (*cloudtrail.Record, error) {
 			{name: "sessionIssuer", members: []target{{name: "arn", text: &who.SessionContext.SessionIssuer.ARN}}},
 		}},
 	}
-	if !fill(e.CloudTrail, []target{
+	members := []target{
 		{name: "eventID", text: &r.EventID},
 		{name: "eventTime", text: &r.EventTime},
 		{name: "eventSource", text: &r.EventSource},
@@ -36,7 +37,8 @@ func (e *Entry) Record() (*cloudtrail.Record, error) {
 		{name: "recipientAccountId", text: &r.RecipientAccountID},
 		{name: "requestParameters", raw: &r.RequestParameters},
 		{name: "responseElements", raw: &r.ResponseElements},
-	}) {
+	}
+	if !fill(e.CloudTrail, members) {
 		return cloudtrail.Decode(e.CloudTrail)
 	}
 	return r, nil
@@ -63,21 +65,34 @@ func fill(b []byte, targets []target) bool {
 		}
 		name := b[i+1 : nameEnd-1]
 		end, v := skipValue(b, start, MaxDepth)
-		if v != whole || slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= 0x80 }) {
+		if v != whole || !isPlainName(name) {
 			return false
 		}
-		for n := range targets {
-			if t := &targets[n]; sameName(t.name, name) && !t.set(b[start:end]) {
-				return false
-			}
+		if t := findTarget(targets, name); t != nil && !t.set(b[start:end]) {
+			return false
 		}
-		if i = skipSpace(b, end); hasPrefix(b[i:], ",") {
+		i = skipSpace(b, end)
+		if hasPrefix(b[i:], ",") {
 			i = skipSpace(b, i+1)
 		}
 	}
 	return true
 }
 
+func isPlainName(name []byte) bool {
+	return !slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= utf8.RuneSelf })
+}
+
+func findTarget(targets []target, name []byte) *target {
+	for i := range targets {
+		if sameName(targets[i].name, name) {
+			return &targets[i]
+		}
+	}
+	return nil
+}
+
+// set stores a member's value, and reports false if it has the wrong type.
 func (t *target) set(value []byte) bool {
 	switch {
 	case t.raw != nil:

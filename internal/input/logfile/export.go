@@ -36,11 +36,15 @@ func (e *export) cell(column string) string {
 	return strings.ToValidUTF8(text, "\ufffd")
 }
 
+// isPartial reports whether the export is the console's, which has no request parameters.
 func (e *export) isPartial() bool { return !e.has("requestparameters") }
 
 func (e *export) noteLimits() {
 	for _, limit := range []struct{ column, note string }{
-		{"requestparameters", "request parameters, so policy texts, default versions, tags and EKS access entries were not checked"},
+		{
+			"requestparameters",
+			"request parameters, so policy texts, default versions, tags and EKS access entries were not checked",
+		},
 		{"useridentity", "caller ARNs, so session names stand in for principals, and denials were not checked"},
 		{"useragent", "user agents, so the tool behind each change is not known"},
 		{"errorcode", "error codes, so failed calls could not be told from changes"},
@@ -65,16 +69,21 @@ func (e *export) record() (*cloudtrail.Record, error) {
 	if !callName.MatchString(r.EventName) {
 		return nil, fmt.Errorf("the event name %q is not the name of a call", r.EventName)
 	}
-	var err error
-	if r.EventTime, err = e.time(); err != nil {
+	when, err := e.time()
+	if err != nil {
 		return nil, err
 	}
-	r.RecipientAccountID, r.UserIdentity.UserName = e.account(), e.cell("username")
+	r.EventTime = when
+	r.RecipientAccountID = e.account()
+	r.UserIdentity.UserName = e.cell("username")
 	if roundedNumber.MatchString(r.UserIdentity.UserName) { // Terraform's session names are timestamps
 		e.reader.note("A spreadsheet rounded the session names that are numbers, so separate runs may look like one.")
 	}
-	// Like a JSON record, a row of no interest is passed over whatever its other cells hold.
-	if err = e.nested(r); err != nil && (r.Relevant() || r.EventSource == "" && cloudtrail.EventSource(r.EventName) != "") {
+	// Like a JSON record, a row of no interest is passed over whatever its other cells hold. The oldest layout has no
+	// source, so there the name alone says that a row may be of interest.
+	err = e.nested(r)
+	knownByName := r.EventSource == "" && cloudtrail.EventSource(r.EventName) != ""
+	if err != nil && (r.Relevant() || knownByName) {
 		return nil, err
 	}
 	return r, nil
@@ -92,7 +101,8 @@ func (e *export) nested(r *cloudtrail.Record) error {
 	if e.isPartial() {
 		return fromResources(r, e.cell("resources"))
 	}
-	if r.RequestParameters, err = e.structure("requestparameters"); err != nil {
+	r.RequestParameters, err = e.structure("requestparameters")
+	if err != nil {
 		return fmt.Errorf("requestparameters: %w", err)
 	}
 	r.ResponseElements, _ = e.structure("responseelements") // every use of it has a fallback
@@ -102,17 +112,20 @@ func (e *export) nested(r *cloudtrail.Record) error {
 // structure gives a cell as JSON, whether it was printed as that or as one of Athena's structs.
 func (e *export) structure(column string) (json.RawMessage, error) {
 	text := e.cell(column)
-	var h head
-	switch v := h.readAll([]byte(text)); {
+	var o outline
+	switch v := o.readAll([]byte(text)); {
 	case text == "":
 		return nil, nil
 	case v == whole:
-		return h.text, nil
+		return o.text, nil
 	case v == tooDeep:
 		return nil, errTooDeep
 	}
 	return structToJSON(text)
 }
+
+// localLayouts are the ways in which an export gives a time with no zone.
+var localLayouts = []string{"2006-01-02, 03:04:05 PM", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"}
 
 // time reads the forms that the console and Athena write, and those that a spreadsheet leaves unambiguous.
 func (e *export) time() (string, error) {
@@ -124,14 +137,15 @@ func (e *export) time() (string, error) {
 	if err == nil {
 		return when.UTC().Format(time.RFC3339Nano), nil
 	}
-	for _, layout := range []string{"2006-01-02, 03:04:05 PM", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"} {
+	for _, layout := range localLayouts {
 		if when, err := time.Parse(layout, text); err == nil {
 			e.noZone = true
 			e.reader.note("A CSV export's times have no zone, and were read as UTC.")
 			return when.Format(time.RFC3339Nano), nil
 		}
 	}
-	return "", fmt.Errorf("the event time %q is not like 2026-03-02T09:10:04Z; if a spreadsheet rewrote it, %s", text, useOriginal)
+	return "", fmt.Errorf("the event time %q is not like 2026-03-02T09:10:04Z; if a spreadsheet rewrote it, %s",
+		text, useOriginal)
 }
 
 // roundedNumber matches a long number as spreadsheets print it, with either decimal mark.
@@ -197,7 +211,9 @@ func fromResources(r *cloudtrail.Record, cell string) error {
 	}
 	// The oldest layout has no source, and other services have a CreateUser or a DeleteCluster too.
 	source := cloudtrail.EventSource(r.EventName)
-	if source == cloudtrail.SourceEKS && t.Cluster != "" || source == cloudtrail.SourceIAM && t != (targets{}) {
+	touchesEKS := source == cloudtrail.SourceEKS && t.Cluster != ""
+	touchesIAM := source == cloudtrail.SourceIAM && t != (targets{})
+	if touchesEKS || touchesIAM {
 		r.EventSource = cmp.Or(r.EventSource, source)
 	}
 	r.RequestParameters, _ = json.Marshal(t) // strings cannot fail

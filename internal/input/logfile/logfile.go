@@ -100,6 +100,8 @@ type reading struct {
 	in    window
 	visit func(*Entry) error
 	entry Entry
+	// isLog is set once the input has shown itself to be a log. Damage is then reported, and not taken for another
+	// kind of file.
 	isLog bool
 	row   int64 // the line of the current CSV row
 }
@@ -137,6 +139,7 @@ func (r *Reader) Position() Position {
 	return r.in.position(0)
 }
 
+// split reads the unpacked text as a CSV export or as JSON values, whichever it starts as.
 func (r *Reader) split() error {
 	start := r.in.peek(sniffSize)
 	if layout, found := findHeader(start); found {

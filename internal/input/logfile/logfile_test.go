@@ -64,7 +64,8 @@ func payload(lines ...string) string {
 	for _, line := range lines {
 		events = append(events, `{"id":"1","timestamp":1772442000000,"message":`+quote(line)+`}`)
 	}
-	return `{"logEvents":[` + strings.Join(events, ",") + `],"logGroup":"/aws/eks/prod/cluster","messageType":"DATA_MESSAGE","owner":"123456789012"}`
+	return `{"logEvents":[` + strings.Join(events, ",") + `],` +
+		`"logGroup":"/aws/eks/prod/cluster","messageType":"DATA_MESSAGE","owner":"123456789012"}`
 }
 
 // outcome is what reading an input gave. Each record is there as its id.
@@ -101,8 +102,10 @@ func forms() map[string]string {
 	a, b := record("a"), record("b")
 	trail := `{"Records":[` + a + `,` + b + `]}`
 	envelope := func(r string) string { return `{"detail":` + r + `,"account":"123456789012","source":"aws.iam"}` }
-	lookup := indent(`{"Events":[{"EventId":"x","EventName":"y","CloudTrailEvent":` + quote(a) + `},{"CloudTrailEvent":` + quote(b) + `}],"NextToken":"z"}`)
+	lookup := indent(`{"Events":[{"EventId":"x","EventName":"y","CloudTrailEvent":` + quote(a) + `},` +
+		`{"CloudTrailEvent":` + quote(b) + `}],"NextToken":"z"}`)
 	lines := payload(audit("a"), audit("b"))
+	control := `{"messageType":"CONTROL_MESSAGE","logEvents":[{"message":"CWL CONTROL MESSAGE"}]}`
 	return map[string]string{
 		"Records":                  trail,
 		"Records among other keys": `{"a":[{}],"Records":[` + a + `],"b":1,"Records":[` + b + `],"c":null}`,
@@ -131,10 +134,11 @@ func forms() map[string]string {
 		"payloads in base64":       encode(payload(audit("a"))) + "\n" + encode(payload(audit("b"))+" ") + "\n",
 		"payload in a string":      quote(encode(lines)),
 		"Lambda event":             `{"awslogs":{"data":"` + encode(lines) + `"}}`,
-		"after a control message":  `{"messageType":"CONTROL_MESSAGE","logEvents":[{"message":"CWL CONTROL MESSAGE"}]}` + lines,
+		"after a control message":  control + lines,
 		"filter-log-events": `{"events":[{"timestamp":1,"message":` + quote(audit("a")) + `,"eventId":"1"},{"message":` +
 			quote(audit("b")) + `}],"searchedLogStreams":[]}`,
-		"export to S3 and tail": "2026-03-02T09:00:00.120Z " + audit("a") + "\n2026-03-02T09:00:00.120000+00:00 kube-apiserver-audit-1 " + audit("b"),
+		"export to S3 and tail": "2026-03-02T09:00:00.120Z " + audit("a") +
+			"\n2026-03-02T09:00:00.120000+00:00 kube-apiserver-audit-1 " + audit("b"),
 	}
 }
 
@@ -149,8 +153,10 @@ func TestEveryFormGivesItsRecords(t *testing.T) {
 }
 
 func TestEntriesKeepWhatWrappedThem(t *testing.T) {
-	got := read(`{"account":"111111111111","detail":` + record("a") + "}\n" + payload(audit("b"), authenticator) + "\n" + authenticator)
-	log, logged := kubeaudit.Log{Account: "123456789012", Cluster: fact.Cluster{Name: "prod"}}, time.UnixMilli(1772442000000)
+	got := read(`{"account":"111111111111","detail":` + record("a") + "}\n" +
+		payload(audit("b"), authenticator) + "\n" + authenticator)
+	log := kubeaudit.Log{Account: "123456789012", Cluster: fact.Cluster{Name: "prod"}}
+	logged := time.UnixMilli(1772442000000)
 	want := []Entry{
 		{CloudTrail: []byte(record("a")), EnvelopeAccount: "111111111111"},
 		{Kube: []byte(audit("b")), Log: log, Logged: logged},
@@ -168,7 +174,7 @@ func TestOtherFilesAreNotLogs(t *testing.T) {
 		"Markdown":   "# Source\n\n| Event name | Event time |\n|---|---|\n",
 		"link":       "[the guide](guide.md)\n",
 		"digest":     zip(`{"awsAccountId":"123456789012","digestStartTime":"2026-03-02T09:00:00Z","logFiles":[]}`),
-		"Insights":   `{"Records":[{"eventVersion":"1.08","eventTime":"2026-03-02T09:00:00Z","insightDetails":{"eventName":"x"}}]}`,
+		"Insights":   `{"Records":[{"eventVersion":"1.08","insightDetails":{"eventName":"x"}}]}`,
 		"other JSON": `{"items":[{"kind":"Pod"}]}`,
 		"not JSON":   `{ // settings` + "\n}",
 		"other CSV":  "name,time\na,b\n",
@@ -176,14 +182,19 @@ func TestOtherFilesAreNotLogs(t *testing.T) {
 		"zip":        "PK\x03\x04",
 		"endless":    zip(zip(zip(zip(zip(zip(zip(record("a")))))))),
 	} {
-		if err := Each(strings.NewReader(text), func(Entry) error { return errors.New("visited") }); !errors.Is(err, ErrNotALog) {
+		err := Each(strings.NewReader(text), func(Entry) error { return errors.New("visited") })
+		if !errors.Is(err, ErrNotALog) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }
 
 func TestALogMayBeEmptyAndARecordBare(t *testing.T) {
-	for text, want := range map[string]int{`{"Records":[]}`: 0, `{"Events": [ ]}`: 0, `{"Records":[{},{"eventName":5}]}`: 2} {
+	for text, want := range map[string]int{
+		`{"Records":[]}`:                   0,
+		`{"Events": [ ]}`:                  0,
+		`{"Records":[{},{"eventName":5}]}`: 2,
+	} {
 		if got := read(text); got.err != nil || len(got.Problems) > 0 || len(got.entries) != want {
 			t.Errorf("%s: got %d records, %v, %s", text, len(got.entries), got.err, got.problems())
 		}
@@ -195,17 +206,24 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 	broken := strings.Replace(b, `"roleName":`, `"roleName"=`, 1)
 	beforeValue, _, _ := strings.Cut(b, `{"roleName`)
 	packed := zip(a + "\n" + b)
+	lookup := `{"Events":[{"CloudTrailEvent":` + quote(a[:40]) + `},{"CloudTrailEvent":` + quote(b) + `}]}`
 	for name, test := range map[string]struct{ text, ids, problem string }{
-		"cut in a record":    {`{"Records":[` + a + "," + b[:40], "a", fmt.Sprintf("line 1, byte %d: the input is cut short", 12+len(a)+1+40+1)},
+		"cut in a record": {
+			`{"Records":[` + a + "," + b[:40], "a", fmt.Sprintf("line 1, byte %d: the input is cut short", 12+len(a)+1+40+1),
+		},
 		"cut after a record": {`{"Records":[` + a, "a", "cut short"},
 		"cut after the list": {`{"Records":[` + a + "]", "a", "cut short"},
 		"cut at the start":   {a[:30], "", "line 1, byte 31: the input is cut short"},
-		"corrupt in a list":  {`{"Records":[` + a + "," + broken + "," + c + "]}", "a c", `the JSON is corrupt: unexpected "="`},
-		"corrupt, indented":  {strings.Replace(indent("["+a+","+b+","+c+"]"), `"b"`, `b"`, 1), "a c", "line 20, "},
-		"no comma":           {"[" + a + b + "]", "a b", `unexpected "{"`},
-		"corrupt line":       {a + "\n" + broken + "\n" + c, "a c", "line 2, "},
-		"corrupt last line":  {a + "\n" + broken, "a", "no record was found after it"},
-		"cut line":           {a + "\n" + beforeValue + "\n" + c, "a c", fmt.Sprintf("line 2, byte %d: the line is cut short", len(a+beforeValue)+2)},
+		"corrupt in a list": {
+			`{"Records":[` + a + "," + broken + "," + c + "]}", "a c", `the JSON is corrupt: unexpected "="`,
+		},
+		"corrupt, indented": {strings.Replace(indent("["+a+","+b+","+c+"]"), `"b"`, `b"`, 1), "a c", "line 20, "},
+		"no comma":          {"[" + a + b + "]", "a b", `unexpected "{"`},
+		"corrupt line":      {a + "\n" + broken + "\n" + c, "a c", "line 2, "},
+		"corrupt last line": {a + "\n" + broken, "a", "no record was found after it"},
+		"cut line": {
+			a + "\n" + beforeValue + "\n" + c, "a c", fmt.Sprintf("line 2, byte %d: the line is cut short", len(a+beforeValue)+2),
+		},
 		"cut audit line":     {audit("a")[:40] + "\n" + audit("b"), "text b", "line 1, byte 41: the line is cut short"},
 		"headless":           {a[40:] + "\n" + b, "b", "line 1, byte 1: "},
 		"cut file, then one": {`{"Records":[` + a + "," + b[:40] + "\n" + `{"Records":[` + c + "]}", "a c", "line 1, "},
@@ -214,15 +232,17 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 		"gzip with no body":  {packed[:5], "", "cut short"},
 		"gzip of noise":      {zip("noise")[:25], "", "cut short"},
 		"wrong checksum":     {packed[:len(packed)-8] + "12345678", "a b", "the compressed data is corrupt (wrong checksum)"},
-		"cut wrapped record": {`{"Events":[{"CloudTrailEvent":` + quote(a[:40]) + `},{"CloudTrailEvent":` + quote(b) + `}]}`, "b", "CloudTrailEvent does not hold"},
+		"cut wrapped record": {lookup, "b", "CloudTrailEvent does not hold"},
 		"bad base64":         {`{"awslogs":{"data":"H4sI!!!!"}}`, "", "the base64 is corrupt"},
 		"too deep":           {a + `{"eventName":` + strings.Repeat("[", 1<<20), "a", "deeper than the limit of 512 levels"},
 		"only brackets":      {a + strings.Repeat("[", 1<<20), "a", "deeper than the limit"},
 		"too large":          {a + `{"eventName":"` + strings.Repeat("x", MaxRecord) + `"}`, "a", "over the limit of 16 MiB"},
 	} {
 		got := read(test.text)
-		if got.err != nil || got.ids != test.ids || len(got.Problems) != 1 || !strings.Contains(got.problems(), test.problem) {
-			t.Errorf("%s: read %q with error %v and problems %q; want %q and %q", name, got.ids, got.err, got.problems(), test.ids, test.problem)
+		placed := len(got.Problems) == 1 && strings.Contains(got.problems(), test.problem)
+		if got.err != nil || got.ids != test.ids || !placed {
+			t.Errorf("%s: read %q with error %v and problems %q; want %q and %q",
+				name, got.ids, got.err, got.problems(), test.ids, test.problem)
 		}
 	}
 }
@@ -242,7 +262,11 @@ func TestAnAuditEventCutByCloudWatchIsANote(t *testing.T) {
 
 func TestEachStopsAtTheVisitorsErrorAndReturnsDamage(t *testing.T) {
 	stop, visits := errors.New("stop"), 0
-	if err := Each(strings.NewReader(forms()["Records"]), func(Entry) error { visits++; return stop }); !errors.Is(err, stop) || visits != 1 {
+	err := Each(strings.NewReader(forms()["Records"]), func(Entry) error {
+		visits++
+		return stop
+	})
+	if !errors.Is(err, stop) || visits != 1 {
 		t.Errorf("got %v after %d visits", err, visits)
 	}
 	if err := Each(strings.NewReader(record("a")[:50]), func(Entry) error { return nil }); !errors.Is(err, errCutShort) {
@@ -256,7 +280,8 @@ func TestALongListStreamsThroughOneWindow(t *testing.T) {
 	var reader Reader
 	records := 0
 	summary, _ := reader.Read(strings.NewReader(zip(text)), func(e *Entry) error {
-		if records++; string(e.CloudTrail) != record("a") || reader.Position().Line != int64(records) {
+		records++
+		if string(e.CloudTrail) != record("a") || reader.Position().Line != int64(records) {
 			t.Fatalf("record %d, at %s, is %s", records, reader.Position(), e.CloudTrail)
 		}
 		return nil
@@ -269,7 +294,8 @@ func TestALongListStreamsThroughOneWindow(t *testing.T) {
 
 func TestARecordMayBeLargerThanTheWindow(t *testing.T) {
 	large := strings.Replace(record("b"), "wéb", strings.Repeat("x", 5*windowSize), 1)
-	if got := read(zip("[" + record("a") + "," + large + "," + record("c") + "]")); got.ids != "a b c" || len(got.Problems) > 0 {
+	got := read(zip("[" + record("a") + "," + large + "," + record("c") + "]"))
+	if got.ids != "a b c" || len(got.Problems) > 0 {
 		t.Errorf("read %q with problems %s", got.ids, got.problems())
 	}
 }

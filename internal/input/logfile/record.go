@@ -13,41 +13,48 @@ import (
 
 // value passes on the records in one sound value, n bytes long. In a trail's list every object is a record, whatever
 // it lacks.
-func (r *Reader) value(h *head, n int, inTrail bool) error {
-	text := h.text[:n]
+func (r *Reader) value(o *outline, n int, inTrail bool) error {
+	text := o.text[:n]
 	switch {
-	case h.has(cloudTrailEvent):
-		return r.wrapped(h, cloudTrailEvent, Entry{})
-	case h.isTrail():
-		return r.trailRecord(h, text, Entry{})
-	case h.has(auditID):
-		return r.auditEvent(h, text, Entry{})
-	case h.has(detail):
-		return r.wrapped(h, detail, Entry{EnvelopeAccount: string(h.get(account))})
-	case h.startsWith(logEvents, '['):
+	case o.has(cloudTrailEvent):
+		return r.wrapped(o, cloudTrailEvent, Entry{})
+	case o.isTrail():
+		return r.trailRecord(o, text, Entry{})
+	case o.has(auditID):
+		return r.auditEvent(o, text, Entry{})
+	case o.has(detail):
+		return r.wrapped(o, detail, Entry{EnvelopeAccount: string(o.get(account))})
+	case o.startsWith(logEvents, '['):
 		return r.payload(text)
-	case h.has(awslogs):
-		return r.lambdaEvent(h.raw(awslogs))
-	case h.startsWith(message, '"'):
-		millis, _ := strconv.ParseInt(string(h.raw(timestamp)), 10, 64)
-		return r.logLine(h.get(message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
-	case inTrail && text[0] == '{' && !h.has(insightDetails):
-		return r.trailRecord(h, text, Entry{})
+	case o.has(awslogs):
+		return r.lambdaEvent(o.raw(awslogs))
+	case o.startsWith(message, '"'):
+		millis, _ := strconv.ParseInt(string(o.raw(timestamp)), 10, 64)
+		return r.logLine(o.get(message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
+	case inTrail && text[0] == '{' && !o.has(insightDetails):
+		return r.trailRecord(o, text, Entry{})
 	}
 	r.Foreign++
 	return nil
 }
 
-func (r *Reader) trailRecord(h *head, text []byte, e Entry) error {
+func (r *Reader) trailRecord(o *outline, text []byte, e Entry) error {
 	e.CloudTrail = text
-	e.Skim = Skim{h.get(eventTime), h.get(eventName), h.get(eventSource), h.get(errorCode), h.get(recipientAccountID), h.get(awsRegion)}
+	e.Skim = Skim{
+		Time:      o.get(eventTime),
+		Name:      o.get(eventName),
+		Source:    o.get(eventSource),
+		ErrorCode: o.get(errorCode),
+		Account:   o.get(recipientAccountID),
+		Region:    o.get(awsRegion),
+	}
 	return r.emit(e)
 }
 
-func (r *Reader) auditEvent(h *head, text []byte, e Entry) error {
-	e.Kube, e.Skim = text, Skim{Time: h.get(receivedAt), Name: h.get(verb)}
+func (r *Reader) auditEvent(o *outline, text []byte, e Entry) error {
+	e.Kube, e.Skim = text, Skim{Time: o.get(receivedAt), Name: o.get(verb)}
 	if len(e.Skim.Time) == 0 {
-		e.Skim.Time = h.get(timestamp)
+		e.Skim.Time = o.get(timestamp)
 	}
 	return r.emit(e)
 }
@@ -60,28 +67,24 @@ func (r *Reader) kubeLine(line []byte, e Entry) error {
 	return r.emit(e)
 }
 
-// readAll checks that the text is one value and nothing more.
-func (h *head) readAll(text []byte) verdict {
-	n, v := h.read(text, false)
-	if v == whole && n < len(text) {
-		return malformed
-	}
-	return v
+// damagedRecord reports that the value being visited is part of a log, and cannot be read.
+func (r *Reader) damagedRecord(cause error) error {
+	r.isLog = true
+	return r.problem(r.Position(), cause)
 }
 
 // wrapped passes on the CloudTrail record in a field, which holds it as an object or in a string.
-func (r *Reader) wrapped(outer *head, f field, e Entry) error {
+func (r *Reader) wrapped(outer *outline, f field, e Entry) error {
 	text := outer.raw(f)
 	if outer.startsWith(f, '"') {
 		text = bytes.TrimSpace(outer.get(f))
 	}
-	var h head
-	switch v := h.readAll(text); {
-	case v == whole && h.isTrail():
-		return r.trailRecord(&h, text, e)
-	case v != whole && (f == cloudTrailEvent || h.isTrail()):
-		r.isLog = true
-		return r.problem(r.Position(), fmt.Errorf("%s does not hold a whole record", fieldNames[f]))
+	var o outline
+	switch v := o.readAll(text); {
+	case v == whole && o.isTrail():
+		return r.trailRecord(&o, text, e)
+	case v != whole && (f == cloudTrailEvent || o.isTrail()):
+		return r.damagedRecord(fmt.Errorf("%s does not hold a whole record", fieldNames[f]))
 	}
 	r.Foreign++
 	return nil
@@ -90,22 +93,21 @@ func (r *Reader) wrapped(outer *head, f field, e Entry) error {
 // logLine passes on one message from CloudWatch Logs, where both EKS and a trail can write.
 func (r *Reader) logLine(line []byte, e Entry) error {
 	line = bytes.TrimSpace(line)
-	var h head
-	switch v := h.readAll(line); {
-	case v == whole && h.isTrail():
-		return r.trailRecord(&h, line, Entry{Logged: e.Logged})
-	case v == whole && h.has(auditID):
-		return r.auditEvent(&h, line, e)
-	case v == tooDeep && h.startsAsLog():
-		r.isLog = true
-		return r.problem(r.Position(), errTooDeep)
-	case h.isTrail():
-		r.isLog = true
-		return r.problem(r.Position(), errors.New("a log event does not hold a whole CloudTrail record"))
-	case h.has(auditID):
+	isClusterText := e.Log.Cluster.Name != "" && len(line) > 0 && line[0] != '{'
+	var o outline
+	switch v := o.readAll(line); {
+	case v == whole && o.isTrail():
+		return r.trailRecord(&o, line, Entry{Logged: e.Logged})
+	case v == whole && o.has(auditID):
+		return r.auditEvent(&o, line, e)
+	case v == tooDeep && o.startsAsLog():
+		return r.damagedRecord(errTooDeep)
+	case o.isTrail():
+		return r.damagedRecord(errors.New("a log event does not hold a whole CloudTrail record"))
+	case o.has(auditID):
 		r.note("CloudWatch Logs cut some audit events short, so what those wrote is not known.")
 		return r.kubeLine(line, e)
-	case hasPrefix(line, authenticatorStart), e.Log.Cluster.Name != "" && len(line) > 0 && line[0] != '{':
+	case hasPrefix(line, authenticatorStart), isClusterText:
 		return r.kubeLine(line, e)
 	}
 	r.Foreign++
@@ -116,11 +118,13 @@ func (r *Reader) logLine(line []byte, e Entry) error {
 func (r *Reader) payload(text []byte) error {
 	var p kubeaudit.Payload
 	if err := json.Unmarshal(text, &p); err != nil {
-		r.isLog = true
-		return r.problem(r.Position(), fmt.Errorf("not a subscription payload: %w", err))
+		return r.damagedRecord(fmt.Errorf("not a subscription payload: %w", err))
 	}
 	name, isEKS := kubeaudit.ClusterOf(p.LogGroup)
-	if r.isLog = r.isLog || isEKS || p.IsControl(); p.IsControl() {
+	if isEKS || p.IsControl() {
+		r.isLog = true
+	}
+	if p.IsControl() {
 		return nil
 	}
 	log := kubeaudit.Log{Account: p.Owner}
@@ -138,9 +142,10 @@ func (r *Reader) payload(text []byte) error {
 // lambdaEvent passes on a payload in the form that a subscription gives to a function.
 func (r *Reader) lambdaEvent(text []byte) error {
 	var event struct{ Data string }
-	if json.Unmarshal(text, &event) != nil || !strings.HasPrefix(event.Data, base64Magic) {
+	isPayload := json.Unmarshal(text, &event) == nil && strings.HasPrefix(event.Data, base64Magic)
+	if !isPayload { // some other object with that name
 		r.Foreign++
-		return nil //nolint:nilerr // some other object with that name
+		return nil
 	}
 	r.isLog = true
 	payload, err := unpackPayload(event.Data)

@@ -8,19 +8,20 @@ import (
 // The functions here check JSON's grammar in full without building anything. Each takes the text and an index, and
 // returns the index after what it read, or else the index at which it failed.
 
-// verdict says how a check ended.
-type verdict uint8
+// status says how a check ended.
+type status uint8
 
 const (
-	whole     verdict = iota
-	cutShort          // the text ended, and was sound so far
-	malformed         // at the index returned
-	tooDeep
-	tooLarge
-	atList // an object was left at the start of its list of records
+	whole     status = iota // a complete value was read
+	cutShort                // the text ended, and was sound so far
+	malformed               // at the index returned
+	tooDeep                 // for MaxDepth
+	tooLarge                // for MaxRecord
+	atList                  // an object was left at the start of its list of records
 )
 
-func failAt(b []byte, i int) (int, verdict) {
+// failAt ends a check at an index: as cut short if the text ends there, and otherwise as malformed.
+func failAt(b []byte, i int) (int, status) {
 	if i >= len(b) {
 		return len(b), cutShort
 	}
@@ -39,21 +40,24 @@ func skipSpace(b []byte, i int) int {
 // skipPlain passes over the bytes of a string that stand for themselves, eight at a time. It stops at a quote, a
 // backslash, a control character or a byte that is not ASCII, and may stop early near the end of b.
 func skipPlain(b []byte, i int) int {
-	const each = 0x0101010101010101
+	const each = 0x0101010101010101 // multiplying a byte by it repeats the byte eight times
 	for ; i < len(b)-7; i += 8 {
-		// Flipping bit 1 moves the quote next to the control characters, so one subtraction borrows for them all.
+		// Each subtraction sets the top bit of the bytes that it looks for, and between them they set it for those
+		// that are not ASCII. Flipping bit 1 turns the quote into 0x20, so the first finds it together with the control
+		// characters. The second finds the backslash. This is one expression so that the compiler inlines the function.
 		x := binary.LittleEndian.Uint64(b[i : i+8])
-		if marks := (((x ^ each*2) - each*0x21) | ((x ^ each*'\\') - each)) & (each * 0x80); marks != 0 {
-			return i + bits.TrailingZeros64(marks)>>3
+		if stops := (((x ^ each*2) - each*0x21) | ((x ^ each*'\\') - each)) & (each * 0x80); stops != 0 {
+			return i + bits.TrailingZeros64(stops)>>3
 		}
 	}
 	return i
 }
 
 // skipString starts after the opening quote.
-func skipString(b []byte, i int) (int, verdict) {
+func skipString(b []byte, i int) (int, status) {
 	for {
-		switch i = skipPlain(b, i); {
+		i = skipPlain(b, i)
+		switch {
 		case i >= len(b) || b[i] < ' ':
 			return failAt(b, i)
 		case b[i] == '"':
@@ -61,15 +65,17 @@ func skipString(b []byte, i int) (int, verdict) {
 		case b[i] != '\\':
 			i++
 		default:
-			var v verdict
-			if i, v = skipEscape(b, i+1); v != whole {
+			var v status
+			i, v = skipEscape(b, i+1)
+			if v != whole {
 				return i, v
 			}
 		}
 	}
 }
 
-func skipEscape(b []byte, i int) (int, verdict) {
+// skipEscape starts after the backslash.
+func skipEscape(b []byte, i int) (int, status) {
 	if i >= len(b) {
 		return failAt(b, i)
 	}
@@ -78,7 +84,7 @@ func skipEscape(b []byte, i int) (int, verdict) {
 		return i + 1, whole
 	case 'u':
 		for n := i + 1; n <= i+4; n++ {
-			if n >= len(b) || !isDigit(b[n]) && (b[n]|0x20 < 'a' || b[n]|0x20 > 'f') {
+			if n >= len(b) || !isHexDigit(b[n]) {
 				return failAt(b, n)
 			}
 		}
@@ -87,9 +93,11 @@ func skipEscape(b []byte, i int) (int, verdict) {
 	return i, malformed
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func skipDigits(b []byte, i int) (int, verdict) {
+func isHexDigit(c byte) bool { return isDigit(c) || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
+
+func skipDigits(b []byte, i int) (int, status) {
 	start := i
 	for i < len(b) && isDigit(b[i]) {
 		i++
@@ -100,19 +108,20 @@ func skipDigits(b []byte, i int) (int, verdict) {
 	return i, whole
 }
 
-func skipNumber(b []byte, i int) (int, verdict) {
+func skipNumber(b []byte, i int) (int, status) {
 	if b[i] == '-' {
 		i++
 	}
 	end, v := skipDigits(b, i)
-	if end > i+1 && b[i] == '0' {
+	if hasLeadingZero := end > i+1 && b[i] == '0'; hasLeadingZero {
 		return i + 1, malformed
 	}
 	if v == whole && b[end] == '.' {
 		end, v = skipDigits(b, end+1)
 	}
-	if v == whole && b[end]|0x20 == 'e' {
-		if end++; end < len(b) && (b[end] == '+' || b[end] == '-') {
+	if v == whole && (b[end] == 'e' || b[end] == 'E') {
+		end++
+		if end < len(b) && (b[end] == '+' || b[end] == '-') {
 			end++
 		}
 		end, v = skipDigits(b, end)
@@ -120,7 +129,7 @@ func skipNumber(b []byte, i int) (int, verdict) {
 	return end, v
 }
 
-func skipWord(b []byte, i int, word string) (int, verdict) {
+func skipWord(b []byte, i int, word string) (int, status) {
 	for n := range len(word) {
 		if i+n >= len(b) || b[i+n] != word[n] {
 			return failAt(b, i+n)
@@ -130,7 +139,7 @@ func skipWord(b []byte, i int, word string) (int, verdict) {
 }
 
 // skipValue reads any value, with room for that many more levels of nesting.
-func skipValue(b []byte, i, room int) (int, verdict) {
+func skipValue(b []byte, i, room int) (int, status) {
 	if i >= len(b) {
 		return failAt(b, i)
 	}
@@ -151,84 +160,101 @@ func skipValue(b []byte, i, room int) (int, verdict) {
 	return skipNumber(b, i)
 }
 
+// isAt reports whether the text has a byte at an index.
+func isAt(b []byte, i int, c byte) bool { return i < len(b) && b[i] == c }
+
+// pairAt is isAt for two bytes in a row, with one comparison.
 func pairAt(b []byte, i int, first, second byte) bool {
 	return i < len(b)-1 && binary.LittleEndian.Uint16(b[i:i+2]) == uint16(first)|uint16(second)<<8
 }
 
 // skipKey reads a member's name and its colon. It returns where the name ends and where the value starts.
-func skipKey(b []byte, i int) (nameEnd, next int, v verdict) {
-	if i >= len(b) || b[i] != '"' {
+func skipKey(b []byte, i int) (nameEnd, next int, v status) {
+	if !isAt(b, i, '"') {
 		next, v = failAt(b, i)
 		return next, next, v
 	}
-	if nameEnd, v = skipString(b, i+1); v != whole {
+	nameEnd, v = skipString(b, i+1)
+	if v != whole {
 		return nameEnd, nameEnd, v
 	}
-	if i = skipSpace(b, nameEnd); i >= len(b) || b[i] != ':' {
-		next, v = failAt(b, i)
+	colon := skipSpace(b, nameEnd)
+	if !isAt(b, colon, ':') {
+		next, v = failAt(b, colon)
 		return nameEnd, next, v
 	}
-	return nameEnd, skipSpace(b, i+1), whole
+	return nameEnd, skipSpace(b, colon+1), whole
 }
 
-func skipObject(b []byte, i, room int) (int, verdict) {
+// closeAt ends an object or an array, whose closing bracket must be at an index.
+func closeAt(b []byte, i int, bracket byte) (int, status) {
+	if isAt(b, i, bracket) {
+		return i + 1, whole
+	}
+	return failAt(b, i)
+}
+
+// skipObject is where a scan spends most of the time that is not unpacking. Most members are "name":"text", with no
+// space and no escape, so it reads those without a call.
+func skipObject(b []byte, i, room int) (int, status) {
 	if room < 0 {
 		return i, tooDeep
 	}
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == '}' {
+	i = skipSpace(b, i+1)
+	if isAt(b, i, '}') {
 		return i + 1, whole
 	}
 	for {
-		// Most members are "name":"text", with no space and no escape. Those take no call.
-		var v verdict
-		if end := skipPlain(b, i+1); pairAt(b, end, '"', ':') && b[i] == '"' {
-			i = end + 2
-		} else if _, i, v = skipKey(b, i); v != whole {
+		v := whole
+		nameEnd := skipPlain(b, i+1)
+		if pairAt(b, nameEnd, '"', ':') && b[i] == '"' {
+			i = nameEnd + 2
+		} else {
+			_, i, v = skipKey(b, i)
+		}
+		if v != whole {
 			return i, v
 		}
-		if i < len(b) && b[i] == '"' {
-			end := skipPlain(b, i+1)
-			if pairAt(b, end, '"', ',') && end+2 < len(b) && b[end+2] == '"' {
-				i = end + 2
+
+		if isAt(b, i, '"') {
+			textEnd := skipPlain(b, i+1)
+			if pairAt(b, textEnd, '"', ',') && isAt(b, textEnd+2, '"') {
+				i = textEnd + 2
 				continue
 			}
-			i, v = skipString(b, end)
+			i, v = skipString(b, textEnd)
 		} else {
 			i, v = skipValue(b, skipSpace(b, i), room)
 		}
 		if v != whole {
 			return i, v
 		}
-		switch i = skipSpace(b, i); {
-		case i < len(b) && b[i] == ',':
-			i = skipSpace(b, i+1)
-		case i < len(b) && b[i] == '}':
-			return i + 1, whole
-		default:
-			return failAt(b, i)
+
+		i = skipSpace(b, i)
+		if !isAt(b, i, ',') {
+			return closeAt(b, i, '}')
 		}
+		i = skipSpace(b, i+1)
 	}
 }
 
-func skipArray(b []byte, i, room int) (int, verdict) {
+func skipArray(b []byte, i, room int) (int, status) {
 	if room < 0 {
 		return i, tooDeep
 	}
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == ']' {
+	i = skipSpace(b, i+1)
+	if isAt(b, i, ']') {
 		return i + 1, whole
 	}
 	for {
-		var v verdict
-		if i, v = skipValue(b, i, room); v != whole {
-			return i, v
+		end, v := skipValue(b, i, room)
+		if v != whole {
+			return end, v
 		}
-		switch i = skipSpace(b, i); {
-		case i < len(b) && b[i] == ',':
-			i = skipSpace(b, i+1)
-		case i < len(b) && b[i] == ']':
-			return i + 1, whole
-		default:
-			return failAt(b, i)
+		i = skipSpace(b, end)
+		if !isAt(b, i, ',') {
+			return closeAt(b, i, ']')
 		}
+		i = skipSpace(b, i+1)
 	}
 }

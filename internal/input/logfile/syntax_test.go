@@ -24,8 +24,11 @@ func checkSkim(t failer, e *Entry) {
 	var r cloudtrail.Record
 	_ = json.Unmarshal(e.CloudTrail, &r) // a field of the wrong type stays empty
 	s := e.Skim
-	got := []string{string(s.Time), string(s.Name), string(s.Source), string(s.ErrorCode), string(s.Account), string(s.Region)}
-	if diff := cmp.Diff([]string{r.EventTime, r.EventName, r.EventSource, r.ErrorCode, r.RecipientAccountID, r.AWSRegion}, got); diff != "" {
+	skimmed := []string{
+		string(s.Time), string(s.Name), string(s.Source), string(s.ErrorCode), string(s.Account), string(s.Region),
+	}
+	decoded := []string{r.EventTime, r.EventName, r.EventSource, r.ErrorCode, r.RecipientAccountID, r.AWSRegion}
+	if diff := cmp.Diff(decoded, skimmed); diff != "" {
 		t.Fatalf("the skim of %s differs from its decoding:\n%s", e.CloudTrail, diff)
 	}
 	want, wantErr := cloudtrail.Decode(e.CloudTrail)
@@ -40,10 +43,10 @@ func checkSkim(t failer, e *Entry) {
 // checkSyntax holds the syntax check to encoding/json's.
 func checkSyntax(t failer, text []byte) {
 	text = append(bytes.TrimLeft(slices.Clone(text), " \t\r\n"), ' ') // the space ends a number
-	var h head
-	n, v := h.read(text, false)
+	var o outline
+	n, v := o.read(text, false)
 	if got := v == whole && skipSpace(text, n) == len(text); v != tooDeep && got != json.Valid(text) {
-		t.Fatalf("%q: verdict %d at %d, and encoding/json disagrees", text, v, n)
+		t.Fatalf("%q: status %d at %d, and encoding/json disagrees", text, v, n)
 	}
 }
 
@@ -81,8 +84,8 @@ func (w writer) join(opening string, parts []string, closing string) string {
 
 func (w writer) object(depth int, members ...string) string {
 	for range rapid.IntRange(0, 7).Draw(w.T, "members") {
-		key := w.pick("eventName", "eventSource", "errorCode", "eventTime", "awsRegion", "recipientAccountId", "EVENTNAME", "eventſource",
-			"eventname", "eventNam", "eventGame", "requestParameters", "", "é", `"eventName":"`,
+		key := w.pick("eventName", "eventSource", "errorCode", "eventTime", "awsRegion", "recipientAccountId",
+			"EVENTNAME", "eventſource", "eventname", "eventNam", "eventGame", "requestParameters", "", "é", `"eventName":"`,
 			"userIdentity", "userIdentity", "arn", "type", "sessionContext", "sessionIssuer", "eventId", "errorMessage")
 		members = append(members, w.text(key)+w.space()+":"+w.space()+w.value(depth+1))
 	}
@@ -94,14 +97,18 @@ func (w writer) value(depth int) string {
 	case kind == 7 && depth < 3:
 		return w.object(depth)
 	case kind == 6 && depth < 3:
-		return w.join("[", []string{w.value(depth + 1), w.value(depth + 1)}[:rapid.IntRange(0, 2).Draw(w.T, "items")], "]")
+		var items []string
+		for range rapid.IntRange(0, 2).Draw(w.T, "items") {
+			items = append(items, w.value(depth+1))
+		}
+		return w.join("[", items, "]")
 	case kind == 5:
 		return w.pick("null", "true", "false", "0", "-12.50", "1e9", "0.5E-3", "\"\xff\xdc\"", `"\/\b"`)
 	case kind == 4:
 		return w.text(rapid.String().Draw(w.T, "text"))
 	}
-	return w.text(w.pick("DetachRolePolicy", "iam.amazonaws.com", "AccessDenied", "DeleteCluster", "eks.amazonaws.com", `\`, `"},{"`,
-		strings.Repeat("long text ", 15), strings.Repeat(`\"`, 40)))
+	return w.text(w.pick("DetachRolePolicy", "iam.amazonaws.com", "AccessDenied", "DeleteCluster",
+		"eks.amazonaws.com", `\`, `"},{"`, strings.Repeat("long text ", 15), strings.Repeat(`\"`, 40)))
 }
 
 func drawRecord(t *rapid.T) string {
@@ -131,15 +138,16 @@ func TestSkimAgreesWithThePlainDecoder(t *testing.T) {
 func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := []byte(drawRecord(t))
-		var h head
+		var o outline
 		for i := range text {
-			if n, v := h.read(text[:i], false); v != cutShort || n != i {
-				t.Fatalf("%q: verdict %d at %d, for text that is only cut short", text[:i], v, n)
+			if n, v := o.read(text[:i], false); v != cutShort || n != i {
+				t.Fatalf("%q: status %d at %d, for text that is only cut short", text[:i], v, n)
 			}
 		}
 		for range 100 {
 			at := rapid.IntRange(0, len(text)-1).Draw(t, "at")
-			put := []byte(writer{T: t}.pick("", `"`, `\`, "{", "}", "[", "]", ",", ":", " ", "\n", "\x00", "0", "-", ".", "e", "x", `""`, "null"))
+			put := []byte(writer{T: t}.pick(
+				"", `"`, `\`, "{", "}", "[", "]", ",", ":", " ", "\n", "\x00", "0", "-", ".", "e", "x", `""`, "null"))
 			checkSyntax(t, slices.Concat(text[:at], put, text[at+rapid.IntRange(0, 1).Draw(t, "replace"):]))
 		}
 	})
@@ -149,8 +157,12 @@ func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
 func TestRecordFillsEveryField(t *testing.T) {
 	blank, _ := json.Marshal(cloudtrail.Record{})
 	n := 0
-	full := regexp.MustCompile(`""|null`).ReplaceAllFunc(blank, func([]byte) []byte { n++; return fmt.Appendf(nil, `"%d\n"`, n) })
-	for _, text := range []string{string(full), indent(string(full)), strings.ToUpper(strings.ReplaceAll(string(full), `\n`, ""))} {
+	full := regexp.MustCompile(`""|null`).ReplaceAllStringFunc(string(blank), func(string) string {
+		n++
+		return fmt.Sprintf(`"%d\n"`, n)
+	})
+	upper := strings.ToUpper(strings.ReplaceAll(full, `\n`, ""))
+	for _, text := range []string{full, indent(full), upper} {
 		if err := Each(strings.NewReader(text), func(e Entry) error { checkSkim(t, &e); return nil }); err != nil {
 			t.Error(err)
 		}

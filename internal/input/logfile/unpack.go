@@ -33,12 +33,15 @@ func (r *Reader) unpack(src io.Reader) error {
 			l.buffer = make([]byte, windowSize)
 		}
 		in := &window{src: src, buf: l.buffer}
-		if src = l.unwrap(in); src == nil {
-			if r.in = *in; hasPrefix(r.in.unread(), byteOrderMark) {
-				r.in.advance(len(byteOrderMark))
-			}
-			return nil
+		src = l.unwrap(in)
+		if src != nil {
+			continue
 		}
+		r.in = *in
+		if hasPrefix(r.in.unread(), byteOrderMark) {
+			r.in.advance(len(byteOrderMark))
+		}
+		return nil
 	}
 	return fmt.Errorf("%w: it has too many layers of compression and encoding", ErrNotALog)
 }
@@ -51,14 +54,21 @@ func (l *layer) unwrap(in *window) io.Reader {
 		return &l.gzip
 	case hasPrefix(bytes.TrimLeft(start, "\ufeff \t\r\n\""), base64Magic):
 		return &base64Reader{src: bufio.NewReader(in)}
-	case len(start) < 4:
-		return nil
-	case hasPrefix(start, "\xff\xfe"), start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0:
+	case hasPrefix(start, "\xff\xfe"), zerosAt(start, 1):
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in)
-	case hasPrefix(start, "\xfe\xff"), start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0:
+	case hasPrefix(start, "\xfe\xff"), zerosAt(start, 0):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in)
 	}
 	return nil
+}
+
+// zerosAt reports whether the text starts with two ASCII characters in UTF-16, whose zero bytes are at an offset.
+func zerosAt(start []byte, offset int) bool {
+	if len(start) < 4 {
+		return false
+	}
+	letter := 1 - offset
+	return start[offset] == 0 && start[offset+2] == 0 && start[letter] != 0 && start[letter+2] != 0
 }
 
 // base64Reader decodes a run of base64 texts. The standard decoder stops at the first one's padding.
@@ -79,6 +89,7 @@ func (b *base64Reader) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
+// nextGroup decodes the next four letters.
 func (b *base64Reader) nextGroup() error {
 	var letters [4]byte
 	for n := 0; n < len(letters); {

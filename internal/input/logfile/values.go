@@ -2,7 +2,6 @@ package logfile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -28,9 +27,10 @@ func holdsValues(start []byte) bool {
 	}
 	_, second, _ := bytes.Cut(first, []byte("\n"))
 	_, _, isStamped := cutStamp(first)
-	var h head
-	h.read(second, true)
-	return first[0] == '{' || first[0] == '[' || hasPrefix(first, authenticatorStart) || isStamped || h.startsAsLog()
+	var o outline
+	o.read(second, true)
+	isJSON := first[0] == '{' || first[0] == '['
+	return isJSON || isStamped || hasPrefix(first, authenticatorStart) || o.startsAsLog()
 }
 
 // readValues reads JSON values and authenticator lines, one after another.
@@ -90,7 +90,7 @@ func cutStamp(line []byte) (logged time.Time, text []byte, found bool) {
 }
 
 // check runs a syntax check on the unread text, and again on more of it for as long as it ends too soon.
-func (r *Reader) check(read func([]byte) (int, verdict)) (int, verdict) {
+func (r *Reader) check(read func([]byte) (int, status)) (int, status) {
 	for {
 		n, v := read(r.in.unread())
 		if n > MaxRecord {
@@ -105,56 +105,61 @@ func (r *Reader) check(read func([]byte) (int, verdict)) (int, verdict) {
 
 // readObject reads an object at the top level: a record, or a wrapper around lists of them.
 func (r *Reader) readObject() error {
-	var h head
-	n, v := r.check(func(b []byte) (int, verdict) { return h.read(b, true) })
+	var o outline
+	n, v := r.check(func(b []byte) (int, status) { return o.read(b, true) })
 	if v == whole {
 		defer r.in.advance(n)
-		return r.value(&h, n, false)
+		return r.value(&o, n, false)
 	}
 	if v == atList {
-		return r.readWrapper(&h, n, maxWrappers)
+		return r.readWrapper(&o, n, maxWrappers)
 	}
 	// A line that ends early runs on into the next record, and only fails there.
-	if next := bytes.Index(r.in.unread()[:min(n+1, len(r.in.unread()))], []byte("\n{")); next >= 0 && v != tooDeep {
+	checked := r.in.unread()[:min(n+1, len(r.in.unread()))]
+	if next := bytes.Index(checked, []byte("\n{")); next >= 0 && v != tooDeep {
 		n, v = next, malformed
 	}
-	if err := r.damaged(&h, n, v); err != nil {
+	if err := r.damaged(&o, n, v); err != nil {
 		return err
 	}
-	if err := r.cutAuditLine(&h); err != nil {
+	if err := r.cutAuditLine(&o); err != nil {
 		return err
 	}
 	return r.skipTo(v, "\n{", "\n"+authenticatorStart)
 }
 
 // readWrapper streams the lists of an object, the first of which starts n bytes into the window.
-func (r *Reader) readWrapper(h *head, n, room int) error {
+func (r *Reader) readWrapper(o *outline, n, room int) error {
 	v := atList
 	for v == atList {
 		r.in.advance(n)
-		if err := r.readList(h.list, room); err != nil {
+		if err := r.readList(o.list, room); err != nil {
 			return err
 		}
 		r.in.next()
-		n, v = r.check(h.resume)
+		n, v = r.check(o.resume)
 	}
 	if v == whole {
 		r.in.advance(n)
 		return nil
 	}
-	if err := r.damaged(h, n, v); err != nil {
+	if err := r.damaged(o, n, v); err != nil {
 		return err
 	}
-	return cmp.Or(r.skipTo(v, "\n{"), errSkipped)
+	if err := r.skipTo(v, "\n{"); err != nil {
+		return err
+	}
+	return errSkipped
 }
 
 // cutAuditLine passes on an audit line that ends early, since its first fields still say that a write happened.
-func (r *Reader) cutAuditLine(h *head) error {
-	if !h.has(auditID) {
+func (r *Reader) cutAuditLine(o *outline) error {
+	if !o.has(auditID) {
 		return nil
 	}
 	line, fits := r.in.line()
-	if _, v := h.read(line, false); !fits || v != cutShort || len(h.get(auditID)) == 0 {
+	_, v := o.read(line, false)
+	if !fits || v != cutShort || len(o.get(auditID)) == 0 {
 		return nil
 	}
 	return r.emit(Entry{Kube: line})
@@ -166,57 +171,66 @@ var errSkipped = errors.New("skipped to a later line")
 // readList streams the array at the window's start, which is the value of a field, or of none at the top level.
 func (r *Reader) readList(of field, room int) error {
 	r.in.advance(1)
-	if c, _ := r.in.next(); c == ']' {
-		r.in.advance(1)
+	if r.in.take(']') {
 		r.isLog = r.isLog || of == records || of == events
 		return nil
 	}
-	var h head
+	var o outline
 	opening := openingOf(r.in.peek(maxMark))
 	for {
-		n, v, err := r.readItem(&h, of, room)
+		n, v, err := r.readItem(&o, of, room)
 		if err != nil {
 			return err
 		}
 		if v == whole {
-			if c, _ := r.in.next(); c == ',' {
-				r.in.advance(1)
+			if r.in.take(',') {
 				continue
-			} else if c == ']' {
-				r.in.advance(1)
+			}
+			if r.in.take(']') {
 				return nil
 			}
 			n, v = failAt(r.in.unread(), 0)
 		}
 		r.isLog = r.isLog || of == records && r.Foreign == 0
-		if err := r.damaged(&h, n, v); err != nil {
+		if err := r.damaged(&o, n, v); err != nil {
 			return err
 		}
-		r.in.advance(min(1, n))
-		if err := r.skipTo(v, opening, "\n{"); err != nil {
+		r.in.advance(min(1, n)) // or the search would find the damaged item itself
+		if err := r.skipToItem(v, opening); err != nil {
 			return err
-		}
-		if r.in.next(); !hasPrefix(r.in.peek(len(opening)), opening) {
-			return errSkipped
 		}
 	}
 }
 
+// skipToItem moves past damage to the list's next item, which is known by its opening. If a new line of JSON comes
+// first, it stops there and returns errSkipped.
+func (r *Reader) skipToItem(damage status, opening string) error {
+	if err := r.skipTo(damage, opening, "\n{"); err != nil {
+		return err
+	}
+	r.in.next()
+	if !hasPrefix(r.in.peek(len(opening)), opening) {
+		return errSkipped
+	}
+	return nil
+}
+
 // readItem reads one item of a list and moves past it, or else says how many bytes ahead it is damaged.
-func (r *Reader) readItem(h *head, of field, room int) (int, verdict, error) {
+func (r *Reader) readItem(o *outline, of field, room int) (int, status, error) {
 	mayWrap := of == other && room > 0
 	if c, _ := r.in.next(); c == '[' && mayWrap {
 		return 0, whole, r.readList(other, room-1)
 	}
-	n, v := r.check(func(b []byte) (int, verdict) { return h.read(b, mayWrap) })
+	n, v := r.check(func(b []byte) (int, status) { return o.read(b, mayWrap) })
 	switch v {
 	case atList:
-		return 0, whole, r.readWrapper(h, n, room-1)
+		return 0, whole, r.readWrapper(o, n, room-1)
 	case whole:
 		defer r.in.advance(n)
-		return 0, whole, r.value(h, n, of == records)
+		return 0, whole, r.value(o, n, of == records)
+	default:
+		return n, v, nil
 	}
-	return n, v, nil
 }
 
 // openingOf is a list's first record up to the end of its first key. The others most likely start in the same way.
@@ -228,22 +242,28 @@ func openingOf(text []byte) string {
 }
 
 // skipTo moves past the damage that was last reported, to the nearest of the marks.
-func (r *Reader) skipTo(damage verdict, marks ...string) error {
+func (r *Reader) skipTo(damage status, marks ...string) error {
 	if r.in.seek(marks...) {
 		return nil
 	}
-	if last := &r.Problems[len(r.Problems)-1]; damage != cutShort && r.in.failure() != nil {
+	last := &r.Problems[len(r.Problems)-1]
+	switch {
+	case damage == cutShort: // that already says why nothing follows
+	case r.in.failure() != nil:
 		*last = fmt.Errorf("%w, and %w", *last, describe(r.in.failure()))
-	} else if damage != cutShort {
+	default:
 		*last = fmt.Errorf("%w, and no record was found after it", *last)
 	}
 	return errGivenUp
 }
 
 // damaged reports a value that failed its check some bytes into the window.
-func (r *Reader) damaged(h *head, at int, v verdict) error {
-	r.isLog = r.isLog || h.startsAsLog() || r.in.failure() != nil && r.Foreign == 0
-	switch position := r.in.position(at); v {
+func (r *Reader) damaged(o *outline, at int, v status) error {
+	// A file that fails before it has shown anything else may well be a log, and must not be skipped as another kind.
+	failedEarly := r.in.failure() != nil && r.Foreign == 0
+	r.isLog = r.isLog || o.startsAsLog() || failedEarly
+	position := r.in.position(at)
+	switch v {
 	case tooLarge:
 		return r.refuse(position, errTooLarge)
 	case tooDeep:

@@ -18,8 +18,8 @@ type window struct {
 	err        error // what src said after the bytes in buf
 
 	dropped int64 // bytes that came before buf
-	counted int   // how much of buf lines covers
-	lines   int64
+	lines   int64 // line feeds in the stream, up to buf[counted]
+	counted int
 }
 
 func (w *window) unread() []byte { return w.buf[w.start:w.end] }
@@ -39,13 +39,15 @@ func (w *window) more() bool {
 	if w.err != nil {
 		return false
 	}
-	w.position(0)
+	w.countLines()
 	unread := w.unread()
 	if len(unread) > len(w.buf)/2 {
-		w.buf = make([]byte, min(2*len(w.buf), max(len(unread), MaxRecord)+windowSize))
+		largestNeeded := max(len(unread), MaxRecord) + windowSize
+		w.buf = make([]byte, min(2*len(w.buf), largestNeeded))
 	}
 	w.dropped += int64(w.start)
-	w.start, w.counted, w.end = 0, 0, copy(w.buf, unread)
+	w.end = copy(w.buf, unread)
+	w.start, w.counted = 0, 0
 	if w.ahead == nil && w.dropped > longInput {
 		w.ahead = readAhead(w.src)
 		w.src = w.ahead
@@ -67,13 +69,24 @@ func (w *window) peek(n int) []byte {
 // next moves to the next byte that is not white space, and reports false at the end of the stream.
 func (w *window) next() (byte, bool) {
 	for {
-		if w.start = skipSpace(w.buf[:w.end], w.start); w.start < w.end {
+		w.start = skipSpace(w.buf[:w.end], w.start)
+		if w.start < w.end {
 			return w.buf[w.start], true
 		}
 		if !w.more() {
 			return 0, false
 		}
 	}
+}
+
+// take consumes the next byte that is not white space, if it is the one wanted.
+func (w *window) take(wanted byte) bool {
+	c, found := w.next()
+	if !found || c != wanted {
+		return false
+	}
+	w.advance(1)
+	return true
 }
 
 // line returns the rest of the current line without consuming it, and false if that is over MaxRecord.
@@ -97,14 +110,16 @@ func (w *window) seek(marks ...string) bool {
 		text, found := w.unread(), -1
 		for _, mark := range marks {
 			if n := bytes.Index(text, []byte(mark)); n >= 0 && (found < 0 || n < found) {
-				text, found = text[:min(len(text), n+maxMark)], n
+				found = n
+				text = text[:min(len(text), n+maxMark)] // the other marks matter only if they are nearer
 			}
 		}
 		if found >= 0 {
 			w.advance(found)
 			return true
 		}
-		if w.advance(max(0, len(text)-maxMark)); !w.more() {
+		w.advance(max(0, len(text)-maxMark)) // a mark may start in what is kept
+		if !w.more() {
 			w.start = w.end
 			return false
 		}
@@ -113,10 +128,15 @@ func (w *window) seek(marks ...string) bool {
 
 // position names the place that lies some bytes ahead.
 func (w *window) position(ahead int) Position {
-	newline := []byte{'\n'}
-	w.lines += int64(bytes.Count(w.buf[w.counted:w.start], newline))
+	w.countLines()
+	linesAhead := int64(bytes.Count(w.unread()[:ahead], []byte("\n")))
+	return Position{Line: 1 + w.lines + linesAhead, Byte: 1 + w.dropped + int64(w.start+ahead)}
+}
+
+// countLines brings the count of lines up to the first unread byte.
+func (w *window) countLines() {
+	w.lines += int64(bytes.Count(w.buf[w.counted:w.start], []byte("\n")))
 	w.counted = w.start
-	return Position{1 + w.lines + int64(bytes.Count(w.unread()[:ahead], newline)), 1 + w.dropped + int64(w.start+ahead)}
 }
 
 // Read hands the rest of the stream to another decoder. Positions are no longer kept.

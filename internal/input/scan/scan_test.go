@@ -2,7 +2,6 @@ package scan_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -24,108 +22,10 @@ import (
 	"holdfast/internal/input/scan"
 )
 
-const account = "123456789012"
-
-func at(minute int) time.Time { return time.Date(2026, 3, 2, 9, minute, 0, 0, time.UTC) }
-
-// call is a record at some minute. Members that are given last overrule the others.
-func call(id string, minute int, service, name, members string) string {
-	return fmt.Sprintf(`{"eventID":%q,"eventTime":%q,"eventSource":"%s.amazonaws.com","eventName":%q,"awsRegion":"us-east-1",`+
-		`"recipientAccountId":%q,"userIdentity":{"arn":"arn:aws:sts::%[5]s:assumed-role/ci/run"},%s}`+"\n",
-		id, at(minute).Format(time.RFC3339), service, name, account, members)
-}
-
-const edge = `"requestParameters":{"roleName":"web","policyArn":"arn:aws:iam::aws:policy/A"}`
-
-func detach(id string, minute int) string { return call(id, minute, "iam", "DetachRolePolicy", edge) }
-
-func denial(id string, minute int) string {
-	return call(id, minute, "s3", "GetObject", `"errorCode":"AccessDenied"`)
-}
-
-func createCluster(region string) string {
-	return call("create-"+region, 0, "eks", "CreateCluster", `"requestParameters":{"name":"prod"},"awsRegion":"`+region+`"`)
-}
-
-const authDelete = `{"auditID":"k","verb":"delete","objectRef":{"resource":"configmaps","namespace":"kube-system","name":"aws-auth"},` +
-	`"responseStatus":{"code":200},"requestReceivedTimestamp":"2026-03-02T09:05:00Z"}` + "\n"
-
-func payload(line string) string { return payloadAt(line, time.UnixMilli(0)) }
-
-// payloadAt is a subscription's payload for the cluster prod, with one line that was logged at a time.
-func payloadAt(line string, logged time.Time) string {
-	text, _ := json.Marshal(kubeaudit.Payload{
-		Owner:     account,
-		LogGroup:  kubeaudit.LogGroup("prod"),
-		LogEvents: []kubeaudit.LogEvent{{Message: line, Timestamp: logged.UnixMilli()}},
-	})
-	return string(text)
-}
-
-func streams(texts ...string) []scan.Source {
-	var sources []scan.Source
-	for i, text := range texts {
-		sources = append(sources, scan.Stream{Name: fmt.Sprint("file", i), Reader: strings.NewReader(text)})
-	}
-	return sources
-}
-
-func run(t *testing.T, options scan.Options, texts ...string) *scan.Result {
-	t.Helper()
-	result, err := scan.Run(t.Context(), options, streams(texts...)...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
-
-func facts(set *fact.Set) []*fact.Fact {
-	var all []*fact.Fact
-	for _, subject := range set.Subjects() {
-		all = slices.Concat(all, set.History(subject), set.Denials(subject))
-	}
-	return all
-}
-
-// ids lists the event ids in a set, in order.
-func ids(set *fact.Set) []string {
-	var all []string
-	for _, f := range facts(set) {
-		all = append(all, f.ID)
-	}
-	slices.Sort(all)
-	return all
-}
-
-func expect[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func expectText(t *testing.T, list []string, want string) {
-	t.Helper()
-	if !strings.Contains(strings.Join(list, "\n"), want) {
-		t.Errorf("%q does not say %q", list, want)
-	}
-}
-
-func folder(t *testing.T, files map[string]string) string {
-	t.Helper()
-	root := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return root
-}
-
 func TestAFolderIsCountedAndCovered(t *testing.T) {
+	elsewhere := call("b", 30, "ec2", "RunInstances", `"awsRegion":"eu-west-1","recipientAccountId":"222222222222"`)
 	root := folder(t, map[string]string{
-		"a.json":       detach("a", 1) + call("b", 30, "ec2", "RunInstances", `"awsRegion":"eu-west-1","recipientAccountId":"222222222222"`),
+		"a.json":       detach("a", 1) + elsewhere,
 		"deep/er/b":    detach("a", 1) + denial("c", 2),
 		"empty.json":   `{"Records":[]}`,
 		"SOURCE.md":    "# Where these came from",
@@ -140,7 +40,8 @@ func TestAFolderIsCountedAndCovered(t *testing.T) {
 	}
 	expect(t, result.Read, finding.Read{Files: 4, Records: 5, Duplicates: 1, Skipped: 1, Unreadable: 1})
 	expect(t, result.Coverage, finding.Coverage{
-		Accounts: []string{account, "222222222222"}, Regions: []string{"eu-west-1", "us-east-1"}, Clusters: []string{}, From: at(1), To: at(30),
+		Accounts: []string{account, "222222222222"}, Regions: []string{"eu-west-1", "us-east-1"}, Clusters: []string{},
+		From: at(1), To: at(30),
 	})
 	expect(t, len(facts(result.Facts)), 3)
 	expectText(t, result.Problems, `cut\u001b.json: line 2, byte`)
@@ -173,7 +74,8 @@ func TestUnusableRecordsAreNamedAndTheRestIsRead(t *testing.T) {
 }
 
 func TestAnImpossibleTimeIsNotCovered(t *testing.T) {
-	result := run(t, scan.Options{}, detach("a", 1)+call("b", 0, "ec2", "RunInstances", `"eventTime":"9999-12-31T23:59:59-01:00"`)+
+	result := run(t, scan.Options{}, detach("a", 1)+
+		call("b", 0, "ec2", "RunInstances", `"eventTime":"9999-12-31T23:59:59-01:00"`)+
 		`{"timestamp":1772442000000000000,"message":"{\"auditID\":\"c\"}"}`)
 	expect(t, result.Read.Records, 3)
 	expect(t, result.Coverage.To, at(1))
@@ -181,7 +83,8 @@ func TestAnImpossibleTimeIsNotCovered(t *testing.T) {
 
 func TestTheScopeKeepsIAMsRegion(t *testing.T) {
 	scope := scan.Scope{Accounts: []string{account}, Regions: []string{"eu-west-1"}, Since: at(0), Until: at(5)}
-	text := detach("a", 4) + createCluster("eu-west-1") + createCluster("eu-west-2") + detach("late", 5) + detach("early", -1) +
+	text := detach("a", 4) + createCluster("eu-west-1") + createCluster("eu-west-2") +
+		detach("late", 5) + detach("early", -1) +
 		call("other", 1, "iam", "DetachRolePolicy", edge+`,"recipientAccountId":"222222222222"`)
 	result := run(t, scan.Options{Scope: scope}, text)
 	expect(t, len(facts(result.Facts)), 2)
@@ -196,16 +99,20 @@ func TestTheScopeKeepsIAMsRegion(t *testing.T) {
 
 func TestAKubernetesLogIsPlacedInItsCluster(t *testing.T) {
 	named := scan.Options{Log: kubeaudit.Log{Cluster: fact.Cluster{Name: "prod"}}}
+	scoped := scan.Options{Scope: scan.Scope{Regions: []string{"eu-west-2"}}}
+	ireland, london := createCluster("eu-west-1"), createCluster("eu-west-2")
 	for name, test := range map[string]struct {
 		options    scan.Options
 		files      []string
 		want, note string
 	}{
-		"alone":           {scan.Options{}, []string{authDelete}, "cluster###unknown", "--cluster"},
-		"by CloudTrail":   {scan.Options{}, []string{payload(authDelete), createCluster("eu-west-1")}, "cluster#123456789012#eu-west-1#prod", ""},
-		"by name":         {named, []string{authDelete, createCluster("eu-west-1")}, "cluster#123456789012#eu-west-1#prod", ""},
-		"by the scope":    {scan.Options{Scope: scan.Scope{Regions: []string{"eu-west-2"}}}, []string{payload(authDelete)}, "cluster#123456789012#eu-west-2#prod", ""},
-		"not between two": {named, []string{authDelete, createCluster("eu-west-1"), createCluster("eu-west-2")}, "cluster###prod", "Give its ARN"},
+		"alone": {scan.Options{}, []string{authDelete}, "cluster###unknown", "--cluster"},
+		"by CloudTrail": {
+			scan.Options{}, []string{payload(authDelete), ireland}, "cluster#123456789012#eu-west-1#prod", "",
+		},
+		"by name":         {named, []string{authDelete, ireland}, "cluster#123456789012#eu-west-1#prod", ""},
+		"by the scope":    {scoped, []string{payload(authDelete)}, "cluster#123456789012#eu-west-2#prod", ""},
+		"not between two": {named, []string{authDelete, ireland, london}, "cluster###prod", "Give its ARN"},
 		"not as another": {
 			scan.Options{Log: kubeaudit.Log{Cluster: fact.Cluster{Name: "test", Region: "eu-west-3"}}},
 			[]string{payload(authDelete)}, "cluster#123456789012##prod", "No CloudTrail record",
@@ -221,20 +128,24 @@ func TestAKubernetesLogIsPlacedInItsCluster(t *testing.T) {
 }
 
 func export(accountColumn, accountCell string) string {
-	return "Event ID,Event time,Event source,Event name,Resources" + accountColumn + "\na,2026-03-02T09:01:00Z,iam.amazonaws.com,DetachRolePolicy," +
-		`"[{""resourceType"":""AWS::IAM::Role"",""resourceName"":""web""},{""resourceType"":""AWS::IAM::Policy"",""resourceName"":""arn:aws:iam::aws:policy/A""}]"` +
+	return "Event ID,Event time,Event source,Event name,Resources" + accountColumn + "\n" +
+		"a,2026-03-02T09:01:00Z,iam.amazonaws.com,DetachRolePolicy," +
+		`"[{""resourceType"":""AWS::IAM::Role"",""resourceName"":""web""},` +
+		`{""resourceType"":""AWS::IAM::Policy"",""resourceName"":""arn:aws:iam::aws:policy/A""}]"` +
 		accountCell + "\n"
 }
 
 func TestAnExportThatDoesNotNameATargetIsANote(t *testing.T) {
-	result := run(t, scan.Options{Scope: scan.Scope{Accounts: []string{account}}}, export("", "")+"b,2026-03-02T09:01:00Z,eks.amazonaws.com,CreateAccessEntry,[]\n")
+	csv := export("", "") + "b,2026-03-02T09:01:00Z,eks.amazonaws.com,CreateAccessEntry,[]\n"
+	result := run(t, scan.Options{Scope: scan.Scope{Accounts: []string{account}}}, csv)
 	expect(t, result.Problems, nil)
 	expect(t, facts(result.Facts)[0].Account, account)
 	expectText(t, result.Notes, "1 change whose target the export does not name")
 }
 
 func TestOrderAndWorkersChangeNothing(t *testing.T) {
-	lines := []string{authDelete, authDelete, createCluster("eu-west-1"), detach("a", 1), call("a", 1, "iam", "DetachRolePolicy", edge+`,"userAgent":"Pulumi/1.0"`)}
+	fuller := call("a", 1, "iam", "DetachRolePolicy", edge+`,"userAgent":"Pulumi/1.0"`)
+	lines := []string{authDelete, authDelete, createCluster("eu-west-1"), detach("a", 1), fuller}
 	for i := range 6 * fact.SampleSize { // a flood, each denial twice
 		lines = append(lines, denial(fmt.Sprint(i/2), i/2))
 	}
@@ -244,7 +155,8 @@ func TestOrderAndWorkersChangeNothing(t *testing.T) {
 	expect(t, len(facts(want.Facts)), 3+2*fact.SampleSize)
 	rapid.Check(t, func(rt *rapid.T) {
 		var files []string
-		for chunk := range slices.Chunk(rapid.Permutation(lines).Draw(rt, "order"), rapid.IntRange(5, 100).Draw(rt, "lines in a file")) {
+		shuffled := rapid.Permutation(lines).Draw(rt, "order")
+		for chunk := range slices.Chunk(shuffled, rapid.IntRange(5, 100).Draw(rt, "lines in a file")) {
 			files = append(files, strings.Join(chunk, ""))
 		}
 		options.Workers = rapid.IntRange(1, 4).Draw(rt, "workers")
@@ -304,10 +216,11 @@ func (list inputs) List(_ context.Context, add func(scan.Input)) ([]string, erro
 
 func TestASourceThatFailsKeepsWhatItGave(t *testing.T) {
 	progress := &scan.Progress{}
-	result, err := scan.Run(t.Context(), scan.Options{Progress: progress}, inputs{{Name: "api", Open: scan.Generate(func(_ context.Context, w io.Writer) error {
+	open := scan.Generate(func(_ context.Context, w io.Writer) error {
 		_, err := io.WriteString(w, detach("a", 1))
 		return errors.Join(err, errors.New("token expired"))
-	})}})
+	})
+	result, err := scan.Run(t.Context(), scan.Options{Progress: progress}, inputs{{Name: "api", Open: open}})
 	expect(t, err, nil)
 	expect(t, result.Problems, []string{"api: token expired"})
 	expect(t, []int64{progress.Inputs.Load(), progress.Records.Load()}, []int64{1, 1})
