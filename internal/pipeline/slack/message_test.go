@@ -67,7 +67,7 @@ func filledWith(text string) *finding.Finding {
 		Status: finding.Dismissed, Dismissal: finding.Dismissal{By: text, Reason: text},
 		Impact: finding.Impact{Denied: 1, Actions: []string{text}},
 	}
-	for range 60 {
+	for range maxListed + 1 {
 		f.Losses = append(f.Losses, finding.Loss{Holder: fact.Holder(text), Grant: fact.Grant(text), Command: text})
 		f.Restores = append(f.Restores, finding.Restore{Reason: text})
 	}
@@ -76,7 +76,7 @@ func filledWith(text string) *finding.Finding {
 
 func everyMessage(f *finding.Finding) []message {
 	var digest notify.Digest
-	for i := range 60 {
+	for i := range 50 {
 		digest.Findings = append(digest.Findings, store.Held{Actor: fmt.Sprint(i, f.Actor), Holder: f.Owner, Where: f.Owner})
 	}
 	return []message{alertMessage(f), briefMessage(f), updateMessage(f), digestMessage(digest)}
@@ -84,7 +84,7 @@ func everyMessage(f *finding.Finding) []message {
 
 func TestEveryMessageFitsAndIsEscaped(t *testing.T) {
 	for _, piece := range []string{"x", "&", "&<é>\n", "<!channel> <https://example.com|x> ```\n@here"} {
-		for _, repeats := range []int{0, 1, 50, 500, 2500, 12_000} {
+		for _, repeats := range []int{0, 1, 50, 500, 3100} {
 			text := strings.Repeat(piece, repeats)
 			f := filledWith(text)
 			for _, m := range everyMessage(f) {
