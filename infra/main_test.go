@@ -59,8 +59,10 @@ var (
 		"hardened", "eu-west-1",
 		organizationSettings + hardeningSettings + restoreSettings("auto") + "kms_key: " + keyIn("eu-west-1"),
 	}
-	govCloud = variant{"govcloud", "us-gov-east-1", oneMemberSettings + "existing_table: true\n" + restoreSettings("dry-run")}
-	china    = variant{"china", "cn-north-1", "kms_key: " + keyIn("cn-north-1")}
+	govCloud = variant{
+		"govcloud", "us-gov-east-1", oneMemberSettings + "existing_table: true\n" + restoreSettings("dry-run"),
+	}
+	china = variant{"china", "cn-north-1", "kms_key: " + keyIn("cn-north-1")}
 	// oneMember has the settings from which testdata's member templates were made.
 	oneMember = variant{"one-member", "us-east-1", oneMemberSettings}
 

@@ -148,7 +148,8 @@ func TestEmailGetsTextAndSlackGetsJSON(t *testing.T) {
 		got = append(got, s.Protocol+" "+s.TopicARN[strings.LastIndex(s.TopicARN, ":")+1:])
 	}
 	slices.Sort(got)
-	if want := []string{"email holdfast-alarms", "email holdfast-alerts-text", "sqs holdfast-alerts"}; !slices.Equal(got, want) {
+	want := []string{"email holdfast-alarms", "email holdfast-alerts-text", "sqs holdfast-alerts"}
+	if !slices.Equal(got, want) {
 		t.Errorf("the subscriptions are %q", got)
 	}
 }

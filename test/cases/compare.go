@@ -115,7 +115,8 @@ func (e *expectation) lossDifferences(f *finding.Finding) []string {
 			problems = append(problems, fmt.Sprintf("%s: %d removals, want %d", name, got.Removals, *want.Removals))
 		}
 		if want.SecondsWithout != nil && got.SecondsWithout != *want.SecondsWithout {
-			problems = append(problems, fmt.Sprintf("%s: %d seconds without, want %d", name, got.SecondsWithout, *want.SecondsWithout))
+			problems = append(problems, fmt.Sprintf("%s: %d seconds without, want %d", name, got.SecondsWithout,
+				*want.SecondsWithout))
 		}
 	}
 	return problems

@@ -70,6 +70,19 @@ func (b batch) scramble(t *rapid.T) [][]byte {
 	return files
 }
 
+// writeScrambled writes the batches to a folder, in files of any size and order.
+func writeScrambled(rt *rapid.T, folder string, batches []batch) {
+	var files [][]byte
+	for _, b := range batches {
+		files = append(files, b.scramble(rt)...)
+	}
+	for i, data := range rapid.Permutation(files).Draw(rt, "files") {
+		if err := os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d.json", i)), data, 0o600); err != nil {
+			rt.Fatal(err)
+		}
+	}
+}
+
 func TestOrderRepeatsAndBatchesChangeNoFinding(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "8", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue { // the command line wins
@@ -86,16 +99,8 @@ func TestOrderRepeatsAndBatchesChangeNoFinding(t *testing.T) {
 			}
 			batches := readBatches(t, c.Input)
 			rapid.Check(t, func(rt *rapid.T) {
-				var files [][]byte
-				for _, b := range batches {
-					files = append(files, b.scramble(rt)...)
-				}
 				folder := t.TempDir()
-				for i, data := range rapid.Permutation(files).Draw(rt, "files") {
-					if err := os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d.json", i)), data, 0o600); err != nil {
-						rt.Fatal(err)
-					}
-				}
+				writeScrambled(rt, folder, batches)
 				got, err := judge(t.Context(), folder, c.Watch)
 				if err != nil {
 					rt.Fatal(err)

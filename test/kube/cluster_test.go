@@ -66,7 +66,8 @@ func startCluster(t *testing.T) *cluster {
 	key := c.write("signer.pem", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: signer})))
 	c.url = "https://" + address()
 	host, port, _ := net.SplitHostPort(strings.TrimPrefix(c.url, "https://"))
-	c.start("kube-apiserver", "--etcd-servers", store, "--bind-address", host, "--advertise-address", host, "--secure-port", port,
+	c.start("kube-apiserver", "--etcd-servers", store, "--bind-address", host, "--advertise-address", host,
+		"--secure-port", port,
 		"--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.0.0.0/24", "--cert-dir", c.path("certs"),
 		"--authorization-mode", "RBAC", "--token-auth-file", c.write("tokens.csv", c.admin+",admin,admin,system:masters\n"),
 		"--service-account-issuer", c.url, "--service-account-key-file", key, "--service-account-signing-key-file", key,
@@ -107,7 +108,9 @@ func (c *cluster) ready() bool {
 	if !roots.AppendCertsFromPEM(certificates) {
 		return false
 	}
-	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	c.client = &http.Client{
+		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+	}
 	status, _, err := c.send(c.admin, "GET /readyz", "")
 	return err == nil && status == http.StatusOK
 }

@@ -24,7 +24,8 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 		c.create("/api/v1/namespaces/team/configmaps", "metadata: {name: "+name+"}")
 	}
 	var issued struct{ Status struct{ Token string } }
-	if err := json.Unmarshal(c.create("/api/v1/namespaces/team/serviceaccounts/sync/token", "spec: {}"), &issued); err != nil {
+	answer := c.create("/api/v1/namespaces/team/serviceaccounts/sync/token", "spec: {}")
+	if err := json.Unmarshal(answer, &issued); err != nil {
 		t.Fatal(err)
 	}
 	token := issued.Status.Token
@@ -37,7 +38,8 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 		}
 	}
 
-	needed := []string{"GET /apis/apps/v1/deployments", "GET /api/v1/namespaces/team/services", "GET /api/v1/namespaces/team/configmaps/wanted"}
+	needed := []string{"GET /apis/apps/v1/deployments", "GET /api/v1/namespaces/team/services",
+		"GET /api/v1/namespaces/team/configmaps/wanted"}
 	const secrets, rounds = "GET /api/v1/secrets", 5
 	for range rounds {
 		stillRefused(append(needed, secrets)...)
@@ -49,7 +51,8 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 
 	f := c.scan()
 	t.Logf("%s\n%s\n%s", f.Summary, f.Cause, f.Fix)
-	if f.Kind != finding.SilentDenial || f.Losses[0].Holder != "serviceaccount/team/sync" || !strings.Contains(f.Fix, "list secrets") {
+	if f.Kind != finding.SilentDenial || f.Losses[0].Holder != "serviceaccount/team/sync" ||
+		!strings.Contains(f.Fix, "list secrets") {
 		t.Fatalf("want a silent denial of team/sync that says it left Secrets out: %+v", f)
 	}
 	for _, document := range strings.Split(f.Fix, "\n---\n")[1:] {
@@ -59,7 +62,8 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 	for _, request := range needed {
 		c.eventually(request+" is allowed", func() bool { return c.status(token, request) == http.StatusOK })
 	}
-	stillRefused(secrets, "GET /api/v1/namespaces/team/secrets", "GET /api/v1/services", "GET /api/v1/namespaces/team/pods",
+	stillRefused(secrets, "GET /api/v1/namespaces/team/secrets", "GET /api/v1/services",
+		"GET /api/v1/namespaces/team/pods",
 		"GET /api/v1/namespaces/team/configmaps/other", "DELETE /api/v1/namespaces/team/configmaps/wanted")
 }
 
@@ -75,7 +79,8 @@ func (c *cluster) scan() finding.Finding {
 	whole := c.write("copy.log", log[:strings.LastIndex(log, "\n")+1]) // the server is still writing
 	settings := c.write("holdfast.yaml", "windows:\n  silent_span: 1ms\n")
 	var report finding.Report
-	if err := json.Unmarshal(run(c.path("holdfast"), "scan", "--settings", settings, "--cluster", "local", "--format", "json", whole), &report); err != nil {
+	printed := run(c.path("holdfast"), "scan", "--settings", settings, "--cluster", "local", "--format", "json", whole)
+	if err := json.Unmarshal(printed, &report); err != nil {
 		c.t.Fatal(err)
 	}
 	if len(report.Findings) != 1 {

@@ -275,7 +275,8 @@ func (c *cloud) ensurePolicy(arn string) {
 	}
 	cut := strings.LastIndex(resource, "/") + 1
 	// This fails, to no harm, if the policy exists.
-	c.iam("CreatePolicy", "PolicyName", resource[cut:], "Path", resource[:cut], "PolicyDocument", allow("*", "s3:GetObject"))
+	c.iam("CreatePolicy", "PolicyName", resource[cut:], "Path", resource[:cut], "PolicyDocument",
+		allow("*", "s3:GetObject"))
 }
 
 // convert copies a value into another type, by way of JSON.

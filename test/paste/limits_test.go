@@ -76,10 +76,10 @@ func TestAVersionThatWasPrunedIsWrittenAgain(t *testing.T) {
 
 func TestAStopgapThatDoesNotFitInlineIsManagedAndWhole(t *testing.T) {
 	s := newStory(t)
-	s.createRole("app")
-	s.put("app", "lake", allow(buckets(150), "s3:GetObject"))
-	s.put("app", "work", allow("*", "s3:*"))
-	s.put("app", "work", allow("*", "sqs:SendMessage"))
+	s.createApp()
+	s.putOnApp("lake", allow(buckets(150), "s3:GetObject"))
+	s.putOnApp("work", allow("*", "s3:*"))
+	s.putOnApp("work", allow("*", "sqs:SendMessage"))
 	for i := range 40 {
 		s.deny("app", "s3:PutObject", fmt.Sprintf("arn:aws:s3:::reports/%s/%d", strings.Repeat("deep/", 40), i))
 	}
@@ -92,14 +92,14 @@ func TestAStopgapThatDoesNotFitInlineIsManagedAndWhole(t *testing.T) {
 
 func TestEveryTypeOfEdgeComesBack(t *testing.T) {
 	s := newStory(t)
-	s.createRole("app")
+	s.createApp()
 	s.call("UpdateAssumeRolePolicy", object{"roleName": "app", "policyDocument": trusting("lambda")})
 	s.call("AddUserToGroup", object{"userName": "bo", "groupName": "dev"})
 	s.call("RemoveUserFromGroup", object{"userName": "bo", "groupName": "dev"})
 
-	s.put("app", "work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"))
-	s.put("app", "work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject", "s3:PutObject"))
-	s.put("app", "work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject"))
+	s.putOnApp("work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"))
+	s.putOnApp("work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject", "s3:PutObject"))
+	s.putOnApp("work", allow("arn:aws:s3:::it's/$HOME/`x`/!", "s3:GetObject"))
 
 	wide, tight := s.createPolicy("/", "wide", allow("*", "s3:*")), s.createPolicy("/", "tight", allow("*", "sqs:*"))
 	s.call("CreateRole", object{
@@ -140,12 +140,12 @@ func TestAnEntryComesBackWithItsPoliciesAndTheirScopes(t *testing.T) {
 		},
 		"bound to an earlier role": func(s *story) {
 			s.call("DeleteRole", object{"roleName": "app"})
-			s.createRole("app")
+			s.createApp()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(t)
-			s.createRole("app")
+			s.createApp()
 			s.onEntry("CreateAccessEntry", "app", object{"type": "STANDARD"})
 			scope := object{"type": "namespace", "namespaces": []string{"shop", "cart"}}
 			s.onEntry("AssociateAccessPolicy", "app", object{"policyArn": edit, "accessScope": scope})
@@ -172,7 +172,8 @@ func TestCrossplanesObjectIsFoundFromTagsThatTheLogLacks(t *testing.T) {
 		{"key": "crossplane-name", "value": "nodes-x7"},
 		{"key": "crossplane-namespace", "value": "platform"},
 	}})})
-	if output, _ := p.shell(p.blocks[0]); !strings.Contains(output, "--namespace platform -- role.iam.aws.m.upbound.io/nodes-x7") {
+	output, _ := p.shell(p.blocks[0])
+	if !strings.Contains(output, "--namespace platform -- role.iam.aws.m.upbound.io/nodes-x7") {
 		t.Errorf("the block ran %q", output)
 	}
 }

@@ -100,13 +100,14 @@ func (s *story) call(name string, parameters object) *record {
 	return &s.records[len(s.records)-1]
 }
 
-func (s *story) createRole(name string) {
+func (s *story) createApp() {
+	const name = "app"
 	r := s.call("CreateRole", object{"roleName": name, "assumeRolePolicyDocument": trusting("ec2")})
 	r.Response = object{"role": object{"arn": roleARN(name), "roleId": fmt.Sprint("AROA", len(s.records))}}
 }
 
-func (s *story) put(role, name, document string) {
-	s.call("PutRolePolicy", object{"roleName": role, "policyName": name, "policyDocument": document})
+func (s *story) putOnApp(name, document string) {
+	s.call("PutRolePolicy", object{"roleName": "app", "policyName": name, "policyDocument": document})
 }
 
 func (s *story) createPolicy(path, name, document string) string {

@@ -111,7 +111,9 @@ func (a *account) overBudget(e edge) string {
 // restorable plants removals that restore would undo, and then spoils one guard for most of them.
 func restorable(s *story) {
 	rules, start := &s.w.settings.Restore, s.cursor.Add(2*time.Hour+s.w.late/4)
-	twists := strings.Fields("none none2 none3 again untagged unlisted outsider touched trust text young")
+	twists := []string{
+		"none", "none2", "none3", "again", "untagged", "unlisted", "outsider", "touched", "trust", "text", "young",
+	}
 	for _, twist := range twists {
 		if !s.w.chance(0.5) {
 			continue

@@ -18,9 +18,12 @@ const (
 	deployer = "arn:aws:sts::123456789012:assumed-role/deploy/run-7"
 
 	// The manifest is not indented, and its command has line breaks inside quotes.
-	manifest     = "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nrules:\n- apiGroups: [\"\"]\n  verbs: [\"list\"]"
-	patchCommand = `kubectl patch role.iam.aws.upbound.io node --type=json -p '[{"op":"remove",  "path":"/spec/forProvider/managedPolicyArns"}]'`
-	applyCommand = "printf %s 'kind: ClusterRole\nmetadata:\n  name: \"a-name-that-is-long-enough-to-pass-the-edge-of-a-narrow-terminal\"\n' | kubectl apply -f -"
+	manifest = "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\n" +
+		"rules:\n- apiGroups: [\"\"]\n  verbs: [\"list\"]"
+	patchCommand = `kubectl patch role.iam.aws.upbound.io node --type=json ` +
+		`-p '[{"op":"remove",  "path":"/spec/forProvider/managedPolicyArns"}]'`
+	applyCommand = "printf %s 'kind: ClusterRole\nmetadata:\n" +
+		"  name: \"a-name-that-is-long-enough-to-pass-the-edge-of-a-narrow-terminal\"\n' | kubectl apply -f -"
 )
 
 func at(clock string) time.Time {
@@ -43,9 +46,10 @@ func render(t *testing.T, format string, r *finding.Report, options report.Optio
 func scanned(findings ...finding.Finding) *finding.Report {
 	return &finding.Report{
 		Schema: finding.Schema, Findings: findings, EvaluatedAt: at("10:11:00"),
-		Read:     finding.Read{Files: 3, Records: 12345, Duplicates: 2, Skipped: 1},
-		Coverage: finding.Coverage{Accounts: []string{account}, Regions: []string{"eu-west-1", "us-east-1"}, From: at("09:00:00"), To: at("10:10:00")},
-		Notes:    []string{"No audit log was read."},
+		Read: finding.Read{Files: 3, Records: 12345, Duplicates: 2, Skipped: 1},
+		Coverage: finding.Coverage{Accounts: []string{account}, Regions: []string{"eu-west-1", "us-east-1"},
+			From: at("09:00:00"), To: at("10:10:00")},
+		Notes: []string{"No audit log was read."},
 	}
 }
 
@@ -60,42 +64,55 @@ func code(language, text string) finding.Step {
 // flap is absent three times within an hour, for 28 seconds each.
 func flap() finding.Finding {
 	f := finding.Finding{
-		Schema: finding.Schema, ID: "f1a900000001", Revision: 1, Kind: finding.Flap, Status: finding.Open, Severity: finding.High,
-		Confidence: finding.Confirmed, Account: account, Tool: "crossplane", FirstSeen: at("09:10:00"), LastSeen: at("10:10:28"),
-		Summary: "role/node keeps losing AmazonEKS_CNI_Policy: 3 times, for 1 min 24 s in all (1 call denied).",
-		Losses:  []finding.Loss{{Holder: "role/node", Grant: "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy", State: finding.Present, Removals: 3, SecondsWithout: 84}},
-		Impact:  finding.Impact{Denied: 1, Actions: []string{"ec2:createnetworkinterface"}},
+		Schema: finding.Schema, ID: "f1a900000001", Revision: 1, Kind: finding.Flap, Status: finding.Open,
+		Severity:   finding.High,
+		Confidence: finding.Confirmed, Account: account, Tool: "crossplane", FirstSeen: at("09:10:00"),
+		LastSeen: at("10:10:28"),
+		Summary:  "role/node keeps losing AmazonEKS_CNI_Policy: 3 times, for 1 min 24 s in all (1 call denied).",
+		Losses: []finding.Loss{{Holder: "role/node", Grant: "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy",
+			State: finding.Present, Removals: 3, SecondsWithout: 84}},
+		Impact: finding.Impact{Denied: 1, Actions: []string{"ec2:createnetworkinterface"}},
 	}
 	f.SetCause(finding.Steps{prose("One object lists the role's policies, and strips the others at each reconcile. " +
 		"Check with `kubectl get role.iam.aws.upbound.io node -o yaml`.")})
 	f.SetFix(finding.Steps{prose("Remove the list:"), command(patchCommand), prose("Then attach each policy on its own.")})
 	for i, clock := range []string{"09:10:00", "09:40:00", "10:10:00"} {
-		span := finding.Span{From: at(clock), To: at(clock).Add(28 * time.Second), RemovedBy: "crossplane as role/deploy", RestoredBy: "cli as user/ana"}
+		span := finding.Span{From: at(clock), To: at(clock).Add(28 * time.Second), RemovedBy: "crossplane as role/deploy",
+			RestoredBy: "cli as user/ana"}
 		f.Losses[0].Timeline = append(f.Losses[0].Timeline, span)
-		f.Evidence = append(f.Evidence, finding.Evidence{Time: span.From, EventID: fmt.Sprint("detach-", i), EventName: "DetachRolePolicy", Actor: deployer},
-			finding.Evidence{Time: span.To, EventID: fmt.Sprint("attach-", i), EventName: "AttachRolePolicy", Actor: "arn:aws:iam::123456789012:user/ana"})
+		f.Evidence = append(f.Evidence, finding.Evidence{Time: span.From, EventID: fmt.Sprint("detach-", i),
+			EventName: "DetachRolePolicy", Actor: deployer},
+			finding.Evidence{Time: span.To, EventID: fmt.Sprint("attach-", i), EventName: "AttachRolePolicy",
+				Actor: "arn:aws:iam::123456789012:user/ana"})
 	}
-	f.Evidence = slices.Insert(f.Evidence, 3, finding.Evidence{Time: at("09:40:10"), EventID: "denial-0", EventName: "CreateNetworkInterface",
-		Actor: "arn:aws:sts::123456789012:assumed-role/node/i-0abc", Denied: true})
+	f.Evidence = slices.Insert(f.Evidence, 3,
+		finding.Evidence{Time: at("09:40:10"), EventID: "denial-0", EventName: "CreateNetworkInterface",
+			Actor: "arn:aws:sts::123456789012:assumed-role/node/i-0abc", Denied: true})
 	return f
 }
 
 // narrowed still lasts, and has the optional parts of a finding.
 func narrowed() finding.Finding {
 	f := finding.Finding{
-		Schema: finding.Schema, ID: "9a2200000002", Revision: 3, Kind: finding.RevokedInUse, Status: finding.Dismissed, Severity: finding.Medium,
-		Confidence: finding.Possible, Account: account, AccountName: "prod", Tool: "terraform", FirstSeen: at("09:30:00"), LastSeen: at("09:50:00"),
-		Summary: "serviceaccount/team/reporter lost part of its rights.", Owner: "team", Remover: "platform",
+		Schema: finding.Schema, ID: "9a2200000002", Revision: 3, Kind: finding.RevokedInUse, Status: finding.Dismissed,
+		Severity:   finding.Medium,
+		Confidence: finding.Possible, Account: account, AccountName: "prod", Tool: "terraform", FirstSeen: at("09:30:00"),
+		LastSeen: at("09:50:00"),
+		Summary:  "serviceaccount/team/reporter lost part of its rights.", Owner: "team", Remover: "platform",
 		Losses: []finding.Loss{
-			{Holder: "serviceaccount/team/reporter", Grant: "clusterrolebinding/reporter", State: finding.Present, Removals: 1, SecondsWithout: 2460,
-				Command: applyCommand, Steps: finding.Steps{warning("This cannot be undone."), command(applyCommand)},
+			{Holder: "serviceaccount/team/reporter", Grant: "clusterrolebinding/reporter", State: finding.Present, Removals: 1,
+				SecondsWithout: 2460,
+				Command:        applyCommand, Steps: finding.Steps{warning("This cannot be undone."), command(applyCommand)},
 				Timeline: []finding.Span{{From: at("09:30:00"), RemovedBy: "terraform as role/deploy"}}},
 			{Holder: "serviceaccount/team/reporter", Grant: "cluster/prod", State: finding.Unknown, Removals: 1,
 				Timeline: []finding.Span{{From: at("09:45:00"), Uncertain: true}}},
 		},
-		Evidence: []finding.Evidence{{Time: at("09:50:00"), EventID: "audit-1", EventName: "list services", Actor: "system:serviceaccount:team:reporter", Denied: true}},
-		Cluster:  fact.Cluster{Name: "prod", Region: "eu-west-1"}, Impact: finding.Impact{Denied: 40, AtLeast: true}, MoreEvidence: 39,
-		Restores:  []finding.Restore{{Time: at("09:32:00"), Holder: "role/node", Grant: "inline/logs", Outcome: finding.Refused, Reason: "The role has no opt-in tag."}},
+		Evidence: []finding.Evidence{{Time: at("09:50:00"), EventID: "audit-1", EventName: "list services",
+			Actor: "system:serviceaccount:team:reporter", Denied: true}},
+		Cluster: fact.Cluster{Name: "prod", Region: "eu-west-1"}, Impact: finding.Impact{Denied: 40, AtLeast: true},
+		MoreEvidence: 39,
+		Restores: []finding.Restore{{Time: at("09:32:00"), Holder: "role/node", Grant: "inline/logs",
+			Outcome: finding.Refused, Reason: "The role has no opt-in tag."}},
 		Muted:     "planned migration",
 		Dismissal: finding.Dismissal{Time: at("10:00:00"), By: "user/ana", Reason: "meant"},
 	}
@@ -110,8 +127,10 @@ func sweep(n int) finding.Finding {
 	f.Kind, f.Summary, f.Losses = finding.CrossStackDetach, fmt.Sprintf("%d roles lost ReadOnlyAccess.", n), nil
 	for i := range n {
 		name := fmt.Sprintf("service-%03d", i)
-		l := finding.Loss{Holder: fact.Holder("role/" + name), Grant: "arn:aws:iam::aws:policy/ReadOnlyAccess", State: finding.Absent, Removals: 1,
-			Timeline: []finding.Span{{From: at("09:10:00").Add(time.Duration(i) * time.Second), RemovedBy: "terraform as role/deploy"}}}
+		l := finding.Loss{Holder: fact.Holder("role/" + name), Grant: "arn:aws:iam::aws:policy/ReadOnlyAccess",
+			State: finding.Absent, Removals: 1,
+			Timeline: []finding.Span{{From: at("09:10:00").Add(time.Duration(i) * time.Second),
+				RemovedBy: "terraform as role/deploy"}}}
 		if i < n/2 {
 			l.State, l.Timeline[0].To = finding.Present, at("09:30:00")
 		} else {
@@ -149,7 +168,9 @@ func everywhere(text string) *finding.Report {
 	r.Findings[3].FixSteps = finding.Steps{warning(text), command(text), code(text, text)}
 	r.Findings[5].CauseSteps, r.Findings[5].FixSteps = nil, nil // as table format 1 stored it
 	r.Findings[5].Losses = []finding.Loss{{Holder: fact.Holder(text), Command: "echo '" + text + "\n'"}}
-	r.Findings[4].Losses = []finding.Loss{{Holder: fact.Holder(text), Grant: fact.Grant("arn:aws:iam::aws:policy/" + text), Removals: 1}}
+	r.Findings[4].Losses = []finding.Loss{
+		{Holder: fact.Holder(text), Grant: fact.Grant("arn:aws:iam::aws:policy/" + text), Removals: 1},
+	}
 	return &r
 }
 

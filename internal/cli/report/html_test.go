@@ -71,10 +71,12 @@ func every(finding.Finding) bool { return true }
 func testOneFinding(browser context.Context, t *testing.T) {
 	r := scanned(flap())
 	b := show(browser, t, r)
-	has(t, eval[string](b, `document.body.innerText`), r.Findings[0].Summary, "crossplane as role/deploy", "cli as user/ana", "12,345 records")
+	has(t, eval[string](b, `document.body.innerText`), r.Findings[0].Summary, "crossplane as role/deploy",
+		"cli as user/ana", "12,345 records")
 
 	// The absences are half an hour apart, and the denial fell in the second.
-	x := eval[[]float64](b, `[...document.querySelectorAll(".lane rect.absent, .lane circle")].map(e => e.getBBox()).map(r => r.x + r.width / 2)`)
+	x := eval[[]float64](b, `[...document.querySelectorAll(".lane rect.absent, .lane circle")]`+
+		`.map(e => e.getBBox()).map(r => r.x + r.width / 2)`)
 	if len(x) != 4 || x[1]-x[0] < 100 || math.Abs((x[1]-x[0])-(x[2]-x[1])) > 1 || math.Abs(x[3]-x[1]) > 2 {
 		t.Errorf("three absences and a denial are drawn at %v", x)
 	}
@@ -83,7 +85,8 @@ func testOneFinding(browser context.Context, t *testing.T) {
 	if got := eval[string](b, `document.querySelector(".paste pre").textContent`); got != patchCommand {
 		t.Errorf("the block holds %q", got)
 	}
-	if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool](`/Copied|Selected/.test(document.querySelector(".paste button").textContent)`)); err != nil {
+	copied := chromedp.Poll[bool](`/Copied|Selected/.test(document.querySelector(".paste button").textContent)`)
+	if _, err := chromedp.Run(b.ctx, copied); err != nil {
 		t.Errorf("the copy button did nothing: %v", err)
 	}
 
@@ -107,7 +110,9 @@ func testFilters(browser context.Context, t *testing.T) {
 	b.choose("kind", "f")
 	b.wantShown(r, func(f finding.Finding) bool { return high(f) && f.Kind == finding.Flap })
 	b.choose("status", "r")
-	b.wantShown(r, func(f finding.Finding) bool { return high(f) && f.Kind == finding.Flap && f.Status == finding.Resolved })
+	b.wantShown(r, func(f finding.Finding) bool {
+		return high(f) && f.Kind == finding.Flap && f.Status == finding.Resolved
+	})
 	b.press("button[type=reset]")
 	b.wantShown(r, every)
 
@@ -123,16 +128,19 @@ func testFilters(browser context.Context, t *testing.T) {
 	last, linked := "#finding-"+r.Findings[199].ID, "#finding-"+r.Findings[198].ID
 	b.press(last + " > summary")
 	b.want(fmt.Sprintf(`document.querySelector(%q).open && !document.querySelector(%q).open`, last, linked))
-	b.want(fmt.Sprintf(`new Promise(done => { onhashchange = () => done(document.querySelector(%q).open); location.hash = %[1]q })`, linked))
+	b.want(fmt.Sprintf(`new Promise(done => { onhashchange = () => done(document.querySelector(%q).open); `+
+		`location.hash = %[1]q })`, linked))
 	b.wantQuiet()
 }
 
 // The policy is taken out here, so that it cannot hide a failure to escape.
 func testHostileText(browser context.Context, t *testing.T) {
-	const hostile = `"'></title></pre></svg></select></style></script><script>ran = 1</script><img src=/leak onerror="ran = 1">` +
+	const hostile = `"'></title></pre></svg></select></style></script><script>ran = 1</script>` +
+		`<img src=/leak onerror="ran = 1">` +
 		`<svg onload="ran = 1"><a href=/leak>{{.}}` + "`<iframe src=/leak>`" + `" autofocus onfocus="ran = 1" x="<!--`
 	unguarded := func(text string) *tab {
-		return open(browser, t, strings.Replace(render(t, "html", everywhere(text), report.Options{}), "Content-Security-Policy", "Off", 1))
+		return open(browser, t, strings.Replace(render(t, "html", everywhere(text), report.Options{}),
+			"Content-Security-Policy", "Off", 1))
 	}
 	const shape = `[...document.querySelectorAll("*")].map(e => e.tagName + " " + e.getAttributeNames())`
 	want := eval[[]string](unguarded("a `b` c"), shape)
@@ -167,7 +175,8 @@ func testMedia(browser context.Context, t *testing.T) {
 	b := show(browser, t, scanned(flap(), narrowed(), sweep(500)))
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.want(`[...document.querySelectorAll(".finding:first-of-type .lane rect.absent")].filter(e =>
-		e.getBBox().width + parseFloat(getComputedStyle(e).strokeWidth) >= 3 && getComputedStyle(e).stroke !== "none").length === 3`)
+		e.getBBox().width + parseFloat(getComputedStyle(e).strokeWidth) >= 3 && getComputedStyle(e).stroke !== "none")` +
+		`.length === 3`)
 
 	const unfolded = `document.querySelectorAll(".body > details[open]").length`
 	b.want(`(addEventListener("beforeprint", () => { printed = ` + unfolded + ` }), true)`)
@@ -177,10 +186,13 @@ func testMedia(browser context.Context, t *testing.T) {
 	}
 	b.want(`printed === document.querySelectorAll(".body > details").length && ` + unfolded + ` === 0`)
 
-	b.want(`(document.querySelectorAll("details").forEach(d => d.open = true), document.documentElement.scrollWidth <= innerWidth)`)
+	b.want(`(document.querySelectorAll("details").forEach(d => d.open = true), ` +
+		`document.documentElement.scrollWidth <= innerWidth)`)
 
 	for scheme, test := range map[string]string{"light": "> 200", "dark": "< 50"} {
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+		media := emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 			t.Fatal(err)
 		}

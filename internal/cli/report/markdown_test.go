@@ -50,8 +50,10 @@ func parse(markdown string) parsed {
 }
 
 var markup = []string{
-	"@octocat", "@org/team", "#12", "GH-12", "a@example.invalid", "https://example.invalid/x", "www.example.invalid", "[a](b)", "![a](b)", "[a]: b",
-	"[^1]", "[x]", "<img src=x>", "<!--", "&lt;", ":smile:", "$x$", "*a*", "_a_", "~~a~~", "# a", "> a", "- a", "1. a", "1)", "---", "===",
+	"@octocat", "@org/team", "#12", "GH-12", "a@example.invalid", "https://example.invalid/x", "www.example.invalid",
+	"[a](b)", "![a](b)", "[a]: b",
+	"[^1]", "[x]", "<img src=x>", "<!--", "&lt;", ":smile:", "$x$", "*a*", "_a_", "~~a~~", "# a", "> a", "- a", "1. a",
+	"1)", "---", "===",
 	"`", "``", "```", "~~~", "|", `\|`, `\`, "(", ")", ".", ":", " ", "    ", "\n", "\n\n", "\r", "\t", "\u00a0", "a",
 }
 

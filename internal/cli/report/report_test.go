@@ -54,7 +54,8 @@ func lacks(t *testing.T, out string, parts ...string) {
 func TestGolden(t *testing.T) {
 	r := scanned(flap(), narrowed())
 	r.Read.Unreadable, r.Problems = 1, []string{"trail.json.gz: cut short at byte 512"}
-	r.Unexplained = []finding.Removal{{Account: account, Holder: "role/reports", Grant: "inline/export", State: finding.Absent, Tool: "console", Evidence: flap().Evidence[0]}}
+	r.Unexplained = []finding.Removal{{Account: account, Holder: "role/reports", Grant: "inline/export",
+		State: finding.Absent, Tool: "console", Evidence: flap().Evidence[0]}}
 	for name, got := range map[string]string{
 		"terminal.txt": render(t, "text", r, report.Options{Width: 80}),
 		"clean.txt":    render(t, "text", scanned(), report.Options{}),
@@ -78,7 +79,8 @@ func TestGolden(t *testing.T) {
 
 func TestCleanResultSaysWhatItCovered(t *testing.T) {
 	forPeople(t, scanned(), func(t *testing.T, out string) {
-		has(t, out, "No findings", "12,345 records in 3 files", account, "eu-west-1 and us-east-1", "09:00:00Z to 10:10:00Z", "No audit log was read.")
+		has(t, out, "No findings", "12,345 records in 3 files", account, "eu-west-1 and us-east-1", "09:00:00Z to 10:10:00Z",
+			"No audit log was read.")
 	})
 	has(t, render(t, "json", scanned(), report.Options{}), `"findings": []`)
 }
@@ -102,7 +104,8 @@ func TestFindingsFromTheTableSayNothingOfInput(t *testing.T) {
 
 func TestCodeCanBePastedFromANarrowTerminal(t *testing.T) {
 	out := render(t, "text", scanned(flap(), narrowed()), narrow)
-	has(t, out, "\n"+patchCommand+"\n", "\n"+manifest+"\n", "\n"+applyCommand+"\n", "`kubectl get role.iam.aws.upbound.io node -o yaml`")
+	has(t, out, "\n"+patchCommand+"\n", "\n"+manifest+"\n", "\n"+applyCommand+"\n",
+		"`kubectl get role.iam.aws.upbound.io node -o yaml`")
 }
 
 func TestProseWrapsOnlyInATerminal(t *testing.T) {
@@ -121,7 +124,8 @@ func TestProseWrapsOnlyInATerminal(t *testing.T) {
 }
 
 func TestColourAddsNothingElse(t *testing.T) {
-	plain, coloured := render(t, "text", many(12), narrow), render(t, "text", many(12), report.Options{Width: narrow.Width, Color: true})
+	plain, coloured := render(t, "text", many(12), narrow),
+		render(t, "text", many(12), report.Options{Width: narrow.Width, Color: true})
 	lacks(t, plain, "\x1b")
 	has(t, coloured, "\x1b[31m█")
 	if diff := cmp.Diff(plain, colours.ReplaceAllString(coloured, "")); diff != "" {
@@ -165,24 +169,30 @@ func TestEveryOneOfManyFindingsIsNamedInOrder(t *testing.T) {
 }
 
 func TestLanes(t *testing.T) {
-	early, late := finding.Span{From: at("09:10:00"), To: at("09:10:28")}, finding.Span{From: at("10:00:00"), To: at("10:00:28")}
+	early, late := finding.Span{From: at("09:10:00"), To: at("09:10:28")},
+		finding.Span{From: at("10:00:00"), To: at("10:00:28")}
 	for name, c := range map[string]struct {
 		state    finding.State
 		removals int
 		spans    []finding.Span
 		want     string
 	}{
-		"a short absence takes one cell":  {finding.Present, 2, []finding.Span{early, late}, `^─+█─+█─+$`},
-		"a lasting one reaches the end":   {finding.Absent, 2, []finding.Span{early, {From: late.From}}, `^─+█─+█{5,}$`},
-		"older absences were dropped":     {finding.Present, 90, []finding.Span{early, late}, `^ +█─+█─+$`},
-		"the holder was deleted":          {finding.Absent, 1, []finding.Span{{From: early.From, To: late.To}}, `^─+█+$`},
-		"an uncertain one claims no past": {finding.Unknown, 1, []finding.Span{{From: early.From, Uncertain: true}}, `^ +░+$`},
-		"no length at all":                {finding.Present, 1, []finding.Span{{From: early.From, To: early.From}}, `^─+█─+$`},
-		"a wild date":                     {finding.Present, 2, []finding.Span{early, {From: late.From.AddDate(7000, 0, 0), To: late.To.AddDate(7000, 0, 0)}}, `^─*█─+█─*$`},
+		"a short absence takes one cell": {finding.Present, 2, []finding.Span{early, late}, `^─+█─+█─+$`},
+		"a lasting one reaches the end":  {finding.Absent, 2, []finding.Span{early, {From: late.From}}, `^─+█─+█{5,}$`},
+		"older absences were dropped":    {finding.Present, 90, []finding.Span{early, late}, `^ +█─+█─+$`},
+		"the holder was deleted":         {finding.Absent, 1, []finding.Span{{From: early.From, To: late.To}}, `^─+█+$`},
+		"an uncertain one claims no past": {finding.Unknown, 1, []finding.Span{{From: early.From, Uncertain: true}},
+			`^ +░+$`},
+		"no length at all": {finding.Present, 1, []finding.Span{{From: early.From, To: early.From}},
+			`^─+█─+$`},
+		"a wild date": {finding.Present, 2,
+			[]finding.Span{early, {From: late.From.AddDate(7000, 0, 0), To: late.To.AddDate(7000, 0, 0)}}, `^─*█─+█─*$`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := flap()
-			f.Evidence, f.Losses = nil, []finding.Loss{{Holder: "role/a", Grant: "inline/b", State: c.state, Removals: c.removals, Timeline: c.spans}}
+			f.Evidence, f.Losses = nil, []finding.Loss{
+				{Holder: "role/a", Grant: "inline/b", State: c.state, Removals: c.removals, Timeline: c.spans},
+			}
 			_, rest, _ := strings.Cut(render(t, "text", scanned(f), narrow), "inline/b")
 			if lane := strings.TrimPrefix(strings.Split(rest, "\n")[1], "    "); !regexp.MustCompile(c.want).MatchString(lane) {
 				t.Errorf("lane %q does not match %s", lane, c.want)
@@ -220,7 +230,8 @@ func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 			if options.Color {
 				out = colours.ReplaceAllString(out, "")
 			}
-			if i := strings.IndexFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsGraphic(c) }); i >= 0 || !utf8.ValidString(out) {
+			i := strings.IndexFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsGraphic(c) })
+			if i >= 0 || !utf8.ValidString(out) {
 				t.Errorf("%s has a control character or a stray byte, near %q", format, out[max(0, i-40):i+10])
 			}
 			has(t, out, `\u202e`)
@@ -253,7 +264,8 @@ func TestAWarningStandsRightBeforeItsCommand(t *testing.T) {
 		f.Losses[i].Steps = finding.Steps{warning("For good."), command("switch-mode"), command(f.Losses[i].Command)}
 	}
 	out := render(t, "markdown", scanned(f), report.Options{})
-	has(t, out, "> **Warning:** For good.\n\n```sh\nswitch-mode\n```\n\n```sh\n"+f.Losses[2].Command+"\n"+f.Losses[3].Command)
+	has(t, out, "> **Warning:** For good.\n\n```sh\nswitch-mode\n```\n\n```sh\n"+f.Losses[2].Command+"\n"+
+		f.Losses[3].Command)
 	forPeople(t, scanned(f), func(t *testing.T, out string) {
 		if n := strings.Count(out, "switch-mode"); n != 1 {
 			t.Errorf("the command that two losses share is printed %d times", n)
@@ -273,7 +285,8 @@ func TestJSONKeepsEveryValue(t *testing.T) {
 }
 
 func TestWriteReportsFailure(t *testing.T) {
-	if err := report.Write(io.Discard, "pdf", scanned(), report.Options{}); err == nil || !strings.Contains(err.Error(), "markdown") {
+	err := report.Write(io.Discard, "pdf", scanned(), report.Options{})
+	if err == nil || !strings.Contains(err.Error(), "markdown") {
 		t.Errorf("an unknown format gives %v, want the list of formats", err)
 	}
 	_, closed := io.Pipe()

@@ -99,7 +99,8 @@ func TestThePatchNamesTheRolesOwnAPIGroup(t *testing.T) {
 func TestANamespacedObjectIsNotToldToSetADeletionPolicy(t *testing.T) {
 	v := changeBy(fact.Crossplane, "inline/work")
 	v.Basis.Crossplane = &finding.Crossplane{Kind: namespacedRole}
-	if fix := textFor(erased, v).fix; strings.Contains(fix, "deletionPolicy") || !strings.Contains(fix, "managementPolicies") {
+	fix := textFor(erased, v).fix
+	if strings.Contains(fix, "deletionPolicy") || !strings.Contains(fix, "managementPolicies") {
 		t.Error(fix)
 	}
 }

@@ -127,7 +127,8 @@ func TestWhatCannotBeUndoneIsLeftOutOfTheCommand(t *testing.T) {
 	const arn = "arn:aws:iam::123456789012:role/app"
 	for irreversible, m := range map[string]finding.Mend{
 		"update-cluster-config": {Entrant: &finding.Entrant{Cluster: fact.Cluster{Name: "prod"}, ARN: arn, FullARN: arn}},
-		"delete-policy-version": undoing(finding.Undo{Grant: "arn:aws:iam::1:policy/p", Text: allowing("*", "a:B"), Full: true}),
+		"delete-policy-version": undoing(finding.Undo{Grant: "arn:aws:iam::1:policy/p", Text: allowing("*", "a:B"),
+			Full: true}),
 	} {
 		command, steps := mend(m)
 		if command == "" || strings.Contains(command, irreversible) {
@@ -153,9 +154,12 @@ func TestAUsernameThatAnEntryCannotHaveIsLeftOutAndSaid(t *testing.T) {
 	for username, accepted := range map[string]bool{
 		"ana": true, "admin:{{SessionName}}": true, "{{SessionName}}": false, "a:{{AccountID}}": false, "system:ana": false,
 	} {
-		entrant := &finding.Entrant{ARN: "arn:aws:iam::1:role/a", Mode: fact.ModeBoth, Mapping: fact.Mapping{Username: username}}
+		entrant := &finding.Entrant{
+			ARN: "arn:aws:iam::1:role/a", Mode: fact.ModeBoth, Mapping: fact.Mapping{Username: username},
+		}
 		command, steps := mend(finding.Mend{Entrant: entrant})
-		if strings.Contains(command, "--username") != accepted || strings.Contains(steps.String(), "cannot have") == accepted {
+		if strings.Contains(command, "--username") != accepted ||
+			strings.Contains(steps.String(), "cannot have") == accepted {
 			t.Errorf("%s gives %s", username, steps)
 		}
 	}
@@ -163,7 +167,8 @@ func TestAUsernameThatAnEntryCannotHaveIsLeftOutAndSaid(t *testing.T) {
 
 func TestRBACReachesKubectlAsWritten(t *testing.T) {
 	for _, name := range slices.Concat(awkwardNames, unsafeNames, []string{"\U000e0041"}) {
-		command, _ := mend(finding.Mend{Calls: []fact.Call{{Verb: "get", Resource: "services", Namespace: "team", Name: name}}})
+		command, _ := mend(finding.Mend{Calls: []fact.Call{{Verb: "get", Resource: "services", Namespace: "team",
+			Name: name}}})
 		args := run(t, command)
 		documents := strings.Split(args[len(args)-1], "\n---\n")
 		var role struct{ Rules []fact.Rule }

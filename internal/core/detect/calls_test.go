@@ -29,7 +29,8 @@ var prod = fact.Cluster{Region: "eu-west-1", Name: "prod"}
 // create makes a holder, with tags given as KEY=VALUE.
 func (s *story) create(h fact.Holder, tags ...string) *story {
 	id := fmt.Sprint("AROA", len(s.facts))
-	return s.add("CreateRole", fact.Fact{Op: fact.OpCreate, Holder: h, HolderID: id, HolderARN: arnOf(h), Tags: tagsOf(tags)})
+	return s.add("CreateRole", fact.Fact{Op: fact.OpCreate, Holder: h, HolderID: id, HolderARN: arnOf(h),
+		Tags: tagsOf(tags)})
 }
 
 func tagsOf(pairs []string) map[string]string {
@@ -71,7 +72,8 @@ func (s *story) drop() *story {
 }
 
 func (s *story) reject() *story {
-	return s.add("PutRolePolicy", fact.Fact{Op: fact.OpReject, Holder: app, Grant: "inline/work", Error: "MalformedPolicyDocument"})
+	return s.add("PutRolePolicy", fact.Fact{Op: fact.OpReject, Holder: app, Grant: "inline/work",
+		Error: "MalformedPolicyDocument"})
 }
 
 func (s *story) write(h fact.Holder, g fact.Grant, document string) *story {
@@ -79,7 +81,8 @@ func (s *story) write(h fact.Holder, g fact.Grant, document string) *story {
 }
 
 func (s *story) bound(h fact.Holder, boundary fact.Grant) *story {
-	return s.add("PutRolePermissionsBoundary", fact.Fact{Op: fact.OpGrant, Holder: h, Grant: fact.Boundary, Policy: string(boundary)})
+	return s.add("PutRolePermissionsBoundary",
+		fact.Fact{Op: fact.OpGrant, Holder: h, Grant: fact.Boundary, Policy: string(boundary)})
 }
 
 func (s *story) list(g fact.Grant) *story {
@@ -105,7 +108,8 @@ func (s *story) deny(h fact.Holder, action string) *story {
 }
 
 func (s *story) denyFor(h fact.Holder, action string, reason fact.Reason) *story {
-	return s.add(action, fact.Fact{Op: fact.OpDeny, Holder: h, Actor: as(fact.SDK, string(h)), Denial: &fact.Denial{Action: action, Resource: queue, Reason: reason}})
+	return s.add(action, fact.Fact{Op: fact.OpDeny, Holder: h, Actor: as(fact.SDK, string(h)),
+		Denial: &fact.Denial{Action: action, Resource: queue, Reason: reason}})
 }
 
 // snapshot sees the app with just these managed policies, and the id of its latest creation.
@@ -132,7 +136,8 @@ func (s *story) fight(remover, granter fact.Actor, times int, pause time.Duratio
 
 func (s *story) denyDelete(h fact.Holder, tool fact.Tool, c fact.Cluster) *story {
 	denial := &fact.Denial{Action: "eks:DeleteCluster", Resource: c.ARN(account)}
-	return s.add("DeleteCluster", fact.Fact{Op: fact.OpDeny, Holder: h, Actor: as(tool, string(h)), Cluster: c, Denial: denial})
+	return s.add("DeleteCluster", fact.Fact{Op: fact.OpDeny, Holder: h, Actor: as(tool, string(h)), Cluster: c,
+		Denial: denial})
 }
 
 func (s *story) deleteCluster() *story {
@@ -146,7 +151,8 @@ func (s *story) mode(m fact.AuthMode) *story {
 // mapping puts role/nodes in system:nodes, and any other holder in a group of its own.
 func mapping(h fact.Holder) fact.Mapping {
 	if h == nodes {
-		return fact.Mapping{ARN: arnOf(h), Username: "system:node:{{EC2PrivateDNSName}}", Groups: []string{"system:bootstrappers", "system:nodes"}}
+		return fact.Mapping{ARN: arnOf(h), Username: "system:node:{{EC2PrivateDNSName}}",
+			Groups: []string{"system:bootstrappers", "system:nodes"}}
 	}
 	return fact.Mapping{ARN: arnOf(h), Username: "someone", Groups: []string{"viewers"}}
 }
@@ -182,7 +188,8 @@ func (s *story) entry(op fact.Op, h fact.Holder) *story {
 }
 
 func (s *story) unmapped(h fact.Holder) *story {
-	return s.add("authenticate", fact.Fact{Op: fact.OpUnmapped, Cluster: prod, Holder: h, HolderARN: arnOf(h), Actor: as(fact.UnknownTool, string(h))})
+	return s.add("authenticate", fact.Fact{Op: fact.OpUnmapped, Cluster: prod, Holder: h, HolderARN: arnOf(h),
+		Actor: as(fact.UnknownTool, string(h))})
 }
 
 func (s *story) rbac(verb string, r fact.RBAC) *story {
@@ -198,7 +205,8 @@ func (s *story) clusterRole(verb, name string, resources ...string) *story {
 
 // bind creates the cluster-wide binding "sync", of a role to Flux.
 func (s *story) bind(role string) *story {
-	return s.rbac("create", fact.RBAC{Resource: "clusterrolebindings", Name: "sync", Role: "clusterrole/" + role, Subjects: []string{"system:serviceaccount:team:flux"}})
+	return s.rbac("create", fact.RBAC{Resource: "clusterrolebindings", Name: "sync", Role: "clusterrole/" + role,
+		Subjects: []string{"system:serviceaccount:team:flux"}})
 }
 
 func (s *story) unbind() *story {
@@ -209,11 +217,13 @@ func (s *story) unbind() *story {
 func (s *story) refuse(resource string, times int, pause time.Duration) *story {
 	actor := fact.Actor{Principal: "system:serviceaccount:team:flux", Tool: fact.Flux, Release: "1.16.0"}
 	for range times {
-		s.add("list "+resource, fact.Fact{Op: fact.OpDeny, Cluster: prod, Holder: flux, Actor: actor, Call: &fact.Call{Verb: "list", Resource: resource}}).after(pause)
+		s.add("list "+resource, fact.Fact{Op: fact.OpDeny, Cluster: prod, Holder: flux, Actor: actor,
+			Call: &fact.Call{Verb: "list", Resource: resource}}).after(pause)
 	}
 	return s.after(second)
 }
 
 func (s *story) writes(resource string) *story {
-	return s.add("write "+resource, fact.Fact{Op: fact.OpUse, Cluster: prod, Holder: flux, Call: &fact.Call{Resource: resource}})
+	return s.add("write "+resource,
+		fact.Fact{Op: fact.OpUse, Cluster: prod, Holder: flux, Call: &fact.Call{Resource: resource}})
 }

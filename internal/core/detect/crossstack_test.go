@@ -17,31 +17,39 @@ func TestCrossStackByName(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"two tokens": func(s *story) {
 			s.by(token(terraform, "web")).attach(app, cni).after(day).by(token(terraform, "data")).detach(app, cni).
-				gives(crossConfirmed).stacks("web", "data").lost(finding.Absent, 1, minute).says("aws iam attach-role-policy --role-name app")
+				gives(crossConfirmed).stacks("web", "data").lost(finding.Absent, 1, minute).
+				says("aws iam attach-role-policy --role-name app")
 		},
 		"tags on the roles that each run makes or deletes": func(s *story) {
-			s.create(app, "stack=web").attach(app, cni).after(day).create(own, "holdfast:stack=data").after(day).detach(app, cni).delete(own).
+			s.create(app, "stack=web").attach(app, cni).after(day).create(own, "holdfast:stack=data").after(day).
+				detach(app, cni).delete(own).
 				gives(crossConfirmed).stacks("web", "data")
 		},
 		"a tag set just after the role is made": func(s *story) {
-			s.create(app, "stack=web").attach(app, cni).after(day).create(own).tag(own, "Stack=data").detach(app, cni).gives(crossConfirmed)
+			s.create(app, "stack=web").attach(app, cni).after(day).create(own).tag(own, "Stack=data").detach(app, cni).
+				gives(crossConfirmed)
 		},
 		"a run whose roles disagree has no name": func(s *story) {
-			s.create(app, "stack=web").attach(app, cni).after(day).create(own, "stack=data").create(nodes, "stack=eks").detach(app, cni).isQuiet()
+			s.create(app, "stack=web").attach(app, cni).after(day).create(own, "stack=data").create(nodes, "stack=eks").
+				detach(app, cni).isQuiet()
 		},
 		"CloudFormation's lookups": func(s *story) {
-			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "Web").after(day).create(own).lookup(own, "Data").detach(app, cni).
+			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "Web").after(day).create(own).lookup(own, "Data").
+				detach(app, cni).
 				gives(crossConfirmed).stacks("Web", "Data")
 		},
 		"a lookup that found nothing": func(s *story) {
-			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "").after(day).create(own).lookup(own, "Data").detach(app, cni).isQuiet()
+			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "").after(day).create(own).lookup(own, "Data").
+				detach(app, cni).isQuiet()
 		},
 		"Crossplane's tag names an owner and not a run": func(s *story) {
-			s.by(crossplane).create(app, "crossplane-name=a").attach(app, cni).attach(app, ecr).after(day).create(own, "crossplane-name=b").detach(app, ecr).isQuiet()
+			s.by(crossplane).create(app, "crossplane-name=a").attach(app, cni).attach(app, ecr).after(day).
+				create(own, "crossplane-name=b").detach(app, ecr).isQuiet()
 			s.after(day).by(token(terraform, "data")).detach(app, cni).gives(crossConfirmed).stacks("crossplane/a", "data")
 		},
 		"equal names overrule the rest": func(s *story) {
-			s.by(token(otherTeam, "web")).attach(app, cni).after(day).by(token(terraform, "web")).list(cni).detach(own, cni).detach(app, cni).delete(own).isQuiet()
+			s.by(token(otherTeam, "web")).attach(app, cni).after(day).by(token(terraform, "web")).list(cni).detach(own, cni).
+				detach(app, cni).delete(own).isQuiet()
 		},
 		"the owner is whoever last made the edge present": func(s *story) {
 			s.by(token(terraform, "web")).attach(app, cni).after(2*day).detach(app, cni)
@@ -50,7 +58,8 @@ func TestCrossStackByName(t *testing.T) {
 		"Holdfast's own attach keeps the owner": func(s *story) {
 			data := token(terraform, "data")
 			s.by(token(terraform, "web")).attach(app, cni).after(day).by(data).detach(app, cni)
-			s.after(2*minute).by(as(fact.SDK, "role/"+s.settings.RestoreRole())).attach(app, cni).gives("cross-stack-detach resolved high confirmed: role/app CNI")
+			s.after(2*minute).by(as(fact.SDK, "role/"+s.settings.RestoreRole())).attach(app, cni).
+				gives("cross-stack-detach resolved high confirmed: role/app CNI")
 			s.after(hour).by(data).detach(app, cni).gives(crossConfirmed).stacks("web", "data")
 		},
 	})
@@ -61,7 +70,9 @@ func TestCrossStackByRoles(t *testing.T) {
 		return s.by(granter).attach(app, cni).after(day).by(terraform)
 	}
 	tell(t, map[string]func(*story){
-		"another deploy role":    func(s *story) { granted(s, otherTeam).detach(app, cni).gives(crossLikely).says("role/other-ci") },
+		"another deploy role": func(s *story) {
+			granted(s, otherTeam).detach(app, cni).gives(crossLikely).says("role/other-ci")
+		},
 		"the same role":          func(s *story) { granted(s, nextApply).detach(app, cni).isQuiet() },
 		"an IAM user granted":    func(s *story) { granted(s, as(fact.Terraform, "user/ana")).detach(app, cni).isQuiet() },
 		"no deploy tool granted": func(s *story) { granted(s, job).detach(app, cni).isQuiet() },
@@ -69,7 +80,9 @@ func TestCrossStackByRoles(t *testing.T) {
 		"removed by hand": func(s *story) {
 			granted(s, token(otherTeam, "web")).by(token(person, "data")).detach(app, cni).isQuiet()
 		},
-		"something else is given": func(s *story) { granted(s, otherTeam).detach(app, cni).attach(app, ecr).gives(crossPossible) },
+		"something else is given": func(s *story) {
+			granted(s, otherTeam).detach(app, cni).attach(app, ecr).gives(crossPossible)
+		},
 		"an Identity Center role removed": func(s *story) {
 			granted(s, otherTeam).by(as(fact.Terraform, "role/AWSReservedSSO_Admin_0a1b")).detach(app, cni).isQuiet()
 		},
@@ -77,9 +90,12 @@ func TestCrossStackByRoles(t *testing.T) {
 			granted(s, otherTeam).detach(app, cni).attach(app, ecr).after(hour).deny(app, send).deny(app, send).
 				gives("cross-stack-detach open high possible: role/app CNI").denied(2)
 		},
-		"a delete within the hour withdraws it": func(s *story) { granted(s, otherTeam).detach(app, cni).after(hour).by(job).delete(app).isQuiet() },
+		"a delete within the hour withdraws it": func(s *story) {
+			granted(s, otherTeam).detach(app, cni).after(hour).by(job).delete(app).isQuiet()
+		},
 		"a later delete resolves it": func(s *story) {
-			granted(s, otherTeam).detach(app, cni).after(hour + second).delete(app).gives("cross-stack-detach resolved high likely: role/app CNI")
+			granted(s, otherTeam).detach(app, cni).after(hour + second).delete(app).
+				gives("cross-stack-detach resolved high likely: role/app CNI")
 		},
 		"it comes before a gap": func(s *story) {
 			granted(s, otherTeam).detach(app, cni).after(5*minute).by(otherTeam).attach(app, cni).
@@ -87,7 +103,8 @@ func TestCrossStackByRoles(t *testing.T) {
 		},
 		"a pause of over two minutes starts another run": func(s *story) {
 			s.by(otherTeam).attach(app, cni).attach(nodes, cni).attach(own, cni)
-			s.after(day).by(terraform).detach(app, cni).after(2*minute).detach(nodes, cni).after(2*minute+second).detach(own, cni).
+			s.after(day).by(terraform).detach(app, cni).after(2*minute).detach(nodes, cni).after(2*minute+second).
+				detach(own, cni).
 				gives(crossLikely+", role/nodes CNI", "cross-stack-detach open high likely: role/own CNI")
 		},
 		"a run of over an hour is cut at the clock hour": func(s *story) {
@@ -98,7 +115,8 @@ func TestCrossStackByRoles(t *testing.T) {
 			s.detach(own, cni).gives(crossLikely, "cross-stack-detach open high likely: role/own CNI")
 		},
 		"a member's denials are the impact of its group's loss": func(s *story) {
-			s.by(otherTeam).attach("group/dev", cni).attach("user/bo", "group/dev").after(day).by(terraform).detach("group/dev", cni).
+			s.by(otherTeam).attach("group/dev", cni).attach("user/bo", "group/dev").after(day).by(terraform).
+				detach("group/dev", cni).
 				gives("cross-stack-detach open high likely: group/dev CNI")
 			s.deny("user/bo", send).gives("cross-stack-detach open high likely: group/dev CNI, user/bo CNI").denied(1)
 		},
@@ -109,7 +127,8 @@ func TestCrossStackByListing(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"in this run, across roles, users and groups": func(s *story) {
 			s.list(cni).detach(app, cni).detach("user/bo", cni).detach("group/dev", cni).
-				gives("cross-stack-detach open high likely: group/dev CNI, role/app CNI, user/bo CNI").says("aws_iam_policy_attachment", "terraform state rm")
+				gives("cross-stack-detach open high likely: group/dev CNI, role/app CNI, user/bo CNI").
+				says("aws_iam_policy_attachment", "terraform state rm")
 		},
 		"in the hour before": func(s *story) {
 			s.by(pulumi).list(cni).after(hour).detach(app, cni).gives(crossLikely).says("pulumi refresh")
@@ -131,7 +150,8 @@ func TestCrossStackByListing(t *testing.T) {
 			s.attach(app, cni).list(cni).after(day).list(cni).detach(app, cni).gives(crossPossible)
 		},
 		"in the run that granted it to the deleted holder": func(s *story) {
-			s.attach(app, cni).after(day).create(own).attach(own, cni).list(cni).after(day).detach(app, cni).detach(own, cni).delete(own).gives(crossLikely)
+			s.attach(app, cni).after(day).create(own).attach(own, cni).list(cni).after(day).detach(app, cni).detach(own, cni).
+				delete(own).gives(crossLikely)
 		},
 	})
 }
@@ -140,11 +160,13 @@ func TestCrossStackBySweep(t *testing.T) {
 	sweep := func(s *story) *story { return s.after(day).detach(app, cni).detach(own, cni).delete(own) }
 	tell(t, map[string]func(*story){
 		"one holder goes and one stays": func(s *story) { sweep(s).gives(crossPossible).says("role/own") },
-		"two runs granted them":         func(s *story) { sweep(s.attach(app, cni).after(day).attach(own, cni)).gives(crossPossible) },
-		"one run granted both":          func(s *story) { sweep(s.attach(app, cni).attach(own, cni)).isQuiet() },
-		"the policy is deleted too":     func(s *story) { sweep(s).deletePolicy(cni).isQuiet() },
-		"by CloudFormation":             func(s *story) { sweep(s.by(cloudFormation)).isQuiet() },
-		"both holders go":               func(s *story) { sweep(s).after(30 * minute).delete(app).isQuiet() },
-		"different policies":            func(s *story) { s.detach(app, ecr).detach(own, cni).delete(own).isQuiet() },
+		"two runs granted them": func(s *story) {
+			sweep(s.attach(app, cni).after(day).attach(own, cni)).gives(crossPossible)
+		},
+		"one run granted both":      func(s *story) { sweep(s.attach(app, cni).attach(own, cni)).isQuiet() },
+		"the policy is deleted too": func(s *story) { sweep(s).deletePolicy(cni).isQuiet() },
+		"by CloudFormation":         func(s *story) { sweep(s.by(cloudFormation)).isQuiet() },
+		"both holders go":           func(s *story) { sweep(s).after(30 * minute).delete(app).isQuiet() },
+		"different policies":        func(s *story) { s.detach(app, ecr).detach(own, cni).delete(own).isQuiet() },
 	})
 }

@@ -78,8 +78,8 @@ func undoes(later, earlier *history.Step) bool {
 	return known && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
 }
 
-// flapOfRemovals names as the other side whoever undid the lead or, failing that, the latest loss before it. Later turns
-// are left out, so that a verdict which has ended does not change however long its chain goes on.
+// flapOfRemovals names as the other side whoever undid the lead or, failing that, the latest loss before it. Later
+// turns are left out, so that a verdict which has ended does not change however long its chain goes on.
 func (r *review) flapOfRemovals(chain []*loss) {
 	lead := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
 	for _, l := range slices.Backward(chain[:slices.Index(chain, lead)+1]) {

@@ -15,7 +15,8 @@ func TestFlap(t *testing.T) {
 			c.Release = "0.41.0"
 			s.by(c).create(app, "crossplane-name=app-x7").attach(app, cni).fight(c, c, 3, 10*minute).
 				gives(open).lost(finding.Present, 3, 90*second).
-				says("the same identity", "0.41.1", "managedPolicyArns", "kubectl patch role.iam.aws.upbound.io/app-x7", "quiet since")
+				says("the same identity", "0.41.1", "managedPolicyArns", "kubectl patch role.iam.aws.upbound.io/app-x7",
+					"quiet since")
 		},
 		"one return is not enough": func(s *story) {
 			s.fight(person, terraform, 1, hour).after(hour).by(person).detach(app, cni).isQuiet()
@@ -29,7 +30,8 @@ func TestFlap(t *testing.T) {
 			s.fight(person, person, 2, hour).after(hour).detach(app, cni).deny(app, send).attach(app, cni).gives(open).denied(1)
 		},
 		"a compliance job against the code": func(s *story) {
-			s.attach(app, cni).fight(job, terraform, 2, hour).gives(open).says("sdk as role/job", "terraform as role/ci", "in the code")
+			s.attach(app, cni).fight(job, terraform, 2, hour).gives(open).
+				says("sdk as role/job", "terraform as role/ci", "in the code")
 		},
 		"a role's list against an attachment": func(s *story) {
 			s.fight(terraform, terraform, 2, day).gives(open).says("managed_policy_arns", "*_exclusive")
@@ -38,7 +40,8 @@ func TestFlap(t *testing.T) {
 			for range 2 {
 				s.after(2*hour).by(otherTeam).attach(app, cni).after(2*hour).by(pulumi).list(cni).detach(app, cni)
 			}
-			s.after(hour).by(otherTeam).attach(app, cni).gives(open).says("ListEntitiesForPolicy", "RolePolicyAttachment", "role/other-ci")
+			s.after(hour).by(otherTeam).attach(app, cni).gives(open).
+				says("ListEntitiesForPolicy", "RolePolicyAttachment", "role/other-ci")
 		},
 		"one finding for all of a holder's edges": func(s *story) {
 			for range 2 {
@@ -51,7 +54,8 @@ func TestFlap(t *testing.T) {
 			s.wait(2 * hour).gives("flap resolved high confirmed: role/app CNI")
 		},
 		"open while the edge is away": func(s *story) {
-			s.fight(job, terraform, 2, hour).after(hour).by(job).detach(app, cni).wait(3*day).gives(open).lost(finding.Absent, 3, 3*day+2*minute)
+			s.fight(job, terraform, 2, hour).after(hour).by(job).detach(app, cni).wait(3*day).gives(open).
+				lost(finding.Absent, 3, 3*day+2*minute)
 		},
 		"its teardown is no further removal": func(s *story) {
 			s.fight(job, terraform, 2, hour).after(2*hour).detach(app, cni).delete(app).
@@ -59,17 +63,20 @@ func TestFlap(t *testing.T) {
 		},
 		"a role created again is another holder": func(s *story) {
 			s.create(app).attach(app, cni).fight(job, terraform, 2, hour).after(2*hour).detach(app, cni).delete(app)
-			s.create(app).attach(app, cni).fight(job, terraform, 2, hour).gives(open, "flap resolved high confirmed: role/app CNI")
+			s.create(app).attach(app, cni).fight(job, terraform, 2, hour).
+				gives(open, "flap resolved high confirmed: role/app CNI")
 		},
 		"letter case": func(s *story) {
-			s.fight(person, terraform, 1, hour).after(hour).by(person).detach("role/APP", cni).by(terraform).attach("role/App", cni).gives(open)
+			s.fight(person, terraform, 1, hour).after(hour).by(person).detach("role/APP", cni).by(terraform).
+				attach("role/App", cni).gives(open)
 		},
 		"two accounts do not add up": func(s *story) {
 			s.fight(person, terraform, 1, hour).account = "210987654321"
 			s.fight(person, terraform, 1, hour).isQuiet()
 		},
 		"two documents under one name": func(s *story) {
-			s.by(cloudFormation).put(app, allow(send)).after(hour).put(app, allow(read)).after(hour).put(app, allow(send)).after(hour).put(app, allow(read)).isQuiet()
+			s.by(cloudFormation).put(app, allow(send)).after(hour).put(app, allow(read)).after(hour).put(app, allow(send)).
+				after(hour).put(app, allow(read)).isQuiet()
 			s.after(hour).put(app, allow(send)).gives("flap open high confirmed: role/app work").says("defaultPolicyName")
 		},
 		"two trust policies": func(s *story) {
@@ -94,7 +101,8 @@ func TestFlap(t *testing.T) {
 }
 
 func trusting(service string) string {
-	return `{"Statement":{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"` + service + `.amazonaws.com"}}}`
+	return `{"Statement":{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"` + service +
+		`.amazonaws.com"}}}`
 }
 
 func TestFlapBetweenATextAndMoreOfIt(t *testing.T) {

@@ -89,7 +89,8 @@ func TestTextFromALogStaysText(t *testing.T) {
 			s.checkInert(finding.ClusterLockout)
 		},
 		"stranded": func(s *story) {
-			s.denyDelete(app, fact.CloudFormation, fact.Cluster{Region: forged, Name: forged}).checkInert(finding.StrandedCluster)
+			s.denyDelete(app, fact.CloudFormation, fact.Cluster{Region: forged, Name: forged}).
+				checkInert(finding.StrandedCluster)
 		},
 		"revoked": func(s *story) {
 			working(s).put(app, allowOn(forged, send)).deny(app, read).last().Denial.Resource = forged

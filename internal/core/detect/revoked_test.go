@@ -10,7 +10,8 @@ import (
 const (
 	revoked      = "revoked-in-use open high confirmed: role/app work"
 	revokedMaybe = "revoked-in-use open medium possible: role/app work"
-	conditional  = `{"Statement":{"Effect":"Allow","Action":"sqs:*","Resource":"*","Condition":{"Bool":{"aws:SecureTransport":true}}}}`
+	conditional  = `{"Statement":{"Effect":"Allow","Action":"sqs:*","Resource":"*",` +
+		`"Condition":{"Bool":{"aws:SecureTransport":true}}}}`
 )
 
 // working gives the app both actions, a day before what follows.
@@ -21,33 +22,43 @@ func TestRevokedInUse(t *testing.T) {
 		"a narrowed document, however much later": func(s *story) {
 			working(s).put(app, allow(read)).after(3*day).deny(app, send).gives(revoked).denied(1).
 				says("PutRolePolicy", "Before:\n  {", "After: ", "Lost: "+send, `"Resource":["`+queue+`"]`)
-			s.after(hour).write(app, "inline/more", allow("sqs:Send*")).gives("revoked-in-use resolved high confirmed: role/app work")
+			s.after(hour).write(app, "inline/more", allow("sqs:Send*")).
+				gives("revoked-in-use resolved high confirmed: role/app work")
 		},
-		"a removal by hand":        func(s *story) { working(s).by(person).drop().deny(app, send).gives(revoked) },
-		"no denial":                func(s *story) { working(s).put(app, allow(read)).isQuiet() },
-		"never allowed":            func(s *story) { working(s).put(app, allow(read)).deny(app, "s3:GetObject").isQuiet() },
-		"another policy allows it": func(s *story) { working(s).write(app, "inline/more", allow(send)).drop().deny(app, send).isQuiet() },
+		"a removal by hand": func(s *story) { working(s).by(person).drop().deny(app, send).gives(revoked) },
+		"no denial":         func(s *story) { working(s).put(app, allow(read)).isQuiet() },
+		"never allowed":     func(s *story) { working(s).put(app, allow(read)).deny(app, "s3:GetObject").isQuiet() },
+		"another policy allows it": func(s *story) {
+			working(s).write(app, "inline/more", allow(send)).drop().deny(app, send).isQuiet()
+		},
 		"an explicit deny or an SCP": func(s *story) {
 			working(s).drop().denyFor(app, send, fact.ReasonExplicit).denyFor(app, send, fact.ReasonOutside).isQuiet()
 		},
 		"the last of two policies that allowed it": func(s *story) {
-			working(s).write(app, "inline/more", allow(send)).after(day).detach(app, "inline/more").after(day).drop().deny(app, send).gives(revoked)
+			working(s).write(app, "inline/more", allow(send)).after(day).detach(app, "inline/more").after(day).drop().
+				deny(app, send).gives(revoked)
 		},
 		"two stacks under one name": func(s *story) {
-			s.by(token(cloudFormation, "web")).put(app, allow(send)).after(day).by(token(cloudFormation, "data")).put(app, allow(read)).deny(app, send).
+			s.by(token(cloudFormation, "web")).put(app, allow(send)).after(day).by(token(cloudFormation, "data")).
+				put(app, allow(read)).deny(app, send).
 				gives(revoked).stacks("web", "data").says("defaultPolicyName", "both ARNs")
 		},
 		"deleted and put back narrower": func(s *story) {
-			working(s).drop().put(app, allow(read)).after(hour).deny(app, send).gives(revoked, "gap resolved low confirmed: role/app work").says("with other text")
+			working(s).drop().put(app, allow(read)).after(hour).deny(app, send).
+				gives(revoked, "gap resolved low confirmed: role/app work").says("with other text")
 		},
 		"a managed policy replaced by a narrower one": func(s *story) {
 			s.version(shared, "v1", allow(send, read)).attach(app, shared).after(day)
-			s.detach(app, shared).deletePolicy(shared).version(shared, "v1", allow(read)).attach(app, shared).after(hour).deny(app, send).
-				gives("revoked-in-use open high confirmed: role/app Shared", "gap resolved low confirmed: role/app Shared").says("policy/Shared back with other text")
+			s.detach(app, shared).deletePolicy(shared).version(shared, "v1", allow(read)).attach(app, shared).after(hour).
+				deny(app, send).
+				gives("revoked-in-use open high confirmed: role/app Shared", "gap resolved low confirmed: role/app Shared").
+				says("policy/Shared back with other text")
 		},
 		"a new version, one finding to a holder": func(s *story) {
-			s.version(shared, "v1", allow(send)).attach(app, shared).attach(own, shared).attach(nodes, shared).after(day).version(shared, "v2", allow(read))
-			s.deny(app, send).deny(own, send).gives("revoked-in-use open high confirmed: role/app Shared", "revoked-in-use open high confirmed: role/own Shared")
+			s.version(shared, "v1", allow(send)).attach(app, shared).attach(own, shared).attach(nodes, shared).after(day).
+				version(shared, "v2", allow(read))
+			s.deny(app, send).deny(own, send).gives("revoked-in-use open high confirmed: role/app Shared",
+				"revoked-in-use open high confirmed: role/own Shared")
 		},
 		"an older version made the default": func(s *story) {
 			s.version(shared, "v1", allow(read)).version(shared, "v2", allow(send)).attach(app, shared).after(day)
@@ -55,25 +66,32 @@ func TestRevokedInUse(t *testing.T) {
 				gives("revoked-in-use open high confirmed: role/app Shared")
 		},
 		"a version that is not the default": func(s *story) {
-			s.version(shared, "v1", allow(send)).attach(app, shared).after(day).version(shared, "v2", allow(read)).last().Default = false
+			s.version(shared, "v1", allow(send)).attach(app, shared).after(day).version(shared, "v2", allow(read)).last().
+				Default = false
 			s.deny(app, send).isQuiet()
 		},
 		"a user leaves a group": func(s *story) {
-			s.create("group/dev").put("group/dev", allow(send)).attach("user/bo", "group/dev").after(day).detach("user/bo", "group/dev").deny("user/bo", send).
+			s.create("group/dev").put("group/dev", allow(send)).attach("user/bo", "group/dev").after(day).
+				detach("user/bo", "group/dev").deny("user/bo", send).
 				gives("revoked-in-use open high confirmed: user/bo dev").says("add-user-to-group")
 		},
 		"a group's policy is narrowed": func(s *story) {
-			s.put("group/dev", allow(send)).attach("user/bo", "group/dev").after(day).put("group/dev", allow(read)).deny("user/bo", send).
+			s.put("group/dev", allow(send)).attach("user/bo", "group/dev").after(day).put("group/dev", allow(read)).
+				deny("user/bo", send).
 				gives("revoked-in-use open high confirmed: user/bo work").says("of group/dev")
 		},
 		"a boundary": func(s *story) {
 			working(s).version(limits, "v1", allow(read)).bound(app, limits).denyFor(app, send, fact.ReasonBoundary).
-				gives("revoked-in-use open high confirmed: role/app boundary").says("policy/Limits", "delete-role-permissions-boundary")
+				gives("revoked-in-use open high confirmed: role/app boundary").
+				says("policy/Limits", "delete-role-permissions-boundary")
 		},
 		"someone else deletes the role soon after": func(s *story) {
-			working(s).drop().deny(app, send).after(30 * minute).by(job).delete(app).gives("revoked-in-use resolved high confirmed: role/app work")
+			working(s).drop().deny(app, send).after(30 * minute).by(job).delete(app).
+				gives("revoked-in-use resolved high confirmed: role/app work")
 		},
-		"a denial after the role is gone": func(s *story) { working(s).drop().after(2*hour).delete(app).deny(app, send).isQuiet() },
+		"a denial after the role is gone": func(s *story) {
+			working(s).drop().after(2*hour).delete(app).deny(app, send).isQuiet()
+		},
 		"a flood is one finding": func(s *story) {
 			working(s).drop()
 			for range 500 {
@@ -82,10 +100,12 @@ func TestRevokedInUse(t *testing.T) {
 			s.gives(revoked).says("at least 40 calls denied")
 		},
 		"impact comes first": func(s *story) {
-			working(s).by(otherTeam).attach(app, cni).by(terraform).put(app, allow(read)).after(day).detach(app, cni).deny(app, send).deny(app, send).gives(crossLikely).denied(2)
+			working(s).by(otherTeam).attach(app, cni).by(terraform).put(app, allow(read)).after(day).detach(app, cni).
+				deny(app, send).deny(app, send).gives(crossLikely).denied(2)
 		},
 		"but not for denials that had begun": func(s *story) {
-			working(s).by(otherTeam).attach(app, cni).by(terraform).put(app, allow(read)).deny(app, send).after(day).detach(app, cni).deny(app, send).
+			working(s).by(otherTeam).attach(app, cni).by(terraform).put(app, allow(read)).deny(app, send).after(day).
+				detach(app, cni).deny(app, send).
 				gives(crossLikely, revoked).denied(2)
 		},
 	})
@@ -103,9 +123,12 @@ func TestRevokedWhereTextIsNotKnown(t *testing.T) {
 		"the new text is omitted": func(s *story) {
 			working(s).put(app, "").deny(app, send).gives(revokedMaybe).says("new text is not known")
 		},
-		"the new text is malformed": func(s *story) { working(s).put(app, `{"Statement":`).deny(app, send).gives(revokedMaybe) },
+		"the new text is malformed": func(s *story) {
+			working(s).put(app, `{"Statement":`).deny(app, send).gives(revokedMaybe)
+		},
 		"a swap that denials follow": func(s *story) {
-			s.attach(app, ecr).detach(app, cni).after(5*minute).deny(app, send).gives("revoked-in-use open medium possible: role/app CNI")
+			s.attach(app, ecr).detach(app, cni).after(5*minute).deny(app, send).
+				gives("revoked-in-use open medium possible: role/app CNI")
 		},
 		"allowed under a condition": func(s *story) {
 			s.create(app).put(app, conditional).after(day).drop().deny(app, send).gives(revokedMaybe).says("condition")
@@ -117,7 +140,8 @@ func TestRevokedWhereTextIsNotKnown(t *testing.T) {
 			working(s).put(app, conditional).deny(app, send).gives("revoked-in-use open high likely: role/app work")
 		},
 		"a known boundary over policies that are not known": func(s *story) {
-			s.attach(app, cni).after(day).version(limits, "v1", allow(read)).bound(app, limits).denyFor(app, send, fact.ReasonBoundary).
+			s.attach(app, cni).after(day).version(limits, "v1", allow(read)).bound(app, limits).
+				denyFor(app, send, fact.ReasonBoundary).
 				gives("revoked-in-use open medium possible: role/app boundary").says("The boundary does not allow this")
 		},
 	})
@@ -130,11 +154,13 @@ func TestRevokedInKubernetes(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"a narrowed role loses the binding": func(s *story) {
-			bound(s).clusterRole("update", "reader", "services").refuse("pods", 6, 5*minute).gives(lost).says("clusterrole/reader")
+			bound(s).clusterRole("update", "reader", "services").refuse("pods", 6, 5*minute).gives(lost).
+				says("clusterrole/reader")
 			s.clusterRole("update", "reader", "*").gives("revoked-in-use resolved high confirmed: serviceaccount/team/flux sync")
 		},
 		"Flux prunes the binding first": func(s *story) {
-			bound(s).by(as(fact.Flux, "role/flux")).unbind().refuse("pods", 1, 0).gives(lost).lost(finding.Absent, 1, minute+second).says("releases first")
+			bound(s).by(as(fact.Flux, "role/flux")).unbind().refuse("pods", 1, 0).gives(lost).
+				lost(finding.Absent, 1, minute+second).says("releases first")
 		},
 		"bound again to a lesser role": func(s *story) {
 			bound(s).clusterRole("create", "lesser", "services").unbind().bind("lesser").refuse("pods", 1, 0).gives(lost)

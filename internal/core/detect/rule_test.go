@@ -40,7 +40,8 @@ func TestOnlyAWatchedOrDeniedHolderReadsItsGroupsAndAWSsTexts(t *testing.T) {
 	at := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 	facts := fact.NewSet()
 	for _, grant := range []fact.Grant{own, aws, "group/dev"} {
-		facts.Add(&fact.Fact{ID: string(grant), Time: at, Account: account, Op: fact.OpGrant, Holder: "user/bo", Grant: grant})
+		facts.Add(&fact.Fact{ID: string(grant), Time: at, Account: account, Op: fact.OpGrant, Holder: "user/bo",
+			Grant: grant})
 	}
 	for watch, want := range map[string][]string{
 		"nobody":  {own, "user/bo"},

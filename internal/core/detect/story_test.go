@@ -43,7 +43,8 @@ type story struct {
 func tell(t *testing.T, stories map[string]func(*story)) {
 	for name, told := range stories {
 		t.Run(name, func(t *testing.T) {
-			told(&story{t: t, settings: settings.Default(), account: account, actor: terraform, now: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)})
+			told(&story{t: t, settings: settings.Default(), account: account, actor: terraform,
+				now: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)})
 		})
 	}
 }
@@ -151,7 +152,8 @@ func outline(findings []finding.Finding) []string {
 		for _, l := range f.Losses {
 			edges = append(edges, string(l.Holder)+" "+l.Grant.Name())
 		}
-		lines = append(lines, fmt.Sprintf("%s %s %s %s: %s", f.Kind, f.Status, f.Severity, f.Confidence, strings.Join(edges, ", ")))
+		lines = append(lines, fmt.Sprintf("%s %s %s %s: %s", f.Kind, f.Status, f.Severity, f.Confidence,
+			strings.Join(edges, ", ")))
 	}
 	slices.Sort(lines)
 	return lines
@@ -213,7 +215,8 @@ func (r result) neverSays(phrases ...string) {
 func (r result) lost(state finding.State, removals int, without time.Duration) result {
 	r.t.Helper()
 	if l := r.Losses[0]; l.State != state || l.Removals != removals || l.SecondsWithout != int64(without/second) {
-		r.t.Errorf("the loss is %s after %d removals and %d s, want %s, %d and %s", l.State, l.Removals, l.SecondsWithout, state, removals, without)
+		r.t.Errorf("the loss is %s after %d removals and %d s, want %s, %d and %s", l.State, l.Removals, l.SecondsWithout,
+			state, removals, without)
 	}
 	return r
 }
@@ -239,5 +242,6 @@ func allow(actions ...string) string { return allowOn("*", actions...) }
 
 func allowOn(resource string, actions ...string) string {
 	list, _ := json.Marshal(actions)
-	return fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":%q}]}`, list, resource)
+	return fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":%s,"Resource":%q}]}`, list,
+		resource)
 }

@@ -15,11 +15,14 @@ func TestStrandedCluster(t *testing.T) {
 	const noChange = "stranded-cluster open high confirmed: role/app prod"
 	tell(t, map[string]func(*story){
 		"a rename narrows the creation role": func(s *story) {
-			rename(s).denyDelete(app, fact.SDK, prod).after(3*minute).denyDelete(app, fact.SDK, prod).gives("stranded-cluster open high confirmed: role/app work").
-				denied(2).says("PutRolePolicy", "still runs and bills", "list-nodegroups", `["eks:DeleteCluster","eks:DescribeCluster"],"Resource":["`+prod.ARN(account))
+			rename(s).denyDelete(app, fact.SDK, prod).after(3*minute).denyDelete(app, fact.SDK, prod).
+				gives("stranded-cluster open high confirmed: role/app work").
+				denied(2).says("PutRolePolicy", "still runs and bills", "list-nodegroups",
+				`["eks:DeleteCluster","eks:DescribeCluster"],"Resource":["`+prod.ARN(account))
 		},
 		"open until the cluster is deleted": func(s *story) {
-			rename(s).denyDelete(app, fact.SDK, prod).put(app, allow("eks:*")).gives("stranded-cluster open high confirmed: role/app work")
+			rename(s).denyDelete(app, fact.SDK, prod).put(app, allow("eks:*")).
+				gives("stranded-cluster open high confirmed: role/app work")
 			s.by(person).deleteCluster().gives("stranded-cluster resolved high confirmed: role/app work")
 		},
 		"no change was seen": func(s *story) { s.denyDelete(app, fact.SDK, prod).gives(noChange) },
@@ -39,7 +42,8 @@ func TestStrandedCluster(t *testing.T) {
 			s.deny(app, send).gives(noChange, revokedMaybe)
 		},
 		"the impact of another stack's detach": func(s *story) {
-			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).denyDelete(app, fact.SDK, prod).gives(crossLikely).denied(1)
+			s.by(otherTeam).attach(app, cni).after(day).by(terraform).detach(app, cni).denyDelete(app, fact.SDK, prod).
+				gives(crossLikely).denied(1)
 		},
 	})
 }

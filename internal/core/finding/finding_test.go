@@ -74,7 +74,8 @@ func TestAnIncidentKeepsItsStoredSpelling(t *testing.T) {
 }
 
 func TestWithinKeepsBlocksWholeAndWithTheirWarnings(t *testing.T) {
-	steps := Steps{{Kind: ProseStep, Text: "First."}, {Kind: WarningStep, Text: "Careful."}, {Kind: CommandStep, Text: "do it all"}}
+	steps := Steps{{Kind: ProseStep, Text: "First."}, {Kind: WarningStep, Text: "Careful."},
+		{Kind: CommandStep, Text: "do it all"}}
 	const cut = "The rest is too long to show here."
 	for limit, want := range map[int]string{
 		23: "First.\nWarning: Careful.\n  do it all",

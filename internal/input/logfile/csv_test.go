@@ -183,7 +183,8 @@ func TestDamagedCSV(t *testing.T) {
 		problem string
 	}{
 		"rounded account": {
-			strings.ReplaceAll(plain, "123456789012", "1.23457E+11"), 2, `line 3: a spreadsheet turned the account id into "1.23457E+11"`,
+			strings.ReplaceAll(plain, "123456789012", "1.23457E+11"), 2,
+			`line 3: a spreadsheet turned the account id into "1.23457E+11"`,
 		},
 		"cut account": {plain[:len(plain)-8], 2, `line 4: the account id "12345" is not twelve digits`},
 		"ambiguous date": {

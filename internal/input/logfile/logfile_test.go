@@ -222,7 +222,8 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 		"corrupt line":      {a + "\n" + broken + "\n" + c, "a c", "line 2, "},
 		"corrupt last line": {a + "\n" + broken, "a", "no record was found after it"},
 		"cut line": {
-			a + "\n" + beforeValue + "\n" + c, "a c", fmt.Sprintf("line 2, byte %d: the line is cut short", len(a+beforeValue)+2),
+			a + "\n" + beforeValue + "\n" + c, "a c",
+			fmt.Sprintf("line 2, byte %d: the line is cut short", len(a+beforeValue)+2),
 		},
 		"cut audit line":     {audit("a")[:40] + "\n" + audit("b"), "text b", "line 1, byte 41: the line is cut short"},
 		"headless":           {a[40:] + "\n" + b, "b", "line 1, byte 1: "},

@@ -25,7 +25,8 @@ func at(minute int) time.Time { return time.Date(2026, 3, 2, 9, minute, 0, 0, ti
 // call is a record at some minute. Members that are given last overrule the others.
 func call(id string, minute int, service, name, members string) string {
 	return fmt.Sprintf(`{"eventID":%q,"eventTime":%q,"eventSource":"%s.amazonaws.com","eventName":%q,`+
-		`"awsRegion":"us-east-1","recipientAccountId":%q,"userIdentity":{"arn":"arn:aws:sts::%[5]s:assumed-role/ci/run"},%s}`+"\n",
+		`"awsRegion":"us-east-1","recipientAccountId":%q,"userIdentity":{"arn":"arn:aws:sts::%[5]s:assumed-role/ci/run"},%s}`+
+		"\n",
 		id, at(minute).Format(time.RFC3339), service, name, account, members)
 }
 

@@ -184,8 +184,10 @@ func TestAFactTooLargeToCarryIsRecordedAsUnknownAndReported(t *testing.T) {
 		line      string
 		isOutline func(*fact.Fact) bool
 	}{
-		"aws-auth":  {authWrite("big", 5000), func(f *fact.Fact) bool { return f.Auth.Unknown && f.Auth.Mappings == nil }},
-		"a binding": {bindingWrite("big", 5000), func(f *fact.Fact) bool { return f.RBAC.Unknown && f.Grant.Name() == "all" }},
+		"aws-auth": {authWrite("big", 5000), func(f *fact.Fact) bool { return f.Auth.Unknown && f.Auth.Mappings == nil }},
+		"a binding": {bindingWrite("big", 5000), func(f *fact.Fact) bool {
+			return f.RBAC.Unknown && f.Grant.Name() == "all"
+		}},
 		"a refusal": {
 			refusal("big", strings.Repeat("x", 400<<10)),
 			func(f *fact.Fact) bool { return f.Call.Resource == "pods" && f.Holder == "serviceaccount/flux/sync" },
