@@ -1,10 +1,11 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate crosscheck kube bench fuzz clean
+.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate noise crosscheck kube bench fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
+RUNS ?= 100000
 FUZZTIME ?= 2m
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 STAMP = -ldflags "-X holdfast/internal/cli.version=$(VERSION)"
@@ -38,7 +39,8 @@ dist: ## Build release archives with checksums in dist/.
 	VERSION=$(VERSION) scripts/dist
 
 quick: ## Run the tests that need only Go, in under a minute.
-	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/compat ./test/imports ./test/style
+	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/compat ./test/imports \
+		./test/noise ./test/style
 
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
 test: ## Run every test, installing what is missing under .cache/.
@@ -67,6 +69,9 @@ deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read
 
 simulate: ## Run SEEDS=1000 seeds of the fault simulation.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -v -timeout 2h
+
+noise: ## Count the findings in RUNS=100000 runs of ordinary work.
+	go test ./test/noise -v -timeout 1h -runs $(RUNS)
 
 crosscheck: ## Compare the policy evaluator with an independent one.
 	go test -count=1 -tags crosscheck -v ./test/crosscheck

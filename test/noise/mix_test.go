@@ -1,0 +1,53 @@
+package noise
+
+// The weights are a model's estimate of a busy account, with far more replacements and migrations than most have.
+
+// stackWork is what a team's stack does.
+var stackWork = []work{
+	{"workload: add", 12, (*stack).addWorkload},
+	{"workload: retire", 4, onWorkload(always, (*stack).retire)},
+	{"workload: preview that lives for hours", 3, (*stack).preview},
+	{"workload: failed deploy, rolled back and retried", 2, (*stack).rollBack},
+	{"workload: release its chart", 5, onWorkload(inCluster, (*stack).release)},
+
+	{"policies: attach", 6, onWorkload(always, (*stack).attachOne)},
+	{"policies: detach an unused one", 3, onWorkload(hasSpareAttachment, (*stack).detachOne)},
+	{"policies: swap", 3, onWorkload(always, (*stack).swap)},
+	{"policies: widen", 9, onWorkload(always, (*stack).widen)},
+	{"policies: drop an unused action", 4, onWorkload(hasSpareAction, (*stack).narrow)},
+	{"policies: write the same again", 3, onWorkload(always, (*stack).rewrite)},
+	{"policies: widen, and revert", 1, onWorkload(always, (*stack).widenAndRevert)},
+	{"policies: widen after the new code is denied", 1, onWorkload(always, (*stack).widenLate)},
+	{"policies: add or remove its own on a shared role", 2, (*stack).shareNodeRole},
+
+	{"replace: a role under its name", 3, onWorkload(always, (*stack).replaceRole)},
+	{"replace: a role under a new name", 3, onWorkload(always, (*stack).renameRole)},
+	{"replace: a function", 2, onWorkload(runsOn(onLambda), (*stack).replaceFunction)},
+	{"migrate: inline to managed", 3, onWorkload(isInline, (*stack).inlineToManaged)},
+	{"migrate: IRSA to Pod Identity", 3, onWorkload(runsOn(withIRSA), (*stack).toPodIdentity)},
+
+	{"trust: add a caller", 4, onWorkload(always, (*stack).trustCaller)},
+	{"trust: drop a retired caller", 3, onWorkload(hasCallers, (*stack).distrustCaller)},
+
+	{"resource policy: create", 7, (*stack).addResource},
+	{"resource policy: add a reader", 6, onResource(always, (*stack).addReader)},
+	{"resource policy: drop a retired reader", 4, onResource(hasPartners, (*stack).dropReader)},
+	{"resource policy: deny plain HTTP", 2, onResource(allowsHTTP, (*stack).requireTLS)},
+	{"resource policy: write the same again", 2, onResource(always, (*stack).putPolicy)},
+	{"resource policy: destroy with its resource", 2, onResource(always, (*stack).destroyResource)},
+}
+
+// platformWork is what the team that runs the organization and the cluster does.
+var platformWork = []work{
+	{"people: join or leave", 5, (*stack).joinOrLeave},
+	{"people: borrow a policy from a broker", 4, (*stack).lend},
+	{"people: widen a permission set", 3, (*stack).widenPermissionSet},
+	{"organization: attach or edit a guardrail", 3, (*stack).guardrail},
+	{"organization: widen the deploy role after it is denied", 3, (*stack).widenDeployRole},
+	{"organization: update a scanner's role", 3, (*stack).updateScanner},
+	{"cluster: admit a team, or change its access", 4, (*stack).admit},
+	{"cluster: update an add-on", 3, (*stack).updateAddon},
+	{"migrate: aws-auth to an access entry", 3, (*stack).toAccessEntry},
+}
+
+func always[T any](*T) bool { return true }

@@ -1,0 +1,163 @@
+// Package noise measures how often ordinary work is reported.
+//
+// Each seed is an organization in which nothing goes wrong for some weeks. Its CloudTrail and audit records go through
+// `holdfast scan`, so every finding is a false one. The model shares no code with the parsers or the rules.
+//
+//	go test ./test/noise -v -runs 100000
+//	go test ./test/noise -v -seed 17 -keep /tmp/log.jsonl
+package noise
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"holdfast/internal/cli"
+	"holdfast/internal/core/finding"
+)
+
+var (
+	leastRuns = flag.Int("runs", 3000, "simulate organizations until they have made this many runs")
+	oneSeed   = flag.Uint64("seed", 0, "simulate only this organization")
+	keep      = flag.String("keep", "", "write the last organization's log to this file")
+)
+
+// scan runs the command on an organization's log.
+func scan(t *testing.T, o *organization) finding.Report {
+	t.Helper()
+	log := o.log()
+	if *keep != "" {
+		if err := os.WriteFile(*keep, log, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var stdout, stderr bytes.Buffer
+	args := []string{"scan", "--format", "json", "--cluster", arn("eks", "cluster/"+cluster), "-"}
+	now := func() time.Time { return epoch.AddDate(1, 0, 0) }
+	status := cli.Run(t.Context(), args, bytes.NewReader(log), &stdout, &stderr, now)
+	if status != 0 {
+		t.Fatalf("seed %d: scan exited with %d: %s", o.seed, status, &stderr)
+	}
+	var report finding.Report
+	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil {
+		t.Fatal(err)
+	}
+	for _, note := range report.Notes {
+		if strings.HasPrefix(note, "Could not") {
+			t.Errorf("seed %d: what is not read cannot be noise, and the scan says: %s", o.seed, note)
+		}
+	}
+	return report
+}
+
+// tally adds up the organizations.
+type tally struct {
+	organizations, runs, records, denials int
+	runsByWork                            map[string]int
+	bySeverity                            map[finding.Severity]int
+	// byCause counts findings by severity, kind and the work that they cite. Examples has the first of each.
+	byCause  map[string]int
+	examples map[string]string
+}
+
+func (all *tally) add(o *organization, report finding.Report) {
+	all.organizations++
+	all.records += report.Read.Records
+	workOf := map[string]string{}
+	for _, r := range o.visible() {
+		workOf[r.id] = r.work
+		if r.opensRun {
+			all.runs++
+			all.runsByWork[r.work]++
+		}
+		if r.denied {
+			all.denials++
+		}
+	}
+	for _, f := range report.Findings {
+		cited := map[string]bool{}
+		for _, e := range f.Evidence {
+			cited[workOf[e.EventID]] = true
+		}
+		cause := fmt.Sprintf("%s %s: %s", f.Severity, f.Kind, strings.Join(slices.Sorted(maps.Keys(cited)), "; "))
+		all.bySeverity[f.Severity]++
+		all.byCause[cause]++
+		if all.examples[cause] == "" && f.Severity != finding.Low {
+			all.examples[cause] = fmt.Sprintf("\n           -seed %d: %s", o.seed, f.Summary)
+		}
+	}
+}
+
+func (all *tally) String() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%d runs in %d organizations, with %d records and %d denials\n",
+		all.runs, all.organizations, all.records, all.denials)
+	for _, name := range slices.Sorted(maps.Keys(all.runsByWork)) {
+		fmt.Fprintf(&out, "%9d  %s\n", all.runsByWork[name], name)
+	}
+	fmt.Fprintf(&out, "\nfindings: %d high, %d medium, %d low\n",
+		all.bySeverity[finding.High], all.bySeverity[finding.Medium], all.bySeverity[finding.Low])
+	for _, cause := range slices.Sorted(maps.Keys(all.byCause)) {
+		fmt.Fprintf(&out, "%9d  %s%s\n", all.byCause[cause], cause, all.examples[cause])
+	}
+	return out.String()
+}
+
+func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
+	all := &tally{
+		runsByWork: map[string]int{}, bySeverity: map[finding.Severity]int{},
+		byCause: map[string]int{}, examples: map[string]string{},
+	}
+	for seed := max(1, *oneSeed); all.runs < *leastRuns; seed++ {
+		o := simulate(seed)
+		all.add(o, scan(t, o))
+		if *oneSeed != 0 {
+			break
+		}
+	}
+	t.Log(all)
+	if high := all.bySeverity[finding.High]; high > 0 {
+		t.Errorf("%d findings are high, want none", high)
+	}
+	if medium := all.bySeverity[finding.Medium]; medium*1000 >= all.runs {
+		t.Errorf("%d findings in %d runs are medium, want fewer than 1 in 1,000", medium, all.runs)
+	}
+	for _, w := range slices.Concat(stackWork, platformWork) {
+		if *oneSeed == 0 && all.runsByWork[w.name] == 0 {
+			t.Errorf("no run was of the kind %q", w.name)
+		}
+	}
+}
+
+// The model's records could be quiet because they are not understood. So each of these does harm with the same records.
+func TestHarmInTheSameRecordsIsReported(t *testing.T) {
+	for name, harm := range map[string]func(*stack, *workload){
+		"another pipeline detaches a policy": func(s *stack, w *workload) {
+			s.by.role, s.by.agent = "other-deploy", terraformAgent
+			s.detach(w, w.attached[0])
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOrganization(1)
+			s := o.newStack()
+			s.tool, s.deployRole = terraform, "web-deploy"
+			s.begin("set up")
+			w := s.newWorkload(onEC2)
+			s.create(w)
+			s.wait(3*time.Hour, 4*time.Hour)
+			s.begin("harm")
+			harm(s, w)
+			isHeard := func(f finding.Finding) bool { return f.Severity != finding.Low }
+			if !slices.ContainsFunc(scan(t, o).Findings, isHeard) {
+				t.Error("nothing was reported")
+			}
+		})
+	}
+}
