@@ -46,7 +46,7 @@ func (t *ticket) finding(f *finding.Finding, evaluated time.Time) {
 	t.steps("Cause ("+string(f.Confidence)+")", f.CauseAsSteps())
 	t.steps("Fix", f.FixAsSteps())
 	if top, rest := topLosses(f, shownLosses); len(top) > 0 {
-		t.heading(3, "Lost")
+		t.heading(3, lossTitle(f))
 		t.fence("text", strings.Join(drawLosses(f, top, evaluated, chartCells, false), "\n"))
 		t.block(inline(moreLosses(f, rest)))
 		t.steps(mendTitle(f, top), f.Mends(top))

@@ -186,7 +186,7 @@ func (t *terminal) losses(f *finding.Finding, evaluated time.Time) {
 	if len(top) == 0 {
 		return
 	}
-	t.heading("Lost")
+	t.heading(lossTitle(f))
 	for _, line := range drawLosses(f, top, evaluated, t.width-4, t.ink) {
 		t.line("  " + line)
 	}

@@ -200,6 +200,14 @@ func moreLosses(f *finding.Finding, rest []finding.Loss) string {
 	}
 }
 
+// lossTitle heads the list of a finding's losses.
+func lossTitle(f *finding.Finding) string {
+	if f.Kind == finding.Hazard {
+		return "At risk"
+	}
+	return "Lost"
+}
+
 // mendTitle heads the commands for some of a finding's losses, and says so when they leave others unmended.
 func mendTitle(f *finding.Finding, listed []finding.Loss) string {
 	switch shown, all := countMends(listed), countMends(f.Losses); {
@@ -224,7 +232,7 @@ func countMends(losses []finding.Loss) int {
 }
 
 func severityAndKind(f *finding.Finding) string {
-	return strings.ToUpper(string(f.Severity)) + " " + string(f.Kind)
+	return strings.TrimSpace(strings.ToUpper(string(f.Severity)) + " " + string(f.Kind) + " " + f.Hazard)
 }
 
 // topEvidence keeps the two ends of a finding's evidence, and counts all the rest.

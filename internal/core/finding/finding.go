@@ -27,6 +27,8 @@ const (
 	SilentDenial     Kind = "silent-denial"
 	Gap              Kind = "gap"
 	WatchedLoss      Kind = "watched-loss"
+	// Hazard has lost nothing yet. Only `holdfast hazards` and `holdfast check` report it.
+	Hazard Kind = "hazard"
 	// Test marks the alert of `holdfast doctor --send-test`. No rule raises it.
 	Test Kind = "test"
 )
@@ -123,6 +125,7 @@ type Finding struct {
 	Dismissal    Dismissal    `json:"dismissal,omitzero"`
 	ReplacedBy   string       `json:"replaced_by,omitempty"` // the finding that took a withdrawn one over
 	Canary       bool         `json:"canary,omitempty"`      // made by `holdfast doctor --canary`; nothing was lost
+	Hazard       string       `json:"hazard,omitempty"`      // which one, from `holdfast hazards`
 }
 
 // Loss is what one edge suffered.
@@ -133,6 +136,7 @@ type Loss struct {
 	Removals       int         `json:"removals"`
 	SecondsWithout int64       `json:"seconds_without"`
 	Command        string      `json:"command,omitempty"` // mends a loss that lasts; quoted for a POSIX shell
+	AtRisk         bool        `json:"at_risk,omitempty"` // nothing has happened to the edge yet
 	// Steps is the whole mend, where there is more to it than one line of Command. What cannot be undone is only here.
 	Steps Steps `json:"steps,omitempty"`
 	// Timeline holds the latest absences, for drawing. Alerts leave it out.

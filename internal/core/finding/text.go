@@ -119,6 +119,8 @@ func (l Loss) Detail() string { return string(l.Grant) + ", " + l.Fate() }
 func (l Loss) Fate() string {
 	text := "now " + string(l.State)
 	switch {
+	case l.AtRisk:
+		text = "at risk"
 	case l.State == Unknown:
 		text = "state unknown"
 	case l.State == Present && l.Lasts():

@@ -74,7 +74,7 @@ func (r *reader) require(ok bool, path, message string) {
 func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
 
 func (r *reader) kind(path string, kind finding.Kind) {
-	kinds := advice.Kinds()
+	kinds := append(advice.Kinds(), finding.Hazard)
 	r.require(slices.Contains(kinds, kind), path, fmt.Sprintf("%q is not one of %v", kind, kinds))
 }
 
