@@ -72,6 +72,9 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 	if err := r.snapshot.addTo(result); err != nil {
 		return nil, err
 	}
+	for _, note := range r.snapshot.take(cmd, &r.input, r.from, result) {
+		warn(cmd, note)
+	}
 	if len(accounts) == 0 {
 		for _, s := range result.Facts.Subjects() {
 			accounts = append(accounts, s.Account)

@@ -56,6 +56,7 @@ func (c *scanCommand) run(cmd *cobra.Command, paths []string) error {
 	if err := c.snapshot.addTo(result); err != nil {
 		return err
 	}
+	result.Notes = append(result.Notes, c.snapshot.take(cmd, &c.input, paths, result)...)
 	c.settings.Watch = append(c.settings.Watch, c.watch...)
 	r := judge(result, c.settings)
 	if !c.all {

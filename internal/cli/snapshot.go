@@ -15,14 +15,32 @@ import (
 	"holdfast/internal/input/scan"
 )
 
-// snapshotFile is the flags that add a saved copy of IAM's state to a scan.
-type snapshotFile struct{ path, time string }
+// snapshotFile is the flags that add IAM's state to a scan.
+type snapshotFile struct {
+	path, time string
+	none       bool
+}
 
 func (s *snapshotFile) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.path, "snapshot", "",
 		"a `file` with the output of aws iam get-account-authorization-details")
 	cmd.Flags().StringVar(&s.time, "snapshot-time", "", "the `time` at which the snapshot was taken")
 	cmd.MarkFlagsRequiredTogether("snapshot", "snapshot-time")
+	cmd.Flags().BoolVar(&s.none, "no-snapshot", false, "do not read IAM when the logs are read from AWS")
+	cmd.MarkFlagsMutuallyExclusive("snapshot", "no-snapshot")
+}
+
+// take reads IAM itself, where the logs come from AWS and no file stands in. It returns notes on how that went.
+func (s *snapshotFile) take(cmd *cobra.Command, in *input, paths []string, result *scan.Result) []string {
+	onlyClusters := len(paths) == 0 && !in.eventHistory
+	if s.none || s.path != "" || !in.readsAWS(paths) || onlyClusters || len(result.Coverage.Accounts) == 0 {
+		return nil
+	}
+	notes := in.readIAM(cmd.Context(), result.Facts, result.Coverage.Accounts)
+	for i, note := range notes {
+		notes[i] = finding.OneLine(note)
+	}
+	return notes
 }
 
 // addTo adds the snapshot's facts, if there is one, to what a scan read.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -22,6 +23,8 @@ type Case struct {
 	Watch []string // the settings' watch list for this case
 	// Run holds the arguments of a command to run in Input. The outcome is then about what that prints.
 	Run []string
+	// Snapshot holds the flags that give scan a snapshot, whose file is beside Input.
+	Snapshot []string
 
 	expected []expectation
 	outcome  *outcome
@@ -60,7 +63,13 @@ func (c *choice) UnmarshalJSON(data []byte) error {
 // All loads the cases that are about findings, in order of name. The working directory must be inside the module.
 func All() ([]Case, error) {
 	all, err := loadEvery()
-	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil }), err
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil }), err
+}
+
+// WithSnapshots loads the cases that need a snapshot as well as their logs.
+func WithSnapshots() ([]Case, error) {
+	all, err := loadEvery()
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Snapshot == nil }), err
 }
 
 // Commands loads the cases that run a command.
@@ -118,6 +127,10 @@ func load(file string) (Case, error) {
 	}
 	// A flag of scan becomes the setting that it stands for, so that the deployment can be held to the case too.
 	for flag := range slices.Chunk(expect.Scan, 2) {
+		if strings.HasPrefix(flag[0], "--snapshot") {
+			c.Snapshot = append(c.Snapshot, flag...)
+			continue
+		}
 		if len(flag) != 2 || flag[0] != "--watch" {
 			return Case{}, fmt.Errorf("no setting stands for the flags %q", flag)
 		}

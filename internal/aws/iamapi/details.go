@@ -4,7 +4,7 @@ package iamapi
 import (
 	"context"
 	"errors"
-	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
@@ -29,6 +29,8 @@ func New(cfg aws.Config, attempts int) *Client {
 func text(document *string) inventory.Text {
 	return inventory.Text(policy.Plain(aws.ToString(document)))
 }
+
+func date(t *time.Time) inventory.Date { return inventory.Date{Time: aws.ToTime(t)} }
 
 func isMissing(err error) bool {
 	_, missing := errors.AsType[*types.NoSuchEntityException](err)
@@ -86,33 +88,41 @@ func (c *Client) Details(ctx context.Context, marker string) (*inventory.Details
 	for _, r := range out.RoleDetailList {
 		h := holder(r.Arn, r.RolePolicyList, r.AttachedManagedPolicies, r.PermissionsBoundary, r.Tags)
 		h.RoleID, h.AssumeRolePolicyDocument = aws.ToString(r.RoleId), text(r.AssumeRolePolicyDocument)
+		h.CreateDate = date(r.CreateDate)
+		for _, p := range r.InstanceProfileList {
+			profile := inventory.Profile{InstanceProfileName: aws.ToString(p.InstanceProfileName)}
+			h.InstanceProfileList = append(h.InstanceProfileList, profile)
+		}
 		d.RoleDetailList = append(d.RoleDetailList, h)
 	}
 	for _, u := range out.UserDetailList {
 		h := holder(u.Arn, u.UserPolicyList, u.AttachedManagedPolicies, u.PermissionsBoundary, u.Tags)
-		h.UserID, h.GroupList = aws.ToString(u.UserId), u.GroupList
+		h.UserID, h.GroupList, h.CreateDate = aws.ToString(u.UserId), u.GroupList, date(u.CreateDate)
 		d.UserDetailList = append(d.UserDetailList, h)
 	}
 	for _, g := range out.GroupDetailList {
 		h := holder(g.Arn, g.GroupPolicyList, g.AttachedManagedPolicies, nil, nil)
-		h.GroupID = aws.ToString(g.GroupId)
+		h.GroupID, h.CreateDate = aws.ToString(g.GroupId), date(g.CreateDate)
 		d.GroupDetailList = append(d.GroupDetailList, h)
 	}
 	return d, nil
 }
 
-// customerPolicies keeps the default version of each customer-managed policy.
+// customerPolicies keeps the customer-managed policies, each with the five versions at most that IAM holds.
 func customerPolicies(details []types.ManagedPolicyDetail) []inventory.Policy {
 	var policies []inventory.Policy
 	for _, p := range details {
-		arn := aws.ToString(p.Arn)
-		i := slices.IndexFunc(p.PolicyVersionList, func(v types.PolicyVersion) bool { return v.IsDefaultVersion })
-		if i < 0 || !fact.Grant(arn).IsCustomerManaged() {
+		kept := inventory.Policy{ARN: aws.ToString(p.Arn)}
+		if !fact.Grant(kept.ARN).IsCustomerManaged() {
 			continue
 		}
-		v := p.PolicyVersionList[i]
-		version := inventory.Version{VersionID: aws.ToString(v.VersionId), IsDefaultVersion: true, Document: text(v.Document)}
-		policies = append(policies, inventory.Policy{ARN: arn, PolicyVersionList: []inventory.Version{version}})
+		for _, v := range p.PolicyVersionList {
+			kept.PolicyVersionList = append(kept.PolicyVersionList, inventory.Version{
+				VersionID: aws.ToString(v.VersionId), IsDefaultVersion: v.IsDefaultVersion,
+				Document: text(v.Document), CreateDate: date(v.CreateDate),
+			})
+		}
+		policies = append(policies, kept)
 	}
 	return policies
 }
@@ -132,6 +142,6 @@ func (c *Client) Policy(ctx context.Context, arn fact.Grant, known string) (inve
 	if err != nil {
 		return inventory.Version{}, err
 	}
-	version.Document = text(out.PolicyVersion.Document)
+	version.Document, version.CreateDate = text(out.PolicyVersion.Document), date(out.PolicyVersion.CreateDate)
 	return version, nil
 }

@@ -51,6 +51,9 @@ func (w *writer) revocation(b *finding.Basis) {
 		w.also("A condition, a variable or an unnamed resource that the record cannot decide is involved, so this " +
 			"is not certain.")
 	}
+	if change.Presumed {
+		w.also("What %s had before is taken from a later snapshot of IAM, since the log does not go back that far.", b.Holder)
+	}
 	if refusals.Before != nil {
 		w.say("Before:")
 		w.statements([]policy.Statement{*refusals.Before})

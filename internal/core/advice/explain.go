@@ -60,6 +60,8 @@ func explainChange(v *finding.Verdict, cause, fix *writer) {
 func (w *writer) did(e *finding.Event) {
 	when := finding.Stamp(e.Time)
 	switch {
+	case e.Name == fact.DatedVersion:
+		w.also("IAM dates a new version of the policy to %s. The log does not cover that, so its author is not known.", when)
 	case e.IsSnapshot():
 		w.also("A snapshot at %s found a change that no event explains.", when)
 	case e.Kubernetes:

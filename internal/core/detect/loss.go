@@ -164,6 +164,7 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		Boundary: l.Step.Now.Policy,
 		Tied:     l.Step.After == finding.Unknown,
 		Blind:    l.Blind,
+		Presumed: l.Presumed,
 	}
 	switch {
 	case l.Step.Action == history.Removed:

@@ -48,6 +48,9 @@ func (r *review) clearestDenial(l *loss) (finding.Confidence, *fact.Fact) {
 	if best == "" {
 		best = finding.Possible
 	}
+	if best == finding.Confirmed && l.Presumed {
+		best = finding.Likely
+	}
 	return best, clearest
 }
 

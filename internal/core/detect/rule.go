@@ -83,8 +83,11 @@ func (r *review) judgeImpact() {
 	}
 }
 
-// isOpen reports whether a rule may claim a loss.
-func (r *review) isOpen(l *loss) bool { return l.kind == "" && !l.harmless && r.settled(l.Step.Fact) }
+// isOpen reports whether a rule may claim a loss. A version from before the log matters only if denials follow it.
+func (r *review) isOpen(l *loss) bool {
+	isOldNews := l.Step.IsDated() && len(l.denials) == 0
+	return l.kind == "" && !l.harmless && !isOldNews && r.settled(l.Step.Fact)
+}
 
 // eachRemoval makes a pass of a rule that judges one removal of the holder's own edge at a time.
 func eachRemoval(judge func(*review, *loss)) func(*review) {

@@ -40,6 +40,9 @@ func (r *review) watchedLoss(l *loss) {
 	if !tookAnything {
 		return
 	}
+	if taken.confidence == finding.Confirmed && l.Presumed && !l.IsRemoval() {
+		taken.confidence = finding.Likely
+	}
 	basis := r.claim(l, finding.WatchedLoss, taken.confidence)
 	basis.Narrowing = taken.narrowing
 	l.end = taken.end

@@ -115,6 +115,8 @@ func annotate(facts []*fact.Fact, steps []*history.Step) []Event {
 
 func noteOfStep(s *history.Step) string {
 	switch {
+	case s.IsDated():
+		return "version " + s.Now.Version + ", by the date that IAM keeps"
 	case s.Inferred():
 		return fmt.Sprintf("%s is %s or has other text, and no event explains it", s.Grant().Short(), s.After)
 	case s.Action == history.Removed && s.After == finding.Unknown:

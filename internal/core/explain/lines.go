@@ -23,6 +23,10 @@ func (a *Answer) Lines() []string {
 		lines = append(lines, "  No statement that is known allows it.")
 	}
 	lines = append(lines, a.changeLines()...)
+	if !a.Snapshot.IsZero() {
+		lines = append(lines, "What the log shows no change to is taken to have been as the snapshot at "+
+			finding.Stamp(a.Snapshot)+" found it.")
+	}
 	for _, gap := range a.NotKnown {
 		lines = append(lines, "Not known: "+gap+".")
 	}

@@ -30,6 +30,8 @@ type Answer struct {
 	PossibleChanges []Event `json:"possible_changes,omitempty"`
 	// NotKnown lists what the history lacks that could alter the answer.
 	NotKnown []string `json:"not_known,omitempty"`
+	// Snapshot is the time of a later snapshot that stands in for what the history lacks.
+	Snapshot time.Time `json:"snapshot,omitzero"`
 }
 
 // Outcome is a decision and the statement behind it.
@@ -55,6 +57,9 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: lifetime.Holder, Action: req.Action, Resource: req.Resource,
 		At: at, Outcome: q.outcome(now, at), NotKnown: q.notKnown(now, at),
+	}
+	if witness := lifetime.Witness(at); witness != nil {
+		a.Snapshot = witness.Time
 	}
 	a.Change, a.Before = q.lastChange(now.Decision, at)
 	if now.Decision == policy.Allowed {
@@ -85,7 +90,7 @@ func (q question) notKnown(decided policy.Answer, t time.Time) []string {
 	for _, name := range decided.Unread {
 		gaps = append(gaps, "the text of "+name)
 	}
-	if !q.holdings.Lifetime.Complete(t) {
+	if life := q.holdings.Lifetime; !life.Complete(t) && life.Witness(t) == nil {
 		gaps = append(gaps, "what else the holder had before the history begins")
 	}
 	return gaps

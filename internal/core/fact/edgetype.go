@@ -80,6 +80,10 @@ var (
 		Spelling: string(Boundary), Single: true, Phrase: "its permissions boundary",
 		Effect: Limits, Holds: HoldsPolicyARN, InSnapshots: true, CreatedWith: []string{Role, User},
 	})
+	InstanceProfile = newEdgeType(EdgeType{
+		Spelling: "instance-profile/", Phrase: "{grant}",
+		Effect: Admits, Holds: HoldsNothing, InSnapshots: true,
+	})
 	ClusterAccess = newEdgeType(EdgeType{
 		Spelling: "cluster/", Phrase: "access to {grant}",
 		Effect: Connects, Holds: HoldsNothing,

@@ -91,6 +91,7 @@ type Fact struct {
 	Error     string            `json:"error,omitempty"` // why a write was rejected
 	Denial    *Denial           `json:"denial,omitempty"`
 	Observed  *Observation      `json:"observed,omitempty"`
+	Recall    *Recall           `json:"recall,omitempty"`
 
 	Cluster Cluster  `json:"cluster,omitzero"`
 	Mode    AuthMode `json:"mode,omitempty"`

@@ -71,6 +71,8 @@ type Change struct {
 	Tied bool `json:"tied,omitempty"`
 	// Blind means that the old or the new text is not known.
 	Blind bool `json:"blind,omitempty"`
+	// Presumed means that what the holder had before is known only from a later snapshot.
+	Presumed bool `json:"presumed,omitempty"`
 }
 
 // Ownership is the evidence that a remover does not own an edge. Explanation has the names of the two stacks.

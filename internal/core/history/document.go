@@ -31,6 +31,7 @@ func newDocument(facts []*fact.Fact) *Edge {
 		versions: map[string]Content{},
 		changes:  slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return f.Op == fact.OpObservePolicy }),
 	}
+	r.recall(facts)
 	for _, f := range facts {
 		r.apply(f)
 	}
@@ -55,7 +56,7 @@ func (r *documentReplay) apply(f *fact.Fact) {
 	}
 	content := contentOf(f.Document, "")
 	content.Version = f.Version
-	if earlier := r.versions[f.Version]; f.Op == fact.OpDefaultVersion && earlier.known() {
+	if earlier := r.versions[f.Version]; !content.known() && earlier.known() {
 		content = earlier
 	}
 	r.versions[f.Version] = content
@@ -65,14 +66,15 @@ func (r *documentReplay) apply(f *fact.Fact) {
 	case f.Op == fact.OpObservePolicy:
 		r.observe(f, content)
 	case f.Op == fact.OpDefaultVersion, f.Default:
-		r.edge.grant(f, content)
+		r.write(f, content)
 	}
 }
 
 // observe applies a snapshot of the default version. Text other than the events left is a write that the log lacks.
 func (r *documentReplay) observe(snapshot *fact.Fact, seen Content) {
 	isNews := seen.known() && seen.Key() != r.edge.content.Key()
-	if !isNews || mayBeStale(snapshot, r.changes) {
+	contradictsLog := snapshot.Recalled().Only && r.edge.content.known()
+	if !isNews || contradictsLog || mayBeStale(snapshot, r.changes) {
 		return
 	}
 	if r.edge.content.known() {

@@ -16,6 +16,8 @@ type Edge struct {
 
 	isDocument bool // the edge is a managed policy's own text, and not an attachment of that policy
 
+	presumption *presumption // nil unless a later snapshot speaks for the time before the first step
+
 	// How things stand after the last step.
 	state   finding.State
 	content Content

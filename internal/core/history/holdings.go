@@ -75,8 +75,9 @@ func (h *Holdings) withoutGroups(mayRead policyFilter) []*Reduction {
 			}
 		}
 		for s := range h.policySteps(e, mayRead) {
-			if s.overwritesText() {
+			if s.overwritesText() && !s.longAgo {
 				r := rewrite(s)
+				r.Presumed = e.isPresumedAt(s.Time()) || s.replacedPresumedText()
 				r.Grant, r.Through = e.Grant, string(s.Grant())
 				all = append(all, r)
 			}
@@ -99,8 +100,8 @@ func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
 	}
 	r.Blind = true
 	if mayRead(arn) {
-		_, text := h.document(arn).At(at, nil)
-		r.Blind = !text.known()
+		_, text, presumed := h.document(arn).presumedAt(at, nil)
+		r.Blind, r.Presumed = !text.known(), presumed
 	}
 }
 

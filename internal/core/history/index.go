@@ -77,7 +77,7 @@ func (x *Index) Inferred(s fact.Subject) []*Step {
 	var inferred []*Step
 	for _, e := range edges {
 		for _, step := range e.Steps {
-			if step.Inferred() {
+			if step.Inferred() && !step.IsDated() {
 				inferred = append(inferred, step)
 			}
 		}

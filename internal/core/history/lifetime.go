@@ -21,6 +21,8 @@ type Lifetime struct {
 	Edges          []*Edge // in order of their grants' keys
 	Facts          []*fact.Fact
 
+	witness *fact.Fact // the snapshot that speaks for the time before it, or nil
+
 	// Indexes, each built when it is first needed.
 	attributes *attributes
 	presence   *presence
@@ -53,13 +55,18 @@ func (l *Lifetime) buildEdges(s *settings.Settings) {
 	}
 	var snapshots []*fact.Fact
 	for _, f := range l.Facts {
-		if f.Op == fact.OpObserve {
+		switch {
+		case f.Recalled().Only:
+			for _, seen := range f.Observed.Edges {
+				replayOf(seen.Grant)
+			}
+		case f.Op == fact.OpObserve:
 			for _, seen := range f.Observed.Edges {
 				r := replayOf(seen.Grant)
 				r.sightings = append(r.sightings, sighting{len(snapshots), seen})
 			}
 			snapshots = append(snapshots, f)
-		} else if f.Grant != "" {
+		case f.Grant != "":
 			replayOf(f.Grant).addCall(f)
 		}
 	}
@@ -67,6 +74,9 @@ func (l *Lifetime) buildEdges(s *settings.Settings) {
 		r := replays[key]
 		if r.edge.Grant.Type().InSnapshots {
 			r.snapshots = snapshots
+		}
+		if l.witness != nil {
+			r.presume(l.witness)
 		}
 		r.run()
 		l.Edges = append(l.Edges, r.edge)

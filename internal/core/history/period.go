@@ -50,7 +50,13 @@ func (e *Edge) presentPeriods(bounds period) iter.Seq2[period, Content] {
 			p := period{from, to}.overlap(bounds)
 			return state != finding.Present || p.isEmpty() || yield(p, content)
 		}
+		if e.isPresumedPresent() {
+			from, state, content = e.presumption.from, finding.Present, e.presumption.content
+		}
 		for _, s := range e.Steps {
+			if s.Action == Rejected && e.isPresumedAt(s.Time()) {
+				continue
+			}
 			if !yieldUntil(s.Time()) {
 				return
 			}

@@ -52,7 +52,7 @@ func newPresence(edges []*Edge) *presence {
 	for i, e := range edges {
 		p.position[e] = i
 		p.steps = append(p.steps, e.Steps...)
-		if len(e.Steps) > 0 && e.initialState() == finding.Unknown {
+		if len(e.Steps) > 0 && e.initialState() == finding.Unknown && !e.isPresumedPresent() {
 			p.firstMentions = append(p.firstMentions, e.Steps[0])
 		} else if e.initialState() != finding.Absent {
 			held[e] = true

@@ -18,6 +18,8 @@ type Reduction struct {
 	Back *Step
 	// Blind means that the text that was removed or overwritten is not known.
 	Blind bool
+	// Presumed means that the holder's edge, or the text that it lost, is known only from a later snapshot.
+	Presumed bool
 	// WithHolder means that Kubernetes made the change while it deleted the service account's own namespace.
 	WithHolder bool
 	// Resumes is the removal after which the edge came back with other text. Step then stands for both changes, as

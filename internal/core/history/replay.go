@@ -187,6 +187,7 @@ func (r *edgeReplay) applySnapshotsBefore(t time.Time) {
 		r.nextSnapshot++
 		nothingKnown := len(r.edge.Steps) == 0 && r.edge.state == finding.Unknown
 		switch {
+		case !isListed && !f.Lists(r.edge.Grant.Type()):
 		case mayBeStale(f, r.changes) && !nothingKnown:
 		case isListed:
 			r.edge.observePresent(f, contentOf(seen.Document, seen.Policy))

@@ -108,7 +108,7 @@ func TestASnapshotComparesTextByMeaning(t *testing.T) {
 }
 
 func TestASnapshotSaysNothingOfATypeThatItDoesNotList(t *testing.T) {
-	const unlisted = "instance-profile/web"
+	const unlisted = "cluster/prod"
 	s := newStory()
 	s.grant(0, web, unlisted)
 	s.snapshot(100, web)

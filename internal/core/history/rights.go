@@ -12,18 +12,19 @@ import (
 // Whatever may have been in force and is not known is there as a policy with no document.
 func (h *Holdings) Rights(t time.Time, undo *Step) policy.Rights {
 	c := rightsCollector{holdings: h, at: t, undo: undo}
-	for _, e := range h.Lifetime.edgesAt(t, undo) {
-		c.addEdge(e, "")
-	}
-	return c.rights
+	return c.collect()
 }
 
 // Decide answers the request in a denial at a time.
 func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) policy.Answer {
+	c := rightsCollector{holdings: h, at: t, undo: undo, denial: denial}
+	return c.collect().Evaluate(requestOf(denial))
+}
+
+func requestOf(denial *fact.Fact) policy.Request {
 	d := denial.Denial
 	// Earlier releases stored an event's name where the message gave no action.
-	request := policy.Request{Action: policy.ActionOf(d.Action), Resource: d.Resource, ByName: d.ByName}
-	return h.Rights(t, undo).Evaluate(request)
+	return policy.Request{Action: policy.ActionOf(d.Action), Resource: d.Resource, ByName: d.ByName}
 }
 
 // rightsCollector gathers the rights of one holder at one moment.
@@ -31,14 +32,22 @@ type rightsCollector struct {
 	holdings *Holdings
 	at       time.Time
 	undo     *Step
+	denial   *fact.Fact // the one that the rights are wanted for, or nil
 	rights   policy.Rights
+}
+
+func (c *rightsCollector) collect() policy.Rights {
+	for _, e := range c.holdings.Lifetime.edgesAt(c.at, c.undo) {
+		c.addEdge(e, "")
+	}
+	return c.rights
 }
 
 // addEdge adds what one edge gives or limits. Group is empty for an edge of the holder's own.
 func (c *rightsCollector) addEdge(e *Edge, group fact.Grant) {
 	edgeType := e.Grant.Type()
-	state, content := e.At(c.at, c.undo)
-	if state == finding.Absent || !edgeType.DecidesCalls() {
+	state, content, _ := e.presumedAt(c.at, c.undo)
+	if state == finding.Absent || !edgeType.DecidesCalls() || c.isRefuted(e, content) {
 		return
 	}
 	name := string(e.Grant)
@@ -61,7 +70,7 @@ func (c *rightsCollector) addEdge(e *Edge, group fact.Grant) {
 
 func (c *rightsCollector) addGroup(g fact.Grant) {
 	group := c.holdings.index.Timeline(c.holdings.groupSubject(g)).At(c.at)
-	if group == nil || !group.Complete(c.at) {
+	if group == nil || !group.Complete(c.at) && group.Witness(c.at) == nil {
 		c.addPolicy(string(g), nil) // it may have policies that the log never mentions
 	}
 	if group == nil {
@@ -79,7 +88,7 @@ func (c *rightsCollector) addPolicy(name string, d *policy.Document) {
 // text returns an edge's own text, or that of the managed policy that it stands for. It is nil if that is not known.
 func (c *rightsCollector) text(e *Edge, content Content) *policy.Document {
 	if arn := policyOf(e.Grant, content); arn != "" {
-		_, content = c.holdings.document(arn).At(c.at, c.undo)
+		_, content, _ = c.holdings.document(arn).presumedAt(c.at, c.undo)
 	}
 	return content.Document
 }

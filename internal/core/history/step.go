@@ -51,6 +51,8 @@ type Step struct {
 	// Restorer marks a grant by Holdfast itself.
 	Restorer bool
 
+	longAgo bool // the step is dated, and too old to count as a reduction
+
 	index int32 // in the edge's steps
 	edge  *Edge
 }

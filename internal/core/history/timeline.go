@@ -49,6 +49,7 @@ func NewTimeline(facts []*fact.Fact, s *settings.Settings) Timeline {
 	for _, f := range inLifetimeOrder(facts) {
 		b.add(f)
 	}
+	b.timeline.findWitness()
 	for _, lifetime := range b.timeline {
 		lifetime.buildEdges(s)
 	}
@@ -85,6 +86,10 @@ func (b *timelineBuilder) add(f *fact.Fact) {
 // addSnapshot adds a snapshot to the current lifetime, or ends that if the holder is gone or has another id. Close to
 // a create or a delete, a snapshot may show the holder before or after, so it then counts only if it has the right id.
 func (b *timelineBuilder) addSnapshot(f *fact.Fact) {
+	if f.Recalled().Only {
+		b.addRecallOnly(f)
+		return
+	}
 	seen, current := f.Observed, b.current
 	if seen != nil && current != nil && seen.ID == current.ID {
 		b.extend(f)

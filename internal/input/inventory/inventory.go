@@ -36,6 +36,8 @@ type Holder struct {
 	RolePolicyList, UserPolicyList, GroupPolicyList []Inline
 	AttachedManagedPolicies                         []Attachment
 	GroupList                                       []string
+	InstanceProfileList                             []Profile
+	CreateDate                                      Date
 	PermissionsBoundary                             struct{ PermissionsBoundaryARN string }
 	Tags                                            []Tag
 }
@@ -48,6 +50,9 @@ type Inline struct {
 
 // Attachment names a managed policy.
 type Attachment struct{ PolicyARN string }
+
+// Profile is an instance profile that holds a role.
+type Profile struct{ InstanceProfileName string }
 
 // Tag is a key and its value.
 type Tag struct{ Key, Value string }
@@ -63,6 +68,7 @@ type Version struct {
 	VersionID        string
 	IsDefaultVersion bool
 	Document         Text
+	CreateDate       Date
 }
 
 // Live is a holder as IAM shows it now.
@@ -138,6 +144,7 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 	for _, h := range d.holders() {
 		if holder, ok := fact.HolderOfARN(h.ARN); ok {
 			f := &fact.Fact{Op: fact.OpObserve, Holder: holder, Observed: h.Observation()}
+			f.Recall = &fact.Recall{Created: h.CreateDate.upTo(at), Profiles: holder.Kind() == fact.Role}
 			facts = append(facts, Stamp(f, account, at))
 		}
 	}
@@ -145,7 +152,7 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 		for _, v := range p.PolicyVersionList {
 			if v.IsDefaultVersion {
 				f := &fact.Fact{Op: fact.OpObservePolicy, Grant: fact.Grant(p.ARN), Version: v.VersionID}
-				f.Document = v.Document.compact()
+				f.Document, f.Recall = v.Document.compact(), p.recall(v, at)
 				facts = append(facts, Stamp(f, account, at))
 			}
 		}
@@ -179,6 +186,9 @@ func (h Holder) Observation() *fact.Observation {
 	}
 	for _, name := range h.GroupList {
 		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.Membership.Grant(name)})
+	}
+	for _, p := range h.InstanceProfileList {
+		o.Edges = append(o.Edges, fact.ObservedEdge{Grant: fact.InstanceProfile.Grant(p.InstanceProfileName)})
 	}
 	slices.SortFunc(o.Edges, func(a, b fact.ObservedEdge) int { return cmp.Compare(a.Grant, b.Grant) })
 	for _, tag := range h.Tags {

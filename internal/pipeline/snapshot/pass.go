@@ -206,6 +206,9 @@ func (p *pass) recordOne(ctx context.Context, f *fact.Fact) error {
 	previous := p.sightings[subject]
 	next := store.Sighting{Subject: subject, Holder: f.Holder, Sum: sum(f), Version: f.Version, Taken: f.Arrived}
 	changed := next.Sum != previous.Sum
+	if previous.Sum != "" && f.Recall != nil {
+		f.Recall.Versions = nil // only a policy's first snapshot is asked about the past
+	}
 	// An AWS-managed policy also goes unseen when nobody holds it any more, so a policy's absence is no evidence.
 	isAbsentPolicy := f.Op == fact.OpObservePolicy && f.Document == ""
 	if !isAbsentPolicy && (changed || p.touched[subject]) {

@@ -1,0 +1,40 @@
+package fact
+
+import "time"
+
+// DatedVersion is the event name of a version of a managed policy that no record shows being written, and that is
+// known from the date which IAM keeps for it.
+const DatedVersion = "Snapshot of a CreatePolicyVersion"
+
+// Recall is what a snapshot says about the time before it was taken.
+type Recall struct {
+	// Created is when IAM says that the holder, or the policy's default version, was made. It is zero if not known.
+	Created time.Time `json:"created,omitzero"`
+	// Versions holds the policy's other versions.
+	Versions []PolicyVersion `json:"versions,omitempty"`
+	// Profiles means that the snapshot lists the holder's instance profiles. Earlier releases left them out.
+	Profiles bool `json:"profiles,omitempty"`
+	// Only means that the log stops short of the snapshot. The snapshot then fills in what the log lacks, and a
+	// difference between the two is not taken for a change.
+	Only bool `json:"only,omitempty"`
+}
+
+// PolicyVersion is one version of a managed policy. Created is zero if it is not known.
+type PolicyVersion struct {
+	ID       string    `json:"id"`
+	Document string    `json:"document"`
+	Created  time.Time `json:"created,omitzero"`
+}
+
+// Recalled returns what the fact says about the time before it, which is nothing unless it is a snapshot's.
+func (f *Fact) Recalled() Recall {
+	if f.Recall == nil {
+		return Recall{}
+	}
+	return *f.Recall
+}
+
+// Lists reports whether a holder's snapshot lists every edge of a type.
+func (f *Fact) Lists(t *EdgeType) bool {
+	return t.InSnapshots && (t != InstanceProfile || f.Recalled().Profiles)
+}
