@@ -49,6 +49,7 @@ var regrants = map[*fact.EdgeType]func(w *writer, account string, u *finding.Und
 	fact.Membership:          (*writer).addToGroup,
 	fact.TrustPolicy:         (*writer).resetTrust,
 	fact.PermissionsBoundary: (*writer).resetBoundary,
+	fact.InstanceProfile:     (*writer).addToProfile,
 }
 
 func (w *writer) attach(_ string, u *finding.Undo) {
@@ -57,6 +58,11 @@ func (w *writer) attach(_ string, u *finding.Undo) {
 
 func (w *writer) addToGroup(_ string, u *finding.Undo) {
 	w.command(w.shell("aws", "iam", "add-user-to-group", "--user-name", u.Holder.Name(), "--group-name", u.Grant.Name()))
+}
+
+func (w *writer) addToProfile(_ string, u *finding.Undo) {
+	w.command(w.shell("aws", "iam", "add-role-to-instance-profile",
+		"--instance-profile-name", u.Grant.Name(), "--role-name", u.Holder.Name()))
 }
 
 // recreate gives the command that makes a deleted policy again, and reports whether it could. The command looks
