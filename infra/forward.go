@@ -31,8 +31,8 @@ func (b *builder) forwardingStacks(app awscdk.App, main awscdk.Stack) []string {
 // those that could not be delivered.
 func (b *builder) forwarder(scope constructs.Construct, home location) awssqs.Queue {
 	letters := b.queue(scope, queueSpec{name: settings.ForwardDeadLetters})
-	acceptFrom(letters, "events",
-		b.ruleARN(defaultBus, settings.ForwardChanges), b.ruleARN(defaultBus, settings.ForwardDenials))
+	acceptFrom(letters, "events", b.ruleARN(defaultBus, settings.ForwardChanges),
+		b.ruleARN(defaultBus, settings.ForwardAccess), b.ruleARN(defaultBus, settings.ForwardDenials))
 	bus := b.busARN(home)
 	role := b.role(scope, "ForwardRole", "", service("events"), allow(bus, "events:PutEvents"))
 	forward := func(name string, p pattern) {
@@ -42,6 +42,7 @@ func (b *builder) forwarder(scope constructs.Construct, home location) awssqs.Qu
 		})
 	}
 	forward(settings.ForwardChanges, object([]byte(cloudtrail.ChangePattern(b.s.ReadRole()))))
+	forward(settings.ForwardAccess, object([]byte(cloudtrail.AccessPattern())))
 	if denials := b.keptDenials(); denials != nil {
 		forward(settings.ForwardDenials, denials)
 	}

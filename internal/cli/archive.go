@@ -77,7 +77,9 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 	}
 	if len(accounts) == 0 {
 		for _, s := range result.Facts.Subjects() {
-			accounts = append(accounts, s.Account)
+			if s.Kind != fact.OfJournal {
+				accounts = append(accounts, s.Account)
+			}
 		}
 	}
 	return &archive{
@@ -96,7 +98,7 @@ func usesIn(facts *fact.Set, account string, policy fact.Grant) []*fact.Fact {
 		if s.Account != account {
 			continue
 		}
-		for _, f := range facts.History(s) {
+		for _, f := range facts.Own(s) {
 			if strings.EqualFold(string(f.Grant), string(policy)) || strings.EqualFold(f.Policy, string(policy)) {
 				uses = append(uses, f)
 			}

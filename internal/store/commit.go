@@ -121,6 +121,9 @@ func (c *Commit) ReplaceReader(outdated Reader, current *Reader) {
 	}
 }
 
+// Refer writes a task for another account, before the one that led to it is deleted.
+func (c *Commit) Refer(t Task) { c.add(phasePointers, t.put()) }
+
 // Done deletes a task.
 func (c *Commit) Done(t Task) { c.add(phaseCleanUp, t.clear()) }
 

@@ -39,6 +39,9 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 	if f.Op != fact.OpList { // every plan makes listings, and they say nothing of the policy's text
 		add(f.Subject().String(), f)
 	}
+	for _, journal := range f.Journals() {
+		add(journal.String(), f.Brief())
+	}
 	if f.Grant.IsManaged() {
 		add(policyKey(f.Account, f.Grant), f.Brief())
 	}

@@ -13,6 +13,8 @@ const (
 	Documents = Prefix(fact.OfDocument)
 	Clusters  = Prefix(fact.OfCluster)
 	RBAC      = Prefix(fact.OfRBAC)
+	Resources = Prefix(fact.OfResource)
+	Journals  = Prefix(fact.OfJournal)
 
 	// Copies of facts, and the denials.
 	Actors   Prefix = "actor"
@@ -36,7 +38,7 @@ const (
 )
 
 // Subjects lists the prefixes of the partitions that hold a subject's history.
-func Subjects() []Prefix { return []Prefix{Holders, Documents, Clusters, RBAC} }
+func Subjects() []Prefix { return []Prefix{Holders, Documents, Clusters, RBAC, Resources, Journals} }
 
 // key is the partition key that some parts make under the prefix.
 func (p Prefix) key(parts ...string) string { return string(p) + "#" + join(parts...) }

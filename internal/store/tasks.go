@@ -39,6 +39,8 @@ type Task struct {
 	Writer int64 `json:"writer,omitempty"`
 	// Background is set on work that comes in bulk and that nobody is waiting for, so that it never delays the rest.
 	Background bool `json:"background,omitempty"`
+	// Referred means that Fact is another account's, whose own task has found its readers.
+	Referred bool `json:"referred,omitempty"`
 	// Format1 is set on a task that was read from under format 1's key, which is where it must be deleted.
 	Format1 bool `json:"format_1,omitempty"`
 }
@@ -111,6 +113,14 @@ func (s *Store) taskOf(f *fact.Fact) Task {
 		Subject:    f.Subject(),
 		Fact:       short,
 		Background: f.Origin == fact.OriginImport || f.Origin == fact.OriginSnapshot,
+	}
+}
+
+// Referral is the task that has a subject judged because another account has a new fact that it had read.
+func Referral(reader fact.Subject, f *fact.Fact, now time.Time) Task {
+	return Task{
+		Kind: Evaluate, Due: now, Account: reader.Account, Subject: reader, Fact: f,
+		Referred: true, Background: f.Origin == fact.OriginImport,
 	}
 }
 

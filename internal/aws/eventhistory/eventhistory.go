@@ -106,7 +106,7 @@ func (s Source) List(_ context.Context, add func(scan.Input)) ([]string, error) 
 		search := search{client: s.Client(region), from: from, to: to, names: s.eventNames(region)}
 		add(scan.Input{Name: "event history of " + region, Named: true, Open: scan.Generate(search.write)})
 	}
-	searched := fmt.Sprintf("The event history of %s was searched for IAM and EKS changes from %s to %s. It cannot be "+
+	searched := fmt.Sprintf("The event history of %s was searched for changes from %s to %s. It cannot be "+
 		"searched for denials, so those were checked only among the last %d calls of that time in each region.",
 		finding.List(regions, len(regions)), finding.Stamp(from), finding.Stamp(to), maxUnfiltered)
 	return append(notes, searched), nil
@@ -121,20 +121,18 @@ func (s Source) withIAMsRegion() []string {
 	return slices.Compact(regions)
 }
 
-// eventNames lists the understood calls to look for in a region: IAM's where those are logged, and EKS's in the regions
-// that were asked for.
+// eventNames lists the understood calls to look for in a region: those of IAM and Organizations where they are logged,
+// and the other services' in the regions that were asked for.
 func (s Source) eventNames(region string) []string {
-	wanted := map[string]bool{
-		trail.SourceIAM: region == fact.IAMRegion(region),
-		trail.SourceEKS: slices.Contains(s.Regions, region),
-	}
-	var names []string
-	for _, name := range trail.EventNames() {
-		if wanted[trail.EventSource(name)] {
-			names = append(names, name)
+	isLoggedHere := func(source string) bool {
+		if source == trail.SourceIAM || source == trail.SourceOrganizations {
+			return region == fact.IAMRegion(region)
 		}
+		return slices.Contains(s.Regions, region)
 	}
-	return names
+	return slices.DeleteFunc(trail.EventNames(), func(name string) bool {
+		return !slices.ContainsFunc(trail.EventSources(name), isLoggedHere)
+	})
 }
 
 // search reads one region's history.

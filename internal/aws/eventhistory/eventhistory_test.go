@@ -130,7 +130,7 @@ func TestPagesThroughThrottlingInBothRegions(t *testing.T) {
 		t.Errorf("got %v changes, deletes, denials, records and problems, want %v: %q", got, want, result.Problems)
 	}
 	notes := strings.Join(result.Notes, " ")
-	if !strings.Contains(notes, "eu-west-1 and us-east-1 was searched for IAM and EKS changes from 2026-03-02") {
+	if !strings.Contains(notes, "eu-west-1 and us-east-1 was searched for changes from 2026-03-02") {
 		t.Errorf("the notes do not say what was searched: %s", notes)
 	}
 }

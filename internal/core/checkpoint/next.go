@@ -37,7 +37,9 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	readable := slices.Concat(kept, p.facts[len(settled):])
 	next.Facts = fact.Merge(kept, compact(readable, j.depth(), pinned))
 	for _, other := range slices.SortedFunc(maps.Keys(p.histories), fact.CompareSubjects) {
-		next.Borrowed = append(next.Borrowed, withContext(p.histories[other], pinned)...)
+		if other.Kind != fact.OfJournal { // nothing is ever folded out of one
+			next.Borrowed = append(next.Borrowed, withContext(p.histories[other], pinned)...)
+		}
 	}
 
 	check := (&pass{judge: j, subject: p.subject, from: &next, facts: readable, denials: p.denials}).run()

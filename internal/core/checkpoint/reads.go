@@ -49,6 +49,9 @@ func FilingsOf(f *fact.Fact, w settings.Windows) []Filing {
 	if !f.IsDenial() && f.Op != fact.OpList {
 		filings = append(filings, Filing{Topic: HistoryTopic(f.Subject())})
 	}
+	for _, journal := range f.Journals() {
+		filings = append(filings, Filing{Topic: HistoryTopic(journal)})
+	}
 	if f.InRun() {
 		filings = append(filings, Filing{activityTopic(f.Caller()), 2 * owner.RunSpan(w)})
 	}

@@ -122,7 +122,7 @@ func (a Actor) Same(b Actor) bool {
 // roles do not: several people run one stack.
 func (a Actor) IsTeamRole() bool {
 	h, _ := HolderOfARN(a.Principal)
-	return h.Kind() == Role && !strings.HasPrefix(h.Key(), "role/awsreservedsso_")
+	return h.Kind() == Role && !h.IsReserved()
 }
 
 // IsEKS reports whether the EKS service made the call.

@@ -37,6 +37,8 @@ const (
 	Admits
 	// Connects lets the holder reach something else, such as a cluster. It takes no part in deciding calls either.
 	Connects
+	// Assigns gives a workload its role. It is lost only if nothing takes its place.
+	Assigns
 )
 
 // Holds is where the content of an edge is.
@@ -56,6 +58,8 @@ const (
 	HoldsHolder
 	// HoldsObject is a Kubernetes object, which a fact has in RBAC.
 	HoldsObject
+	// HoldsRole is an edge that can be set to one role or another, which a fact names in Policy.
+	HoldsRole
 )
 
 // The table of edge types.
@@ -80,10 +84,6 @@ var (
 		Spelling: string(Boundary), Single: true, Phrase: "its permissions boundary",
 		Effect: Limits, Holds: HoldsPolicyARN, InSnapshots: true, CreatedWith: []string{Role, User},
 	})
-	InstanceProfile = newEdgeType(EdgeType{
-		Spelling: "instance-profile/", Phrase: "{grant}",
-		Effect: Admits, Holds: HoldsNothing, InSnapshots: true,
-	})
 	ClusterAccess = newEdgeType(EdgeType{
 		Spelling: "cluster/", Phrase: "access to {grant}",
 		Effect: Connects, Holds: HoldsNothing,
@@ -103,6 +103,63 @@ var (
 	ClusterRole = newEdgeType(EdgeType{
 		Spelling: "clusterrole/", Phrase: "{grant}",
 		Effect: Gives, Holds: HoldsObject,
+	})
+
+	ResourcePolicy = newEdgeType(EdgeType{
+		Spelling: "resource-policy", Single: true, Phrase: "its policy",
+		Effect: Admits, Holds: HoldsText,
+	})
+	// Statement is a part of a resource's policy that has calls of its own, as each Lambda permission does.
+	Statement = newEdgeType(EdgeType{
+		Spelling: "statement/", Phrase: "the permission {name}",
+		Effect: Admits, Holds: HoldsText,
+	})
+	KeyGrant = newEdgeType(EdgeType{
+		Spelling: "kms-grant/", Phrase: "its grant on the key {name}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
+
+	InstanceProfile = newEdgeType(EdgeType{
+		Spelling: "instance-profile/", Phrase: "its place in the instance profile {name}",
+		Effect: Assigns, Holds: HoldsNothing, InSnapshots: true,
+	})
+	ExecutionRole = newEdgeType(EdgeType{
+		Spelling: "execution-role", Single: true, Phrase: "its execution role",
+		Effect: Assigns, Holds: HoldsRole, CreatedWith: []string{Function},
+	})
+	// PodIdentity is named after the service account, since an add-on can have several.
+	PodIdentity = newEdgeType(EdgeType{
+		Spelling: "pod-identity/", Phrase: "the Pod Identity association of {name}",
+		Effect: Assigns, Holds: HoldsRole,
+	})
+	// AccountObject is a service account's own existence. Its spelling starts that of IRSA, so one fact can set both.
+	AccountObject = newEdgeType(EdgeType{
+		Spelling: "service-account", Single: true, Phrase: "its ServiceAccount object",
+		Effect: Assigns, Holds: HoldsNothing,
+	})
+	IRSA = newEdgeType(EdgeType{
+		Spelling: "service-account-role", Single: true, Phrase: "its IRSA annotation",
+		Effect: Assigns, Holds: HoldsRole,
+	})
+
+	// The parts of an EKS access entry. An access policy has an edge for each namespace of its scope, or one for *.
+	EntryGroup = newEdgeType(EdgeType{
+		Spelling: "kubernetes-group/", Phrase: "the Kubernetes group {name}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
+	AccessPolicy = newEdgeType(EdgeType{
+		Spelling: "access-policy/", Phrase: "{grant}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
+
+	// No holder has these two. They name what an OpGovern fact changed.
+	Guardrail = newEdgeType(EdgeType{
+		Spelling: "scp/", Phrase: "the organization's policy {name}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
+	PermissionSet = newEdgeType(EdgeType{
+		Spelling: "permission-set/", Phrase: "the permission set {name}",
+		Effect: Connects, Holds: HoldsNothing,
 	})
 )
 

@@ -16,7 +16,7 @@ func TestEveryEdgeTypeIsComplete(t *testing.T) {
 		if !row.Single && !strings.Contains(row.Phrase, "{") {
 			t.Errorf("%q has many grants, and its phrase %q does not tell them apart", row.Spelling, row.Phrase)
 		}
-		hasContent := row.Holds == HoldsText || row.Holds == HoldsPolicyARN
+		hasContent := row.Holds == HoldsText || row.Holds == HoldsPolicyARN || row.Holds == HoldsRole
 		if len(row.CreatedWith) > 0 && (!row.Single || !hasContent) {
 			t.Errorf("%q is made by a create, which has no name for it and only a text or an ARN", row.Spelling)
 		}

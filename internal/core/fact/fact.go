@@ -24,6 +24,13 @@ const (
 	OpLookup  Op = "lookup"  // CloudFormation said that Stack, which may be empty, owns the holder
 	OpObserve Op = "observe" // a snapshot saw the holder as Observed, or did not find it if that is nil
 	OpDeny    Op = "deny"    // a call was refused
+	OpSet     Op = "set"     // the edges whose grants start with Grant were replaced by those in Observed
+)
+
+// Operations that have no history of their own, and are only listed in a journal.
+const (
+	OpGovern        Op = "govern"         // the SCP or permission set Grant was changed; Policy is its target or part
+	OpDeleteProfile Op = "delete-profile" // the instance profile Grant was deleted
 )
 
 // Operations on managed policies.
@@ -79,10 +86,10 @@ type Fact struct {
 	Actor   Actor     `json:"actor,omitzero"`
 
 	Holder    Holder            `json:"holder,omitempty"`
-	HolderID  string            `json:"holder_id,omitempty"`
+	HolderID  string            `json:"holder_id,omitempty"` // or the id of its Pod Identity association
 	HolderARN string            `json:"holder_arn,omitempty"`
 	Grant     Grant             `json:"grant,omitempty"`
-	Policy    string            `json:"policy,omitempty"`   // a boundary's or an access policy's ARN
+	Policy    string            `json:"policy,omitempty"`   // the ARN of a boundary, an access policy or a link's role
 	Document  string            `json:"document,omitempty"` // empty where the record does not hold it
 	Version   string            `json:"version,omitempty"`
 	Default   bool              `json:"default,omitempty"` // whether Version became the default
@@ -99,44 +106,6 @@ type Fact struct {
 	Auth    *AuthMap `json:"auth,omitempty"`
 	RBAC    *RBAC    `json:"rbac,omitempty"`
 	Call    *Call    `json:"call,omitempty"` // a Kubernetes request, refused or made
-}
-
-// Reason is the kind of policy that a denial blames.
-type Reason string
-
-// The zero Reason means that the message gave none.
-const (
-	ReasonIdentity Reason = "identity"      // no identity-based policy allows it
-	ReasonBoundary Reason = "boundary"      // the permissions boundary does not allow it
-	ReasonExplicit Reason = "explicit-deny" // some policy denies it outright
-	ReasonOutside  Reason = "outside"       // an SCP, or a resource, session or endpoint policy
-)
-
-// Denial is an AWS call that was refused. Resource is empty where the record does not name one.
-type Denial struct {
-	Action   string `json:"action"`
-	Resource string `json:"resource,omitempty"`
-	Reason   Reason `json:"reason,omitempty"`
-	// ByName means that the message gave only the resource's name. Resource is then an ARN built from that name, so
-	// it lacks the path of an IAM resource, or the random suffix of a secret.
-	ByName bool `json:"by_name,omitempty"`
-}
-
-// Resources lists what a statement must name to be sure of covering the denied resource. It is empty where the
-// record names none.
-func (d *Denial) Resources() []string {
-	arn, _ := ParseARN(d.Resource)
-	switch {
-	case d.Resource == "":
-		return nil
-	case !d.ByName:
-		return []string{d.Resource}
-	case arn.Service == "iam":
-		arn.Resource = strings.Replace(arn.Resource, "/", "/*/", 1)
-		return []string{d.Resource, arn.String()}
-	default:
-		return []string{d.Resource + "-??????"}
-	}
 }
 
 // Observation is a holder as a snapshot saw it.
@@ -175,7 +144,7 @@ func (f *Fact) IsKubernetes() bool {
 // InRun reports whether the fact belongs to its actor's run: the calls that one tool makes in one deployment.
 func (f *Fact) InRun() bool {
 	switch f.Op {
-	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy:
+	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern:
 		return false
 	default:
 		return f.Actor.Principal != ""

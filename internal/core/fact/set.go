@@ -82,6 +82,9 @@ func (s *Set) Add(f *Fact) {
 		return
 	}
 	push(s.history, f.Subject(), f)
+	for _, journal := range f.Journals() {
+		push(s.history, journal, f)
+	}
 	if !f.InRun() {
 		return
 	}
@@ -115,10 +118,14 @@ func (s *Set) addDenial(f *Fact) {
 	samples[refused] = sample
 }
 
-// Subjects lists every subject that has a fact, in order.
+// Subjects lists, in order, every subject that is the home of a fact.
 func (s *Set) Subjects() []Subject {
 	all := make([]Subject, 0, len(s.history)+len(s.denials))
-	all = slices.AppendSeq(all, maps.Keys(s.history))
+	for subject := range s.history {
+		if subject.Kind != OfJournal || len(s.Own(subject)) > 0 {
+			all = append(all, subject)
+		}
+	}
 	all = slices.AppendSeq(all, maps.Keys(s.denials))
 	slices.SortFunc(all, CompareSubjects)
 	return slices.Compact(all)
@@ -126,6 +133,15 @@ func (s *Set) Subjects() []Subject {
 
 // History implements Source.
 func (s *Set) History(subject Subject) []*Fact { return s.history[subject].read() }
+
+// Own is History without the copies that a journal holds of other subjects' facts.
+func (s *Set) Own(subject Subject) []*Fact {
+	facts := s.History(subject)
+	if subject.Kind != OfJournal {
+		return facts
+	}
+	return slices.DeleteFunc(slices.Clone(facts), func(f *Fact) bool { return f.Subject() != subject })
+}
 
 // Denials implements Source.
 func (s *Set) Denials(subject Subject) []*Fact {

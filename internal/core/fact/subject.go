@@ -11,6 +11,8 @@ const (
 	OfDocument SubjectKind = "document" // a managed policy's text
 	OfCluster  SubjectKind = "cluster"  // who may enter a cluster
 	OfRBAC     SubjectKind = "rbac"     // a cluster's roles and bindings
+	OfResource SubjectKind = "resource" // a resource's policy, or a workload's links to its role
+	OfJournal  SubjectKind = "journal"  // changes that holders look through for a cause
 )
 
 // Subject names one history. Every fact has one home subject, and the subject is the unit of loading and judging.
@@ -51,6 +53,18 @@ func (f *Fact) Subject() Subject {
 	switch {
 	case f.Op == OpRBAC:
 		return RBACSubject(f.Account, f.Cluster)
+	case f.Op == OpGovern && f.Grant.Type() == Guardrail:
+		return Guardrails.page(f.Account, f.Time)
+	case f.Op == OpGovern:
+		return PermissionSets.page(f.Account, f.Time)
+	case f.Op == OpDeleteProfile:
+		return Links.page(f.Account, f.Time)
+	case f.Holder == "" && f.HolderID != "":
+		return Association(f.Account, f.HolderID)
+	case f.Holder.IsResource():
+		return f.Resource().Subject()
+	case f.isWorkloadLink():
+		return WorkloadSubject(f.Account, f.Cluster, f.Holder)
 	case f.Holder.Kind() == ServiceAccount:
 		return Subject{OfHolder, f.Account, f.Holder.Key() + "#" + f.Cluster.key()}
 	case f.Op != OpDeny && f.Cluster.Name != "": // a denied DeleteCluster is its caller's loss
@@ -69,6 +83,8 @@ func (f *Fact) Refused() string {
 		return "authenticate as " + f.HolderARN
 	case f.Call != nil:
 		return f.Call.Key()
+	case f.IsVisit():
+		return f.Denial.Action + " by " + f.Denial.Visitor.Name()
 	case f.Denial != nil && f.Cluster.Name != "":
 		return f.Denial.Action + " on " + f.Cluster.Region + "/" + f.Cluster.Name
 	case f.Denial != nil:

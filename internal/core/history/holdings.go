@@ -26,10 +26,14 @@ func (h *Holdings) document(arn fact.Grant) *Edge {
 
 // policyOf names the managed policy that an edge stands for while it has some content. It is empty if there is none.
 func policyOf(g fact.Grant, content Content) fact.Grant {
-	if g.Type().Holds == fact.HoldsPolicy {
+	switch g.Type().Holds {
+	case fact.HoldsPolicy:
 		return g
+	case fact.HoldsPolicyARN:
+		return fact.Grant(content.Policy)
+	default:
+		return ""
 	}
-	return fact.Grant(content.Policy)
 }
 
 // policyFilter says which managed policies may be read.

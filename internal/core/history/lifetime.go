@@ -54,7 +54,7 @@ func (l *Lifetime) buildEdges(s *settings.Settings) {
 		replayOf(made.Grant).edge.grant(l.Created, contentOf(made.Document, made.Policy))
 	}
 	var snapshots []*fact.Fact
-	for _, f := range l.Facts {
+	for _, f := range spelledOut(l.Facts) {
 		switch {
 		case f.Recalled().Only:
 			for _, seen := range f.Observed.Edges {

@@ -14,7 +14,7 @@ import (
 type Content struct {
 	Text     string
 	Document *policy.Document
-	Policy   string // the managed policy that the edge is set to, as a boundary is
+	Policy   string // the managed policy that a boundary is set to, or the role that a link is
 	Version  string // a managed policy's version
 	RBAC     *fact.RBAC
 }
@@ -101,7 +101,7 @@ func (s *Step) firstLater(test func(*Step) bool) *Step {
 // WritesContent reports whether a grant on the step's edge writes some content, and does not just make it present.
 func (s *Step) WritesContent() bool {
 	holds := s.Grant().Type().Holds
-	return s.edge.hasText() || holds == fact.HoldsPolicyARN || holds == fact.HoldsObject
+	return s.edge.hasText() || holds == fact.HoldsPolicyARN || holds == fact.HoldsObject || holds == fact.HoldsRole
 }
 
 // overwritesText reports whether the step wrote a policy text over one that differs, or may differ.

@@ -61,14 +61,22 @@ func Compare(before, after *Document) Lost {
 	if before == nil || after == nil || Same(before, after) {
 		return Lost{}
 	}
-	old, current := before.permissions(), after.permissions()
 	var lost Lost
-	for _, p := range slices.Concat(uncovered(effectAllow, old, current), uncovered(effectDeny, current, old)) {
+	for _, p := range lostPermissions(before, after) {
 		lost.Actions = append(lost.Actions, spell(p.action)...)
 		lost.Resources = append(lost.Resources, spell(p.resource)...)
 		lost.Principals = append(lost.Principals, spell(p.principal)...)
 	}
 	return Lost{sortedSet(lost.Actions), sortedSet(lost.Resources), sortedSet(lost.Principals)}
+}
+
+// lostPermissions lists the Allows that are gone and the Denies that are new.
+func lostPermissions(before, after *Document) []permission {
+	if before.hasPrincipals() {
+		return slices.Concat(uncoveredAdmissions(effectAllow, before, after), uncoveredAdmissions(effectDeny, after, before))
+	}
+	old, current := before.permissions(), after.permissions()
+	return slices.Concat(uncovered(effectAllow, old, current), uncovered(effectDeny, current, old))
 }
 
 // uncovered lists the permissions with one effect that none of some others covers.

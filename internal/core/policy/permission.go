@@ -30,14 +30,20 @@ func negate(patterns []string) string { return negation + strings.Join(sortedSet
 func (d *Document) permissions() []permission {
 	var all []permission
 	for _, s := range d.Statements {
-		condition := s.Condition.canonical()
-		resources := parts(s.Resource, s.NotResource)
-		principals := parts(s.Principal.names(), s.NotPrincipal.names())
-		for _, action := range parts(s.Action, s.NotAction) {
-			for _, resource := range resources {
-				for _, principal := range principals {
-					all = append(all, permission{s.Effect, action, resource, principal, condition})
-				}
+		all = append(all, s.permissions()...)
+	}
+	return all
+}
+
+func (s Statement) permissions() []permission {
+	var all []permission
+	condition := s.Condition.canonical()
+	resources := parts(s.Resource, s.NotResource)
+	principals := parts(s.Principal.names(), s.NotPrincipal.names())
+	for _, action := range parts(s.Action, s.NotAction) {
+		for _, resource := range resources {
+			for _, principal := range principals {
+				all = append(all, permission{s.Effect, action, resource, principal, condition})
 			}
 		}
 	}

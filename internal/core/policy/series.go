@@ -25,7 +25,7 @@ func (s *Series) Add(position int, d *Document) {
 // Candidates returns some sorted lists of positions. Every text that allows all that want does is in one of them.
 // They are the texts that cover want's rarest permission, so the caller must still Compare each.
 func (s *Series) Candidates(want *Document) [][]int {
-	if want == nil || len(s.all) == 0 {
+	if want == nil || len(s.all) == 0 || want.hasPrincipals() { // the index does not compare conditions
 		return [][]int{s.all}
 	}
 	best, fewest := [][]int{s.all}, len(s.all)

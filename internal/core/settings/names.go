@@ -35,6 +35,7 @@ const (
 	MemberStackSet = "members"
 	AlarmTopic     = "alarms"
 	ForwardChanges = "forward-changes"
+	ForwardAccess  = "forward-access"
 	ForwardDenials = "forward-denials"
 )
 

@@ -89,7 +89,8 @@ type Retention struct {
 // TemplateVersion counts the changes to the member template, and TemplateTag carries it on
 // the read role, where a snapshot sees it.
 //
-// Version 2 also forwards DeletePolicyVersion, and denials with the code UnauthorizedException.
+// Version 2 also forwards the calls on resources' policies, workloads' links, SCPs and permission sets,
+// DeletePolicyVersion, and denials with the code UnauthorizedException.
 const (
 	TemplateVersion = "2"
 	TemplateTag     = "holdfast:template"

@@ -54,7 +54,7 @@ func (c *call) raw(name string) json.RawMessage {
 // optional decodes a parameter, and gives the zero value if there is none.
 func optional[T any](c *call, name string) T {
 	var value T
-	if data := c.raw(name); data != nil {
+	if data := c.raw(name); data != nil && string(data) != "null" {
 		c.decode(data, &value)
 	}
 	return value
@@ -88,11 +88,16 @@ func (c *call) document(name string) string {
 
 // response holds the response elements that Holdfast reads.
 type response struct {
-	Message       string
-	Role          struct{ RoleID, ARN string }
-	User          struct{ UserID, ARN string }
-	Group         struct{ GroupID, ARN string }
-	Policy        struct{ ARN string }
+	Message string
+	Role    struct{ RoleID, ARN string }
+	User    struct{ UserID, ARN string }
+	Group   struct{ GroupID, ARN string }
+	Policy  struct {
+		ARN           string
+		PolicySummary struct{ Type string }
+	}
+	KeyMetadata   struct{ KeyID, ARN string }
+	Association   association
 	PolicyVersion struct{ VersionID string }
 }
 

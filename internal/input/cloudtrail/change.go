@@ -28,11 +28,14 @@ func (r *Record) rejection(e event) *fact.Fact {
 	}
 	c := r.call()
 	wanted := c.read(e)
-	if c.err != nil {
+	if c.err != nil || c.isIrrelevant || wanted.Op != fact.OpGrant || wanted.Holder == "" {
 		return nil
 	}
 	reason := strings.TrimSuffix(r.ErrorCode+": "+finding.Clip(r.ErrorMessage, 300), ": ")
-	return &fact.Fact{Op: fact.OpReject, Holder: wanted.Holder, Grant: wanted.Grant, Error: reason}
+	return &fact.Fact{
+		Op: fact.OpReject, Error: reason,
+		Holder: wanted.Holder, HolderARN: wanted.HolderARN, Cluster: wanted.Cluster, Grant: wanted.Grant,
+	}
 }
 
 // read makes the fact that a row of the table describes.
@@ -40,6 +43,9 @@ func (c *call) read(e event) *fact.Fact {
 	f := &fact.Fact{Op: e.op}
 	if e.holder.kind != "" {
 		f.Holder = fact.NewHolder(e.holder.kind, c.required(e.holder.name))
+	}
+	if e.resource.kind != "" {
+		c.readResource(e.resource, f)
 	}
 	if e.edge.edgeType != nil {
 		c.readEdge(e.edge, f)

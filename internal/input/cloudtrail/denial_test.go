@@ -9,40 +9,49 @@ import (
 
 const (
 	refused = "User: " + session + " is not authorized to perform: s3:ListBucket"
-	bucket  = "arn:aws:s3:::logs"
-	on      = " on resource: " + bucket
+	object  = "arn:aws:s3:::logs"
+	on      = " on resource: " + object
 )
 
 func wordings() map[string]Message {
 	message := func(resource string, reason fact.Reason) Message {
 		return Message{session, fact.Denial{Action: "s3:ListBucket", Resource: resource, Reason: reason}}
 	}
+	blaming := func(resource string, reason fact.Reason, layer fact.Layer, policy string) Message {
+		m := message(resource, reason)
+		m.Layer, m.Policy = layer, policy
+		return m
+	}
+	outside := func(resource string, layer fact.Layer) Message {
+		return blaming(resource, fact.ReasonOutside, layer, "")
+	}
 	noPolicy := func(kind string) string { return " because no " + kind + " allows the s3:ListBucket action" }
 	const (
 		explicit = " with an explicit deny"
-		spaced   = refused + ` on resource: "` + bucket + `/a b"`
-		byCLI    = "An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + bucket + `\"`
+		spaced   = refused + ` on resource: "` + object + `/a b"`
+		byCLI    = "An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + object + `\"`
 		byEC2    = "You are not authorized to perform this operation. " + refused + on + ". Encoded authorization: xy"
 	)
 	return map[string]Message{
 		"Access Denied":                    {},
 		refused:                            message("", ""),
-		refused + on + ".":                 message(bucket, ""),
+		refused + on + ".":                 message(object, ""),
 		refused + " on resource: *":        message("*", ""),
 		refused + " on resource: role web": message("", ""),
-		byCLI:                              message(bucket, ""),
-		byEC2:                              message(bucket, ""),
+		byCLI:                              message(object, ""),
+		byEC2:                              message(object, ""),
 
-		refused + on + noPolicy("identity-based policy"):  message(bucket, fact.ReasonIdentity),
+		refused + on + noPolicy("identity-based policy"):  message(object, fact.ReasonIdentity),
 		refused + noPolicy("permissions boundary"):        message("", fact.ReasonBoundary),
-		refused + on + noPolicy("service control policy"): message(bucket, fact.ReasonOutside),
-		refused + on + noPolicy("resource-based policy"):  message(bucket, fact.ReasonOutside),
-		refused + on + noPolicy("VPC endpoint policy"):    message(bucket, fact.ReasonOutside),
-		refused + on + explicit:                           message(bucket, fact.ReasonExplicit),
+		refused + on + noPolicy("service control policy"): outside(object, fact.GuardrailLayer),
+		refused + on + noPolicy("resource-based policy"):  outside(object, fact.ResourceLayer),
+		refused + on + noPolicy("VPC endpoint policy"):    outside(object, fact.OtherLayer),
+		refused + on + explicit:                           message(object, fact.ReasonExplicit),
 
-		refused + on + explicit + " in an identity-based policy: " + ours: message(bucket, fact.ReasonExplicit),
+		refused + on + explicit + " in an identity-based policy: " + ours: blaming(object, fact.ReasonExplicit, fact.IdentityLayer, ours),
+		refused + explicit + " in a resource control policy":              blaming("", fact.ReasonExplicit, fact.GuardrailLayer, ""),
 
-		spaced + noPolicy("session policy"): message(bucket+"/a b", fact.ReasonOutside),
+		spaced + noPolicy("session policy"): outside(object+"/a b", fact.OtherLayer),
 	}
 }
 
@@ -93,7 +102,7 @@ func TestWithNoMessageTheActionComesFromTheEvent(t *testing.T) {
 func TestEveryLayout(t *testing.T) {
 	for _, code := range DenialCodes() {
 		members := `"errorCode":"` + code + `","errorMessage":"` + refused + on + `","requestParameters":null`
-		expect(t, record("s3.amazonaws.com", "ListObjects", members), deny("s3:ListBucket", bucket))
+		expect(t, record("s3.amazonaws.com", "ListObjects", members), deny("s3:ListBucket", object))
 	}
 	const (
 		noIdentity       = denied + `,"userIdentity":{"arn":""},"errorMessage":"` + refused + `"`

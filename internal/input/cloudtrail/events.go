@@ -8,7 +8,7 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// The services whose changes Holdfast reads.
+// The services that hold principals and clusters.
 const (
 	SourceIAM = "iam.amazonaws.com"
 	SourceEKS = "eks.amazonaws.com"
@@ -16,9 +16,12 @@ const (
 
 // event says how to read one API call.
 type event struct {
-	op     fact.Op
-	holder holderParameter // zero if the call acts on no holder
-	edge   edgeParameters  // zero if the call names no grant
+	op       fact.Op
+	holder   holderParameter   // zero if the call acts on no role, user or group
+	resource resourceParameter // zero if it acts on no resource
+	edge     edgeParameters    // zero if it names no grant
+	// only is a rule pattern's test of requestParameters, for a call that matters only when it passes.
+	only string
 	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
 	more func(*call, *fact.Fact)
 }
@@ -45,6 +48,7 @@ var (
 	trust      = edgeParameters{edgeType: fact.TrustPolicy, content: "policyDocument"}
 	boundary   = edgeParameters{edgeType: fact.PermissionsBoundary, content: "permissionsBoundary"}
 	membership = edgeParameters{edgeType: fact.Membership, name: "groupName"}
+	profile    = edgeParameters{edgeType: fact.InstanceProfile, name: "instanceProfileName"}
 )
 
 // grants is the row of a call that makes an edge, or writes its content.
@@ -57,9 +61,20 @@ func removes(holder holderParameter, edge edgeParameters) event {
 	return event{op: fact.OpRemove, holder: holder, edge: edge}
 }
 
-// events is the one list of calls that Holdfast understands, by source and name. The parser and the rule patterns both
-// come from it.
-var events = map[string]map[string]event{
+// events holds all the calls that Holdfast understands, by source and name. The parser and the rule patterns both come
+// from its parts. One pattern could not hold them all, so the calls on principals have one, and the rest another.
+var (
+	accessEvents = joined(resourceEvents, governEvents)
+	events       = joined(principalEvents, accessEvents)
+)
+
+func joined(a, b map[string]map[string]event) map[string]map[string]event {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return both
+}
+
+var principalEvents = map[string]map[string]event{
 	SourceIAM: {
 		"AttachRolePolicy":  grants(role, managed),
 		"AttachUserPolicy":  grants(user, managed),
@@ -82,6 +97,12 @@ var events = map[string]map[string]event{
 		"DeleteUserPermissionsBoundary": removes(user, boundary),
 		"AddUserToGroup":                grants(user, membership),
 		"RemoveUserFromGroup":           removes(user, membership),
+
+		"AddRoleToInstanceProfile":      grants(role, profile),
+		"RemoveRoleFromInstanceProfile": removes(role, profile),
+		"DeleteInstanceProfile":         {op: fact.OpDeleteProfile, edge: profile},
+		"CreateOpenIDConnectProvider":   {op: fact.OpCreate, resource: newIssuer},
+		"DeleteOpenIDConnectProvider":   {op: fact.OpDelete, resource: provider},
 
 		"CreateRole":  {op: fact.OpCreate, holder: role, more: readCreatedHolder},
 		"CreateUser":  {op: fact.OpCreate, holder: user, more: readCreatedHolder},
@@ -108,33 +129,47 @@ var events = map[string]map[string]event{
 		"DeleteAccessEntry":        {op: fact.OpDeleteEntry, more: readPrincipal},
 		"AssociateAccessPolicy":    {op: fact.OpAssociate, more: readAssociation},
 		"DisassociateAccessPolicy": {op: fact.OpDisassociate, more: readAssociation},
+
+		"CreatePodIdentityAssociation": {op: fact.OpGrant, more: readPodIdentity},
+		"UpdatePodIdentityAssociation": {op: fact.OpGrant, more: readPodIdentity},
+		"DeletePodIdentityAssociation": {op: fact.OpRemove, more: readPodIdentity},
+		"CreateAddon":                  {op: fact.OpCreate, more: readAddon},
+		"UpdateAddon":                  {op: fact.OpSet, more: readAddon},
+		"DeleteAddon":                  {op: fact.OpDelete, more: readAddon},
 	},
 }
 
 // EventNames lists the calls that Holdfast understands, in order. Denials of any other call are read too.
-func EventNames() []string {
+func EventNames() []string { return namesIn(events) }
+
+func namesIn(table map[string]map[string]event) []string {
 	var names []string
-	for _, calls := range events {
+	for _, calls := range table {
 		names = slices.AppendSeq(names, maps.Keys(calls))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
+// EventSources lists, in order, the services that have an understood call of some name.
+func EventSources(name string) []string {
+	var sources []string
+	for source, calls := range events {
+		if _, understood := calls[name]; understood {
+			sources = append(sources, source)
+		}
+	}
+	slices.Sort(sources)
+	return sources
+}
+
 // EventSource is the service that an understood call belongs to. It is empty for any other name, and for one that
 // several of the services have.
 func EventSource(name string) string {
-	found := ""
-	for source, calls := range events {
-		if _, understood := calls[name]; !understood {
-			continue
-		}
-		if found != "" {
-			return ""
-		}
-		found = source
+	if sources := EventSources(name); len(sources) == 1 {
+		return sources[0]
 	}
-	return found
+	return ""
 }
 
 // serviceOf returns the service's part of an eventSource: iam for iam.amazonaws.com.

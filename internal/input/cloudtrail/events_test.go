@@ -107,9 +107,15 @@ func TestEveryUnderstoodCall(t *testing.T) {
 	examples := holderExamples()
 	maps.Copy(examples, policyExamples())
 	maps.Copy(examples, clusterExamples())
+	maps.Copy(examples, resourceExamples())
+	maps.Copy(examples, linkExamples())
+	maps.Copy(examples, governExamples())
 	for source, calls := range events {
 		for name := range calls {
 			e, found := examples[name]
+			if !found {
+				e, found = examples[serviceOf(source)+" "+name]
+			}
 			if !found {
 				t.Errorf("%s needs an example here", name)
 				continue
@@ -130,7 +136,7 @@ func TestEveryRowNamesTheParametersThatItsEdgeNeeds(t *testing.T) {
 				t.Errorf("%s must name its grant unless a holder has only one of the type", name)
 			}
 			holdsContent := edgeType.Holds == fact.HoldsText || edgeType.Holds == fact.HoldsPolicyARN
-			if hasContent := e.edge.content != ""; hasContent != holdsContent {
+			if hasContent := e.edge.content != ""; e.op != fact.OpRemove && hasContent != holdsContent {
 				t.Errorf("%s must name a parameter for the content if, and only if, its type holds some", name)
 			}
 		}

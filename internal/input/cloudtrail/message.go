@@ -22,7 +22,7 @@ func ParseMessage(text string) Message { return parseMessage(text, "", "") }
 // empty. They complete a resource that the message gives only by name.
 func parseMessage(text, caller, region string) Message {
 	text = strings.Join(strings.Fields(strings.ReplaceAll(text, `\"`, `"`)), " ")
-	m := Message{Denial: fact.Denial{Reason: reasonIn(text)}}
+	m := Message{Denial: blameIn(text)}
 	// The phrase is found first, since searching a whole message with a pattern is many times slower. It may occur
 	// more than once, and only one place goes on to name an action.
 	for {
@@ -44,25 +44,49 @@ var (
 	// refusedResource matches a quoted resource, or a bare one that may follow IAM's word for its type.
 	refusedResource = regexp.MustCompile(`^ on resource:? (?:"([^"]*)"|` +
 		`(?:(role|user|group|policy|instance profile|server certificate) )?(\S+))`)
-	iamName      = regexp.MustCompile(`^[\w+=,.@-]+$`)
-	secretName   = regexp.MustCompile(`^[\w/+=.@!-]+$`)
-	blamedPolicy = regexp.MustCompile(`^[\w -]+? allows`)
+	iamName       = regexp.MustCompile(`^[\w+=,.@-]+$`)
+	secretName    = regexp.MustCompile(`^[\w/+=.@!-]+$`)
+	denyingPolicy = regexp.MustCompile(`^ in (?:an?|the) ([\w -]+)(?:: (arn:\S+))?`)
+	blamedPolicy  = regexp.MustCompile(`^[\w -]+? allows`)
 )
 
-// reasonIn reads which kind of policy a message blames.
-func reasonIn(text string) fact.Reason {
+// blameIn reads which kind of policy a message blames, and for what.
+func blameIn(text string) fact.Denial {
+	if _, blamed, isExplicit := strings.Cut(text, "explicit deny"); isExplicit {
+		d := fact.Denial{Reason: fact.ReasonExplicit}
+		if match := denyingPolicy.FindStringSubmatch(blamed); match != nil {
+			d.Layer, d.Policy = layerOf(match[1]), strings.TrimRight(match[2], `.,;"')`)
+		}
+		return d
+	}
 	_, blamed, _ := strings.Cut(text, "because no ")
-	switch {
-	case strings.Contains(text, "explicit deny"):
-		return fact.ReasonExplicit
-	case !blamedPolicy.MatchString(blamed):
-		return ""
-	case strings.HasPrefix(blamed, "identity-based"):
-		return fact.ReasonIdentity
-	case strings.HasPrefix(blamed, "permissions boundary"):
-		return fact.ReasonBoundary
+	if !blamedPolicy.MatchString(blamed) {
+		return fact.Denial{}
+	}
+	switch layer := layerOf(blamed); layer {
+	case fact.IdentityLayer:
+		return fact.Denial{Reason: fact.ReasonIdentity}
+	case fact.BoundaryLayer:
+		return fact.Denial{Reason: fact.ReasonBoundary}
 	default:
-		return fact.ReasonOutside
+		return fact.Denial{Reason: fact.ReasonOutside, Layer: layer}
+	}
+}
+
+// layerOf reads the type of policy that a text starts with. A resource control policy is attached as an SCP is.
+func layerOf(text string) fact.Layer {
+	starts := func(words string) bool { return strings.HasPrefix(text, words) }
+	switch {
+	case starts("identity-based"):
+		return fact.IdentityLayer
+	case starts("permissions boundary"):
+		return fact.BoundaryLayer
+	case starts("resource-based"), starts("role trust"):
+		return fact.ResourceLayer
+	case starts("service control"), starts("resource control"):
+		return fact.GuardrailLayer
+	default:
+		return fact.OtherLayer
 	}
 }
 

@@ -29,17 +29,19 @@ type Record struct {
 	RecipientAccountID string          `json:"recipientAccountId"`
 	RequestParameters  json.RawMessage `json:"requestParameters"`
 	ResponseElements   json.RawMessage `json:"responseElements"`
+	Resources          json.RawMessage `json:"resources"`
 }
 
 // Identity is a record's userIdentity. Any field can be missing.
 type Identity struct {
-	Type           string `json:"type"`
-	ARN            string `json:"arn"`
-	AccountID      string `json:"accountId"`
-	PrincipalID    string `json:"principalId"`
-	UserName       string `json:"userName"`
-	InvokedBy      string `json:"invokedBy"`
-	SessionContext struct {
+	Type             string `json:"type"`
+	ARN              string `json:"arn"`
+	AccountID        string `json:"accountId"`
+	PrincipalID      string `json:"principalId"`
+	UserName         string `json:"userName"`
+	InvokedBy        string `json:"invokedBy"`
+	IdentityProvider string `json:"identityProvider"`
+	SessionContext   struct {
 		SessionIssuer struct {
 			ARN string `json:"arn"`
 		} `json:"sessionIssuer"`
@@ -96,7 +98,8 @@ func (r *Record) Account() string {
 	return cmp.Or(r.RecipientAccountID, r.UserIdentity.AccountID, arn.Account)
 }
 
-// Facts reduces the record. It gives none for a record of no interest, and two for a write that was denied.
+// Facts reduces the record. It gives none for a record of no interest. A write that was denied is both a change and a
+// denial, and a denial may be filed again under the role or resource that was asked for.
 func (r *Record) Facts() ([]*fact.Fact, error) {
 	var facts []*fact.Fact
 	if e, known := r.event(); known {
@@ -121,8 +124,26 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 	for _, f := range facts {
 		f.ID, f.Time, f.Account, f.Event, f.Actor = r.id(), when, r.Account(), r.EventName, r.actor()
 	}
-	return facts, nil
+	return withVisit(facts), nil
 }
+
+// listedResource is an item of a record's resources.
+type listedResource struct{ Type, ARN, AccountID string }
+
+// resourceOfType finds the first of the record's resources with a type. Exports give the list many shapes, and every
+// use has a fallback.
+func (r *Record) resourceOfType(resourceType string) listedResource {
+	var list []listedResource
+	_ = json.Unmarshal(r.Resources, &list)
+	for _, resource := range list {
+		if resource.Type == resourceType {
+			return resource
+		}
+	}
+	return listedResource{}
+}
+
+func (r *Record) resourceARN(resourceType string) string { return r.resourceOfType(resourceType).ARN }
 
 // ParseTime reads an eventTime: RFC 3339, or one of the spellings with a zone that other tools give it.
 func ParseTime(text string) (time.Time, error) {

@@ -45,6 +45,7 @@ func reduce(text string) ([]*fact.Fact, error) {
 func expect(t *testing.T, text string, want ...*fact.Fact) {
 	t.Helper()
 	got, err := reduce(text)
+	got = slices.DeleteFunc(got, (*fact.Fact).IsCopy)
 	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Event", "Actor")
 	if diff := cmp.Diff(want, got, shared); diff != "" || err != nil {
 		t.Errorf("%s: %v\n%s", text, err, diff)
@@ -155,7 +156,8 @@ func TestParseTime(t *testing.T) {
 func TestPatternsAreJSONThatFitsARule(t *testing.T) {
 	const limit = 2048
 	for pattern, words := range map[string][]string{
-		ChangePattern(strings.Repeat("r", 64)): append(EventNames(), HeartbeatEvent, "aws.iam", "aws.eks"),
+		ChangePattern(strings.Repeat("r", 64)): append(namesIn(principalEvents), HeartbeatEvent, "aws.iam", "aws.eks"),
+		AccessPattern():                        append(namesIn(accessEvents), "aws.s3", "aws.organizations", "granteePrincipal"),
 		DenialPattern():                        slices.Concat(DenialCodes(), serviceIdentities()),
 	} {
 		if !json.Valid([]byte(pattern)) || len(pattern) > limit {

@@ -62,7 +62,7 @@ func Import(ctx context.Context, to Store, s *settings.Settings, set *fact.Set, 
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
 	for i, subject := range subjects {
-		changes, denials := set.History(subject), set.Denials(subject) // here, since a set is for one goroutine
+		changes, denials := set.Own(subject), set.Denials(subject) // here, since a set is for one goroutine
 		w := writer{to, now, &counts[i]}
 		group.Go(func() error {
 			if err := w.changes(groupCtx, changes); err != nil {
@@ -88,11 +88,11 @@ func Import(ctx context.Context, to Store, s *settings.Settings, set *fact.Set, 
 
 // checkPlaced makes sure that a subject's facts name their account and region, since those are in the table's keys.
 func checkPlaced(set *fact.Set, subject fact.Subject) error {
-	if !fact.IsAccount(subject.Account) {
-		return fmt.Errorf("the logs do not say which account %s is in: give --account, or --cluster with an ARN",
-			subject.Name)
-	}
-	for _, f := range slices.Concat(set.History(subject), set.Denials(subject)) {
+	for _, f := range slices.Concat(set.Own(subject), set.Denials(subject)) {
+		if !fact.IsAccount(f.Account) {
+			return fmt.Errorf("the logs do not say which account %s is in: give --account, or --cluster with an ARN",
+				subject.Name)
+		}
 		if f.Cluster.Name != "" && f.Cluster.Region == "" {
 			return fmt.Errorf("the logs do not say which region the cluster %s is in: give --region", f.Cluster.Name)
 		}

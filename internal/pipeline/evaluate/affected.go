@@ -35,7 +35,12 @@ func (ev *evaluation) findAffected() {
 			ev.trigger(task.Subject)
 			continue
 		}
-		if f.Op != fact.OpList { // a listing is part of no subject's history
+		if task.Referred {
+			ev.triggerBy(task.Subject, f)
+			continue
+		}
+		isJudged := f.Op != fact.OpList && task.Subject.Kind != fact.OfJournal // the rest are only read
+		if isJudged {
 			ev.triggerBy(task.Subject, f)
 		}
 		for _, filing := range checkpoint.FilingsOf(f, ev.Settings.Windows) {
@@ -67,6 +72,8 @@ func (ev *evaluation) notifyReaders(topic checkpoint.Topic, facts []*fact.Fact, 
 		case len(missed) == 0:
 		case reader.Run != "":
 			ev.recheck(reader.Run)
+		case reader.Subject.Account != ev.account:
+			ev.referrals = append(ev.referrals, store.Referral(reader.Subject, missed[0], ev.now))
 		default:
 			ev.triggerBy(reader.Subject, missed...)
 		}

@@ -32,6 +32,8 @@ type evaluation struct {
 	// rechecked holds the runs whose questions have been answered again, and outdated the answers that then changed.
 	rechecked map[string]bool
 	outdated  []store.Reader
+	// referrals are the tasks for readers in other accounts, which only that account's token lets anyone judge.
+	referrals []store.Task
 
 	outcomes map[fact.Subject]*checkpoint.Outcome
 	// records holds the findings that have been read, with nil for an id that is not stored.
@@ -67,6 +69,9 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 	alerts := ev.writeFindings(commit, changes)
 	ev.writeCheckpoints(commit, changes)
 	ev.writeRunReaders(commit)
+	for _, task := range ev.referrals {
+		commit.Refer(task)
+	}
 	for _, task := range tasks {
 		commit.Done(task)
 	}
@@ -135,7 +140,7 @@ func (ev *evaluation) countInferred() int {
 	histories, count := history.NewIndex(ev.source, ev.Settings), 0
 	for _, task := range ev.tasks {
 		f := task.Fact
-		if f == nil || f.Origin != fact.OriginSnapshot {
+		if f == nil || task.Referred || f.Origin != fact.OriginSnapshot {
 			continue
 		}
 		if f.Holder == "" && !f.Grant.IsCustomerManaged() { // AWS changes its own policies without an event

@@ -19,7 +19,7 @@ func (ev *evaluation) lookUpStacks(ctx context.Context) {
 	defer cancel()
 	for _, task := range ev.tasks {
 		f := task.Fact
-		if f == nil || task.Subject.Kind != fact.OfHolder || !callsForLookup(f) || !ev.stackIsUnknown(f) {
+		if f == nil || task.Referred || task.Subject.Kind != fact.OfHolder || !callsForLookup(f) || !ev.stackIsUnknown(f) {
 			continue
 		}
 		stack, err := ev.Stacks.StackOf(asking, ev.account, f.Holder.Name())

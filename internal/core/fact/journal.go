@@ -1,0 +1,78 @@
+package fact
+
+import (
+	"strings"
+	"time"
+)
+
+// Journal is a list of the changes of one sort that can hurt a holder which they do not name. A rule that has a denial
+// and no cause cannot know whose history to read, so it reads these. A journal is a subject that is never judged.
+type Journal string
+
+// The journals that have a page for each day.
+const (
+	// Rewrites lists the new default versions of an account's managed policies.
+	Rewrites Journal = "rewrites"
+	// Links lists the changes to how an account's workloads get their roles, and the deletions of its clusters.
+	Links Journal = "links"
+	// Guardrails and PermissionSets are changed in one account and felt in the others, so all accounts share them.
+	Guardrails     Journal = "guardrails"
+	PermissionSets Journal = "permission-sets"
+)
+
+// WholeOrganization stands where an account's id would, in the subject of a journal that all accounts share.
+const WholeOrganization = "organization"
+
+const day = 24 * time.Hour
+
+// page is the subject that holds one day of the journal.
+func (j Journal) page(account string, t time.Time) Subject {
+	if j == Guardrails || j == PermissionSets {
+		account = WholeOrganization
+	}
+	return Subject{OfJournal, account, string(j) + "#" + t.UTC().Format(time.DateOnly)}
+}
+
+// Read returns the journal's facts from one time to another, both included. They may be brief copies.
+func (j Journal) Read(source Source, account string, from, to time.Time) []*Fact {
+	var facts []*Fact
+	for t := from.Truncate(day); !t.After(to); t = t.Add(day) {
+		page := Between(source.History(j.page(account, t)), from, to)
+		if facts == nil {
+			facts = page[:len(page):len(page)] // most ranges have facts on one page, which then need no copy
+		} else {
+			facts = append(facts, page...)
+		}
+	}
+	return facts
+}
+
+// ReservedRoles is the journal of the creations and deletions of one permission set's roles in an account. Identity
+// Center gives the role a new suffix each time that it makes it, so nothing else ties one to the next.
+func ReservedRoles(account string, role Holder) Subject {
+	return Subject{OfJournal, account, "reserved#" + strings.ToLower(role.PermissionSet())}
+}
+
+// Association is the journal of the calls on one Pod Identity association. A call may name it only by its id.
+func Association(account, id string) Subject { return Subject{OfJournal, account, "association#" + id} }
+
+// Journals lists the journals that hold a copy of the fact, apart from its own subject.
+func (f *Fact) Journals() []Subject {
+	changesLifetime := f.Op == OpCreate || f.Op == OpDelete
+	switch {
+	case f.IsDenial() || f.Op == OpReject || f.Op == OpDeleteProfile:
+		return nil
+	case f.Op == OpDefaultVersion, f.Op == OpVersion && f.Default && f.Version != "v1":
+		return []Subject{Rewrites.page(f.Account, f.Time)}
+	case changesLifetime && f.Holder.IsReserved():
+		return []Subject{ReservedRoles(f.Account, f.Holder)}
+	case f.Op == OpDeleteCluster:
+		return []Subject{Links.page(f.Account, f.Time)}
+	case f.Grant == "" || f.Grant.Type().Effect != Assigns:
+		return nil
+	case f.HolderID != "" && f.Holder != "":
+		return []Subject{Links.page(f.Account, f.Time), Association(f.Account, f.HolderID)}
+	default:
+		return []Subject{Links.page(f.Account, f.Time)}
+	}
+}

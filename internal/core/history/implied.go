@@ -1,0 +1,100 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// Some calls change many edges at once: one that sets a whole list, and one that writes a resource's whole policy over
+// its separate statements. This file spells each out as a grant or a removal for every edge, so that the replay of an
+// edge, and every rule, sees only those two.
+
+// spelledOut returns a lifetime's facts with the implied calls among them. Each is a copy of the fact that implies it.
+func spelledOut(facts []*fact.Fact) []*fact.Fact {
+	if !slices.ContainsFunc(facts, changesManyEdges) {
+		return facts
+	}
+	s := speller{present: map[fact.Grant]*fact.Fact{}}
+	for _, f := range facts {
+		switch {
+		case setsList(f):
+			s.setList(f)
+		case changesManyEdges(f):
+			s.overwriteStatements(f)
+			s.add(f)
+		default:
+			s.add(f)
+		}
+	}
+	return s.facts
+}
+
+func setsList(f *fact.Fact) bool {
+	return f.Observed != nil && (f.Op == fact.OpSet || f.Op == fact.OpCreate)
+}
+
+func changesManyEdges(f *fact.Fact) bool {
+	isChange := f.Op == fact.OpGrant || f.Op == fact.OpRemove
+	return setsList(f) || isChange && f.Grant.Type() == fact.ResourcePolicy
+}
+
+type speller struct {
+	facts []*fact.Fact
+	// present holds the last grant of each edge that has not been removed since.
+	present map[fact.Grant]*fact.Fact
+	// listKnown means that a call has set the whole list.
+	listKnown bool
+}
+
+func (s *speller) add(f *fact.Fact) {
+	s.facts = append(s.facts, f)
+	if f.Op == fact.OpGrant {
+		s.present[f.Grant] = f
+	}
+	if f.Op == fact.OpRemove {
+		delete(s.present, f.Grant)
+	}
+}
+
+func (s *speller) imply(f *fact.Fact, op fact.Op, edge fact.ObservedEdge) {
+	call := *f
+	call.Op, call.Observed = op, nil
+	call.Grant, call.Document, call.Policy = edge.Grant, edge.Document, edge.Policy
+	s.add(&call)
+}
+
+func (s *speller) setList(f *fact.Fact) {
+	// Nobody sends an empty list but to remove something, even if the log does not show what.
+	if f.Op == fact.OpSet && !s.listKnown && len(f.Observed.Edges) == 0 {
+		s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: f.Grant.Type().Grant(f.Holder.Name())})
+	}
+	s.listKnown = true
+	for _, grant := range slices.Sorted(maps.Keys(s.present)) {
+		_, stays := f.Observed.Edge(grant)
+		if !stays && strings.HasPrefix(string(grant), string(f.Grant)) {
+			s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: grant})
+		}
+	}
+	for _, edge := range f.Observed.Edges {
+		s.imply(f, fact.OpGrant, edge)
+	}
+}
+
+// overwriteStatements removes the separate statements that a whole policy does not keep. A text that is not known may
+// keep them all.
+func (s *speller) overwriteStatements(f *fact.Fact) {
+	whole := policy.Read(f.Document)
+	for _, grant := range slices.Sorted(maps.Keys(s.present)) {
+		if grant.Type() != fact.Statement {
+			continue
+		}
+		own := policy.Read(s.present[grant].Document)
+		if f.Op == fact.OpRemove || len(policy.Dropped(own, whole)) > 0 {
+			s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: grant})
+		}
+	}
+}

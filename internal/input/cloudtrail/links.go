@@ -1,0 +1,45 @@
+package cloudtrail
+
+import (
+	"cmp"
+
+	"holdfast/internal/core/fact"
+)
+
+// association is a Pod Identity association, as a request, a response or an add-on's list has it.
+type association struct{ AssociationID, Namespace, ServiceAccount, RoleARN string }
+
+// readPodIdentity reads a call on one association. An update or a delete names it only by its id, and its response
+// says whose it is. Without that response the fact has no holder, and is matched to one by the id.
+func readPodIdentity(c *call, f *fact.Fact) {
+	readCluster(c, f)
+	known := c.response().Association
+	namespace := cmp.Or(optional[string](c, "namespace"), known.Namespace)
+	name := cmp.Or(optional[string](c, "serviceAccount"), known.ServiceAccount)
+	f.HolderID = cmp.Or(optional[string](c, "associationId"), known.AssociationID)
+	f.Policy = cmp.Or(optional[string](c, "roleArn"), known.RoleARN)
+	f.Grant = fact.PodIdentity.Grant(cmp.Or(name, f.HolderID))
+	switch {
+	case namespace != "" && name != "":
+		f.Holder = fact.NewHolder(fact.ServiceAccount, namespace+"/"+name)
+	case f.HolderID == "":
+		c.failMissing("serviceAccount")
+	}
+	c.isIrrelevant = f.Op == fact.OpGrant && f.Policy == "" // an update that keeps the role
+}
+
+// readAddon reads an add-on's whole list of associations. An update without a list leaves them as they are.
+func readAddon(c *call, f *fact.Fact) {
+	readCluster(c, f)
+	f.Holder = fact.NewHolder(fact.Addon, c.required("addonName"))
+	if f.Op == fact.OpDelete {
+		return
+	}
+	list := optional[[]association](c, "podIdentityAssociations")
+	c.isIrrelevant = f.Op == fact.OpSet && list == nil
+	f.Grant, f.Observed = fact.PodIdentity.Grant(""), &fact.Observation{}
+	for _, a := range list {
+		edge := fact.ObservedEdge{Grant: fact.PodIdentity.Grant(a.ServiceAccount), Policy: a.RoleARN}
+		f.Observed.Edges = append(f.Observed.Edges, edge)
+	}
+}

@@ -1,0 +1,289 @@
+package cloudtrail
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// resourceParameter says what kind of resource a call acts on, and which of its parameters names it, by name or ARN.
+type resourceParameter struct{ kind, name string }
+
+var (
+	bucket     = resourceParameter{fact.Bucket, "bucketName"}
+	queue      = resourceParameter{fact.Queue, "queueUrl"}
+	newQueue   = resourceParameter{fact.Queue, "queueName"}
+	topic      = resourceParameter{fact.Topic, "topicArn"}
+	newTopic   = resourceParameter{fact.Topic, "name"}
+	key        = resourceParameter{fact.Key, "keyId"}
+	secret     = resourceParameter{fact.Secret, "secretId"}
+	repository = resourceParameter{fact.Repository, "repositoryName"}
+	function   = resourceParameter{fact.Function, "functionName"}
+	eventBus   = resourceParameter{fact.EventBus, "eventBusName"}
+	oldBus     = resourceParameter{fact.EventBus, "name"}
+	provider   = resourceParameter{fact.OIDCProvider, "openIDConnectProviderArn"}
+	newIssuer  = resourceParameter{fact.OIDCProvider, "url"}
+)
+
+// The rule patterns' tests of a call's parameters, for the calls that mostly do something else.
+const (
+	hasPolicyAttribute = `{"attributes":{"Policy":[{"exists":true}]}}`
+	setsPolicy         = `{"attributeName":["Policy"]}`
+	hasRole            = `{"role":[{"exists":true}]}`
+	grantsToPrincipal  = `{"granteePrincipal":[{"prefix":"arn:"}]}`
+)
+
+// resourceEvents is the one table of how each service's resource policy is written, and how the resource ends.
+var resourceEvents = map[string]map[string]event{
+	"s3.amazonaws.com": {
+		"PutBucketPolicy":    writesPolicy(bucket, "bucketPolicy"),
+		"DeleteBucketPolicy": deletesPolicy(bucket),
+		"DeleteBucket":       deletes(bucket),
+	},
+	// CreateQueue and CreateTopic succeed for a resource that exists, so they start no new lifetime.
+	"sqs.amazonaws.com": {
+		"CreateQueue":        {op: fact.OpGrant, resource: newQueue, more: readPolicyAttribute, only: hasPolicyAttribute},
+		"SetQueueAttributes": {op: fact.OpGrant, resource: queue, more: readPolicyAttribute, only: hasPolicyAttribute},
+		"AddPermission":      {op: fact.OpGrant, resource: queue, more: readLabelled("actions", "aWSAccountIds")},
+		"RemovePermission":   removesStatement(queue, "label"),
+		"DeleteQueue":        deletes(queue),
+	},
+	"sns.amazonaws.com": {
+		"CreateTopic":        {op: fact.OpGrant, resource: newTopic, more: readPolicyAttribute, only: hasPolicyAttribute},
+		"SetTopicAttributes": {op: fact.OpGrant, resource: topic, more: readTopicAttribute, only: setsPolicy},
+		"AddPermission":      {op: fact.OpGrant, resource: topic, more: readLabelled("actionName", "aWSAccountId")},
+		"RemovePermission":   removesStatement(topic, "label"),
+		"DeleteTopic":        deletes(topic),
+	},
+	"kms.amazonaws.com": {
+		"CreateKey":           {op: fact.OpGrant, more: readCreatedKey},
+		"PutKeyPolicy":        writesPolicy(key, "policy"),
+		"ScheduleKeyDeletion": deletes(key),
+		"CreateGrant":         {op: fact.OpGrant, more: readKeyGrant, only: grantsToPrincipal},
+	},
+	"secretsmanager.amazonaws.com": {
+		"PutResourcePolicy":    writesPolicy(secret, "resourcePolicy"),
+		"DeleteResourcePolicy": deletesPolicy(secret),
+		"DeleteSecret":         deletes(secret),
+	},
+	"ecr.amazonaws.com": {
+		"SetRepositoryPolicy":    writesPolicy(repository, "policyText"),
+		"DeleteRepositoryPolicy": deletesPolicy(repository),
+		"DeleteRepository":       deletes(repository),
+	},
+	"lambda.amazonaws.com": {
+		"CreateFunction20150331":                {op: fact.OpCreate, resource: function, more: readCreatedFunction},
+		"UpdateFunctionConfiguration20150331v2": {op: fact.OpGrant, resource: function, more: readRole, only: hasRole},
+		"AddPermission20150331":                 {op: fact.OpGrant, resource: function, more: readFunctionPermission},
+		"AddPermission20150331v2":               {op: fact.OpGrant, resource: function, more: readFunctionPermission},
+		"RemovePermission20150331":              {op: fact.OpRemove, resource: function, more: readFunctionStatement},
+		"RemovePermission20150331v2":            {op: fact.OpRemove, resource: function, more: readFunctionStatement},
+		"DeleteFunction20150331":                {op: fact.OpDelete, resource: function, more: readDeletedFunction},
+	},
+	"events.amazonaws.com": {
+		"PutPermission":    {op: fact.OpGrant, resource: eventBus, more: readBusPermission},
+		"RemovePermission": {op: fact.OpRemove, resource: eventBus, more: readBusRemoval},
+		"DeleteEventBus":   deletes(oldBus),
+	},
+}
+
+func writesPolicy(r resourceParameter, text string) event {
+	return event{op: fact.OpGrant, resource: r, edge: edgeParameters{edgeType: fact.ResourcePolicy, content: text}}
+}
+
+func deletesPolicy(r resourceParameter) event {
+	return event{op: fact.OpRemove, resource: r, edge: edgeParameters{edgeType: fact.ResourcePolicy}}
+}
+
+func removesStatement(r resourceParameter, id string) event {
+	return event{op: fact.OpRemove, resource: r, edge: edgeParameters{edgeType: fact.Statement, name: id}}
+}
+
+func deletes(r resourceParameter) event { return event{op: fact.OpDelete, resource: r} }
+
+// readResource makes the fact's holder the resource that a parameter names.
+func (c *call) readResource(p resourceParameter, f *fact.Fact) {
+	given := optional[string](c, p.name)
+	if given == "" && p == eventBus {
+		given = "default"
+	}
+	if given == "" {
+		c.failMissing(p.name)
+		return
+	}
+	c.setResource(p.kind, given, f)
+}
+
+// setResource takes a resource as a caller may spell it: by its ARN, its URL or its name.
+func (c *call) setResource(kind, given string, f *fact.Fact) {
+	resource, isARN := fact.ResourceOfARN(given)
+	name := resource.Holder.Name()
+	switch {
+	case isARN:
+	case kind == fact.Queue:
+		name = given[strings.LastIndexByte(given, '/')+1:]
+	case kind == fact.Function:
+		name, _ = splitQualifier(given)
+	default:
+		name = strings.TrimPrefix(given, "https://")
+	}
+	resource = fact.NewResource(kind, name, c.AWSRegion, c.Account())
+	f.Holder, f.HolderARN = resource.Holder, resource.ARN()
+}
+
+// splitQualifier takes a function's name, ARN or partial ARN apart from the alias or version that may end it.
+func splitQualifier(given string) (name, qualifier string) {
+	if _, rest, isARN := strings.Cut(given, ":function:"); isARN {
+		given = rest
+	}
+	name, qualifier, _ = strings.Cut(given, ":")
+	return name, qualifier
+}
+
+// readPolicyAttribute reads the Policy among a queue's or a topic's attributes. An empty one deletes the policy.
+func readPolicyAttribute(c *call, f *fact.Fact) {
+	attributes := call{parameters: optional[map[string]json.RawMessage](c, "attributes")}
+	text, isSet := attributes.document("Policy"), attributes.raw("Policy") != nil
+	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), text
+	isCreate := strings.HasPrefix(c.EventName, "Create")
+	c.isIrrelevant = !isSet || text == "" && isCreate
+	if text == "" {
+		f.Op = fact.OpRemove
+	}
+}
+
+func readTopicAttribute(c *call, f *fact.Fact) {
+	c.isIrrelevant = c.required("attributeName") != "Policy"
+	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("attributeValue")
+}
+
+// readLabelled reads SQS's or SNS's AddPermission, which gives some accounts some actions under a label.
+func readLabelled(actions, accounts string) func(*call, *fact.Fact) {
+	return func(c *call, f *fact.Fact) {
+		s := policy.Allow(nil, []string{f.HolderARN})
+		for _, action := range optional[policy.List](c, actions) {
+			s.Action = append(s.Action, serviceOf(c.EventSource)+":"+action)
+		}
+		s.Principal = policy.Principal{"AWS": optional[policy.List](c, accounts)}
+		setStatement(f, c.required("label"), s)
+	}
+}
+
+// setStatement gives a fact one statement as its edge. Without an action or a principal, its text is not known.
+func setStatement(f *fact.Fact, id string, s policy.Statement) {
+	f.Grant = fact.Statement.Grant(id)
+	hasPrincipal := len(s.Principal["AWS"])+len(s.Principal["Service"]) > 0
+	if len(s.Action) > 0 && hasPrincipal {
+		s.Sid = id
+		f.Document = s.Text()
+	}
+}
+
+// principalOf reads a principal that may be a service, an account, an ARN or *.
+func principalOf(name string) policy.Principal {
+	switch {
+	case name == "":
+		return nil
+	case strings.Contains(name, ".amazonaws.com") && !strings.HasPrefix(name, "arn:"):
+		return policy.Principal{"Service": {name}}
+	default:
+		return policy.Principal{"AWS": {name}}
+	}
+}
+
+func readCreatedKey(c *call, f *fact.Fact) {
+	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("policy")
+	c.isIrrelevant = f.Document == "" // it has the default policy, which names only its account
+	made := c.response().KeyMetadata
+	id := cmp.Or(made.ARN, made.KeyID, c.resourceARN("AWS::KMS::Key"))
+	if id == "" && !c.isIrrelevant {
+		c.failMissing("keyId")
+	}
+	c.setResource(fact.Key, id, f)
+}
+
+// readKeyGrant files a grant under the role or user that it is for, which loses it by being made again.
+func readKeyGrant(c *call, f *fact.Fact) {
+	grantee := c.required("granteePrincipal")
+	arn, _ := fact.ParseARN(grantee)
+	holder, isHolder := fact.HolderOfARN(grantee)
+	isServiceLinked := strings.HasPrefix(holder.Name(), "AWSServiceRoleFor") || strings.HasPrefix(holder.Name(), "aws:")
+	c.isIrrelevant = !isHolder || isServiceLinked || arn.Account != c.Account()
+	keyID := cmp.Or(c.resourceARN("AWS::KMS::Key"), c.required("keyId"))
+	f.Holder, f.Grant = holder, fact.KeyGrant.Grant(fact.Grant(keyID).Name())
+}
+
+func readCreatedFunction(c *call, f *fact.Fact) { f.Policy = optional[string](c, "role") }
+
+func readRole(c *call, f *fact.Fact) {
+	f.Grant, f.Policy = fact.ExecutionRole.Grant(""), optional[string](c, "role")
+	c.isIrrelevant = f.Policy == ""
+}
+
+func (c *call) qualifier() string {
+	_, inName := splitQualifier(optional[string](c, "functionName"))
+	return cmp.Or(optional[string](c, "qualifier"), inName)
+}
+
+func readDeletedFunction(c *call, _ *fact.Fact) { c.isIrrelevant = c.qualifier() != "" } // only one version goes
+
+// readFunctionStatement names a permission. An alias has a policy of its own, so its name is part of the grant's.
+// A numbered version's permissions go with that version, which Holdfast does not follow.
+func readFunctionStatement(c *call, f *fact.Fact) {
+	id, alias := c.required("statementId"), c.qualifier()
+	_, err := strconv.Atoi(alias)
+	c.isIrrelevant = err == nil
+	if alias != "" {
+		id = alias + ":" + id
+	}
+	f.Grant = fact.Statement.Grant(id)
+}
+
+// functionConditions says what Lambda makes of each of AddPermission's optional parameters.
+var functionConditions = []struct{ parameter, operator, key string }{
+	{"sourceArn", "ArnLike", "AWS:SourceArn"},
+	{"sourceAccount", "StringEquals", "AWS:SourceAccount"},
+	{"principalOrgID", "StringEquals", "aws:PrincipalOrgID"},
+	{"functionUrlAuthType", "StringEquals", "lambda:FunctionUrlAuthType"},
+	{"invokedViaFunctionUrl", "Bool", "lambda:InvokedViaFunctionUrl"},
+	{"eventSourceToken", "StringEquals", "lambda:EventSourceToken"},
+}
+
+func readFunctionPermission(c *call, f *fact.Fact) {
+	readFunctionStatement(c, f)
+	resource := strings.TrimSuffix(f.HolderARN+":"+c.qualifier(), ":")
+	s := policy.Allow(optional[policy.List](c, "action"), []string{resource})
+	s.Principal = principalOf(optional[string](c, "principal"))
+	for _, row := range functionConditions {
+		if values := optional[policy.List](c, row.parameter); len(values) > 0 {
+			s.Condition = s.Condition.And(row.operator, row.key, values)
+		}
+	}
+	setStatement(f, f.Grant.Name(), s)
+}
+
+// readBusPermission reads a whole policy, or else one statement.
+func readBusPermission(c *call, f *fact.Fact) {
+	if text := c.document("policy"); text != "" {
+		f.Grant, f.Document = fact.ResourcePolicy.Grant(""), text
+		return
+	}
+	s := policy.Allow(optional[policy.List](c, "action"), []string{f.HolderARN})
+	s.Principal = principalOf(optional[string](c, "principal"))
+	if test := optional[struct{ Type, Key, Value string }](c, "condition"); test.Key != "" {
+		s.Condition = s.Condition.And(test.Type, test.Key, policy.List{test.Value})
+	}
+	setStatement(f, c.required("statementId"), s)
+}
+
+func readBusRemoval(c *call, f *fact.Fact) {
+	if optional[bool](c, "removeAllPermissions") {
+		f.Grant = fact.ResourcePolicy.Grant("")
+		return
+	}
+	f.Grant = fact.Statement.Grant(c.required("statementId"))
+}
