@@ -3,36 +3,35 @@ package logfile
 import (
 	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // layout is a CSV export's dialect and columns.
 type layout struct {
-	comma   rune
-	columns map[string]int // by columnKey
-	width   int
-	start   int // where the header lies, below any title
+	header
+	comma rune
+	width int
+	start int // where the header lies, below any title
 }
 
-// columnKey makes one name of the console's "Event time" and Athena's "eventtime".
-func columnKey(title string) string {
-	return strings.Map(func(c rune) rune {
-		if !unicode.IsLetter(c) {
-			return -1
-		}
-		return unicode.ToLower(c)
-	}, title)
+// isOfCalls reports whether the columns are a CloudTrail record's. An export that has lost its name or its time is
+// still known by its other columns, so that it is not skipped unseen.
+func (l layout) isOfCalls() bool {
+	hasParameters := l.hasPartsOf("requestparameters") || l.hasPickedParameters()
+	return l.names("eventname") && (l.has("eventtime") || l.names("requestparameters")) ||
+		l.names("eventsource") && l.names("awsregion") ||
+		l.has("eventname") && l.has("eventtime") && hasParameters && (l.names("eventtime") || l.has("policyarn"))
 }
 
-func (l layout) has(column string) bool {
-	_, found := l.columns[column]
-	return found
+// isOfLines reports whether the columns may hold lines of a log, as those of Logs Insights and the log viewer do. Only
+// the rows can tell whose log it is.
+func (l layout) isOfLines() bool {
+	isQueried := slices.Contains(l.titles, "@message") || l.has("cloudtrailevent") || l.has("eventjson")
+	return isQueried || l.has("message") && l.has("eventtime") || l.isAudit()
 }
 
 // findHeader looks for an export's header in the first lines of the text.
@@ -60,22 +59,21 @@ func findHeader(text []byte) (layout, bool) {
 
 func parseHeader(line []byte, comma rune) (layout, bool) {
 	titles, _ := newCSVReader(bytes.NewReader(line), comma).Read()
-	l := layout{comma: comma, columns: map[string]int{}}
+	l := layout{comma: comma, header: newHeader(titles)}
 	for i, title := range titles {
-		if key := columnKey(title); key != "" && !l.has(key) {
-			l.columns[key], l.width = i, i+1
+		if columnKey(title) != "" {
+			l.width = i + 1
 		}
 	}
 	isMarkdown := comma == '|' && hasPrefix(line, "|")
-	// An export that has lost one of the two is still known by its other columns, so that it is not skipped unseen.
-	isExport := l.has("eventname") && l.has("eventtime") || l.has("eventsource") && l.has("awsregion")
-	return l, isExport && !isMarkdown
+	isTextOutput := len(titles) > 0 && titles[0] == "RESULTS" // which names a column on each of its lines
+	return l, (l.isOfCalls() || l.isOfLines()) && !isMarkdown && !isTextOutput && !bytes.ContainsAny(line, "{}")
 }
 
 func newCSVReader(src io.Reader, comma rune) *csv.Reader {
 	rows := csv.NewReader(src)
 	rows.Comma = comma
-	rows.FieldsPerRecord = -1 // readRow checks the width, and says more
+	rows.FieldsPerRecord = -1 // readCSVRow checks the width, and says more
 	rows.ReuseRecord = true
 	rows.TrimLeadingSpace = comma != '\t'
 	return rows
@@ -104,17 +102,20 @@ func (s *rowSource) Read(p []byte) (int, error) {
 }
 
 func (r *Reader) readCSV(l layout) error {
-	r.isLog = true
+	r.isLog = l.isOfCalls()
 	hasLineFeeds := bytes.Contains(r.in.peek(sniffSize)[l.start:], []byte("\n"))
 	src := &rowSource{src: &r.in, onlyReturn: !hasLineFeeds}
 	r.in.advance(l.start)
 	above := r.in.position(0).Line - 1 // the lines before the header, which the CSV reader does not count
-	if !l.has("eventname") || !l.has("eventtime") {
+	isComplete := l.has("eventname") && l.has("eventtime")
+	if !isComplete && !l.isOfLines() {
 		return r.giveUp(Position{Line: above + 1}, errors.New("the export needs both an Event name and an Event time column"))
 	}
 	rows := newCSVReader(src, l.comma)
-	export := &export{layout: l, reader: r}
-	export.noteLimits()
+	r.row = above + 1
+	if !l.isOfLines() {
+		r.noteLimits("A CSV export", l.header)
+	}
 	for {
 		cells, err := rows.Read()
 		src.sinceRow = 0
@@ -130,7 +131,7 @@ func (r *Reader) readCSV(l layout) error {
 		default:
 			line, _ := rows.FieldPos(0)
 			r.row = above + int64(line)
-			err = r.readRow(export, cells)
+			err = r.readCSVRow(l, cells)
 		}
 		if err != nil {
 			return err
@@ -138,31 +139,22 @@ func (r *Reader) readCSV(l layout) error {
 	}
 }
 
-func (r *Reader) readRow(e *export, cells []string) error {
-	e.cells = cells
+func (r *Reader) readCSVRow(l layout, cells []string) error {
 	isBlank := !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
-	if isBlank || columnKey(e.cell("eventname")) == "eventname" { // exports joined with cat repeat their header
+	if isBlank || l.isRepeatedIn(cells) {
 		return nil
 	}
-	fitsHeader := len(cells) >= e.width && strings.TrimSpace(strings.Join(cells[e.width:], "")) == ""
+	fitsHeader := len(cells) >= l.width && strings.TrimSpace(strings.Join(cells[l.width:], "")) == ""
 	if !fitsHeader {
-		return r.problem(r.Position(), fmt.Errorf("the row has %d columns and the header has %d", len(cells), e.width))
+		return r.problem(r.Position(), fmt.Errorf("the row has %d columns and the header has %d", len(cells), l.width))
 	}
-	record, err := e.record()
-	if err != nil {
-		return r.problem(r.Position(), err)
-	}
-	text, err := json.Marshal(record)
-	if err != nil {
-		return r.problem(r.Position(), err)
-	}
-	skim := Skim{
-		Time:      []byte(record.EventTime),
-		Name:      []byte(record.EventName),
-		Source:    []byte(record.EventSource),
-		ErrorCode: []byte(record.ErrorCode),
-		Account:   []byte(record.RecipientAccountID),
-		Region:    []byte(record.AWSRegion),
-	}
-	return r.emit(Entry{CloudTrail: text, Partial: e.isPartial(), LocalTime: e.noZone, Skim: skim})
+	return r.readRow(row{l.header, cells})
+}
+
+// isRepeatedIn reports whether a row is the header again, as in exports that were joined with cat.
+func (l layout) isRepeatedIn(cells []string) bool {
+	last := l.width - 1
+	const longestTitle = 100
+	return last < len(cells) && len(cells[last]) < longestTitle && columnKey(cells[last]) == columnKey(l.titles[last]) &&
+		columnKey(cells[0]) == columnKey(l.titles[0])
 }

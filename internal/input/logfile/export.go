@@ -3,6 +3,7 @@ package logfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -10,51 +11,70 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/timetext"
 )
 
-// export rebuilds CloudTrail records from the rows of the console's or Athena's CSV.
+// export rebuilds a CloudTrail record from one row.
 type export struct {
-	layout
-	reader  *Reader
-	cells   []string
-	mangled bool // an account id has been reported
-	noZone  bool // some time has had no zone
+	row
+	reader *Reader
+	noZone bool
 }
 
 const useOriginal = "scan the file as it was downloaded"
 
-// cell is the current row's text in a column, and empty for a column that is missing or null.
-func (e *export) cell(column string) string {
-	i, found := e.columns[column]
-	if !found || i >= len(e.cells) {
-		return ""
+// callRow passes on a row that has some of a CloudTrail record's fields.
+func (r *Reader) callRow(w row) error {
+	e := &export{row: w, reader: r}
+	record, err := e.record()
+	if err != nil {
+		return r.damagedRecord(err)
 	}
-	text := strings.TrimSpace(e.cells[i])
-	if strings.EqualFold(text, "null") || text == `\N` {
-		return ""
+	text, err := json.Marshal(record)
+	if err != nil {
+		return r.damagedRecord(err)
 	}
-	return strings.ToValidUTF8(text, "\ufffd")
+	if r.row == 0 { // a CSV file's limits are noted once, from its header
+		r.noteLimits("An export", w.header)
+	}
+	skim := Skim{
+		Time:      []byte(record.EventTime),
+		Name:      []byte(record.EventName),
+		Source:    []byte(record.EventSource),
+		ErrorCode: []byte(record.ErrorCode),
+		Account:   []byte(record.RecipientAccountID),
+		Region:    []byte(record.AWSRegion),
+	}
+	entry := r.outer
+	entry.CloudTrail, entry.Skim = text, skim
+	entry.Partial, entry.LocalTime = !w.has("requestparameters"), e.noZone
+	return r.emit(entry)
 }
 
-// isPartial reports whether the export is the console's, which has no request parameters.
-func (e *export) isPartial() bool { return !e.has("requestparameters") }
-
-func (e *export) noteLimits() {
-	for _, limit := range []struct{ column, note string }{
+// noteLimits says what cannot be checked for want of a column.
+func (r *Reader) noteLimits(subject string, h header) {
+	if h.has("eventversion") && r.row == 0 { // a whole record leaves out the fields that it has no value for
+		return
+	}
+	namesCaller := h.has("caller") || h.hasPartsOf("useridentity")
+	for _, limit := range []struct {
+		has  bool
+		note string
+	}{
 		{
-			"requestparameters",
+			h.hasPartsOf("requestparameters"),
 			"request parameters, so policy texts, default versions, tags and EKS access entries were not checked",
 		},
-		{"useridentity", "caller ARNs, so session names stand in for principals, and denials were not checked"},
-		{"useragent", "user agents, so the tool behind each change is not known"},
-		{"errorcode", "error codes, so failed calls could not be told from changes"},
+		{namesCaller, "caller ARNs, so session names stand in for principals, and denials were not checked"},
+		{h.has("useragent"), "user agents, so the tool behind each change is not known"},
+		{h.has("errorcode"), "error codes, so failed calls could not be told from changes"},
 	} {
-		if !e.has(limit.column) {
-			e.reader.note("A CSV export has no " + limit.note + ".")
+		if !limit.has {
+			r.note(subject + " has no " + limit.note + ".")
 		}
 	}
-	if !e.has("recipientaccountid") && !e.has("useridentity") {
-		e.reader.note("A CSV export does not name its account. Give it with --account.")
+	if !h.has("recipientaccountid") && !namesCaller {
+		r.note(subject + " does not name its account. Give it with --account.")
 	}
 }
 
@@ -62,90 +82,140 @@ var callName = regexp.MustCompile(`^[\w.:/ -]+$`)
 
 func (e *export) record() (*cloudtrail.Record, error) {
 	r := &cloudtrail.Record{
-		EventID: e.cell("eventid"), EventName: e.cell("eventname"), EventSource: e.cell("eventsource"),
+		EventID: e.cell("eventid"), EventName: e.cell("eventname"), EventSource: e.source(),
 		AWSRegion: e.cell("awsregion"), UserAgent: e.cell("useragent"),
 		ErrorCode: e.cell("errorcode"), ErrorMessage: e.cell("errormessage"),
 	}
-	if !callName.MatchString(r.EventName) {
+	// Like a whole record, a row of no interest is passed over whatever its other cells hold. In a CSV file a bad name
+	// or time is still reported, since it shows that the columns have slipped or a spreadsheet has rewritten them.
+	mayMatter := r.Relevant() || r.EventSource == "" && isUnderstood(r.EventName)
+	isCSV := e.reader.row > 0
+	if isCSV && !callName.MatchString(r.EventName) {
 		return nil, fmt.Errorf("the event name %q is not the name of a call", r.EventName)
 	}
-	when, err := e.time()
-	if err != nil {
+	var err error
+	r.EventTime, err = e.time()
+	if err != nil && (isCSV || mayMatter) {
 		return nil, err
 	}
-	r.EventTime = when
 	r.RecipientAccountID = e.account()
-	r.UserIdentity.UserName = e.cell("username")
-	if roundedNumber.MatchString(r.UserIdentity.UserName) { // Terraform's session names are timestamps
-		e.reader.note("A spreadsheet rounded the session names that are numbers, so separate runs may look like one.")
-	}
-	// Like a JSON record, a row of no interest is passed over whatever its other cells hold. The oldest layout has no
-	// source, so there the name alone says that a row may be of interest.
-	err = e.nested(r)
-	knownByName := r.EventSource == "" && cloudtrail.EventSource(r.EventName) != ""
-	if err != nil && (r.Relevant() || knownByName) {
+	err = errors.Join(e.readCaller(&r.UserIdentity), e.readParameters(r))
+	if err != nil && mayMatter {
 		return nil, err
+	}
+	if r.EventSource == "" {
+		e.completeSource(r)
 	}
 	return r, nil
 }
 
-// nested reads the cells that hold structures of their own.
-func (e *export) nested(r *cloudtrail.Record) error {
+// source is the row's eventSource, which a query may have shortened to "iam". It is empty if the row has none.
+func (e *export) source() string {
+	text := e.cell("eventsource")
+	if strings.Contains(text, ".amazonaws.com") || e.names("eventsource") && strings.Contains(text, ".") {
+		return text
+	}
+	if known := cloudtrail.EventSource(e.cell("eventname")); text != "" && strings.HasPrefix(known, text+".") {
+		return known
+	}
+	if e.names("eventsource") {
+		return text
+	}
+	return ""
+}
+
+// completeSource infers a missing eventSource, or says what is not checked without it.
+func (e *export) completeSource(r *cloudtrail.Record) {
+	inferSource(r)
+	namesNoAction := cloudtrail.IsDenialCode(r.ErrorCode) && cloudtrail.ParseMessage(r.ErrorMessage).Action == ""
+	switch {
+	case r.EventSource != "":
+		e.reader.note("Some records have no eventSource, so their service was inferred from the name of the call.")
+	case namesNoAction:
+		r.ErrorCode = "" // or it would be read as the denial of an action with no service
+		e.reader.note("Some denials have neither an eventSource nor a message that names the action, and were not " +
+			"checked. Add eventSource to the export.")
+	case isUnderstood(r.EventName):
+		e.reader.note("Some " + r.EventName + " records have no eventSource and may be any service's, so they were " +
+			"not checked. Add eventSource to the export.")
+	}
+}
+
+// readCaller reads the identity, or whichever part of it was picked out.
+func (e *export) readCaller(who *cloudtrail.Identity) error {
+	if !e.userNameIsTarget() {
+		who.UserName = e.cell("username")
+	}
 	identity, err := e.structure("useridentity")
+	caller := e.cell("caller")
+	switch text := e.cell("useridentity"); {
+	case strings.HasPrefix(text, "arn:"):
+		caller, identity, err = text, nil, nil
+	case identity == nil && strings.HasPrefix(caller, "{"):
+		identity, err = structureOf(caller)
+	}
 	if err == nil && identity != nil {
-		err = json.Unmarshal(identity, &r.UserIdentity)
+		err = json.Unmarshal(identity, who)
 	}
 	if err != nil {
 		return fmt.Errorf("useridentity: %w", err)
 	}
-	if e.isPartial() {
-		return fromResources(r, e.cell("resources"))
+	if caller = strings.Trim(caller, `"`); strings.HasPrefix(caller, "arn:") {
+		who.ARN = cmp.Or(who.ARN, caller)
+	} else if identity == nil {
+		who.UserName = cmp.Or(who.UserName, caller)
 	}
-	r.RequestParameters, err = e.structure("requestparameters")
-	if err != nil {
-		return fmt.Errorf("requestparameters: %w", err)
+	if roundedNumber.MatchString(who.UserName) { // Terraform's session names are timestamps
+		e.reader.note("A spreadsheet rounded the session names that are numbers, so separate runs may look like one.")
 	}
-	r.ResponseElements, _ = e.structure("responseelements") // every use of it has a fallback
 	return nil
 }
 
-// structure gives a cell as JSON, whether it was printed as that or as one of Athena's structs.
-func (e *export) structure(column string) (json.RawMessage, error) {
-	text := e.cell(column)
-	var o outline
-	switch v := o.readAll([]byte(text)); {
-	case text == "":
-		return nil, nil
-	case v == whole:
-		return o.text, nil
-	case v == tooDeep:
-		return nil, errTooDeep
+// readParameters reads the request's parameters, or rebuilds them from the columns that stand in for them.
+func (e *export) readParameters(r *cloudtrail.Record) error {
+	r.ResponseElements, _ = e.structure("responseelements") // every use of it has a fallback
+	var err error
+	switch {
+	case e.hasPartsOf("requestparameters"):
+		r.RequestParameters, err = e.structure("requestparameters")
+		if err != nil {
+			return fmt.Errorf("requestparameters: %w", err)
+		}
+	case e.hasPickedParameters():
+		r.RequestParameters = e.pickedParameters()
+	default:
+		var t targets
+		t, err = targetsOf(e.cell("resources"))
+		r.RequestParameters, _ = json.Marshal(t) // strings cannot fail
 	}
-	return structToJSON(text)
+	return err
 }
 
-// localLayouts are the ways in which an export gives a time with no zone.
-var localLayouts = []string{"2006-01-02, 03:04:05 PM", time.DateTime, "2006-01-02T15:04:05", "2006/01/02 15:04:05"}
-
-// time reads the forms that the console and Athena write, and those that a spreadsheet leaves unambiguous.
 func (e *export) time() (string, error) {
 	text := e.cell("eventtime")
-	when, err := cloudtrail.ParseTime(text)
+	if !e.has("eventtime") {
+		return "", errors.New("the record has no eventTime; add it to the query, or " + saveRecords)
+	}
+	when, err := timetext.Parse(text)
 	if err != nil {
-		when, err = time.Parse("January 2, 2006, 15:04:05 (UTC-07:00)", text) // as the console shows it
+		return "", fmt.Errorf("the event time %q %w; if a spreadsheet rewrote it, %s", text, err, useOriginal)
 	}
-	if err == nil {
-		return when.UTC().Format(time.RFC3339Nano), nil
+	isUTC := e.reader.timesAreUTC || e.titles[e.columns["eventtime"]] == "@timestamp"
+	if !when.HasZone && !isUTC {
+		e.noZone = true
+		e.reader.note(e.subject() + "'s times have no zone, and were read as UTC.")
 	}
-	for _, layout := range localLayouts {
-		if when, err := time.Parse(layout, text); err == nil {
-			e.noZone = true
-			e.reader.note("A CSV export's times have no zone, and were read as UTC.")
-			return when.Format(time.RFC3339Nano), nil
-		}
+	if !when.HasSeconds {
+		e.reader.note(e.subject() + "'s times have no seconds, so the order of the calls within a minute is not known.")
 	}
-	return "", fmt.Errorf("the event time %q is not like 2026-03-02T09:10:04Z; if a spreadsheet rewrote it, %s",
-		text, useOriginal)
+	return when.UTC.Format(time.RFC3339Nano), nil
+}
+
+func (e *export) subject() string {
+	if e.reader.row > 0 {
+		return "A CSV export"
+	}
+	return "An export"
 }
 
 // roundedNumber matches a long number as spreadsheets print it, with either decimal mark.
@@ -163,59 +233,13 @@ func (e *export) account() string {
 	case fact.IsAccount(padded) && len(text) >= digits-3:
 		e.reader.note("A spreadsheet dropped the leading zeros of an account id, and they were put back.")
 		return padded
-	case !e.mangled:
+	case !e.reader.hasMangledAccount && e.names("recipientaccountid"):
 		cause := fmt.Errorf("the account id %q is not twelve digits; if a spreadsheet rewrote it, %s", text, useOriginal)
 		if roundedNumber.MatchString(text) {
 			cause = fmt.Errorf("a spreadsheet turned the account id into %q, which loses digits; %s", text, useOriginal)
 		}
-		e.mangled = true
+		e.reader.hasMangledAccount = true
 		e.reader.report(e.reader.Position(), cause)
 	}
 	return ""
-}
-
-// targets holds the request parameters that the console's Resources column can stand in for.
-type targets struct {
-	RoleName   string `json:"roleName,omitempty"`
-	UserName   string `json:"userName,omitempty"`
-	GroupName  string `json:"groupName,omitempty"`
-	PolicyARN  string `json:"policyArn,omitempty"`
-	PolicyName string `json:"policyName,omitempty"`
-	Cluster    string `json:"name,omitempty"`
-}
-
-// uniqueID matches the ids that IAM gives to roles, users, groups and policies.
-var uniqueID = regexp.MustCompile(`^A(RO|ID|GP|NP)A[A-Z0-9]{16,}$`)
-
-// fromResources rebuilds a call's parameters from the resources that it touched. They come in any order, and one that
-// was created comes three times: by name, by id and by ARN.
-func fromResources(r *cloudtrail.Record, cell string) error {
-	var resources []struct{ ResourceType, ResourceName string }
-	if err := json.Unmarshal([]byte(cmp.Or(cell, "[]")), &resources); err != nil {
-		return fmt.Errorf("the Resources column is not a JSON list: %w", err)
-	}
-	var t targets
-	names := map[string]*string{
-		"AWS::IAM::Role": &t.RoleName, "AWS::IAM::User": &t.UserName, "AWS::IAM::Group": &t.GroupName,
-		"AWS::IAM::Policy": &t.PolicyName, "AWS::EKS::Cluster": &t.Cluster,
-	}
-	for _, resource := range resources {
-		name, into := resource.ResourceName, names[resource.ResourceType]
-		switch {
-		case into == nil || uniqueID.MatchString(name):
-		case into == &t.PolicyName && fact.Grant(name).IsManaged():
-			t.PolicyARN = name
-		default:
-			*into = name[strings.LastIndexByte(name, '/')+1:]
-		}
-	}
-	// The oldest layout has no source, and other services have a CreateUser or a DeleteCluster too.
-	source := cloudtrail.EventSource(r.EventName)
-	touchesEKS := source == cloudtrail.SourceEKS && t.Cluster != ""
-	touchesIAM := source == cloudtrail.SourceIAM && t != (targets{})
-	if touchesEKS || touchesIAM {
-		r.EventSource = cmp.Or(r.EventSource, source)
-	}
-	r.RequestParameters, _ = json.Marshal(t) // strings cannot fail
-	return nil
 }

@@ -21,6 +21,8 @@ const (
 	awsRegion
 	recipientAccountID
 	insightDetails
+	userIdentity
+	requestParameters
 
 	auditID
 	verb
@@ -33,11 +35,20 @@ const (
 	message
 	logEvents
 	awslogs
+	resultSet
+
+	// These say whether a list of results is all that there was.
+	nextToken
+	queryState
+	queryStatus
+	statistics
 
 	// These are lists of records. They come last, so that one comparison tells them from the rest.
 	records
 	events
 	items
+	results
+	queryResultRows
 
 	fieldCount
 )
@@ -63,6 +74,15 @@ var fieldNames = [fieldCount]string{
 	awslogs:            "awslogs",
 	records:            "Records",
 	events:             "Events",
+	userIdentity:       "userIdentity",
+	requestParameters:  "requestParameters",
+	resultSet:          "ResultSet",
+	nextToken:          "NextToken",
+	queryState:         "status",
+	queryStatus:        "QueryStatus",
+	statistics:         "statistics",
+	results:            "results",
+	queryResultRows:    "QueryResultRows",
 	items:              "items",
 }
 
@@ -70,7 +90,7 @@ var fieldNames = [fieldCount]string{
 func slot[T string | []byte](name T) uint8 {
 	const letter = 31 // the bits that the two cases of a letter share
 	n := len(name)
-	return uint8(n&0xff)*8 + (name[n-3]&letter)*2 + name[0]&letter
+	return uint8(n&0xff)*1 + (name[n-3]&letter)*8 + name[0]&letter
 }
 
 var fieldBySlot = func() (table [256]field) {

@@ -100,10 +100,16 @@ type reading struct {
 	in    window
 	visit func(*Entry) error
 	entry Entry
+	outer Entry // what the envelope of the current row says
 	// isLog is set once the input has shown itself to be a log. Damage is then reported, and not taken for another
 	// kind of file.
 	isLog bool
 	row   int64 // the line of the current CSV row
+
+	hasPrefixes       bool // records follow other text on their lines, so a line with none is no damage
+	hasMangledAccount bool // an account id has been reported
+	timesAreUTC       bool // the rows are from a service that prints UTC with no zone
+	resultRows        int  // the rows of a query's result that were read
 }
 
 // errGivenUp ends an input whose last problem leaves no way to go on.
@@ -145,8 +151,15 @@ func (r *Reader) split() error {
 	if layout, found := findHeader(start); found {
 		return r.readCSV(layout)
 	}
+	if cause := unreadableForm(start); cause != nil {
+		r.isLog = true
+		return r.giveUp(Position{Line: 1}, cause)
+	}
 	switch {
 	case holdsValues(start):
+		return r.readValues()
+	case holdsPrefixedRecords(start):
+		r.hasPrefixes = true
 		return r.readValues()
 	case r.in.failure() != nil: // damage may be why it does not look like a log
 		r.isLog = true

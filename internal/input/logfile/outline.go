@@ -30,6 +30,23 @@ func (o *outline) isTrail() bool {
 	return !o.has(insightDetails) && (o.has(eventName) || o.has(eventSource) || o.has(eventVersion))
 }
 
+// isCutDown reports whether a query has picked, renamed or reprinted a CloudTrail record's fields, so that it must be
+// rebuilt as a row. It reads only what the check has noted, since every record is asked.
+func (o *outline) isCutDown() bool {
+	const emptyString = len(`""`)
+	hasSource := o.startsWith(eventSource, '"') && len(o.raw(eventSource)) > emptyString
+	isReprinted := o.startsWith(requestParameters, '"') || o.startsWith(userIdentity, '"')
+	switch {
+	case !o.has(eventName):
+		return !o.has(eventVersion) && o.has(eventSource)
+	case !hasSource || isReprinted:
+		return true
+	default:
+		looksWhole := o.has(eventVersion) || o.has(userIdentity) && o.has(recipientAccountID)
+		return !looksWhole
+	}
+}
+
 func (o *outline) isRecord() bool { return o.isTrail() || o.has(auditID) }
 
 // startsAsLog reports whether a damaged object had shown itself to be part of a log.

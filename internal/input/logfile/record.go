@@ -20,7 +20,7 @@ func (r *Reader) value(o *outline, n int, inTrail bool) error {
 		return r.wrapped(o, cloudTrailEvent, Entry{})
 	case o.isTrail():
 		return r.trailRecord(o, text, Entry{})
-	case o.has(auditID):
+	case o.has(auditID) && !isFlattened(o, text):
 		return r.auditEvent(o, text, Entry{})
 	case o.has(detail):
 		return r.wrapped(o, detail, Entry{EnvelopeAccount: string(o.get(account))})
@@ -28,17 +28,37 @@ func (r *Reader) value(o *outline, n int, inTrail bool) error {
 		return r.payload(text)
 	case o.has(awslogs):
 		return r.lambdaEvent(o.raw(awslogs))
-	case o.startsWith(message, '"'):
+	case o.has(resultSet):
+		r.noteShortfall(o)
+		return r.athenaResult(o.raw(resultSet))
+	case o.startsWith(message, '"') && o.has(timestamp) && !o.startsWith(timestamp, '"'):
 		millis, _ := strconv.ParseInt(string(o.raw(timestamp)), 10, 64)
 		return r.logLine(o.get(message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
-	case inTrail && text[0] == '{' && !o.has(insightDetails):
+	case o.has(insightDetails):
+	case inTrail && text[0] == '{':
 		return r.trailRecord(o, text, Entry{})
+	case text[0] == '{':
+		return r.objectRow(text)
+	case startsQuotedLine(text):
+		return r.logLine(unquote(text), Entry{})
 	}
 	r.Foreign++
 	return nil
 }
 
+// isFlattened reports whether an audit event's fields are columns, as Logs Insights gives them. A whole event is
+// passed over at the cost of one comparison, since it starts with its kind.
+func isFlattened(o *outline, text []byte) bool {
+	return !hasPrefix(text, `{"kind"`) && o.has(verb) && bytes.Contains(text, []byte(`"objectRef.resource"`))
+}
+
 func (r *Reader) trailRecord(o *outline, text []byte, e Entry) error {
+	if o.isCutDown() {
+		r.outer = e
+		err := r.objectRow(text)
+		r.outer = Entry{}
+		return err
+	}
 	e.CloudTrail = text
 	e.Skim = Skim{
 		Time:      o.get(eventTime),
@@ -93,6 +113,9 @@ func (r *Reader) wrapped(outer *outline, f field, e Entry) error {
 // logLine passes on one message from CloudWatch Logs, where both EKS and a trail can write.
 func (r *Reader) logLine(line []byte, e Entry) error {
 	line = bytes.TrimSpace(line)
+	if start, end, found := findRecordAfterPrefix(line); found {
+		line = line[start:end]
+	}
 	isClusterText := e.Log.Cluster.Name != "" && len(line) > 0 && line[0] != '{'
 	var o outline
 	switch v := o.readAll(line); {

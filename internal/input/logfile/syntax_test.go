@@ -112,13 +112,20 @@ func (w writer) value(depth int) string {
 }
 
 func drawRecord(t *rapid.T) string {
-	return writer{t, rapid.Bool().Draw(t, "tidy")}.object(0, `"eventVersion":"1.10"`)
+	return writer{t, rapid.Bool().Draw(t, "tidy")}.object(0, `"eventVersion":"1.10"`, `"eventSource":"s"`)
+}
+
+// isPassedOnAsItIs leaves out the records that are rebuilt as rows.
+func isPassedOnAsItIs(record string) bool {
+	var o outline
+	o.readAll([]byte(record))
+	return !o.isCutDown()
 }
 
 func TestSkimAgreesWithThePlainDecoder(t *testing.T) {
 	var reader Reader
 	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.SliceOfN(rapid.Custom(drawRecord), 1, 5).Draw(t, "records")
+		want := rapid.SliceOfN(rapid.Custom(drawRecord).Filter(isPassedOnAsItIs), 1, 5).Draw(t, "records")
 		w := writer{T: t}
 		text := w.pick(w.join(`{"Records":[`, want, "]}"), w.join("[", want, "]"), strings.Join(want, "\n"))
 		// The padding puts the window's edge at some byte of the records.
@@ -157,8 +164,11 @@ func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
 func TestRecordFillsEveryField(t *testing.T) {
 	blank, _ := json.Marshal(cloudtrail.Record{})
 	n := 0
-	full := regexp.MustCompile(`""|null`).ReplaceAllStringFunc(string(blank), func(string) string {
+	full := regexp.MustCompile(`""|null`).ReplaceAllStringFunc(string(blank), func(zero string) string {
 		n++
+		if zero == "null" {
+			return fmt.Sprintf(`[%d]`, n)
+		}
 		return fmt.Sprintf(`"%d\n"`, n)
 	})
 	upper := strings.ToUpper(strings.ReplaceAll(full, `\n`, ""))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // authenticatorStart is how each line of the authenticator's log begins.
@@ -29,8 +28,13 @@ func holdsValues(start []byte) bool {
 	_, _, isStamped := cutStamp(first)
 	var o outline
 	o.read(second, true)
-	isJSON := first[0] == '{' || first[0] == '['
+	isJSON := first[0] == '{' || first[0] == '[' && !bracketedPrefix.Match(first) || startsQuotedLine(first)
 	return isJSON || isStamped || hasPrefix(first, authenticatorStart) || o.startsAsLog()
+}
+
+// startsQuotedLine reports whether the text starts with a record inside a JSON string, as jq prints one without -r.
+func startsQuotedLine(text []byte) bool {
+	return hasPrefix(text, `"{\"`) || hasPrefix(text, `"time=\"`)
 }
 
 // readValues reads JSON values and authenticator lines, one after another.
@@ -44,9 +48,9 @@ func (r *Reader) readValues() error {
 		case !found:
 			r.isLog = r.isLog || r.Foreign == 0
 			return r.giveUp(r.in.position(0), describe(r.in.failure()))
-		case c == '[':
+		case c == '[' && !bracketedPrefix.Match(r.in.peek(maxPrefix)):
 			err = r.readList(other, maxWrappers)
-		case c == '{':
+		case c == '{', c == '"' && startsQuotedLine(r.in.peek(maxMark)):
 			err = r.readObject()
 		case c == ',' && r.isLog: // records pasted out of an array
 			r.in.advance(1)
@@ -59,34 +63,6 @@ func (r *Reader) readValues() error {
 			return err
 		}
 	}
-}
-
-func (r *Reader) readLine() error {
-	line, fits := r.in.line()
-	if !fits {
-		return r.giveUp(r.in.position(0), errTooLarge)
-	}
-	defer r.in.advance(len(line))
-	if hasPrefix(line, authenticatorStart) {
-		return r.kubeLine(line, Entry{})
-	}
-	if logged, text, isStamped := cutStamp(line); isStamped {
-		return r.logLine(text, Entry{Logged: logged})
-	}
-	return r.problem(r.in.position(0), fmt.Errorf("%q is not a record", line[:min(len(line), 40)]))
-}
-
-// cutStamp splits a line as CloudWatch Logs exports it to S3, or as aws logs tail prints it: a time, perhaps the
-// stream's name, and the message.
-func cutStamp(line []byte) (logged time.Time, text []byte, found bool) {
-	stamp, text, _ := bytes.Cut(line, []byte(" "))
-	if len(stamp) > len(time.RFC3339Nano) || logged.UnmarshalText(stamp) != nil {
-		return logged, nil, false
-	}
-	if !hasPrefix(text, "{") && !hasPrefix(text, authenticatorStart) {
-		_, text, _ = bytes.Cut(text, []byte(" "))
-	}
-	return logged, text, true
 }
 
 // check runs a syntax check on the unread text, and again on more of it for as long as it ends too soon.
@@ -132,6 +108,7 @@ func (r *Reader) readObject() error {
 func (r *Reader) readWrapper(o *outline, n, room int) error {
 	v := atList
 	for v == atList {
+		r.noteShortfall(o)
 		r.in.advance(n)
 		if err := r.readList(o.list, room); err != nil {
 			return err
@@ -140,6 +117,7 @@ func (r *Reader) readWrapper(o *outline, n, room int) error {
 		n, v = r.check(o.resume)
 	}
 	if v == whole {
+		r.noteShortfall(o)
 		r.in.advance(n)
 		return nil
 	}
@@ -172,7 +150,7 @@ var errSkipped = errors.New("skipped to a later line")
 func (r *Reader) readList(of field, room int) error {
 	r.in.advance(1)
 	if r.in.take(']') {
-		r.isLog = r.isLog || of == records || of == events
+		r.isLog = r.isLog || of == records || of == events || of == queryResultRows
 		return nil
 	}
 	var o outline
@@ -218,7 +196,9 @@ func (r *Reader) skipToItem(damage status, opening string) error {
 // readItem reads one item of a list and moves past it, or else says how many bytes ahead it is damaged.
 func (r *Reader) readItem(o *outline, of field, room int) (int, status, error) {
 	mayWrap := of == other && room > 0
-	if c, _ := r.in.next(); c == '[' && mayWrap {
+	c, _ := r.in.next()
+	isRow := c == '[' && r.startsCells(of)
+	if c == '[' && mayWrap && !isRow {
 		return 0, whole, r.readList(other, room-1)
 	}
 	n, v := r.check(func(b []byte) (int, status) { return o.read(b, mayWrap) })
@@ -227,6 +207,9 @@ func (r *Reader) readItem(o *outline, of field, room int) (int, status, error) {
 		return 0, whole, r.readWrapper(o, n, room-1)
 	case whole:
 		defer r.in.advance(n)
+		if isRow {
+			return 0, whole, r.cellsRow(o.text[:n])
+		}
 		return 0, whole, r.value(o, n, of == records)
 	default:
 		return n, v, nil

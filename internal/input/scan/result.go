@@ -96,12 +96,16 @@ func (t *tally) noteCounts() {
 	}{
 		{t.outside, "record", "Left out %s from other accounts, regions or times than those asked for."},
 		{t.omitted, "change", "Could not check %s whose parameters CloudTrail omitted for their size."},
-		{t.incomplete, "change", "Could not check %s whose target the export does not name."},
 		{t.foreign, "value", "Passed over %s of other kinds among the records."},
 	} {
 		if count.n > 0 {
 			t.note(fmt.Sprintf(count.format, finding.Count(count.n, count.noun)))
 		}
+	}
+	if t.incomplete > 0 {
+		t.warn(fmt.Sprintf("Could not check %s whose target the export does not name. Keep requestParameters in the "+
+			"query, or save whole records: `aws cloudtrail lookup-events --output json` does, with no --query.",
+			finding.Count(t.incomplete, "change")))
 	}
 }
 
