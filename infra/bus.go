@@ -52,8 +52,9 @@ func (a *auditor) route(bus awsevents.CfnEventBus, changes, denials, letters aws
 		acceptFrom(queue, "events", ruleARN)
 		ruleARNs = append(ruleARNs, ruleARN)
 	}
-	add("changes", allEvents, unlessDenied(cloudtrail.ChangePattern(a.s.ReadRole())), changes)
-	add("access", allEvents, unlessDenied(cloudtrail.AccessPattern()), changes)
+	for _, rule := range cloudtrail.ChangeRules(a.s.ReadRole()) {
+		add(rule.Name, allEvents, unlessDenied(rule), changes)
+	}
 	add("denials", allEvents, object([]byte(cloudtrail.DenialPattern())), denials)
 	if len(a.s.Clusters) > 0 {
 		add("relayed-changes", "ENABLED", a.relayed(fact.RelayChanges), changes)
@@ -62,12 +63,12 @@ func (a *auditor) route(bus awsevents.CfnEventBus, changes, denials, letters aws
 	acceptFrom(letters, "events", ruleARNs...)
 }
 
-// unlessDenied narrows a pattern of understood calls to those that were not denied. A tool in a retry loop makes
+// unlessDenied matches the calls that a rule for changes does, unless they were denied. A tool in a retry loop makes
 // denied writes in bulk. The rule for denials takes those, and ingest reads them the same from either queue.
 //
 // Forwarding rules do not make this cut, so that a denied DeleteCluster arrives even where denials are turned off.
-func unlessDenied(calls string) pattern {
-	changes := object([]byte(calls))
+func unlessDenied(rule cloudtrail.Rule) pattern {
+	changes := object([]byte(rule.Pattern))
 	succeeded := pattern{"exists": false}
 	failedOtherwise := anythingBut(cloudtrail.DenialCodes())
 	changes["detail"] = narrowed(changes["detail"].(pattern), "errorCode", succeeded, failedOtherwise)

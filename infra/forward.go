@@ -31,21 +31,23 @@ func (b *builder) forwardingStacks(app awscdk.App, main awscdk.Stack) []string {
 // those that could not be delivered.
 func (b *builder) forwarder(scope constructs.Construct, home location) awssqs.Queue {
 	letters := b.queue(scope, queueSpec{name: settings.ForwardDeadLetters})
-	acceptFrom(letters, "events", b.ruleARN(defaultBus, settings.ForwardChanges),
-		b.ruleARN(defaultBus, settings.ForwardAccess), b.ruleARN(defaultBus, settings.ForwardDenials))
 	bus := b.busARN(home)
 	role := b.role(scope, "ForwardRole", "", service("events"), allow(bus, "events:PutEvents"))
+	var ruleARNs []string
 	forward := func(name string, p pattern) {
 		b.rule(scope, ruleSpec{
 			name: name, bus: defaultBus, state: allEvents, pattern: p,
 			target: &bus, role: role.RoleArn(), deadLetters: letters,
 		})
+		ruleARNs = append(ruleARNs, b.ruleARN(defaultBus, name))
 	}
-	forward(settings.ForwardChanges, object([]byte(cloudtrail.ChangePattern(b.s.ReadRole()))))
-	forward(settings.ForwardAccess, object([]byte(cloudtrail.AccessPattern())))
+	for _, rule := range cloudtrail.ChangeRules(b.s.ReadRole()) {
+		forward(settings.Forward+rule.Name, object([]byte(rule.Pattern)))
+	}
 	if denials := b.keptDenials(); denials != nil {
 		forward(settings.ForwardDenials, denials)
 	}
+	acceptFrom(letters, "events", ruleARNs...)
 	return letters
 }
 

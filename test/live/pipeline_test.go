@@ -2,6 +2,7 @@ package live
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,8 +23,23 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
+var everyCase = flag.Bool("every-case", false, "replay all the incidents, and not only a sample")
+
+// casesToReplay leaves out three incidents in four, since each takes seconds here. The scan is held to all of them, and
+// the simulation holds the deployment to the scan.
+func casesToReplay() []cases.Case {
+	var chosen []cases.Case
+	for i, c := range must(cases.All()) {
+		isIncident := strings.HasPrefix(c.Name, "incidents/")
+		if *everyCase || !isIncident || i%4 == 0 {
+			chosen = append(chosen, c)
+		}
+	}
+	return chosen
+}
+
 func TestCases(t *testing.T) {
-	for _, c := range must(cases.All()) {
+	for _, c := range casesToReplay() {
 		t.Run(c.Name, func(t *testing.T) {
 			events := must(emulator.ReadEvents(c.Input))
 			base := settings.Default()

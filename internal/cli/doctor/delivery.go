@@ -8,13 +8,16 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/cloudtrail"
 )
 
 // checkDelivery looks at what an account needs, in each region, for its events to reach the audit bus.
 func (d *Doctor) checkDelivery(ctx context.Context, id string, account Account) {
 	for _, region := range d.Settings.AllRegions(d.Region) {
 		d.checkTrail(ctx, id, account, region)
-		d.checkRule(ctx, id, account, region)
+		for _, rule := range cloudtrail.ChangeRules(d.Settings.ReadRole()) {
+			d.checkRule(ctx, id, account, region, rule.Name)
+		}
 	}
 }
 
@@ -35,18 +38,20 @@ func (d *Doctor) checkTrail(ctx context.Context, id string, account Account, reg
 	}
 }
 
-func (d *Doctor) checkRule(ctx context.Context, id string, account Account, region string) {
+func (d *Doctor) checkRule(ctx context.Context, id string, account Account, region, rule string) {
 	result := d.about("rule", id)
-	name := d.Settings.Named(settings.ForwardChanges)
+	name := d.Settings.Named(settings.Forward + rule)
+	fix := "Run `cdk deploy --all`; in a member, deploy its template in this region."
 	state, err := account.RuleState(ctx, region, name)
 	switch {
 	case err != nil:
 		result.failed(err)
 	case strings.Contains(state, "ALL_CLOUDTRAIL"): // the one state in which read-only calls match too
 		result.ok(name + " forwards from " + region)
+	case state == "" && rule != cloudtrail.ChangesRule: // as with member template 1, which still works
+		result.warning(name+" is missing from "+region+", so those changes are not seen there", fix)
 	default:
-		fix := "Run `cdk deploy --all`; in a member, deploy its template in this region."
-		if region == fact.IAMRegion(region) {
+		if rule == cloudtrail.ChangesRule && region == fact.IAMRegion(region) {
 			fix += " IAM's events appear only here, so until then Holdfast sees none."
 		}
 		result.fault(name+" is missing from "+region+", or is not enabled for all management events", fix)

@@ -71,10 +71,14 @@ func (d *Doctor) checkTemplate(ctx context.Context, id string, now time.Time) {
 		deployed = seen.Observed.Tags[settings.TemplateTag]
 	}
 	detail := fmt.Sprintf("version %s at the last snapshot; these settings give %s", deployed, d.Settings.MemberVersion())
-	if deployed == d.Settings.MemberVersion() {
+	const fix = "Update the account's stack to the member template that `make synth` writes, " +
+		"or deploy again to update the StackSet."
+	switch {
+	case deployed == d.Settings.MemberVersion():
 		result.ok(detail)
-		return
+	case d.Settings.MemberWorks(deployed):
+		result.warning(detail+". It is audited, but the calls that its template does not know are not forwarded", fix)
+	default:
+		result.fault(detail, fix)
 	}
-	result.fault(detail, "Update the account's stack to the member template that `make synth` writes, "+
-		"or deploy again to update the StackSet.")
 }

@@ -34,9 +34,8 @@ const (
 	TextTopic      = AlertTopic + TextSuffix
 	MemberStackSet = "members"
 	AlarmTopic     = "alarms"
-	ForwardChanges = "forward-changes"
-	ForwardAccess  = "forward-access"
-	ForwardDenials = "forward-denials"
+	Forward        = "forward-" // and then the name of a rule for changes
+	ForwardDenials = Forward + "denials"
 )
 
 // Named is the full name of one of the installation's resources. The table and the bus have just its name.

@@ -62,11 +62,8 @@ func removes(holder holderParameter, edge edgeParameters) event {
 }
 
 // events holds all the calls that Holdfast understands, by source and name. The parser and the rule patterns both come
-// from its parts. One pattern could not hold them all, so the calls on principals have one, and the rest another.
-var (
-	accessEvents = joined(resourceEvents, governEvents)
-	events       = joined(principalEvents, accessEvents)
-)
+// from it.
+var events = joined(principalEvents, joined(resourceEvents, governEvents))
 
 func joined(a, b map[string]map[string]event) map[string]map[string]event {
 	both := maps.Clone(a)
@@ -140,11 +137,9 @@ var principalEvents = map[string]map[string]event{
 }
 
 // EventNames lists the calls that Holdfast understands, in order. Denials of any other call are read too.
-func EventNames() []string { return namesIn(events) }
-
-func namesIn(table map[string]map[string]event) []string {
+func EventNames() []string {
 	var names []string
-	for _, calls := range table {
+	for _, calls := range events {
 		names = slices.AppendSeq(names, maps.Keys(calls))
 	}
 	slices.Sort(names)

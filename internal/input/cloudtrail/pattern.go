@@ -1,6 +1,7 @@
 package cloudtrail
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -14,40 +15,79 @@ const DetailType = "AWS API Call via CloudTrail"
 // HeartbeatEvent is the snapshot's own read. It is forwarded to show that an idle account's events still arrive.
 const HeartbeatEvent = "GetAccountAuthorizationDetails"
 
-// ChangePattern is the EventBridge pattern for the understood calls on principals and clusters, and for the heartbeat
-// made by the read role.
-func ChangePattern(readRole string) string {
-	heartbeat := fmt.Sprintf(`{"eventName":[%q],"userIdentity":{"sessionContext":{"sessionIssuer":{"userName":%s}}}}`,
-		HeartbeatEvent, list([]string{readRole}))
-	return patternOf(principalEvents, heartbeat)
+// Rule is one EventBridge rule for some of the understood calls. A pattern holds 2,048 characters, which is too few
+// for all of them.
+type Rule struct{ Name, Pattern string }
+
+// The rules, by the end of their names. Only ChangesRule is in every version of the member template.
+const (
+	ChangesRule      = "changes"
+	organizationRule = "organization"
+	resourcesRule    = "resources"
+)
+
+// ruleOf says which rule carries a service's calls. Those of any other service go by resourcesRule.
+var ruleOf = map[string]string{
+	"iam":           ChangesRule,
+	"eks":           ChangesRule,
+	"organizations": organizationRule,
+	"sso":           organizationRule,
+	"sts":           organizationRule,
 }
 
-// AccessPattern is the pattern for the rest of the understood calls: those on resources, SCPs and permission sets.
-func AccessPattern() string { return patternOf(accessEvents) }
+// ChangeRules gives the rules for the understood calls, and for the heartbeat made by the read role. No call matches
+// two of them.
+func ChangeRules(readRole string) []Rule {
+	sourcesByRule := map[string][]string{}
+	for source := range events {
+		rule := cmp.Or(ruleOf[serviceOf(source)], resourcesRule)
+		sourcesByRule[rule] = append(sourcesByRule[rule], source)
+	}
+	var rules []Rule
+	for _, name := range slices.Sorted(maps.Keys(sourcesByRule)) {
+		sources := sourcesByRule[name]
+		choices := callsOf(sources)
+		if name == ChangesRule {
+			choices = append(choices, heartbeatOf(readRole))
+		}
+		pattern := fmt.Sprintf(`{"source":%s,"detail-type":[%q],"detail":%s}`,
+			list(busSources(sources)), DetailType, anyOf(choices))
+		rules = append(rules, Rule{name, pattern})
+	}
+	return rules
+}
 
-// patternOf matches the calls in a table, and whatever some more tests of the detail match. It names the services apart
-// from the calls, which is shorter, and lets through only the odd call that two of them have under one name.
-func patternOf(table map[string]map[string]event, more ...string) string {
-	var sources []string
-	byTest := map[string][]string{}
-	for source, calls := range table {
-		sources = append(sources, "aws."+serviceOf(source))
-		for name, e := range calls {
-			byTest[e.only] = append(byTest[e.only], name)
+// callsOf gives the patterns for the understood calls of some services: one for each condition, and one for the rest.
+func callsOf(sources []string) []string {
+	namesByCondition := map[string][]string{}
+	for _, source := range sources {
+		for name, e := range events[source] {
+			namesByCondition[e.only] = append(namesByCondition[e.only], name)
 		}
 	}
 	var choices []string
-	for _, test := range slices.Sorted(maps.Keys(byTest)) {
-		names := list(slices.Compact(slices.Sorted(slices.Values(byTest[test]))))
-		if test == "" {
-			choices = append(choices, fmt.Sprintf(`{"eventName":%s}`, names))
-		} else {
-			choices = append(choices, fmt.Sprintf(`{"eventName":%s,"requestParameters":%s}`, names, test))
+	for _, condition := range slices.Sorted(maps.Keys(namesByCondition)) {
+		names := slices.Compact(slices.Sorted(slices.Values(namesByCondition[condition])))
+		fields := `"eventName":` + list(names)
+		if condition != "" {
+			fields += `,"requestParameters":` + condition
 		}
+		choices = append(choices, "{"+fields+"}")
 	}
-	slices.Sort(sources)
-	return fmt.Sprintf(`{"source":%s,"detail-type":[%q],"detail":{"$or":[%s]}}`,
-		list(sources), DetailType, strings.Join(append(choices, more...), ","))
+	return choices
+}
+
+func heartbeatOf(readRole string) string {
+	return fmt.Sprintf(`{"eventName":[%q],"userIdentity":{"sessionContext":{"sessionIssuer":{"userName":%s}}}}`,
+		HeartbeatEvent, list([]string{readRole}))
+}
+
+// anyOf joins patterns. EventBridge refuses an $or of fewer than two.
+func anyOf(choices []string) string {
+	if len(choices) == 1 {
+		return choices[0]
+	}
+	return `{"$or":[` + strings.Join(choices, ",") + `]}`
 }
 
 // DenialPattern is the EventBridge pattern for refused calls, less those of AWS's own services.
@@ -57,7 +97,17 @@ func DenialPattern() string {
 		DetailType, list(DenialCodes()), list(serviceIdentities()))
 }
 
-func list(items []string) []byte {
+// busSources names services as EventBridge does: aws.iam for iam.amazonaws.com.
+func busSources(sources []string) []string {
+	var names []string
+	for _, source := range sources {
+		names = append(names, "aws."+serviceOf(source))
+	}
+	slices.Sort(names)
+	return names
+}
+
+func list(items []string) string {
 	text, _ := json.Marshal(items) // strings cannot fail
-	return text
+	return string(text)
 }

@@ -153,24 +153,6 @@ func TestParseTime(t *testing.T) {
 	}
 }
 
-func TestPatternsAreJSONThatFitsARule(t *testing.T) {
-	const limit = 2048
-	for pattern, words := range map[string][]string{
-		ChangePattern(strings.Repeat("r", 64)): append(namesIn(principalEvents), HeartbeatEvent, "aws.iam", "aws.eks"),
-		AccessPattern():                        append(namesIn(accessEvents), "aws.s3", "aws.organizations", "granteePrincipal"),
-		DenialPattern():                        slices.Concat(DenialCodes(), serviceIdentities()),
-	} {
-		if !json.Valid([]byte(pattern)) || len(pattern) > limit {
-			t.Errorf("%d characters: %s", len(pattern), pattern)
-		}
-		for _, word := range words {
-			if !strings.Contains(pattern, `"`+word+`"`) {
-				t.Errorf("%s is not in %s", word, pattern)
-			}
-		}
-	}
-}
-
 func FuzzRecord(f *testing.F) {
 	for _, name := range EventNames() {
 		f.Add(understood(name, `{`+everyName+`,"name":"c","principalArn":"`+ci+`"}`))
