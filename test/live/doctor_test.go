@@ -60,12 +60,13 @@ func TestDoctorFindsEachFaultUntilItIsMended(t *testing.T) {
 	rule := must(rules.DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: new("holdfast-forward-changes")}))
 	must(rules.DeleteRule(ctx, &eventbridge.DeleteRuleInput{Name: rule.Name}))
 	w.createMemberCluster(false)
-	w.setMemberVersion("0")
+	w.setMemberVersion("1")
 	check(t, w.Send(w.Queue(settings.DeadLetters), "x"))
 	w.expect(1, doctor,
 		"no trail is logging in us-east-1",
 		"holdfast-forward-changes is missing from us-east-1",
-		"version 0 at the last snapshot",
+		"version 1 at the last snapshot",
+		"It is audited, but",
 		"holdfast-dead-letters in us-east-1 holds 1 message",
 		"holdfast-alarms has 0 confirmed subscribers",
 		"log of prod is off")

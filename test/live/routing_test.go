@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 	"time"
@@ -119,5 +120,37 @@ func TestAMemberWithTemplate1IsStillAuditedAndAnExcludedAccountIsNot(t *testing.
 	outsider := w.actor("333333333333", "ci", "1", terraform)
 	if must(w.PutOnBus(outsider.event("DetachRolePolicy", edge("app", basic), "null"))) {
 		t.Error("the bus took an excluded account's event")
+	}
+}
+
+func TestCallsOnResourcesAreForwardedFromEachRegionOnlyIfTheyCanMatter(t *testing.T) {
+	const farRegion = "ap-south-1"
+	w := startWith(t, func(s *settings.Settings) {
+		withoutRestore(s)
+		s.Regions = []string{farRegion}
+	})
+	for _, c := range []struct {
+		service, name, parameters string
+		matters                   bool
+	}{
+		{"s3", "PutBucketPolicy", `{"bucketName":"logs"}`, true},
+		{"s3", "PutBucketTagging", `{"bucketName":"logs"}`, false},
+		{"sqs", "SetQueueAttributes", `{"attributes":{"Policy":"{}"}}`, true},
+		{"sqs", "SetQueueAttributes", `{"attributes":{"Policy":""}}`, true},
+		{"sqs", "SetQueueAttributes", `{"attributes":{"VisibilityTimeout":"30"}}`, false},
+		{"sns", "SetTopicAttributes", `{"attributeName":"Policy"}`, true},
+		{"sns", "SetTopicAttributes", `{"attributeName":"DisplayName"}`, false},
+		{"kms", "CreateGrant", `{"granteePrincipal":"arn:aws:iam::210987654321:role/app"}`, true},
+		{"kms", "CreateGrant", `{"granteePrincipal":"ec2.ap-south-1.amazonaws.com"}`, false},
+		{"lambda", "UpdateFunctionConfiguration20150331v2", `{"role":"arn:aws:iam::210987654321:role/app"}`, true},
+		{"lambda", "UpdateFunctionConfiguration20150331v2", `{"memorySize":512}`, false},
+		{"eks", "UpdateAddon", `{"podIdentityAssociations":[]}`, true},
+		{"sso", "PutInlinePolicyToPermissionSet", `{}`, true},
+	} {
+		record := fmt.Sprintf(`{"eventSource":"%s.amazonaws.com","eventName":%q,"awsRegion":%q,`+
+			`"recipientAccountId":%q,"requestParameters":%s}`, c.service, c.name, farRegion, member, c.parameters)
+		if arrived := must(w.Put(emulator.Envelope([]byte(record)))); arrived != c.matters {
+			t.Errorf("%s with %s: arrived is %t", c.name, c.parameters, arrived)
+		}
 	}
 }

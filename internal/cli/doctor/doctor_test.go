@@ -22,7 +22,8 @@ const (
 // account is an audit account with nothing wrong, until a test changes it.
 type account struct {
 	filters     []string
-	unheard     []string // the topics that have no subscriber
+	unheard     []string          // the topics that have no subscriber
+	rules       map[string]string // the states of the rules that are not as deployed
 	concurrency int
 	paused      bool
 	instances   []StackInstance
@@ -35,7 +36,10 @@ func (*account) ID(context.Context) (string, error)                       { retu
 func (*account) Trail(context.Context, string) (bool, bool, error)        { return true, true, nil }
 func (*account) QueueLength(context.Context, string, string) (int, error) { return 0, nil }
 
-func (*account) RuleState(context.Context, string, string) (string, error) {
+func (a *account) RuleState(_ context.Context, _, name string) (string, error) {
+	if state, differs := a.rules[name]; differs {
+		return state, nil
+	}
 	return "ENABLED_WITH_ALL_CLOUDTRAIL_MANAGEMENT_EVENTS", nil
 }
 
@@ -189,4 +193,13 @@ func TestADangerousSettingIsAWarning(t *testing.T) {
 	s, a := organization()
 	s.Restore.Policies = []string{"arn:aws:iam::aws:policy/AdministratorAccess"}
 	expect(t, s, a, "settings", "warning: restore.policies lists")
+}
+
+func TestARuleThatAnOldTemplateLacksIsAWarningAndADisabledOneAFault(t *testing.T) {
+	s, a := organization()
+	a.rules = map[string]string{"holdfast-forward-organization": "DISABLED", "holdfast-forward-resources": ""}
+	inOneRegion := []string{
+		"ok: holdfast-forward-changes", "fault: holdfast-forward-organization", "warning: holdfast-forward-resources",
+	}
+	expect(t, s, a, "rule", slices.Concat(inOneRegion, inOneRegion)...)
 }
