@@ -20,8 +20,8 @@ GO_TEST = PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: cli ## Scan the sample events. Needs only Go.
-	@bin/holdfast scan events
+demo: cli ## Scan the sample events; FULL=1 shows every finding in full. Needs only Go.
+	@bin/holdfast scan $(if $(FULL),--full,--brief) events
 
 cli:
 	go build $(STAMP) -o bin/holdfast ./cmd/holdfast

@@ -45,9 +45,30 @@ func terminalOf(w io.Writer) (width int, isTerminal bool) {
 	return max(0, width), true
 }
 
+// addDetailFlags gives a command --full and --brief, which write obeys.
+func addDetailFlags(cmd *cobra.Command) {
+	cmd.Flags().Bool("full", false, "print every finding with its reasoning and evidence, as in a pipe")
+	cmd.Flags().Bool("brief", false, "print a table and the worst findings' commands, as in a terminal")
+	cmd.MarkFlagsMutuallyExclusive("full", "brief")
+}
+
+// detailOf reads the flags of a command that has them.
+func detailOf(cmd *cobra.Command) report.Detail {
+	full, _ := cmd.Flags().GetBool("full") // false where there is no such flag
+	brief, _ := cmd.Flags().GetBool("brief")
+	switch {
+	case full:
+		return report.Full
+	case brief:
+		return report.Brief
+	default:
+		return report.Automatic
+	}
+}
+
 // write prints a report, in colour only for a terminal that has not asked for none.
 func write(cmd *cobra.Command, format string, r *finding.Report) error {
-	var options report.Options
+	options := report.Options{Detail: detailOf(cmd)}
 	if width, isTerminal := terminalOf(cmd.OutOrStdout()); isTerminal {
 		options.Width = width
 		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"

@@ -41,6 +41,7 @@ func (a *app) scan() *cobra.Command {
 	c.input.bind(cmd)
 	c.snapshot.bind(cmd)
 	c.format = choose(cmd, "format", "how to print the report", "text", report.Formats()...)
+	addDetailFlags(cmd)
 	c.failOn = choose(cmd, "fail-on", "exit with 1 if a finding is at least this severe", "", "low", "medium", "high")
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list the removals that no rule explains")
 	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "report any lasting loss on this `holder`, such as role/payments-*")
@@ -92,5 +93,7 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
 	r.Findings, r.Unexplained = reconcile.All(result.Facts, s, r.EvaluatedAt)
+	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
+	r.NothingExamined = hadNothingToJudge && len(r.Findings) == 0
 	return r
 }

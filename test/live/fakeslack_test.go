@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -145,6 +146,9 @@ func writeRefusal(w http.ResponseWriter, r *http.Request, refusal string, isWebh
 	}
 }
 
+// ownLink matches a link to the console or to a repository.
+var ownLink = regexp.MustCompile(`<https://(console\.aws\.amazon\.com|github\.com|gitlab\.com)/[^<>|\s]+\|[^<>|]+>`)
+
 // fault is what is wrong with the message itself, or empty.
 func (p post) fault() string {
 	if len(p.Blocks) > slackBlocks || p.Text == "" {
@@ -159,7 +163,7 @@ func (p post) fault() string {
 	if utf8.RuneCountInString(p.String()) > slackMessage {
 		return "msg_blocks_too_long"
 	}
-	if strings.ContainsAny(p.String(), "<>") {
+	if strings.ContainsAny(ownLink.ReplaceAllString(p.String(), ""), "<>") {
 		return "a mention or a link that is not escaped"
 	}
 	return ""

@@ -17,6 +17,7 @@ import (
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 	"holdfast/test/emulator"
@@ -194,8 +195,8 @@ func TestRestoreAttachesOnceAgainstAControllerAndSaysThatItStopped(t *testing.T)
 		}
 	}
 	s.want(1, "refused stopped", "restored")
-	if f := s.only(); f.Status != finding.Open || !strings.Contains(f.Text(), "Holdfast has stopped") {
-		t.Errorf("got %s", f.Text())
+	if f := s.only(); f.Status != finding.Open || !strings.Contains(notice.Letter(&f), "Holdfast has stopped") {
+		t.Errorf("got %s", notice.Letter(&f))
 	}
 }
 

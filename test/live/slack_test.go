@@ -83,7 +83,7 @@ func TestARevisionThatOvertakesTheFirstAlertLeavesNothingOpen(t *testing.T) {
 		w.republish(later)
 		w.republish(madeUpAlert(later.ID, 1, finding.Open))
 	}
-	if posts := slack.posted(); len(posts) != 1 || !strings.HasPrefix(posts[0].Text, "low self-erase, resolved") {
+	if posts := slack.posted(); len(posts) != 1 || !strings.HasPrefix(posts[0].Text, "low, resolved") {
 		t.Errorf("posted %v", posts)
 	}
 }

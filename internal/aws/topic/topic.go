@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 	"holdfast/internal/core/settings"
 )
 
@@ -43,7 +44,7 @@ func (t *Topic) Publish(ctx context.Context, alert *finding.Finding) error {
 	if alert.Canary { // a program can tell a canary by its JSON, but email would only alarm somebody
 		return nil
 	}
-	return t.send(ctx, t.arn+settings.TextSuffix, textInput(alert))
+	return t.send(ctx, t.arn+settings.TextSuffix, TextInput(alert))
 }
 
 func (t *Topic) send(ctx context.Context, arn string, in *sns.PublishInput) error {
@@ -60,16 +61,20 @@ func Input(alert *finding.Finding) *sns.PublishInput {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(alert) // a finding holds nothing that can fail
-	return message(alert, strings.TrimSpace(out.String()))
+	subject := alert.Title()
+	if len(alert.Losses) > 0 {
+		subject += ": " + string(alert.Losses[0].Holder)
+	}
+	return message(alert, subject, strings.TrimSpace(out.String()))
 }
 
-// textInput is an alert's message for people.
-func textInput(alert *finding.Finding) *sns.PublishInput {
-	return message(alert, finding.Clip(alert.Text(), maxText))
+// TextInput is an alert's message for people.
+func TextInput(alert *finding.Finding) *sns.PublishInput {
+	return message(alert, notice.Of(alert, 0).Headline(), finding.Clip(notice.Letter(alert), maxText))
 }
 
-func message(alert *finding.Finding, body string) *sns.PublishInput {
-	return &sns.PublishInput{Subject: new(subject(alert)), Message: &body, MessageAttributes: attributes(alert)}
+func message(alert *finding.Finding, subject, body string) *sns.PublishInput {
+	return &sns.PublishInput{Subject: new(subjectLine(subject)), Message: &body, MessageAttributes: attributes(alert)}
 }
 
 // attributes are what a subscription's filter policy can test.
@@ -86,17 +91,13 @@ func attributes(alert *finding.Finding) map[string]types.MessageAttributeValue {
 	}
 }
 
-// subject is one short line of printable ASCII, since SNS refuses a message with any other subject.
-func subject(alert *finding.Finding) string {
-	line := "Holdfast: " + alert.Title()
-	if len(alert.Losses) > 0 {
-		line += ": " + string(alert.Losses[0].Holder)
-	}
+// subjectLine is one short line of printable ASCII, since SNS refuses a message with any other subject.
+func subjectLine(subject string) string {
 	toASCII := func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return '?'
 		}
 		return r
 	}
-	return finding.Clip(strings.Map(toASCII, line), maxSubject)
+	return finding.Clip(strings.Map(toASCII, "Holdfast: "+subject), maxSubject)
 }

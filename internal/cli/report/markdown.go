@@ -3,10 +3,12 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 // chartCells fits a ticket's column without scrolling.
@@ -21,11 +23,14 @@ func asMarkdown(r *finding.Report) string {
 	if warning := incomplete(r); warning != "" {
 		t.block("> " + inline(warning))
 	}
-	full, brief := split(r.Findings, fullFindings)
+	t.overview(r)
+	full, rest := split(r.Findings, fullFindings)
 	for i := range full {
-		t.finding(&full[i], r.EvaluatedAt)
+		t.finding(i+1, notice.Of(&full[i], shownLosses), r.EvaluatedAt)
 	}
-	t.briefly(brief)
+	if len(rest) > 0 {
+		t.block(inline("`--format html` has the " + finding.Count(len(rest), "other finding") + " in full."))
+	}
 	t.unexplained(r.Unexplained)
 	if fields := coverage(r, shownNames); len(fields) > 0 {
 		t.heading(2, "Coverage")
@@ -36,49 +41,65 @@ func asMarkdown(r *finding.Report) string {
 	return strings.Join(t.blocks, "\n\n") + "\n"
 }
 
-func (t *ticket) finding(f *finding.Finding, evaluated time.Time) {
-	t.heading(2, severityAndKind(f)+", "+f.Standing())
-	t.block(inline(f.Summary))
-	for _, remark := range remarks(f) {
-		t.block("> " + inline(remark))
-	}
-	t.fields(particulars(f))
-	t.steps("Cause ("+string(f.Confidence)+")", f.CauseAsSteps())
-	t.steps("Fix", f.FixAsSteps())
-	if top, rest := topLosses(f, shownLosses); len(top) > 0 {
-		t.heading(3, lossTitle(f))
-		t.fence("text", strings.Join(drawLosses(f, top, evaluated, chartCells, false), "\n"))
-		t.block(inline(moreLosses(f, rest)))
-		t.steps(mendTitle(f, top), f.Mends(top))
-	}
-	var restores []string
-	for _, r := range f.Restores {
-		restores = append(restores, finding.Stamp(r.Time)+" "+r.String())
-	}
-	t.list(3, "Automatic restore", restores, shownLosses)
-	if kept, more := topEvidence(f, shownEvidence); len(kept) > 0 {
-		t.heading(3, "Evidence")
-		rows := [][]string{{"Time", "Event", "Actor", "Event id"}}
-		for _, e := range kept {
-			rows = append(rows, []string{finding.Stamp(e.Time), call(e), caller(e.Actor, f.Account), e.EventID})
-		}
-		t.table(rows)
-		t.more(more)
-	}
-}
-
-func (t *ticket) briefly(findings []finding.Finding) {
-	if len(findings) == 0 {
+// overview is a table with a row for each finding.
+func (t *ticket) overview(r *finding.Report) {
+	if !hasOverview(r) {
 		return
 	}
-	t.heading(2, finding.Count(len(findings), "more finding"))
-	rows := [][]string{{"Severity", "Kind", "Status", "Account", "Summary", "Finding"}}
-	for i := range findings {
-		f := &findings[i]
-		rows = append(rows, []string{string(f.Severity), string(f.Kind), f.Standing(), f.Where(), f.Summary, f.ID})
+	rows := [][]string{{"No", "Severity", "Kind", "Status", "Account", "What is broken", "Finding"}}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		rows = append(rows,
+			[]string{strconv.Itoa(i + 1), string(f.Severity), string(f.Kind), f.Standing(), f.Where(), f.Summary, f.ID})
 	}
 	t.table(rows)
-	t.block(inline("`--format html` has these in full."))
+}
+
+func (t *ticket) finding(number int, n *notice.Notice, evaluated time.Time) {
+	f := n.Finding
+	t.block(fmt.Sprintf("## %d. %s", number, inline(severityAndKind(f)+standingAndAccount(f))))
+	t.block(inline(n.Broken))
+	t.block("**Who:** " + inline(n.Who))
+	for _, remark := range n.Remarks {
+		t.block("> " + inline(remark))
+	}
+	for _, section := range n.Sections() {
+		t.section(section)
+	}
+	if len(n.Losses) > 0 {
+		t.heading(3, "Lost")
+		t.fence("text", strings.Join(drawLosses(f, n.Losses, evaluated, chartCells, false), "\n"))
+		t.block(inline(unlistedLosses(n)))
+	}
+	restores := n.RestoreLines(shownLosses)
+	t.list(3, "Automatic restore", restores, len(restores))
+	t.evidence(n)
+	t.fields(n.Facts)
+	t.links(n.Links)
+}
+
+func (t *ticket) evidence(n *notice.Notice) {
+	kept, more := n.Evidence(shownEvidence)
+	if len(kept) == 0 {
+		return
+	}
+	t.heading(3, "Evidence")
+	rows := [][]string{{"Time", "Event", "Actor", "Event id"}}
+	for _, e := range kept {
+		actor := notice.Caller(e.Actor, n.Finding.Account)
+		rows = append(rows, []string{finding.Stamp(e.Time), notice.Call(e), actor, e.EventID})
+	}
+	t.table(rows)
+	t.more(more)
+}
+
+// links are the only ones in a ticket. A notice has checked their URLs, which hold no space or bracket.
+func (t *ticket) links(links []notice.Link) {
+	var row []string
+	for _, link := range links {
+		row = append(row, "["+inline(link.Label)+"]("+link.URL+")")
+	}
+	t.block(strings.Join(row, " · "))
 }
 
 func (t *ticket) unexplained(removals []finding.Removal) {
@@ -151,11 +172,9 @@ func (t *ticket) table(rows [][]string) {
 	t.block(strings.Join(lines, "\n"))
 }
 
-func (t *ticket) steps(title string, steps finding.Steps) {
-	if len(steps) > 0 {
-		t.heading(3, title)
-	}
-	for _, step := range steps {
+func (t *ticket) section(section notice.Section) {
+	t.heading(3, section.Title)
+	for _, step := range section.Steps {
 		switch step.Kind {
 		case finding.CommandStep:
 			t.fence("sh", step.Text)

@@ -12,8 +12,29 @@ import (
 
 // Options says what the terminal can show. Only the text format reads it. The zero value suits a pipe.
 type Options struct {
-	Color bool
-	Width int // columns; 0 where the output is not a terminal
+	Color  bool
+	Width  int // columns; 0 where the output is not a terminal
+	Detail Detail
+}
+
+// Detail is how much of its findings the text format shows.
+type Detail int
+
+// The levels of detail.
+const (
+	// Automatic is Brief for a scan with more than a few findings in a terminal, and otherwise Full.
+	Automatic Detail = iota
+	// Brief is the table of findings, a sentence for each, and the command for the worst.
+	Brief
+	Full
+)
+
+// fewFindings is how many findings a terminal shows in full without being asked.
+const fewFindings = 3
+
+func (o Options) isBrief(r *finding.Report) bool {
+	overfillsScreen := o.Width > 0 && isScan(r) && len(r.Findings) > fewFindings
+	return o.Detail == Brief || o.Detail == Automatic && overfillsScreen
 }
 
 // Formats lists the names that Write accepts.

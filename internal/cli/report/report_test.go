@@ -97,7 +97,7 @@ func TestFindingsFromTheTableSayNothingOfInput(t *testing.T) {
 	f := sweep(500).Alert()
 	f.Evidence, f.Actor = f.Evidence[:1], "arn:aws:iam::123456789012:role/deploy"
 	forPeople(t, &finding.Report{Findings: []finding.Finding{f}}, func(t *testing.T, out string) {
-		has(t, out, "role/service-250", "now absent", f.Actor, "Commands that mend the losses listed")
+		has(t, out, "role/service-250", "now absent", "role/deploy", "the losses listed")
 		lacks(t, out, "records in", "0 records", "Regions", "0001-01-01", "UTC")
 	})
 }
@@ -124,8 +124,8 @@ func TestProseWrapsOnlyInATerminal(t *testing.T) {
 }
 
 func TestColourAddsNothingElse(t *testing.T) {
-	plain, coloured := render(t, "text", many(12), narrow),
-		render(t, "text", many(12), report.Options{Width: narrow.Width, Color: true})
+	plain, coloured := render(t, "text", many(12), report.Options{Width: narrow.Width, Detail: report.Full}),
+		render(t, "text", many(12), report.Options{Width: narrow.Width, Detail: report.Full, Color: true})
 	lacks(t, plain, "\x1b")
 	has(t, coloured, "\x1b[31m█")
 	if diff := cmp.Diff(plain, colours.ReplaceAllString(coloured, "")); diff != "" {
@@ -137,7 +137,7 @@ func TestSweepIsCappedWithLastingLossesFirst(t *testing.T) {
 	r := scanned(sweep(500))
 	for _, format := range []string{"text", "markdown"} {
 		out := render(t, format, r, report.Options{})
-		has(t, out, "role/service-250", "role/service-259", "and 490 more", "(10 of 250)")
+		has(t, out, "role/service-250", "role/service-259", "and 490 more", "(10 of 250 commands)")
 		lacks(t, out, "service-000", "service-260")
 	}
 	page := render(t, "html", r, report.Options{})
@@ -153,7 +153,7 @@ func TestEveryOneOfManyFindingsIsNamedInOrder(t *testing.T) {
 		format  string
 		options report.Options
 		full    int
-	}{{"text", narrow, 10}, {"text", report.Options{}, 200}, {"markdown", narrow, 10}, {"html", narrow, 200}} {
+	}{{"text", report.Options{}, 200}, {"markdown", narrow, 10}, {"html", narrow, 200}} {
 		out := render(t, c.format, r, c.options)
 		if n := strings.Count(out, ", revision "); n != c.full {
 			t.Errorf("%s at width %d shows %d in full, want %d", c.format, c.options.Width, n, c.full)

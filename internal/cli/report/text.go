@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 // How much the text and the markdown show. What is left out is counted.
@@ -65,21 +65,20 @@ type terminal struct {
 	out   strings.Builder
 	ink   palette
 	width int
-	pipe  bool // nothing is wrapped and every finding is in full, for grep and for files
+	pipe  bool // nothing is wrapped or cut, for grep and for files
 }
 
 func asText(r *finding.Report, options Options) string {
 	t := &terminal{ink: palette(options.Color), pipe: options.Width <= 0}
 	t.width = min(mostWidth, max(leastWidth, cmp.Or(options.Width, pipeWidth)))
-	full, brief := split(r.Findings, fullFindings)
-	if t.pipe {
-		full, brief = r.Findings, nil
+	t.overview(r)
+	if options.isBrief(r) {
+		t.briefly(r.Findings)
+	} else {
+		for i := range r.Findings {
+			t.finding(i+1, notice.Of(&r.Findings[i], shownLosses), r.EvaluatedAt)
+		}
 	}
-	for i := range full {
-		t.finding(&full[i], r.EvaluatedAt)
-		t.line("")
-	}
-	t.briefly(brief)
 	t.unexplained(r.Unexplained)
 	t.closing(r)
 	return t.out.String()
@@ -123,6 +122,17 @@ func (t *terminal) verbatim(text string) {
 	}
 }
 
+// diff is verbatim in the colours of a diff.
+func (t *terminal) diff(text string) {
+	for line := range strings.SplitSeq(finding.Printable(text), "\n") {
+		colour := red
+		if strings.HasPrefix(line, "+") {
+			colour = green
+		}
+		t.line(t.ink.paint(colour, line))
+	}
+}
+
 func (t *terminal) fields(fields []field) {
 	width := 0
 	for _, f := range fields {
@@ -133,16 +143,19 @@ func (t *terminal) fields(fields []field) {
 	}
 }
 
-// steps writes a cause, a fix or a mend. A block has an empty line on each side, which wrapped prose never has.
-func (t *terminal) steps(title string, steps finding.Steps) {
+// section writes steps under their title. An empty line sets a block off from prose, and wrapped prose never has one.
+func (t *terminal) section(section notice.Section) {
+	steps := section.Steps
 	if len(steps) > 0 {
-		t.heading(title)
+		t.heading(section.Title)
 	}
 	for i, step := range steps {
 		if i > 0 && (step.IsBlock() || steps[i-1].IsBlock()) {
 			t.line("")
 		}
 		switch {
+		case step.Language == "diff":
+			t.diff(step.Text)
 		case step.IsBlock():
 			t.verbatim(step.Text)
 		case step.Kind == finding.WarningStep:
@@ -157,86 +170,6 @@ func (t *terminal) more(n int) {
 	if n > 0 {
 		t.paragraph("  ", dim, fmt.Sprintf("and %d more", n))
 	}
-}
-
-func (t *terminal) finding(f *finding.Finding, evaluated time.Time) {
-	t.rule(severityStyle(f.Severity), severityAndKind(f), ", "+f.Standing())
-	t.paragraph("", bold, f.Summary)
-	for _, remark := range remarks(f) {
-		t.paragraph("", yellow, remark)
-	}
-	t.line("")
-	t.fields(particulars(f))
-	t.steps("Cause ("+string(f.Confidence)+")", f.CauseAsSteps())
-	t.steps("Fix", f.FixAsSteps())
-	t.losses(f, evaluated)
-	if len(f.Restores) > 0 {
-		t.heading("Automatic restore")
-	}
-	restores, rest := split(f.Restores, shownLosses)
-	for _, r := range restores {
-		t.paragraph("  "+finding.Stamp(r.Time)+"  ", plain, r.String())
-	}
-	t.more(len(rest))
-	t.evidence(f)
-}
-
-func (t *terminal) losses(f *finding.Finding, evaluated time.Time) {
-	top, rest := topLosses(f, shownLosses)
-	if len(top) == 0 {
-		return
-	}
-	t.heading(lossTitle(f))
-	for _, line := range drawLosses(f, top, evaluated, t.width-4, t.ink) {
-		t.line("  " + line)
-	}
-	if more := moreLosses(f, rest); more != "" {
-		t.paragraph("  ", yellow, more)
-	}
-	t.steps(mendTitle(f, top), f.Mends(top))
-}
-
-// evidence names an actor only where it changes, which keeps a record to one short line.
-func (t *terminal) evidence(f *finding.Finding) {
-	kept, more := topEvidence(f, shownEvidence)
-	if len(kept) == 0 {
-		return
-	}
-	t.heading("Evidence")
-	width := 0
-	for _, e := range kept {
-		width = max(width, len(finding.OneLine(call(e))))
-	}
-	for i, e := range kept {
-		if i == 0 || e.Actor != kept[i-1].Actor {
-			t.line("  " + finding.OneLine(cmp.Or(caller(e.Actor, f.Account), "unknown actor")))
-		}
-		colour := plain
-		if e.Denied {
-			colour = magenta
-		}
-		name := fmt.Sprintf("%-*s", width, finding.OneLine(call(e)))
-		when, id := t.ink.paint(dim, finding.Stamp(e.Time)), t.ink.paint(dim, finding.OneLine(e.EventID))
-		t.line("    " + when + "  " + t.ink.paint(colour, name) + "  " + id)
-	}
-	t.more(more)
-}
-
-func (t *terminal) briefly(findings []finding.Finding) {
-	if len(findings) == 0 {
-		return
-	}
-	t.rule(bold, finding.Count(len(findings), "more finding"), "")
-	for i := range findings {
-		f := &findings[i]
-		label := t.ink.paint(severityStyle(f.Severity), finding.OneLine(severityAndKind(f)))
-		place := t.ink.paint(dim, finding.OneLine("  "+f.Where()+"  "+f.ID))
-		t.line(label + finding.OneLine(", "+f.Standing()) + place)
-		t.paragraph("  ", plain, f.Summary)
-	}
-	t.line("")
-	t.paragraph("", dim, "To see these in full, pipe the output to a pager or use `--format html`.")
-	t.line("")
 }
 
 func (t *terminal) unexplained(removals []finding.Removal) {
@@ -254,13 +187,18 @@ func (t *terminal) unexplained(removals []finding.Removal) {
 
 func (t *terminal) closing(r *finding.Report) {
 	colour := bold
-	if len(r.Findings) == 0 && incomplete(r) == "" {
+	if isClean(r) {
 		colour += ";" + green
 	}
-	t.rule(colour, tally(r), "")
+	switch {
+	case !hasOverview(r):
+		t.rule(colour, tally(r), "")
+	case isScan(r) || len(r.Notes) > 0:
+		t.rule(bold, "Coverage", "")
+	}
 	fields := coverage(r, shownNames)
 	for _, note := range r.Notes {
-		fields = append(fields, field{"Note", note})
+		fields = append(fields, field{Name: "Note", Value: note})
 	}
 	t.fields(fields)
 	if warning := incomplete(r); warning != "" {

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 // field is a label with its value. The phrases in this file are shared by the formats, and are not yet escaped.
-type field struct{ Name, Value string }
+type field = notice.Fact
 
 func filled(fields ...field) []field {
 	return slices.DeleteFunc(fields, func(f field) bool { return f.Value == "" })
@@ -21,6 +22,8 @@ func filled(fields ...field) []field {
 // tally counts the findings in a sentence.
 func tally(r *finding.Report) string {
 	switch {
+	case r.NothingExamined:
+		return "Nothing was examined"
 	case len(r.Findings) == 0 && incomplete(r) != "":
 		return "No findings in what could be read"
 	case len(r.Findings) == 0:
@@ -44,8 +47,17 @@ func tally(r *finding.Report) string {
 	return fmt.Sprintf("%s (%s), %d open", finding.Count(len(r.Findings), "finding"), strings.Join(parts, ", "), open)
 }
 
-// incomplete warns that some input was not read. It is empty if all of it was.
+// isScan reports whether the findings come from logs, and not from the table.
+func isScan(r *finding.Report) bool { return r.Read != finding.Read{} || r.NothingExamined }
+
+// isClean reports whether the report is good news: all of the input was examined, and nothing is wrong.
+func isClean(r *finding.Report) bool { return len(r.Findings) == 0 && incomplete(r) == "" }
+
+// incomplete warns that some input was not read, or that there was nothing in it to judge. Otherwise it is empty.
 func incomplete(r *finding.Report) string {
+	if r.NothingExamined {
+		return "The input has no change to access and no denial, so this report does not say that all is well."
+	}
 	if r.Read.Unreadable == 0 && len(r.Problems) == 0 {
 		return ""
 	}
@@ -69,11 +81,11 @@ func coverage(r *finding.Report, limit int) []field {
 		}
 	}
 	return filled(
-		field{"Read", read},
-		field{"Accounts", finding.List(c.Accounts, limit)},
-		field{"Regions", finding.List(c.Regions, limit)},
-		field{"Clusters", finding.List(c.Clusters, limit)},
-		field{"Times", period(c.From, c.To)},
+		field{Name: "Read", Value: read},
+		field{Name: "Accounts", Value: finding.List(c.Accounts, limit)},
+		field{Name: "Regions", Value: finding.List(c.Regions, limit)},
+		field{Name: "Clusters", Value: finding.List(c.Clusters, limit)},
+		field{Name: "Times", Value: period(c.From, c.To)},
 	)
 }
 
@@ -125,15 +137,15 @@ func particulars(f *finding.Finding) []field {
 		impact += ": " + finding.List(f.Impact.Actions, 3)
 	}
 	return filled(
-		field{"When", period(f.FirstSeen, f.LastSeen)},
-		field{"Account", f.Where()},
-		field{"Cluster", cluster},
-		field{"Removed by", remover},
-		field{"Restored by", finding.List(distinct(restorers), 3)},
-		field{"From stack", f.Remover},
-		field{"Owner", f.Owner},
-		field{"Impact", impact},
-		field{"Finding", fmt.Sprintf("%s, revision %d", f.ID, f.Revision)},
+		field{Name: "When", Value: period(f.FirstSeen, f.LastSeen)},
+		field{Name: "Account", Value: f.Where()},
+		field{Name: "Cluster", Value: cluster},
+		field{Name: "Removed by", Value: remover},
+		field{Name: "Restored by", Value: finding.List(distinct(restorers), 3)},
+		field{Name: "From stack", Value: f.Remover},
+		field{Name: "Owner", Value: f.Owner},
+		field{Name: "Impact", Value: impact},
+		field{Name: "Finding", Value: fmt.Sprintf("%s, revision %d", f.ID, f.Revision)},
 	)
 }
 
@@ -185,29 +197,6 @@ func grantName(l finding.Loss) string {
 	return string(l.Grant)
 }
 
-// moreLosses counts the losses that a capped list leaves out, and says where they are. It is empty if there are none.
-func moreLosses(f *finding.Finding, rest []finding.Loss) string {
-	switch {
-	case len(rest)+f.MoreLosses == 0:
-		return ""
-	case len(rest) == 0:
-		return fmt.Sprintf("and %d more", f.MoreLosses)
-	case f.MoreLosses > 0:
-		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists %d of them",
-			len(rest)+f.MoreLosses, len(rest))
-	default:
-		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists them all", len(rest))
-	}
-}
-
-// lossTitle heads the list of a finding's losses.
-func lossTitle(f *finding.Finding) string {
-	if f.Kind == finding.Hazard {
-		return "At risk"
-	}
-	return "Lost"
-}
-
 // mendTitle heads the commands for some of a finding's losses, and says so when they leave others unmended.
 func mendTitle(f *finding.Finding, listed []finding.Loss) string {
 	switch shown, all := countMends(listed), countMends(f.Losses); {
@@ -231,23 +220,31 @@ func countMends(losses []finding.Loss) int {
 	return len(distinct(commands))
 }
 
+// unlistedLosses counts the losses that a notice leaves out, and says where they are. It is empty if there are none.
+func unlistedLosses(n *notice.Notice) string {
+	inReport := len(n.Finding.Losses) - len(n.Losses)
+	switch {
+	case n.MoreLosses == 0:
+		return ""
+	case inReport == 0:
+		return fmt.Sprintf("and %d more", n.MoreLosses)
+	case inReport < n.MoreLosses:
+		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists %d of them", n.MoreLosses, inReport)
+	default:
+		return fmt.Sprintf("and %d more; `--format html` or `--format json` lists them all", n.MoreLosses)
+	}
+}
+
+// standingAndAccount follows severityAndKind in a finding's heading.
+func standingAndAccount(f *finding.Finding) string {
+	if f.Where() == "" {
+		return ", " + f.Standing()
+	}
+	return ", " + f.Standing() + ", in " + f.Where()
+}
+
 func severityAndKind(f *finding.Finding) string {
 	return strings.TrimSpace(strings.ToUpper(string(f.Severity)) + " " + string(f.Kind) + " " + f.Hazard)
-}
-
-// topEvidence keeps the two ends of a finding's evidence, and counts all the rest.
-func topEvidence(f *finding.Finding, limit int) (kept []finding.Evidence, more int) {
-	extra := max(0, len(f.Evidence)-limit)
-	cut := (len(f.Evidence) - extra) / 2
-	return slices.Concat(f.Evidence[:cut], f.Evidence[cut+extra:]), f.MoreEvidence + extra
-}
-
-// call names an event, and says if it was denied.
-func call(e finding.Evidence) string {
-	if e.Denied {
-		return e.EventName + " (denied)"
-	}
-	return e.EventName
 }
 
 // caller is an actor's ARN without the part that is the finding's own account.

@@ -54,17 +54,6 @@ func (w *writer) revocation(b *finding.Basis) {
 	if change.Presumed {
 		w.also("What %s had before is taken from a later snapshot of IAM, since the log does not go back that far.", b.Holder)
 	}
-	if refusals.Before != nil {
-		w.say("Before:")
-		w.statements([]policy.Statement{*refusals.Before})
-	}
-	switch {
-	case len(refusals.After) > 0:
-		w.say("After:")
-		w.statements(refusals.After)
-	case refusals.AfterKnown:
-		w.say("After: no statement names %s.", refusals.Action)
-	}
 	w.remainder(b)
 }
 
@@ -72,7 +61,7 @@ func (w *writer) revocation(b *finding.Basis) {
 func (w *writer) remainder(b *finding.Basis) {
 	narrowed := b.Narrowing != nil && len(b.Narrowing.Actions) > 0
 	if b.Refusals.Allowed.IsZero() {
-		if narrowed {
+		if narrowed && b.Change.Diff == nil {
 			w.say("Lost: %s.", describe(b.Narrowing))
 		}
 		return

@@ -42,6 +42,7 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 	}
 	var causeWriter, fixWriter writer
 	k.explain(v, &causeWriter, &fixWriter)
+	causeWriter.diff(v.Basis)
 	return causeWriter.steps, fixWriter.steps
 }
 
@@ -130,10 +131,12 @@ func (w *writer) nameStacks(v *finding.Verdict) {
 	}
 }
 
-// describe words what was taken: "s3:PutObject on arn:aws:s3:::reports/*".
+// describe words what was taken: "s3:PutObject on arn:aws:s3:::reports/*". With several of each, a Narrowing does not
+// say which action had which resource, and that is left to the diff.
 func describe(n *finding.Narrowing) string {
 	text := finding.List(n.Actions, 10)
-	if len(n.Resources) > 0 {
+	isPaired := len(n.Actions) == 1 || len(n.Resources) == 1
+	if len(n.Resources) > 0 && isPaired {
 		text += " on " + finding.List(n.Resources, 6)
 	}
 	if len(n.Principals) > 0 {

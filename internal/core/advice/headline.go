@@ -2,6 +2,7 @@ package advice
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -20,10 +21,10 @@ const (
 // namesShown is how many holders, and how many grants, a summary names.
 const namesShown = 3
 
-// Summary says in one sentence who lost what, and for how long.
+// Summary says in one sentence what is broken: which calls are denied, who lost what, and for how long.
 func Summary(f *finding.Finding) string {
 	row, h := kindOf(f.Kind), newHeadline(f)
-	text := h.fill(row.headline) + h.length(row.length)
+	text := h.fill(h.withDenial(row.headline)) + h.length(row.length)
 	if f.Impact.Denied > 0 {
 		text += " (" + f.Impact.String() + ")"
 	}
@@ -37,12 +38,14 @@ func Summary(f *finding.Finding) string {
 type headline struct {
 	*finding.Finding
 	holders, grants []string
-	removals        int
-	longest         time.Duration
+	// actions are those that were denied.
+	actions  []string
+	removals int
+	longest  time.Duration
 }
 
 func newHeadline(f *finding.Finding) headline {
-	h := headline{Finding: f}
+	h := headline{Finding: f, actions: deniedActions(f.Impact)}
 	seenHolders, seenGrants := map[fact.Holder]bool{}, map[string]bool{}
 	for _, l := range f.Losses {
 		if !seenHolders[l.Holder] {
@@ -59,6 +62,44 @@ func newHeadline(f *finding.Finding) headline {
 	return h
 }
 
+// deniedActions words an impact's actions for a sentence that names the cluster by itself. A refused sign-in is left
+// out, since "lost access to the cluster" says it better.
+func deniedActions(impact finding.Impact) []string {
+	var actions []string
+	for _, action := range impact.Actions {
+		action, _, _ = strings.Cut(action, " on ")
+		if !strings.HasPrefix(action, "authenticate as ") && !slices.Contains(actions, action) {
+			actions = append(actions, action)
+		}
+	}
+	return actions
+}
+
+// withDenial opens a headline with the denied actions, which are what its reader has seen fail. A headline that names
+// them itself is left alone. Of several holders, not each need have been denied, so then none is said to be.
+func (h headline) withDenial(text string) string {
+	rest, startsWithHolder := strings.CutPrefix(text, "$who ")
+	switch {
+	case len(h.actions) == 0 || strings.Contains(text, "$actions"):
+		return text
+	case len(h.holders) == 1 && startsWithHolder && h.isPrincipal():
+		return "$who $is denied $actions: it " + rest
+	case h.isOver():
+		return "Calls to $actions were denied: " + text
+	default:
+		return "Calls to $actions are denied: " + text
+	}
+}
+
+// isPrincipal reports whether the first holder makes calls, where a bucket or a queue would receive them.
+func (h headline) isPrincipal() bool {
+	principals := []string{fact.Role, fact.User, fact.ServiceAccount}
+	return slices.Contains(principals, h.Losses[0].Holder.Kind())
+}
+
+// isOver reports whether the calls have stopped failing.
+func (h headline) isOver() bool { return h.Status == finding.Resolved || !h.QuietSince.IsZero() }
+
 // fill writes out a headline from the table of kinds.
 func (h headline) fill(text string) string {
 	values := map[string]string{
@@ -68,6 +109,9 @@ func (h headline) fill(text string) string {
 		"tool":    string(h.Tool),
 		"cluster": h.Cluster.Name,
 		"times":   finding.Count(h.removals, "time"),
+		"actions": finding.List(h.actions, namesShown),
+		"is":      "is",
+		"cannot":  "cannot",
 		"keeps":   "keeps",
 		"lost":    "lost",
 	}
@@ -77,7 +121,7 @@ func (h headline) fill(text string) string {
 	}
 	values["what"] = values["grants"]
 	if !onlyBoundary && h.onlyNarrowed() {
-		values["what"] = "part of " + values["grants"]
+		values["what"] = h.narrowed(values["grants"])
 	}
 	if onlyBoundary || len(h.grants) > 1 {
 		values["them"] = "them"
@@ -88,10 +132,28 @@ func (h headline) fill(text string) string {
 	if h.Status == finding.Resolved {
 		values["keeps"] = "kept"
 	}
+	if h.isOver() {
+		values["is"], values["cannot"] = "was", "could not"
+	}
+	if len(h.actions) == 0 {
+		values["actions"] = "permission"
+	}
 	if h.Confidence == finding.Possible {
 		values["lost"] = "may have lost"
 	}
 	return fill(text, values)
+}
+
+// narrowed words the loss of a part of some grants. With no denial to show what that part is, it names the actions.
+func (h headline) narrowed(grants string) string {
+	if len(h.grants) == 1 && h.Losses[0].Grant.IsManaged() {
+		grants = "the policy " + grants // a policy is often named after its role
+	}
+	text := "part of " + grants
+	if len(h.actions) == 0 && len(h.Origin.Actions) > 0 {
+		text += " (" + finding.List(h.Origin.Actions, namesShown) + ")"
+	}
+	return text
 }
 
 // onlyNarrowed reports whether every edge is still there while its loss lasts.

@@ -46,15 +46,16 @@ var kinds = []kind{
 	},
 	{
 		name: finding.StrandedCluster, scope: finding.ClusterScope, perEdge: true,
-		headline: "$who was not allowed to delete the cluster $cluster", length: unsaid, explain: explainStranded,
+		headline: "$who $cannot delete the cluster $cluster, for want of $actions", length: unsaid,
+		explain: explainStranded,
 	},
 	{
 		name: finding.RevokedInUse, scope: finding.HolderScope, perEdge: true,
-		headline: "$who $lost $what while using $them", explain: explainRevoked,
+		headline: "$who $lost $what", explain: explainRevoked,
 	},
 	{
 		name: finding.SilentDenial, scope: finding.HolderScope,
-		headline: "$who $keeps being refused by RBAC in the cluster $cluster", explain: explainSilent,
+		headline: "$who $keeps being refused $actions in the cluster $cluster", explain: explainSilent,
 	},
 	{
 		name: finding.WatchedLoss, scope: finding.HolderScope, perEdge: true,

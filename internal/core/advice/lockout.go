@@ -99,13 +99,18 @@ func (w *writer) droppedAccess(b *finding.Basis) {
 // readmit shows the lost mapping ready to paste, and then the access entry that ends the problem.
 func (w *writer) readmit(v *finding.Verdict) {
 	e := &v.Basis.Lockout.Entrant
-	if e.Mapping.ARN != "" && e.Mode != fact.ModeAPI {
-		w.mapping(e)
-	}
-	w.enter(v.Subject.Account, e)
+	w.reenter(v.Subject.Account, e)
 	if v.Basis.Change.Actor.Tool == fact.Terraform {
 		w.enterInTerraform(v.Subject.Account, e)
 	}
+}
+
+// reenter gives the mapping first, since pasting it back needs no change of mode and can be undone.
+func (w *writer) reenter(account string, e *finding.Entrant) {
+	if e.Mapping.ARN != "" && e.Mode != fact.ModeAPI {
+		w.mapping(e)
+	}
+	w.enter(account, e)
 }
 
 func (w *writer) mapping(e *finding.Entrant) {

@@ -22,7 +22,7 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 		case mend.Stopgap != nil:
 			w.stopgap(mend.Stopgap)
 		case mend.Entrant != nil:
-			w.enter(v.Subject.Account, mend.Entrant)
+			w.reenter(v.Subject.Account, mend.Entrant)
 		default:
 			w.applyRBAC(v.Holder, mend.Calls)
 		}

@@ -164,6 +164,7 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		Boundary: l.Step.Now.Policy,
 		Tied:     l.Step.After == finding.Unknown,
 		Blind:    l.Blind,
+		Diff:     finding.DiffOf(l.Step.Was.Document, l.Step.Now.Document),
 		Presumed: l.Presumed,
 	}
 	switch {

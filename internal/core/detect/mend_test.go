@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 func TestACommandAllowsForWhatHasHappenedSince(t *testing.T) {
@@ -112,7 +113,7 @@ func (s *story) checkInert(kind finding.Kind) {
 		s.t.Fatalf("got %q, want one %s", outline(findings), kind)
 	}
 	f := findings[0]
-	text := strings.Join([]string{f.Summary, f.Cause, f.Fix, f.Losses[0].Command, f.Text()}, "\n")
+	text := strings.Join([]string{f.Summary, f.Cause, f.Fix, f.Losses[0].Command, notice.Letter(&f)}, "\n")
 	for line := range strings.SplitSeq(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "forged") {
 			s.t.Errorf("a log's text starts a line: %s", line)

@@ -21,7 +21,7 @@ func TestRevokedInUse(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"a narrowed document, however much later": func(s *story) {
 			working(s).put(app, allow(read)).after(3*day).deny(app, send).gives(revoked).denied(1).
-				says("PutRolePolicy", "Before:\n  {", "After: ", "Lost: "+send, `"Resource":["`+queue+`"]`)
+				says("PutRolePolicy", "role/app is denied "+send, "- Allow "+send+" on *", `"Resource":["`+queue+`"]`)
 			s.after(hour).write(app, "inline/more", allow("sqs:Send*")).
 				gives("revoked-in-use resolved high confirmed: role/app work")
 		},

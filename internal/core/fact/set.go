@@ -118,6 +118,9 @@ func (s *Set) addDenial(f *Fact) {
 	samples[refused] = sample
 }
 
+// IsEmpty reports whether the set has no fact at all.
+func (s *Set) IsEmpty() bool { return len(s.history) == 0 && len(s.denials) == 0 }
+
 // Subjects lists, in order, every subject that is the home of a fact.
 func (s *Set) Subjects() []Subject {
 	all := make([]Subject, 0, len(s.history)+len(s.denials))

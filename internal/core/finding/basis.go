@@ -31,6 +31,8 @@ type Basis struct {
 
 // Event is as much of one log record as a sentence needs.
 type Event struct {
+	ID         string     `json:"id,omitempty"`
+	Region     string     `json:"region,omitempty"` // where CloudTrail has it, if that is known
 	Name       string     `json:"name"`
 	Time       time.Time  `json:"time"`
 	Op         fact.Op    `json:"op"`
@@ -41,7 +43,10 @@ type Event struct {
 
 // EventOf describes a fact.
 func EventOf(f *fact.Fact) Event {
-	return Event{Name: f.Event, Time: f.Time, Op: f.Op, Actor: f.Actor, Object: f.Grant, Kubernetes: f.IsKubernetes()}
+	return Event{
+		ID: f.ID, Region: f.TrailRegion(), Name: f.Event, Time: f.Time, Op: f.Op,
+		Actor: f.Actor, Object: f.Grant, Kubernetes: f.IsKubernetes(),
+	}
 }
 
 // IsSnapshot reports whether the event is a snapshot, which shows that something changed and not who changed it.
@@ -71,6 +76,8 @@ type Change struct {
 	Tied bool `json:"tied,omitempty"`
 	// Blind means that the old or the new text is not known.
 	Blind bool `json:"blind,omitempty"`
+	// Diff is what the call did to a document, where both texts are known.
+	Diff *Diff `json:"diff,omitempty"`
 	// Presumed means that what the holder had before is known only from a later snapshot.
 	Presumed bool `json:"presumed,omitempty"`
 }

@@ -118,6 +118,7 @@ type Finding struct {
 	Owner        string       `json:"owner,omitempty"`   // the stack that lost the edge
 	Remover      string       `json:"remover,omitempty"` // the stack that took it
 	Cluster      fact.Cluster `json:"cluster,omitzero"`
+	Origin       Origin       `json:"origin,omitzero"`
 	Impact       Impact       `json:"impact,omitzero"`
 	QuietSince   time.Time    `json:"quiet_since,omitzero"`
 	Restores     []Restore    `json:"restores,omitempty"`

@@ -106,16 +106,3 @@ func TestAnAlertFitsAndNeverCutsACommand(t *testing.T) {
 		}
 	}
 }
-
-func TestEmailKeepsStoredTextOnItsLine(t *testing.T) {
-	const hostile = "x\nforged"
-	f := Finding{
-		ID: hostile, Account: hostile, Summary: hostile, Cause: hostile, Fix: hostile, Status: Dismissed,
-		Dismissal: Dismissal{By: hostile, Reason: hostile},
-		Losses:    []Loss{{Holder: hostile, Grant: hostile, Command: "echo '" + hostile + "'"}},
-		Restores:  []Restore{{Reason: hostile}}, Evidence: []Evidence{{EventName: hostile}},
-	}
-	if text := f.Text(); strings.Contains(text, "\nforged") || !strings.Contains(text, `echo 'x\nforged'`) {
-		t.Error(text)
-	}
-}

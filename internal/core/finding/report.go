@@ -12,6 +12,9 @@ type Report struct {
 	Read     Read      `json:"read"`
 	Findings []Finding `json:"findings"`
 
+	// NothingExamined means that the input held nothing that a rule reads, so that an empty Findings proves nothing.
+	NothingExamined bool `json:"nothing_examined,omitempty"`
+
 	Coverage    Coverage  `json:"coverage,omitzero"`
 	EvaluatedAt time.Time `json:"evaluated_at,omitzero"`
 	// Notes say what the input did not allow Holdfast to check.

@@ -24,7 +24,7 @@ const (
 type Step struct {
 	Kind     StepKind `json:"kind"`
 	Text     string   `json:"text"`
-	Language string   `json:"language,omitempty"` // of code: json, yaml or hcl
+	Language string   `json:"language,omitempty"` // of code: json, yaml, hcl or diff
 }
 
 // IsBlock reports whether the step must be shown exactly as it is, in a fixed-width block.
@@ -101,7 +101,7 @@ func (f *Finding) Mends(losses []Loss) Steps {
 	for _, loss := range losses {
 		steps = append(steps, loss.MendAsSteps()...)
 	}
-	return steps.Distinct(f.FixSteps).joinCommands()
+	return steps.Distinct(f.FixSteps).JoinCommands()
 }
 
 // Distinct leaves out the steps that repeat an earlier one, or one that has been shown. A warning goes or stays with
@@ -125,8 +125,8 @@ func (steps Steps) Distinct(shown Steps) Steps {
 	return kept
 }
 
-// joinCommands makes one block of commands that follow each other. A command that has a warning stays apart.
-func (steps Steps) joinCommands() Steps {
+// JoinCommands makes one block of commands that follow each other. A command that has a warning stays apart.
+func (steps Steps) JoinCommands() Steps {
 	var joined Steps
 	for start := 0; start < len(steps); {
 		warned := start > 0 && steps[start-1].Kind == WarningStep

@@ -205,6 +205,7 @@ func explain(f *finding.Finding, sums []*finding.Verdict) {
 	f.Confidence, f.Cluster = lead.Confidence, lead.Cluster
 	f.Tool, f.Actor = cmp.Or(lead.Actor.Tool, fact.UnknownTool), lead.Actor.Principal
 	f.Owner, f.Remover = lead.Owner, lead.Remover
+	f.Origin = lead.Origin()
 	cause, fix := advice.Explain(lead, sums)
 	f.SetCause(cause)
 	f.SetFix(fix)

@@ -76,8 +76,8 @@ func TestAFindingAddsUpItsEdges(t *testing.T) {
 	worst.Severity, worst.Denied = finding.High, map[string]int{"s3:GetObject": 30, "s3:PutObject": 1}
 
 	f := assemble(loss(finding.Gap, "a", 1, 2), surest, worst)[0]
-	const want = "role/a and role/b lost inline/work during a change by automation, for 3 h so far " +
-		"(at least 41 calls denied)."
+	const want = "Calls to s3:GetObject and s3:PutObject are denied: role/a and role/b lost inline/work during a " +
+		"change by automation, for 3 h so far (at least 41 calls denied)."
 	if f.Summary != want || f.Title() != "high gap, open, in 123456789012" || f.Owner != "web" || len(f.Evidence) != 3 {
 		t.Errorf("got %+v", f)
 	}

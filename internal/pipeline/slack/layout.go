@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 // Slack counts its limits in characters. They are held to here in bytes of escaped text, which is stricter.
@@ -16,9 +17,10 @@ const (
 	// blockOverhead is charged for each block's JSON, in case Slack counts that too.
 	blockOverhead   = 70
 	maxNotification = 300
-	// These are kept free for the notes that say what was left out, and for the last line.
-	reservedBytes  = 800
-	reservedBlocks = 4
+	// These are kept free for the notes that say what was left out, for the links and for the last line.
+	reservedBytes  = 1200 + maxLinks
+	reservedBlocks = 6
+	maxLinks       = 1000
 )
 
 // message is what is posted. Text is what a notification shows.
@@ -85,6 +87,21 @@ func fenced(text string) (block, bool) {
 	return block{"section", textObject{Type: "mrkdwn", Text: "```\n" + escape(text) + "\n```", Verbatim: true}}, true
 }
 
+// linkRow is a section of as many links as fit, and the only markup besides a fence. It reports false if there are none.
+func linkRow(links []notice.Link) (block, bool) {
+	const separator = " · "
+	var row []string
+	size := 0
+	for _, link := range links {
+		text := "<" + escape(link.URL) + "|" + escape(link.Label) + ">"
+		if size+len(text) <= maxLinks {
+			row = append(row, text)
+			size += len(text) + len(separator)
+		}
+	}
+	return block{"section", textObject{Type: "mrkdwn", Text: strings.Join(row, separator), Verbatim: true}}, len(row) > 0
+}
+
 func (m *message) size() int {
 	size := len(m.Text)
 	for _, b := range m.Blocks {
@@ -108,17 +125,24 @@ func (m *message) addIfItFits(b block) bool {
 	return true
 }
 
-// addSteps appends steps under a label, each whole and in a section of its own, and reports whether all of them fit.
-// It stops at the first that does not: half a command is worse than none, and so is a command without the warning or
-// the command before it.
-func (m *message) addSteps(label string, steps finding.Steps) bool {
-	for i, step := range steps {
+// addSection appends a section's steps under its title, each whole and in a block of its own, and reports whether all
+// of them fit. It stops at the first that does not: half a command is worse than none, and so is a command without the
+// warning or the command before it.
+func (m *message) addSection(section notice.Section) bool {
+	title := oneLine(section.Title, maxHeader) + ":"
+	for i, step := range section.Steps {
 		b, canShow := stepBlock(step)
 		if !canShow {
 			return false
 		}
-		if i == 0 {
-			b.Text.Text = label + ":\n" + b.Text.Text
+		switch {
+		case i > 0:
+		case step.IsBlock(): // a title can name a cluster, so it must stay out of markup
+			if !m.addIfItFits(plain(title)) {
+				return false
+			}
+		default:
+			b.Text.Text = title + "\n" + b.Text.Text
 		}
 		if b.Text.Text != "" && !m.addIfItFits(b) {
 			return false

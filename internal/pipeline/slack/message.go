@@ -2,87 +2,93 @@ package slack
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 	"holdfast/internal/pipeline/notify"
 )
 
-// The parts of an alert that come before its fix are bounded, in bytes, so that they leave room for it.
+// The parts of an alert that come before its command are bounded, in bytes, so that they leave room for it.
 const (
 	maxSummary = 600
-	maxDetail  = 300 // one line of who, what was lost, or what was restored
-	maxCause   = 2000
+	maxDetail  = 300 // one line of what was lost, of what was restored, or of evidence
+	maxCause   = 2500
 	maxID      = 64
 	maxListed  = 8 // losses, and restores
+	maxRecords = 4
 	maxGroup   = 1000
 )
 
-// alertMessage is a finding's own message. What does not fit is left out with a pointer to the CLI.
+// alertMessage is a finding's own message. What does not fit is left out with a pointer to the CLI, and since the parts
+// are added in their order, that is never the command for the sake of the reasoning.
 func alertMessage(f *finding.Finding) message {
-	m := opening(f)
-	m.add(plain(escapeWithin(strings.Join(details(f), "\n"), maxSection)))
-	causeLabel := "Cause (" + oneLine(string(f.Confidence), maxID) + ")"
-	if !m.addSteps(causeLabel, f.CauseAsSteps().Within(maxCause)) {
-		m.add(leftOut("The cause", f))
+	n := notice.Of(f, maxListed)
+	m := opening(n)
+	why := n.Why
+	why.Steps = why.Steps.Within(maxCause)
+	parts := []struct {
+		name string
+		notice.Section
+	}{{"The command", n.Command}, {"The fix", n.Fix}, {"The reasoning", why}}
+	for _, part := range parts {
+		if !m.addSection(part.Section) {
+			m.add(leftOut(part.name, f))
+		}
 	}
-
-	listed := f.Losses[:min(maxListed, len(f.Losses))]
-	mends := f.Mends(listed)
-	if !m.addSteps("Fix", f.FixAsSteps()) {
-		m.add(leftOut("The fix", f))
-		// Mends skips the steps that the fix has, and those may not have been shown.
-		withoutFix := finding.Finding{}
-		mends = withoutFix.Mends(listed)
+	if !m.addIfItFits(plain(escapeWithin(strings.Join(details(n), "\n"), maxSection))) {
+		m.add(leftOut("The evidence", f))
 	}
-	if !m.addSteps("To mend the losses listed", mends) {
-		m.add(leftOut("What mends the losses", f))
-	}
-	m.add(lastLine(f))
+	m.close(n)
 	return m
 }
 
 // briefMessage stands in for an alertMessage that Slack has refused.
 func briefMessage(f *finding.Finding) message {
-	m := opening(f)
-	m.add(lastLine(f))
+	n := notice.Of(f, maxListed)
+	m := opening(n)
+	m.close(n)
 	return m
 }
 
-func opening(f *finding.Finding) message {
-	m := newMessage(f.Title() + ": " + f.Summary)
-	m.add(header(f.Title()))
-	for _, text := range []string{f.Summary, whyClosed(f)} {
+// opening says what is broken and who did it.
+func opening(n *notice.Notice) message {
+	m := newMessage(n.Headline())
+	m.add(header(n.Title))
+	var lines []string
+	for _, text := range append([]string{n.Broken, "Who: " + n.Who}, n.Remarks...) {
 		if strings.TrimSpace(text) != "" {
-			m.add(plain(oneLine(text, maxSummary)))
+			lines = append(lines, oneLine(text, maxSummary))
 		}
 	}
+	for chunk := range slices.Chunk(lines, maxSection/(maxSummary+1)) {
+		m.add(plain(strings.Join(chunk, "\n")))
+	}
 	return m
 }
 
-// details says who did it and what was lost, in lines that each start with a word of our own.
-func details(f *finding.Finding) []string {
+// close adds the links, and says where the whole finding is.
+func (m *message) close(n *notice.Notice) {
+	if row, hasLinks := linkRow(n.Links); hasLinks {
+		m.add(row)
+	}
+	m.add(plain("All of it: " + pointer(n.Finding)))
+}
+
+// details gives the losses and the evidence, in lines that each start with a word of our own.
+func details(n *notice.Notice) []string {
 	var lines []string
-	add := func(line string) { lines = append(lines, finding.Clip(finding.OneLine(line), maxDetail)) }
-	if f.Actor == "" {
-		add("Who: not known")
-	} else {
-		add("Who: " + string(f.Tool) + " as " + f.Actor)
+	add := func(label string, texts ...string) {
+		for _, text := range texts {
+			lines = append(lines, finding.Clip(finding.OneLine(label+": "+text), maxDetail))
+		}
 	}
-	if f.Owner != "" {
-		add("Owner: " + f.Owner)
-	}
-	if f.Impact.Denied > 0 {
-		add("Impact: " + f.Impact.String() + ": " + finding.List(f.Impact.Actions, 5))
-	}
-	for _, loss := range f.Losses[:min(maxListed, len(f.Losses))] {
-		add("Lost: " + string(loss.Holder) + ": " + loss.Detail())
-	}
-	if more := len(f.Losses) + f.MoreLosses - min(maxListed, len(f.Losses)); more > 0 {
-		add(fmt.Sprintf("and %d more", more))
-	}
-	for _, restore := range f.Restores[:min(maxListed, len(f.Restores))] {
-		add("Restore: " + restore.String())
+	add("Lost", n.LossLines()...)
+	add("Restore", n.RestoreLines(maxListed)...)
+	add("Evidence", n.EvidenceLines(maxRecords)...)
+	for _, fact := range n.Facts {
+		add(fact.Name, fact.Value)
 	}
 	return lines
 }
@@ -93,29 +99,10 @@ func leftOut(what string, f *finding.Finding) block {
 	return plain(what + " cannot be shown whole here. Read it with: " + pointer(f))
 }
 
-func lastLine(f *finding.Finding) block {
-	return plain(fmt.Sprintf("Revision %d. All of it: %s", f.Revision, pointer(f)))
-}
-
-// whyClosed is empty unless the finding was withdrawn or dismissed.
-func whyClosed(f *finding.Finding) string {
-	switch f.Status {
-	case finding.Withdrawn:
-		return f.Withdrawal()
-	case finding.Dismissed:
-		return "Dismissed by " + f.Dismissal.By + ": " + f.Dismissal.Reason
-	default:
-		return ""
-	}
-}
-
 // updateMessage is the short note, under a finding's message, that it has changed.
 func updateMessage(f *finding.Finding) message {
-	sentences := []string{fmt.Sprintf("Now %s, %s.", f.Status, f.Severity)}
-	if why := whyClosed(f); why != "" {
-		sentences = append(sentences, why)
-	}
-	sentences = append(sentences, f.Summary)
+	n := notice.Of(f, maxListed)
+	sentences := slices.Concat([]string{fmt.Sprintf("Now %s, %s.", f.Status, f.Severity)}, n.Remarks, []string{n.Broken})
 	m := newMessage(strings.Join(sentences, " "))
 	if len(f.Restores) > 0 {
 		sentences = append(sentences, "Restore: "+f.Restores[0].String())

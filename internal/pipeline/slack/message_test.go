@@ -122,7 +122,7 @@ func TestOnlyCommandsAndCodeAreFenced(t *testing.T) {
 		Losses: []finding.Loss{{Command: "aws iam one"}, {Command: "aws iam two"}},
 	}
 	m := alertMessage(f)
-	want := []string{"kubectl patch a && echo '<ok>'", "rules:\n  - get", "aws iam one\naws iam two"}
+	want := []string{"aws iam one\naws iam two", "kubectl patch a && echo '<ok>'", "rules:\n  - get"}
 	if got := fences(m); !slices.Equal(got, want) {
 		t.Errorf("fenced %q, want %q", got, want)
 	}
@@ -149,7 +149,7 @@ func TestACommandIsWholeOrLeftOutWithAllThatFollows(t *testing.T) {
 	}
 }
 
-func TestAMendKeepsTheStepsThatTheFixHadNoRoomFor(t *testing.T) {
+func TestTheCommandIsWholeThoughTheFixHasNoRoom(t *testing.T) {
 	f := &finding.Finding{
 		FixSteps: finding.Steps{command(strings.Repeat("x", 4000)), command("switch mode")},
 		Losses:   []finding.Loss{{Steps: finding.Steps{command("switch mode"), command("create entry")}}},

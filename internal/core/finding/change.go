@@ -1,0 +1,74 @@
+package finding
+
+import (
+	"slices"
+	"time"
+
+	"holdfast/internal/core/policy"
+)
+
+// The most that is kept of a document's change. Each verdict stores its own diff, and a shared policy has many.
+const (
+	maxDiffLines   = 12
+	maxLostActions = 20
+)
+
+// Diff is how a document's text changed, by meaning. The JSON tags are the stored format.
+type Diff struct {
+	Lines []policy.Difference `json:"lines"`
+	More  int                 `json:"more,omitempty"` // the lines left out
+}
+
+// DiffOf compares two texts. It is nil unless both are known and the change took something away.
+func DiffOf(before, after *policy.Document) *Diff {
+	if before == nil || after == nil || policy.Same(before, after) {
+		return nil
+	}
+	lines := policy.Diff(before.Statements, after.Statements)
+	if len(lines) == 0 || !lines[0].Takes() {
+		return nil
+	}
+	kept := min(len(lines), maxDiffLines)
+	return &Diff{Lines: slices.Clone(lines[:kept]), More: len(lines) - kept}
+}
+
+// Origin is the call that began a finding's loss.
+type Origin struct {
+	Time      time.Time `json:"time"`
+	EventID   string    `json:"event_id,omitempty"`
+	EventName string    `json:"event_name,omitempty"`
+	// Region is where CloudTrail has the event. It is empty if that is not known, or the event is not CloudTrail's.
+	Region string `json:"region,omitempty"`
+	// Snapshot means that a snapshot found the change, at Time, and that no event explains it.
+	Snapshot bool `json:"snapshot,omitempty"`
+	// Actions are those that the call took out of a document, on some resource at least.
+	Actions []string `json:"actions,omitempty"`
+}
+
+// Origin describes the change that the verdict rests on. It is zero where only denials are known.
+func (v *Verdict) Origin() Origin {
+	if v.Basis == nil || v.Basis.Change == nil {
+		return Origin{}
+	}
+	change := v.Basis.Change
+	return Origin{
+		Time: change.Time, EventID: change.ID, EventName: change.Name, Region: change.Region,
+		Snapshot: change.IsSnapshot(), Actions: change.Diff.takenActions(),
+	}
+}
+
+// takenActions leaves out the lines that name a principal: what those lose is a caller, and not an action.
+func (d *Diff) takenActions() []string {
+	if d == nil {
+		return nil
+	}
+	var actions []string
+	for _, line := range d.Lines {
+		if line.Takes() && line.Principal == "" {
+			actions = append(actions, line.Actions...)
+		}
+	}
+	slices.Sort(actions)
+	actions = slices.Compact(actions)
+	return actions[:min(len(actions), maxLostActions)]
+}
