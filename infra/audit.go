@@ -43,8 +43,9 @@ func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
 		a.key = awskms.Key_FromKeyArn(stack, new("Key"), &b.s.KMSKey)
 	}
 	a.table = a.newTable()
-	a.alerts = a.topic(settings.AlertTopic, "")
-	a.texts = a.topic(settings.TextTopic, b.s.Email)
+	a.alerts = a.topic(settings.AlertTopic)
+	a.texts = a.topic(settings.TextTopic)
+	a.subscribeEmails(a.texts, settings.TextTopic, b.s.Email, a.severityFilter())
 	bus := a.bus()
 
 	// The audit account is audited like any member. Its rules depend on their dead-letter queue, and so on the bus.
@@ -63,18 +64,11 @@ func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
 	return stack
 }
 
-// topic makes a topic, and subscribes an address if there is one. A new construct id or name would replace the topic,
-// and lose its subscribers.
-func (a *auditor) topic(name, email string) awssns.Topic {
-	topic := awssns.NewTopic(a.stack, new(title(name)+"Topic"), &awssns.TopicProps{
+// topic makes a topic. A new construct id or name would replace it, and lose its subscribers.
+func (a *auditor) topic(name string) awssns.Topic {
+	return awssns.NewTopic(a.stack, new(title(name)+"Topic"), &awssns.TopicProps{
 		TopicName: new(a.s.Named(name)), EnforceSSL: new(true), MasterKey: a.key,
 	})
-	if email != "" {
-		awssns.NewSubscription(a.stack, new(title(name)+"Email"), &awssns.SubscriptionProps{
-			Topic: topic, Protocol: awssns.SubscriptionProtocol_EMAIL, Endpoint: &email,
-		})
-	}
-	return topic
 }
 
 func (a *auditor) publishesAlerts() statement {

@@ -45,8 +45,8 @@ func (a *auditor) maintains() []statement {
 		letters = append(letters, *a.deadLetters[name].QueueArn())
 	}
 	targets := []string{*a.queues[settings.ChangesQueue].QueueArn()}
-	if inbox := a.queues[settings.SlackInbox]; inbox != nil {
-		targets = append(targets, *inbox.QueueArn())
+	for _, outlet := range a.outlets() {
+		targets = append(targets, *a.queues[outlet.Inbox()].QueueArn())
 	}
 	return []statement{
 		a.putsFacts(),

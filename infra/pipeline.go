@@ -3,13 +3,11 @@ package infra
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsevents"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsssm"
 
@@ -24,7 +22,7 @@ const (
 	evaluateTimeout = 2 * time.Minute
 	restoreTimeout  = 2 * time.Minute
 	snapshotTimeout = 5 * time.Minute
-	slackTimeout    = time.Minute
+	outletTimeout   = time.Minute
 
 	// tick names the schedule's rule, and the queue that delays every second tick.
 	tick = "tick"
@@ -41,8 +39,8 @@ func (a *auditor) pipeline(bus awsevents.CfnEventBus) {
 	if a.s.Restore.Mode != settings.RestoreOff {
 		jobQueues[env.RestoreQueue] = a.restore()
 	}
-	if a.s.Slack.Secret != "" {
-		jobQueues[env.SlackQueue] = a.slack()
+	for _, spec := range a.outlets() {
+		jobQueues[spec.variable] = a.outlet(spec)
 	}
 	a.dispatch(jobQueues)
 }
@@ -63,7 +61,7 @@ func (a *auditor) ingest(bus awsevents.CfnEventBus) {
 	})
 }
 
-// evaluate returns its queue of jobs, as restore and slack do.
+// evaluate returns its queue of jobs, as restore and outlet do.
 func (a *auditor) evaluate() awssqs.Queue {
 	jobs := a.workQueue(queueSpec{name: settings.EvaluateQueue, timeout: evaluateTimeout, disposable: jobsAreDisposable})
 	a.function(functionSpec{
@@ -177,50 +175,4 @@ func (a *auditor) restore() awssqs.Queue {
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs
-}
-
-// slack reads alerts from an inbox that subscribes to the topic, and posts from a queue that keeps them in order.
-func (a *auditor) slack() awssqs.Queue {
-	inboxLetters := a.deadLetterQueue(settings.SlackInboxLetters)
-	letters := a.deadLetterQueue(settings.SlackDeadLetters)
-	inbox := a.workQueue(queueSpec{name: settings.SlackInbox, timeout: slackTimeout, deadLetters: inboxLetters})
-	posts := a.workQueue(queueSpec{name: settings.SlackQueue, timeout: slackTimeout, deadLetters: letters})
-	acceptFrom(inbox, "sns", *a.alerts.TopicArn())
-	acceptFrom(inboxLetters, "sns", *a.alerts.TopicArn())
-	awssns.NewCfnSubscription(a.stack, new("SlackSubscription"), &awssns.CfnSubscriptionProps{
-		TopicArn: a.alerts.TopicArn(), Protocol: new("sqs"), Endpoint: inbox.QueueArn(), RawMessageDelivery: true,
-		RedrivePolicy: map[string]*string{"deadLetterTargetArn": inboxLetters.QueueArn()},
-	})
-	a.function(functionSpec{
-		name: "slack", timeout: slackTimeout, megabytes: 128,
-		env: variables{env.SlackQueue: posts.QueueUrl(), env.DeadLetters: letters.QueueUrl()},
-		may: []statement{
-			a.reads(store.Posts),
-			a.puts(store.Posts, store.Due),
-			a.deletes(store.Posts, store.Due),
-			sendsTo(posts),
-			sendsTo(letters),
-			allowEach(a.slackSecrets(), "secretsmanager:GetSecretValue"),
-		},
-		sources: []source{{queue: inbox, batch: 10, concurrency: 2}, {queue: posts, batch: 1}},
-	})
-	return posts
-}
-
-// slackSecrets lists the ARNs of the default secret and of the routes' own.
-func (a *auditor) slackSecrets() []string {
-	arns := []string{secretARN(a.s.Slack.Secret)}
-	for _, route := range a.s.Slack.Routes {
-		if route.Secret != "" && !slices.Contains(arns, secretARN(route.Secret)) {
-			arns = append(arns, secretARN(route.Secret))
-		}
-	}
-	return arns
-}
-
-func secretARN(nameOrARN string) string {
-	if strings.HasPrefix(nameOrARN, "arn:") {
-		return nameOrARN
-	}
-	return localARN("secretsmanager", "secret:"+nameOrARN+"-??????") // Secrets Manager adds six characters
 }

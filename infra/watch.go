@@ -1,7 +1,6 @@
 package infra
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -47,7 +46,7 @@ func (a *auditor) watch() {
 			metric: worst(a.deadLetterCounts()),
 		},
 		{
-			name: "queue-age", description: "Events or posts have waited 15 minutes",
+			name: "queue-age", description: "Events or alerts have waited 15 minutes",
 			metric: worst(a.queueAges()), threshold: longestWait.Seconds(),
 		},
 		{
@@ -83,13 +82,13 @@ func (a *auditor) watch() {
 
 // alarmTopic has no function of Holdfast's behind it, so alarms reach people whatever has broken.
 func (a *auditor) alarmTopic() awssns.Topic {
-	email := cmp.Or(a.s.AlarmEmail, a.s.Email)
-	topic := a.topic(settings.AlarmTopic, email)
+	topic := a.topic(settings.AlarmTopic)
+	a.subscribeEmails(topic, settings.AlarmTopic, a.s.AlarmEmails(), nil)
 	topic.AddToResourcePolicy(allow(*topic.TopicArn(), "sns:Publish").
 		by("Service", "cloudwatch.amazonaws.com").
 		when("ArnLike", "aws:SourceArn", localARN("cloudwatch", "alarm:"+a.s.Named("*"))).
 		cdk())
-	if email == "" {
+	if len(a.s.AlarmEmails()) == 0 {
 		advice := "Nobody hears Holdfast's own alarms yet: set email or alarm_email in holdfast.yaml, or subscribe to "
 		awscdk.Annotations_Of(a.stack).AddInfo(new(advice + a.s.Named(settings.AlarmTopic)))
 	}

@@ -24,6 +24,7 @@ func main() {
 		store.Evaluate: env.EvaluateQueue,
 		store.Restore:  env.RestoreQueue,
 		store.Digest:   env.SlackQueue,
+		store.Page:     env.PagerDutyQueue,
 	}
 	for kind, variable := range variables {
 		if url := os.Getenv(variable); url != "" {

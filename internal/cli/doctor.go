@@ -62,7 +62,7 @@ func (a *app) doctor() *cobra.Command {
 	d.deployed.bind(cmd, nil)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&d.memberProfiles, "member-profile", nil, "also look inside the account of this `profile`")
-	flags.BoolVar(&d.sendTest, "send-test", false, "publish a marked test alert, and wait for it to reach Slack")
+	flags.BoolVar(&d.sendTest, "send-test", false, "send a marked test alert to email, Slack and PagerDuty")
 	flags.BoolVar(&d.canary, "canary", false, "flap an empty policy on a scratch role, and wait for the real alert")
 	flags.BoolVar(&d.yes, "yes", false, "make the canary's role without asking")
 	flags.DurationVar(&d.wait, "wait", 10*time.Minute, "how long the canary waits for each hop")
@@ -92,11 +92,11 @@ func (d *doctorCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	if d.sendTest {
-		check, err := d.sendTestAlert(ctx)
+		sent, err := d.sendTestAlert(ctx)
 		if err != nil {
 			return err
 		}
-		checks = append(checks, check)
+		checks = append(checks, sent...)
 	}
 	if d.canary {
 		flown, err := d.flyCanaries(cmd)
@@ -147,10 +147,10 @@ func showChecks(cmd *cobra.Command, format string, checks []doctor.Check) error 
 	return nil
 }
 
-func (d *doctorCommand) sendTestAlert(ctx context.Context) (doctor.Check, error) {
+func (d *doctorCommand) sendTestAlert(ctx context.Context) ([]doctor.Check, error) {
 	identity, err := iamapi.New(d.audit, 3).Caller(ctx)
 	if err != nil {
-		return doctor.Check{}, err
+		return nil, err
 	}
 	caller, _ := fact.ParseARN(identity)
 	alerts := fact.ARN{
@@ -158,7 +158,7 @@ func (d *doctorCommand) sendTestAlert(ctx context.Context) (doctor.Check, error)
 		Resource: d.settings.Named(settings.AlertTopic),
 	}
 	test := &doctor.TestAlert{
-		Publish: topic.New(d.audit, alerts.String()).Publish, Thread: d.table.Thread,
+		Publish: topic.New(d.audit, alerts.String()).Publish, Destinations: doctor.Destinations(d.settings, d.table),
 		Settings: d.settings, Sleep: doctor.Sleep,
 	}
 	return test.Send(ctx, caller, d.now().UTC()), nil
@@ -203,7 +203,8 @@ func (d *doctorCommand) newCanaries(cmd *cobra.Command) ([]*doctor.Canary, error
 		canaries = append(canaries, &doctor.Canary{
 			IAM: scratch.New(cfg, account, d.settings.PermissionsBoundary), Account: account,
 			Store: d.table, Settings: d.settings, Patience: d.wait, Sleep: doctor.Sleep,
-			Progress: func(line string) { warn(cmd, "canary in "+account+": "+line) },
+			Destinations: doctor.Destinations(d.settings, d.table),
+			Progress:     func(line string) { warn(cmd, "canary in "+account+": "+line) },
 		})
 	}
 	return canaries, nil

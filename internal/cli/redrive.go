@@ -24,7 +24,7 @@ func (a *app) redrive() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "redrive",
 		Short: "Send dead letters back to be handled",
-		Long: "Redrive sends every dead letter back: events to ingest, and alerts to the Slack function. " +
+		Long: "Redrive sends every dead letter back: events to ingest, and alerts to Slack and PagerDuty. " +
 			"Mend the cause first, or they will return.",
 		Example: "  holdfast redrive --profile audit\n  holdfast redrive --profile audit --member-profile payments",
 		Args:    cobra.NoArgs,

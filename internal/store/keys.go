@@ -35,6 +35,7 @@ const (
 	Snapshots Prefix = "snapshot"
 	Restores  Prefix = "restore"
 	Posts     Prefix = "slack"
+	Pages     Prefix = "pagerduty"
 )
 
 // Subjects lists the prefixes of the partitions that hold a subject's history.

@@ -22,6 +22,7 @@ const (
 	Alert    TaskKind = "alert"    // publish Revision of Finding
 	Restore  TaskKind = "restore"  // try to restore Finding
 	Digest   TaskKind = "digest"   // post what is held back: Channel's digest, or Finding's unsent alert
+	Page     TaskKind = "page"     // send Finding's unsent alert to PagerDuty
 )
 
 // Task is work that is still to do. It is written with whatever calls for the work and deleted only when the work is

@@ -189,7 +189,7 @@ func newDump(t *testing.T) []byte {
 	}
 	must(t, in.SaveAttempt(ctx, account, &store.Attempt{Restore: refusal, Finding: id, Removal: "detach"},
 		&store.Budget{Recent: []store.Spent{{Time: dumped, Edge: "role/web " + orders.Key()}}}))
-	must(t, in.SavePost(
+	must(t, in.Slack().SavePost(
 		ctx,
 		id,
 		store.Thread{Secret: "holdfast/slack", Channel: "#alerts", Revision: 1, Digested: true},

@@ -163,12 +163,13 @@ func findingReadings(t *testing.T, in *installation) []reading {
 		reads("Budget",
 			"role/web "+orders.Key(), func() (store.Budget, error) { return in.Budget(ctx, account) },
 			func(b store.Budget) string { return b.Recent[0].Edge }),
-		reads("Thread", route, func() (store.Thread, error) { return in.Thread(ctx, findingID) }, store.Thread.Route),
+		reads("Thread", route,
+			func() (store.Thread, error) { return in.Slack().Thread(ctx, findingID) }, store.Thread.Route),
 		reads("Channel", "4",
-			func() (store.Channel, error) { return in.Channel(ctx, route) },
+			func() (store.Channel, error) { return in.Slack().Channel(ctx, route) },
 			func(c store.Channel) string { return fmt.Sprint(c.Causes["sweep"].Count) }),
 		reads("Held", findingID,
-			func() ([]store.Held, error) { return in.Held(ctx, route) },
+			func() ([]store.Held, error) { return in.Slack().Held(ctx, route) },
 			func(all []store.Held) string { return all[0].ID }),
 	}
 }

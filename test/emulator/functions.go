@@ -56,7 +56,8 @@ func (c *Cloud) NewProcess(name, account, region string) (*Process, time.Duratio
 		"AWS_REGION="+at.region,
 		"LAMBDA_TASK_ROOT="+filepath.Join(c.Dir, "functions", at.name),
 		env.Replay+"=1",
-		env.SlackAPI+"="+closedPort)
+		env.SlackAPI+"="+closedPort,
+		env.PagerDutyAPI+"="+closedPort)
 	for name, value := range f.Environment.Variables {
 		environment = append(environment, name+"="+value)
 	}

@@ -82,7 +82,10 @@ func TestLayers(t *testing.T) {
 		},
 		{useCases, slices.Concat(sdk, useCases), "a use case declares its own interfaces, and stands alone"},
 		{under("internal/core", "detect history owner"), under("internal/core", "checkpoint"), "rules see only facts"},
-		{under("internal/pipeline", "notify"), under("internal/pipeline", "slack"), "routing serves any destination"},
+		{
+			under("internal/pipeline", "notify"), under("internal/pipeline", "slack pagerduty"),
+			"routing serves any destination",
+		},
 		{[]string{"holdfast/functions"}, append(forPeople, "github.com/spf13"), "a function must start fast"},
 		{under(".", "cmd functions internal"), []string{"holdfast/test"}, "the emulator is for tests"},
 		{under(".", "cmd functions internal test tools"), cdk, "CDK needs Node.js, and is enormous"},

@@ -53,7 +53,7 @@ func (w *world) post(body string) {
 	if !w.slack.posting {
 		w.slack.posting = true
 		notifier := &notify.Notifier{
-			Store: w.store, Routing: &w.settings.Slack, DeadLetters: deadLetters{w}, Meter: w.meter,
+			Store: w.store.Slack(), Routing: &w.settings.Slack, DeadLetters: deadLetters{w}, Meter: w.meter,
 			Destination: watchedSlack{w, &slack.Destination{
 				HTTP: &http.Client{Transport: slackAPI{w}}, API: "http://127.0.0.1/api",
 				ReadSecret: w.readSecret, Sleep: func(time.Duration) {},

@@ -24,6 +24,7 @@ const everything = `
 regions: [eu-west-1]
 clusters: [{name: prod}]
 slack: {secret: slack}
+pagerduty: {secret: pagerduty}
 restore:
   mode: auto
   deploy_roles: [role/ci-deploy]

@@ -58,14 +58,15 @@ func firstEvents(now time.Time) (map[string][]byte, error) {
 		return queued(store.Job{Account: moto.Account, Queued: now, Tasks: []store.Task{task}})
 	}
 	return map[string][]byte{
-		baseline:   []byte("{}"),
-		"dispatch": []byte("{}"),
-		"snapshot": []byte("{}"),
-		"ingest":   queued(attach.Envelope),
-		"slack":    queued("an alert"),
-		"evaluate": job(store.Task{Kind: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
-		"restore":  job(store.Task{Kind: store.Restore, Finding: "gone"}),
-		"relay":    logs,
+		baseline:    []byte("{}"),
+		"dispatch":  []byte("{}"),
+		"snapshot":  []byte("{}"),
+		"ingest":    queued(attach.Envelope),
+		"slack":     queued("an alert"),
+		"pagerduty": queued("an alert"),
+		"evaluate":  job(store.Task{Kind: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
+		"restore":   job(store.Task{Kind: store.Restore, Finding: "gone"}),
+		"relay":     logs,
 	}, nil
 }
 
@@ -118,7 +119,7 @@ func environmentFor(endpoint, root string) []string {
 		env.Account+"="+moto.Account,
 		env.Bus+"=arn:aws:events:us-east-1:123456789012:event-bus/b",
 		env.SnapshotQueue+"=q",
-		env.SlackQueue+"=q")
+		env.SlackQueue+"=q", env.PagerDutyQueue+"=q")
 }
 
 func startOnce(

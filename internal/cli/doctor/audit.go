@@ -53,10 +53,10 @@ func (d *Doctor) checkSubscribers(ctx context.Context, audit string) {
 		}
 	}
 	report(settings.AlertTopic, counts[settings.AlertTopic]+counts[settings.TextTopic] > 0,
-		"Set email or slack.secret in the settings and deploy, or subscribe to the topic.")
-	if d.Settings.Email != "" {
-		report(settings.TextTopic, counts[settings.TextTopic] > 0,
-			"Deploy, and look in the inbox of "+d.Settings.Email+": after an upgrade it must confirm again.")
+		"Set email, slack.secret or pagerduty.secret in the settings and deploy, or subscribe to the topic.")
+	if emails := d.Settings.Email; len(emails) > 0 {
+		report(settings.TextTopic, counts[settings.TextTopic] >= len(emails),
+			"Deploy, and look in the inbox of "+finding.List(emails, len(emails))+": after an upgrade it must confirm again.")
 	}
 	report(settings.AlarmTopic, counts[settings.AlarmTopic] > 0,
 		"Set alarm_email in the settings and deploy, or subscribe to the topic.")

@@ -32,16 +32,16 @@ type CanaryStore interface {
 	Record(ctx context.Context, id string) (*reconcile.Record, error)
 	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
 	DueIn(ctx context.Context, lane store.Lane, now time.Time, limit int) ([]store.Task, error)
-	Thread(ctx context.Context, id string) (store.Thread, error)
 }
 
 // Canary is the check of `doctor --canary`. It makes a harmless flap in one account, and follows it through the
 // deployment. A hop is one stage of that journey, whose end can be seen in IAM or in the table.
 type Canary struct {
-	IAM      ScratchIAM
-	Account  string
-	Store    CanaryStore
-	Settings *settings.Settings
+	IAM          ScratchIAM
+	Account      string
+	Store        CanaryStore
+	Destinations []Destination
+	Settings     *settings.Settings
 	// Patience is how long each hop may take.
 	Patience time.Duration
 	Sleep    func(context.Context, time.Duration)
@@ -132,13 +132,15 @@ func (f *flight) hops() []hop {
 			readLog("evaluate"), f.awaitPublished,
 		},
 	}
-	if f.Settings.Slack.Secret == "" {
-		return hops
+	for _, to := range f.Destinations {
+		hops = append(hops, hop{
+			"the alert reached the " + to.Name + " function, which sends no canary",
+			"the alert did not reach the " + to.Name + " function",
+			"Check the topic's subscription and the " + to.Name + " queues. " + readLog(string(to.Outlet)),
+			func(ctx context.Context) error { return f.awaitThread(ctx, to) },
+		})
 	}
-	return append(hops, hop{
-		"the alert reached the Slack function, which posts no canary", "the alert did not reach the Slack function",
-		"Check the topic's subscription and the Slack queues. " + readLog("slack"), f.awaitSlack,
-	})
+	return hops
 }
 
 // write makes one call on the role. An interrupt stops the next call and not this one, which could otherwise take

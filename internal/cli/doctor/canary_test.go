@@ -114,10 +114,10 @@ func newDeployment() *deployment {
 
 func (d *deployment) fly(ctx context.Context) []Check {
 	s := settings.Default()
-	s.Slack.Secret = "slack"
 	c := &Canary{
 		IAM: d, Store: d, Settings: &s, Patience: time.Minute,
-		Sleep: func(context.Context, time.Duration) {}, Progress: func(string) {},
+		Destinations: []Destination{{Name: "Slack", Outlet: settings.SlackOutlet, Thread: d.Thread}},
+		Sleep:        func(context.Context, time.Duration) {}, Progress: func(string) {},
 	}
 	return c.Run(ctx, time.Time{})
 }

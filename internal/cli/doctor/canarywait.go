@@ -101,9 +101,9 @@ func (f *flight) hasAlertTask(ctx context.Context, by time.Time) (bool, error) {
 	return false, nil
 }
 
-func (f *flight) awaitSlack(ctx context.Context) error {
+func (f *flight) awaitThread(ctx context.Context, at Destination) error {
 	return poll(ctx, f.Sleep, f.Patience, func() (bool, error) {
-		thread, err := f.Store.Thread(ctx, f.findingID)
+		thread, err := at.Thread(ctx, f.findingID)
 		return thread.Newest() > 0, err
 	})
 }

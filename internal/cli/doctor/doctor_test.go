@@ -185,8 +185,10 @@ func TestSomeoneMustHearAlertsOnEitherTopic(t *testing.T) {
 	expect(t, s, a, "subscribers", "ok: holdfast-alerts has 0", "ok: holdfast-alarms has 1")
 	a.unheard = []string{"holdfast-alerts", "holdfast-alerts-text"}
 	expect(t, s, a, "subscribers", "fault: holdfast-alerts has 0", "ok")
-	s.Email, a.unheard = "ops@example.com", []string{"holdfast-alerts-text"}
+	s.Email, a.unheard = settings.Emails{"ops@example.com"}, []string{"holdfast-alerts-text"}
 	expect(t, s, a, "subscribers", "ok", "fault: holdfast-alerts-text has 0", "ok")
+	s.Email, a.unheard = settings.Emails{"ops@example.com", "unconfirmed@example.com"}, nil
+	expect(t, s, a, "subscribers", "ok", "fault: holdfast-alerts-text has 1", "ok")
 }
 
 func TestADangerousSettingIsAWarning(t *testing.T) {

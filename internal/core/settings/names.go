@@ -19,11 +19,31 @@ const (
 	EvaluateQueue      = "evaluate.fifo"
 	RestoreQueue       = "restore.fifo"
 	SnapshotQueue      = "snapshot.fifo"
-	SlackInbox         = "slack"
-	SlackInboxLetters  = "slack-dead-letters"
-	SlackQueue         = "slack.fifo"
-	SlackDeadLetters   = "slack-dead-letters.fifo"
 )
+
+// Outlet is a function that takes alerts from the topic to a service. Its queues are named after it.
+type Outlet string
+
+// The outlets.
+const (
+	SlackOutlet     Outlet = "slack"
+	PagerDutyOutlet Outlet = "pagerduty"
+)
+
+// Outlets lists them all, whether or not they are turned on.
+func Outlets() []Outlet { return []Outlet{SlackOutlet, PagerDutyOutlet} }
+
+// Inbox is the queue that subscribes to the topic.
+func (o Outlet) Inbox() string { return string(o) }
+
+// Queue is the queue that keeps the outlet's work in order.
+func (o Outlet) Queue() string { return o.Inbox() + ".fifo" }
+
+// InboxLetters holds the alerts that did not get from the topic to the Queue.
+func (o Outlet) InboxLetters() string { return o.Inbox() + "-" + DeadLetters }
+
+// Letters holds the alerts that could not be sent.
+func (o Outlet) Letters() string { return o.InboxLetters() + ".fifo" }
 
 // TextSuffix turns the name or the ARN of the alert topic into that of the topic which carries the alerts as text.
 const TextSuffix = "-text"
@@ -83,10 +103,11 @@ type DeadLetterQueue struct {
 
 // DeadLetterQueues lists them for a stack in a home region. Those of features that are off do not exist.
 func (s *Settings) DeadLetterQueues(home string) []DeadLetterQueue {
-	all := []DeadLetterQueue{
-		{Name: DeadLetters, Region: home, Target: ChangesQueue},
-		{Name: SlackInboxLetters, Region: home, Target: SlackInbox},
-		{Name: SlackDeadLetters, Region: home, Target: SlackInbox},
+	all := []DeadLetterQueue{{Name: DeadLetters, Region: home, Target: ChangesQueue}}
+	for _, outlet := range Outlets() {
+		all = append(all,
+			DeadLetterQueue{Name: outlet.InboxLetters(), Region: home, Target: outlet.Inbox()},
+			DeadLetterQueue{Name: outlet.Letters(), Region: home, Target: outlet.Inbox()})
 	}
 	for _, region := range s.AllRegions(home) {
 		all = append(all,

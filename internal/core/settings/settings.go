@@ -7,33 +7,36 @@ import (
 	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
 )
 
 // Settings is the whole file. Start from Default: the zero value is not usable.
 type Settings struct {
-	Name                string       `json:"name"`
-	Organization        Organization `json:"organization"`
-	Accounts            []Account    `json:"accounts"`
-	Regions             []string     `json:"regions"`
-	Clusters            []Cluster    `json:"clusters"`
-	Denials             bool         `json:"denials"`
-	Windows             Windows      `json:"windows"`
-	Retention           Retention    `json:"retention"`
-	OwnerTags           []string     `json:"owner_tags"`
-	SameRoles           [][]string   `json:"same_roles"`
-	Watch               []string     `json:"watch"`
-	Mutes               []Mute       `json:"mutes"`
-	Email               string       `json:"email"`
-	AlarmEmail          string       `json:"alarm_email"`
-	Slack               Slack        `json:"slack"`
-	Restore             Restore      `json:"restore"`
-	KMSKey              string       `json:"kms_key"`
-	PermissionsBoundary string       `json:"permissions_boundary"`
-	ExistingTable       bool         `json:"existing_table"`
-	ProtectTable        bool         `json:"protect_table"`
-	SnapshotConcurrency int          `json:"snapshot_concurrency"`
-	Tags                Tags         `json:"tags"`
+	Name                string           `json:"name"`
+	Organization        Organization     `json:"organization"`
+	Accounts            []Account        `json:"accounts"`
+	Regions             []string         `json:"regions"`
+	Clusters            []Cluster        `json:"clusters"`
+	Denials             bool             `json:"denials"`
+	Windows             Windows          `json:"windows"`
+	Retention           Retention        `json:"retention"`
+	OwnerTags           []string         `json:"owner_tags"`
+	SameRoles           [][]string       `json:"same_roles"`
+	Watch               []string         `json:"watch"`
+	Mutes               []Mute           `json:"mutes"`
+	Email               Emails           `json:"email"`
+	EmailSeverity       finding.Severity `json:"email_severity"`
+	AlarmEmail          Emails           `json:"alarm_email"`
+	Slack               Slack            `json:"slack"`
+	PagerDuty           PagerDuty        `json:"pagerduty"`
+	Restore             Restore          `json:"restore"`
+	KMSKey              string           `json:"kms_key"`
+	PermissionsBoundary string           `json:"permissions_boundary"`
+	ExistingTable       bool             `json:"existing_table"`
+	ProtectTable        bool             `json:"protect_table"`
+	SnapshotConcurrency int              `json:"snapshot_concurrency"`
+	Tags                Tags             `json:"tags"`
 }
 
 // Tags go on every resource that takes tags, in every template.
@@ -107,10 +110,12 @@ func Default() Settings {
 			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, FlapCount: 2, DenialOnset: 15 * minute,
 			SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
 		},
-		Retention: Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
-		OwnerTags: []string{"holdfast:stack", "stack"},
-		Slack:     Slack{Burst: 3, DigestWindow: 5 * minute},
-		Restore:   Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
+		Retention:     Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
+		OwnerTags:     []string{"holdfast:stack", "stack"},
+		Slack:         Slack{Severity: finding.Medium, Burst: 3, DigestWindow: 5 * minute},
+		PagerDuty:     PagerDuty{Region: PagerDutyUS, Severity: finding.Medium},
+		EmailSeverity: finding.Low,
+		Restore:       Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
 		// A new account may run only ten functions at once, and a snapshot keeps one busy for minutes.
 		SnapshotConcurrency: 3,
 	}

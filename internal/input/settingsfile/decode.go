@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 // maxFaults is how many faults are listed. The rest are counted.
@@ -73,6 +74,8 @@ func (r *reader) decode(node *yaml.Node, into reflect.Value, path string) {
 		r.decodeStruct(node, into, path)
 	case kind == reflect.Map:
 		r.decodeMap(node, into, path)
+	case into.Type() == reflect.TypeFor[settings.Emails]() && node.Kind == yaml.ScalarNode:
+		into.Set(reflect.ValueOf(oneEmail(node.Value)))
 	case kind == reflect.Slice:
 		r.decodeList(node, into, path)
 	default:
@@ -80,6 +83,14 @@ func (r *reader) decode(node *yaml.Node, into reflect.Value, path string) {
 			r.fail(path, err.Error())
 		}
 	}
+}
+
+// oneEmail is the list that a single value stands for. An empty string means no address.
+func oneEmail(address string) settings.Emails {
+	if address == "" {
+		return nil
+	}
+	return settings.Emails{address}
 }
 
 func decodeScalar(node *yaml.Node, into reflect.Value) error {

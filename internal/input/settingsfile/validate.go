@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"holdfast/internal/core/advice"
 	"holdfast/internal/core/finding"
@@ -88,11 +87,11 @@ func (r *reader) validate(s *settings.Settings) {
 		r.each(item(".same_roles", i), roles, deployForm)
 	}
 	r.each(".watch", s.Watch, watchForm)
-	r.check(".email", s.Email, emailForm)
-	r.check(".alarm_email", s.AlarmEmail, emailForm)
+	r.validateEmail(s)
 	r.validateResources(s)
 	r.validateMutes(s.Mutes)
 	r.validateSlack(s.Slack)
+	r.validatePagerDuty(s.PagerDuty)
 	r.validateRestore(s.Restore)
 }
 
@@ -176,30 +175,6 @@ func (r *reader) validateTimes(s *settings.Settings) {
 	}
 	r.require(keep.Logs%settings.Day == 0 && slices.Contains(days, int(keep.Logs/settings.Day)), ".retention.logs",
 		fmt.Sprintf("CloudWatch Logs takes only these numbers of days: %v", days))
-}
-
-func (r *reader) validateSlack(s settings.Slack) {
-	secret := func(path, value string) {
-		if strings.HasPrefix(value, "xox") || strings.Contains(value, "://") {
-			r.fail(path, "looks like the token or webhook itself: "+
-				"store that in Secrets Manager and give the secret's name here")
-		} else {
-			r.check(path, value, secretForm)
-		}
-	}
-	secret(".slack.secret", s.Secret)
-	r.require(s.Secret != "" || s.Channel == "" && len(s.Routes) == 0, ".slack.secret", "is needed to post to Slack")
-	r.require(s.Burst >= 1, ".slack.burst", "must be at least 1")
-	r.require(s.DigestWindow.D() >= time.Minute, ".slack.digest_window", "must be at least 1m")
-	for i, route := range s.Routes {
-		at := item(".slack.routes", i)
-		secret(at+".secret", route.Secret)
-		r.each(at+".accounts", route.Accounts, accountForm)
-		r.require(route.Severity == "" || route.Severity.Rank() > 0, at+".severity", "must be low, medium or high")
-		for k, kind := range route.Kinds {
-			r.kind(item(at+".kinds", k), kind)
-		}
-	}
 }
 
 func (r *reader) validateRestore(s settings.Restore) {

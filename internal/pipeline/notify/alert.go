@@ -39,7 +39,8 @@ func (n *Notifier) receive(ctx context.Context, now time.Time, alert *finding.Fi
 	if err != nil {
 		return err
 	}
-	if isFirst && alert.Kind != finding.Test {
+	_, takesDigests := n.Destination.(Digester)
+	if isFirst && takesDigests && alert.Kind != finding.Test {
 		thread.Digested = n.countInStorm(&channel, alert, now) > n.Routing.Burst
 	}
 	if thread.Digested {

@@ -13,6 +13,10 @@ import (
 type Destination interface {
 	// Show shows a finding as an alert has it. Earlier is what Show last returned for the finding, if anything.
 	Show(ctx context.Context, to settings.Address, earlier Receipt, alert *finding.Finding) (Receipt, error)
+}
+
+// Digester is a Destination that can tell of many findings at once. Any other is shown each finding of a storm.
+type Digester interface {
 	ShowDigest(ctx context.Context, to settings.Address, digest Digest) error
 }
 

@@ -105,11 +105,12 @@ func (n *Notifier) sendDigest(ctx context.Context, now time.Time, task store.Tas
 	if err != nil {
 		return false, err
 	}
-	if len(held) == 0 {
+	digester, takesDigests := n.Destination.(Digester)
+	if len(held) == 0 || !takesDigests {
 		return true, nil
 	}
 	failure, err := n.attempt(ctx, now, task.Channel, func(ctx context.Context) error {
-		return n.Destination.ShowDigest(ctx, n.digestAddress(task.Channel), Digest{Findings: held})
+		return digester.ShowDigest(ctx, n.digestAddress(task.Channel), Digest{Findings: held})
 	})
 	switch {
 	case err != nil:

@@ -51,7 +51,7 @@ func TestACanaryIsRecordedAndNotShown(t *testing.T) {
 	canary.Canary = true
 	w.send(canary)
 	w.expect()
-	if thread, err := w.store.Thread(t.Context(), "a"); err != nil || thread.Revision != 1 {
+	if thread, err := w.store.Slack().Thread(t.Context(), "a"); err != nil || thread.Revision != 1 {
 		t.Errorf("the thread is %+v, and the error %v", thread, err)
 	}
 	w.send(alert("a", 2, open)) // it has turned out to be real

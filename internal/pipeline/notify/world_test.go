@@ -43,7 +43,8 @@ func newWorld(t *testing.T) *world {
 	w.failing = map[string]error{}
 	w.store = store.New(w.table, &s)
 	w.notifier = &notify.Notifier{
-		Store: w.store, Destination: w, Routing: &s.Slack, DeadLetters: w, Meter: telemetry.New(io.Discard, "test"),
+		Store: w.store.Slack(), Destination: w, Routing: &s.Slack, DeadLetters: w,
+		Meter: telemetry.New(io.Discard, "test"),
 	}
 	return w
 }

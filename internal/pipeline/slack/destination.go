@@ -25,6 +25,8 @@ type Destination struct {
 	Sleep      func(time.Duration)
 }
 
+var _ notify.Digester = (*Destination)(nil)
+
 // Show posts a finding's message, or edits it if there is one to edit. The limit on a whole message is not documented,
 // so if Slack refuses this one for its size, a brief one goes in its place.
 func (d *Destination) Show(

@@ -13,9 +13,11 @@ type Slack = Routing
 // Routing says where one destination shows each alert, and when it sums alerts up instead.
 type Routing struct {
 	// Secret and Channel are the default address.
-	Secret  string  `json:"secret"`
-	Channel string  `json:"channel"`
-	Routes  []Route `json:"routes"`
+	Secret  string `json:"secret"`
+	Channel string `json:"channel"`
+	// Severity is the lowest that the default address takes, and that of a route which names none.
+	Severity finding.Severity `json:"severity"`
+	Routes   []Route          `json:"routes"`
 	// Burst is how many findings of one cause get a message each. The rest go into a digest, one in each DigestWindow.
 	Burst        int      `json:"burst"`
 	DigestWindow Duration `json:"digest_window"`
@@ -26,7 +28,7 @@ type Route struct {
 	Accounts []string         `json:"accounts"`
 	Kinds    []finding.Kind   `json:"kinds"`
 	Owners   []string         `json:"owners"`
-	Severity finding.Severity `json:"severity"` // the lowest that is posted; medium if empty
+	Severity finding.Severity `json:"severity"` // the lowest that it takes
 	Channel  string           `json:"channel"`
 	Secret   string           `json:"secret"` // another webhook or workspace
 }
@@ -35,15 +37,32 @@ type Route struct {
 type Address struct{ Secret, Channel string }
 
 // RouteFor returns the address of the first route that takes a finding. What no route takes goes to the default
-// address, unless it is low.
+// address, if there is one and the finding is severe enough.
 func (r *Routing) RouteFor(f *finding.Finding) (Address, bool) {
 	for _, route := range r.withDefault() {
-		if route.takes(f) {
-			return r.addressOf(route), true
+		route.Severity = cmp.Or(route.Severity, r.Severity, finding.Medium)
+		address := r.addressOf(route)
+		if address.Secret != "" && route.takes(f) {
+			return address, true
 		}
 	}
 	return Address{}, false
 }
+
+// Secrets lists the secret of every address, each once.
+func (r *Routing) Secrets() []string {
+	var secrets []string
+	for _, route := range slices.Insert(slices.Clone(r.Routes), 0, Route{}) {
+		secret := r.addressOf(route).Secret
+		if secret != "" && !slices.Contains(secrets, secret) {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
+}
+
+// IsOn reports whether the destination has any address. If it has none, its function is not deployed.
+func (r *Routing) IsOn() bool { return len(r.Secrets()) > 0 }
 
 // LeadsTo reports whether an address is the default one or that of some route.
 func (r *Routing) LeadsTo(address Address) bool {
@@ -58,7 +77,7 @@ func (r *Routing) addressOf(route Route) Address {
 }
 
 func (r Route) takes(f *finding.Finding) bool {
-	severeEnough := f.Severity.Rank() >= cmp.Or(r.Severity, finding.Medium).Rank()
+	severeEnough := f.Severity.Rank() >= r.Severity.Rank()
 	accountFits := len(r.Accounts) == 0 || slices.Contains(r.Accounts, f.Account)
 	kindFits := len(r.Kinds) == 0 || slices.Contains(r.Kinds, f.Kind)
 	ownerFits := len(r.Owners) == 0 || matches(r.Owners, f.Owner)

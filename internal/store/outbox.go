@@ -8,9 +8,30 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// SlackLane is the queue group that all of the Slack function's work goes through. One message of a group is handled
-// at a time, which is why the items in this file need no locks.
-const SlackLane = "slack"
+// The queue groups that all of one destination's work goes through. One message of a group is handled at a time,
+// which is why the items in this file need no locks.
+const (
+	SlackLane     = "slack"
+	PagerDutyLane = "pagerduty"
+)
+
+// Outbox is one destination's part of the table: its threads, its channels and its tasks. Each destination has keys
+// of its own, so that one function's role cannot touch what another has sent.
+type Outbox struct {
+	store  *Store
+	prefix Prefix
+	task   TaskKind
+	lane   string
+}
+
+// Slack is the outbox of the Slack function.
+func (s *Store) Slack() *Outbox { return &Outbox{s, Posts, Digest, SlackLane} }
+
+// PagerDuty is the outbox of the PagerDuty function.
+func (s *Store) PagerDuty() *Outbox { return &Outbox{s, Pages, Page, PagerDutyLane} }
+
+// Lane is the queue group of the destination's work.
+func (o *Outbox) Lane() string { return o.lane }
 
 // Thread is what a destination has been told of one finding.
 type Thread struct {
@@ -85,35 +106,40 @@ type heldItem struct {
 	Held
 }
 
-func threadKey(id string) Key      { return Key{Posts.key(id), "thread"} }
-func channelKey(route string) Key  { return Key{Posts.key("channel", route), "channel"} }
-func heldKey(route, id string) Key { return Key{Posts.key("channel", route), join("held", id)} }
+func (o *Outbox) threadKey(id string) Key     { return Key{o.prefix.key(id), "thread"} }
+func (o *Outbox) channelKey(route string) Key { return Key{o.prefix.key("channel", route), "channel"} }
+func (o *Outbox) heldKey(route, id string) Key {
+	return Key{o.prefix.key("channel", route), join("held", id)}
+}
 
-func (s *Store) putThread(id string, t Thread, now time.Time) Write {
-	key := threadKey(id)
-	expires := now.Add(s.settings.Retention.History.D())
+func (o *Outbox) putThread(id string, t Thread, now time.Time) Write {
+	key := o.threadKey(id)
+	expires := now.Add(o.store.settings.Retention.History.D())
 	return put(&threadItem{at(key.PK, key.SK).until(expires), t})
 }
 
-func putChannel(route string, c Channel) Write {
-	key := channelKey(route)
+func (o *Outbox) putChannel(route string, c Channel) Write {
+	key := o.channelKey(route)
 	return put(&channelItem{at(key.PK, key.SK), c})
 }
 
+// Done deletes one of the destination's tasks.
+func (o *Outbox) Done(ctx context.Context, t Task) error { return o.store.Done(ctx, t) }
+
 // Thread returns a finding's thread, which is the zero value if no alert for it has arrived.
-func (s *Store) Thread(ctx context.Context, id string) (Thread, error) {
-	it, _, err := get[threadItem](ctx, s, threadKey(id))
+func (o *Outbox) Thread(ctx context.Context, id string) (Thread, error) {
+	it, _, err := get[threadItem](ctx, o.store, o.threadKey(id))
 	return it.Thread, err
 }
 
 // SaveThread writes a finding's thread.
-func (s *Store) SaveThread(ctx context.Context, id string, t Thread, now time.Time) error {
-	return s.table.Write(ctx, []Write{s.putThread(id, t, now)})
+func (o *Outbox) SaveThread(ctx context.Context, id string, t Thread, now time.Time) error {
+	return o.store.table.Write(ctx, []Write{o.putThread(id, t, now)})
 }
 
 // Channel returns the recent traffic on a route.
-func (s *Store) Channel(ctx context.Context, route string) (Channel, error) {
-	it, _, err := get[channelItem](ctx, s, channelKey(route))
+func (o *Outbox) Channel(ctx context.Context, route string) (Channel, error) {
+	it, _, err := get[channelItem](ctx, o.store, o.channelKey(route))
 	if it.Causes == nil {
 		it.Causes = map[string]Storm{}
 	}
@@ -121,31 +147,31 @@ func (s *Store) Channel(ctx context.Context, route string) (Channel, error) {
 }
 
 // SaveChannel writes the recent traffic on a route.
-func (s *Store) SaveChannel(ctx context.Context, route string, c Channel) error {
-	return s.table.Write(ctx, []Write{putChannel(route, c)})
+func (o *Outbox) SaveChannel(ctx context.Context, route string, c Channel) error {
+	return o.store.table.Write(ctx, []Write{o.putChannel(route, c)})
 }
 
 // SavePost writes a finding's thread and its channel in one transaction. If held is given, the same transaction puts
 // the finding in the channel's next digest, and writes the task that posts that digest.
-func (s *Store) SavePost(ctx context.Context, id string, t Thread, c Channel, held *Held, now time.Time) error {
-	writes := []Write{s.putThread(id, t, now), putChannel(t.Route(), c)}
+func (o *Outbox) SavePost(ctx context.Context, id string, t Thread, c Channel, held *Held, now time.Time) error {
+	writes := []Write{o.putThread(id, t, now), o.putChannel(t.Route(), c)}
 	if held != nil {
-		key := heldKey(t.Route(), id)
-		digest := Task{Kind: Digest, Due: c.DigestDue, Account: SlackLane, Channel: t.Route()}
+		key := o.heldKey(t.Route(), id)
+		digest := Task{Kind: o.task, Due: c.DigestDue, Account: o.lane, Channel: t.Route()}
 		writes = append(writes, put(&heldItem{at(key.PK, key.SK), *held}), digest.put())
 	}
-	return s.table.Write(ctx, writes)
+	return o.store.table.Write(ctx, writes)
 }
 
 // ScheduleUnsent writes the task that tries a finding's unsent alert again.
-func (s *Store) ScheduleUnsent(ctx context.Context, id string, due time.Time) error {
-	return s.Schedule(ctx, Task{Kind: Digest, Due: due, Account: SlackLane, Finding: id})
+func (o *Outbox) ScheduleUnsent(ctx context.Context, id string, due time.Time) error {
+	return o.store.Schedule(ctx, Task{Kind: o.task, Due: due, Account: o.lane, Finding: id})
 }
 
 // Held returns the findings that wait for a route's digest.
-func (s *Store) Held(ctx context.Context, route string) ([]Held, error) {
-	first := heldKey(route, "")
-	items, err := query[heldItem](ctx, s, Query{PK: first.PK, From: first.SK, To: first.SK + last})
+func (o *Outbox) Held(ctx context.Context, route string) ([]Held, error) {
+	first := o.heldKey(route, "")
+	items, err := query[heldItem](ctx, o.store, Query{PK: first.PK, From: first.SK, To: first.SK + last})
 	held := make([]Held, len(items))
 	for i, it := range items {
 		held[i] = it.Held
@@ -154,13 +180,13 @@ func (s *Store) Held(ctx context.Context, route string) ([]Held, error) {
 }
 
 // Release deletes the held findings that a digest has told of.
-func (s *Store) Release(ctx context.Context, route string, held []Held) error {
+func (o *Outbox) Release(ctx context.Context, route string, held []Held) error {
 	for batch := range slices.Chunk(held, MaxTransactionItems) {
 		var writes []Write
 		for _, h := range batch {
-			writes = append(writes, Write{Key: heldKey(route, h.ID), Delete: true})
+			writes = append(writes, Write{Key: o.heldKey(route, h.ID), Delete: true})
 		}
-		if err := s.table.Write(ctx, writes); err != nil {
+		if err := o.store.table.Write(ctx, writes); err != nil {
 			return err
 		}
 	}
