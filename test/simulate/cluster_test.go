@@ -50,28 +50,12 @@ func (c *cluster) audit(l auditLine) {
 	if l.object == "" {
 		l.object = "null"
 	}
-	c.deliver(
-		fmt.Sprintf(
-			`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":%q,"stage":"ResponseComplete","verb":%q,`+
-				`"user":{"username":%q},"userAgent":%q,`+
-				`"objectRef":{"apiGroup":%q,"resource":%q,"namespace":%q,"name":%q},"responseStatus":{"code":%d},`+
-				`"responseObject":%s,"requestReceivedTimestamp":%q,"annotations":{"authorization.k8s.io/decision":%q}}`,
-			c.w.id(
-				"",
-			),
-			l.verb,
-			l.user,
-			terraform,
-			l.group,
-			l.resource,
-			namespace,
-			l.name,
-			l.code,
-			l.object,
-			c.w.now.Format(time.RFC3339Nano),
-			decision,
-		),
-	)
+	const layout = `{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":%q,"stage":"ResponseComplete","verb":%q,` +
+		`"user":{"username":%q},"userAgent":%q,` +
+		`"objectRef":{"apiGroup":%q,"resource":%q,"namespace":%q,"name":%q},"responseStatus":{"code":%d},` +
+		`"responseObject":%s,"requestReceivedTimestamp":%q,"annotations":{"authorization.k8s.io/decision":%q}}`
+	c.deliver(fmt.Sprintf(layout, c.w.id(""), l.verb, l.user, terraform, l.group, l.resource, namespace, l.name, l.code,
+		l.object, c.w.now.Format(time.RFC3339Nano), decision))
 }
 
 // writeAuth replaces aws-auth. A role whose name ends in "node" is mapped as one.
@@ -211,19 +195,10 @@ type bus struct{ *world }
 func (b bus) Put(ctx context.Context, source, detailType, detail string) error {
 	owner, _ := ctx.Value(ownerKey{}).(string)
 	return b.call(ctx, "bus", detail, func() error {
-		b.publishEvent(
-			string(
-				encode(
-					cloudtrail.Envelope{
-						Source:     source,
-						DetailType: detailType,
-						Account:    owner,
-						Region:     region,
-						Detail:     []byte(detail),
-					},
-				),
-			),
-		)
+		event := cloudtrail.Envelope{
+			Source: source, DetailType: detailType, Account: owner, Region: region, Detail: []byte(detail),
+		}
+		b.publishEvent(string(encode(event)))
 		return nil
 	})
 }

@@ -16,6 +16,7 @@ import (
 // account is a model of one account's IAM. It shares no logic with the detectors: it applies calls in their true
 // order, refuses those that IAM would refuse, and keeps its own record of what each role lost.
 type account struct {
+	accessPath
 	w            *world
 	id           string
 	roles        map[string]*role
@@ -32,6 +33,7 @@ type role struct {
 	name, id, trust, stack string
 	tags                   map[string]string
 	grants                 map[fact.Grant][]string // an inline policy's actions, and nil for an attachment
+	callers                []string                // the principals in its trust policy
 	changes                []change
 	sightings              []sighting
 }
@@ -80,10 +82,9 @@ const (
 func (w *world) addAccount() *account {
 	a := &account{
 		w: w, id: fmt.Sprint(111100000001 + len(w.accounts)), roles: map[string]*role{}, absences: map[edge]*absence{},
+		accessPath: newAccessPath(),
 		policies: map[fact.Grant]*managed{
-			s3Policy: allowing(
-				s3Action,
-			),
+			s3Policy:  allowing(s3Action),
 			sqsPolicy: allowing(sqsAction),
 			cniPolicy: allowing(cniAction),
 			ecrPolicy: allowing(ecrAction),
@@ -287,7 +288,7 @@ func (a *account) createRole(by actor, name string, tags map[string]string) {
 
 func (a *account) deleteRole(by actor, name string) {
 	c := callOn(name, "Delete%s")
-	if r := a.roles[name]; r != nil && len(r.grants) > 0 {
+	if r := a.roles[name]; r != nil && len(r.grants) > 0 || a.inProfile[name] {
 		c.errorCode = "DeleteConflictException"
 	}
 	a.onRole(by, c, "", func(*role) { delete(a.roles, name) })

@@ -27,6 +27,9 @@ func (a *account) describe(r *role) inventory.Holder {
 			h.AttachedManagedPolicies = append(h.AttachedManagedPolicies, inventory.Attachment{PolicyARN: string(g)})
 		}
 	}
+	if a.inProfile[r.name] {
+		h.InstanceProfileList = []inventory.Profile{{InstanceProfileName: r.name}}
+	}
 	switch kindOf(r.name) {
 	case fact.User:
 		h.UserID, h.UserPolicyList = r.id, inlines

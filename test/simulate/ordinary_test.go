@@ -21,6 +21,8 @@ func ordinaryWork() []plot {
 		{"protected", protectedRole}, {"long-apply", longApply}, {"rollback", rollback}, {"two-stacks", twoStacksAtOnce},
 		{"reformat", awsAuthHousekeeping}, {"probe", probingForRights},
 		{"offboard", offboarding}, {"regroup", moveBetweenGroups}, {"widen", boundaryWidened},
+		{"own-queue", ownQueuePolicy}, {"replace", replacedWhole}, {"pod-identity", moveToPodIdentity},
+		{"scanner", scannerAlwaysDenied},
 	}
 }
 

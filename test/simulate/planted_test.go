@@ -11,18 +11,12 @@ import (
 // failures has at least one plot for each kind of finding.
 func failures() []plot {
 	return []plot{
-		{
-			"fight",
-			reconcileFight,
-		},
+		{"fight", reconcileFight},
 		{"turns", applyByTurns},
 		{"sweep", accountWideSweep},
 		{"named", namedStacks},
 		{"erase", selfErase},
-		{
-			"overwrite",
-			awsAuthOverwrite,
-		},
+		{"overwrite", awsAuthOverwrite},
 		{"recreate", recreatedUnderEntry},
 		{"rename", clusterRename},
 		{"narrow", narrowedInUse},

@@ -63,6 +63,9 @@ func organization(seed uint64) *world {
 	if w.chance(0.4) {
 		tell(plot{"people-noise", peopleNoise})
 	}
+	if w.chance(0.5) {
+		tell(plot{"path-noise", pathNoise})
+	}
 	w.addSlack()
 	if w.calm() {
 		tell(plot{"cleanup", cleanupByAnotherRole}) // the work that most needs the settle time

@@ -113,7 +113,11 @@ func (w *world) witness(write store.Write) {
 		if !bytes.Contains(write.Item, []byte(`"op":"list"`)) {
 			return
 		}
-	case "holder", "document", "cluster", "rbac", "denial":
+	case "journal": // the home of a change in the organization, and otherwise a list of copies
+		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) {
+			return
+		}
+	case "holder", "document", "cluster", "rbac", "denial", "resource":
 	default:
 		return
 	}
@@ -131,4 +135,4 @@ func (w *world) witness(write store.Write) {
 }
 
 // idOf tells apart the facts of one record.
-func idOf(f *fact.Fact) string { return f.ID + " " + string(f.Op) }
+func idOf(f *fact.Fact) string { return f.ID + " " + string(f.Op) + " " + f.Subject().String() }

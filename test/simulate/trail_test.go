@@ -53,10 +53,26 @@ type parameters struct {
 	Name         string          `json:"name,omitempty"`
 	PrincipalARN string          `json:"principalArn,omitempty"`
 	Groups       []string        `json:"kubernetesGroups,omitempty"`
+
+	ProfileName    string            `json:"instanceProfileName,omitempty"`
+	QueueURL       string            `json:"queueUrl,omitempty"`
+	Attributes     map[string]string `json:"attributes,omitempty"`
+	FunctionName   string            `json:"functionName,omitempty"`
+	Role           string            `json:"role,omitempty"`
+	StatementID    string            `json:"statementId,omitempty"`
+	Action         string            `json:"action,omitempty"`
+	Principal      string            `json:"principal,omitempty"`
+	Namespace      string            `json:"namespace,omitempty"`
+	ServiceAccount string            `json:"serviceAccount,omitempty"`
+	RoleARN        string            `json:"roleArn,omitempty"`
+	AssociationID  string            `json:"associationId,omitempty"`
+	PolicyID       string            `json:"policyId,omitempty"`
+	TargetID       string            `json:"targetId,omitempty"`
 }
 
 type response struct {
-	Role          created `json:"role,omitzero"`
+	Role          created    `json:"role,omitzero"`
+	Association   parameters `json:"association,omitzero"`
 	PolicyVersion struct {
 		VersionID string `json:"versionId"`
 	} `json:"policyVersion,omitzero"`
@@ -87,9 +103,7 @@ func (a *account) log(by actor, c apiCall) string {
 		identity.Type = "IAMUser"
 	}
 	record := cloudtrail.Record{
-		EventID: a.w.id(
-			"",
-		),
+		EventID:            a.w.id(""),
 		EventTime:          a.w.now.Format(time.RFC3339),
 		EventSource:        service + ".amazonaws.com",
 		EventName:          c.event,

@@ -28,7 +28,9 @@ const (
 	noise     = 200 * time.Millisecond
 	// maxBytesPerChange limits the peak memory that one more change adds.
 	maxBytesPerChange = 1500
-	scanTimeout       = 2 * time.Minute
+	// maxBytesPerReported is what a loss may add to that if it is reported, since its verdict and its mend are kept too.
+	maxBytesPerReported = 4000
+	scanTimeout         = 2 * time.Minute
 )
 
 type bench struct {
@@ -116,7 +118,7 @@ func (b *bench) memory(ctx context.Context, s shape) error {
 	}
 	perChange := (large.Peak - small.Peak) / int64(large.records-small.records)
 	fmt.Printf("%-20s %8d %9d MB %10d B\n", s.name, large.records, large.Peak/1e6, perChange)
-	if perChange > maxBytesPerChange {
+	if perChange > maxBytesPerChange+int64(s.reported*maxBytesPerReported) {
 		b.over = append(b.over, "memory of "+s.name)
 	}
 	return nil

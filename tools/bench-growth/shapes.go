@@ -11,22 +11,24 @@ type shape struct {
 	write func(w *logWriter, n int)
 	// size is the smaller n at which it is timed. MemorySize, if it is set, is the n at which its memory is measured.
 	size, memorySize int
+	// reported is the share of its changes that end in a finding. It is set only beside memorySize.
+	reported float64
 }
 
 var shapes = []shape{
-	{"attaches", attaches, 3000, 200_000},
-	{"sessions", sessions, 1500, 60_000},
-	{"sweep", sweep, 2000, 100_000},
-	{"wide-policy", widePolicy, 20, 0},
-	{"watched-rewrites", watchedRewrites, 200, 0},
-	{"short-grants", shortGrants, 500, 0},
-	{"long-flap", longFlap, 1000, 0},
-	{"reused-name", reusedName, 500, 0},
-	{"aws-auth", awsAuth, 30, 0},
-	{"passing-principals", passingPrincipals, 200, 0},
-	{"access-entries", accessEntries, 300, 0},
-	{"bindings", bindings, 1000, 0},
-	{"old-bindings", oldBindings, 50, 0},
+	{name: "attaches", write: attaches, size: 3000, memorySize: 200_000},
+	{name: "sessions", write: sessions, size: 1500, memorySize: 60_000},
+	{name: "sweep", write: sweep, size: 2000, memorySize: 100_000, reported: 0.5},
+	{name: "wide-policy", write: widePolicy, size: 20},
+	{name: "watched-rewrites", write: watchedRewrites, size: 200},
+	{name: "short-grants", write: shortGrants, size: 500},
+	{name: "long-flap", write: longFlap, size: 1000},
+	{name: "reused-name", write: reusedName, size: 500},
+	{name: "aws-auth", write: awsAuth, size: 30},
+	{name: "passing-principals", write: passingPrincipals, size: 200},
+	{name: "access-entries", write: accessEntries, size: 300},
+	{name: "bindings", write: bindings, size: 1000},
+	{name: "old-bindings", write: oldBindings, size: 50},
 }
 
 const (
