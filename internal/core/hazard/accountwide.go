@@ -17,6 +17,8 @@ type sweeper struct {
 	name     owner.Name
 	// first is the earliest edge that it attached and that is still there, if the log shows one.
 	first *held
+	// hasCopies means that it may be several resources, which one pipeline deploys.
+	hasCopies bool
 }
 
 func (s *sweeper) last() *fact.Fact { return s.listings[len(s.listings)-1] }
@@ -118,6 +120,7 @@ func (s *sweeper) judge(holders []held, result *Result) {
 		Type: AccountWide, Actor: last.Actor, Stack: s.name.Stack, Policy: last.Grant,
 		Subject: strings.Join([]string{last.Grant.Key(), s.listings[0].Actor.Key(), strings.ToLower(s.name.Stack)}, " "),
 	}
+	s.hasCopies = slices.ContainsFunc(holders, s.isSecondCopy)
 	undecided := 0
 	for _, edge := range holders {
 		confidence, decided := s.isForeign(edge)
@@ -154,8 +157,8 @@ func (s *sweeper) isForeign(h held) (confidence finding.Confidence, decided bool
 		return finding.Confirmed, true
 	case h.granter() != nil && !s.attachedIt(h):
 		return finding.Likely, true
-	case h.granter() != nil && s.isSecondCopy(h):
-		return finding.Possible, true
+	case h.granter() != nil && s.hasCopies:
+		return finding.Possible, true // each copy strips the others' holders
 	case h.granter() != nil:
 		return "", true
 	case s.first != nil && s.startsAfresh(*s.first):
@@ -168,7 +171,7 @@ func (s *sweeper) isForeign(h held) (confidence finding.Confidence, decided bool
 // isSecondCopy reports whether an edge that the sweeper's pipeline attached may belong to another copy of the resource,
 // as when one program is deployed as a test stack beside its parent.
 func (s *sweeper) isSecondCopy(h held) bool {
-	return !s.owners.SameRun(h.granter(), s.first.granter()) && s.startsAfresh(h)
+	return s.attachedIt(h) && !s.owners.SameRun(h.granter(), s.first.granter()) && s.startsAfresh(h)
 }
 
 // startsAfresh reports whether the run that attached an edge can have created the resource. Terraform refreshes a

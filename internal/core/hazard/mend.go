@@ -24,14 +24,15 @@ type Mend struct {
 // mendName matches the names that the advice gives, and not those of the company Mend's integrations.
 var mendName = regexp.MustCompile(`^mend-[0-9a-f]{4,}$`)
 
-func isMend(g fact.Grant) bool { return mendName.MatchString(strings.ToLower(g.Name())) }
+// IsMend reports whether a policy has the name of a stopgap.
+func IsMend(g fact.Grant) bool { return mendName.MatchString(strings.ToLower(g.Name())) }
 
 // findLeftoverMends reports each stopgap policy that a holder still has.
 func (a *account) findLeftoverMends(life *history.Lifetime, result *Result) {
 	for _, edge := range policiesOf(life) {
 		grant := edge.step.Grant()
 		takenIntoCode := edge.granter() != nil && edge.granter().Actor.Tool.IsDeploy()
-		if !isMend(grant) || takenIntoCode {
+		if !IsMend(grant) || takenIntoCode {
 			continue
 		}
 		victims := []Victim{a.victim(edge)}
@@ -57,7 +58,7 @@ func (a *account) weighMend(edge held) *Mend {
 	var others []policy.Statement
 	for _, p := range a.histories.Holdings(edge.life).Rights(endOfTime, nil).Policies {
 		switch {
-		case isMend(fact.Grant(p.Name)):
+		case IsMend(fact.Grant(p.Name)):
 		case p.Document == nil:
 			mend.Unread = append(mend.Unread, fact.Grant(p.Name).Name())
 		default:
@@ -80,7 +81,7 @@ func (a *account) weighMend(edge held) *Mend {
 func (a *account) findUnattachedMends(result *Result) {
 	for _, subject := range a.policies {
 		grant := fact.Grant(subject.Name)
-		isLeft := isMend(grant) && len(a.attached[subject.Name]) == 0 && !a.histories.PolicyDeleted(a.id, grant)
+		isLeft := IsMend(grant) && len(a.attached[subject.Name]) == 0 && !a.histories.PolicyDeleted(a.id, grant)
 		if isLeft {
 			result.addIn(a, Hazard{Type: LeftoverMend, Subject: grant.Name()})
 		}

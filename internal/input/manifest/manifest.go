@@ -25,8 +25,9 @@ type Set struct {
 	Files, Skipped, Seen int
 	// Compositions counts Crossplane's templates, whose resources exist only once a cluster has rendered them.
 	Compositions int
-	// Problems names each input that could not be read to the end. What came before the fault is kept.
-	Problems []string
+	// Problems names each fault, and Unreadable counts the inputs that had any. The rest of such an input is kept.
+	Problems   []string
+	Unreadable int
 }
 
 // AddPath reads a file, or the YAML and JSON files under a folder. It fails if the path holds no Kubernetes object.
@@ -38,7 +39,7 @@ func (s *Set) AddPath(root string) error {
 		case err != nil && isRoot:
 			return err
 		case err != nil:
-			s.Problems = append(s.Problems, err.Error())
+			s.cannotOpen(err)
 		case entry.IsDir() && !isRoot && strings.HasPrefix(entry.Name(), "."):
 			return filepath.SkipDir
 		case !entry.IsDir() && (isRoot || hasManifestName(path)):
@@ -67,10 +68,15 @@ func hasManifestName(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
+func (s *Set) cannotOpen(err error) {
+	s.Problems = append(s.Problems, err.Error())
+	s.Unreadable++
+}
+
 func (s *Set) addFile(path string) {
 	file, err := os.Open(path)
 	if err != nil {
-		s.Problems = append(s.Problems, err.Error())
+		s.cannotOpen(err)
 		return
 	}
 	defer func() { _ = file.Close() }()
@@ -99,6 +105,9 @@ func (s *Set) Add(name string, r io.Reader) bool {
 		return false
 	}
 	s.Files++
+	if len(s.Problems) > problems {
+		s.Unreadable++
+	}
 	return true
 }
 
