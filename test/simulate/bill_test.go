@@ -85,7 +85,11 @@ func (b bill) String() string {
 }
 
 // unitCosts is what each kind of work was counted to take.
-type unitCosts struct{ attach, removal, denial, flood, kube, tick, snapshot, changed, flapHour usage }
+type unitCosts struct {
+	attach, removal, denial, flood, kube, tick, snapshot, changed, flapHour usage
+	// resourcePolicy is a write that drops a reader, and link a new function with its role.
+	resourcePolicy, link, serviceAccount, guardrail usage
+}
 
 const floodSize = 2000
 
@@ -106,6 +110,16 @@ func countUnits(t *testing.T) unitCosts {
 	c.denial = s.play()
 	s.then(func() { k.writeBinding("create", "web") })
 	c.kube = s.play()
+	s.share(by, s.name("jobs"), s.arn(name), s.arn("partner"))
+	s.skip(3 * time.Hour)
+	s.share(s.sharedRun(terraform), s.name("jobs"), s.arn(name))
+	c.resourcePolicy = s.play()
+	s.createFunction(s.sharedRun(terraform), name)
+	c.link = s.play()
+	s.then(func() { k.writeServiceAccount("deployer", "create", name, true) })
+	c.serviceAccount = s.play()
+	s.fence(name, true)
+	c.guardrail = s.play()
 	s.then(s.w.tick)
 	c.tick = s.play()
 
@@ -134,8 +148,10 @@ func countUnits(t *testing.T) unitCosts {
 }
 
 // organization is a month of some accounts. Each has 500 roles and, every day, 80 grants, 20 removals, 200 denials,
-// 50 Kubernetes facts and 20 roles that the next snapshot finds changed. Each event is judged alone, which is the
-// dearest way. One account in ten has a controller that flaps every ten minutes, and each sends an alert a day.
+// 50 Kubernetes facts, 20 writes of resource policies, 40 changes to links such as a function's role or a KMS grant,
+// 20 writes of service accounts, and 20 roles that the next snapshot finds changed. Each event is judged alone, which
+// is the dearest way. One account in ten has a controller that flaps every ten minutes, and each sends an alert a day.
+// The management account changes five SCPs or permission sets a day.
 func (c unitCosts) organization(accounts float64) bill {
 	heartbeat := usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}
 	daily := accounts * daysInAMonth
@@ -149,6 +165,10 @@ func (c unitCosts) organization(accounts float64) bill {
 		load{usage: c.removal, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.denial, times: 200 * daily, busEvents: 1, storedDays: denialsInDays},
 		load{usage: c.kube, times: 50 * daily, busEvents: 1, storedDays: historyInDays},
+		load{usage: c.resourcePolicy, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
+		load{usage: c.link, times: 40 * daily, busEvents: 1, storedDays: historyInDays},
+		load{usage: c.serviceAccount, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
+		load{usage: c.guardrail, times: 5 * daysInAMonth, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.flapHour, times: 24 * daily / 10, busEvents: 12, storedDays: historyInDays},
 		load{usage: usage{alerts: 1}, times: daily},
 	)
@@ -167,6 +187,8 @@ func TestMonthlyBill(t *testing.T) {
 	}{
 		{"attach", 1, c.attach}, {"removal", 1, c.removal}, {"denial, alone", 1, c.denial},
 		{"denial, in a flood", 1.0 / floodSize, c.flood},
+		{"resource policy", 1, c.resourcePolicy}, {"link", 1, c.link}, {"service account", 1, c.serviceAccount},
+		{"SCP", 1, c.guardrail},
 		{"Kubernetes fact", 1, c.kube}, {"idle tick", 1, c.tick}, {"unchanged snapshot of 500 roles", 1, c.snapshot},
 		{"changed role in a snapshot", 1, c.changed}, {"day of a flap every 10 minutes", 24, c.flapHour},
 	} {

@@ -26,6 +26,7 @@ import (
 
 var (
 	seeds   = flag.Uint64("seeds", 40, "how many seeds to simulate")
+	from    = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed = flag.Uint64("seed", 0, "simulate only this seed")
 	about   = flag.String("about", "", "list the facts and alerts that mention this text")
 )
@@ -145,7 +146,7 @@ func (w *world) simulate() totals {
 }
 
 func TestSimulation(t *testing.T) {
-	first, last := uint64(1), *seeds
+	first, last := *from, *from+*seeds-1
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
 	}
