@@ -214,8 +214,9 @@ func TestMonthlyBill(t *testing.T) {
 	if c.snapshot.writeUnits > 10 {
 		t.Errorf("a snapshot that found nothing new took %v", c.snapshot)
 	}
-	if each := float64(c.flood.writeUnits) / floodSize; each > 1.5 {
-		t.Errorf("a denial in a flood took %.2f write units, want little more than its own", each)
+	// A denial that names a resource is stored under its caller and under that resource.
+	if each := float64(c.flood.writeUnits) / floodSize; each > 2.5 {
+		t.Errorf("a denial in a flood took %.2f write units, want little more than its own two", each)
 	}
 	if each := c.organization(1000).total() / 1000; each > 1 {
 		t.Errorf("an account costs $%.2f a month, want under a dollar", each)
