@@ -67,7 +67,7 @@ func (t *ticket) finding(number int, n *notice.Notice, evaluated time.Time) {
 		t.section(section)
 	}
 	if len(n.Losses) > 0 {
-		t.heading(3, "Lost")
+		t.heading(3, n.LossTitle())
 		t.fence("text", strings.Join(drawLosses(f, n.Losses, evaluated, chartCells, false), "\n"))
 		t.block(inline(unlistedLosses(n)))
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,8 +32,8 @@ func (t *terminal) overview(r *finding.Report) {
 	rows := [][]string{{"#", "SEVERITY", "KIND", "STATUS", "ACCOUNT", "HOLDER"}}
 	for i := range listed {
 		f := &listed[i]
-		rows = append(rows,
-			[]string{strconv.Itoa(i + 1), string(f.Severity), string(f.Kind), f.Standing(), f.Where(), holdersOf(f)})
+		kind := cmp.Or(f.Hazard, string(f.Kind))
+		rows = append(rows, []string{strconv.Itoa(i + 1), string(f.Severity), kind, f.Standing(), f.Where(), holdersOf(f)})
 	}
 	if !severalAccounts {
 		const accountColumn = 4

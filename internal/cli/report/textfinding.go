@@ -104,7 +104,7 @@ func (t *terminal) losses(n *notice.Notice, evaluated time.Time) {
 	if len(n.Losses) == 0 {
 		return
 	}
-	t.heading("Lost")
+	t.heading(n.LossTitle())
 	for _, line := range drawLosses(n.Finding, n.Losses, evaluated, t.width-4, t.ink) {
 		t.line("  " + line)
 	}

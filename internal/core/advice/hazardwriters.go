@@ -81,8 +81,9 @@ func oneOfEachType(h *hazard.Hazard) []fact.Grant {
 }
 
 func explainControllerFight(h *hazard.Hazard, cause, fix *writer) string {
-	role := h.Fight.Role
+	role, tool := h.Fight.Role, "Crossplane"
 	if role.Tool == fact.ACK {
+		tool = "ACK"
 		cause.say("%s, from %s, manages %s. ACK removes every policy that the spec does not list, also where a field "+
 			"is left out, at each sync: by default within 10 hours.", role, role.File, h.Victims[0].Holder)
 		fix.listInACKRole(h)
@@ -99,7 +100,7 @@ func explainControllerFight(h *hazard.Hazard, cause, fix *writer) string {
 	if h.Confidence == finding.Possible {
 		cause.also("A selector that could not be followed, or another provider configuration, leaves this in doubt.")
 	}
-	return sentence("%s will lose %s, which its %s Role does not list.", h.Victims[0].Holder, victimGrants(h), role.Tool)
+	return sentence("%s will lose %s, which its %s Role does not list.", h.Victims[0].Holder, victimGrants(h), tool)
 }
 
 func (w *writer) unlistInCrossplaneRole(h *hazard.Hazard) {

@@ -75,6 +75,14 @@ func (n *Notice) Sections() []Section {
 	return slices.DeleteFunc([]Section{n.Command, n.Fix, n.Why}, func(s Section) bool { return len(s.Steps) == 0 })
 }
 
+// LossTitle heads the list of losses.
+func (n *Notice) LossTitle() string {
+	if n.Finding.Kind == finding.Hazard {
+		return "At risk"
+	}
+	return "Lost"
+}
+
 // Headline is the finding in one line, for a subject or a phone's notification.
 func (n *Notice) Headline() string {
 	return fmt.Sprintf("%s, %s: %s", n.Finding.Severity, n.Finding.Status, n.Broken)

@@ -19,6 +19,8 @@ func who(f *finding.Finding) string {
 	// With no change to go by, a finding's actor is the one that was refused.
 	onlyDenials := origin.Time.IsZero() && !wasRemoved && f.Impact.Denied > 0
 	switch {
+	case f.Hazard != "" && f.Actor == "" && f.Tool == fact.UnknownTool:
+		return "nobody yet; an earlier change left this behind"
 	case onlyDenials:
 		return "not known; no change in the history explains the denials"
 	case origin.Snapshot:
