@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/input/kubeaudit"
 	"holdfast/internal/store"
 )
 
@@ -40,6 +43,10 @@ type archive struct {
 	end time.Time
 	// uses returns the facts about a policy's use.
 	uses func(account string, policy fact.Grant) []*fact.Fact
+	// clusters lists the clusters whose roles and bindings it may have.
+	clusters func() []kubeaudit.Log
+	// knowing lists the accounts in which it has anything on a holder.
+	knowing func(fact.Holder) ([]string, error)
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
 	readError func() error
 }
@@ -82,13 +89,24 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 			}
 		}
 	}
+	accounts = distinct(accounts)
 	return &archive{
 		histories: history.NewIndex(result.Facts, a.settings),
-		accounts:  slices.Compact(accounts),
+		accounts:  accounts,
 		end:       result.Coverage.To,
 		uses:      func(account string, policy fact.Grant) []*fact.Fact { return usesIn(result.Facts, account, policy) },
+		clusters:  func() []kubeaudit.Log { return clustersIn(result.Facts) },
+		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
 	}, nil
+}
+
+// accountsIn lists those of some accounts in which there is a fact on a holder.
+func accountsIn(facts *fact.Set, accounts []string, h fact.Holder) []string {
+	return slices.DeleteFunc(slices.Clone(accounts), func(account string) bool {
+		subject := fact.HolderSubject(account, h)
+		return len(facts.History(subject)) == 0 && len(facts.Denials(subject)) == 0
+	})
 }
 
 // usesIn finds an account's facts that name a managed policy, as a grant or as a boundary.
@@ -107,26 +125,21 @@ func usesIn(facts *fact.Set, account string, policy fact.Grant) []*fact.Fact {
 	return uses
 }
 
-// openTable opens the deployed table. With no accounts given, the archive has all that the deployment snapshots.
+// openTable opens the deployed table. With no accounts given, the archive has all that the deployment snapshots,
+// those of the settings, and the deployment's own.
 func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*archive, error) {
 	table, cfg, err := a.open(ctx, &r.deployed)
 	if err != nil {
 		return nil, err
 	}
-	if len(accounts) == 0 {
-		accounts, err = table.Accounts(ctx)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(accounts) == 0 { // no snapshot has been planned yet
-		own, err := iamapi.New(cfg, 3).Account(ctx)
-		if err != nil {
-			return nil, err
-		}
-		accounts = []string{own}
-	}
 	source := store.NewWholeSource(ctx, table)
+	own := sync.OnceValue(func() string { return store.Try(source, iamapi.New(cfg, 3).Account) })
+	if len(accounts) == 0 {
+		accounts = distinct(slices.Concat(store.Try(source, table.Accounts), a.settings.AccountIDs(), []string{own()}))
+	}
+	if err := source.Err(); err != nil {
+		return nil, err
+	}
 	uses := func(account string, policy fact.Grant) []*fact.Fact {
 		return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) {
 			return table.PolicyHistory(ctx, account, policy)
@@ -137,37 +150,44 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		accounts:  accounts,
 		end:       a.now().UTC(),
 		uses:      uses,
+		clusters:  func() []kubeaudit.Log { return a.relayedClusters(own, cfg.Region) },
+		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,
 	}, nil
 }
 
 // openHolder opens the archive for an argument that names a role, user or group, and finds the account that it is in.
 func (a *app) openHolder(cmd *cobra.Command, r *records, name string) (*archive, string, fact.Holder, error) {
+	accountInName, name, err := a.cutAccount(cmd, name)
+	if err != nil {
+		return nil, "", "", err
+	}
 	holder, accountInARN, err := iamHolder(name)
 	if err != nil {
 		return nil, "", "", err
 	}
-	ar, err := a.openArchive(cmd, r, accountInARN)
+	ar, err := a.openArchive(cmd, r, cmp.Or(accountInARN, accountInName))
 	if err != nil {
 		return nil, "", "", err
 	}
-	account, err := ar.accountOf(holder)
+	account, err := a.accountOf(ar, holder)
 	return ar, account, holder, err
 }
 
 // accountOf finds the one account in which the archive knows a holder.
-func (ar *archive) accountOf(h fact.Holder) (string, error) {
-	known := slices.DeleteFunc(slices.Clone(ar.accounts), func(account string) bool {
-		subject := fact.HolderSubject(account, h)
-		return len(ar.histories.Source.History(subject)) == 0 && len(ar.histories.Source.Denials(subject)) == 0
-	})
+func (a *app) accountOf(ar *archive, h fact.Holder) (string, error) {
+	known, err := ar.knowing(h)
+	if err != nil {
+		return "", err
+	}
 	switch len(known) {
 	case 0:
 		return "", errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", h))
 	case 1:
 		return known[0], nil
 	default:
-		return "", fmt.Errorf("%s is in the accounts %s: choose one with --account", h, finding.List(known, 5))
+		return "", fmt.Errorf("%s is in the accounts %s: choose one with --account, by id or name",
+			h, finding.List(a.labels(known), 5))
 	}
 }
 
@@ -176,7 +196,7 @@ func iamHolder(text string) (fact.Holder, string, error) {
 	h, err := fact.ParseHolder(text)
 	if h.Kind() == fact.ServiceAccount {
 		return "", "", errors.New("this command is for IAM roles, users and groups; " +
-			"for a service account, use scan or findings")
+			"for a service account, use why, scan or findings")
 	}
 	arn, _ := fact.ParseARN(text)
 	return h, arn.Account, err

@@ -44,7 +44,7 @@ func (a *app) findings() *cobra.Command {
 	c.deployed.bind(cmd, nil)
 	c.status = choose(cmd, "status", "which findings to list", string(finding.Open), append(statuses(), everyStatus)...)
 	c.format = choose(cmd, "format", "how to print them", "text", report.Formats()...)
-	cmd.Flags().StringSliceVar(&c.accounts, "account", nil, "list only these account `ids`")
+	cmd.Flags().StringSliceVar(&c.accounts, "account", nil, "list only these `accounts`, by id or name")
 	cmd.Flags().IntVar(&c.limit, "limit", 1000, "list at most this many of each status, the latest; 0 for all")
 	return cmd
 }

@@ -30,7 +30,7 @@ type input struct {
 func (in *input) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&in.profile, "profile", "", "use this AWS `profile`")
-	flags.StringSliceVar(&in.accounts, "account", nil, "read only these account `ids`")
+	flags.StringSliceVar(&in.accounts, "account", nil, "read only these `accounts`, by id or name")
 	flags.StringSliceVar(&in.regions, "region", nil, "read only these `regions`, and the one that holds IAM's events")
 	flags.StringVar(&in.since, "since", "", "read from this `time`: 2026-03-02, 2026-03-02T09:00:00Z, or 36h or 7d ago")
 	flags.StringVar(&in.until, "until", "", "read up to this `time`; a date includes its whole day, in UTC")

@@ -83,7 +83,7 @@ func (a *app) root() *cobra.Command {
   holdfast scan --event-history --since 24h
   holdfast findings`,
 		Version:           releaseName(),
-		PersistentPreRunE: a.loadSettings,
+		PersistentPreRunE: a.prepare,
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 	}
@@ -100,7 +100,8 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-func (a *app) loadSettings(cmd *cobra.Command, _ []string) error {
+// prepare loads the settings, and reads the names that only they explain.
+func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	loaded, err := settingsfile.Load(a.settingsPath)
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func (a *app) loadSettings(cmd *cobra.Command, _ []string) error {
 	for _, warning := range loaded.Warnings() {
 		warn(cmd, warning)
 	}
-	return nil
+	return a.resolveAccountFlag(cmd)
 }
 
 // releaseName is the version that the build stamped or, after a plain `go install`, the module's.

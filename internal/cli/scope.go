@@ -11,6 +11,7 @@ import (
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/kubeaudit"
 	"holdfast/internal/input/scan"
+	"holdfast/internal/input/timetext"
 )
 
 var regionName = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
@@ -60,6 +61,9 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 	var ago settings.Duration
 	if err := ago.UnmarshalText([]byte(text)); err == nil {
 		return now.Add(-ago.D()).UTC(), nil
+	}
+	if inWords, err := timetext.Parse(text); err == nil && inWords.HasZone {
+		return inWords.UTC, nil
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time such as 2026-03-02, 2026-03-02T09:00:00Z, 36h or 7d", text)
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
-	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/input/pasted"
 )
 
 func (a *app) why() *cobra.Command {
@@ -25,10 +23,13 @@ func (a *app) why() *cobra.Command {
 		Use:   "why (HOLDER ACTION [RESOURCE] | MESSAGE | -)",
 		Short: "Say whether a call was allowed, and which change last altered that",
 		Long: "Why decides a call by the holder's identity policies and boundary as they stood at a time, names the " +
-			"statement, and names the change that last altered the answer. It also takes an AccessDenied message, as an " +
-			"argument or on standard input.",
+			"statement, and names the change that last altered the answer. It also takes an error as it was pasted, as an " +
+			"argument or on standard input: an AccessDenied from any tool, or a Kubernetes \"forbidden\".",
 		Example: `  holdfast why role/invoicer secretsmanager:GetSecretValue --from ./cloudtrail
   holdfast why role/web s3:GetObject arn:aws:s3:::assets/logo.png --at 2026-03-02T09:00:00Z
+  holdfast why payments:role/web s3:GetObject
+  holdfast why serviceaccount/flux/deployer patch deployments.apps shop --eks prod
+  terraform apply 2>&1 | holdfast why -
   holdfast why 'User: arn:aws:iam::123456789012:user/ana is not authorized to perform: sqs:SendMessage on ...'`,
 		Args: cobra.MinimumNArgs(1),
 	}
@@ -52,6 +53,9 @@ func (a *app) why() *cobra.Command {
 			warn(cmd, "the message blames an explicit deny, an SCP or a resource policy, "+
 				"which the holder's own policies may not show")
 		}
+		if m.Others > 0 {
+			warn(cmd, "this is about the first refusal in the message, which has "+finding.Count(m.Others, "other"))
+		}
 		if format.value == "json" {
 			return printJSON(cmd, answer)
 		}
@@ -64,10 +68,19 @@ func (a *app) why() *cobra.Command {
 }
 
 // answer decides a question as of a time. The zero time stands for the end of the history.
-func (a *app) answer(cmd *cobra.Command, r *records, m cloudtrail.Message, when time.Time) (*explain.Answer, error) {
+func (a *app) answer(cmd *cobra.Command, r *records, m pasted.Refusal, when time.Time) (*explain.Answer, error) {
+	if m.Call != nil {
+		return a.answerInCluster(cmd, r, m, when)
+	}
 	ar, account, holder, err := a.openHolder(cmd, r, m.Principal)
 	if err != nil {
 		return nil, err
+	}
+	if m.EndsAtAction {
+		if whole := explain.Completion(ar.histories, fact.HolderSubject(account, holder), m.Action); whole != "" {
+			return nil, fmt.Errorf("the message ends in what looks like a piece of %s: paste all of it, "+
+				"or give the call as HOLDER ACTION [RESOURCE]", whole)
+		}
 	}
 	if when.IsZero() {
 		when = ar.end
@@ -76,44 +89,4 @@ func (a *app) answer(cmd *cobra.Command, r *records, m cloudtrail.Message, when 
 	answer, err := explain.Why(ar.histories, account, holder, request, when)
 	// An answer from part of the history could be the wrong one, so a failed read is an error too.
 	return answer, errors.Join(err, ar.readError())
-}
-
-// longestMessage bounds what is read from standard input.
-const longestMessage = 1 << 20
-
-// question reads a holder, an action and a resource, from the arguments or from a pasted message.
-func question(stdin io.Reader, args []string) (cloudtrail.Message, error) {
-	text := strings.Join(args, " ")
-	if text == "-" {
-		pasted, err := io.ReadAll(io.LimitReader(stdin, longestMessage))
-		if err != nil {
-			return cloudtrail.Message{}, err
-		}
-		text = string(pasted)
-	}
-	if m := cloudtrail.ParseMessage(text); m.Principal != "" {
-		return m, nil
-	}
-	return questionInParts(args)
-}
-
-// questionInParts reads the arguments HOLDER ACTION [RESOURCE].
-func questionInParts(args []string) (cloudtrail.Message, error) {
-	var m cloudtrail.Message
-	if len(args) < 2 || len(args) > 3 {
-		return m, errors.New("give HOLDER ACTION [RESOURCE], " +
-			`or a message that has "User: ARN is not authorized to perform: ACTION"`)
-	}
-	m.Principal, m.Action = args[0], args[1]
-	if len(args) == 3 {
-		m.Resource = args[2]
-	}
-	service, name, _ := strings.Cut(m.Action, ":")
-	if service == "" || name == "" || strings.ContainsAny(m.Action, "*? ") {
-		return m, fmt.Errorf("%q is not one action, such as s3:GetObject", m.Action)
-	}
-	if _, isARN := fact.ParseARN(m.Resource); !isARN && m.Resource != "" && m.Resource != "*" {
-		return m, fmt.Errorf("the resource %q is not an ARN", m.Resource)
-	}
-	return m, nil
 }

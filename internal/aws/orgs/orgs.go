@@ -75,3 +75,19 @@ func unitsIn(ctx context.Context, client *organizations.Client, unit string) ([]
 	}
 	return ids, nil
 }
+
+// Names returns the name of every account in the organization, by its id.
+func Names(ctx context.Context, cfg aws.Config) (map[string]string, error) {
+	names := map[string]string{}
+	pages := organizations.NewListAccountsPaginator(organizations.NewFromConfig(cfg), nil)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("list the organization's accounts: %w", err)
+		}
+		for _, account := range page.Accounts {
+			names[aws.ToString(account.Id)] = aws.ToString(account.Name)
+		}
+	}
+	return names, nil
+}

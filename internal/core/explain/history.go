@@ -28,9 +28,13 @@ type Event struct {
 }
 
 func eventOf(f *fact.Fact) Event {
+	grant := f.Grant
+	if f.RBAC != nil {
+		grant = f.RBAC.Grant()
+	}
 	return Event{
 		Time: f.Time, Account: f.Account, EventID: f.ID, EventName: f.Event, Actor: f.Actor.ARN(), Tool: f.Actor.Tool,
-		Holder: f.Holder, Grant: f.Grant, Note: noteOfFact(f),
+		Holder: f.Holder, Grant: grant, Note: noteOfFact(f),
 	}
 }
 

@@ -13,12 +13,17 @@ const possibleChangesShown = 5
 // Lines is the answer for a person.
 func (a *Answer) Lines() []string {
 	call := join(" on ", a.Action, a.Resource)
+	if a.Namespace != "" {
+		call += " in namespace " + a.Namespace
+	}
 	lines := []string{fmt.Sprintf("%s, %s, at %s: %s", a.Holder, call, finding.Stamp(a.At), a.Decision)}
 	lines = append(lines, a.reason()...)
 	switch {
 	case a.Decision == policy.Undecided && a.Statement != nil:
 		lines = append(lines, "  It depends on a condition or a variable that a log does not hold, "+
 			"or on a resource that was not given in full.")
+	case a.Policy == "" && a.Cluster != "":
+		lines = append(lines, "  No binding that is known allows it.")
 	case a.Policy == "":
 		lines = append(lines, "  No statement that is known allows it.")
 	}
@@ -29,6 +34,9 @@ func (a *Answer) Lines() []string {
 	}
 	for _, gap := range a.NotKnown {
 		lines = append(lines, "Not known: "+gap+".")
+	}
+	if a.Cluster != "" {
+		return append(lines, "Only the roles and bindings in the audit log of cluster "+a.Cluster+" were counted.")
 	}
 	return append(lines, "Only identity policies and the boundary were counted: "+
 		"SCPs, resource policies and session policies were not.")
@@ -65,6 +73,8 @@ func (o Outcome) reason() []string {
 	switch {
 	case o.Statement != nil:
 		return []string{"  by " + o.Policy + ": " + o.Statement.String()}
+	case o.Decision == policy.Allowed:
+		return []string{"  by " + o.Policy}
 	case o.Policy != "":
 		return []string{"  because " + o.Policy + " does not allow it"}
 	default:

@@ -20,7 +20,10 @@ type Answer struct {
 	Holder   fact.Holder `json:"holder"`
 	Action   string      `json:"action"`
 	Resource string      `json:"resource,omitempty"`
-	At       time.Time   `json:"at"`
+	// Cluster and Namespace are set for a Kubernetes call. The namespace is empty at the cluster's scope.
+	Cluster   string    `json:"cluster,omitempty"`
+	Namespace string    `json:"namespace,omitempty"`
+	At        time.Time `json:"at"`
 	Outcome
 	// Change is the last change that is known to have altered the answer, and Before is the answer until then.
 	Change *Event   `json:"change,omitempty"`
