@@ -34,6 +34,7 @@ func (a *auditor) operates() []statement {
 			"events:DescribeRule", "eks:DescribeCluster", "logs:DescribeSubscriptionFilters",
 			"sqs:GetQueueUrl", "sqs:GetQueueAttributes", "lambda:GetAccountSettings",
 			"cloudformation:ListStackInstances", "organizations:ListDelegatedAdministrators",
+			"organizations:ListAccounts",
 		).because("Doctor reads trails, rules, queues, clusters, quotas and StackSets in several regions."),
 	}
 }

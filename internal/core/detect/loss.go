@@ -101,7 +101,7 @@ func (l *loss) throughGroup() bool { return fact.Grant(l.Through).IsGroup() }
 func (r *review) isLoan(reduction *history.Reduction) bool {
 	remover := reduction.Actor()
 	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
-	mayLend := lends(remover.Tool) || remover.Tool == fact.CloudFormation
+	mayLend := lends(remover.Tool) && !remover.NoAgent || remover.Tool == fact.CloudFormation
 	if reduction.Step.Action != history.Removed || !mayLend {
 		return false
 	}

@@ -66,6 +66,8 @@ type Actor struct {
 	Tool      Tool   `json:"tool,omitempty"`
 	Release   string `json:"release,omitempty"` // the tool's version, where the advice depends on it
 	Stack     string `json:"stack,omitempty"`   // from a holdfast-stack/NAME token in the user agent
+	// NoAgent means that an export left the user agent out, so an unknown tool may be any of the known ones.
+	NoAgent bool `json:"no_agent,omitempty"`
 }
 
 var (

@@ -172,7 +172,9 @@ func (r *Record) actor() fact.Actor {
 	who := r.UserIdentity
 	principal := cmp.Or(who.ARN, who.SessionContext.SessionIssuer.ARN, who.UserName, who.InvokedBy, who.PrincipalID)
 	session := strings.Clone(who.session()) // so that the fact does not keep the whole ARN alive
-	return fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
+	actor := fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
+	actor.NoAgent = r.UserAgent == "" && who.InvokedBy == ""
+	return actor
 }
 
 // session is the name of the role session, from the end of the ARN or, where there is none, of the principal's id.
