@@ -111,12 +111,12 @@ func TestWhoMadeTheCall(t *testing.T) {
 			Principal: ci, Session: "run-1", Tool: fact.CloudFormation,
 		},
 		`"userIdentity":{"principalId":"AROA1:run-1",` + issuer + `}`: {
-			Principal: ci, Session: "run-1", Tool: fact.UnknownTool,
+			Principal: ci, Session: "run-1", Tool: fact.UnknownTool, NoAgent: true,
 		},
 		`"userIdentity":{"arn":"","invokedBy":"sso.amazonaws.com"}`: {
 			Principal: "sso.amazonaws.com", Tool: fact.IdentityCenter,
 		},
-		`"userIdentity":null`: {Tool: fact.UnknownTool},
+		`"userIdentity":null`: {Tool: fact.UnknownTool, NoAgent: true},
 	} {
 		got, err := reduce(call + members + "}")
 		if err != nil || got[0].Actor != want {

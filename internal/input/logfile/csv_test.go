@@ -121,6 +121,7 @@ func TestThe2020Layout(t *testing.T) {
 		row("DeleteCluster", resources("ECS::Cluster", "prod"))))
 	want := detach()
 	want.Time, want.Account, want.Actor.Tool = time.Date(2020, 5, 8, 13, 25, 16, 0, time.UTC), "", fact.UnknownTool
+	want.Actor.NoAgent = true
 	expectFacts(t, "2020", got, want)
 	for _, word := range []string{"read as UTC", "--account", "user agents"} {
 		if !strings.Contains(strings.Join(got.Notes, " "), word) {

@@ -20,6 +20,7 @@ func (e *Entry) Record() (*cloudtrail.Record, error) {
 		{name: "principalId", text: &who.PrincipalID},
 		{name: "userName", text: &who.UserName},
 		{name: "invokedBy", text: &who.InvokedBy},
+		{name: "identityProvider", text: &who.IdentityProvider},
 		{name: "sessionContext", members: []target{
 			{name: "sessionIssuer", members: []target{{name: "arn", text: &who.SessionContext.SessionIssuer.ARN}}},
 		}},
@@ -37,6 +38,7 @@ func (e *Entry) Record() (*cloudtrail.Record, error) {
 		{name: "recipientAccountId", text: &r.RecipientAccountID},
 		{name: "requestParameters", raw: &r.RequestParameters},
 		{name: "responseElements", raw: &r.ResponseElements},
+		{name: "resources", raw: &r.Resources},
 	}
 	if !fill(e.CloudTrail, members) {
 		return cloudtrail.Decode(e.CloudTrail)

@@ -177,6 +177,7 @@ func (e *export) readParameters(r *cloudtrail.Record) error {
 	var err error
 	switch {
 	case e.hasPartsOf("requestparameters"):
+		r.Resources, _ = e.structure("resources") // likewise
 		r.RequestParameters, err = e.structure("requestparameters")
 		if err != nil {
 			return fmt.Errorf("requestparameters: %w", err)
