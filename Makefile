@@ -60,9 +60,9 @@ synth: ## Write the templates to cdk.out, without calling AWS.
 deploy: ## Deploy every stack with your AWS credentials.
 	$(CDK) deploy --all
 
-local: ## Replay EVENTS=PATH through the real functions on the emulator; use -s for just the alerts.
+local: ## Replay EVENTS=PATH through the real functions on the emulator, and show the messages that SETTINGS=FILE would send.
 	@go build -buildvcs=false -o .cache/local ./tools/local
-	@$(OFFLINE) .cache/local $(if $(V),-v) "$(EVENTS)"
+	@$(OFFLINE) $(if $(SETTINGS),HOLDFAST_SETTINGS="$(SETTINGS)") .cache/local $(if $(V),-v) "$(EVENTS)"
 
 deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read the result back.
 	$(OFFLINE) go test -count=1 -timeout 20m -v ./test/deploy

@@ -29,7 +29,9 @@ organization: {id: o-a1b2c3d4e5, units: [ou-ab12-cdef3456], exclude: ["333333333
 accounts: [{id: "210987654321", denials: false}]
 regions: [us-west-2]
 clusters: [{name: own}, {name: tools}, {account: "210987654321", region: us-west-2, name: prod}]
-email: oncall@example.com
+email: [oncall@example.com, security@example.com]
+email_severity: medium
+pagerduty: {routes: [{severity: high, secret: holdfast/pagerduty}]}
 slack: {secret: holdfast/slack, channel: "#alerts", routes: [{kinds: [flap], secret: other}]}
 `
 	hardeningSettings = `

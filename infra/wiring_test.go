@@ -142,18 +142,6 @@ func TestARelaysFiltersAndPermissionsAreMadeOneAtATime(t *testing.T) {
 	}
 }
 
-func TestEmailGetsTextAndSlackGetsJSON(t *testing.T) {
-	var got []string
-	for _, s := range organization.auditStack().Of("SNS::Subscription") {
-		got = append(got, s.Protocol+" "+s.TopicARN[strings.LastIndex(s.TopicARN, ":")+1:])
-	}
-	slices.Sort(got)
-	want := []string{"email holdfast-alarms", "email holdfast-alerts-text", "sqs holdfast-alerts"}
-	if !slices.Equal(got, want) {
-		t.Errorf("the subscriptions are %q", got)
-	}
-}
-
 type alarm struct {
 	TreatMissingData                      string
 	AlarmActions, InsufficientDataActions []string

@@ -189,9 +189,8 @@ func TestAStormIsAFewMessagesAndADigest(t *testing.T) {
 	}
 }
 
-func TestDoctorSendsATestAllTheWay(t *testing.T) {
-	w := startWith(t, withoutRestore)
-	slack := w.withSlack("xoxb-test")
+// sendTest runs doctor --send-test, keeps the functions running meanwhile, and returns what it printed.
+func (w *world) sendTest() string {
 	done := make(chan string)
 	go func() {
 		out, _ := w.holdfast("", "doctor", "--send-test")
@@ -200,14 +199,20 @@ func TestDoctorSendsATestAllTheWay(t *testing.T) {
 	for {
 		select {
 		case out := <-done:
-			posts := slack.posted()
-			arrived := len(posts) == 1 && strings.Contains(posts[0].Text, "This is a test")
-			if !arrived || !strings.Contains(out, "was posted to Slack") {
-				t.Errorf("%s\nposted %v", out, posts)
-			}
-			return
+			return out
 		case <-time.After(100 * time.Millisecond):
-			check(t, w.Drain())
+			check(w.t, w.Drain())
 		}
+	}
+}
+
+func TestDoctorSendsATestAllTheWay(t *testing.T) {
+	w := startWith(t, withoutRestore)
+	slack := w.withSlack("xoxb-test")
+	out := w.sendTest()
+	posts := slack.posted()
+	arrived := len(posts) == 1 && strings.Contains(posts[0].Text, "This is a test")
+	if !arrived || !strings.Contains(out, "was posted to Slack") {
+		t.Errorf("%s\nposted %v", out, posts)
 	}
 }

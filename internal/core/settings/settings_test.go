@@ -30,6 +30,23 @@ func TestTheFirstRouteThatFitsTakesAFinding(t *testing.T) {
 	}
 }
 
+func TestWithNoDefaultServiceOnlyARoutePages(t *testing.T) {
+	routes := []PagerDutyRoute{{Accounts: []string{"1"}, Secret: "prod"}}
+	routing := PagerDuty{Severity: finding.High, Routes: routes}.Routing()
+	for _, c := range []struct {
+		account  string
+		severity finding.Severity
+		pages    bool
+	}{{"1", finding.High, true}, {"1", finding.Medium, false}, {"2", finding.High, false}} {
+		if _, routed := routing.RouteFor(&finding.Finding{Account: c.account, Severity: c.severity}); routed != c.pages {
+			t.Errorf("%+v came out the other way", c)
+		}
+	}
+	if !routing.IsOn() || (PagerDuty{}).Routing().IsOn() {
+		t.Error("a route's secret alone must turn the destination on, and nothing else may")
+	}
+}
+
 func TestAMuteMustMatchWholeAndBeInForce(t *testing.T) {
 	now := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 	f := &finding.Finding{

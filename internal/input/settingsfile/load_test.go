@@ -17,29 +17,38 @@ import (
 
 func TestEachFaultNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"name: ok1\nwindwos: {}":                              "f:2: windwos: unknown key",
-		"windows:\n  gap: 15m\n  flap: soon":                  `f:3: windows.flap: "soon" is not a length of time`,
-		"windows:\n  flap_count: 2.5":                         "f:2: windows.flap_count:",
-		"denials: perhaps":                                    `f:1: denials: "perhaps" is not true or false`,
-		"watch: role/a":                                       "f:1: watch: must be a list",
-		"watch: []\nwatch: []":                                "f:2: watch: is given twice",
-		"accounts:\n- id: 1\n":                                `f:2: accounts[0].id: "1" is not a twelve-digit`,
-		"mutes:\n- kind: gap\n  expires: 2027-01-01":          "f:2: mutes[0].reason: every mute needs a reason",
-		"mutes:\n- kind: gap\n  reason: known":                "f:2: mutes[0].expires: every mute needs an expiry",
-		"mutes:\n- {reason: r, expires: 2027-01-01}":          "f:2: mutes[0]: needs a kind",
-		"restore:\n  mode: auto":                              "f:1: restore.policies: must name at least one",
-		"restore:\n  policies: ['arn:aws:iam::aws:policy/*']": "f:2: restore.policies[0]:",
-		"restore:\n  deploy_roles: ['role/*']":                "f:2: restore.deploy_roles[0]:",
-		"slack:\n  secret: xoxb-123":                          "f:2: slack.secret: looks like the token",
-		"windows: {flap: 30d}":                                "f:1: retention.denials: must be at least",
-		"same_roles: [[role/a]]":                              "f:1: same_roles[0]: needs two roles or more",
-		"same_roles: [role/a, role/b]":                        "f:1: same_roles[0]: must be a list",
-		"same_roles:\n- [role/a, role/a]":                     "f:2: same_roles[0][1]: is given twice",
-		"same_roles:\n- [role/a, 'role/*']":                   "f:2: same_roles[0][1]:",
-		"same_roles:\n- [role/a, user/b]":                     "f:2: same_roles[0][1]:",
-		"same_roles:\n- [role/a, role/path/b]":                "f:2: same_roles[0][1]:",
-		"name: a\n---\nname: b":                               "f:2: the settings are one YAML document",
-		"name: [":                                             "f: yaml: line 1",
+		"name: ok1\nwindwos: {}":                                "f:2: windwos: unknown key",
+		"windows:\n  gap: 15m\n  flap: soon":                    `f:3: windows.flap: "soon" is not a length of time`,
+		"windows:\n  flap_count: 2.5":                           "f:2: windows.flap_count:",
+		"denials: perhaps":                                      `f:1: denials: "perhaps" is not true or false`,
+		"watch: role/a":                                         "f:1: watch: must be a list",
+		"watch: []\nwatch: []":                                  "f:2: watch: is given twice",
+		"accounts:\n- id: 1\n":                                  `f:2: accounts[0].id: "1" is not a twelve-digit`,
+		"mutes:\n- kind: gap\n  expires: 2027-01-01":            "f:2: mutes[0].reason: every mute needs a reason",
+		"mutes:\n- kind: gap\n  reason: known":                  "f:2: mutes[0].expires: every mute needs an expiry",
+		"mutes:\n- {reason: r, expires: 2027-01-01}":            "f:2: mutes[0]: needs a kind",
+		"restore:\n  mode: auto":                                "f:1: restore.policies: must name at least one",
+		"restore:\n  policies: ['arn:aws:iam::aws:policy/*']":   "f:2: restore.policies[0]:",
+		"restore:\n  deploy_roles: ['role/*']":                  "f:2: restore.deploy_roles[0]:",
+		"slack:\n  secret: xoxb-123":                            "f:2: slack.secret: looks like the token",
+		"slack: {severity: urgent}":                             "f:1: slack.severity: must be low, medium or high",
+		"email: nobody":                                         `f:1: email: "nobody" is not an email address`,
+		"email: a@b.io,c@d.io":                                  "f:1: email: give several addresses as a list",
+		"email:\n- a@b.io\n- a@b.io":                            "f:3: email[1]: is given twice",
+		"email_severity: all":                                   "f:1: email_severity: must be low, medium or high",
+		"pagerduty: {region: eu-west-1}":                        "f:1: pagerduty.region: must be us or eu",
+		"pagerduty: {routes: [{kinds: [flap]}]}":                "f:1: pagerduty.routes[0].secret: is needed",
+		"pagerduty: {routes: [{channel: a}]}":                   "f:1: pagerduty.routes[0].channel: unknown key",
+		"pagerduty: {secret: " + strings.Repeat("a1", 16) + "}": "f:1: pagerduty.secret: looks like the integration key",
+		"windows: {flap: 30d}":                                  "f:1: retention.denials: must be at least",
+		"same_roles: [[role/a]]":                                "f:1: same_roles[0]: needs two roles or more",
+		"same_roles: [role/a, role/b]":                          "f:1: same_roles[0]: must be a list",
+		"same_roles:\n- [role/a, role/a]":                       "f:2: same_roles[0][1]: is given twice",
+		"same_roles:\n- [role/a, 'role/*']":                     "f:2: same_roles[0][1]:",
+		"same_roles:\n- [role/a, user/b]":                       "f:2: same_roles[0][1]:",
+		"same_roles:\n- [role/a, role/path/b]":                  "f:2: same_roles[0][1]:",
+		"name: a\n---\nname: b":                                 "f:2: the settings are one YAML document",
+		"name: [":                                               "f: yaml: line 1",
 	} {
 		_, err := Parse("f", []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "xoxb-123") {
@@ -53,6 +62,8 @@ func TestValuesAreReadAsWrittenAndReachTheFunctionsUnchanged(t *testing.T) {
 		"\ufeffaccounts: [{id: 012345670123, denials: false}]",
 		"restore: {mode: off, deploy_roles: &ci [role/ci-old, 'arn:aws:iam::*:role/gha-*']}",
 		"same_roles: [*ci]",
+		"email: a@example.com",
+		"alarm_email: ''",
 		"retention: {history: 30d}",
 		"mutes: [{kind: gap, reason: r, expires: 2027-01-31}]",
 	}
@@ -64,6 +75,7 @@ func TestValuesAreReadAsWrittenAndReachTheFunctionsUnchanged(t *testing.T) {
 	want.Accounts = []settings.Account{{ID: "012345670123", Denials: new(false)}}
 	want.Restore.DeployRoles = []string{"role/ci-old", "arn:aws:iam::*:role/gha-*"}
 	want.SameRoles = [][]string{want.Restore.DeployRoles}
+	want.Email = settings.Emails{"a@example.com"}
 	want.Retention.History = 30 * settings.Day
 	expiry := settings.Date{Time: time.Date(2027, 1, 31, 0, 0, 0, 0, time.UTC)}
 	want.Mutes = []settings.Mute{{Kind: "gap", Reason: "r", Expires: expiry}}

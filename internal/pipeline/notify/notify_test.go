@@ -262,3 +262,18 @@ func TestOneChannelEndsWithTheLastStateInAnyOrderAndThroughFailures(t *testing.T
 		}
 	})
 }
+
+// pager is the world as a destination that takes no digests.
+type pager struct{ notify.Destination }
+
+func TestADestinationWithNoDigestsIsShownEachFindingOfAStorm(t *testing.T) {
+	w := newWorld(t)
+	w.notifier.Destination = pager{w}
+	var want []string
+	for _, id := range []string{"a", "b", "c", "d", "e"} {
+		w.send(alert(id, 1, finding.Open))
+		want = append(want, "#all "+id+" open")
+	}
+	w.expect(want...)
+	w.expectLeft(0)
+}
