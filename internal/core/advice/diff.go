@@ -51,8 +51,9 @@ func diffOf(b *finding.Basis) (lines []policy.Difference, more int) {
 	i := slices.IndexFunc(lines, tookAction)
 	if i < 0 && refusals.Before != nil && (len(lines) == 0 || more > 0) {
 		before := []policy.Statement{*refusals.Before}
-		more += len(lines)
-		lines = policy.Diff(before, refusals.After)
+		own := policy.Diff(before, refusals.After)
+		more = max(0, len(lines)+more-len(own))
+		lines = own
 		i = slices.IndexFunc(lines, tookAction)
 	}
 	if i >= 0 {
