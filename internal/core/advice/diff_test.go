@@ -38,6 +38,10 @@ func TestADiffHasEachActionBesideItsOwnResources(t *testing.T) {
 		"- Allow s3:Get on blue\n+ Allow s3:Get on green": {
 			documentOf(statementOf("s3:Get", "blue shared")), documentOf(statementOf("s3:Get", "green shared")),
 		},
+		"- Allow s3:* on *\n+ Allow s3:Get on bucket": {
+			documentOf(statementOf("s3:* sqs:Get", "*")),
+			documentOf(statementOf("s3:Get", "bucket"), statementOf("sqs:Get", "*")),
+		},
 		"+ Deny all but s3:Get on *": {
 			documentOf(statementOf("*", "*")),
 			documentOf(statementOf("*", "*"), `{"Effect":"Deny","NotAction":"s3:Get","Resource":"*"}`),

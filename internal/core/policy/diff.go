@@ -26,13 +26,21 @@ func (d Difference) Covers(action string) bool {
 }
 
 // Diff compares two lists of statements by meaning, so that what was only moved or reworded makes no line. The lines
-// that take something away come first.
+// that take something away come first. An Allow that is narrowed makes two: the old one goes, and the new one is added.
 func Diff(before, after []Statement) []Difference {
-	old := (&Document{Statements: before}).permissions()
-	current := (&Document{Statements: after}).permissions()
+	oldText, newText := &Document{Statements: before}, &Document{Statements: after}
+	lost := lostPermissions(oldText, newText)
+	isLost := map[permission]bool{}
+	for _, p := range lost {
+		isLost[p] = true
+	}
+	notLost := func(d *Document) []permission {
+		return slices.DeleteFunc(d.permissions(), func(p permission) bool { return isLost[p] })
+	}
+	old, current := notLost(oldText), notLost(newText)
 	return slices.Concat(
-		differences(uncovered(effectAllow, old, current), false),
-		differences(uncovered(effectDeny, current, old), true),
+		differences(withEffect(effectAllow, lost), false),
+		differences(withEffect(effectDeny, lost), true),
 		differences(uncovered(effectAllow, current, old), true),
 		differences(uncovered(effectDeny, old, current), false),
 	)
