@@ -101,6 +101,10 @@ func TestASummaryLeadsWithWhatIsDenied(t *testing.T) {
 		"Calls to sqs:SendMessage are denied: role/a and role/b lost part of the policy api (2 calls denied).": {
 			Losses: []finding.Loss{narrowed("role/a"), narrowed("role/b")}, Impact: denied,
 		},
+		"serviceaccount/ci/a is denied list pods in shop: it lost part of the policy api (1 call denied).": {
+			Losses: []finding.Loss{narrowed("serviceaccount/ci/a")},
+			Impact: finding.Impact{Denied: 1, Actions: []string{"list pods shop"}},
+		},
 		"role/api lost part of the policy api (s3:PutObject).": {
 			Losses: []finding.Loss{narrowed("role/api")}, Origin: finding.Origin{Actions: []string{"s3:PutObject"}},
 		},

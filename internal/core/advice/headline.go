@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,12 +63,16 @@ func newHeadline(f *finding.Finding) headline {
 	return h
 }
 
+// namespacedCall matches the key of a Kubernetes call that has a namespace: "list deployments.apps shop".
+var namespacedCall = regexp.MustCompile(`^([a-z]+ \S+) (\S+)$`)
+
 // deniedActions words an impact's actions for a sentence that names the cluster by itself. A refused sign-in is left
 // out, since "lost access to the cluster" says it better.
 func deniedActions(impact finding.Impact) []string {
 	var actions []string
 	for _, action := range impact.Actions {
 		action, _, _ = strings.Cut(action, " on ")
+		action = namespacedCall.ReplaceAllString(action, "$1 in $2")
 		if !strings.HasPrefix(action, "authenticate as ") && !slices.Contains(actions, action) {
 			actions = append(actions, action)
 		}
