@@ -56,7 +56,7 @@ func isClean(r *finding.Report) bool { return len(r.Findings) == 0 && incomplete
 // incomplete warns that some input was not read, or that there was nothing in it to judge. Otherwise it is empty.
 func incomplete(r *finding.Report) string {
 	if r.NothingExamined {
-		return "The input has no change to access and no denial, so this report does not say that all is well."
+		return "No change to access and no denial was read, so this report does not say that all is well."
 	}
 	if r.Read.Unreadable == 0 && len(r.Problems) == 0 {
 		return ""

@@ -41,9 +41,10 @@ func (w *writer) enterInTerraform(account string, e *finding.Entrant) {
 	}
 
 	if e.Mode == fact.ModeAPI || e.Mode == fact.ModeBoth {
-		w.say("Or, for %s in Terraform:", holder)
+		w.say("In Terraform, declare the entry of %s instead of creating it by command:", holder)
 	} else {
-		w.say(`Or, for %s in Terraform, with authentication_mode = "%s" in the cluster's access_config:`,
+		w.say(`In Terraform, declare the entry of %s instead of creating it by command, with `+
+			`authentication_mode = "%s" in the cluster's access_config:`,
 			holder, fact.ModeBoth)
 	}
 	w.code("hcl", strings.Join(blocks, "\n"))

@@ -158,3 +158,25 @@ func TestTheCommandIsWholeThoughTheFixHasNoRoom(t *testing.T) {
 		t.Errorf("fenced %.80q", got)
 	}
 }
+
+func TestLinksOutlastALongMessageAndAreTheOnlyOtherMarkup(t *testing.T) {
+	f := &finding.Finding{
+		Account: "123456789012", Actor: "arn:aws:iam::123456789012:role/ci",
+		Origin:   finding.Origin{Region: "eu-west-1"},
+		Losses:   []finding.Loss{{Holder: "secret/db"}, {Holder: "role/<!here>"}},
+		FixSteps: make(finding.Steps, 60),
+	}
+	for i := range f.FixSteps {
+		f.FixSteps[i] = prose(fmt.Sprint(i, strings.Repeat("x", 500)))
+	}
+	const want = "<https://console.aws.amazon.com/secretsmanager/secret?name=db&amp;region=eu-west-1|secret/db>"
+	var markup []string
+	for _, b := range alertMessage(f).Blocks {
+		if b.Text.Type == "mrkdwn" {
+			markup = append(markup, b.Text.Text)
+		}
+	}
+	if !slices.Equal(markup, []string{want}) {
+		t.Errorf("the markup is %q", markup)
+	}
+}
