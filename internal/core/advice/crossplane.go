@@ -63,7 +63,7 @@ func (w *writer) patchCrossplaneRole(b *finding.Basis) {
 	object := *cmp.Or(b.Crossplane, &finding.Crossplane{})
 	field := crossplaneField(b.Grant)
 	patch := fmt.Sprintf(`[{"op":"remove","path":"/spec/forProvider/%s"}]`, field)
-	w.also("Remove %s from this one Role, since an upgrade does not clear it.", field)
+	w.also("If this one Role has %s, remove it, since an upgrade does not clear it.", field)
 
 	named, placed := objectName.MatchString(object.Name), objectName.MatchString(object.Namespace)
 	switch {

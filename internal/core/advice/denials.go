@@ -18,7 +18,9 @@ func explainRevoked(v *finding.Verdict, cause, fix *writer) {
 	cause.revocation(b)
 	cause.nameStacks(v)
 
-	fix.undo(b)
+	if !explainSigns(v, cause, fix) {
+		fix.undo(b)
+	}
 	if len(b.Refusals.Calls) > 0 {
 		if b.Change.Effect == finding.Removed && b.Change.Grant == b.Grant && b.Refusals.Actor.Tool == fact.Flux {
 			fix.also("If Flux pruned the binding while removing a tenant, remove the tenant's releases first and " +
@@ -174,5 +176,7 @@ func explainSilent(v *finding.Verdict, cause, fix *writer) {
 	}
 	clusterWide := slices.ContainsFunc(refusals.Calls, func(c fact.Call) bool { return c.Namespace == "" })
 	fix.withoutNewRights(b.Holder, refusals.Actor, clusterWide)
+	fix.also("If the refusals began with a new image, its RBAC is likely older than it is: upgrade its chart or " +
+		"manifests to the same release.")
 	fix.coverCalls(b.Holder, refusals.Calls)
 }

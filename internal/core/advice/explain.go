@@ -19,8 +19,12 @@ const (
 func Explain(lead *finding.Verdict, edges []*finding.Verdict) (cause, fix finding.Steps) {
 	row := kindOf(lead.Kind)
 	speakers := []*finding.Verdict{lead}
+	var alike []string // the holders whose own advice would only repeat the lead's
 	for _, v := range edges {
-		if row.perEdge && v != lead && len(speakers) < maxExplained {
+		switch {
+		case v.Shared != "" && v.Shared == lead.Shared && v.Holder != lead.Holder:
+			alike = append(alike, string(v.Holder))
+		case row.perEdge && v != lead && len(speakers) < maxExplained:
 			speakers = append(speakers, v)
 		}
 	}
@@ -32,6 +36,7 @@ func Explain(lead *finding.Verdict, edges []*finding.Verdict) (cause, fix findin
 		}
 		fix = append(fix, ownFix...)
 	}
+	causes = slices.Insert(causes, 1, sameChange(lead, alike))
 	return slices.Concat(causes...).Within(maxBytes), fix.Distinct(nil).Within(maxBytes)
 }
 

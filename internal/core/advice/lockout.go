@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -88,18 +89,34 @@ func (w *writer) droppedAccess(b *finding.Basis) {
 	case strings.HasPrefix(change.Name, "delete"):
 		w.also("That removed every mapping, and no access entry for the principal was seen.")
 	case change.Actor.IsEKS():
-		w.also("EKS removes a mapping with the node group or Fargate profile that it belongs to, but something else " +
-			"still uses this role.")
+		w.also("EKS removes a mapping with the node group or Fargate profile that it belongs to, so one was likely " +
+			"deleted while something else still used this role.")
+	case change.Actor.Tool == fact.Eksctl && mapsNodes(b):
+		w.also("eksctl takes a role out of aws-auth when it deletes a node group, so this was likely one whose role " +
+			"another node group shares. No access entry was seen in its place.")
+	case change.Actor.Tool == fact.Eksctl:
+		w.also("It took out the mapping of %s, likely for `eksctl delete iamidentitymapping`. No access entry was "+
+			"seen in its place.", b.Holder)
+	case change.Actor.Tool.IsManual():
+		w.also("It left out the mapping of %s, likely through an edit, or by applying a copy that lacks it. No "+
+			"access entry was seen in its place.", b.Holder)
 	default:
 		w.also("It left out the mapping of %s, likely because it writes the whole ConfigMap from its own list. No "+
 			"access entry was seen in its place.", b.Holder)
 	}
 }
 
+func mapsNodes(b *finding.Basis) bool {
+	return slices.Contains(b.Lockout.Entrant.Mapping.Groups, "system:nodes")
+}
+
 // readmit shows the lost mapping ready to paste, and then the access entry that ends the problem.
 func (w *writer) readmit(v *finding.Verdict) {
 	e := &v.Basis.Lockout.Entrant
 	w.reenter(v.Subject.Account, e)
+	if v.Basis.Change.Actor.Tool == fact.Eksctl && mapsNodes(v.Basis) {
+		w.say("Give each node group its own role, or delete one that shares a role with --update-auth-configmap=false.")
+	}
 	if v.Basis.Change.Actor.Tool == fact.Terraform {
 		w.enterInTerraform(v.Subject.Account, e)
 	}

@@ -111,7 +111,7 @@ func roleAndBinding(account fact.Holder, namespace, rules string) string {
 	return fmt.Sprintf(manifest, kind, object, placement, rules, quote(name), quote(home))
 }
 
-// rulesFor writes one rule for each resource and set of names, with exactly the verbs that were refused.
+// rulesFor writes one rule for each resource and set of names, with the verbs that were refused.
 func rulesFor(calls []fact.Call) string {
 	type use struct{ group, resource, verb string }
 	names := map[use][]string{}
@@ -119,8 +119,10 @@ func rulesFor(calls []fact.Call) string {
 		if c.Verb == "create" {
 			c.Name = "" // RBAC cannot limit a create by name
 		}
-		key := use{c.Group, c.Resource, c.Verb}
-		names[key] = append(names[key], c.Name)
+		for _, verb := range verbsFor(c) {
+			key := use{c.Group, c.Resource, verb}
+			names[key] = append(names[key], c.Name)
+		}
 	}
 	verbs := map[string][]string{} // by the lines of the rule that come before them
 	for key, all := range names {
@@ -138,6 +140,15 @@ func rulesFor(calls []fact.Call) string {
 	return out.String()
 }
 
+// verbsFor lists the verbs to allow for a refused call. A controller watches what it has listed, and is not seen to
+// try until the list succeeds. A list returns whole objects, so get and watch show it nothing more.
+func verbsFor(c fact.Call) []string {
+	if c.Verb == "list" {
+		return []string{"get", "list", "watch"}
+	}
+	return []string{c.Verb}
+}
+
 // coverCalls shows the RBAC that allows some refused calls, and says which it leaves out.
 func (w *writer) coverCalls(account fact.Holder, calls []fact.Call) {
 	yaml, leftOut := cover(account, calls)
@@ -148,6 +159,9 @@ func (w *writer) coverCalls(account fact.Holder, calls []fact.Call) {
 	}
 	w.impersonation(account, calls)
 	if yaml != "" {
+		if slices.ContainsFunc(calls, func(c fact.Call) bool { return c.Verb == "list" && !isDangerous(c) }) {
+			covered += ", with the get and watch that go with a list"
+		}
 		w.say("This is the least that covers %s:", covered)
 		w.code("yaml", "---\n"+strings.TrimSpace(yaml))
 	}

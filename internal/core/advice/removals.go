@@ -3,6 +3,7 @@ package advice
 import (
 	"strings"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
@@ -10,6 +11,10 @@ import (
 
 func explainFlap(v *finding.Verdict, cause, fix *writer) {
 	b, change := v.Basis, v.Basis.Change
+	if change.Op == fact.OpRBAC {
+		explainRBACFlap(v, cause, fix)
+		return
+	}
 	rewrites := change.Effect != finding.Removed
 	action := "removing " + b.Grant.Short()
 	switch {
@@ -36,8 +41,10 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 	default: // two stacks, and still the usual way for this tool to fight
 		cause.signsOfAnotherOwner(v)
 		advise(fight, v, cause, fix)
-		fix.say("Two stacks are involved.")
-		fix.extend(textFor(twoOwners, v).fix)
+		if more := textFor(twoOwners, v).fix; more != textFor(fight, v).fix {
+			fix.say("Two stacks are involved.")
+			fix.extend(more)
+		}
 	}
 }
 
@@ -145,6 +152,8 @@ func explainWatched(v *finding.Verdict, cause, fix *writer) {
 		"was seen.", b.Holder)
 	cause.nameStacks(v)
 
-	fix.undo(b)
+	if !explainSigns(v, cause, fix) {
+		fix.undo(b)
+	}
 	fix.also("If it was meant, close this finding with `holdfast dismiss`.")
 }

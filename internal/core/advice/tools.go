@@ -18,6 +18,7 @@ const (
 	twoOwners                // a stack removed what another granted
 	erased                   // a replacement deleted its own result
 	replaced                 // a replacement left a gap
+	duplicate                // two resources stood for one edge, and one was deleted
 )
 
 // toolText is the likely reason for a failure and what to change. See placeholders for the names that it may use.
@@ -42,8 +43,8 @@ var byTool = map[topic]map[fact.Tool]toolText{
 		fact.Terraform: {
 			reason: "The role's $argument argument, or an $exclusive resource, likely omits what a separate " +
 				"resource adds, so each apply undoes the last.",
-			fix: "Keep one mechanism for $holder: remove the deprecated $argument argument from its aws_iam_role, " +
-				"and declare each policy as an $terraform. The *_exclusive resources also strip what they do not " +
+			fix: "Keep one mechanism for $holder: if its aws_iam_role has the deprecated $argument argument, remove " +
+				"it, and declare each policy as an $terraform. The *_exclusive resources also strip what they do not " +
 				"list, so they will not end the fight.",
 		},
 		fact.Pulumi: {
@@ -94,14 +95,14 @@ var byTool = map[topic]map[fact.Tool]toolText{
 		fact.Terraform: {
 			reason: "This is likely an aws_iam_policy_attachment, which owns the policy's attachments across the " +
 				"whole account. Check with `terraform state list | grep aws_iam_policy_attachment`.",
-			fix: "In the stack that ran, replace aws_iam_policy_attachment with $terraform. Drop the old resource " +
-				"with `terraform state rm`, because destroying it repeats the outage. Then $reapply (with Pulumi, " +
-				"`pulumi refresh` first).",
+			fix: "If the stack that ran has an aws_iam_policy_attachment, replace it with $terraform. Drop the old " +
+				"resource with `terraform state rm`, because destroying it repeats the outage. Then $reapply " +
+				"(with Pulumi, `pulumi refresh` first).",
 		},
 		fact.Pulumi: {
 			reason: "This is likely an aws.iam.PolicyAttachment, which owns the policy's attachments across the " +
 				"whole account. Check with `pulumi stack --show-urns | grep :PolicyAttachment`.",
-			fix: "In the stack that ran, replace PolicyAttachment with $pulumi. Drop the old resource with " +
+			fix: "If the stack that ran has a PolicyAttachment, replace it with $pulumi. Drop the old resource with " +
 				"`pulumi state delete`, because destroying it repeats the outage. Then $reapply. Pulumi's state there " +
 				"still says attached: run `pulumi refresh`, then `pulumi up`.",
 		},
@@ -141,25 +142,44 @@ var byTool = map[topic]map[fact.Tool]toolText{
 	erased: {
 		fact.Terraform: {
 			reason: "A replacement likely created the new attachment, which changed nothing, and then destroyed the " +
-				"old one, which was the same. The apply reports success.",
+				"old one, which was the same. Such an apply reports success.",
 			fix: "Run `terraform apply` again to put it back on $holder. To rename an address or a for_each key, use " +
 				"a moved block; remove any module-level depends_on that forces the replacement. Do not add " +
 				"create_before_destroy: that order is the cause.",
 		},
 		fact.Pulumi: {
 			reason: "A rename or a shifted list likely made Pulumi create the new attachment and then delete the old " +
-				"one, which was the same. The update reports success.",
+				"one, which was the same. Such an update reports success.",
 			fix: "Run `pulumi refresh`, then `pulumi up`, to put it back on $holder. Name each attachment after its " +
 				"policy and not its index, and use aliases to rename one.",
 		},
 		fact.ACK: {
-			reason: "Before 1.2.3, ACK's iam-controller puts an inline policy and deletes it in one reconcile.",
-			fix:    "Upgrade iam-controller to 1.2.3 or later, and let it reconcile $holder again.",
+			reason: "This is likely a fault in ACK's iam-controller, which before 1.2.3 puts an inline policy and " +
+				"deletes it in one reconcile.",
+			fix: "Upgrade iam-controller to 1.2.3 or later, and let it reconcile $holder again.",
 		},
 		fact.Crossplane: {
 			reason: "Two objects likely stand for $grant on $holder, and deleting or reconciling one undid the other.",
 			fix: "Keep one $resource for $grant on $holder, and remove $field from the Role. Before you delete a " +
 				"duplicate, $orphan.",
+		},
+	},
+	duplicate: {
+		fact.Terraform: {
+			reason: "So two resources likely stood for $grant on $holder, and destroying one took away what the other " +
+				"still declares.",
+			fix: "If one still declares it, `terraform apply` there puts it back. Drop a duplicate with a removed " +
+				"block or `terraform state rm`, and never by destroying it.",
+		},
+		fact.Pulumi: {
+			reason: "So two resources likely stood for $grant on $holder, and deleting one took away what the other " +
+				"still declares. Pulumi's state would then still say that it is there.",
+			fix: "If one still declares it, run `pulumi refresh`, then `pulumi up`. Drop a duplicate from the state " +
+				"alone, with `pulumi state delete`.",
+		},
+		anyTool: {
+			reason: "So two resources may have stood for $grant on $holder, and deleting one took it from both.",
+			fix:    "If it is still declared, grant it again, and keep one resource for it.",
 		},
 	},
 	replaced: {
@@ -203,7 +223,10 @@ func textFor(t topic, v *finding.Verdict) toolText {
 	text, hasOwn := byTool[t][tool]
 	// Except in ACK, only a role has a field that lists its policies.
 	listsPolicies := tool == fact.ACK || b.Holder.Kind() == fact.Role && (b.Grant.IsManaged() || b.Grant.IsInline())
+	forMembership, listsMembers := forMemberships[tool]
 	switch {
+	case b.Grant.IsGroup() && listsMembers && (t == fight || t == twoOwners):
+		text = forMembership
 	case t == overwrite && !b.Grant.IsInline():
 		text = oneDocument
 	case !hasOwn, t == fight && !listsPolicies:

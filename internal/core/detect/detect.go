@@ -58,6 +58,8 @@ func (d *Detector) Judge(subject fact.Subject) Result {
 		j.reviewHolder(denials)
 	case subject.Kind == fact.OfCluster:
 		j.reviewCluster(denials)
+	case subject.Kind == fact.OfRBAC:
+		j.reviewRBAC()
 	}
 	return j.result
 }

@@ -12,9 +12,9 @@ import (
 
 func init() {
 	rules[finding.Flap] = rule{
-		domains:   []domain{inIAM, inCluster},
+		domains:   []domain{inIAM, inCluster, inRBAC},
 		onChanges: (*review).flaps,
-		onImpact:  (*review).prolongDeniedTurns,
+		onImpact:  (*review).weighFlaps,
 	}
 }
 
@@ -22,6 +22,10 @@ func init() {
 // other. A chain is the losses on one edge of which each follows the last within the flap window.
 func (r *review) flaps() {
 	if len(r.losses) < r.windows.FlapCount {
+		return
+	}
+	if r.domain == inRBAC {
+		r.rbacFlaps()
 		return
 	}
 	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
@@ -160,6 +164,11 @@ func (r *review) discountReverts(chain []*loss, lead *loss) {
 			lead.Basis.Fight.Reverts = true
 		}
 	}
+}
+
+func (r *review) weighFlaps() {
+	r.prolongDeniedTurns()
+	r.weighRBACFlaps()
 }
 
 // prolongDeniedTurns makes a write that was followed by denials last like any other loss, since a flap can stop on the

@@ -24,6 +24,7 @@ func (r *review) revokedInUse(l *loss) {
 	basis := r.claim(l, finding.RevokedInUse, confidence)
 	r.describeRevocation(l, clearest)
 	r.nameStacks(l)
+	r.noteSigns(l)
 	l.end = l.inLifetime(r.allowedAgain(l.denials, l.Back))
 
 	// A rewrite usually adds something too, so it is mended by adding what was denied, and not by undoing it.

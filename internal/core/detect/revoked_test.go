@@ -54,11 +54,11 @@ func TestRevokedInUse(t *testing.T) {
 				gives("revoked-in-use open high confirmed: role/app Shared", "gap resolved low confirmed: role/app Shared").
 				says("policy/Shared back with other text")
 		},
-		"a new version, one finding to a holder": func(s *story) {
+		"a new version, one finding for all its holders": func(s *story) {
 			s.version(shared, "v1", allow(send)).attach(app, shared).attach(own, shared).attach(nodes, shared).after(day).
 				version(shared, "v2", allow(read))
-			s.deny(app, send).deny(own, send).gives("revoked-in-use open high confirmed: role/app Shared",
-				"revoked-in-use open high confirmed: role/own Shared")
+			s.deny(app, send).deny(own, send).gives("revoked-in-use open high confirmed: role/app Shared, role/own Shared").
+				says("also affects role/own")
 		},
 		"an older version made the default": func(s *story) {
 			s.version(shared, "v1", allow(read)).version(shared, "v2", allow(send)).attach(app, shared).after(day)

@@ -33,6 +33,7 @@ type review struct {
 	rights rights          // nil in a cluster
 	access *history.Access // only in a cluster
 	mender mender
+	chains [][]*loss // the flaps that have been claimed in RBAC
 }
 
 // rule raises one kind of finding. It claims the losses that fit it, or emits a verdict on denials that no loss

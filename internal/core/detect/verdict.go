@@ -24,6 +24,7 @@ func (r *review) verdict(l *loss) finding.Verdict {
 		Event: change.ID, First: l.Time(), LastEvent: change.ID, Latest: l.Time(),
 		Removals: 1, State: stateAtEnd(l), Imported: change.Origin == fact.OriginImport,
 	}
+	v.Shared = r.sharedBy(l)
 	if l.lockout != nil {
 		v.Cluster = l.lockout.Cluster
 	}

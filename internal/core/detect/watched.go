@@ -47,6 +47,7 @@ func (r *review) watchedLoss(l *loss) {
 	basis.Narrowing = taken.narrowing
 	l.end = taken.end
 	r.nameStacks(l)
+	r.noteSigns(l)
 }
 
 // isWatched reports whether a loss is one that the watch list asks about.

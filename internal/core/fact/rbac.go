@@ -14,6 +14,8 @@ type RBAC struct {
 	Rules     []Rule   `json:"rules,omitempty"`
 	Role      string   `json:"role,omitempty"`     // a binding's role, as its Grant
 	Subjects  []string `json:"subjects,omitempty"` // user and group names, as the API server spells them
+	// Aggregated marks a ClusterRole with an aggregationRule, whose rules Kubernetes fills in from other roles.
+	Aggregated bool `json:"aggregated,omitempty"`
 	// Labels are the object's labels, each as KEY=VALUE. LabelsKnown is false where the log has no body, and in
 	// what earlier releases stored.
 	Labels      []string  `json:"labels,omitempty"`

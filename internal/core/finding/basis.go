@@ -27,6 +27,7 @@ type Basis struct {
 	Narrowing  *Narrowing  `json:"narrowing,omitempty"`
 	Lockout    *Lockout    `json:"lockout,omitempty"`
 	Crossplane *Crossplane `json:"crossplane,omitempty"`
+	Signs      *Signs      `json:"signs,omitempty"`
 }
 
 // Event is as much of one log record as a sentence needs.
@@ -109,6 +110,8 @@ type Fight struct {
 	Return *Event `json:"return,omitempty"`
 	// Reverts means that one pipeline writes both texts, and that one of them only adds to the other.
 	Reverts bool `json:"reverts,omitempty"`
+	// Bound lists the users and groups that a Kubernetes role or binding is for, where no service account speaks.
+	Bound []string `json:"bound,omitempty"`
 }
 
 // Rejections are a remover's failed attempts to put an edge back.

@@ -24,6 +24,8 @@ type Verdict struct {
 	Holder   fact.Holder  `json:"holder"`
 	Grant    fact.Grant   `json:"grant"`
 	Cluster  fact.Cluster `json:"cluster,omitzero"`
+	// Shared names the change, where it may have hurt other holders too. Their incidents are then one finding.
+	Shared string `json:"shared,omitempty"`
 
 	// The first and the latest removal, or denial where no removal is known.
 	Event     string    `json:"event"`
@@ -168,6 +170,7 @@ func (v *Verdict) add(later *Verdict) {
 	} else {
 		v.End = Later(v.End, later.End)
 	}
+	v.Shared = cmp.Or(later.Shared, v.Shared)
 	v.Removals += later.Removals
 	v.Seconds += later.Seconds
 	v.Since = cmp.Or(v.Since, later.Since)

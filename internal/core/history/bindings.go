@@ -27,7 +27,7 @@ type Bindings struct {
 func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
 	namespace, name, _ := strings.Cut(account.Name(), "/")
 	b := &Bindings{
-		objects:   remember(x.objects, rbac, func() *objects { return newObjects(x.Source.History(rbac)) }),
+		objects:   x.objectsOf(rbac),
 		namespace: namespace,
 		names: []string{
 			"system:serviceaccount:" + namespace + ":" + name, "system:serviceaccounts:" + namespace,

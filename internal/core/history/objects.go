@@ -11,6 +11,8 @@ type objects struct {
 	edges map[fact.Grant]*Edge
 	// bySubject lists the bindings that have ever named each user or group. One may be there several times.
 	bySubject map[string][]*Edge
+	// byRole holds the bindings that have ever referred to each role.
+	byRole map[fact.Grant]map[*Edge]bool
 	// unseenDeletes lists, by namespace, the deletes of bindings whose subjects are not known. Cluster-wide bindings
 	// have the empty namespace.
 	unseenDeletes map[string][]*Step
@@ -25,6 +27,7 @@ func newObjects(facts []*fact.Fact) *objects {
 	o := &objects{
 		edges:         map[fact.Grant]*Edge{},
 		bySubject:     map[string][]*Edge{},
+		byRole:        map[fact.Grant]map[*Edge]bool{},
 		unseenDeletes: map[string][]*Step{},
 		existing:      map[fact.Grant]map[*Edge]bool{},
 		emptied:       map[fact.Grant]bool{},
@@ -67,6 +70,12 @@ func (o *objects) write(f *fact.Fact) {
 		return
 	}
 	e.grant(f, Content{RBAC: f.RBAC})
+	if role := fact.Grant(f.RBAC.Role); role != "" {
+		if o.byRole[role] == nil {
+			o.byRole[role] = map[*Edge]bool{}
+		}
+		o.byRole[role][e] = true
+	}
 	for _, subject := range f.RBAC.Subjects {
 		o.bySubject[subject] = append(o.bySubject[subject], e)
 	}

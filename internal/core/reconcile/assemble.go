@@ -59,7 +59,7 @@ func groupInPlace(verdicts []finding.Verdict, w settings.Windows) []incident {
 		verdicts = verdicts[n:]
 	}
 	slices.SortStableFunc(all, func(a, b incident) int { return compareTimes(&a[0], &b[0]) })
-	return all
+	return joinShared(all, w)
 }
 
 func compareIncidents(a, b *finding.Verdict) int {
@@ -120,7 +120,7 @@ func (in incident) finding(s *settings.Settings, now time.Time) finding.Finding 
 		Schema: finding.Schema, Kind: in[0].Kind, Status: finding.Resolved,
 		Account: account, AccountName: s.AccountName(account), FirstSeen: in[0].First,
 	}
-	edges := in.byEdge()
+	edges := in.withoutStandIns().byEdge()
 	f.Losses = make([]finding.Loss, 0, len(edges))
 	sums := make([]*finding.Verdict, len(edges))
 	for i, verdicts := range edges {

@@ -42,6 +42,7 @@ func (in Input) currentVerdicts(stored []*Record) []finding.Verdict {
 			return old.Covers(v.Edge(), v.First) && !v.OpenAt(old.End)
 		})
 	})
+	keepApart(fresh, stored, in.Settings.Windows)
 
 	// An interrupted merge can also leave one verdict in two records.
 	seen := map[string]bool{}

@@ -11,10 +11,11 @@ const rbacGroup = "rbac.authorization.k8s.io"
 
 // rbacObject is the part of a role or a binding that Holdfast keeps.
 type rbacObject struct {
-	Metadata struct{ Labels map[string]string }
-	Rules    []fact.Rule
-	RoleRef  struct{ Kind, Name string }
-	Subjects []struct{ Kind, Namespace, Name string }
+	Metadata        struct{ Labels map[string]string }
+	Rules           []fact.Rule
+	AggregationRule *struct{}
+	RoleRef         struct{ Kind, Name string }
+	Subjects        []struct{ Kind, Namespace, Name string }
 }
 
 // rbacWrite reads a write of a role or a binding, or the deletion of a collection of them.
@@ -54,7 +55,7 @@ func (o *rbacObject) copyTo(r *fact.RBAC) {
 	slices.Sort(r.Labels)
 	r.LabelsKnown = true
 	if !r.IsBinding() {
-		r.Rules = o.Rules
+		r.Rules, r.Aggregated = o.Rules, o.AggregationRule != nil
 		return
 	}
 	r.Role = string(fact.RBACGrant(o.RoleRef.Kind, r.Namespace, o.RoleRef.Name))

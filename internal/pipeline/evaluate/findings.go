@@ -47,10 +47,9 @@ func (ev *evaluation) recordsOf(subject *store.Partition, settled time.Time) []*
 	return records
 }
 
-// readIncident reads the finding that a verdict's incident already has, as when one more role falls to a sweep.
-func (ev *evaluation) readIncident(v *finding.Verdict) {
-	key := reconcile.IncidentKey(v)
-	if _, read := ev.incidents[key]; read {
+// readIncident reads the finding that an incident or a shared change already has, as when a sweep takes one more role.
+func (ev *evaluation) readIncident(key string) {
+	if _, read := ev.incidents[key]; read || key == "" {
 		return
 	}
 	id := store.Try(ev.source, func(ctx context.Context) (string, error) {
@@ -77,7 +76,8 @@ func (ev *evaluation) reconcile() []reconcile.Change {
 		input.Fresh = append(input.Fresh, outcome.Verdicts...)
 	}
 	for i := range input.Fresh {
-		ev.readIncident(&input.Fresh[i])
+		ev.readIncident(reconcile.IncidentKey(&input.Fresh[i]))
+		ev.readIncident(reconcile.SharedKey(&input.Fresh[i]))
 	}
 	for _, r := range ev.records {
 		if r != nil {
@@ -120,6 +120,19 @@ func (ev *evaluation) displaced(changes []reconcile.Change) []fact.Subject {
 	return subjects
 }
 
+// keysOf lists the keys under which a record is to be found: its incident's, and those of the shared changes that this
+// evaluation has read. The rest were written when their verdicts joined it.
+func (ev *evaluation) keysOf(record *reconcile.Record) []string {
+	keys := []string{reconcile.IncidentKey(&record.Verdicts[0])}
+	for i := range record.Verdicts {
+		key := reconcile.SharedKey(&record.Verdicts[i])
+		if _, read := ev.incidents[key]; read {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // writeFindings adds the changed findings to the commit, and returns the alerts that are then to be sent.
 func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Change) []unsentAlert {
 	var alerts []unsentAlert
@@ -127,7 +140,9 @@ func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Ch
 	for _, change := range changes {
 		record, f := change.Record, &change.Record.Finding
 		if len(record.Verdicts) > 0 && f.Status != finding.Dismissed {
-			latest[reconcile.IncidentKey(&record.Verdicts[0])] = f.ID
+			for _, key := range ev.keysOf(record) {
+				latest[key] = f.ID
+			}
 		}
 		if !change.Write {
 			continue

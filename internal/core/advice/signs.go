@@ -1,0 +1,45 @@
+package advice
+
+import (
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+// explainSigns words what a single change suggests about the code behind it. It reports whether it gave a fix, which
+// then takes the place of the plain advice to undo the change.
+func explainSigns(v *finding.Verdict, cause, fix *writer) bool {
+	b := v.Basis
+	switch {
+	case b.Signs != nil && b.Signs.Repeat != nil:
+		cause.say("%s had granted it a second time at %s, when it was there already.",
+			b.Signs.Repeat.Actor, finding.Stamp(b.Signs.Repeat.Time))
+		advise(duplicate, v, cause, fix)
+		return true
+	case isEksctlUpdate(b):
+		cause.say("The role's name is one that eksctl gives. If this was `eksctl update iamserviceaccount`, that " +
+			"replaces the role's policies with those that it is given.")
+		fix.say("If %s is still needed, run the update again with every policy listed, the old ones too.", b.Grant.Short())
+		return true
+	default:
+		return explainAggregation(b, cause, fix)
+	}
+}
+
+// isEksctlUpdate reports whether CloudFormation took a policy from a role that eksctl made for a service account.
+func isEksctlUpdate(b *finding.Basis) bool {
+	name := b.Holder.Name()
+	isEksctlRole := strings.HasPrefix(name, "eksctl-") && strings.Contains(name, "-addon-iam")
+	return isEksctlRole && b.Change.Effect == finding.Removed && b.Change.Actor.Tool == fact.CloudFormation
+}
+
+// sameChange words the other holders that a finding's change hurt in the same way.
+func sameChange(lead *finding.Verdict, others []string) finding.Steps {
+	if len(others) == 0 {
+		return nil
+	}
+	var w writer
+	w.say("The same change to %s also affects %s.", lead.Grant.Short(), finding.List(sortedSet(others), 6))
+	return w.steps
+}

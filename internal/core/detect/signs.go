@@ -1,0 +1,34 @@
+package detect
+
+import (
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
+)
+
+// noteSigns adds to a claimed loss what its edge's history suggests about the code behind it.
+func (r *review) noteSigns(l *loss) {
+	signs := finding.Signs{Repeat: repeatedGrant(l)}
+	if now := l.Step.Now.RBAC; now != nil {
+		signs.Aggregated, signs.Emptied = now.Aggregated, !now.IsBinding() && len(now.Rules) == 0
+	}
+	if signs != (finding.Signs{}) {
+		l.Basis.Signs = &signs
+	}
+}
+
+// repeatedGrant finds the call by which the remover's tool had granted an attachment that was there already. A tool
+// grants each of its resources once, so two resources likely stand for the one edge.
+func repeatedGrant(l *loss) *finding.Event {
+	if !l.IsRemoval() || l.Step.WritesContent() || !l.Actor().Tool.IsDeploy() {
+		return nil
+	}
+	for s := range l.Before() {
+		if s.Action == history.Granted && s.Before == finding.Present && s.Fact.Actor.Tool == l.Actor().Tool {
+			return new(finding.EventOf(s.Fact))
+		}
+		if s.Before != finding.Present {
+			break
+		}
+	}
+	return nil
+}

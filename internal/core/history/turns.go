@@ -1,0 +1,106 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+)
+
+// Role names the Kubernetes role that a reduction in RBAC is about: the one that was changed, or the one that the
+// changed binding referred to.
+func (r *Reduction) Role() fact.Grant {
+	if was := r.Step.Was.RBAC; was != nil && was.IsBinding() {
+		return fact.Grant(was.Role)
+	}
+	return r.Step.Grant()
+}
+
+// AsTurn reports whether a reduction in RBAC is known to have taken something away, and returns the step that gave it
+// all back, or nil. A role need not return to its old text for that.
+func (r *Reduction) AsTurn() (back *Step, took bool) {
+	was, now := r.Step.Was.RBAC, r.Step.Now.RBAC
+	switch {
+	case was == nil || r.WithHolder || r.Step.Fact.RBAC.Unknown:
+		return nil, false
+	case was.IsBinding():
+		return r.Back, true
+	case now != nil && len(Withheld(was, now)) == 0:
+		return nil, false
+	default:
+		return r.Widened(), true
+	}
+}
+
+// ObjectReductions lists, for each of a cluster's roles and bindings that has more than some number of steps, the
+// changes that may have cost anyone something. The edge that lost is the object itself.
+func (x *Index) ObjectReductions(rbac fact.Subject, fewestSteps int) [][]*Reduction {
+	o := x.objectsOf(rbac)
+	var all [][]*Reduction
+	for _, grant := range slices.Sorted(maps.Keys(o.edges)) {
+		if e := o.edges[grant]; len(e.Steps) > fewestSteps {
+			all = append(all, objectReductions(e))
+		}
+	}
+	return all
+}
+
+func objectReductions(e *Edge) []*Reduction {
+	var all []*Reduction
+	for _, s := range e.Steps {
+		was := s.Was.RBAC
+		switch {
+		case was == nil || deletesNamespace(s.Fact, namespaceOf(e.Grant)):
+		case was.IsBinding() && !bindsAll(s.Now.RBAC, was):
+			back := s.firstLater(func(next *Step) bool { return bindsAll(next.Now.RBAC, was) })
+			all = append(all, &Reduction{Grant: e.Grant, Step: s, Back: back})
+		case !was.IsBinding() && changesRules(s):
+			all = append(all, &Reduction{Grant: e.Grant, Step: s})
+		}
+	}
+	return all
+}
+
+// bindsAll reports whether a binding, which may be nil, gives an earlier one's role to all of its subjects.
+func bindsAll(now, was *fact.RBAC) bool {
+	return now != nil && now.Role == was.Role && len(unbound(was, now)) == 0
+}
+
+// unbound lists the subjects of a binding that a later text of it, which may be nil, leaves out.
+func unbound(was, now *fact.RBAC) []string {
+	return slices.DeleteFunc(slices.Clone(was.Subjects), func(subject string) bool {
+		return now != nil && slices.Contains(now.Subjects, subject)
+	})
+}
+
+// Affected lists, in order, the users and groups that a step on a role or binding took something from, as far as the
+// log shows the bindings.
+func (x *Index) Affected(rbac fact.Subject, s *Step) []string {
+	var subjects []string
+	if was := s.Was.RBAC; was.IsBinding() {
+		subjects = unbound(was, s.Now.RBAC)
+	}
+	for e := range x.objectsOf(rbac).byRole[s.Grant()] {
+		// A tool that prunes both may delete the binding a moment before its role.
+		for _, t := range []time.Time{s.Time(), s.Time().Add(-x.Settings.Windows.RunPause.D())} {
+			_, binding := e.At(t, nil)
+			if binding.RBAC != nil && fact.Grant(binding.RBAC.Role) == s.Grant() {
+				subjects = append(subjects, binding.RBAC.Subjects...)
+			}
+		}
+	}
+	slices.Sort(subjects)
+	return slices.Compact(subjects)
+}
+
+// ServiceAccountOf returns the service account that a binding's subject names, if it names one.
+func ServiceAccountOf(subject string) (fact.Holder, bool) {
+	name, isAccount := strings.CutPrefix(subject, "system:serviceaccount:")
+	return fact.NewHolder(fact.ServiceAccount, strings.Replace(name, ":", "/", 1)), isAccount
+}
+
+func (x *Index) objectsOf(rbac fact.Subject) *objects {
+	return remember(x.objects, rbac, func() *objects { return newObjects(x.Source.History(rbac)) })
+}
