@@ -43,6 +43,8 @@ type archive struct {
 	end time.Time
 	// uses returns the facts about a policy's use.
 	uses func(account string, policy fact.Grant) []*fact.Fact
+	// changes returns, in order, at least an account's changes since a time.
+	changes func(account string, since time.Time) []*fact.Fact
 	// clusters lists the clusters whose roles and bindings it may have.
 	clusters func() []kubeaudit.Log
 	// knowing lists the accounts in which it has anything on a holder.
@@ -95,6 +97,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		accounts:  accounts,
 		end:       result.Coverage.To,
 		uses:      func(account string, policy fact.Grant) []*fact.Fact { return usesIn(result.Facts, account, policy) },
+		changes:   func(account string, _ time.Time) []*fact.Fact { return changesIn(result.Facts, account) },
 		clusters:  func() []kubeaudit.Log { return clustersIn(result.Facts) },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
@@ -145,11 +148,15 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 			return table.PolicyHistory(ctx, account, policy)
 		})
 	}
+	changes := func(account string, since time.Time) []*fact.Fact {
+		return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) { return table.Changes(ctx, account, since) })
+	}
 	return &archive{
 		histories: history.NewIndex(source, a.settings),
 		accounts:  accounts,
 		end:       a.now().UTC(),
 		uses:      uses,
+		changes:   changes,
 		clusters:  func() []kubeaudit.Log { return a.relayedClusters(own, cfg.Region) },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,

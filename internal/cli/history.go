@@ -16,11 +16,21 @@ import (
 func (a *app) history() *cobra.Command {
 	var r records
 	cmd := &cobra.Command{
-		Use:   "history (HOLDER | POLICY)",
-		Short: "List what happened to a role, user, group or managed policy",
+		Use:   "history (HOLDER | POLICY | --by WHO)",
+		Short: "List what happened to a role, user, group or managed policy, or what someone did",
 		Example: `  holdfast history role/orders-api --from ./cloudtrail
-  holdfast history arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy --since 7d`,
-		Args: cobra.ExactArgs(1),
+  holdfast history arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy --since 7d
+  holdfast history --by role/ci-deploy --since 24h`,
+	}
+	by := cmd.Flags().String("by", "", "list the changes of this principal, session, repository or person (`who`)")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *by == "" {
+			return cobra.ExactArgs(1)(cmd, args)
+		}
+		if len(args) > 0 {
+			return errors.New("give a holder, a policy or --by, and only one of them")
+		}
+		return nil
 	}
 	r.bind(cmd)
 	format := choose(cmd, "format", "how to print the history", "text", "text", "json")
@@ -29,12 +39,20 @@ func (a *app) history() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ar, events, err := a.events(cmd, &r, args[0])
+		var ar *archive
+		var events []explain.Event
+		about := "by " + *by
+		if *by != "" {
+			ar, events, err = a.eventsBy(cmd, &r, *by, options.Scope.Since)
+		} else {
+			about = "on " + args[0]
+			ar, events, err = a.events(cmd, &r, args[0])
+		}
 		if err != nil {
 			return err
 		}
 		if len(events) == 0 {
-			return errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", args[0]))
+			return errors.Join(ar.readError(), fmt.Errorf("the history has nothing %s", about))
 		}
 		since, until := options.Scope.Since, options.Scope.Until
 		events = slices.DeleteFunc(events, func(e explain.Event) bool {

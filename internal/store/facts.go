@@ -59,7 +59,7 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 // for itself, and what is too frequent and changes nothing in IAM.
 func isAccountChange(f *fact.Fact) bool {
 	foundByHoldfast := f.Origin == fact.OriginSnapshot || f.Origin == fact.OriginLookup
-	frequent := f.Op == fact.OpList || f.Op == fact.OpUse || f.Op == fact.OpRBAC
+	frequent := f.Op == fact.OpList || f.Op == fact.OpUse || f.Op == fact.OpRBAC || f.Op == fact.OpSignIn
 	return !foundByHoldfast && !frequent
 }
 

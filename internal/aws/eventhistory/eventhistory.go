@@ -107,7 +107,8 @@ func (s Source) List(_ context.Context, add func(scan.Input)) ([]string, error) 
 		add(scan.Input{Name: "event history of " + region, Named: true, Open: scan.Generate(search.write)})
 	}
 	searched := fmt.Sprintf("The event history of %s was searched for changes from %s to %s. It cannot be "+
-		"searched for denials, so those were checked only among the last %d calls of that time in each region.",
+		"searched for denials, so those were checked only among the last %d calls of that time in each region. "+
+		"As many of the last OIDC sign-ins were read.",
 		finding.List(regions, len(regions)), finding.Stamp(from), finding.Stamp(to), maxUnfiltered)
 	return append(notes, searched), nil
 }
@@ -128,7 +129,8 @@ func (s Source) eventNames(region string) []string {
 		if source == trail.SourceIAM || source == trail.SourceOrganizations {
 			return region == fact.IAMRegion(region)
 		}
-		return slices.Contains(s.Regions, region)
+		hasGlobalEndpoint := source == trail.SourceSTS && region == fact.IAMRegion(region)
+		return hasGlobalEndpoint || slices.Contains(s.Regions, region)
 	}
 	return slices.DeleteFunc(trail.EventNames(), func(name string) bool {
 		return !slices.ContainsFunc(trail.EventSources(name), isLoggedHere)
@@ -147,7 +149,7 @@ type search struct {
 func (s search) write(ctx context.Context, w io.Writer) error {
 	for _, name := range s.names {
 		pages := s.pages(types.LookupAttribute{AttributeKey: types.LookupAttributeKeyEventName, AttributeValue: &name})
-		for pages.HasMorePages() {
+		for n := 0; pages.HasMorePages() && !isEnough(name, n); n++ {
 			if err := writePage(ctx, pages, nil, w); err != nil {
 				return err
 			}
@@ -160,6 +162,12 @@ func (s search) write(ctx context.Context, w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// isEnough reports whether to stop after some pages of one call. A cluster's pods sign in by the same call as CI jobs,
+// and could fill pages for hours.
+func isEnough(name string, pages int) bool {
+	return name == trail.SignInEvent && pages >= maxUnfiltered/pageSize
 }
 
 func (s search) pages(filter ...types.LookupAttribute) *cloudtrail.LookupEventsPaginator {

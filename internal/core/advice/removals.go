@@ -54,7 +54,7 @@ func returnOf(b *finding.Basis) string {
 	switch {
 	case back == nil:
 		return "something that the log does not show puts it back"
-	case back.Actor.SamePrincipal(remover) && back.Actor.Tool == remover.Tool:
+	case back.Actor.SamePrincipal(remover) && back.Actor.String() == remover.String():
 		return "the same identity puts it back with " + call(back)
 	default:
 		return back.Actor.String() + " puts it back with " + call(back)
@@ -81,6 +81,10 @@ func (w *writer) signsOfAnotherOwner(v *finding.Verdict) {
 	if o.OtherRole != nil {
 		w.also("It was granted by %s, which is another deploy role.", *o.OtherRole)
 	}
+	if o.GrantingProject != "" {
+		w.also("A job from %s had granted it and one from %s removed it, as their OIDC sign-ins show.",
+			o.GrantingProject, o.RemovingProject)
+	}
 	if o.Swapped {
 		w.also("The same run granted this holder something else, so the stack may only have changed hands.")
 	}
@@ -91,7 +95,7 @@ func (w *writer) signsOfAnotherOwner(v *finding.Verdict) {
 	if o.Deleted != "" {
 		w.also("The same run took the policy off %s, which it deleted, and off this holder, which stays.", o.Deleted)
 	}
-	if !o.NamedStacks && v.Owner != "" {
+	if !o.NamedStacks && o.OwnerSource != "" {
 		w.also("The grant belongs to the stack %s (named by %s).", v.Owner, o.OwnerSource)
 	}
 }

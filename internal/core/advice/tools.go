@@ -273,6 +273,8 @@ func reapply(v *finding.Verdict) string {
 	switch {
 	case b.Ownership != nil && b.Ownership.ByHand:
 		return "grant " + b.Grant.Short() + " again, in code this time, since it had been granted by hand"
+	case b.Ownership != nil && v.Owner != "" && v.Owner == b.Ownership.GrantingProject:
+		return "deploy " + v.Owner + " again, which had granted " + b.Grant.Short()
 	case v.Owner != "":
 		return "apply the stack " + v.Owner + " again, which had granted " + b.Grant.Short()
 	default:

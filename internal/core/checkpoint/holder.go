@@ -69,8 +69,9 @@ func (j *Judge) grantingStacks(life *history.Lifetime, known map[string]owner.Na
 		name := known[granter.ID]
 		if slices.ContainsFunc(why.Facts, func(f *fact.Fact) bool { return f.ID == granter.ID }) {
 			name = owners.OfCall(granter)
+			name.Project = owners.ActorOf(granter).Project
 		}
-		if name.Known() {
+		if name != (owner.Name{}) {
 			stacks[granter.ID] = name
 		}
 	}

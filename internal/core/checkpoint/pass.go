@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -101,7 +102,7 @@ func (p *pass) replays(change *fact.Fact) bool {
 func (p *pass) named(answer Answer) owner.RunSummary {
 	summary := answer.Summary
 	if summary.Alone && !summary.Stack.Known() {
-		summary.Stack = p.from.Stacks[answer.Change.ID]
+		summary.Stack = cmp.Or(p.from.Stacks[answer.Change.ID], summary.Stack)
 	}
 	return summary
 }

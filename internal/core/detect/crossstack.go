@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"cmp"
+
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/owner"
 )
@@ -29,11 +31,13 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 		return
 	}
 	ownership := &finding.Ownership{
-		OwnerSource:   a.Owner.Source,
-		RemoverSource: a.Remover.Source,
-		NamedStacks:   a.NamedStacks,
-		Swapped:       a.Swapped,
-		Listed:        a.Listing != nil,
+		OwnerSource:     a.Owner.Source,
+		RemoverSource:   a.Remover.Source,
+		NamedStacks:     a.NamedStacks,
+		Swapped:         a.Swapped,
+		GrantingProject: a.GrantingProject,
+		RemovingProject: a.RemovingProject,
+		Listed:          a.Listing != nil,
 	}
 	if granter := l.Step.Granter; granter != nil {
 		ownership.ByHand = granter.Actor.Tool.IsManual()
@@ -45,5 +49,5 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 		ownership.Deleted = a.Deleted.Holder
 	}
 	l.Basis.Ownership = ownership
-	l.Owner, l.Remover = a.Owner.Stack, a.Remover.Stack
+	l.Owner, l.Remover = cmp.Or(a.Owner.Stack, a.GrantingProject), a.Remover.Stack
 }

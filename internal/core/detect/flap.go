@@ -88,7 +88,7 @@ func (r *review) flapOfRemovals(chain []*loss) {
 	lead := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
 	for _, l := range slices.Backward(chain[:slices.Index(chain, lead)+1]) {
 		if l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
-			lead.Basis.Fight.Return = returnEvent(l.Back.Fact)
+			lead.Basis.Fight.Return = r.returnEvent(l.Back.Fact)
 			break
 		}
 	}
@@ -107,7 +107,7 @@ func (r *review) flapOfRewrites(chain []*loss) {
 	if i := slices.Index(chain, lead); i > 0 {
 		otherSide = chain[i-1]
 	}
-	lead.Basis.Fight.Return = returnEvent(otherSide.Step.Fact)
+	lead.Basis.Fight.Return = r.returnEvent(otherSide.Step.Fact)
 	r.discountReverts(chain, lead)
 	r.nameHoldersStack(lead)
 }
@@ -152,9 +152,9 @@ func (r *review) discountReverts(chain []*loss, lead *loss) {
 		for len(narrowings) > 0 && l.Time().Sub(narrowings[0]) > r.windows.Flap.D() {
 			narrowings = narrowings[1:]
 		}
-		other := chain[max(i-1, 0)].Actor()
-		oneStack := r.samePipeline(l.Actor(), other) && l.Actor().Stack == other.Stack
-		if !oneStack || len(narrowings) >= 2*r.windows.FlapCount {
+		other := chain[max(i-1, 0)].Step.Fact
+		oneStack := r.samePipeline(l.Actor(), other.Actor) && l.Actor().Stack == other.Actor.Stack
+		if !oneStack || len(narrowings) >= 2*r.windows.FlapCount || r.Owners.OtherProjects(other, l.Step.Fact) {
 			continue
 		}
 		if l.Severity == finding.High {
@@ -183,11 +183,12 @@ func (r *review) prolongDeniedTurns() {
 }
 
 // returnEvent describes the call that put an edge back. It is nil where only a snapshot shows the return.
-func returnEvent(f *fact.Fact) *finding.Event {
+func (r *review) returnEvent(f *fact.Fact) *finding.Event {
 	if f.Actor.Principal == "" {
 		return nil
 	}
 	event := finding.EventOf(f)
+	event.Actor = r.actorOf(f)
 	return &event
 }
 

@@ -25,6 +25,7 @@ func (r *review) verdict(l *loss) finding.Verdict {
 		Removals: 1, State: stateAtEnd(l), Imported: change.Origin == fact.OriginImport,
 	}
 	v.Shared = r.sharedBy(l)
+	r.nameProject(&v, change)
 	if l.lockout != nil {
 		v.Cluster = l.lockout.Cluster
 	}

@@ -22,6 +22,8 @@ type Event struct {
 	EventName string      `json:"event_name"`
 	Actor     string      `json:"actor"`
 	Tool      fact.Tool   `json:"tool,omitempty"`
+	Project   string      `json:"project,omitempty"` // that the CI job signed in from
+	Person    string      `json:"person,omitempty"`
 	Holder    fact.Holder `json:"holder,omitempty"`
 	Grant     fact.Grant  `json:"grant,omitempty"`
 	Note      string      `json:"note,omitempty"`
@@ -34,7 +36,7 @@ func eventOf(f *fact.Fact) Event {
 	}
 	return Event{
 		Time: f.Time, Account: f.Account, EventID: f.ID, EventName: f.Event, Actor: f.Actor.ARN(), Tool: f.Actor.Tool,
-		Holder: f.Holder, Grant: grant, Note: noteOfFact(f),
+		Holder: f.Holder, Grant: grant, Note: noteOfFact(f), Project: f.Actor.Project, Person: f.Actor.Person,
 	}
 }
 
@@ -64,7 +66,7 @@ func noteOfFact(f *fact.Fact) string {
 func (e Event) Line() string {
 	line := finding.Stamp(e.Time) + "  " + join(" ", e.EventName, string(e.Holder), string(e.Grant))
 	if e.Actor != "unknown" {
-		line += fmt.Sprintf(", by %s as %s", e.Tool, e.Actor)
+		line += fmt.Sprintf(", by %s as %s", e.Tool, e.Actor) + fact.Actor{Project: e.Project, Person: e.Person}.Behind()
 	}
 	if e.Note != "" {
 		line += " (" + e.Note + ")"
@@ -91,13 +93,14 @@ func Holder(histories *history.Index, subject fact.Subject) []Event {
 		}
 	}
 	source := histories.Source
-	return annotate(fact.Merge(source.History(subject), source.Denials(subject), changes), steps)
+	return annotate(withProjects(source, fact.Merge(source.History(subject), source.Denials(subject), changes)), steps)
 }
 
 // Policy lists a managed policy's versions together with some facts about its use.
 func Policy(histories *history.Index, account string, arn fact.Grant, uses []*fact.Fact) []Event {
 	subject := fact.DocumentSubject(account, arn)
-	return annotate(fact.Merge(histories.Source.History(subject), uses), histories.Document(subject).Steps)
+	facts := fact.Merge(histories.Source.History(subject), uses)
+	return annotate(withProjects(histories.Source, facts), histories.Document(subject).Steps)
 }
 
 // annotate makes an event of each fact, and adds what its steps show that the record itself does not.

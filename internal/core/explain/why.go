@@ -55,7 +55,7 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 		return nil, fmt.Errorf("%s was gone by %s: ask about an earlier time with --at", h, finding.Stamp(ended.Time))
 	}
 	req.Action = policy.ActionOf(req.Action)
-	q := question{histories.Holdings(lifetime), req}
+	q := question{histories.Source, histories.Holdings(lifetime), req}
 	now := q.decide(at, nil)
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: lifetime.Holder, Action: req.Action, Resource: req.Resource,
@@ -79,6 +79,7 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 
 // question is one request by one holder.
 type question struct {
+	source   fact.Source
 	holdings *history.Holdings
 	request  policy.Request
 }
@@ -117,7 +118,7 @@ func (q question) lastChange(decision policy.Decision, at time.Time) (*Event, *O
 		}
 		before, after := q.decide(s.Time(), s), q.decide(s.Time(), nil)
 		if after.Decision == decision && before.Decision != decision {
-			return new(eventOf(s.Fact)), new(q.outcome(before, s.Time()))
+			return new(eventOf(s.Fact.WithProject(q.source))), new(q.outcome(before, s.Time()))
 		}
 	}
 	return nil, nil
@@ -156,7 +157,7 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 		mayMatter := r.Blind && r.Grant.Type().DecidesCalls() && r.Covers(at) && !q.isAllowedBy(r.Step.Now.Document)
 		if mayMatter && !listed[r.Step.Fact.ID] {
 			listed[r.Step.Fact.ID] = true
-			events = append(events, eventOf(r.Step.Fact))
+			events = append(events, eventOf(r.Step.Fact.WithProject(q.source)))
 		}
 	}
 	return events

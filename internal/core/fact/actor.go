@@ -68,6 +68,11 @@ type Actor struct {
 	Stack     string `json:"stack,omitempty"`   // from a holdfast-stack/NAME token in the user agent
 	// NoAgent means that an export left the user agent out, so an unknown tool may be any of the known ones.
 	NoAgent bool `json:"no_agent,omitempty"`
+	// Person is the session's sourceIdentity.
+	Person string `json:"person,omitempty"`
+	// Project is the repository, project or workspace whose CI job signed in, after its host: github.com/example/shop.
+	// Only a sign-in's record has it. A verdict's actor gets it from there.
+	Project string `json:"project,omitempty"`
 }
 
 var (
@@ -134,8 +139,22 @@ func (a Actor) IsEKS() bool {
 		strings.HasPrefix(h.Key(), "role/awsserviceroleforamazoneks")
 }
 
-// String is how a sentence names the actor: "terraform as role/ci-deploy".
-func (a Actor) String() string {
+// String is how a sentence names the actor: "terraform as role/ci-deploy from github.com/example/shop for ana".
+func (a Actor) String() string { return a.caller() + a.Behind() }
+
+// Behind names the project and the person behind the actor, as far as they are known. It starts with a space.
+func (a Actor) Behind() string {
+	text := ""
+	if a.Project != "" {
+		text += " from " + a.Project
+	}
+	if a.Person != "" {
+		text += " for " + a.Person
+	}
+	return text
+}
+
+func (a Actor) caller() string {
 	who := a.Principal
 	if h, ok := HolderOfARN(who); ok {
 		who = string(h)

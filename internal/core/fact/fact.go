@@ -84,6 +84,8 @@ type Fact struct {
 	Event   string    `json:"event_name"`
 	Op      Op        `json:"op"`
 	Actor   Actor     `json:"actor,omitzero"`
+	// KeyHash stands for the access key that a CI job may have made the call with, or that a sign-in gave out.
+	KeyHash string `json:"key_hash,omitempty"`
 
 	Holder    Holder            `json:"holder,omitempty"`
 	HolderID  string            `json:"holder_id,omitempty"` // or the id of its Pod Identity association
@@ -144,7 +146,7 @@ func (f *Fact) IsKubernetes() bool {
 // InRun reports whether the fact belongs to its actor's run: the calls that one tool makes in one deployment.
 func (f *Fact) InRun() bool {
 	switch f.Op {
-	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern:
+	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn:
 		return false
 	default:
 		return f.Actor.Principal != ""

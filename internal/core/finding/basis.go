@@ -91,6 +91,9 @@ type Ownership struct {
 	NamedStacks bool `json:"named_stacks,omitempty"`
 	// OtherRole is the granter, where that is another pipeline's role.
 	OtherRole *fact.Actor `json:"other_role,omitempty"`
+	// The projects are set where CI jobs of two different ones made the grant and the removal.
+	GrantingProject string `json:"granting_project,omitempty"`
+	RemovingProject string `json:"removing_project,omitempty"`
 	// ByHand means that a person made the grant, so that no deployment will make it again.
 	ByHand bool `json:"by_hand,omitempty"`
 	// Swapped means that the remover's run gave the holder something else.

@@ -41,6 +41,10 @@ type Origin struct {
 	Region string `json:"region,omitempty"`
 	// Snapshot means that a snapshot found the change, at Time, and that no event explains it.
 	Snapshot bool `json:"snapshot,omitempty"`
+	// Project is the repository, project or workspace whose CI job made the call, after its host, and Person is the
+	// session's sourceIdentity.
+	Project string `json:"project,omitempty"`
+	Person  string `json:"person,omitempty"`
 	// Actions are those that the call took out of a document, on some resource at least.
 	Actions []string `json:"actions,omitempty"`
 }
@@ -54,6 +58,7 @@ func (v *Verdict) Origin() Origin {
 	return Origin{
 		Time: change.Time, EventID: change.ID, EventName: change.Name, Region: change.Region,
 		Snapshot: change.IsSnapshot(), Actions: change.Diff.takenActions(),
+		Project: change.Actor.Project, Person: change.Actor.Person,
 	}
 }
 

@@ -17,6 +17,8 @@ type Assessment struct {
 	// holder something else, so the stack may only have changed hands.
 	OtherRole *fact.Fact
 	Swapped   bool
+	// The projects are set if CI jobs of two different ones made the grant and the removal. Swapped applies here too.
+	GrantingProject, RemovingProject string
 	// Listing is the remover's last request for the policy's holders.
 	Listing *fact.Fact
 	// Deleted is the deletion of another holder that the same run took the policy from.
@@ -40,6 +42,7 @@ func (a Assessment) Evidence() []*fact.Fact {
 // Assess weighs the evidence on one removal. Where several signs apply, the strongest gives the confidence.
 func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessment {
 	a := Assessment{Owner: r.OfEdge(life, removal), Remover: r.OfCall(removal.Fact)}
+	r.weighProjects(&a, removal)
 	if a.Owner.Is(a.Remover) {
 		return a
 	}
@@ -54,7 +57,10 @@ func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessm
 	}
 	removing := r.runs.Summarize(Question{Change: removal.Fact, GrantingRun: granting.ID})
 	if r.grantedByAnotherPipeline(removal) {
-		a.weighRoles(removal.Granter, removing)
+		a.OtherRole = removal.Granter
+	}
+	if a.OtherRole != nil || a.GrantingProject != "" {
+		a.weighHandover(removing)
 	}
 	a.weighListing(removing.Sweep, granting)
 	a.weighDeletion(removing.Sweep, removal.Fact.Actor.Tool)
@@ -74,16 +80,6 @@ func (r *Registry) grantedByAnotherPipeline(removal *history.Step) bool {
 	granter, remover := removal.Granter.Actor, removal.Fact.Actor
 	isPipeline := func(a fact.Actor) bool { return a.Tool.IsDeploy() && a.IsTeamRole() }
 	return isPipeline(granter) && isPipeline(remover) && !r.settings.SamePipeline(removal.Fact.Account, granter, remover)
-}
-
-// weighRoles applies where one pipeline's role granted the edge and another's removed it.
-func (a *Assessment) weighRoles(grant *fact.Fact, removing RunSummary) {
-	a.OtherRole, a.Swapped = grant, removing.Swaps
-	if a.Swapped {
-		a.raise(finding.Possible)
-	} else {
-		a.raise(finding.Likely)
-	}
 }
 
 // weighListing applies where the remover had asked who holds the policy. Unless the run also deleted a holder, that

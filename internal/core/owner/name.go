@@ -17,6 +17,8 @@ import (
 type Name struct {
 	Stack  string `json:"stack"`
 	Source string `json:"source"`
+	// Project is where the CI job that made a call signed in from. It can hold many stacks, so it names none.
+	Project string `json:"project,omitempty"`
 }
 
 // Known reports whether the stack has a name.
@@ -52,7 +54,7 @@ func (r *Registry) OfHolder(life *history.Lifetime, t time.Time) Name {
 // deletes.
 func (r *Registry) OfCall(f *fact.Fact) Name {
 	if f.Actor.Stack != "" {
-		return Name{f.Actor.Stack, "its user agent"}
+		return Name{Stack: f.Actor.Stack, Source: "its user agent"}
 	}
 	return r.runs.Summarize(Question{Change: f}).Stack
 }
@@ -85,7 +87,7 @@ func (r *Registry) SameRun(a, b *fact.Fact) bool {
 
 func stackOfHolder(life *history.Lifetime, t time.Time, s *settings.Settings) Name {
 	if lookup := life.Lookup(); lookup != nil && lookup.Stack != "" {
-		return Name{lookup.Stack, "CloudFormation"}
+		return Name{Stack: lookup.Stack, Source: "CloudFormation"}
 	}
 	return stackOfTags(life.Tags(t), s)
 }
@@ -94,12 +96,12 @@ func stackOfHolder(life *history.Lifetime, t time.Time, s *settings.Settings) Na
 func stackOfTags(tags map[string]string, s *settings.Settings) Name {
 	for _, key := range s.OwnerTags {
 		if value := tags[strings.ToLower(key)]; value != "" {
-			return Name{value, "the tag " + key}
+			return Name{Stack: value, Source: "the tag " + key}
 		}
 	}
 	for _, tag := range toolTags {
 		if value := tags[tag.key]; value != "" {
-			return Name{tag.prefix + value, "the tag " + tag.key}
+			return Name{Stack: tag.prefix + value, Source: "the tag " + tag.key}
 		}
 	}
 	return Name{}

@@ -72,6 +72,7 @@ func (s *Summarizer) Summarize(q Question) RunSummary {
 		run.stack = new(s.sharedStack(run))
 	}
 	summary := RunSummary{ID: run.ID(), Alone: run.alone, Stack: *run.stack}
+	summary.Stack.Project = s.projectOf(change)
 	if change.Op == fact.OpGrant {
 		summary.Lists = len(run.listings(change.Grant)) > 0
 	}
@@ -118,7 +119,7 @@ func (s *Summarizer) sharedStack(run *knownRun) Name {
 			return Name{}
 		}
 		if !shared.Known() {
-			shared = Name{name.Stack, name.Source + " on " + string(f.Holder)}
+			shared = Name{Stack: name.Stack, Source: name.Source + " on " + string(f.Holder)}
 		}
 		if !shared.Is(name) {
 			return Name{}

@@ -22,6 +22,8 @@ type event struct {
 	edge     edgeParameters    // zero if it names no grant
 	// only is a rule pattern's test of requestParameters, for a call that matters only when it passes.
 	only string
+	// onlyFrom is the same for userIdentity.
+	onlyFrom string
 	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
 	more func(*call, *fact.Fact)
 }
@@ -63,7 +65,7 @@ func removes(holder holderParameter, edge edgeParameters) event {
 
 // events holds all the calls that Holdfast understands, by source and name. The parser and the rule patterns both come
 // from it.
-var events = joined(principalEvents, joined(resourceEvents, governEvents))
+var events = joined(principalEvents, joined(resourceEvents, joined(governEvents, signInEvents)))
 
 func joined(a, b map[string]map[string]event) map[string]map[string]event {
 	both := maps.Clone(a)

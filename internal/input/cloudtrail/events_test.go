@@ -110,6 +110,10 @@ func TestEveryUnderstoodCall(t *testing.T) {
 	maps.Copy(examples, resourceExamples())
 	maps.Copy(examples, linkExamples())
 	maps.Copy(examples, governExamples())
+	examples[SignInEvent] = example{
+		`{},"responseElements":{"credentials":{"accessKeyId":"ASIA1"},"subjectFromWebIdentityToken":"repo:a/b:pull_request"}`,
+		fact.Fact{Op: fact.OpSignIn, KeyHash: fact.HashKey("ASIA1")},
+	}
 	for source, calls := range events {
 		for name := range calls {
 			e, found := examples[name]

@@ -62,19 +62,27 @@ func callsOf(sources []string) []string {
 	namesByCondition := map[string][]string{}
 	for _, source := range sources {
 		for name, e := range events[source] {
-			namesByCondition[e.only] = append(namesByCondition[e.only], name)
+			namesByCondition[e.condition()] = append(namesByCondition[e.condition()], name)
 		}
 	}
 	var choices []string
 	for _, condition := range slices.Sorted(maps.Keys(namesByCondition)) {
 		names := slices.Compact(slices.Sorted(slices.Values(namesByCondition[condition])))
-		fields := `"eventName":` + list(names)
-		if condition != "" {
-			fields += `,"requestParameters":` + condition
-		}
-		choices = append(choices, "{"+fields+"}")
+		choices = append(choices, `{"eventName":`+list(names)+condition+"}")
 	}
 	return choices
+}
+
+// condition gives the fields that a call's pattern has besides its name, each after a comma.
+func (e event) condition() string {
+	fields := ""
+	if e.only != "" {
+		fields += `,"requestParameters":` + e.only
+	}
+	if e.onlyFrom != "" {
+		fields += `,"userIdentity":` + e.onlyFrom
+	}
+	return fields
 }
 
 func heartbeatOf(readRole string) string {

@@ -37,12 +37,14 @@ type Identity struct {
 	Type             string `json:"type"`
 	ARN              string `json:"arn"`
 	AccountID        string `json:"accountId"`
+	AccessKeyID      string `json:"accessKeyId"`
 	PrincipalID      string `json:"principalId"`
 	UserName         string `json:"userName"`
 	InvokedBy        string `json:"invokedBy"`
 	IdentityProvider string `json:"identityProvider"`
 	SessionContext   struct {
-		SessionIssuer struct {
+		SourceIdentity string `json:"sourceIdentity"`
+		SessionIssuer  struct {
 			ARN string `json:"arn"`
 		} `json:"sessionIssuer"`
 	} `json:"sessionContext"`
@@ -122,7 +124,8 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 		return nil, fmt.Errorf("%s %s: %w", r.EventName, r.EventID, err)
 	}
 	for _, f := range facts {
-		f.ID, f.Time, f.Account, f.Event, f.Actor = r.id(), when, r.Account(), r.EventName, r.actor()
+		f.ID, f.Time, f.Account, f.Event = r.id(), when, r.Account(), r.EventName
+		r.attribute(f)
 	}
 	return withVisit(facts), nil
 }

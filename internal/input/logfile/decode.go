@@ -17,11 +17,13 @@ func (e *Entry) Record() (*cloudtrail.Record, error) {
 		{name: "type", text: &who.Type},
 		{name: "arn", text: &who.ARN},
 		{name: "accountId", text: &who.AccountID},
+		{name: "accessKeyId", text: &who.AccessKeyID},
 		{name: "principalId", text: &who.PrincipalID},
 		{name: "userName", text: &who.UserName},
 		{name: "invokedBy", text: &who.InvokedBy},
 		{name: "identityProvider", text: &who.IdentityProvider},
 		{name: "sessionContext", members: []target{
+			{name: "sourceIdentity", text: &who.SessionContext.SourceIdentity},
 			{name: "sessionIssuer", members: []target{{name: "arn", text: &who.SessionContext.SessionIssuer.ARN}}},
 		}},
 	}
