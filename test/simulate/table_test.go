@@ -113,8 +113,8 @@ func (w *world) witness(write store.Write) {
 		if !bytes.Contains(write.Item, []byte(`"op":"list"`)) {
 			return
 		}
-	case "journal": // the home of a change in the organization, and otherwise a list of copies
-		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) {
+	case "journal": // the home of a change in the organization or a sign-in, and otherwise a list of copies
+		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) && !strings.Contains(rest, "#sign-in#") {
 			return
 		}
 	case "holder", "document", "cluster", "rbac", "denial", "resource":

@@ -24,7 +24,7 @@ const (
 )
 
 // actor is one session of a role. Stack is the CloudFormation stack that it deploys, which no record shows.
-type actor struct{ role, session, agent, stack string }
+type actor struct{ role, session, agent, stack, key string }
 
 func (by actor) named(stack string) actor {
 	by.agent += " holdfast-stack/" + stack
@@ -71,8 +71,12 @@ type parameters struct {
 }
 
 type response struct {
-	Role          created    `json:"role,omitzero"`
-	Association   parameters `json:"association,omitzero"`
+	Role        created    `json:"role,omitzero"`
+	Association parameters `json:"association,omitzero"`
+	Credentials struct {
+		AccessKeyID string `json:"accessKeyId"`
+	} `json:"credentials,omitzero"`
+	Subject       string `json:"subjectFromWebIdentityToken,omitempty"`
 	PolicyVersion struct {
 		VersionID string `json:"versionId"`
 	} `json:"policyVersion,omitzero"`
@@ -98,7 +102,7 @@ func (a *account) session(by actor) string {
 // log sends a call's record as EventBridge does, and returns its id.
 func (a *account) log(by actor, c apiCall) string {
 	service := cmp.Or(c.service, "iam")
-	identity := cloudtrail.Identity{Type: "AssumedRole", ARN: a.session(by), AccountID: a.id}
+	identity := cloudtrail.Identity{Type: "AssumedRole", ARN: a.session(by), AccountID: a.id, AccessKeyID: by.key}
 	if kindOf(by.role) == fact.User {
 		identity.Type = "IAMUser"
 	}
