@@ -97,6 +97,8 @@ type Resource struct {
 	Type string
 	// Account is set only where it is known and may not be the plan's.
 	Account string
+	// Region tells apart the clusters, queues and other regional things that share a name. It may be empty.
+	Region string
 
 	Action Action
 	// Deposed marks the delete of an object that an earlier create-first replacement left behind. Another resource

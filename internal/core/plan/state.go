@@ -31,6 +31,8 @@ type State struct {
 	Exclusive []Scope
 	// LeftBehind means that deleting the resource makes no call, so that its edges stay.
 	LeftBehind bool
+	// Unique means that a create fails while one of the Edges exists. A Holder and a Policy are always unique.
+	Unique bool
 }
 
 // Policy is a managed policy.
@@ -42,6 +44,8 @@ type Policy struct {
 	Secret bool
 	// Attachments is how many holders the policy has, where the state says.
 	Attachments int
+	// Adopted means, in Before, that something else has added to the text what the update will take out.
+	Adopted bool
 }
 
 // Cluster is an EKS cluster.
@@ -54,15 +58,16 @@ type Cluster struct {
 type Edge struct {
 	Holder fact.Holder
 	Grant  fact.Grant
-	// Part is set where several resources make up one edge: a statement's id in a function's policy, or one of the
-	// ways into a cluster. Removing a part removes those whose names go on from it after a slash. Writing or removing
-	// the whole edge, whose Part is empty, removes every part.
+	// Account is the holder's, where it may not be the resource's: a cluster admits principals of any account.
+	Account string
+	// Part is set where several resources make up one edge, as the ways into a cluster do. Removing a part removes
+	// those whose names go on from it after a slash.
 	Part string
 
-	// Text is the edge's own policy text, if its type holds one. It is empty if it is not known. A part's text is a
-	// whole document with that part's statements.
+	// Text is the edge's own policy text, if its type holds one. It is empty if it is not known. A fact.Statement's
+	// text is a whole document with that one statement.
 	Text string
-	// Policy is the managed policy that a boundary is set to.
+	// Policy is the ARN that the edge is set to: a boundary's managed policy, or a workload's role.
 	Policy fact.Grant
 	// Rights are what a way into a cluster gives: Kubernetes groups, or an access policy in each of its scopes.
 	Rights []string
@@ -123,6 +128,8 @@ type Scope struct {
 	// Live means that a create or an update lists the account and strips what it finds. Otherwise the resource strips
 	// only what a refresh has put in Before's Edges.
 	Live bool
+	// OnDelete means, in Before, that the delete strips the scope too.
+	OnDelete bool
 	// Spared are grants that the resource allows and does not write.
 	Spared []fact.Grant
 	// Open means that some of the list is known only after the apply, so that any edge may turn out to be on it.
