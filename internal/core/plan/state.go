@@ -97,21 +97,6 @@ const (
 	Adopted
 )
 
-// The parts of a principal's access to a cluster.
-const (
-	// ByEntry is an access entry.
-	ByEntry = "entry"
-	// ByMapRoles and ByMapUsers are mappings in the two lists of aws-auth.
-	ByMapRoles = fact.MapRoles
-	ByMapUsers = fact.MapUsers
-)
-
-// ByAccessPolicy is the part that an access policy is. It goes with its entry.
-func ByAccessPolicy(arn string) string { return ByEntry + "/" + arn }
-
-// UnnamedCluster is the cluster of an aws-auth whose plan does not say which cluster it is in.
-const UnnamedCluster = "<unnamed>"
-
 // Scope is a set of edges that one resource keeps to itself. An edge is in it if it matches every field that is set:
 //
 //	{Holder: role, Type: fact.Attachment}   a role's list of managed policies

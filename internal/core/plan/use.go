@@ -19,8 +19,8 @@ type Use struct {
 	// Resource is empty where the source does not name one. ByName is as in policy.Request.
 	Resource string
 	ByName   bool
-	// Caller is set where the holder was the call's target: who assumed the role, or used the resource.
-	Caller string
+	// Visitor is set where the holder was the call's target: who assumed the role, or used the resource.
+	Visitor fact.Visitor
 
 	Last time.Time
 	// Calls is zero where the source does not count.

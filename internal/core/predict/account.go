@@ -1,0 +1,192 @@
+package predict
+
+import (
+	"cmp"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/plan"
+)
+
+// readAccount adds what the snapshot and the history show. Either may be older than a plan's refresh, so neither
+// overrules a plan. An edge that only they show is taken to be there, which errs toward a finding.
+func (w *world) readAccount() {
+	for _, f := range w.Snapshot {
+		w.observed[f.Account] = true
+		switch {
+		case f.Op == fact.OpObservePolicy:
+			w.policy(f.Grant).see(f.Document, false)
+		case f.Observed != nil:
+			w.observe(f)
+		}
+	}
+	if w.History != nil {
+		w.past = newPast(w.History, w.Settings)
+		w.recall()
+	}
+}
+
+func (w *world) observe(f *fact.Fact) {
+	at := place{account: f.Account}
+	h := w.holder(at, f.Holder)
+	if h.isNew() {
+		w.noteTaken(h)
+		return
+	}
+	h.arn, h.complete = cmp.Or(h.arn, f.Observed.ARN), true
+	for _, seen := range f.Observed.Edges {
+		e := plan.Edge{Holder: f.Holder, Grant: seen.Grant, Text: seen.Document, Policy: fact.Grant(seen.Policy)}
+		w.partOf(at, e).see(e)
+	}
+}
+
+func (w *world) noteTaken(h *holder) {
+	w.notes = append(w.notes, string(h.name)+" is in the snapshot already, so "+h.created.Address+
+		" will fail to create it, unless the snapshot is out of date.")
+}
+
+// recall adds the edges that the history ends with, for the holders that no snapshot lists.
+func (w *world) recall() {
+	for _, s := range w.Subjects {
+		if s.Kind == fact.OfHolder && !w.observed[s.Account] && !s.IsServiceAccount() {
+			w.holder(place{account: s.Account}, w.past.spelling(s))
+		}
+	}
+	w.eachResource(w.nameScopes)
+	// A holder's groups are found on the way, and are recalled in the second round.
+	done := map[*holder]bool{}
+	for range 2 {
+		for _, h := range w.allHolders() {
+			if !done[h] {
+				done[h] = true
+				w.recallHolder(h)
+			}
+		}
+	}
+	for key := range w.clusterKeys() {
+		w.recallCluster(key)
+	}
+}
+
+// nameScopes adds the holders and clusters that a resource names only in a scope, and the deployer.
+func (w *world) nameScopes(r *resource) {
+	if deployer := w.deployerOf(r.stack); deployer != "" {
+		w.holder(r.place, deployer)
+	}
+	if r.after == nil {
+		return
+	}
+	for _, scope := range r.after.Exclusive {
+		if scope.Holder != "" {
+			w.holder(r.place, scope.Holder)
+		} else if scope.Grant.Type() == fact.ClusterAccess {
+			w.cluster(keyOfGrant(r.place, scope.Grant))
+		}
+	}
+}
+
+func (w *world) allHolders() []*holder {
+	all := make([]*holder, 0, len(w.holders))
+	for _, h := range w.holders {
+		all = append(all, h)
+	}
+	return all
+}
+
+func (w *world) recallHolder(h *holder) {
+	if h.isNew() || h.isIAM() && (h.complete || w.observed[h.account]) {
+		return
+	}
+	life := w.past.lifetime(h)
+	if life == nil {
+		return
+	}
+	h.arn, h.complete = cmp.Or(h.arn, life.ARN), life.Complete(endOfTime)
+	for _, edge := range life.Edges {
+		state, content := edge.At(endOfTime, nil)
+		if state != finding.Present {
+			continue
+		}
+		e := plan.Edge{Holder: h.name, Grant: edge.Grant, Text: content.Text, Policy: fact.Grant(content.Policy)}
+		w.partOf(h.place, e).see(e)
+		if e.Grant.IsGroup() {
+			w.holder(h.place, fact.Holder(e.Grant))
+		}
+	}
+}
+
+// clusterKeys has every cluster that a plan names.
+func (w *world) clusterKeys() map[grantKey]bool {
+	keys := map[grantKey]bool{}
+	for key := range w.clusters {
+		keys[key] = true
+	}
+	for key := range w.byGrant {
+		if strings.HasPrefix(key.name, fact.ClusterAccess.Spelling) {
+			keys[key] = true
+		}
+	}
+	return keys
+}
+
+// recallCluster adds a cluster's mode, its access entries and its aws-auth, as its last changes left them.
+func (w *world) recallCluster(key grantKey) {
+	c := w.cluster(key)
+	name := strings.TrimPrefix(key.name, fact.ClusterAccess.Spelling)
+	var auth *fact.AuthMap
+	var mode fact.AuthMode
+	entries := map[string]*fact.Fact{}
+	for _, f := range w.History.History(w.clusterSubject(key, name)) {
+		mode = cmp.Or(f.Mode, mode)
+		switch f.Op {
+		case fact.OpAuthWrite:
+			auth = f.Auth
+		case fact.OpCreateEntry:
+			entries[fact.PlainARN(f.HolderARN)] = f
+		case fact.OpDeleteEntry:
+			delete(entries, fact.PlainARN(f.HolderARN))
+		case fact.OpDeleteCluster:
+			auth, entries = nil, map[string]*fact.Fact{}
+		default:
+		}
+	}
+	c.modeBefore = cmp.Or(c.modeBefore, mode)
+	for arn := range entries {
+		w.seeEntrant(key, plan.Entrant(arn, name, plan.ByEntry))
+	}
+	if c.mapped || auth == nil || auth.Unknown {
+		return
+	}
+	c.mapped = true
+	for _, e := range plan.Mappings(auth, name) {
+		w.seeEntrant(key, e)
+	}
+}
+
+func (w *world) seeEntrant(key grantKey, e plan.Edge) {
+	if e.Holder != "" {
+		w.partOf(key.place, e).see(e)
+	}
+}
+
+// clusterSubject finds a cluster's history. Where the subjects can be listed, the plan need not give the region.
+func (w *world) clusterSubject(key grantKey, name string) fact.Subject {
+	for _, s := range w.Subjects {
+		region, cluster, _ := strings.Cut(s.Name, "#")
+		regionFits := region == key.region || region == "" || key.region == ""
+		if s.Kind == fact.OfCluster && strings.EqualFold(cluster, name) && regionFits && s.Account == key.account {
+			return s
+		}
+	}
+	return fact.ClusterSubject(key.account, fact.Cluster{Region: key.region, Name: name})
+}
+
+// textOf gives a managed policy's text before the apply, and asks the history if nothing else has it.
+func (w *world) textOf(account string, arn fact.Grant) *managedPolicy {
+	p := w.policy(arn)
+	if p.before == "" && w.past != nil {
+		p.before = w.past.text(account, arn)
+	}
+	return p
+}

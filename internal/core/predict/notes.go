@@ -1,0 +1,137 @@
+package predict
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/plan"
+)
+
+// namesInNote is how many names a note gives before it counts the rest.
+const namesInNote = 3
+
+// allNotes says what could not be told without some source, and only where that source would have mattered.
+func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
+	notes := []string{}
+	for _, s := range r.stacks {
+		for _, note := range s.Notes {
+			notes = append(notes, r.addressIn(s, note))
+		}
+	}
+	notes = append(notes, distinct(slices.Concat(r.world.notes, r.notes))...)
+	add := func(names []string, before, after string) {
+		if len(names) > 0 {
+			notes = append(notes, before+finding.List(distinct(names), namesInNote)+after)
+		}
+	}
+	add(r.unseenHolders(), "Without the account's IAM, the holders outside the plan were not seen for ",
+		". Give --snapshot or --iam.")
+	add(r.blindWrites(), "Whatever is already there under the same name is overwritten by ",
+		", and no source shows whether anything is.")
+
+	losers, unread := r.quietLosers()
+	if j.UseKnown {
+		add(losers, "No use seen of what is taken from ", ". Only logged calls are seen, which leaves out most reads "+
+			"and writes of data.")
+		add(unread, "The text of ", " is not known, so the calls that it allows could not all be told.")
+	} else {
+		add(losers, "Use was not checked for ", ". Give --from or --iam.")
+	}
+	if r.History == nil {
+		add(r.ownRemovals(), "Without history, it was not checked whether another stack had also granted what is "+
+			"removed by ", ". Give --from or --table.")
+	}
+	add(r.unknownDeployers(), "It was not checked whether the deployment itself needs what is taken from ",
+		". If one of them deploys it, give --as.")
+
+	stands := func(id string) bool {
+		return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.ID == id })
+	}
+	add(slices.DeleteFunc(slices.Clone(j.Accepted), stands), "No finding has the accepted id ", ".")
+	return notes
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// unseenHolders lists the resources that reach holders which only the account can show.
+func (r *review) unseenHolders() []string {
+	var addresses []string
+	r.eachResource(func(by *resource) {
+		if by.after == nil || r.observed[by.place.account] {
+			return
+		}
+		adopts := func(s plan.Scope) bool { return s.AccountWide() && s.Part == "" }
+		if by.creates() && slices.ContainsFunc(by.after.Exclusive, adopts) {
+			addresses = append(addresses, by.Address)
+		}
+		if by.after.Policy != nil && r.hasUnseenHolders(by) {
+			addresses = append(addresses, by.Address)
+		}
+	})
+	return addresses
+}
+
+func (r *review) hasUnseenHolders(by *resource) bool {
+	p := r.policy(by.after.Policy.ARN)
+	if p.written != by || by.Before == nil || compareTexts(p.before, p.after).fate == "" {
+		return false
+	}
+	known := len(r.byGrant[keyOfGrant(by.place, p.arn)])
+	return p.attachments > known || p.attachments == 0
+}
+
+// blindWrites lists the creates that write a text on a holder of which no source shows everything.
+func (r *review) blindWrites() []string {
+	var addresses []string
+	for _, l := range r.links {
+		p, h := l.parts[0], l.holder
+		overwrites := l.grant.IsInline() || l.grant.Type() == fact.ResourcePolicy
+		isKnown := p.exists || h.complete || h.created != nil || plan.HasSymbol(string(h.name))
+		if overwrites && !isKnown && len(p.outcome.writes) > 0 && p.outcome.writes[0].stack.Tool != fact.CloudFormation {
+			addresses = append(addresses, p.outcome.writes[0].Address)
+		}
+	}
+	return addresses
+}
+
+// quietLosers lists the holders that lose something with no sign of use, and those of their policies that are unread.
+func (r *review) quietLosers() (holders, unread []string) {
+	for _, c := range r.changes {
+		if !c.fate.Loses() || len(r.breakages[c]) > 0 || c.link.grant.Type() == fact.ClusterAccess {
+			continue
+		}
+		holders = append(holders, string(c.link.holder.name))
+		if c.link.grant.IsManaged() && r.policy(c.link.grant).before == "" {
+			unread = append(unread, c.link.grant.Name())
+		}
+	}
+	return holders, unread
+}
+
+// ownRemovals lists the resources that remove an edge of their own from a holder that is not their stack's.
+func (r *review) ownRemovals() []string {
+	var addresses []string
+	for _, c := range r.changes {
+		if c.fate == plan.Removed && c.call.removal == plan.Dropped && !c.link.holder.managedBy(c.call.stack) {
+			addresses = append(addresses, c.call.Address)
+		}
+	}
+	return addresses
+}
+
+// unknownDeployers lists the principals that lose a right to change IAM or to delete a cluster, in a plan that does
+// not say who deploys it.
+func (r *review) unknownDeployers() []string {
+	deploys := func(action string) bool {
+		return overlapsAction(action, "iam:Delete*") || overlapsAction(action, "eks:DeleteCluster")
+	}
+	var holders []string
+	for _, c := range r.changes {
+		mayDeploy := slices.ContainsFunc(c.lost.Actions, deploys) && !r.isSecret(c) && len(r.breakages[c]) == 0
+		if mayDeploy && r.deployerOf(c.call.stack) == "" {
+			holders = append(holders, string(c.link.holder.name))
+		}
+	}
+	return holders
+}

@@ -1,0 +1,88 @@
+// Package predict says what some plans will take away, and which of those losses are not meant.
+//
+// It works in four passes. The world is every edge that the plans, a snapshot or the history show (world.go,
+// account.go). Each resource's steps become calls on those edges (calls.go). The calls on one edge, in the order that
+// the tool guarantees (order.go), give that edge's effect (effects.go). The rules then judge each effect (rules.go),
+// and package advice words what they return.
+//
+// Several plans are run as one, with no order between them.
+package predict
+
+import (
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/plan"
+	"holdfast/internal/core/settings"
+)
+
+// Input is the plans, and whatever else is known. All but Plans and Settings may be left out.
+type Input struct {
+	Plans    []*plan.Plan
+	Settings *settings.Settings
+	// Account stands in for the account of a plan that does not show its own.
+	Account string
+	// Deployer is the principal that will apply the plans. It overrides a plan's own.
+	Deployer fact.Holder
+	// Snapshot is the observations of an account's holders and managed policies.
+	Snapshot []*fact.Fact
+	// History is the changes of the past.
+	History History
+	// Subjects lists the history's subjects, where it can. Without it, only what the plans name is read.
+	Subjects []fact.Subject
+}
+
+// History is a source of facts and of runs: a scan's set, or the deployed table.
+type History interface {
+	fact.Source
+	fact.RunSource
+}
+
+// Judgement is what the rules need apart from the effects.
+type Judgement struct {
+	// Uses are the calls seen lately. UseKnown says that some source was asked, even if it showed none.
+	Uses     []plan.Use
+	UseKnown bool
+	// Accepted are the ids of the findings that are meant.
+	Accepted []string
+	// Now decides which mutes are in force.
+	Now time.Time
+}
+
+// Prediction is the effects of some plans. It is a step of its own so that use, which is slow to fetch, is asked for
+// only about the holders that lose something.
+type Prediction struct {
+	world *world
+	// changes are the edges that have an effect, in order of holder and grant.
+	changes []*change
+}
+
+// Simulate works out the effects.
+func Simulate(in Input) *Prediction {
+	w := newWorld(in)
+	w.readAccount()
+	w.makeCalls()
+	return &Prediction{world: w, changes: w.effects()}
+}
+
+// Check is Simulate and then Judge, for a caller that has the uses already.
+func Check(in Input, j Judgement) *plan.Report { return Simulate(in).Judge(j) }
+
+// Losers lists the holders whose use bears on a finding: those that lose something, the members of such a group, and
+// the role of a workload that loses its link.
+func (p *Prediction) Losers() []plan.Principal {
+	var losers []plan.Principal
+	seen := map[*holder]bool{}
+	for _, c := range p.changes {
+		if !c.fate.Loses() {
+			continue
+		}
+		for _, h := range p.world.usersOf(c) {
+			if !seen[h] {
+				seen[h] = true
+				losers = append(losers, plan.Principal{Account: h.account, Holder: h.name, ARN: h.arnOrGuess()})
+			}
+		}
+	}
+	return losers
+}

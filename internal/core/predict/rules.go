@@ -1,0 +1,254 @@
+package predict
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/plan"
+)
+
+// review is one judgement of a prediction.
+type review struct {
+	*world
+	changes   []*change
+	breakages map[*change][]*breakage
+	notes     []string
+}
+
+// rules are in order of precedence. The first that returns a verdict has the change.
+var rules = []func(*review, *change) []plan.Verdict{
+	(*review).stale,
+	(*review).stillDeclared,
+	(*review).lockout,
+	(*review).remade,
+	(*review).crossStack,
+	(*review).inUse,
+	(*review).watched,
+	(*review).gap,
+}
+
+func (r *review) judge(c *change) []plan.Verdict {
+	for _, rule := range rules {
+		if verdicts := rule(r, c); len(verdicts) > 0 {
+			return verdicts
+		}
+	}
+	return nil
+}
+
+// verdict starts the verdict on a change.
+func (r *review) verdict(kind finding.Kind, c *change) plan.Verdict {
+	v := plan.Verdict{
+		Kind: kind, Confidence: finding.Confirmed, Reason: c.call.removal, Effect: r.effect(c), Was: c.part.was,
+		Named: c.call.named, Plan: c.call.stack.Plan, By: c.call.Resource, Scope: c.call.scope,
+	}
+	v.Was.Secret = r.isSecret(c)
+	if !c.call.removes() {
+		v.Reason = plan.Dropped
+	}
+	if c.through != nil {
+		v.Through = c.through.arn
+	}
+	for _, b := range r.breakages[c] {
+		v.Uses = append(v.Uses, b.uses...)
+	}
+	v.Effect.Used = used(v.Uses)
+	return v
+}
+
+// stale claims a policy that names what the plan deletes.
+func (r *review) stale(c *change) []plan.Verdict {
+	if c.call.removal != plan.Stale {
+		return nil
+	}
+	if r.holderOfARN(c.call.named).isPrincipal() {
+		return []plan.Verdict{r.verdict(finding.Replacement, c)}
+	}
+	v := r.verdict(finding.RevokedInUse, c)
+	v.Confidence = finding.Likely
+	return []plan.Verdict{v}
+}
+
+// stillDeclared claims the loss of an edge that some resource declares after the apply, in this plan or another.
+func (r *review) stillDeclared(c *change) []plan.Verdict {
+	other, isDeclared := c.declarer()
+	if !c.fate.Loses() || !isDeclared {
+		return nil
+	}
+	v := r.verdict(finding.SelfErase, c)
+	v.Other, v.OtherPlan = other.by.Resource, other.by.stack.Plan
+	if other.edge.Assumed {
+		v.Confidence = finding.Likely
+	}
+	v.Reason = r.reasonFor(c, other)
+	switch {
+	case v.Reason == plan.Remade && c.link.grant.Type() == fact.ClusterAccess && c.fate == plan.Removed:
+		v.Kind = finding.ClusterLockout
+	case v.Reason == plan.Remade:
+		v.Kind = finding.Replacement
+	case other.by.stack != c.call.stack:
+		v.Kind, v.Owner = finding.CrossStackDetach, other.by.stack.Name
+	case v.Reason == plan.Unlisted && !c.call.deleting, v.Reason == plan.Overwritten:
+		v.Kind = finding.Flap
+	}
+	return []plan.Verdict{v}
+}
+
+// reasonFor says how a change comes to take an edge that a resource declares.
+func (r *review) reasonFor(c *change, other claim) plan.Reason {
+	managed := r.policies[c.link.grant.Key()]
+	_, had := claimOf(c.part.before, other.by)
+	switch {
+	case !c.call.removes():
+		return plan.Overwritten
+	case managed != nil && managed.blocked && managed.written != nil:
+		return plan.Blocked
+	case c.call.removal == plan.Remade, c.call.removal == plan.Unlisted && !c.call.deleting:
+		return c.call.removal
+	case other.by.stack == c.call.stack && other.by.Address == c.call.Address:
+		return plan.Replaced
+	case other.by.action.Writes() && !had:
+		return plan.Renamed
+	case c.call.removal == plan.Unlisted && c.call.scope.AccountWide():
+		return plan.Unlisted
+	default:
+		return plan.Shared
+	}
+}
+
+// declarer finds a resource that wants, after the apply, what the change takes. One in the remover's stack is preferred.
+func (c *change) declarer() (claim, bool) {
+	if c.through != nil || !c.part.exists {
+		return claim{}, false
+	}
+	wanting := slices.DeleteFunc(slices.Clone(c.part.after), func(other claim) bool {
+		if c.call.removes() {
+			return false
+		}
+		// Against a write, the other resource has to want something that the new content lacks.
+		wantsMore := compareTexts(other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
+			len(missing(other.edge.Rights, c.call.edge.Rights)) > 0
+		return other.by == c.call.resource || !wantsMore || c.call.edge.Holder == ""
+	})
+	if len(wanting) == 0 {
+		return claim{}, false
+	}
+	i := slices.IndexFunc(wanting, func(other claim) bool { return other.by.stack == c.call.stack })
+	return wanting[max(i, 0)], true
+}
+
+// lockout claims a principal's last way into a cluster.
+func (r *review) lockout(c *change) []plan.Verdict {
+	if c.link.grant.Type() != fact.ClusterAccess || c.fate != plan.Removed {
+		return nil
+	}
+	v := r.verdict(finding.ClusterLockout, c)
+	// The other of the two ways in may be there, in a stack that was not given.
+	if r.past == nil {
+		v.Confidence = finding.Likely
+	}
+	return []plan.Verdict{v}
+}
+
+// remade claims an edge that goes with a holder that is made again, where no resource of the stack gives it up.
+func (r *review) remade(c *change) []plan.Verdict {
+	if !c.fate.Loses() || c.call.removal != plan.Remade {
+		return nil
+	}
+	v := r.verdict(finding.Replacement, c)
+	theirs := r.foreign(c.part, c.call.stack)
+	v.Granted, v.Owner = theirs.granted, theirs.owner
+	return []plan.Verdict{v}
+}
+
+// crossStack claims what the stack did not grant, or what another had granted first.
+func (r *review) crossStack(c *change) []plan.Verdict {
+	overwritesBlind := c.fate == plan.Unknown && !c.call.removes() && c.call.creates()
+	if !c.part.exists || !c.fate.Loses() && !overwritesBlind {
+		return nil
+	}
+	var theirs foreignness
+	switch {
+	case c.through != nil && c.through.adopted:
+		theirs.confidence = finding.Confirmed
+	case c.through == nil && (c.call.removes() || c.call.edge.Holder != ""):
+		theirs = r.foreign(c.part, c.call.stack)
+	}
+	if theirs.confidence == "" {
+		return nil
+	}
+	v := r.verdict(finding.CrossStackDetach, c)
+	v.Confidence, v.Granted, v.Owner = theirs.confidence, theirs.granted, theirs.owner
+	if overwritesBlind {
+		v.Confidence = finding.Likely
+	}
+	switch {
+	case !c.call.removes():
+		v.Reason = plan.Overwritten
+	case v.Reason != plan.Unlisted:
+		v.Reason = plan.Shared
+	}
+	return []plan.Verdict{v}
+}
+
+// inUse claims what was used lately, or what the deployment itself still needs.
+func (r *review) inUse(c *change) []plan.Verdict {
+	var verdicts []plan.Verdict
+	for _, b := range r.breakages[c] {
+		v := r.verdict(finding.RevokedInUse, c)
+		v.Confidence, v.Uses, v.Needs, v.Unread = b.confidence, b.uses, b.needs, b.unread
+		v.Effect.Used = used(b.uses)
+		if b.own != c.link {
+			v.Effect.Holder, v.Effect.Grant, v.Effect.Fate = b.own.holder.name, b.own.grant, plan.Narrowed
+			v.Through = c.link.grant
+		}
+		if slices.ContainsFunc(b.needs, func(n plan.Unmet) bool { return n.Action == "eks:DeleteCluster" }) {
+			v.Kind = finding.StrandedCluster
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+// watched claims any loss on a watched holder, or on a group that one is in.
+func (r *review) watched(c *change) []plan.Verdict {
+	if !c.fate.Loses() {
+		return nil
+	}
+	h := c.link.holder
+	if r.Settings.Watches(h.account, h.name) {
+		return []plan.Verdict{r.verdict(finding.WatchedLoss, c)}
+	}
+	if h.name.Kind() != fact.Group {
+		return nil
+	}
+	var verdicts []plan.Verdict
+	for _, member := range r.usersOf(c) {
+		if r.Settings.Watches(member.account, member.name) {
+			v := r.verdict(finding.WatchedLoss, c)
+			v.Effect.Holder, v.Effect.Grant, v.Effect.Fate = member.name, fact.Grant(h.name), plan.Narrowed
+			v.Through = c.link.grant
+			verdicts = append(verdicts, v)
+		}
+	}
+	return verdicts
+}
+
+// gap claims an edge that is gone for a part of the apply.
+func (r *review) gap(c *change) []plan.Verdict {
+	if c.gap == nil {
+		return nil
+	}
+	v := r.verdict(finding.Gap, c)
+	v.Effect.Fate, v.Effect.Resource, v.By, v.Reason = plan.Interrupted, c.gap.Address, c.gap.Resource, c.gap.removal
+	writes := c.part.outcome.writes
+	if v.Reason == plan.Rewritten || v.Reason == plan.Remade || len(writes) == 0 {
+		return []plan.Verdict{v}
+	}
+	v.Other, v.OtherPlan, v.Reason = writes[0].Resource, writes[0].stack.Plan, plan.Renamed
+	if v.Other == v.By {
+		v.Reason = plan.Replaced
+	}
+	return []plan.Verdict{v}
+}
