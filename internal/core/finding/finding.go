@@ -127,6 +127,7 @@ type Finding struct {
 	ReplacedBy   string       `json:"replaced_by,omitempty"` // the finding that took a withdrawn one over
 	Canary       bool         `json:"canary,omitempty"`      // made by `holdfast doctor --canary`; nothing was lost
 	Hazard       string       `json:"hazard,omitempty"`      // which one, from `holdfast hazards`
+	Resources    []string     `json:"resources,omitempty"`   // the addresses that cause it, from `holdfast check`
 }
 
 // Loss is what one edge suffered.

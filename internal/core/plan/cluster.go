@@ -42,7 +42,7 @@ func Mappings(auth *fact.AuthMap, cluster string) []Edge {
 		if e.Holder == "" || hasPath {
 			continue
 		}
-		e.Part, e.Rights = fact.ListOf(e.Holder), slices.Sorted(slices.Values(m.Groups))
+		e.Part, e.Mapping, e.Rights = fact.ListOf(e.Holder), m, slices.Sorted(slices.Values(m.Groups))
 		edges = append(edges, e)
 	}
 	return edges

@@ -97,6 +97,8 @@ type Verdict struct {
 	Effect Effect
 	// Was is the edge as it is before the apply.
 	Was Edge
+	// TextBefore and TextAfter are those of a narrowed policy. They are empty if either is sensitive.
+	TextBefore, TextAfter string
 	// Through is what is really changed, where that is not the edge itself: a managed policy, or a group.
 	Through fact.Grant
 	// Named is the ARN that a Stale edge names.

@@ -60,6 +60,8 @@ type Edge struct {
 	Grant  fact.Grant
 	// Account is the holder's, where it may not be the resource's: a cluster admits principals of any account.
 	Account string
+	// Cluster is where the holder is, if it is a service account or an add-on.
+	Cluster string
 	// Part is set where several resources make up one edge, as the ways into a cluster do. Removing a part removes
 	// those whose names go on from it after a slash.
 	Part string
@@ -71,6 +73,8 @@ type Edge struct {
 	Policy fact.Grant
 	// Rights are what a way into a cluster gives: Kubernetes groups, or an access policy in each of its scopes.
 	Rights []string
+	// Mapping is the item of aws-auth that the part is, if it is one.
+	Mapping fact.Mapping
 	// Secret means that no part of the Text or the Rights may be shown.
 	Secret bool
 	// Default is the text that deleting the resource writes, where it does not remove the edge.

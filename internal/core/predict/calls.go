@@ -80,7 +80,12 @@ func (w *world) update(r *resource) {
 func (w *world) delete(r *resource) {
 	s := step{r, true}
 	for _, e := range r.Before.Edges {
-		w.remove(w.partOf(r.place, e), s, e, r.Before)
+		p := w.partOf(r.place, e)
+		// What a holder's own list has only found goes with the holder. It is not the stack that gives it up.
+		onlyFound := e.Origin == plan.Adopted || slices.ContainsFunc(p.before, func(c claim) bool { return c.by != r })
+		if e.Holder != r.Before.Holder || !onlyFound {
+			w.remove(p, s, e, r.Before)
+		}
 	}
 	w.sweep(s, r.Before)
 }

@@ -53,6 +53,15 @@ func staysThroughout(p *part) (plan.Edge, bool) {
 	return e, will && p.outcome.interruption == nil
 }
 
+// goesWithCluster reports whether a holder is inside a cluster that is deleted.
+func (w *world) goesWithCluster(h *holder) bool {
+	if h.cluster == "" {
+		return false
+	}
+	c := w.clusters[keyOfGrant(place{account: h.account, region: h.region}, fact.ClusterAccess.Grant(h.cluster))]
+	return c != nil && c.deleted != nil
+}
+
 // clusterChange gives the effect on a principal's access to a cluster, counting aws-auth and access entries together.
 // A principal that moves from one to the other has lost nothing, although its rights are then spelled differently.
 func (w *world) clusterChange(l *link) *change {

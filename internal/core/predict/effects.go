@@ -52,7 +52,7 @@ func (w *world) effects() []*change {
 	}
 	var changes []*change
 	for _, l := range w.links {
-		if l.holder.isGone() || l.holder.isNew() {
+		if l.holder.isGone() || l.holder.isNew() || w.goesWithCluster(l.holder) {
 			continue
 		}
 		if l.grant.Type() == fact.ClusterAccess {
@@ -83,8 +83,8 @@ func (w *world) edgeChange(p *part) *change {
 	if c == nil {
 		c = w.staleName(p)
 	}
-	// A role's trust policy is made with the role, so the role is never there without one.
-	if o.interruption == nil || p.link.grant == fact.Trust {
+	// An edge such as a trust policy is made with its holder, which is never there without it.
+	if o.interruption == nil || len(p.link.grant.Type().CreatedWith) > 0 {
 		return c
 	}
 	if c == nil {

@@ -35,9 +35,6 @@ func (p *part) settle() {
 			o.interruption = moreTelling(o.interruption, c)
 		}
 	}
-	if o.mayGo && o.interruption != nil && o.removal.removal == plan.Remade {
-		o.removal = moreTelling(o.removal, o.interruption)
-	}
 	p.outcome = o
 }
 

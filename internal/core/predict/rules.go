@@ -47,8 +47,12 @@ func (r *review) verdict(kind finding.Kind, c *change) plan.Verdict {
 	if !c.call.removes() {
 		v.Reason = plan.Dropped
 	}
+	before, after := c.part.was.Text, c.call.edge.Text
 	if c.through != nil {
-		v.Through = c.through.arn
+		v.Through, before, after = c.through.arn, c.through.before, c.through.after
+	}
+	if c.fate == plan.Narrowed && !c.call.removes() && !v.Was.Secret {
+		v.TextBefore, v.TextAfter = before, after
 	}
 	for _, b := range r.breakages[c] {
 		v.Uses = append(v.Uses, b.uses...)

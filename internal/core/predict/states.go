@@ -46,7 +46,7 @@ func sameEdge(a, b plan.Edge) bool {
 
 func (w *world) readBefore(r *resource, s *plan.State) {
 	var deleter *resource
-	if r.action.Deletes() && !s.LeftBehind {
+	if r.action.Deletes() && !s.LeftBehind || r.renames() {
 		deleter = r
 	}
 	if s.Holder != "" {
@@ -83,7 +83,7 @@ func (w *world) readAfter(r *resource, s *plan.State) {
 	if s.Holder != "" {
 		h := w.holder(r.place, s.Holder)
 		h.managers = append(h.managers, r.stack)
-		if r.creates() {
+		if r.creates() || r.renames() {
 			h.created, h.arn = r, cmp.Or(h.arn, s.ARN)
 		}
 	}
@@ -103,6 +103,11 @@ func (w *world) readAfter(r *resource, s *plan.State) {
 }
 
 func (r *resource) creates() bool { return r.action.Writes() && r.action != plan.Update }
+
+// renames reports whether an update gives a user or a group a new name. The holder of the old name is then gone.
+func (r *resource) renames() bool {
+	return r.action == plan.Update && r.Before != nil && r.after != nil && r.Before.Holder.Key() != r.after.Holder.Key()
+}
 
 // rewritesPolicy reports whether a managed policy's resource writes a text that may be new.
 func (r *resource) rewritesPolicy() bool {

@@ -30,8 +30,8 @@ type world struct {
 	notes     []string
 }
 
-// place is where a resource makes its calls.
-type place struct{ account, region string }
+// place is where a resource makes its calls. Only a holder inside a cluster has a cluster.
+type place struct{ account, region, cluster string }
 
 // holderKey has a region only for a holder that is regional.
 type holderKey struct {
@@ -188,7 +188,7 @@ func newStack(p *plan.Plan, account string) *stack {
 	for _, described := range p.Resources {
 		r := &resource{
 			Resource: described, stack: s, action: described.Action, after: described.After,
-			place: place{cmp.Or(described.Account, account), described.Region},
+			place: place{account: cmp.Or(described.Account, account), region: described.Region},
 		}
 		s.resources = append(s.resources, r)
 		s.blocks[r.block()] = append(s.blocks[r.block()], r)
@@ -215,7 +215,7 @@ func (w *world) eachResource(visit func(*resource)) {
 func (w *world) holder(at place, name fact.Holder) *holder {
 	switch name.Kind() {
 	case fact.Role, fact.User, fact.Group, fact.Bucket, fact.OIDCProvider:
-		at.region = ""
+		at = place{account: at.account}
 	}
 	key := holderKey{at, name.Key()}
 	h := w.holders[key]
@@ -235,7 +235,7 @@ func keyOfGrant(at place, g fact.Grant) grantKey {
 
 // partOf finds the part that an edge describes, or adds it.
 func (w *world) partOf(at place, e plan.Edge) *part {
-	h := w.holder(place{cmp.Or(e.Account, at.account), at.region}, e.Holder)
+	h := w.holder(place{cmp.Or(e.Account, at.account), at.region, e.Cluster}, e.Holder)
 	key := linkKey{h, keyOfGrant(at, e.Grant)}
 	l := w.linkOf[key]
 	if l == nil {
