@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 )
@@ -46,4 +47,19 @@ func Mappings(auth *fact.AuthMap, cluster string) []Edge {
 		edges = append(edges, e)
 	}
 	return edges
+}
+
+// InNamespace spells the right that an access policy gives in one namespace. Its name alone is the right in all.
+func InNamespace(policy, namespace string) string { return policy + inNamespace + namespace }
+
+const inNamespace = " in the namespace "
+
+// Lacking lists the rights of one list that another does not give.
+func Lacking(rights, from []string) []string {
+	lacking := slices.DeleteFunc(slices.Clone(rights), func(right string) bool {
+		everywhere, _, _ := strings.Cut(right, inNamespace)
+		return slices.Contains(from, right) || slices.Contains(from, everywhere)
+	})
+	slices.Sort(lacking)
+	return slices.Compact(lacking)
 }

@@ -80,7 +80,7 @@ func (w *world) clusterChange(l *link) *change {
 		return nil
 	}
 	onlyPoliciesKnown := !l.hasPart(plan.ByEntry) && !l.hasPart(plan.ByMapRoles) && !l.hasPart(plan.ByMapUsers)
-	lost := missing(before.rights, best.rights)
+	lost := plan.Lacking(before.rights, best.rights)
 	switch scope := result.call.scope; {
 	case scope != nil && scope.Open && !result.call.deleting:
 		result.fate = plan.Unknown
@@ -92,7 +92,7 @@ func (w *world) clusterChange(l *link) *change {
 		return nil
 	case len(lost) > 0:
 		result.fate, result.lost.Rights = plan.Narrowed, lost
-	case len(missing(before.rights, worst.rights)) > 0:
+	case len(plan.Lacking(before.rights, worst.rights)) > 0:
 		result.fate = plan.AtRisk
 	case isInterrupted(l, mode, before):
 		result.fate, result.gap = plan.Interrupted, &result.call
@@ -104,7 +104,7 @@ func (w *world) clusterChange(l *link) *change {
 
 func isInterrupted(l *link, mode fact.AuthMode, before access) bool {
 	steady := accessBy(l, mode, staysThroughout)
-	return !steady.wayIn || len(missing(before.rights, steady.rights)) > 0
+	return !steady.wayIn || len(plan.Lacking(before.rights, steady.rights)) > 0
 }
 
 // movesToEntry reports whether a principal's mapping gives way to an access entry that the apply leaves whole.
@@ -145,11 +145,4 @@ func blame(l *link, c *cluster) *change {
 		switched = &change{link: l, part: l.parts[0], call: call{step: step{c.written, false}}}
 	}
 	return cmp.Or(removed, interrupted, written, switched)
-}
-
-// missing lists the items of one list that another lacks.
-func missing(items, from []string) []string {
-	lacking := slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(from, item) })
-	slices.Sort(lacking)
-	return slices.Compact(lacking)
 }

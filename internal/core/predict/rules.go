@@ -132,7 +132,7 @@ func (c *change) declarer() (claim, bool) {
 		}
 		// Against a write, the other resource has to want something that the new content lacks.
 		wantsMore := compareTexts(other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
-			len(missing(other.edge.Rights, c.call.edge.Rights)) > 0
+			len(plan.Lacking(other.edge.Rights, c.call.edge.Rights)) > 0
 		return other.by == c.call.resource || !wantsMore || c.call.edge.Holder == ""
 	})
 	if len(wanting) == 0 {

@@ -1,0 +1,169 @@
+// Package awsprovider knows what each resource type of Terraform's AWS and Kubernetes providers does to access, which
+// is often not what a plan shows. Pulumi's providers are made from the same code, so it serves both readers.
+//
+// A new type is a row in types.
+package awsprovider
+
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/plan"
+)
+
+// Change is one resource's planned change, in Terraform's spelling of types and attributes.
+type Change struct {
+	Type   string
+	Action plan.Action
+	// Name stands in for whatever name the resource gets only at the apply. It is unique among the plans.
+	Name string
+	// Key is the instance's index or for_each key, or empty.
+	Key string
+	// Before and After are objects. Either is the zero Value where the action has none.
+	Before, After Value
+	// Stored is Before as it was until the refresh. It is the zero Value where the two are the same, or not known.
+	Stored Value
+	// Asked is what the code asked for when Before was applied, where the plan says: Pulumi's old inputs. An argument
+	// that it lacks or has as unknown tells nothing.
+	Asked Value
+	// Imported means that the stack takes over an object that it did not make.
+	Imported bool
+
+	// Sets reports whether the code gives an argument a value. It tells an argument that is optional and computed from
+	// the same attribute that a refresh has filled in.
+	Sets func(argument string) bool
+	// Targets lists the resources of a type, created or replaced by the plan, that an argument may refer to. It may be
+	// nil.
+	Targets func(argument, targetType string) []*Change
+
+	// Partition, Account and Region say where the resource is. Each may be empty.
+	Partition, Account, Region string
+	// Cluster is the cluster that a Kubernetes resource is in. It is a plan.Symbol if that is not known.
+	Cluster string
+}
+
+// Description is what a change stands for.
+type Description struct {
+	Before, After *plan.State
+	Needs         []plan.Need
+	// Secrets are the sensitive values that were read.
+	Secrets []string
+	// Unchecked is why the change could not be understood, where it bears on access. It is otherwise empty.
+	Unchecked string
+}
+
+// types has the function that describes one side of a change, for each type that is understood.
+var types = map[string]func(*side){
+	"aws_iam_role":                               role,
+	"aws_iam_user":                               holder(fact.User),
+	"aws_iam_group":                              holder(fact.Group),
+	"aws_iam_policy":                             managedPolicy,
+	"aws_iam_policy_attachment":                  accountWideAttachment,
+	"aws_iam_role_policy_attachment":             attachment(fact.Role),
+	"aws_iam_user_policy_attachment":             attachment(fact.User),
+	"aws_iam_group_policy_attachment":            attachment(fact.Group),
+	"aws_iam_role_policy":                        inlinePolicy(fact.Role),
+	"aws_iam_user_policy":                        inlinePolicy(fact.User),
+	"aws_iam_group_policy":                       inlinePolicy(fact.Group),
+	"aws_iam_role_policy_attachments_exclusive":  exclusiveAttachments(fact.Role),
+	"aws_iam_user_policy_attachments_exclusive":  exclusiveAttachments(fact.User),
+	"aws_iam_group_policy_attachments_exclusive": exclusiveAttachments(fact.Group),
+	"aws_iam_role_policies_exclusive":            exclusivePolicies(fact.Role),
+	"aws_iam_user_policies_exclusive":            exclusivePolicies(fact.User),
+	"aws_iam_group_policies_exclusive":           exclusivePolicies(fact.Group),
+	"aws_iam_group_membership":                   groupMembership,
+	"aws_iam_user_group_membership":              userGroupMembership,
+	"aws_iam_instance_profile":                   instanceProfile,
+	"aws_iam_openid_connect_provider":            oidcProvider,
+
+	"aws_eks_cluster":                   cluster,
+	"aws_eks_access_entry":              accessEntry,
+	"aws_eks_access_policy_association": accessPolicy,
+	"aws_eks_pod_identity_association":  podIdentity,
+	"aws_eks_addon":                     addon,
+	"kubernetes_config_map":             wholeConfigMap,
+	"kubernetes_config_map_v1":          wholeConfigMap,
+	"kubernetes_config_map_v1_data":     configMapData,
+	"kubernetes_service_account":        serviceAccount,
+	"kubernetes_service_account_v1":     serviceAccount,
+
+	"aws_s3_bucket":                    resource(fact.Bucket),
+	"aws_s3_bucket_policy":             resourcePolicy(fact.Bucket, "bucket"),
+	"aws_sqs_queue":                    resource(fact.Queue),
+	"aws_sqs_queue_policy":             resourcePolicy(fact.Queue, "queue_url"),
+	"aws_sns_topic":                    resource(fact.Topic),
+	"aws_sns_topic_policy":             resourcePolicy(fact.Topic, "arn"),
+	"aws_kms_key":                      resource(fact.Key),
+	"aws_kms_key_policy":               resourcePolicy(fact.Key, "key_id"),
+	"aws_secretsmanager_secret":        resource(fact.Secret),
+	"aws_secretsmanager_secret_policy": resourcePolicy(fact.Secret, "secret_arn"),
+	"aws_ecr_repository":               resource(fact.Repository),
+	"aws_ecr_repository_policy":        resourcePolicy(fact.Repository, "repository"),
+	"aws_cloudwatch_event_bus":         resource(fact.EventBus),
+	"aws_cloudwatch_event_bus_policy":  busPolicy,
+	"aws_cloudwatch_event_permission":  busPermission,
+	"aws_lambda_function":              function,
+	"aws_lambda_permission":            functionPermission,
+}
+
+// Reads reports whether Describe looks at the attributes of a type, so that a reader need not decode the others.
+func Reads(resourceType string) bool {
+	return types[resourceType] != nil || deleteActions[resourceType] != "" || isManifest(resourceType)
+}
+
+// Describe says what a change stands for. It has no states if the type has nothing to do with access.
+func Describe(c *Change) Description {
+	var d Description
+	if action := deleteActions[c.Type]; action != "" && c.Action.Deletes() {
+		s := &side{Change: c, description: &d, values: c.Before}
+		if arn := s.text("arn"); arn != "" {
+			d.Needs = append(d.Needs, plan.Need{Action: action, Resource: arn, ToDelete: true})
+		}
+	}
+	describe := types[c.Type]
+	if describe == nil {
+		d.Unchecked = whyUnchecked(c)
+		return d
+	}
+	d.Before = d.state(c, describe, false)
+	d.After = d.state(c, describe, true)
+	return d
+}
+
+func (d *Description) state(c *Change, describe func(*side), isAfter bool) *plan.State {
+	s := &side{Change: c, description: d, values: c.Before, isAfter: isAfter}
+	if isAfter {
+		s.values = c.After
+	}
+	if s.values.Fields == nil {
+		return nil
+	}
+	describe(s)
+	if s.isUnrelated {
+		return nil
+	}
+	return &s.state
+}
+
+// deleteActions has the action that deletes a resource by its arn, for the common types outside IAM.
+var deleteActions = map[string]string{
+	"aws_cloudwatch_event_bus":  "events:DeleteEventBus",
+	"aws_cloudwatch_event_rule": "events:DeleteRule",
+	"aws_cloudwatch_log_group":  "logs:DeleteLogGroup",
+	"aws_db_instance":           "rds:DeleteDBInstance",
+	"aws_dynamodb_table":        "dynamodb:DeleteTable",
+	"aws_ecr_repository":        "ecr:DeleteRepository",
+	"aws_ecs_cluster":           "ecs:DeleteCluster",
+	"aws_eks_cluster":           "eks:DeleteCluster",
+	"aws_eks_node_group":        "eks:DeleteNodegroup",
+	"aws_iam_instance_profile":  "iam:DeleteInstanceProfile",
+	"aws_instance":              "ec2:TerminateInstances",
+	"aws_kinesis_stream":        "kinesis:DeleteStream",
+	"aws_kms_key":               "kms:ScheduleKeyDeletion",
+	"aws_lambda_function":       "lambda:DeleteFunction",
+	"aws_rds_cluster":           "rds:DeleteDBCluster",
+	"aws_s3_bucket":             "s3:DeleteBucket",
+	"aws_secretsmanager_secret": "secretsmanager:DeleteSecret",
+	"aws_sfn_state_machine":     "states:DeleteStateMachine",
+	"aws_sns_topic":             "sns:DeleteTopic",
+	"aws_sqs_queue":             "sqs:DeleteQueue",
+	"aws_ssm_parameter":         "ssm:DeleteParameter",
+}

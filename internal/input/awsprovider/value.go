@@ -1,0 +1,71 @@
+package awsprovider
+
+import (
+	"slices"
+	"strings"
+)
+
+// Value is an attribute: a scalar, a list or an object. The zero value is null.
+type Value struct {
+	// Text is a string, or a number or boolean as JSON spells it.
+	Text   string
+	List   []Value
+	Fields map[string]Value
+	// Unknown means that the whole value is known only after the apply.
+	Unknown bool
+	// Secret means that the plan marks the value as sensitive. A reader sets it on all that such a value holds.
+	Secret bool
+}
+
+// Get finds a field, and looks through a list of one block on the way. Every field of an unknown is unknown.
+func (v Value) Get(path ...string) Value {
+	for _, name := range path {
+		if len(v.List) > 0 {
+			v = v.List[0]
+		}
+		if v.Unknown {
+			return v
+		}
+		v = v.Fields[name]
+	}
+	return v
+}
+
+func (v Value) isNull() bool { return !v.Unknown && v.Text == "" && v.List == nil && v.Fields == nil }
+
+// has reports whether a list holds a text, or a block with that name.
+func (v Value) has(text string) bool {
+	return slices.ContainsFunc(v.List, func(item Value) bool {
+		return strings.EqualFold(item.Text, text) || strings.EqualFold(item.Fields["name"].Text, text)
+	})
+}
+
+// equals compares two values whose lists are sets. A null is an empty value, and an unknown equals nothing.
+func (v Value) equals(other Value) bool {
+	if v.Unknown || other.Unknown || v.Text != other.Text || len(v.List) != len(other.List) {
+		return false
+	}
+	for i, item := range v.List {
+		if !item.equals(other.List[i]) && !slices.ContainsFunc(other.List, item.equals) {
+			return false
+		}
+	}
+	for name, field := range v.Fields {
+		if !field.equals(other.Fields[name]) {
+			return false
+		}
+	}
+	return len(v.Fields) == len(other.Fields)
+}
+
+// mentions reports whether some text anywhere in the value holds one of some words.
+func (v Value) mentions(words ...string) bool {
+	found := slices.ContainsFunc(words, func(word string) bool { return strings.Contains(v.Text, word) })
+	for _, item := range v.List {
+		found = found || item.mentions(words...)
+	}
+	for _, field := range v.Fields {
+		found = found || field.mentions(words...)
+	}
+	return found
+}
