@@ -181,8 +181,8 @@ func sameContent(a, b plan.Edge) bool {
 // cascade adds the removals that come with deleting something larger: the holder, the cluster or an access entry.
 func (w *world) cascade(l *link) {
 	h := l.holder
-	if h.deleted != nil && h.created != nil && h.deleted != h.created {
-		h.created.follows = h.deleted
+	if h.deleted != nil && h.created != nil {
+		h.created.follow(h.deleted)
 	}
 	var clusterDeleted *resource
 	if c := w.clusters[l.key]; c != nil {
@@ -219,8 +219,8 @@ func (w *world) deletePolicy(p *managedPolicy) {
 	if p.deleted == nil {
 		return
 	}
-	if p.written != nil && p.written != p.deleted && p.written.creates() {
-		p.written.follows = p.deleted
+	if p.written != nil && p.written.creates() {
+		p.written.follow(p.deleted)
 	}
 	links := w.byGrant[keyOfGrant(p.deleted.place, p.arn)]
 	var keepers []string

@@ -1,6 +1,10 @@
 package predict
 
-import "holdfast/internal/core/plan"
+import (
+	"slices"
+
+	"holdfast/internal/core/plan"
+)
 
 // step is one half of a resource's action: its create or update, or the delete of its old object.
 type step struct {
@@ -21,37 +25,60 @@ type order struct {
 	trustDeletes bool
 }
 
+// phase is the same step of every resource in a batch.
+type phase struct {
+	*batch
+	deleting bool
+}
+
+// question asks whether one phase waits for another.
+type question struct {
+	order
+	later, earlier phase
+}
+
 func (o order) precedes(a, b step) bool {
-	if a == b || a.stack != b.stack {
+	switch {
+	case a == b || a.stack != b.stack:
+		return false
+	case a.Address == b.Address && a.deleting != b.deleting: // a replacement, or an object that one left behind
+		return a.deleting && !a.batch.deletesLast() || b.deleting && b.batch.deletesLast()
+	case a.deleting && !b.deleting && b.follows == a.resource:
+		return true
+	case b.deleting && !a.deleting && a.follows == b.resource:
+		return false
+	case a.stack.DeletesLast && !a.deleting && b.deleting && b.batch.deletesLast():
+		return true
+	case a.batch.block == b.batch.block:
 		return false
 	}
-	if a.resource == b.resource {
-		return a.deleting != a.deletesLast()
-	}
-	if a.stack.DeletesLast && a.deleting != b.deleting {
-		if b.deleting && b.deletesLast() {
-			return true
-		}
-		if a.deleting && a.deletesLast() {
-			return false
-		}
-	}
 	// Dependencies from the state and from the code can together form a cycle, which says nothing.
-	return o.waitsFor(b, a) && !o.waitsFor(a, b)
+	first, second := phase{a.batch, a.deleting}, phase{b.batch, b.deleting}
+	return o.waitsFor(second, first) && !o.waitsFor(first, second)
 }
 
-func (r *resource) deletesLast() bool {
-	return r.action == plan.CreateThenDelete || r.action == plan.Delete && (r.Deposed || r.stack.DeletesLast)
+func (b *batch) deletesLast() bool {
+	return b.action == plan.CreateThenDelete || b.action == plan.Delete && (b.deposed || b.stack.DeletesLast)
 }
 
-func (o order) deletesFirst(r *resource) bool {
-	return r.action == plan.DeleteThenCreate || r.action == plan.Delete && !r.deletesLast() && o.trustDeletes
+func (o order) deletesFirst(b *batch) bool {
+	return b.action == plan.DeleteThenCreate || b.action == plan.Delete && !b.deletesLast() && o.trustDeletes
 }
 
-// waitsFor searches the steps that one waits for, at any remove, for another.
-func (o order) waitsFor(from, target step) bool {
-	seen := map[step]bool{from: true}
-	for queue := []step{from}; len(queue) > 0; queue = queue[1:] {
+// waitsFor reports whether one phase waits for another, at any remove.
+func (o order) waitsFor(later, earlier phase) bool {
+	q := question{o, later, earlier}
+	waits, isKnown := later.stack.ordered[q]
+	if !isKnown {
+		waits = o.search(later, earlier)
+		later.stack.ordered[q] = waits
+	}
+	return waits
+}
+
+func (o order) search(from, target phase) bool {
+	seen := map[phase]bool{from: true}
+	for queue := []phase{from}; len(queue) > 0; queue = queue[1:] {
 		for _, earlier := range o.before(queue[0]) {
 			if earlier == target {
 				return true
@@ -65,64 +92,59 @@ func (o order) waitsFor(from, target step) bool {
 	return false
 }
 
-// before lists the steps that one waits for directly. The write of an unchanged resource does nothing, and passes
+// before lists the phases that one waits for directly. The write of an unchanged resource does nothing, and passes
 // the order on.
-func (o order) before(s step) []step {
-	if s.deleting {
-		return s.beforeDelete()
+func (o order) before(p phase) []phase {
+	if p.deleting {
+		return p.beforeDelete()
 	}
-	var steps []step
-	if s.action == plan.DeleteThenCreate {
-		steps = append(steps, step{s.resource, true})
+	var phases []phase
+	if p.action == plan.DeleteThenCreate {
+		phases = append(phases, phase{p.batch, true})
 	}
-	if s.follows != nil {
-		steps = append(steps, step{s.follows, true})
+	for _, deleted := range p.follows {
+		phases = append(phases, phase{deleted, true})
 	}
-	for _, dependency := range s.dependencies() {
-		steps = append(steps, step{dependency, false})
-		if s.action == plan.Update && o.deletesFirst(dependency) {
-			steps = append(steps, step{dependency, true})
+	for _, dependency := range p.dependencies() {
+		phases = append(phases, phase{dependency, false})
+		if p.action == plan.Update && o.deletesFirst(dependency) {
+			phases = append(phases, phase{dependency, true})
 		}
 	}
-	if !s.action.Writes() {
-		return steps
+	if !p.action.Writes() {
+		return phases
 	}
-	for _, dependent := range s.stack.dependents[s.block()] {
+	for _, dependent := range p.stack.dependents[p.block] {
 		if o.deletesFirst(dependent) {
-			steps = append(steps, step{dependent, true})
+			phases = append(phases, phase{dependent, true})
 		}
 	}
-	return steps
+	return phases
 }
 
-func (r *resource) beforeDelete() []step {
-	var steps []step
-	dependents := r.stack.dependents[r.block()]
+func (b *batch) beforeDelete() []phase {
+	var phases []phase
+	dependents := b.stack.dependents[b.block]
 	for _, dependent := range dependents {
 		if dependent.action.Deletes() {
-			steps = append(steps, step{dependent, true})
+			phases = append(phases, phase{dependent, true})
 		}
 	}
-	if !r.deletesLast() {
-		return steps
+	if !b.deletesLast() {
+		return phases
 	}
-	for _, other := range append(r.dependencies(), dependents...) {
+	for _, other := range slices.Concat(b.dependencies(), dependents, []*batch{b}) {
 		if other.action.Writes() {
-			steps = append(steps, step{other, false})
+			phases = append(phases, phase{other, false})
 		}
 	}
-	for _, current := range r.stack.blocks[r.block()] {
-		if current.Address == r.Address && current.action.Writes() {
-			steps = append(steps, step{current, false})
-		}
-	}
-	return steps
+	return phases
 }
 
-func (r *resource) dependencies() []*resource {
-	var all []*resource
-	for _, block := range r.DependsOn {
-		all = append(all, r.stack.blocks[block]...)
+func (b *batch) dependencies() []*batch {
+	var all []*batch
+	for _, block := range b.dependsOn {
+		all = append(all, b.stack.batches[block]...)
 	}
 	return all
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/plan"
 )
 
@@ -48,30 +47,6 @@ type grantKey struct {
 type linkKey struct {
 	holder *holder
 	grant  grantKey
-}
-
-// stack is one plan.
-type stack struct {
-	*plan.Plan
-	account   string
-	resources []*resource
-	blocks    map[string][]*resource
-	// dependents lists, by block, the changing resources that depend on it.
-	dependents map[string][]*resource
-	// name is what nameOf found, once it has been asked.
-	name *owner.Name
-}
-
-// resource is a plan's resource in its place. Its action is Keep where the planned one will fail.
-type resource struct {
-	*plan.Resource
-	stack  *stack
-	place  place
-	action plan.Action
-	// after is what the stack declares once the apply is over.
-	after *plan.State
-	// follows is the delete that has to come before this create can succeed, since both use one name.
-	follows *resource
 }
 
 // holder is a role, a bucket or the like.
@@ -182,26 +157,6 @@ func soleAccount(in Input) string {
 	}
 	return ""
 }
-
-func newStack(p *plan.Plan, account string) *stack {
-	s := &stack{Plan: p, account: account, blocks: map[string][]*resource{}, dependents: map[string][]*resource{}}
-	for _, described := range p.Resources {
-		r := &resource{
-			Resource: described, stack: s, action: described.Action, after: described.After,
-			place: place{account: cmp.Or(described.Account, account), region: described.Region},
-		}
-		s.resources = append(s.resources, r)
-		s.blocks[r.block()] = append(s.blocks[r.block()], r)
-		if r.action.Writes() || r.action.Deletes() {
-			for _, block := range r.DependsOn {
-				s.dependents[block] = append(s.dependents[block], r)
-			}
-		}
-	}
-	return s
-}
-
-func (r *resource) block() string { return cmp.Or(r.Block, r.Address) }
 
 func (w *world) eachResource(visit func(*resource)) {
 	for _, s := range w.stacks {

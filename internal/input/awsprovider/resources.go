@@ -95,7 +95,7 @@ func functionPermission(s *side) {
 	s.state.Unique = true
 	id := s.ownName("statement_id")
 	if alias := s.text("qualifier"); alias != "" {
-		id = alias + "/" + id
+		id = alias + ":" + id
 	}
 	statement := s.statement(s.text("action"))
 	s.require(&statement, "ArnLike", "AWS:SourceArn", s.values.Get("source_arn"))
