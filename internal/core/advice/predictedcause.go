@@ -188,9 +188,6 @@ func describeUse(u plan.Use) string {
 	if u.Resource != "" {
 		text += " on " + u.Resource
 	}
-	if u.Calls > 1 {
-		text += " " + finding.Count(u.Calls, "time")
-	}
 	return text
 }
 

@@ -27,6 +27,8 @@ const (
 	SilentDenial     Kind = "silent-denial"
 	Gap              Kind = "gap"
 	WatchedLoss      Kind = "watched-loss"
+	Replacement      Kind = "replacement"
+	NewDenials       Kind = "new-denials"
 	// Hazard has lost nothing yet. Only `holdfast hazards` and `holdfast check` report it.
 	Hazard Kind = "hazard"
 	// Test marks the alert of `holdfast doctor --send-test`. No rule raises it.

@@ -57,7 +57,6 @@ type Used struct {
 	Resource string    `json:"resource,omitempty"`
 	Caller   string    `json:"caller,omitempty"`
 	Last     time.Time `json:"last"`
-	Calls    int       `json:"calls,omitempty"`
 	Source   UseSource `json:"source"`
 }
 

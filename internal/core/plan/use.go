@@ -22,9 +22,7 @@ type Use struct {
 	// Visitor is set where the holder was the call's target: who assumed the role, or used the resource.
 	Visitor fact.Visitor
 
-	Last time.Time
-	// Calls is zero where the source does not count.
-	Calls  int
+	Last   time.Time
 	Source UseSource
 	// Evidence is the latest call's record, where the source is a log.
 	Evidence finding.Evidence

@@ -237,7 +237,7 @@ func (w *world) newDenial(p *part) *change {
 	}
 	denied := policy.Compare(&policy.Document{}, policy.Read(text))
 	h := p.link.holder
-	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false), denied.Actions) {
+	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false).Rights, denied.Actions) {
 		return nil
 	}
 	return &change{link: p.link, part: p, fate: plan.Narrowed, call: write, lost: plan.LostOf(denied)}

@@ -143,3 +143,24 @@ func (w *world) iamCall(l *link, c call) (action, target string) {
 func titled(h fact.Holder) string {
 	return map[string]string{fact.Role: "Role", fact.User: "User", fact.Group: "Group"}[h.Kind()]
 }
+
+// finishedWork gives a test for the calls that a deployer once made on something that it now deletes. It will not make
+// them again, and what it needs for the delete is weighed apart.
+func (w *world) finishedWork() func(plan.Use) bool {
+	deleted := map[string]bool{}
+	w.eachResource(func(r *resource) {
+		deployer := w.deployerOf(r.stack)
+		if deployer == "" || !r.action.Deletes() {
+			return
+		}
+		for _, n := range r.Needs {
+			deleted[deployer.Key()+" "+n.Resource] = true
+		}
+		for _, n := range w.needsOfObject(r) {
+			if n.ToDelete {
+				deleted[deployer.Key()+" "+fact.PlainARN(n.Resource)] = true
+			}
+		}
+	})
+	return func(u plan.Use) bool { return deleted[u.Holder.Key()+" "+fact.PlainARN(u.Resource)] }
+}

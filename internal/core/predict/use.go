@@ -58,7 +58,7 @@ func (c comparison) refuses(request policy.Request) (refusal, bool) {
 		if len(r.unread) > 0 || !c.holder.complete || before.Decision == policy.Undecided {
 			r.confidence = finding.Likely
 		}
-	case len(after.Unread) == 0:
+	case len(after.Unread) == 0 && c.holder.complete:
 		// No known text allowed the call, so one of those that are lost unread did, unless a resource's policy did.
 		r.own, r.change = c.firstLosing(before.Unread)
 		r.confidence = finding.Possible
@@ -132,7 +132,11 @@ func requestOf(u plan.Use) policy.Request {
 // weighUses gives each change the calls seen lately that it takes away.
 func (r *review) weighUses(uses []plan.Use) {
 	byHolder := map[holderKey][]plan.Use{}
+	isOver := r.finishedWork()
 	for _, u := range uses {
+		if isOver(u) {
+			continue
+		}
 		key := holderKey{place{account: u.Account}, u.Holder.Key()}
 		byHolder[key] = append(byHolder[key], u)
 	}
@@ -243,7 +247,7 @@ func used(uses []plan.Use) []plan.Used {
 	for _, u := range uses {
 		list = append(list, plan.Used{
 			Action: cmp.Or(u.Action, u.Service), Resource: u.Resource, Caller: u.Visitor.Name(),
-			Last: u.Last, Calls: u.Calls, Source: u.Source,
+			Last: u.Last, Source: u.Source,
 		})
 	}
 	slices.SortFunc(list, func(a, b plan.Used) int {
