@@ -80,6 +80,9 @@ func pins(verdicts []finding.Verdict, foldUntil time.Time, w Watermarks) map[str
 // keptDenials returns a sample of the denials to keep past their expiry: those of a verdict that is not final for them,
 // and the ones kept before for as long as a finding lasts. A late fact can have such a finding counted again from its
 // start.
+//
+// It keeps an action's denials all or none. Earlier ones show that a denial was nothing new, and without them a change
+// would be blamed for it once they had expired.
 func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 	var denials []*fact.Fact
 	for _, v := range p.unfinished(w.DenialsExpired) {
@@ -92,6 +95,12 @@ func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 	lasts := func(end time.Time) bool { return end.IsZero() || end.After(w.DenialsExpired) }
 	if slices.ContainsFunc(slices.Collect(maps.Values(p.from.Findings)), lasts) {
 		denials = append(denials, p.from.Denials...)
+	}
+	actions := refused(denials)
+	for _, f := range p.denials {
+		if _, kept := slices.BinarySearch(actions, f.Refused()); kept {
+			denials = append(denials, f)
+		}
 	}
 	return fact.NewSet(denials...).Denials(p.subject)
 }
