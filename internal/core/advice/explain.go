@@ -37,6 +37,7 @@ func Explain(lead *finding.Verdict, edges []*finding.Verdict) (cause, fix findin
 		fix = append(fix, ownFix...)
 	}
 	causes = slices.Insert(causes, 1, sameChange(lead, alike))
+	fix = append(fix, undoForAll(lead, alike)...)
 	return slices.Concat(causes...).Within(maxBytes), fix.Distinct(nil).Within(maxBytes)
 }
 

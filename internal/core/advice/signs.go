@@ -43,3 +43,16 @@ func sameChange(lead *finding.Verdict, others []string) finding.Steps {
 	w.say("The same change to %s also affects %s.", lead.Grant.Short(), finding.List(sortedSet(others), 6))
 	return w.steps
 }
+
+// undoForAll gives the one command that mends every holder of a policy, where each has a command of its own.
+func undoForAll(lead *finding.Verdict, others []string) finding.Steps {
+	b := lead.Basis
+	if len(others) == 0 || b == nil || b.Signs == nil || b.Signs.Version == "" || !lead.End.IsZero() {
+		return nil
+	}
+	var w writer
+	w.say("To mend every holder at once, go back to the policy's earlier version. That also undoes whatever the " +
+		"change added:")
+	w.revertPolicy(&finding.Undo{Grant: b.Change.Grant, Version: b.Signs.Version})
+	return w.steps
+}

@@ -148,7 +148,7 @@ func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
 	var recent *loss
 	for _, l := range slices.Backward(a.lasting) {
 		claimed := l.kind != ""
-		isRecent := recent == nil && f.Time.Sub(l.Time()) <= a.windows.DenialOnset.D()
+		isRecent := recent == nil && f.Time.Sub(l.Time()) <= a.onset(l, f)
 		if !claimed && !isRecent || a.predates(record, l) || !a.couldExplain(l, f) {
 			continue
 		}

@@ -58,7 +58,7 @@ func TestRevokedInUse(t *testing.T) {
 			s.version(shared, "v1", allow(send)).attach(app, shared).attach(own, shared).attach(nodes, shared).after(day).
 				version(shared, "v2", allow(read))
 			s.deny(app, send).deny(own, send).gives("revoked-in-use open high confirmed: role/app Shared, role/own Shared").
-				says("also affects role/own")
+				says("also affects role/own", "--version-id v1")
 		},
 		"an older version made the default": func(s *story) {
 			s.version(shared, "v1", allow(read)).version(shared, "v2", allow(send)).attach(app, shared).after(day)

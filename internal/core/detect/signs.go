@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
@@ -10,6 +11,11 @@ func (r *review) noteSigns(l *loss) {
 	signs := finding.Signs{Repeat: repeatedGrant(l)}
 	if now := l.Step.Now.RBAC; now != nil {
 		signs.Aggregated, signs.Emptied = now.Aggregated, !now.IsBinding() && len(now.Rules) == 0
+	}
+	if fact.Grant(l.Through).IsManaged() && l.Back == nil {
+		if undo := r.undoOf(l); undo != nil {
+			signs.Version = undo.Version
+		}
 	}
 	if signs != (finding.Signs{}) {
 		l.Basis.Signs = &signs
