@@ -25,6 +25,8 @@ type input struct {
 	cluster           string
 	eks               []string
 	eventHistory      bool
+	// usage, if a command sets it, collects the calls that succeeded.
+	usage *scan.Usage
 }
 
 func (in *input) bind(cmd *cobra.Command) {
@@ -64,6 +66,7 @@ func (in *input) read(cmd *cobra.Command, paths []string) (*scan.Result, error) 
 			"--event-history or --eks CLUSTER")
 	}
 
+	options.Usage = in.usage
 	options.Progress = &scan.Progress{}
 	stopProgress := showProgress(cmd.ErrOrStderr(), options.Progress)
 	result, err := scan.Run(cmd.Context(), options, sources...)

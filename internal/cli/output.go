@@ -66,14 +66,19 @@ func detailOf(cmd *cobra.Command) report.Detail {
 	}
 }
 
-// write prints a report, in colour only for a terminal that has not asked for none.
+// write prints a report.
 func write(cmd *cobra.Command, format string, r *finding.Report) error {
+	return report.Write(cmd.OutOrStdout(), format, r, optionsFor(cmd))
+}
+
+// optionsFor says what a command's output can show. It has colour only in a terminal that has not asked for none.
+func optionsFor(cmd *cobra.Command) report.Options {
 	options := report.Options{Detail: detailOf(cmd)}
 	if width, isTerminal := terminalOf(cmd.OutOrStdout()); isTerminal {
 		options.Width = width
 		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
-	return report.Write(cmd.OutOrStdout(), format, r, options)
+	return options
 }
 
 // printJSON writes a result for programs.

@@ -13,7 +13,7 @@ const namesInNote = 3
 
 // allNotes says what could not be told without some source, and only where that source would have mattered.
 func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
-	notes := []string{}
+	notes := append([]string{}, j.Notes...)
 	for _, s := range r.stacks {
 		for _, note := range s.Notes {
 			notes = append(notes, r.addressIn(s, note))
@@ -58,7 +58,7 @@ func distinct(names []string) []string { return slices.Compact(slices.Sorted(sli
 func (r *review) unseenHolders() []string {
 	var addresses []string
 	r.eachResource(func(by *resource) {
-		if by.after == nil || r.observed[by.place.account] {
+		if by.after == nil || r.observed[by.place.account] || r.HistoryIsWhole {
 			return
 		}
 		adopts := func(s plan.Scope) bool { return s.AccountWide() && s.Part == "" }

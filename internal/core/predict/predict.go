@@ -30,6 +30,8 @@ type Input struct {
 	History History
 	// Subjects lists the history's subjects, where it can. Without it, only what the plans name is read.
 	Subjects []fact.Subject
+	// HistoryIsWhole means that the history has snapshots of its own, and so every holder.
+	HistoryIsWhole bool
 }
 
 // History is a source of facts and of runs: a scan's set, or the deployed table.
@@ -47,6 +49,8 @@ type Judgement struct {
 	Accepted []string
 	// Now decides which mutes are in force.
 	Now time.Time
+	// Sources name what was read beside the plans, and Notes say what could not be. Both go into the report.
+	Sources, Notes []string
 }
 
 // Prediction is the effects of some plans. It is a step of its own so that use, which is slow to fetch, is asked for
@@ -85,4 +89,30 @@ func (p *Prediction) Losers() []plan.Principal {
 		}
 	}
 	return losers
+}
+
+// UnreadPolicies lists the managed policies whose text is not known and bears on an effect: those of the holders that
+// lose something or get a new policy or boundary.
+func (p *Prediction) UnreadPolicies() []fact.Grant {
+	w := p.world
+	var arns []string
+	for _, c := range p.changes {
+		for _, h := range append(w.usersOf(c), c.link.holder) {
+			w.rightsOf(h, false)
+			w.rightsOf(h, true)
+		}
+	}
+	// Whatever has asked for a text has left its policy in the world.
+	for _, managed := range w.policies {
+		if managed.before == "" && managed.written == nil && !plan.HasSymbol(string(managed.arn)) {
+			arns = append(arns, string(managed.arn))
+		}
+	}
+	var unread []fact.Grant
+	for _, arn := range distinct(arns) {
+		if g := fact.Grant(arn); g.IsManaged() && !g.IsCustomerManaged() {
+			unread = append(unread, g)
+		}
+	}
+	return unread
 }

@@ -70,7 +70,7 @@ func (r redactor) report(report *plan.Report) {
 	for i := range report.Unchecked {
 		r.strike(&report.Unchecked[i].Resource, &report.Unchecked[i].Reason)
 	}
-	report.Notes = r.list(report.Notes)
+	report.Notes, report.Sources = r.list(report.Notes), r.list(report.Sources)
 }
 
 func (r redactor) effect(e *plan.Effect) {
@@ -98,5 +98,5 @@ func (r redactor) finding(f *finding.Finding) {
 	for i := range f.Evidence {
 		r.strike(&f.Evidence[i].Actor)
 	}
-	f.Impact.Actions = r.list(f.Impact.Actions)
+	f.Resources = r.list(f.Resources)
 }

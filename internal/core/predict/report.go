@@ -16,13 +16,13 @@ import (
 // acceptedReason stands where a mute's reason would.
 const acceptedReason = "accepted by its id"
 
-// Judge applies the rules to the effects. The report's Sources are left to the caller, who knows what it read.
+// Judge applies the rules to the effects.
 func (p *Prediction) Judge(j Judgement) *plan.Report {
 	r := &review{world: p.world, changes: p.changes, breakages: map[*change][]*breakage{}}
 	r.weighUses(j.Uses)
 	r.weighNeeds()
 
-	report := &plan.Report{Schema: finding.Schema, Sources: []string{}, Effects: []plan.Effect{}}
+	report := &plan.Report{Schema: finding.Schema, Sources: append([]string{}, j.Sources...), Effects: []plan.Effect{}}
 	var verdicts []plan.Verdict
 	judged := map[*link]bool{}
 	for _, c := range p.changes {
@@ -78,7 +78,7 @@ func (r *review) findings(verdicts []plan.Verdict, j Judgement) []finding.Findin
 	findings := []finding.Finding{}
 	for _, key := range incidents {
 		f := advice.Predicted(groups[key])
-		f.ID = idOf(groups[key])
+		f.ID, f.AccountName = idOf(groups[key]), r.Settings.AccountName(f.Account)
 		if deployer := cmp.Or(r.Deployer, key.plan.Deployer); deployer != "" {
 			f.Actor = (&holder{place: place{account: key.account}, name: deployer}).arnOrGuess()
 		}

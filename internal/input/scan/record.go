@@ -78,7 +78,7 @@ func (w *worker) factsOf(r record) ([]*fact.Fact, error) {
 // trailFacts decodes a record only if its skimmed fields show that it may matter, or do not give its account.
 func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 	skim := &r.Skim
-	if len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
+	if w.Usage == nil && len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
 		w.admitTrail(r, skim.Account)
 		return nil, nil
 	}
@@ -91,6 +91,9 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 		return nil, nil
 	}
 	decoded.RecipientAccountID = account
+	if w.Usage != nil && !r.ahead {
+		w.Usage.Add(decoded.Uses()...)
+	}
 	return decoded.Facts()
 }
 

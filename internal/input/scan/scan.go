@@ -61,6 +61,8 @@ type Options struct {
 	Log kubeaudit.Log
 	// Workers is how many inputs are read at once.
 	Workers int
+	// Usage, if set, is given every call that succeeded. Each record is then decoded, which is several times slower.
+	Usage *Usage
 	// Progress, if set, is kept up to date.
 	Progress *Progress
 	// Now is the clock by which a record is dated in the future. Zero means the machine's.

@@ -37,6 +37,9 @@ type planFile struct {
 
 const dataMode = "data"
 
+// sniffed is how much of a file that is not JSON is looked through for what it may be.
+const sniffed = 1 << 16
+
 type resourceChange struct {
 	Address      string `json:"address"`
 	Mode         string `json:"mode"`
@@ -93,6 +96,9 @@ func (s *stateResource) asUnchanged() *resourceChange {
 // ErrNotAPlan marks JSON that is nothing of Terraform's. Each other error says what the file is, and what to give.
 var ErrNotAPlan = errors.New("not a Terraform plan")
 
+// ErrState marks a state file, or the JSON that show makes of one.
+var ErrState = errors.New("this is a state, and not a plan: " + howToShow)
+
 const howToShow = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`"
 
 var (
@@ -103,9 +109,9 @@ var (
 	humanPlan   = regexp.MustCompile(`(Terraform|OpenTofu) (will perform|used the selected)|No changes\.`)
 )
 
-// WhatIsIt explains a file that Terraform wrote and that is not JSON, or not one value. It is nil for any other.
-func WhatIsIt(data []byte) error {
-	start := data[:min(len(data), 1<<16)]
+// whatIsIt explains a file that Terraform wrote and that is not JSON, or not one value. It is nil for any other.
+func whatIsIt(data []byte) error {
+	start := data[:min(len(data), sniffed)]
 	switch {
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return errors.New("this is a binary plan file: convert it with `terraform show -json FILE > plan.json`, " +
@@ -123,12 +129,15 @@ func WhatIsIt(data []byte) error {
 }
 
 func decode(data []byte) (*planFile, error) {
-	if err := WhatIsIt(data); err != nil {
+	if err := whatIsIt(data); err != nil {
 		return nil, err
 	}
 	var file planFile
 	err := json.Unmarshal(data, &file)
 	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
+		if !bytes.Contains(data[:min(len(data), sniffed)], []byte(`"format_version"`)) {
+			return nil, ErrNotAPlan
+		}
 		if syntax.Offset >= int64(len(data)) {
 			return nil, fmt.Errorf("the JSON is cut short after %d bytes", len(data))
 		}
@@ -138,7 +147,7 @@ func decode(data []byte) (*planFile, error) {
 	isEmptyState := file.FormatVersion != "" && !isPlan
 	switch major, _, _ := strings.Cut(file.FormatVersion, "."); {
 	case file.Lineage != "", isEmptyState && file.Configuration.RootModule.isEmpty():
-		return nil, errors.New("this is a state, and not a plan: " + howToShow)
+		return nil, ErrState
 	case file.FormatVersion == "" || !isPlan:
 		return nil, ErrNotAPlan
 	case major != "0" && major != "1":

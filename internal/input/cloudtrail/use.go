@@ -1,0 +1,118 @@
+package cloudtrail
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/plan"
+	"holdfast/internal/core/policy"
+)
+
+// needsNoPolicy lists the calls that succeed whatever the caller's policies say.
+var needsNoPolicy = []string{"sts:GetCallerIdentity", "sts:GetSessionToken"}
+
+// Uses reads a call that succeeded: as its caller's use of an action, and as a visit to the role or resource that it
+// was made on. It gives none for any other record.
+func (r *Record) Uses() []plan.Use {
+	when, err := ParseTime(r.EventTime)
+	service := serviceOf(r.EventSource)
+	action := policy.ActionOf(service + ":" + r.EventName)
+	if err != nil || r.ErrorCode != "" || service == "signin" || slices.Contains(needsNoPolicy, action) {
+		return nil
+	}
+	u := plan.Use{Action: action, Last: when, Source: plan.FromLogs}
+	u.Service, _, _ = strings.Cut(action, ":")
+	u.Evidence = finding.Evidence{Time: when, EventID: r.id(), EventName: r.EventName, Actor: r.actor().ARN()}
+	u.Resource, u.ByName = r.usedResource(u.Service)
+
+	var uses []plan.Use
+	caller := fact.PlainARN(cmp.Or(r.UserIdentity.ARN, r.UserIdentity.SessionContext.SessionIssuer.ARN))
+	if holder, isHolder := fact.HolderOfARN(caller); isHolder {
+		arn, _ := fact.ParseARN(caller)
+		own := u
+		own.Account, own.Holder = arn.Account, holder
+		uses = append(uses, own)
+	}
+	u.Visitor = fact.Visitor{ARN: caller}
+	if who := r.UserIdentity; r.EventName == webIdentityEvent {
+		u.Visitor = fact.Visitor{Provider: who.IdentityProvider, Subject: who.UserName}
+	}
+	u.Holder, u.Account = r.visited(u)
+	if u.Holder != "" && u.Visitor != (fact.Visitor{}) {
+		uses = append(uses, u)
+	}
+	return uses
+}
+
+// visited gives the holder whose trust or resource policy had a say in a call, and its account.
+func (r *Record) visited(u plan.Use) (fact.Holder, string) {
+	if role, isRole := fact.HolderOfARN(u.Resource); isRole && strings.HasPrefix(u.Action, "sts:AssumeRole") {
+		arn, _ := fact.ParseARN(u.Resource)
+		return role, arn.Account
+	}
+	target, isResource := fact.ResourceOfARN(u.Resource)
+	if !isResource {
+		return "", ""
+	}
+	return target.Holder, cmp.Or(target.Account, r.resourceOfType("AWS::S3::Bucket").AccountID, r.Account())
+}
+
+// namedBy has, for each service, the parameters that name a call's resource, and what comes before the name in its ARN.
+// The first parameter that a call has is its resource.
+var namedBy = map[string][]struct{ parameter, prefix string }{
+	"dynamodb":       {{"tableName", "table/"}},
+	"ecr":            {{"repositoryName", "repository/"}},
+	"iam":            {{"groupName", "group/"}, {"roleName", "role/"}, {"userName", "user/"}, {"policyArn", ""}},
+	"lambda":         {{"functionName", "function:"}},
+	"secretsmanager": {{"secretId", "secret:"}},
+	"sns":            {{"topicArn", ""}},
+	"sqs":            {{"queueUrl", ""}},
+	"ssm":            {{"name", "parameter/"}},
+	"sts":            {{"roleArn", ""}},
+}
+
+// usedResource gives the ARN that a call was authorized on, or nothing where the record does not make that certain.
+func (r *Record) usedResource(service string) (arn string, byName bool) {
+	var listed []listedResource
+	_ = json.Unmarshal(r.Resources, &listed) // most records have none
+	switch {
+	case service == "s3" && strings.Contains(r.EventName, "Object") && !strings.HasPrefix(r.EventName, "List"):
+		return r.resourceARN("AWS::S3::Object"), false
+	case service == "s3":
+		return r.resourceARN("AWS::S3::Bucket"), false
+	case len(listed) == 1 && strings.Contains(listed[0].ARN, ":"+service+":"):
+		return listed[0].ARN, false
+	case service == "ssm" && !strings.Contains(r.EventName, "Parameter"), strings.Contains(r.EventName, "InstanceProfile"):
+		return "", false
+	}
+	c := r.call()
+	for _, way := range namedBy[service] {
+		name := optional[string](c, way.parameter)
+		if name == "" {
+			continue
+		}
+		if strings.HasPrefix(name, "arn:") {
+			return name, false
+		}
+		return r.arnInAccount(service, way.prefix, name), service == "iam" || service == "secretsmanager"
+	}
+	return "", false
+}
+
+func (r *Record) arnInAccount(service, prefix, name string) string {
+	arn := fact.ARN{
+		Partition: fact.Partition(r.AWSRegion), Service: service, Region: r.AWSRegion, Account: r.Account(),
+		Resource: prefix + strings.TrimPrefix(name, "/"),
+	}
+	switch parts := strings.Split(name, "/"); {
+	case service == "iam":
+		arn.Region = ""
+	case service == "sqs" && len(parts) > 1: // a queue's URL ends with its account and its name
+		arn.Account, arn.Resource = parts[len(parts)-2], parts[len(parts)-1]
+	}
+	return arn.String()
+}
