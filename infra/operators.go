@@ -23,8 +23,8 @@ func (a *auditor) operates() []statement {
 	return []statement{
 		allow(table, "dynamodb:GetItem", "dynamodb:Query", "dynamodb:DescribeTable").
 			also(table + "/index/" + store.StatusIndex),
-		a.puts(store.Findings, store.Due),
-		a.deletes(store.Findings),
+		a.puts(store.Findings, store.Due, store.Mutes),
+		a.deletes(store.Findings, store.Mutes),
 		a.takesToken(),
 		allow(a.pauseARN(), "ssm:GetParameter", "ssm:PutParameter"),
 		a.publishesAlerts(),

@@ -70,7 +70,7 @@ func (a *auditor) evaluate() awssqs.Queue {
 		may: []statement{
 			a.reads(subjectsAnd(
 				store.Actors, store.Accounts, store.Denials, store.Findings, store.Incidents, store.Restores,
-				store.Readers, store.Due,
+				store.Readers, store.Due, store.Mutes,
 			)...),
 			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due)...),
 			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due)...),

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/pipeline/restore"
 )
@@ -21,19 +22,20 @@ type restoreCommand struct {
 	*app
 	deployed               deployed
 	profile, account, asOf string
-	dryRun, yes            bool
+	rollback, dryRun, yes  bool
 }
 
 func (a *app) restore() *cobra.Command {
 	c := &restoreCommand{app: a}
 	cmd := &cobra.Command{
-		Use:   "restore (FINDING | HOLDER --as-of TIME)",
+		Use:   "restore (FINDING | HOLDER --as-of TIME | POLICY --as-of TIME)",
 		Short: "Put back what a finding lost, or what a holder had at a time",
-		Long: "Restore shows a plan, asks, applies it with your own credentials, and reads the result back. It only " +
-			"adds: it never overwrites an inline policy, touches a role that has another id, or acts in another " +
-			"account than that of --profile.\n" +
+		Long: "Restore shows a plan, asks, applies it with your own credentials, and reads the result back. Without " +
+			"--rollback it only adds. It never touches a role that has another id, or acts in another account than " +
+			"that of --profile.\n" +
 			"Exit status: 0 when all is in place, 1 when something was refused, declined or failed, 2 for a wrong call.",
 		Example: `  holdfast restore fd372758c7a4 --audit-profile audit --profile payments
+  holdfast restore 5a81b7568381 --rollback
   holdfast restore role/orders-api --as-of 2026-03-02T10:00:00Z --dry-run`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.run,
@@ -42,7 +44,8 @@ func (a *app) restore() *cobra.Command {
 	flags.StringVar(&c.profile, "profile", "", "the AWS `profile` for the holder's account")
 	c.deployed.bind(cmd, &c.profile)
 	flags.StringVar(&c.asOf, "as-of", "", "restore what the holder had at this `time`")
-	flags.StringVar(&c.account, "account", "", "the holder's account `id` (default: that of --profile)")
+	flags.StringVar(&c.account, "account", "", "the holder's `account`, by id or name (default: that of --profile)")
+	flags.BoolVar(&c.rollback, "rollback", false, "also write a policy's earlier text back, after showing the diff")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "show the plan and stop")
 	flags.BoolVar(&c.yes, "yes", false, "do not ask")
 	return cmd
@@ -63,15 +66,15 @@ func (c *restoreCommand) run(cmd *cobra.Command, args []string) error {
 	}
 
 	complete := !slices.ContainsFunc(plan, func(it restore.Item) bool { return it.Action == restore.Refuse })
-	additions := slices.DeleteFunc(plan, func(it restore.Item) bool { return it.Action != restore.Add })
+	writes := slices.DeleteFunc(plan, func(it restore.Item) bool { return !it.Writes() })
 	switch {
-	case len(additions) == 0:
+	case len(writes) == 0:
 		say(cmd, "Nothing to add.")
 	case c.dryRun:
 		say(cmd, "Dry run: nothing was changed.")
-	case c.yes || confirm(cmd, len(additions)):
-		allAdded := apply(cmd, operator, additions)
-		complete = complete && allAdded
+	case c.yes || confirm(cmd, writes):
+		allMade := apply(cmd, operator, writes)
+		complete = complete && allMade
 	default:
 		say(cmd, "Nothing was changed. To apply without being asked, give --yes.")
 		complete = false
@@ -93,10 +96,10 @@ func (c *restoreCommand) operator(ctx context.Context) (*restore.Operator, error
 		return nil, err
 	}
 	iam := iamapi.New(cfg, attemptsPerCall)
-	return &restore.Operator{Store: table, IAM: iam, Settings: c.settings, Sleep: time.Sleep}, nil
+	return &restore.Operator{Store: table, IAM: iam, Settings: c.settings, Sleep: time.Sleep, Rollback: c.rollback}, nil
 }
 
-// plan takes the target as a finding's id or, with --as-of, as a holder.
+// plan takes the target as a finding's id or, with --as-of, as a holder or a managed policy's ARN.
 func (c *restoreCommand) plan(ctx context.Context, operator *restore.Operator, target string) ([]restore.Item, error) {
 	if c.asOf == "" {
 		return operator.PlanFinding(ctx, target)
@@ -104,6 +107,12 @@ func (c *restoreCommand) plan(ctx context.Context, operator *restore.Operator, t
 	when, err := parseMoment(c.asOf, c.now())
 	if err != nil {
 		return nil, fmt.Errorf("--as-of: %w", err)
+	}
+	if arn, _ := fact.ParseARN(target); strings.HasPrefix(arn.Resource, "policy/") {
+		if !fact.IsAccount(arn.Account) {
+			return nil, fmt.Errorf("AWS writes %s, so its text cannot be rolled back", target)
+		}
+		return operator.PlanPolicy(ctx, arn.Account, fact.Grant(target), when)
 	}
 	holder, accountInARN, err := iamHolder(target)
 	if err != nil {
@@ -121,7 +130,7 @@ func (c *restoreCommand) plan(ctx context.Context, operator *restore.Operator, t
 
 func showPlan(cmd *cobra.Command, plan []restore.Item) {
 	for _, it := range plan {
-		line := fmt.Sprintf("%-7s  %s  %s", it.Action, it.Holder, it.Grant)
+		line := fmt.Sprintf("%-7s  %s  %s", it.Action, cmp.Or(string(it.Holder), "the text of"), it.Grant)
 		if it.Refusal != "" {
 			line += ": " + it.Refusal
 		}
@@ -133,26 +142,43 @@ func showPlan(cmd *cobra.Command, plan []restore.Item) {
 			compact := strings.Join(strings.Fields(it.Document), " ")
 			say(cmd, "         "+finding.OneLine(compact))
 		}
+		if it.Action == restore.Rollback {
+			for _, line := range textDiff(it.Replaces, it.Document) {
+				say(cmd, "         "+finding.Printable(line))
+			}
+		}
 	}
 }
 
-func confirm(cmd *cobra.Command, additions int) bool {
-	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Make %s? [y/N] ", finding.Count(additions, "addition"))
+func confirm(cmd *cobra.Command, writes []restore.Item) bool {
+	noun := "addition"
+	if slices.ContainsFunc(writes, func(it restore.Item) bool { return it.Action == restore.Rollback }) {
+		noun = "change"
+	}
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Make %s? [y/N] ", finding.Count(len(writes), noun))
 	line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is a no
 	answer := strings.ToLower(strings.TrimSpace(line))
 	return answer == "y" || answer == "yes"
 }
 
-// apply tries every addition, and reports whether all of them were made.
-func apply(cmd *cobra.Command, operator *restore.Operator, additions []restore.Item) bool {
-	allAdded := true
-	for _, it := range additions {
+// apply tries every write, and reports whether all of them were made.
+func apply(cmd *cobra.Command, operator *restore.Operator, writes []restore.Item) bool {
+	allMade := true
+	for _, it := range writes {
+		what := string(it.Grant)
+		if it.Holder != "" {
+			what += " on " + string(it.Holder)
+		}
+		done := fmt.Sprintf("Added %s to %s", it.Grant, it.Holder)
+		if it.Action == restore.Rollback {
+			done = "Rolled back the text of " + what
+		}
 		if err := operator.Apply(cmd.Context(), &it); err != nil {
-			allAdded = false
-			warn(cmd, fmt.Sprintf("%s on %s: %v", it.Grant, it.Holder, err))
+			allMade = false
+			warn(cmd, fmt.Sprintf("%s: %v", what, err))
 			continue
 		}
-		say(cmd, finding.OneLine(fmt.Sprintf("Added %s to %s, and read it back.", it.Grant, it.Holder)))
+		say(cmd, finding.OneLine(done+", and read it back."))
 	}
-	return allAdded
+	return allMade
 }

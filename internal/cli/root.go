@@ -94,7 +94,8 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.scan(), a.why(), a.history(), a.check(), a.hazards(),
-		a.findings(), a.dismiss(), a.restore(), a.pause(true), a.pause(false),
+		a.findings(), a.dismiss(), a.mute(), a.unmute(), a.mutes(),
+		a.restore(), a.pause(true), a.pause(false),
 		a.importLogs(), a.redrive(), a.doctor(),
 	)
 	return root

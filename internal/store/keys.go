@@ -31,6 +31,9 @@ const (
 	Due    Prefix = "due"
 	Tokens Prefix = "token"
 
+	// The mutes that people set from the command line.
+	Mutes Prefix = "mute"
+
 	// Each of these is written by one function only.
 	Snapshots Prefix = "snapshot"
 	Restores  Prefix = "restore"

@@ -2,13 +2,23 @@ package reconcile
 
 import (
 	"slices"
+	"time"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
-// Dismiss closes the finding for good. It reports whether subscribers, having heard of it, should hear this last word.
+// Dismiss closes the finding. It reports whether subscribers, having heard of it, should hear this last word.
 func (r *Record) Dismiss(d finding.Dismissal) bool {
 	r.Finding.Status, r.Finding.Dismissal = finding.Dismissed, d
+	return r.announce()
+}
+
+// Undismiss takes a dismissal back, and gives the finding the status that its losses have at a time. It reports
+// whether subscribers should hear of that.
+func (r *Record) Undismiss(s *settings.Settings, now time.Time) bool {
+	r.Finding.Status, r.Finding.Dismissal = finding.Withdrawn, finding.Dismissal{}
+	r.Finding = r.At(s, now) // it stays withdrawn if it has no verdict left
 	return r.announce()
 }
 

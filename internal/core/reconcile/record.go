@@ -62,7 +62,9 @@ func (r *Record) signature() string {
 func (r *Record) announce() bool {
 	signature := r.signature()
 	heardOf := r.Alerted != ""
-	if signature == r.Alerted || r.Finding.Muted != "" || !heardOf && !r.worthAFirstAlert() {
+	// A finding that was muted after it alerted still says when it is over, or its page would never close.
+	isSilenced := r.Finding.Muted != "" && (!heardOf || r.Finding.Status == finding.Open)
+	if signature == r.Alerted || isSilenced || !heardOf && !r.worthAFirstAlert() {
 		return false
 	}
 	if heardOf {

@@ -124,8 +124,8 @@ func (r *reader) validateResources(s *settings.Settings) {
 func (r *reader) validateMutes(mutes []settings.Mute) {
 	for i, m := range mutes {
 		at := item(".mutes", i)
-		selects := m.Kind != "" || m.Account != "" || m.Holder != "" || m.Actor != ""
-		r.require(selects, at, "needs a kind, an account, a holder or an actor")
+		selects := m.Kind != "" || m.Account != "" || m.Holder != "" || m.Actor != "" || m.Policy != ""
+		r.require(selects, at, "needs a kind, an account, a holder, a policy or an actor")
 		r.require(strings.TrimSpace(m.Reason) != "", at+".reason", "every mute needs a reason")
 		r.require(!m.Expires.Time.IsZero(), at+".expires", "every mute needs an expiry, such as 2027-01-31")
 		r.check(at+".account", m.Account, accountForm)

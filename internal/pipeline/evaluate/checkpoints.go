@@ -41,7 +41,7 @@ func (ev *evaluation) memberships(changes []reconcile.Change) map[fact.Subject]*
 	}
 	for _, change := range changes {
 		f := &change.Record.Finding
-		mute, _ := ev.Settings.MuteFor(f, ev.now)
+		mute, _ := ev.withStoredMutes().MuteFor(f, ev.now)
 		for _, v := range change.Record.Verdicts {
 			m := all[v.Subject]
 			if m == nil {

@@ -29,6 +29,7 @@ type Store interface {
 	Record(ctx context.Context, id string) (*reconcile.Record, error)
 	Incident(ctx context.Context, account, incident string) (string, error)
 	Restores(ctx context.Context, account, id string) ([]finding.Restore, error)
+	Mutes(ctx context.Context, now time.Time) ([]store.Mute, error)
 	Alert(ctx context.Context, task store.Task) (*finding.Finding, error)
 }
 

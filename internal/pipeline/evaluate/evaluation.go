@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/reconcile"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 )
@@ -40,6 +41,8 @@ type evaluation struct {
 	records map[string]*reconcile.Record
 	// incidents holds the id of the finding that each incident had, for those that have been read.
 	incidents map[string]string
+	// muting is the settings with the table's mutes, and is nil until those have been read.
+	muting *settings.Settings
 }
 
 // evaluate judges what some tasks bear on, and commits the result with their deletion.

@@ -84,6 +84,9 @@ func (ev *evaluation) reconcile() []reconcile.Change {
 			input.Stored = append(input.Stored, r)
 		}
 	}
+	if len(input.Fresh) > 0 || len(input.Stored) > 0 {
+		input.Settings = ev.withStoredMutes()
+	}
 	return reconcile.Reconcile(input)
 }
 

@@ -11,7 +11,7 @@ import (
 	"holdfast/internal/input/inventory"
 )
 
-// A restore adds edges and rewrites no text. So a holder can have all its edges back and still not have the access
+// Without --rollback a restore rewrites no text. So a holder can have all its edges back and still not have the access
 // that it had, and the plan must say so.
 const (
 	textChanged = "the policy's text has changed since then"

@@ -22,40 +22,53 @@ type OperatorIAM interface {
 	Account(ctx context.Context) (string, error)
 	// Inline returns an inline policy's text, or "" if the holder has none of that name.
 	Inline(ctx context.Context, h fact.Holder, name string) (string, error)
+	// VersionText returns the text of a managed policy's version, or "" if IAM no longer has it.
+	VersionText(ctx context.Context, arn fact.Grant, version string) (string, error)
+	SetDefaultVersion(ctx context.Context, arn fact.Grant, version string) error
+	AddDefaultVersion(ctx context.Context, arn fact.Grant, document string) error
 }
 
-// Operator plans and applies a restore that a person asks for. It only ever adds.
+// Operator plans and applies a restore that a person asks for.
 type Operator struct {
 	Store    Reader
 	IAM      OperatorIAM
 	Settings *settings.Settings
 	Sleep    func(time.Duration)
+	// Rollback lets a plan write over a policy's text. Without it a plan only adds.
+	Rollback bool
 }
 
 // Action is what a plan does about one edge. Its text is the word that the plan shows.
 type Action string
 
-// The actions. Only Add writes anything.
+// The actions. Only Add and Rollback write anything.
 const (
-	Add     Action = "add"
-	Present Action = "present"
-	Refuse  Action = "refuse"
+	Add      Action = "add"
+	Rollback Action = "rollback"
+	Present  Action = "present"
+	Refuse   Action = "refuse"
 	// Warn is for a trust policy or a boundary that has changed. Restore never writes those.
 	Warn Action = "warn"
 )
 
 // Item is one edge in a plan.
 type Item struct {
-	Holder   fact.Holder
+	Holder   fact.Holder // empty for a managed policy's text
 	Grant    fact.Grant
 	Document string
+	// Replaces is the text that a Rollback writes over.
+	Replaces string
 	Action   Action
 	// Refusal is the reason for Refuse. Warning, with any action, is something to know before agreeing.
 	Refusal, Warning string
 
 	holderID string    // the holder's id then, if it is known
 	then     time.Time // when the holder had the edge
+	version  string    // the managed policy's version then, if it is known
 }
+
+// Writes reports whether applying the item changes IAM.
+func (it *Item) Writes() bool { return it.Action == Add || it.Action == Rollback }
 
 func (it *Item) refuse(reason string) { it.Action, it.Refusal = Refuse, reason }
 
@@ -83,13 +96,19 @@ func (o *Operator) PlanFinding(ctx context.Context, id string) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan = append(plan, item)
+		if !slices.ContainsFunc(plan, sameEdgeAs(item)) { // one policy's text can have hurt many holders
+			plan = append(plan, item)
+		}
 	}
 	return plan, nil
 }
 
+func sameEdgeAs(a Item) func(Item) bool {
+	return func(b Item) bool { return fact.EdgeKey(a.Holder, a.Grant) == fact.EdgeKey(b.Holder, b.Grant) }
+}
+
 func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, error) {
-	const notARemoval = "this was not the removal of a policy or a membership: use the finding's own command"
+	const notARemoval = "this was not the loss of a policy, its text or a membership: use the finding's own command"
 	item := Item{Holder: v.Holder, Grant: v.Grant, then: v.Latest.Add(-time.Nanosecond)}
 	if v.Subject.Kind != fact.OfHolder {
 		item.refuse(notARemoval)
@@ -100,13 +119,18 @@ func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, erro
 		return item, err
 	}
 	life, removal := findRemoval(histories.Timeline(v.Subject), v.Grant, v.LastEvent)
-	if removal == nil {
-		item.refuse(notARemoval)
-		return item, nil
+	if removal != nil {
+		item.holderID, item.Document = life.ID, removal.Was.Text
+		err = o.check(ctx, &item, v.Subject.Account)
+		return item, err
 	}
-	item.holderID, item.Document = life.ID, removal.Was.Text
-	err = o.check(ctx, &item, v.Subject.Account)
-	return item, err
+	source := store.NewWholeSource(ctx, o.Store)
+	life, rewrite := findRewrite(history.NewIndex(source, o.Settings), v)
+	if rewrite == nil || source.Err() != nil {
+		item.refuse(notARemoval)
+		return item, source.Err()
+	}
+	return o.planRewrite(ctx, life, rewrite)
 }
 
 // PlanHolder lists the policies and memberships that a holder had at a time. It also warns if the holder's trust
@@ -135,6 +159,13 @@ func (o *Operator) PlanHolder(ctx context.Context, account string, h fact.Holder
 			return nil, err
 		}
 		plan = append(plan, item)
+		if o.Rollback && item.Warning == textChanged && item.Grant.IsCustomerManaged() {
+			text, err := o.planPolicy(ctx, account, item.Grant, asOf)
+			if err != nil {
+				return nil, err
+			}
+			plan = append(plan, text)
+		}
 	}
 	warnings, err := o.trustAndBoundaryWarnings(ctx, life, asOf)
 	return append(plan, warnings...), err
@@ -221,17 +252,17 @@ func (o *Operator) compareInline(ctx context.Context, it *Item) error {
 		it.refuse("its text is in no event and no snapshot")
 	case textNow == "":
 		it.Action = Add
-	case sameMeaning(it.Document, textNow):
-		it.Action = Present
 	default:
-		it.refuse("another document has that name now, and restore never overwrites")
-		it.Warning = textChanged
+		o.decideText(it, textNow)
 	}
 	return nil
 }
 
-// Apply adds one item of a plan and reads it back. It checks again first, since the person may have taken a while.
+// Apply writes one item of a plan and reads it back. It checks again first, since the person may have taken a while.
 func (o *Operator) Apply(ctx context.Context, it *Item) error {
+	if it.Action == Rollback {
+		return o.rollBack(ctx, it)
+	}
 	if it.Action != Add {
 		return fmt.Errorf("the plan does not add %s", it.Grant)
 	}
@@ -246,10 +277,13 @@ func (o *Operator) Apply(ctx context.Context, it *Item) error {
 	if err := o.IAM.Grant(ctx, it.Holder, it.Grant, it.Document); err != nil {
 		return err
 	}
-	shown := func() bool {
+	return o.readBack(func() bool {
 		err := o.compareWithIAM(ctx, it)
 		return err == nil && it.Action == Present
-	}
+	})
+}
+
+func (o *Operator) readBack(shown func() bool) error {
 	if !eventually(o.Sleep, shown) {
 		return errors.New("IAM accepted it, and does not show it yet")
 	}

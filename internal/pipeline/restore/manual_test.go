@@ -67,7 +67,7 @@ func TestAPlanAsOfATimeSaysWhatHasChanged(t *testing.T) {
 		},
 		"an inline policy": {
 			func(w *world) { w.iam.set(fact.ObservedEdge{Grant: queue.Grant, Document: allowing("*")}) },
-			"refuse queue: another document has that name now, and restore never overwrites " + textChanged,
+			"refuse queue: " + needsRollback,
 		},
 		"the trust policy": {
 			func(w *world) {

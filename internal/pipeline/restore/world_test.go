@@ -73,6 +73,18 @@ func (f *fakeIAM) Grant(_ context.Context, _ fact.Holder, g fact.Grant, document
 	return f.grantErr
 }
 
+func (f *fakeIAM) VersionText(context.Context, fact.Grant, string) (string, error) { return "", nil }
+
+func (f *fakeIAM) SetDefaultVersion(context.Context, fact.Grant, string) error {
+	return codedError("NoSuchEntity")
+}
+
+func (f *fakeIAM) AddDefaultVersion(_ context.Context, arn fact.Grant, document string) error {
+	f.grants++
+	f.policies[arn] = document
+	return nil
+}
+
 func (f *fakeIAM) set(edge fact.ObservedEdge) {
 	f.remove(edge.Grant)
 	f.role.Edges = append(f.role.Edges, edge)

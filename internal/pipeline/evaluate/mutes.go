@@ -1,0 +1,24 @@
+package evaluate
+
+import (
+	"context"
+	"slices"
+
+	"holdfast/internal/core/settings"
+	"holdfast/internal/store"
+)
+
+// withStoredMutes returns the settings with the table's mutes after their own. It reads those once, and is called only
+// where there is a finding, so an evaluation that finds nothing makes no request for them.
+func (ev *evaluation) withStoredMutes() *settings.Settings {
+	if ev.muting != nil {
+		return ev.muting
+	}
+	stored := store.Try(ev.source, func(ctx context.Context) ([]store.Mute, error) { return ev.Store.Mutes(ctx, ev.now) })
+	ev.muting = new(*ev.Settings)
+	ev.muting.Mutes = slices.Clone(ev.Settings.Mutes)
+	for _, m := range stored {
+		ev.muting.Mutes = append(ev.muting.Mutes, m.Mute)
+	}
+	return ev.muting
+}
