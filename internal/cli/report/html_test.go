@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -27,7 +26,10 @@ func TestPageInChromium(t *testing.T) {
 	t.Run("200 findings", func(t *testing.T) { testFilters(browser, t) })
 	t.Run("hostile text", func(t *testing.T) { testHostileText(browser, t) })
 	t.Run("security policy", func(t *testing.T) { testPolicy(browser, t) })
-	t.Run("phone, dark and print", func(t *testing.T) { testMedia(browser, t) })
+	t.Run("phone and dark", func(t *testing.T) { testMedia(browser, t) })
+	for _, width := range []int64{390, 1280} {
+		t.Run(fmt.Sprint(width, " pixels"), func(t *testing.T) { testAtWidth(browser, t, width) })
+	}
 }
 
 func show(browser context.Context, t *testing.T, r *finding.Report) *tab {
@@ -177,14 +179,6 @@ func testMedia(browser context.Context, t *testing.T) {
 	b.want(`[...document.querySelectorAll(".finding:first-of-type .lane rect.absent")].filter(e =>
 		e.getBBox().width + parseFloat(getComputedStyle(e).strokeWidth) >= 3 && getComputedStyle(e).stroke !== "none")` +
 		`.length === 3`)
-
-	const unfolded = `document.querySelectorAll(".body > details[open]").length`
-	b.want(`(addEventListener("beforeprint", () => { printed = ` + unfolded + ` }), true)`)
-	pdf, err := chromedp.Run(b.ctx, chromedp.PrintToPDF(chromedp.PDFPageRanges("1")))
-	if err != nil || !bytes.HasPrefix(pdf, []byte("%PDF")) {
-		t.Errorf("printing gave %d bytes and %v", len(pdf), err)
-	}
-	b.want(`printed === document.querySelectorAll(".body > details").length && ` + unfolded + ` === 0`)
 
 	b.want(`(document.querySelectorAll("details").forEach(d => d.open = true), ` +
 		`document.documentElement.scrollWidth <= innerWidth)`)

@@ -109,7 +109,7 @@ func (t *ticket) unexplained(removals []finding.Removal) {
 	t.heading(2, finding.Count(len(removals), "removal")+" that no rule explains")
 	rows := [][]string{{"Time", "Account", "Holder", "Grant", "Now", "Event", "By", "Event id"}}
 	for _, r := range removals {
-		by := string(r.Tool) + " as " + caller(r.Actor, r.Account)
+		by := string(r.Tool) + " as " + notice.Caller(r.Actor, r.Account)
 		rows = append(rows, []string{
 			finding.Stamp(r.Time), r.Account, string(r.Holder), string(r.Grant), string(r.State), r.EventName, by, r.EventID,
 		})

@@ -179,7 +179,7 @@ func (t *terminal) unexplained(removals []finding.Removal) {
 	t.rule(bold, finding.Count(len(removals), "removal")+" that no rule explains", "")
 	for _, r := range removals {
 		text := fmt.Sprintf("%s in %s lost %s (now %s): %s by %s as %s, event %s",
-			r.Holder, r.Account, r.Grant, r.State, r.EventName, r.Tool, caller(r.Actor, r.Account), r.EventID)
+			r.Holder, r.Account, r.Grant, r.State, r.EventName, r.Tool, notice.Caller(r.Actor, r.Account), r.EventID)
 		t.paragraph(finding.Stamp(r.Time)+"  ", plain, text)
 	}
 	t.line("")

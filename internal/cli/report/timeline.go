@@ -47,7 +47,7 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	for _, l := range f.Losses {
 		for _, s := range l.Timeline {
 			times = append(times, s.From, s.To)
-			if s.To.IsZero() {
+			if isOpenEnded(s) {
 				times = append(times, f.LastSeen)
 				lasting = true
 			}
@@ -72,6 +72,9 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	return t, true
 }
 
+// isOpenEnded reports whether nothing is known to have ended an absence, which then runs to the edge of the axis.
+func isOpenEnded(s finding.Span) bool { return s.To.IsZero() || s.LastTurn }
+
 // at works in milliseconds, since a time.Duration overflows on a record with a wild date.
 func (t timeline) at(moment time.Time) float64 {
 	start := t.from.UnixMilli()
@@ -89,7 +92,7 @@ func (t timeline) lane(l finding.Loss) []stretch {
 	if l.Removals > len(l.Timeline) || l.Timeline[0].Uncertain {
 		known.from = t.at(l.Timeline[0].From)
 	}
-	if last := l.Timeline[len(l.Timeline)-1]; l.State != finding.Present || last.To.IsZero() {
+	if last := l.Timeline[len(l.Timeline)-1]; l.State != finding.Present || isOpenEnded(last) {
 		known.to = t.at(last.From)
 	}
 	var lane []stretch
@@ -98,7 +101,7 @@ func (t timeline) lane(l finding.Loss) []stretch {
 	}
 	for _, span := range l.Timeline {
 		s := stretch{t.at(span.From), 1, absent, span}
-		if !span.To.IsZero() {
+		if !isOpenEnded(span) {
 			s.to = max(s.from, t.at(span.To))
 		}
 		if span.Uncertain {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/notice"
@@ -85,7 +84,7 @@ func coverage(r *finding.Report, limit int) []field {
 		field{Name: "Accounts", Value: finding.List(c.Accounts, limit)},
 		field{Name: "Regions", Value: finding.List(c.Regions, limit)},
 		field{Name: "Clusters", Value: finding.List(c.Clusters, limit)},
-		field{Name: "Times", Value: period(c.From, c.To)},
+		field{Name: "Times", Value: notice.Period(c.From, c.To)},
 	)
 }
 
@@ -97,56 +96,6 @@ func quantity(n int, noun string) string {
 		text = text[:i] + "," + text[i:]
 	}
 	return text
-}
-
-// period writes two times, and their date once where they share it.
-func period(from, to time.Time) string {
-	switch start, end := finding.Stamp(from), finding.Stamp(to); {
-	case from.IsZero():
-		return ""
-	case !to.After(from) || start == end:
-		return start
-	case sameDay(from, to):
-		return start + " to " + to.UTC().Format("15:04:05Z")
-	default:
-		return start + " to " + end
-	}
-}
-
-func sameDay(a, b time.Time) bool { return a.Truncate(day).Equal(b.Truncate(day)) }
-
-// particulars lists the who, where and when of a finding.
-func particulars(f *finding.Finding) []field {
-	var removers, restorers []string
-	for _, l := range f.Losses {
-		for _, s := range l.Timeline {
-			removers, restorers = append(removers, s.RemovedBy), append(restorers, s.RestoredBy)
-		}
-	}
-	remover := finding.List(distinct(removers), 3)
-	wasRemoved := slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.Removals > 0 })
-	if remover == "" && f.Actor != "" && wasRemoved { // an alert has no timelines
-		remover = string(f.Tool) + " as " + f.Actor
-	}
-	cluster := f.Cluster.Name
-	if f.Cluster.Region != "" {
-		cluster += " in " + f.Cluster.Region
-	}
-	impact := f.Impact.String()
-	if impact != "" && len(f.Impact.Actions) > 0 {
-		impact += ": " + finding.List(f.Impact.Actions, 3)
-	}
-	return filled(
-		field{Name: "When", Value: period(f.FirstSeen, f.LastSeen)},
-		field{Name: "Account", Value: f.Where()},
-		field{Name: "Cluster", Value: cluster},
-		field{Name: "Removed by", Value: remover},
-		field{Name: "Restored by", Value: finding.List(distinct(restorers), 3)},
-		field{Name: "From stack", Value: f.Remover},
-		field{Name: "Owner", Value: f.Owner},
-		field{Name: "Impact", Value: impact},
-		field{Name: "Finding", Value: fmt.Sprintf("%s, revision %d", f.ID, f.Revision)},
-	)
 }
 
 // distinct drops empty and repeated strings, and keeps the order.
@@ -162,28 +111,6 @@ func distinct(all []string) []string {
 	return out
 }
 
-// remarks says why a finding may need no action.
-func remarks(f *finding.Finding) []string {
-	var lines []string
-	if f.Muted != "" {
-		lines = append(lines, "Muted: "+f.Muted)
-	}
-	switch d := f.Dismissal; f.Status {
-	case finding.Dismissed:
-		lines = append(lines, fmt.Sprintf("Dismissed by %s at %s: %s", d.By, finding.Stamp(d.Time), d.Reason))
-	case finding.Withdrawn:
-		lines = append(lines, f.Withdrawal())
-	case finding.Open, finding.Resolved:
-	}
-	return lines
-}
-
-// topLosses splits a finding's losses at a limit. Those that last come first, so that a cap keeps them.
-func topLosses(f *finding.Finding, limit int) (top, rest []finding.Loss) {
-	lasting, mended := f.LastingLosses()
-	return split(append(lasting, mended...), limit)
-}
-
 func split[T any](all []T, limit int) (first, rest []T) {
 	limit = min(limit, len(all))
 	return all[:limit], all[limit:]
@@ -195,29 +122,6 @@ func grantName(l finding.Loss) string {
 		return cmp.Or(l.Grant.Name(), string(l.Grant))
 	}
 	return string(l.Grant)
-}
-
-// mendTitle heads the commands for some of a finding's losses, and says so when they leave others unmended.
-func mendTitle(f *finding.Finding, listed []finding.Loss) string {
-	switch shown, all := countMends(listed), countMends(f.Losses); {
-	case f.MoreLosses > 0:
-		return "Commands that mend the losses listed"
-	case all > shown:
-		return fmt.Sprintf("Commands that mend it (%d of %d)", shown, all)
-	case all > 1:
-		return fmt.Sprintf("Commands that mend it (%d)", all)
-	default:
-		return "To mend it"
-	}
-}
-
-// countMends counts the distinct commands of some losses.
-func countMends(losses []finding.Loss) int {
-	var commands []string
-	for _, l := range losses {
-		commands = append(commands, l.Command)
-	}
-	return len(distinct(commands))
 }
 
 // unlistedLosses counts the losses that a notice leaves out, and says where they are. It is empty if there are none.
@@ -245,12 +149,4 @@ func standingAndAccount(f *finding.Finding) string {
 
 func severityAndKind(f *finding.Finding) string {
 	return strings.TrimSpace(strings.ToUpper(string(f.Severity)) + " " + string(f.Kind) + " " + f.Hazard)
-}
-
-// caller is an actor's ARN without the part that is the finding's own account.
-func caller(actor, account string) string {
-	if _, name, own := strings.Cut(actor, "::"+account+":"); own && strings.HasPrefix(actor, "arn:") {
-		return name
-	}
-	return actor
 }

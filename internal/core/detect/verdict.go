@@ -42,7 +42,7 @@ func (r *review) verdict(l *loss) finding.Verdict {
 	if l.widens {
 		v.Removals = 0
 	} else {
-		v.Spans = []finding.Span{span}
+		v.Spans = []finding.Span{r.drawn(l, span)}
 	}
 	r.measure(&v, l, span)
 
@@ -73,6 +73,7 @@ func absence(l *loss) (finding.Span, *fact.Fact) {
 	span := finding.Span{
 		From:      l.Time(),
 		RemovedBy: l.Actor().String(),
+		Removal:   finding.RefOf(l.Step.Fact),
 		Uncertain: l.Step.After == finding.Unknown || l.Step.Inferred(),
 	}
 	switch end := l.end; {
@@ -91,10 +92,30 @@ func absence(l *loss) (finding.Span, *fact.Fact) {
 		span.To, span.Uncertain = end.Time(), true
 		return span, nil
 	default:
-		span.To, span.RestoredBy = end.Time(), end.Fact.Actor.String()
+		span.To, span.RestoredBy, span.Return = end.Time(), end.Fact.Actor.String(), finding.RefOf(end.Fact)
 		span.Uncertain = span.Uncertain || end.Action != history.Granted || end.Inferred()
 		return span, end.Fact
 	}
+}
+
+// drawn is a loss's absence for a timeline. A turn of a flap between two texts holds its finding open for no time of
+// its own, but what it took was away until the next write. Only a write within the flap window counts, so that a
+// verdict which has ended does not change.
+func (r *review) drawn(l *loss, span finding.Span) finding.Span {
+	if !l.momentary {
+		return span
+	}
+	for _, next := range l.Later() {
+		if next.Time().Sub(span.From) > r.windows.Flap.D() {
+			break
+		}
+		if next.Action == history.Granted {
+			span.To, span.RestoredBy, span.Return = next.Time(), next.Fact.Actor.String(), finding.RefOf(next.Fact)
+			return span
+		}
+	}
+	span.LastTurn = true
+	return span
 }
 
 // measure gives a verdict its length and its end or, if the loss lasts, what would mend it.

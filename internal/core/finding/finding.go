@@ -154,7 +154,21 @@ type Span struct {
 	Uncertain  bool      `json:"uncertain,omitempty"` // the log does not give its length
 	RemovedBy  string    `json:"removed_by,omitempty"`
 	RestoredBy string    `json:"restored_by,omitempty"`
+	// Removal and Return are the records that began and ended it. Earlier releases stored neither.
+	Removal EventRef `json:"removal,omitzero"`
+	Return  EventRef `json:"return,omitzero"`
+	// LastTurn marks the write on which a flap between two texts stopped. Nothing undid it, and To is the same as From.
+	LastTurn bool `json:"last_turn,omitempty"`
 }
+
+// EventRef names one log record.
+type EventRef struct {
+	EventID   string `json:"event_id"`
+	EventName string `json:"event_name"`
+}
+
+// RefOf names a fact's record.
+func RefOf(f *fact.Fact) EventRef { return EventRef{f.ID, f.Event} }
 
 // Evidence points to one log record.
 type Evidence struct {

@@ -1,50 +1,22 @@
 // @ts-check
-// Filters, copy buttons and unfolding. The page reads well without them. Nothing here turns text into markup.
+// Unfolding, copy buttons, printing and links. The page reads well without any script.
 
 const form = /** @type {HTMLFormElement | null} */ (document.getElementById("filters"));
-const cards = [.../** @type {NodeListOf<HTMLDetailsElement>} */ (document.querySelectorAll("details.finding"))];
 
-/**
- * Shows the cards that match every menu and hold every word of the search.
- * @param {HTMLFormElement} form
- */
-function setUpFilters(form) {
-  const search = /** @type {HTMLInputElement} */ (form.querySelector("input"));
-  const menus = [...form.querySelectorAll("select")];
-  const shown = /** @type {HTMLElement} */ (document.getElementById("shown"));
-  const unfold = /** @type {HTMLButtonElement} */ (document.getElementById("unfold"));
-  const texts = cards.map((card) => (card.textContent ?? "").toLowerCase());
+/** @param {HTMLElement} button */
+function setUpUnfolding(button) {
   const visible = () => cards.filter((card) => !card.hidden);
   const allOpen = () => visible().every((card) => card.open);
   const relabel = () => {
-    unfold.textContent = allOpen() ? "Collapse all" : "Expand all";
+    button.textContent = allOpen() ? "Collapse all" : "Expand all";
   };
-  const apply = () => {
-    const words = search.value.toLowerCase().split(/\s+/);
-    cards.forEach((card, i) => {
-      const chosen = menus.every((menu) => menu.value === "" || menu.value === card.dataset[menu.name]);
-      card.hidden = !(chosen && words.every((word) => texts[i].includes(word)));
-    });
-    const count = visible().length;
-    shown.textContent = count === cards.length ? "" : `The filters show ${count} of ${cards.length}.`;
-    relabel();
-  };
-
-  form.addEventListener("input", apply);
-  form.addEventListener("change", apply);
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("reset", () => {
-    // The event comes before the browser clears the controls.
-    for (const control of [search, ...menus]) control.value = "";
-    apply();
-  });
-  unfold.addEventListener("click", () => {
+  button.addEventListener("click", () => {
     const open = !allOpen();
     for (const card of visible()) card.open = open;
     relabel();
   });
   for (const card of cards) card.addEventListener("toggle", relabel);
-  form.hidden = false;
+  for (const event of ["input", "reset"]) form?.addEventListener(event, relabel);
   relabel();
 }
 
@@ -53,10 +25,7 @@ function setUpFilters(form) {
  * @param {Element} block
  */
 function addCopyButton(block) {
-  const button = document.createElement("button");
-  button.type = "button";
-  button.textContent = "Copy";
-  button.addEventListener("click", async () => {
+  const button = newButton("Copy", async () => {
     try {
       await navigator.clipboard.writeText(block.textContent ?? "");
       button.textContent = "Copied";
@@ -71,12 +40,12 @@ function addCopyButton(block) {
   block.after(button);
 }
 
-/** Paper cannot be unfolded, so the tables of each open card are opened for the time of printing. */
+/** Paper cannot be unfolded, so every card and table is opened for the time of printing. */
 function setUpPrinting() {
   /** @type {HTMLDetailsElement[]} */
   let opened = [];
   addEventListener("beforeprint", () => {
-    opened = cards.filter((card) => card.open).flatMap((card) => [...card.querySelectorAll("details")].filter((part) => !part.open));
+    opened = /** @type {HTMLDetailsElement[]} */ (all(document, "details:not([open])"));
     for (const part of opened) part.open = true;
   });
   addEventListener("afterprint", () => {
@@ -84,14 +53,26 @@ function setUpPrinting() {
   });
 }
 
-/** Opens the finding that the address names, as in report.html#finding-ID. */
-function openLinked() {
-  const card = cards.find((card) => `#${card.id}` === location.hash);
-  if (card) card.open = true;
+/**
+ * Opens the finding that an address names, as in report.html#finding-ID, and clears any filters that hide it.
+ * @param {string} hash
+ */
+function openLinked(hash) {
+  const card = cards.find((card) => `#${card.id}` === hash);
+  if (!card) return;
+  if (card.hidden) form?.reset();
+  card.open = true;
+  card.scrollIntoView();
 }
 
 if (form) setUpFilters(form);
-document.querySelectorAll(".paste pre").forEach(addCopyButton);
+all(document, "#unfold").forEach(setUpUnfolding);
+all(document, ".paste pre").forEach(addCopyButton);
+all(document, ".lane svg").forEach(setUpMarks);
 setUpPrinting();
-addEventListener("hashchange", openLinked);
-openLinked();
+addEventListener("hashchange", () => openLinked(location.hash));
+// A link to the address that is already shown raises no hashchange.
+for (const link of /** @type {HTMLAnchorElement[]} */ (all(document, 'a[href^="#finding-"]'))) {
+  link.addEventListener("click", () => openLinked(link.hash));
+}
+openLinked(location.hash);

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
+)
+
+// shownAbsences is how many absences one finding's table lists.
+const shownAbsences = 200
+
+// table is any of the page's tables. They share one template, so each is filtered, and stacked on a phone, alike.
+type table struct {
+	Title, Note string
+	Columns     []string
+	Rows        []tableRow
+}
+
+// tableRow has what the filters match. Finding is set on a row that stands for a card, and is shown when that is.
+type tableRow struct {
+	Holder, Account, Finding string
+	Cells                    []cell
+}
+
+// cell is text and its class: "whole" is not broken across lines, "id" is an identifier, and "main" heads a row that
+// is stacked.
+type cell struct{ Text, Class string }
+
+func (t *table) add(r tableRow, cells ...cell) {
+	r.Cells = cells
+	t.Rows = append(t.Rows, r)
+}
+
+func withRows(tables ...table) []table {
+	return slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 })
+}
+
+// counted words a table's length, with what was left out of it.
+func counted(listed, more int, noun string) string {
+	if more == 0 {
+		return finding.Count(listed, noun)
+	}
+	return fmt.Sprintf("%s, and %d more not listed", finding.Count(listed, noun), more)
+}
+
+func findingsTable(findings []finding.Finding) table {
+	t := table{Title: "Findings", Columns: []string{"What is broken", "Severity", "Kind", "Status", "Account"}}
+	for i := range findings {
+		f := &findings[i]
+		t.add(tableRow{Finding: f.ID}, cell{notice.Of(f, 0).Broken, "main"}, cell{string(f.Severity), "whole"},
+			cell{string(f.Kind), "whole"}, cell{f.Standing(), "whole"}, cell{f.Where(), "whole"})
+	}
+	return t
+}
+
+func removalsTable(r *finding.Report) table {
+	t := table{
+		Title:   finding.Count(len(r.Unexplained), "removal") + " that no rule explains",
+		Columns: []string{"Holder", "Grant", "Now", "Time", "Account", "Event", "By", "Event id"},
+	}
+	for _, u := range r.Unexplained {
+		by := string(u.Tool) + " as " + notice.Caller(u.Actor, u.Account)
+		t.add(tableRow{Holder: string(u.Holder), Account: u.Account},
+			cell{string(u.Holder), "main"}, cell{string(u.Grant), ""}, cell{string(u.State), "whole"},
+			cell{finding.Stamp(u.Time), "whole"}, cell{u.Account, "whole"}, cell{u.EventName, "whole"}, cell{by, ""},
+			cell{u.EventID, "id"})
+	}
+	return t
+}
+
+// undrawnTable lists the losses that have no lane.
+func undrawnTable(losses []finding.Loss) table {
+	t := table{Title: fmt.Sprintf("%d more lost", len(losses)), Columns: []string{"Holder", "Grant", "What became of it"}}
+	for _, l := range losses {
+		t.add(tableRow{Holder: string(l.Holder)},
+			cell{string(l.Holder), "main"}, cell{string(l.Grant), ""}, cell{l.Fate(), ""})
+	}
+	return t
+}
+
+func absencesTable(losses []finding.Loss) table {
+	type absence struct {
+		loss *finding.Loss
+		finding.Span
+	}
+	var all []absence
+	more := 0
+	for i := range losses {
+		more += droppedSpans(losses[i])
+		for _, s := range losses[i].Timeline {
+			all = append(all, absence{&losses[i], s})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b absence) int { return a.From.Compare(b.From) })
+	listed, rest := split(all, shownAbsences)
+	t := table{
+		Title: "Who removed and restored it", Note: counted(len(listed), more+len(rest), "absence"),
+		Columns: []string{"Lost at", "For", "Holder", "Grant", "Removed by", "Restored by"},
+	}
+	for _, a := range listed {
+		t.add(tableRow{Holder: string(a.loss.Holder)},
+			cell{finding.Stamp(a.From), "main whole"}, cell{length(a.Span), "whole"}, cell{string(a.loss.Holder), ""},
+			cell{grantName(*a.loss), ""}, cell{a.RemovedBy, ""}, cell{a.RestoredBy, ""})
+	}
+	return t
+}
+
+// droppedSpans counts the removals that are too old to be in a loss's timeline.
+func droppedSpans(l finding.Loss) int {
+	if len(l.Timeline) == 0 {
+		return 0
+	}
+	return max(0, l.Removals-len(l.Timeline))
+}
+
+// evidenceTable gives a record a holder if it is about just one, so that picking another holder hides it.
+func evidenceTable(f *finding.Finding) table {
+	about := map[string][]fact.Holder{}
+	for _, l := range f.Losses {
+		for _, s := range l.Timeline {
+			about[s.Removal.EventID] = append(about[s.Removal.EventID], l.Holder)
+			about[s.Return.EventID] = append(about[s.Return.EventID], l.Holder)
+		}
+	}
+	t := table{
+		Title: "Evidence", Note: counted(len(f.Evidence), f.MoreEvidence, "record"),
+		Columns: []string{"Event", "Time", "Actor", "Event id"},
+	}
+	for _, e := range f.Evidence {
+		var holder fact.Holder
+		if holders := slices.Compact(about[e.EventID]); len(holders) == 1 {
+			holder = holders[0]
+		} else if e.Denied {
+			holder, _ = fact.HolderOfARN(e.Actor)
+		}
+		t.add(tableRow{Holder: string(holder)}, cell{notice.Call(e), "main whole"}, cell{finding.Stamp(e.Time), "whole"},
+			cell{cmp.Or(e.Actor, "unknown"), ""}, cell{e.EventID, "id"})
+	}
+	return t
+}
