@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,6 +73,9 @@ func (a *app) answer(cmd *cobra.Command, r *records, m pasted.Refusal, when time
 	if m.Call != nil {
 		return a.answerInCluster(cmd, r, m, when)
 	}
+	if holder, isARN := fact.HolderOfARN(m.Principal); isARN && strings.Contains(m.Principal, pasted.HiddenAccount) {
+		m.Principal = string(holder)
+	}
 	ar, account, holder, err := a.openHolder(cmd, r, m.Principal)
 	if err != nil {
 		return nil, err
@@ -85,6 +89,7 @@ func (a *app) answer(cmd *cobra.Command, r *records, m pasted.Refusal, when time
 	if when.IsZero() {
 		when = ar.end
 	}
+	m.Resource = strings.Replace(m.Resource, ":"+pasted.HiddenAccount+":", ":"+account+":", 1)
 	request := policy.Request{Action: m.Action, Resource: m.Resource, ByName: m.ByName}
 	answer, err := explain.Why(ar.histories, account, holder, request, when)
 	// An answer from part of the history could be the wrong one, so a failed read is an error too.

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"holdfast/internal/aws/iamapi"
-	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
+	"holdfast/test/emulator"
 )
 
 // watching is an organization in which any loss of a role named web-* is a finding.
@@ -121,7 +121,7 @@ func TestAnOperatorRollsTextsBack(t *testing.T) {
 		"role/web-a": func() string { return must(client.Inline(t.Context(), "role/web-a", "own")) },
 		"role/web-b": func() string { return string(must(client.Policy(t.Context(), arn, "")).Document) },
 	} {
-		at := slices.IndexFunc(w.Alerts, func(f finding.Finding) bool { return string(f.Losses[0].Holder) == holder })
+		at := slices.IndexFunc(w.Alerts, func(a emulator.Alert) bool { return string(a.Losses[0].Holder) == holder })
 		command := "restore " + w.Alerts[at].ID + " --audit-profile default --profile member"
 		w.expect(1, command+" --yes", "give --rollback")
 		w.expect(1, command+" --rollback", `-      "Action": "sqs:GetQueueUrl"`, `+      "Action": "sqs:*"`, "Make 1 change?")

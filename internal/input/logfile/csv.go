@@ -141,7 +141,7 @@ func (r *Reader) readCSV(l layout) error {
 
 func (r *Reader) readCSVRow(l layout, cells []string) error {
 	isBlank := !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
-	if isBlank || l.isRepeatedIn(cells) {
+	if isBlank || l.isRepeatedIn(cells) || len(cells) == 1 && isFence([]byte(cells[0])) {
 		return nil
 	}
 	fitsHeader := len(cells) >= l.width && strings.TrimSpace(strings.Join(cells[l.width:], "")) == ""

@@ -69,6 +69,7 @@ func TestWholeLinesInEveryWrapping(t *testing.T) {
 			"stern":             "+ api-0 › audit\n\x1b[32mapi-0\x1b[0m audit " + line + "\n",
 			"a container's log": "2026-03-02T09:00:00.1Z stdout F " + line + "\n",
 			"Docker's log":      `{"log":` + quote(line+"\n") + `,"stream":"stdout"}`,
+			"a ticket":          "```json\n" + line + "\n```\n",
 			"grep":              "logs/a.log:12:" + line + "\n",
 		} {
 			t.Run(fmt.Sprint(op, " in ", name), func(t *testing.T) {
@@ -103,6 +104,8 @@ func TestSomeColumnsOfARecord(t *testing.T) {
 			`{"VarCharValue":"errorcode"},{"VarCharValue":"arn"},{"VarCharValue":"requestparameters"}]},` +
 			`{"Data":[{"VarCharValue":"2026-03-02T09:00:00Z"},{"VarCharValue":"DetachRolePolicy"},{},` +
 			`{"VarCharValue":"` + callerARN + `"},{"VarCharValue":` + quote(parameters) + `}]}]}}`,
+		"the resources' names alone": `{"Time":"2026-03-02T10:00:00+01:00","Event":"DetachRolePolicy","User":"run-1",` +
+			`"Resources":["` + policyARN + `","web"]}`,
 		"lookup-events with --query": `[{"EventTime":1772442000.0,"EventName":"DetachRolePolicy","Username":"run-1",` +
 			`"Resources":[{"ResourceType":"AWS::IAM::Role","ResourceName":"web"},` +
 			`{"ResourceType":"AWS::IAM::Policy","ResourceName":"` + policyARN + `"}]}]`,

@@ -34,8 +34,10 @@ func (r *Reader) readLine() error {
 	if logged, text, isStamped := cutStamp(line); isStamped {
 		return r.logLine(text, Entry{Logged: logged})
 	}
-	holdsRecord := bytes.Contains(line, []byte(`"eventName`)) || bytes.Contains(line, []byte(`"auditID`))
-	if r.hasPrefixes && !holdsRecord {
+	if isFence(line) {
+		return nil
+	}
+	if r.hasPrefixes && !namesRecordField(line) {
 		if !furniture.Match(line) {
 			r.Foreign++
 		}
@@ -43,6 +45,14 @@ func (r *Reader) readLine() error {
 	}
 	return r.problem(r.in.position(0), fmt.Errorf("%q is not a record", line[:min(len(line), 40)]))
 }
+
+// namesRecordField reports whether a text that could not be read as a record still looks like a part of one.
+func namesRecordField(text []byte) bool {
+	return bytes.Contains(text, []byte("eventName")) || bytes.Contains(text, []byte("auditID"))
+}
+
+// isFence reports whether a line opens or closes a Markdown block, as when a log is copied out of a ticket.
+func isFence(line []byte) bool { return hasPrefix(line, "```") && !bytes.ContainsAny(line, "{[") }
 
 // furniture matches the lines that --output text and Markdown put around records, which hold nothing more.
 var furniture = regexp.MustCompile(`^((RESOURCES|RESULTS|STATISTICS|SEARCHEDLOGSTREAMS)\t|[|: -]+$)`)

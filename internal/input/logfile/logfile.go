@@ -3,6 +3,7 @@
 package logfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -147,6 +148,9 @@ func (r *Reader) Position() Position {
 
 // split reads the unpacked text as a CSV export or as JSON values, whichever it starts as.
 func (r *Reader) split() error {
+	if first, _, found := bytes.Cut(r.in.peek(sniffSize), []byte("\n")); found && isFence(first) {
+		r.in.advance(len(first) + 1)
+	}
 	start := r.in.peek(sniffSize)
 	if layout, found := findHeader(start); found {
 		return r.readCSV(layout)

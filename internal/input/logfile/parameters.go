@@ -121,6 +121,10 @@ func targetsOf(cell string) (targets, error) {
 	var t targets
 	var resources []struct{ ResourceType, ResourceName string }
 	list, err := structureOf(cmp.Or(cell, "[]"))
+	var bare []string
+	if err == nil && json.Unmarshal(list, &bare) == nil {
+		return targetsNamed(bare), nil
+	}
 	if err == nil {
 		err = json.Unmarshal(list, &resources)
 	}
@@ -142,6 +146,24 @@ func targetsOf(cell string) (targets, error) {
 		}
 	}
 	return t, nil
+}
+
+// targetsNamed reads resources whose types a query has left out. A policy's ARN shows what it is, and one other name can
+// only be the holder, of whichever kind the call takes. Two such names could be either way round, and give nothing.
+func targetsNamed(names []string) targets {
+	var t targets
+	var others []string
+	for _, name := range names {
+		if fact.Grant(name).IsManaged() && strings.Contains(name, ":policy/") {
+			t.PolicyARN = name
+		} else if !uniqueID.MatchString(name) {
+			others = append(others, name[strings.LastIndexByte(name, '/')+1:])
+		}
+	}
+	if others = slices.Compact(others); len(others) == 1 && t.PolicyARN != "" {
+		t.RoleName, t.UserName, t.GroupName = others[0], others[0], others[0]
+	}
+	return t
 }
 
 // sharedName matches the calls of IAM and EKS whose names many other services use too.

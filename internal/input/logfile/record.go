@@ -130,6 +130,8 @@ func (r *Reader) logLine(line []byte, e Entry) error {
 	case o.has(auditID):
 		r.note("CloudWatch Logs cut some audit events short, so what those wrote is not known.")
 		return r.kubeLine(line, e)
+	case v == malformed && hasPrefix(line, "{") && namesRecordField(line):
+		return r.damagedRecord(errors.New("a log event holds a record that is not JSON; its quotes may have been changed"))
 	case hasPrefix(line, authenticatorStart), isClusterText:
 		return r.kubeLine(line, e)
 	}

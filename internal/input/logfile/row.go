@@ -2,7 +2,6 @@ package logfile
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ var otherNames = []struct {
 	column string
 	names  []string
 }{
-	{"eventtime", []string{"eventtimeutc", "time", "timestamp", "datetime", "date", "when", "ts"}},
+	{"eventtime", []string{"eventtimeutc", "time", "timestamp", "datetime", "date", "when", "ts", "stagetimestamp"}},
 	{"eventname", []string{"event", "action", "api", "call", "operation", "name"}},
 	{"eventsource", []string{"source", "service"}},
 	{"eventid", []string{"id"}},
@@ -227,7 +226,7 @@ func (r *Reader) auditRow(w row) error {
 	} else if !w.hasPartsOf("requestobject") && !w.hasPartsOf("responseobject") {
 		r.note("An export of audit events has no objects, so what its writes held is not known. " + addMessage)
 	}
-	if when := cmp.Or(w.cell("requestreceivedtimestamp"), w.cell("stagetimestamp")); when == "" && e.Logged.IsZero() {
+	if w.cell("requestreceivedtimestamp") == "" && e.Logged.IsZero() {
 		return r.damagedRecord(errNoAuditTime)
 	}
 	text := event.appendJSON(nil)

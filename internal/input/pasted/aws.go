@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
 )
 
@@ -15,7 +17,7 @@ var (
 	notAuthorized = regexp.MustCompile(`(?i)` + loosely("not authorized to perform") +
 		`(?:\s+` + loosely("action", "the action") + `\b)?\s*:?\s*["']?`)
 	// callerAtEnd matches the caller in a squeezed text that ends just before "not authorized".
-	callerAtEnd = regexp.MustCompile(`^(arn:[\w-]+:(?:iam|sts)::\d{12}:[\w+=,.@/-]+?)["']?(?:withaccountId:?\d+)?is$`)
+	callerAtEnd = regexp.MustCompile(`^(arn:[\w-]+:(?:iam|sts)::[^:]+:[\w+=,.@/-]+?)["']?(?:withaccountId:?\d+)?is$`)
 	onResource  = regexp.MustCompile(`^["']?\s*` + loosely("on resource") + `(?:\(s\))?\s*:?\s*` +
 		`(` + loosely("role", "user", "group", "policy", "instance profile", "server certificate") + `\s+)?(["']?)`)
 	// repeated matches the place where the reason gives the action again.
@@ -30,9 +32,16 @@ var (
 	// elision matches the mark of a text that was shortened.
 	elision = regexp.MustCompile(`^\s?(?:\.\.\.|…|\[?\(?truncated)`)
 
+	// wordEnd matches a line that opens with what may be the end of a word.
+	wordEnd = regexp.MustCompile(`^\n([a-z][\w-]*) `)
+
 	actionPiece   = regexp.MustCompile(`^[\w:-]+`)
 	resourcePiece = regexp.MustCompile(`^[^\s"'…]*[^\s"'.,;)…]`)
 )
+
+// lineOpeners are the lower-case words with which tools start the line after an error.
+var lineOpeners = strings.Fields("at on in with from for and or to when while because status request exit error " +
+	"failed caused during after retrying warning info debug npm make terraform aws")
 
 // awsRefusals reads every "User: ARN is not authorized to perform: ACTION" that is whole. The error is about the first
 // one that is not.
@@ -83,7 +92,14 @@ func awsRefusal(before, after string) (Refusal, error) {
 		return Refusal{}, err
 	}
 	mended := "User: " + caller[1] + " is not authorized to perform: " + action.text + resource + " " + mendReason(rest)
-	return Refusal{Message: cloudtrail.ParseMessage(mended), EndsAtAction: strings.TrimSpace(action.rest) == ""}, nil
+	if account := strings.Split(caller[1], ":")[4]; !fact.IsAccount(account) {
+		mended = strings.ReplaceAll(mended, ":"+account+":", ":"+HiddenAccount+":")
+	}
+	r := Refusal{Message: cloudtrail.ParseMessage(mended), EndsAtAction: strings.TrimSpace(action.rest) == ""}
+	if strings.Contains(r.Principal+r.Action+r.Resource, hidden) {
+		return Refusal{}, errors.New("a part of the call is masked with ***: give it as HOLDER ACTION [RESOURCE]")
+	}
+	return r, nil
 }
 
 // readResource reads " on resource: NAME" from the text after an action, and gives it mended. It may be empty.
@@ -101,7 +117,9 @@ func readResource(text string) (mended, rest string, err error) {
 	}
 	resource := readName(text, resourcePiece)
 	// A resource's name is not made of capitalised words as an action's is, so such a word starts something else.
-	resource.doubt = ""
+	if !wordEnd.MatchString("\n" + resource.doubt + " ") {
+		resource.doubt = ""
+	}
 	iamType := strings.NewReplacer("instance", "instance ", "server", "server ").Replace(squeeze(match[1]))
 	return " on resource: " + iamType + " " + resource.text, resource.rest, resource.check("resource")
 }
@@ -160,6 +178,9 @@ func readName(text string, piece *regexp.Regexp) name {
 		joined.text, joined.rest = joined.text+next, joined.rest[1+len(next):]
 	}
 	if joined.text == head || spaces > 0 || !stops.MatchString(joined.rest) {
+		if next := wordEnd.FindStringSubmatch(alone.rest); next != nil && !slices.Contains(lineOpeners, next[1]) {
+			alone.doubt = next[1]
+		}
 		return alone
 	}
 	added := joined.text[len(head):]

@@ -21,6 +21,9 @@ type Refusal struct {
 	Others int
 }
 
+// HiddenAccount stands in a Refusal's ARNs for the caller's account, where a CI system or a person has masked that.
+const HiddenAccount = "000000000000"
+
 // ErrNoRefusal means that a text has none of the known wordings.
 var ErrNoRefusal = errors.New("the text names no refused call")
 

@@ -74,9 +74,11 @@ func TestATerminalMayCutAnywhere(t *testing.T) {
 
 func TestWhatCannotBeReadSaysWhatToDo(t *testing.T) {
 	for text, want := range map[string]string{
-		opening + "iam:PutRolePo...":                                "cut short in its action",
-		opening + "iam:":                                            "cut short in its action",
-		opening + "iam:PutRole\nPolicy":                             "iam:PutRole or iam:PutRolePolicy",
+		opening + "iam:PutRolePo...":                               "cut short in its action",
+		opening + "iam:PutRolePo\nlicy at main.js:1":               "iam:PutRolePo or iam:PutRolePolicy",
+		opening + "s3:GetObject on resource: arn:aws:s3:::***/key": "masked",
+		opening + "iam:":                "cut short in its action",
+		opening + "iam:PutRole\nPolicy": "iam:PutRole or iam:PutRolePolicy",
 		opening + "iam:GetRole on resource: arn:aws:iam::1234…":     "cut short in its resource",
 		"Not authorized to perform sts:AssumeRoleWithWebIdentity":   "why role/NAME sts:AssumeRoleWithWebIdentity",
 		"Encoded authorization fail\nure message: Ab-Cd":            "decode-authorization-message",
@@ -89,6 +91,15 @@ func TestWhatCannotBeReadSaysWhatToDo(t *testing.T) {
 	}
 	if _, err := Read("role/web s3:GetObject"); !errors.Is(err, ErrNoRefusal) {
 		t.Error(err)
+	}
+}
+
+func TestAMaskedAccount(t *testing.T) {
+	for _, mask := range []string{"***", "xxxxxxxxxxxx", "<account>"} {
+		got, err := Read(strings.ReplaceAll(message, "123456789012", mask))
+		if err != nil || got.Resource != "arn:aws:iam::"+HiddenAccount+":role/target" {
+			t.Errorf("%s: got %+v, %v", mask, got, err)
+		}
 	}
 }
 

@@ -21,8 +21,9 @@ var (
 func unwrap(text string) string {
 	text = html.UnescapeString(escape.ReplaceAllStringFunc(text, unescape))
 	text = strings.Map(plainRune, colour.ReplaceAllString(text, ""))
+	text = strings.NewReplacer("***", hidden, "**", "").Replace(text)
 	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(text, "**", "")) {
+	for line := range strings.Lines(text) {
 		line = margin.ReplaceAllString(strings.ReplaceAll(line, side, " "+side+" "), "")
 		line = strings.Trim(line, " \n|"+side)
 		// A side within a line is where a break was before the text was made one line.
@@ -32,6 +33,9 @@ func unwrap(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// hidden stands for the stars that a CI system prints in place of a secret, which are no wildcard.
+const hidden = "HIDDEN-BY-CI"
 
 // side stands for every character that draws a box.
 const side = "│"
