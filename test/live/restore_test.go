@@ -330,7 +330,7 @@ func TestAnOperatorRestoresAFindingAndAHolder(t *testing.T) {
 	inline("keys", "kms:Sign")
 	s.expect(1, "restore role/orders-api --yes --as-of "+asOf+both,
 		"present  role/orders-api  "+basic, "Added inline/queue",
-		"inline/keys: another document has that name", "(warning: the policy's text has changed since then)")
+		"inline/keys: the policy's text has changed; give --rollback")
 	live := iamapi.New(s.Config(member, s.Region), 1)
 	for name, action := range map[string]string{"queue": "sqs:SendMessage", "keys": "kms:Sign"} {
 		if text := must(live.Inline(t.Context(), "role/orders-api", name)); !strings.Contains(text, action) {

@@ -65,7 +65,7 @@ func removalsTable(r *finding.Report) table {
 	for _, u := range r.Unexplained {
 		by := string(u.Tool) + " as " + notice.Caller(u.Actor, u.Account)
 		t.add(tableRow{Holder: string(u.Holder), Account: u.Account},
-			cell{string(u.Holder), "main"}, cell{string(u.Grant), ""}, cell{string(u.State), "whole"},
+			cell{string(u.Holder), "main"}, cell{grantName(finding.Loss{Grant: u.Grant}), ""}, cell{string(u.State), "whole"},
 			cell{finding.Stamp(u.Time), "whole"}, cell{u.Account, "whole"}, cell{u.EventName, "whole"}, cell{by, ""},
 			cell{u.EventID, "id"})
 	}

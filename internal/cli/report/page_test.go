@@ -103,7 +103,7 @@ func testLinks(show func(*finding.Report) *tab) {
 
 func testOneHolder(show func(*finding.Report) *tab) {
 	swept := sweep(30)
-	swept.ID = "5a0000000003"
+	swept.ID, swept.Evidence = "5a0000000003", nil
 	r := withLeftovers(scanned(flap(), swept))
 	b := show(r)
 	const leftovers = ".finding ~ .panel"
