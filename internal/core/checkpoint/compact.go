@@ -65,11 +65,14 @@ func (s *slot) last(n int) []*fact.Fact { return s.facts[max(0, len(s.facts)-n):
 func (s *slot) latest() *fact.Fact { return s.facts[len(s.facts)-1] }
 
 // add appends a fact, unless it only repeats the one before. The order within a second is decided by counting its
-// facts, so none of those is a repeat.
+// facts, so none of those is a repeat. That order may stay unknown, so nor is the fact that follows them.
 func (s *slot) add(f *fact.Fact) {
 	effect := effectOf(f)
-	repeats := effect != "" && effect == s.effect && !s.latest().Time.Equal(f.Time)
-	if !repeats {
+	isTied := len(s.facts) > 0 && s.latest().Time.Equal(f.Time)
+	switch {
+	case isTied:
+		s.facts, s.effect = append(s.facts, f), ""
+	case effect == "" || effect != s.effect:
 		s.facts, s.effect = append(s.facts, f), effect
 	}
 }
