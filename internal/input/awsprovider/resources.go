@@ -40,22 +40,10 @@ func isDefaultPolicy(text string) bool {
 func resourcePolicy(kind, argument string) func(*side) {
 	return func(s *side) {
 		e := s.withText(plan.Edge{Holder: s.holderIn(argument, kind), Grant: fact.ResourcePolicy.Grant("")}, "policy")
-		e.Default = s.defaultPolicy(kind)
+		e.Default = plan.DefaultPolicy(kind, s.Partition, s.Account)
 		s.add(e)
 		s.state.LeftBehind = kind == fact.Key && s.text("bypass_policy_lockout_safety_check") == "true"
 	}
-}
-
-// defaultPolicy is what deleting the policy of a topic or a key leaves: its own account's access, and no other.
-func (s *side) defaultPolicy(kind string) string {
-	action := map[string]string{fact.Topic: "sns:*", fact.Key: "kms:*"}[kind]
-	if action == "" {
-		return ""
-	}
-	owner := policy.Allow([]string{action}, []string{"*"})
-	root := fact.ARN{Partition: cmp.Or(s.Partition, "aws"), Service: "iam", Account: s.Account, Resource: "root"}
-	owner.Principal = policy.Principal{"AWS": {root.String()}}
-	return documentOf(owner)
 }
 
 func (s *side) bus() fact.Holder {

@@ -1,0 +1,191 @@
+// Package cfn turns CloudFormation templates, and CDK's cloud assemblies, into plans: it compares each new template
+// with the deployed one, as an update of the stack would.
+//
+// A change set is not used. It needs the deploy role, cuts long policies short, and can leave changes out.
+//
+// Each side's functions are applied as far as they can be. What only CloudFormation knows, such as a generated name,
+// becomes a plan.Symbol that is spelled alike on both sides unless the resource behind it is replaced.
+package cfn
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Template is a parsed template.
+type Template struct{ root node }
+
+// ErrNotTemplate is the error for JSON or YAML of some other kind.
+var ErrNotTemplate = errors.New("it is not a CloudFormation template: it has no Resources")
+
+// Parse reads a template in JSON or YAML, or the output of `aws cloudformation get-template`, in UTF-8 or UTF-16.
+func Parse(data []byte) (*Template, error) {
+	root, err := parseNode(data)
+	if err != nil {
+		return nil, err
+	}
+	if body := root.get("TemplateBody"); body.kind == scalar {
+		root, err = parseNode([]byte(body.value))
+	} else if body.kind == object {
+		root = body
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its TemplateBody: %w", err)
+	}
+	if root.get("Changes").kind == list {
+		return nil, errors.New("it is a change set, which cuts long policies short and can leave changes out: give " +
+			"the new template, and the deployed one with --against")
+	}
+	resources := root.get("Resources")
+	if resources.kind != object {
+		return nil, ErrNotTemplate
+	}
+	for _, id := range resources.keys() {
+		if !isMacro(id) && resources.get(id, "Type").kind != scalar {
+			return nil, fmt.Errorf("the resource %s has no Type", id)
+		}
+	}
+	return &Template{root}, nil
+}
+
+// isMacro reports whether a key among the resources stands for others, as Fn::ForEach and Fn::Transform do.
+func isMacro(id string) bool { return strings.HasPrefix(id, "Fn::") }
+
+func parseNode(data []byte) (node, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return node{}, err
+	}
+	// YAML's parser refuses some of JSON's escapes, and is much slower.
+	if json.Valid(data) {
+		return parseJSON(data), nil
+	}
+	var document yaml.Node
+	err = yaml.Unmarshal(data, &document)
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return node{}, fmt.Errorf("it is not JSON: %w", json.Unmarshal(data, &struct{}{}))
+	}
+	if err != nil {
+		return node{}, fmt.Errorf("it is neither JSON nor YAML: %w", err)
+	}
+	c := converter{budget: mostNodes}
+	root := c.convert(&document, 0)
+	if c.budget < 0 {
+		return node{}, errors.New("its YAML aliases expand to more than a template can hold")
+	}
+	return root, nil
+}
+
+// parseJSON gives an absent node for text that is not JSON.
+func parseJSON(data []byte) node {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if err := decoder.Decode(&value); err != nil {
+		return node{}
+	}
+	return fromJSON(value)
+}
+
+func fromJSON(value any) node {
+	switch v := value.(type) {
+	case string:
+		return textNode(v)
+	case json.Number:
+		return textNode(v.String())
+	case bool:
+		return textNode(strconv.FormatBool(v))
+	case []any:
+		n := node{kind: list}
+		for _, item := range v {
+			n.items = append(n.items, fromJSON(item))
+		}
+		return n
+	case map[string]any:
+		n := node{kind: object, fields: make(map[string]node, len(v))}
+		for key, field := range v {
+			n.fields[key] = fromJSON(field)
+		}
+		return n
+	default:
+		return node{}
+	}
+}
+
+// A template has at most 1 MB, so no real one comes near these. They stop aliases that multiply or loop.
+const (
+	mostNodes = 2 << 20
+	mostDepth = 200
+)
+
+type converter struct{ budget int }
+
+func (c *converter) convert(y *yaml.Node, depth int) node {
+	c.budget--
+	if depth > mostDepth {
+		c.budget = -1
+	}
+	if c.budget < 0 {
+		return node{}
+	}
+	var n node
+	switch y.Kind {
+	case yaml.DocumentNode:
+		return c.convert(y.Content[0], depth+1)
+	case yaml.AliasNode:
+		return c.convert(y.Alias, depth+1)
+	case yaml.SequenceNode:
+		n.kind = list
+		for _, item := range y.Content {
+			n.items = append(n.items, c.convert(item, depth+1))
+		}
+	case yaml.MappingNode:
+		n = c.mapping(y, depth)
+	case yaml.ScalarNode:
+		if y.Tag != "!!null" {
+			n = textNode(y.Value)
+		}
+	}
+	return withShortForm(y.Tag, n)
+}
+
+func (c *converter) mapping(y *yaml.Node, depth int) node {
+	n := node{kind: object, fields: map[string]node{}}
+	var merged []node
+	for i := 0; i+1 < len(y.Content); i += 2 {
+		key, value := y.Content[i], c.convert(y.Content[i+1], depth+1)
+		if key.Tag == "!!merge" {
+			merged = value.list()
+		} else {
+			n.fields[key.Value] = value
+		}
+	}
+	for _, base := range merged {
+		for key, value := range base.fields {
+			if _, isSet := n.fields[key]; !isSet {
+				n.fields[key] = value
+			}
+		}
+	}
+	return n
+}
+
+// withShortForm turns a tag such as !Sub into the function that it stands for.
+func withShortForm(tag string, argument node) node {
+	name, isTagged := strings.CutPrefix(tag, "!")
+	if !isTagged || name == "" || strings.HasPrefix(name, "!") {
+		return argument
+	}
+	if name != "Ref" && name != "Condition" {
+		name = "Fn::" + name
+	}
+	return node{kind: object, fields: map[string]node{name: argument}}
+}
