@@ -92,7 +92,8 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 	if !result.Coverage.To.IsZero() {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
-	r.Findings, r.Unexplained = reconcile.All(result.Facts, s, r.EvaluatedAt)
+	survey := reconcile.NewSurvey(result.Facts, s, result.Coverage.From, r.EvaluatedAt)
+	r.Findings, r.Unexplained, r.Denials = survey.Findings, survey.Removals, survey.Denials
 	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
 	r.NothingExamined = hadNothingToJudge && len(r.Findings) == 0
 	return r

@@ -178,5 +178,6 @@ func (c *Cloud) Replay(events []Event) error {
 			return err
 		}
 	}
-	return c.Wait(c.Settings.Windows.Settle.D() + store.Tick)
+	w := c.Settings.Windows
+	return c.Wait(w.Settle.D() + w.RunPause.D() + store.Tick) // a replacement is judged once its run has ended
 }

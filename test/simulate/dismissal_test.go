@@ -48,7 +48,7 @@ func (w *world) scan() []finding.Finding {
 			}
 		}
 	}
-	verdicts, _ := reconcile.Judge(w.facts, w.settings, w.now)
+	verdicts := reconcile.Judge(w.facts, w.settings, w.now).Verdicts
 	verdicts = slices.DeleteFunc(verdicts, func(v finding.Verdict) bool { return covered[lossOf(v)] })
 	return reconcile.Findings(verdicts, w.settings, w.now)
 }

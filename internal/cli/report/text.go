@@ -79,6 +79,7 @@ func asText(r *finding.Report, options Options) string {
 			t.finding(i+1, notice.Of(&r.Findings[i], shownLosses), r.EvaluatedAt)
 		}
 	}
+	t.denials(r.Denials)
 	t.unexplained(r.Unexplained)
 	t.closing(r)
 	return t.out.String()

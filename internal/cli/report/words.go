@@ -23,6 +23,8 @@ func tally(r *finding.Report) string {
 	switch {
 	case r.NothingExamined:
 		return "Nothing was examined"
+	case len(r.Findings) == 0 && len(r.Denials) > 0:
+		return "No findings, but " + countDenials(r.Denials) + " that nothing in the input explains"
 	case len(r.Findings) == 0 && incomplete(r) != "":
 		return "No findings in what could be read"
 	case len(r.Findings) == 0:
@@ -50,7 +52,9 @@ func tally(r *finding.Report) string {
 func isScan(r *finding.Report) bool { return r.Read != finding.Read{} || r.NothingExamined }
 
 // isClean reports whether the report is good news: all of the input was examined, and nothing is wrong.
-func isClean(r *finding.Report) bool { return len(r.Findings) == 0 && incomplete(r) == "" }
+func isClean(r *finding.Report) bool {
+	return len(r.Findings)+len(r.Denials) == 0 && incomplete(r) == ""
+}
 
 // incomplete warns that some input was not read, or that there was nothing in it to judge. Otherwise it is empty.
 func incomplete(r *finding.Report) string {

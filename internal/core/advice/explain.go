@@ -47,7 +47,15 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 		return finding.AsProse(v.Cause), finding.AsProse(v.Fix)
 	}
 	var causeWriter, fixWriter writer
-	k.explain(v, &causeWriter, &fixWriter)
+	explain := k.explain
+	if special := pathExplanation(v); special != nil {
+		explain = special
+	}
+	explain(v, &causeWriter, &fixWriter)
+	if isOfPermissionSet(v) {
+		fixWriter = writer{}
+		explainPermissionSet(v.Basis, &causeWriter, &fixWriter)
+	}
 	causeWriter.diff(v.Basis)
 	return causeWriter.steps, fixWriter.steps
 }
@@ -100,6 +108,8 @@ func effect(c *finding.Change) string {
 	switch {
 	case c.Effect == finding.Removed:
 		return "removed " + object
+	case c.Effect == finding.Imposed:
+		return "added " + object + ", which has a Deny"
 	case c.Boundary != "":
 		return "set the permissions boundary to " + c.Boundary
 	case c.Effect == finding.Resumed:

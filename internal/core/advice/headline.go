@@ -72,6 +72,9 @@ func deniedActions(impact finding.Impact) []string {
 	var actions []string
 	for _, action := range impact.Actions {
 		action, _, _ = strings.Cut(action, " on ")
+		if verb, visitor, isVisit := strings.Cut(action, " by "); isVisit {
+			action = verb + " by " + shortName(visitor)
+		}
 		action = namespacedCall.ReplaceAllString(action, "$1 in $2")
 		if !strings.HasPrefix(action, "authenticate as ") && !slices.Contains(actions, action) {
 			actions = append(actions, action)
@@ -96,10 +99,14 @@ func (h headline) withDenial(text string) string {
 	}
 }
 
-// isPrincipal reports whether the first holder makes calls, where a bucket or a queue would receive them.
+// isPrincipal reports whether the first holder makes calls, where a bucket, or a role that is to be assumed, would
+// receive them.
 func (h headline) isPrincipal() bool {
 	principals := []string{fact.Role, fact.User, fact.ServiceAccount}
-	return slices.Contains(principals, h.Losses[0].Holder.Kind())
+	loss := h.Losses[0]
+	effect := loss.Grant.Type().Effect
+	isAnothersCall := effect == fact.Admits || effect == fact.Assigns || loss.Grant.Type() == fact.Federation
+	return slices.Contains(principals, loss.Holder.Kind()) && !isAnothersCall
 }
 
 // isOver reports whether the calls have stopped failing.
@@ -124,7 +131,7 @@ func (h headline) fill(text string) string {
 	if onlyBoundary {
 		values["grants"] = "rights to a permissions boundary"
 	}
-	values["what"] = values["grants"]
+	values["what"], values["changed"] = values["grants"], h.named(values["grants"])
 	if !onlyBoundary && h.onlyNarrowed() {
 		values["what"] = h.narrowed(values["grants"])
 	}
@@ -149,12 +156,17 @@ func (h headline) fill(text string) string {
 	return fill(text, values)
 }
 
+// named tells a lone managed policy from the role that it is often named after.
+func (h headline) named(grants string) string {
+	if len(h.grants) == 1 && h.Losses[0].Grant.IsManaged() {
+		return "the policy " + grants
+	}
+	return grants
+}
+
 // narrowed words the loss of a part of some grants. With no denial to show what that part is, it names the actions.
 func (h headline) narrowed(grants string) string {
-	if len(h.grants) == 1 && h.Losses[0].Grant.IsManaged() {
-		grants = "the policy " + grants // a policy is often named after its role
-	}
-	text := "part of " + grants
+	text := "part of " + h.named(grants)
 	if len(h.actions) == 0 && len(h.Origin.Actions) > 0 {
 		text += " (" + finding.List(h.Origin.Actions, namesShown) + ")"
 	}

@@ -35,9 +35,13 @@ func (w *writer) undoChange(account string, u *finding.Undo) {
 	if u.Deleted != "" && !w.recreate(u) {
 		return
 	}
-	if u.Holder == "" {
+	regrant := regrants[u.Grant.Type()]
+	switch {
+	case u.Imposed:
+		w.takeBack(u)
+	case u.Holder == "":
 		w.revertPolicy(u)
-	} else if regrant := regrants[u.Grant.Type()]; regrant != nil {
+	case regrant != nil:
 		regrant(w, account, u)
 	}
 }
@@ -49,11 +53,32 @@ var regrants = map[*fact.EdgeType]func(w *writer, account string, u *finding.Und
 	fact.Membership:          (*writer).addToGroup,
 	fact.TrustPolicy:         (*writer).resetTrust,
 	fact.PermissionsBoundary: (*writer).resetBoundary,
+	fact.ResourcePolicy:      (*writer).putResourcePolicy,
+	fact.Statement:           (*writer).addPermission,
+	fact.PodIdentity:         (*writer).associateRole,
+	fact.IRSA:                (*writer).annotate,
+	fact.AccountObject:       (*writer).createAccount,
 	fact.InstanceProfile:     (*writer).addToProfile,
 }
 
 func (w *writer) attach(_ string, u *finding.Undo) {
 	w.command(w.iam("attach", u.Holder, "policy", "--policy-arn", string(u.Grant)))
+}
+
+// takeBack removes a policy that brought a Deny. What else it allowed goes with it, so that is left to a person.
+func (w *writer) takeBack(u *finding.Undo) {
+	var command string
+	switch {
+	case u.Grant.IsManaged():
+		command = w.iam("detach", u.Holder, "policy", "--policy-arn", string(u.Grant))
+	case u.Grant.IsInline():
+		command = w.iam("delete", u.Holder, "policy", "--policy-name", u.Grant.Name())
+	default:
+		return
+	}
+	w.warn("This takes the whole of %s off %s, with whatever it allows and whatever else it denies.",
+		u.Grant.Short(), u.Holder)
+	w.irreversible(command)
 }
 
 func (w *writer) addToGroup(_ string, u *finding.Undo) {

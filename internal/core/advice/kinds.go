@@ -41,6 +41,10 @@ var kinds = []kind{
 		headline: "$who $lost $what during a change by $tool", explain: explainGap,
 	},
 	{
+		name: finding.Replacement, scope: finding.RunScope, perEdge: true,
+		headline: "$who $lost $what in a replacement", explain: explainReplacement,
+	},
+	{
 		name: finding.ClusterLockout, scope: finding.RunScope, perEdge: true,
 		headline: "$who $lost $what", explain: explainLockout,
 	},
@@ -60,6 +64,10 @@ var kinds = []kind{
 	{
 		name: finding.WatchedLoss, scope: finding.HolderScope, perEdge: true,
 		headline: "$who, which is watched, $lost $what", explain: explainWatched,
+	},
+	{
+		name: finding.NewDenials, scope: finding.ChangeScope, length: unsaid,
+		headline: "$who began to be denied $actions after a change to $changed", explain: explainNewDenials,
 	},
 }
 

@@ -15,7 +15,7 @@ func TestEveryRowOfTheTableIsComplete(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scopes := []finding.Scope{finding.RunScope, finding.HolderScope, finding.ClusterScope}
+	scopes := []finding.Scope{finding.RunScope, finding.ChangeScope, finding.HolderScope, finding.ClusterScope}
 	seen := map[finding.Kind]bool{}
 	for _, k := range kinds {
 		if k.name == "" || seen[k.name] || !slices.Contains(scopes, k.scope) || k.explain == nil {

@@ -21,6 +21,8 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 			w.undoChange(v.Subject.Account, mend.Undo)
 		case mend.Stopgap != nil:
 			w.stopgap(mend.Stopgap)
+		case mend.Entry != nil:
+			w.entryPart(mend.Entry)
 		case mend.Entrant != nil:
 			w.reenter(v.Subject.Account, mend.Entrant)
 		default:

@@ -63,6 +63,10 @@ func returnOf(b *finding.Basis) string {
 
 func explainCrossStack(v *finding.Verdict, cause, fix *writer) {
 	cause.did(&v.Basis.Change.Event)
+	if b := v.Basis; b.Narrowing != nil {
+		cause.also("That rewrote %s, which no longer allows %s.", policyOf(b.Holder, b.Grant), describe(b.Narrowing))
+	}
+	cause.link(v.Basis)
 	cause.signsOfAnotherOwner(v)
 	if v.Basis.Ownership.AccountWide() {
 		advise(accountWide, v, cause, fix)

@@ -232,6 +232,9 @@ func textFor(t topic, v *finding.Verdict) toolText {
 	case !hasOwn, t == fight && !listsPolicies:
 		text = byTool[t][anyTool]
 	}
+	if own, isOfPath := pathText(t, b); isOfPath {
+		text = own
+	}
 	values := placeholders(v)
 	text.reason, text.fix = fill(text.reason, values), fill(text.fix, values)
 	return text

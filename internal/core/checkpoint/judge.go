@@ -42,6 +42,8 @@ type Outcome struct {
 	Checkpoint Checkpoint
 	// Answers holds all that the rules were told about runs, of which the checkpoint keeps only what it will need.
 	Answers []Answer
+	// Wake is when the rules have asked to be applied again, or zero.
+	Wake time.Time
 	// Edges is the holder's present state, for people.
 	Edges []EdgeSummary
 }
@@ -62,7 +64,7 @@ func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) 
 		p = (&pass{judge: j, subject: subject, from: old, whole: true, facts: everything, denials: denials}).run()
 	}
 
-	outcome := Outcome{Watermarks: j.watermarks(p)}
+	outcome := Outcome{Watermarks: j.watermarks(p), Wake: p.wake}
 	outcome.Verdicts = p.unfinished(outcome.Settled)
 	outcome.Checkpoint = j.next(p, outcome.Watermarks)
 	outcome.Checkpoint.DenialsUntil = denialsUntil

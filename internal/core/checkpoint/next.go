@@ -17,7 +17,7 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 		Written:   j.Now,
 		Reviewed:  old.Reviewed,
 		Folded:    old.Folded,
-		Denials:   keptDenials(p, w),
+		Denials:   fact.Merge(j.onsets(p.denials), keptDenials(p, w)),
 		Refused:   refused(p.denials),
 		Answers:   sortedAnswers(p.answers, nil),
 		Stacks:    old.Stacks,

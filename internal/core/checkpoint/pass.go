@@ -27,6 +27,7 @@ type pass struct {
 	histories map[fact.Subject][]*fact.Fact
 	answers   map[string]Answer
 	verdicts  []finding.Verdict
+	wake      time.Time
 
 	recorded map[string]Answer // from.Answers, by key
 }
@@ -37,7 +38,8 @@ func (p *pass) run() *pass {
 	for _, answer := range p.from.Answers {
 		p.recorded[answer.Key()] = answer
 	}
-	p.verdicts = detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject).Verdicts
+	result := detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject)
+	p.verdicts, p.wake = result.Verdicts, result.Wake
 	return p
 }
 

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"sort"
@@ -34,25 +35,58 @@ type actionRecord struct {
 	blamed *loss
 	// unexplained is when the action was last denied for no known reason.
 	unexplained time.Time
+	// outside is when it was last denied by something other than a missing Allow.
+	outside time.Time
 }
 
-// attribute gives each denial to the loss that explains it, and keeps those that nothing explains. It drops the
-// denials that have a cause outside the holder's own rights.
+// attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
+// own rights, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
 	a := attribution{review: r, waiting: r.losses, byAction: map[string]*actionRecord{}}
+	explainedByTarget := r.explainedByTargets(denials)
 	for _, f := range denials {
-		if r.hasAnotherCause(f) {
-			continue
-		}
 		record := a.byAction[f.Refused()]
 		if record == nil {
-			record = &actionRecord{}
+			record = &actionRecord{unexplained: r.lastUnexplained[f.Refused()]}
 			a.byAction[f.Refused()] = record
 		}
 		a.advanceTo(f.Time)
-		record.blamed = a.cause(f, record)
-		a.assign(f, record)
+		direct := a.directCause(f, record)
+		switch {
+		case direct != nil:
+			record.blamed, direct.denials = direct, append(direct.denials, f)
+		case explainedByTarget[f] && (r.hasAnotherCause(f) || a.proven(f, record) == nil):
+			r.account(f)
+		case r.hasAnotherCause(f):
+			a.setApart(f, record)
+		default:
+			record.blamed = a.cause(f, record)
+			a.assign(f, record)
+		}
 	}
+}
+
+// directCause finds a loss that explains a denial in some other way than by taking an Allow out of a text, or nil.
+func (a *attribution) directCause(f *fact.Fact, record *actionRecord) *loss {
+	if f.Denial == nil {
+		return nil
+	}
+	for _, l := range slices.Backward(a.lasting) {
+		if !l.harmless && (isOrphanedVisitor(l, f) || neededKeyGrant(l, f) || a.isDeniedByDeployment(l, f, record)) {
+			return l
+		}
+	}
+	return nil
+}
+
+// setApart keeps a denial that has another cause for the rules that look further afield. One of a call that had just
+// been allowed needs no more explaining.
+func (a *attribution) setApart(f *fact.Fact, record *actionRecord) {
+	if (f.Denial == nil || blamesOwnPolicies(f)) && a.allows(f, f.Time) && a.isPropagating(f) {
+		a.account(f)
+		return
+	}
+	a.outside, record.outside = append(a.outside, f), f.Time
 }
 
 // hasAnotherCause reports whether a denial is the work of a Deny, or of something other than the holder's rights.
@@ -64,14 +98,15 @@ func (r *review) hasAnotherCause(f *fact.Fact) bool {
 	if f.Denial != nil {
 		reason = f.Denial.Reason
 	}
-	if reason == fact.ReasonExplicit || reason == fact.ReasonOutside {
+	blamesTarget := f.IsVisit() && f.Denial.Layer == fact.ResourceLayer
+	if reason == fact.ReasonExplicit || reason == fact.ReasonOutside && !blamesTarget {
 		return true
 	}
 	switch r.rights.Decide(f, f.Time, nil).Decision {
 	case policy.ExplicitDeny:
 		return true
 	case policy.Allowed:
-		return reason == "" || r.isPropagating(f)
+		return reason == "" || f.IsVisit() || r.isPropagating(f)
 	default:
 		return false
 	}
@@ -90,13 +125,15 @@ func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
 	case cause == nil:
 		a.unexplained = append(a.unexplained, f)
 		if !a.isPropagating(f) {
-			record.unexplained = f.Time
+			record.unexplained, a.lastUnexplained[f.Refused()] = f.LastDenied(), f.LastDenied()
 		}
 	case addsDeny(cause.Step, f):
+		a.outside = append(a.outside, f)
 	case cause.harmless && f.Cluster.Name != "":
 		a.unexplained = append(a.unexplained, f) // the cluster is stranded, or the controller refused, all the same
 	default:
 		cause.denials = append(cause.denials, f)
+		a.account(f)
 	}
 }
 
@@ -115,6 +152,9 @@ func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
 		return blamed
 	}
 	suspect := a.suspect(f, record)
+	if suspect != nil && a.hasNearerLead(f, suspect) {
+		suspect = nil
+	}
 	if proven == nil || suspect != nil && overtakes(suspect, proven) {
 		return suspect
 	}
@@ -134,6 +174,9 @@ func (a *attribution) predates(record *actionRecord, l *loss) bool {
 // proven finds the latest loss that took the request from allowed, or perhaps allowed, to something less.
 func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 	for _, l := range slices.Backward(a.lasting) {
+		if l.Imposed != nil {
+			continue // a Deny explains only the denials that blame one
+		}
 		sure := a.proof(l, f)
 		if sure != "" && (sure != finding.Possible || !a.predates(record, l)) {
 			return l
@@ -142,22 +185,27 @@ func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 	return nil
 }
 
-// suspect finds the latest loss of unknown text that could explain a new denial. A loss that some rule has already
-// claimed takes any such denial. Another takes only those that begin soon after it.
+// suspect finds the nearest loss of unknown text that could explain a new denial, if a rule has claimed it or the
+// denial begins soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is
+// only a lead, and still keeps the denial from an older finding.
 func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
-	var recent *loss
+	var nearest *loss
 	for _, l := range slices.Backward(a.lasting) {
-		claimed := l.kind != ""
-		isRecent := recent == nil && f.Time.Sub(l.Time()) <= a.onset(l, f)
-		if !claimed && !isRecent || a.predates(record, l) || !a.couldExplain(l, f) {
+		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {
+			break
+		}
+		if l.kind == "" && f.Time.Sub(l.Time()) > a.windows.Lead() || a.predates(record, l) || !a.couldExplain(l, f) {
 			continue
 		}
-		if claimed {
+		if l.kind != "" {
 			return l
 		}
-		recent = l
+		nearest = cmp.Or(nearest, l)
 	}
-	return recent
+	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
+		return nil
+	}
+	return nearest
 }
 
 // proof says how surely the documents show that a loss took a request away. It is empty where they do not.
@@ -175,6 +223,8 @@ func (r *review) proof(l *loss, f *fact.Fact) finding.Confidence {
 	switch {
 	case after.Decision == policy.Allowed, sameDoubt:
 		return ""
+	case before.Decision == policy.Undecided && after.Decision == policy.NotAllowed && isTrustedByName(l, f):
+		return finding.Likely
 	case before.Decision == policy.Undecided, newTextUnknown:
 		return finding.Possible
 	case after.Decision == policy.Undecided:
@@ -190,6 +240,9 @@ func isBesideThePoint(l *loss, f *fact.Fact) bool {
 	if f.Call != nil {
 		return !history.Reaches(l.Grant, *f.Call)
 	}
+	if l.Imposed != nil && l.NewDeny(f) == nil || (l.Grant.Type().Effect == fact.Admits) != f.IsVisit() {
+		return true
+	}
 	was, now := l.Step.Was.Document, l.Step.Now.Document
 	if was == nil {
 		return false
@@ -203,6 +256,9 @@ func isBesideThePoint(l *loss, f *fact.Fact) bool {
 func (r *review) couldExplain(l *loss, f *fact.Fact) bool {
 	if f.Call != nil {
 		return l.Blind && history.Reaches(l.Grant, *f.Call)
+	}
+	if f.IsVisit() {
+		return r.couldRefuse(l, f)
 	}
 	edge, reason := l.Grant.Type(), f.Denial.Reason
 	limits := edge.Effect == fact.Limits
@@ -240,6 +296,9 @@ func (r *review) isPropagating(f *fact.Fact) bool {
 	for _, s := range stepsAfter(r.rights.Steps(), f.Time.Add(-r.windows.Settle.D()-time.Nanosecond)) {
 		if s.Time().After(f.Time) {
 			break
+		}
+		if (s.Grant().Type().Effect == fact.Admits) != f.IsVisit() {
+			continue
 		}
 		// A rewrite counts only if it is what allows the request, since it may as well be what took the request away.
 		if s.Action == history.Granted && (s.Before != finding.Present || r.allows(f, s.Time())) {

@@ -22,7 +22,9 @@ func (j *judgement) reviewCluster(refusals []*fact.Fact) {
 			deletions = append(deletions, f)
 		}
 	}
-	for _, access := range j.Histories.Accesses(j.subject, refusals) {
+	accesses := j.Histories.Accesses(j.subject, refusals)
+	j.reviewEntries(accesses)
+	for _, access := range accesses {
 		own := byPrincipal[strings.ToLower(access.ARN)]
 		if len(own) > 0 || len(access.Lockouts) > 0 {
 			j.reviewAccess(access, own, deletions)

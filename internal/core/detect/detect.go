@@ -19,9 +19,12 @@ import (
 type Detector struct {
 	Histories *history.Index
 	Owners    *owner.Registry
-	settings  *settings.Settings
-	windows   *settings.Windows
-	now       time.Time
+	// Opened is the time of a log's first record. It is zero where the facts are taken to go back far enough.
+	Opened time.Time
+
+	settings *settings.Settings
+	windows  *settings.Windows
+	now      time.Time
 }
 
 // New returns a detector for the facts as they stand at a time.
@@ -39,29 +42,55 @@ func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Tim
 type Result struct {
 	Verdicts    []finding.Verdict
 	Unexplained []finding.Removal
+	Denials     []finding.UnexplainedDenials
+	// Wake is when the judgement may change with no new fact, other than by a verdict's end. It is usually zero.
+	Wake time.Time
 }
 
 // Judge applies the rules to one subject.
 func (d *Detector) Judge(subject fact.Subject) Result {
-	j := &judgement{Detector: d, subject: subject, sampleSizes: map[string]int{}}
-	var denials []*fact.Fact
-	for _, f := range d.Histories.Source.Denials(subject) {
-		if d.settled(f) {
-			denials = append(denials, f)
-			j.sampleSizes[f.Refused()]++
-		}
-	}
+	j := &judgement{Detector: d, subject: subject}
+	denials := j.readDenials()
 	switch {
 	case subject.IsServiceAccount():
 		j.reviewServiceAccount(denials)
-	case subject.Kind == fact.OfHolder:
+	case subject.Kind == fact.OfHolder, subject.Kind == fact.OfResource:
 		j.reviewHolder(denials)
 	case subject.Kind == fact.OfCluster:
 		j.reviewCluster(denials)
 	case subject.Kind == fact.OfRBAC:
 		j.reviewRBAC()
 	}
+	j.listUnexplained(denials)
 	return j.result
+}
+
+// readDenials returns the subject's denials that have settled. Most subjects have none, and need no ledger.
+func (j *judgement) readDenials() []*fact.Fact {
+	all := j.Histories.Source.Denials(j.subject)
+	if len(all) == 0 {
+		return nil
+	}
+	j.ledger = ledger{
+		sampleSizes: map[string]int{}, followsUnread: map[*fact.Fact]bool{}, accounted: map[*fact.Fact]bool{},
+		lastUnexplained: map[string]time.Time{}, habits: map[string]time.Time{},
+		targets: map[*history.Lifetime]*review{},
+	}
+	var denials []*fact.Fact
+	for _, f := range all {
+		if j.settled(f) {
+			denials = append(denials, f)
+			j.sampleSizes[f.Refused()]++
+		}
+	}
+	seen := map[string]int{}
+	for _, f := range denials {
+		if seen[f.Refused()] == fact.SampleSize && j.isSampled(f) {
+			j.followsUnread[f] = true
+		}
+		seen[f.Refused()]++
+	}
+	return denials
 }
 
 // settled reports whether a fact arrived long enough ago for what follows it to have arrived too.
@@ -73,7 +102,29 @@ func (d *Detector) settled(f *fact.Fact) bool {
 type judgement struct {
 	*Detector
 	subject fact.Subject
-	// sampleSizes counts the denials at hand for each action. A full sample means that there were more.
-	sampleSizes map[string]int
+	ledger
+	// targetsRead lists the roles and resources whose policies have been asked about the subject's denials.
+	targetsRead []fact.Subject
 	result      Result
+}
+
+// ledger is what is known of a subject's denials, over all its lifetimes.
+type ledger struct {
+	// sampleSizes counts the denials at hand for each action. A full sample means that there were more, and
+	// followsUnread marks the denial that comes after those.
+	sampleSizes   map[string]int
+	followsUnread map[*fact.Fact]bool
+	// accounted marks the denials that are in a verdict, or have some other known cause.
+	accounted map[*fact.Fact]bool
+	// lastUnexplained is when each action was last denied for no known reason, in this lifetime or an earlier one.
+	lastUnexplained map[string]time.Time
+	// habits gives the time until which an action counts as one that is always denied.
+	habits map[string]time.Time
+	// targets holds the reviews of other holders that the denials have led to.
+	targets map[*history.Lifetime]*review
+}
+
+// aside starts the work on another subject, whose result is not wanted, for the light that it sheds on this one's.
+func (j *judgement) aside(subject fact.Subject) *judgement {
+	return &judgement{Detector: j.Detector, subject: subject, ledger: j.ledger}
 }

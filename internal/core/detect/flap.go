@@ -59,6 +59,9 @@ func (r *review) flaps() {
 // mayFlap reports whether a loss can be a link in a chain. A group's flap is the group's own finding, and a resumed
 // rewrite is already there as its removal.
 func (r *review) mayFlap(l *loss) bool {
+	if l.Replaced != nil || l.Imposed != nil || l.Grant.Type() == fact.AccountObject {
+		return false // a hook's service account is made and deleted at every release
+	}
 	if !r.isOpen(l) || l.untilDeletion() || l.Resumes != nil || l.throughGroup() {
 		return false
 	}

@@ -1,12 +1,14 @@
 package detect
 
 import (
+	"slices"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
-// reviewHolder judges a role, user or group, one lifetime at a time.
+// reviewHolder judges a principal, a resource or a workload, one lifetime at a time.
 func (j *judgement) reviewHolder(denials []*fact.Fact) {
 	timeline := j.Histories.Timeline(j.subject)
 	byLife := map[*history.Lifetime][]*fact.Fact{}
@@ -23,17 +25,15 @@ func (j *judgement) reviewHolder(denials []*fact.Fact) {
 }
 
 func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact) {
-	holdings := j.Histories.Holdings(life)
-	r := j.newReview(inIAM, life.Holder)
-	r.rights = holdings
-
-	// A change to a group or to an AWS-managed text is a finding on this holder only if it is watched or denied.
-	reductions := holdings.Direct
-	if r.watched || len(denials) > 0 {
-		reductions = holdings.Reductions
+	// A change to a group or to an AWS-managed text, or a new Deny, is a finding on this holder only if it is watched
+	// or denied.
+	reductions := (*history.Holdings).Direct
+	if len(denials) > 0 || j.settings.Watches(j.subject.Account, life.Holder) {
+		reductions = everyReduction
 	}
-	for _, reduction := range reductions() {
-		r.addLoss(reduction, life)
+	r := j.reviewOf(life, reductions)
+	if len(denials) > 0 {
+		r.distrustLoans()
 	}
 
 	r.judgeChanges()
@@ -47,6 +47,26 @@ func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact)
 		}
 	}
 	r.judgeImpact()
+}
+
+func everyReduction(h *history.Holdings) []*history.Reduction {
+	return slices.Concat(h.Reductions(), h.Impositions(fact.Gives), h.Impositions(fact.Admits))
+}
+
+// reviewOf starts the review of one lifetime, with some of its reductions and all that came of replacements.
+func (j *judgement) reviewOf(life *history.Lifetime, reductions func(*history.Holdings) []*history.Reduction) *review {
+	holdings := j.Histories.Holdings(life)
+	r := j.newReview(inIAM, life.Holder)
+	r.life, r.rights = life, holdings
+	all := append(reductions(holdings), holdings.Orphaned()...)
+	if old := j.Histories.Forerunner(life); old != nil {
+		all = append(all, holdings.LeftBehind(old)...)
+	}
+	slices.SortStableFunc(all, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
+	for _, reduction := range all {
+		r.weighLink(r.addLoss(reduction, life))
+	}
+	return r
 }
 
 func (j *judgement) newReview(d domain, holder fact.Holder) *review {
@@ -77,7 +97,7 @@ func (r *review) inheritFromGroups() []*loss {
 
 // lossesOfGroup applies the rules on changes to the group that a change was made to.
 func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
-	j := &judgement{Detector: r.Detector, subject: change.Subject()}
+	j := r.aside(change.Subject())
 	life := j.Histories.Timeline(j.subject).Of(change)
 	group := j.newReview(inIAM, life.Holder)
 	for _, reduction := range j.Histories.Holdings(life).Own() {
@@ -92,7 +112,7 @@ func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
 func (r *review) rejoinRestored() {
 	restored := map[fact.Grant][]*loss{}
 	for _, l := range r.losses {
-		if !l.IsRemoval() || l.harmless || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
+		if !l.IsRemoval() || l.harmless || l.Replaced != nil || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
 			continue
 		}
 		recent := restored[l.Grant]
@@ -114,7 +134,7 @@ func (r *review) rejoinRestored() {
 
 // noteUnexplained lists a removal, or a known narrowing of the holder's own text, that no rule claimed.
 func (r *review) noteUnexplained(l *loss) {
-	if l.doomed {
+	if l.doomed || l.Replaced != nil {
 		return
 	}
 	if !l.IsRemoval() && (l.Through != "" || narrowing(l.Step.Was, l.Step.Now) == nil) {

@@ -45,7 +45,8 @@ func (r *review) addLoss(reduction *history.Reduction, life *history.Lifetime) *
 	l := &loss{Reduction: reduction, life: life, end: reduction.Back}
 	l.doomed = life != nil && !life.Survives(reduction.Time(), r.windows.Survive.D())
 	teardown := l.untilDeletion() && l.removerDeletedHolder()
-	l.harmless = teardown || r.isLoan(cmp.Or(reduction.Resumes, reduction))
+	isGuardrail := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || r.isPartOfCreation(l))
+	l.harmless = teardown || isGuardrail || r.isLoan(cmp.Or(reduction.Resumes, reduction))
 	r.losses = append(r.losses, l)
 	return l
 }
@@ -99,10 +100,14 @@ func (l *loss) throughGroup() bool { return fact.Grant(l.Through).IsGroup() }
 // isLoan reports whether a removal only takes back what its own principal lent: a broker of temporary access, or
 // CloudFormation rolling back.
 func (r *review) isLoan(reduction *history.Reduction) bool {
+	if replaced := reduction.Replaced; replaced != nil {
+		return replaced.Removal != nil && r.isLoan(&history.Reduction{Step: replaced.Removal})
+	}
 	remover := reduction.Actor()
 	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
 	mayLend := lends(remover.Tool) && !remover.NoAgent || remover.Tool == fact.CloudFormation
-	if reduction.Step.Action != history.Removed || !mayLend {
+	isLink := reduction.Step.Grant().Type().Effect == fact.Assigns // Helm is no broker, though it is no known tool
+	if reduction.Step.Action != history.Removed || !mayLend || isLink {
 		return false
 	}
 	granter := reduction.Opener()
@@ -140,11 +145,13 @@ func (r *review) claimUnexplained(l *loss, kind finding.Kind, confidence finding
 func (r *review) incidentOf(kind finding.Kind, f *fact.Fact, life *history.Lifetime) finding.Incident {
 	incident := finding.Incident{Scope: advice.ScopeOf(kind)}
 	switch {
+	case incident.Scope == finding.ChangeScope, incident.Scope == finding.RunScope && f.Account != r.subject.Account:
+		incident.Name = f.ID // another account's runs are not read
 	case incident.Scope == finding.RunScope:
 		incident.Name = r.Owners.RunID(f)
 	case incident.Scope == finding.ClusterScope:
 		incident.Name = f.Cluster.Region + "/" + f.Cluster.Name
-	case r.domain == inRBAC:
+	case r.domain == inRBAC, r.subject.Kind == fact.OfResource:
 		incident.Name = r.subject.Name
 	case life != nil && life.Created != nil:
 		incident.Name = r.holder.Key() + " " + life.Created.ID // a role that is created again is another holder
@@ -161,7 +168,6 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		Effect:   finding.Rewritten,
 		Holder:   l.Step.Fact.Holder,
 		Grant:    l.Step.Grant(),
-		Boundary: l.Step.Now.Policy,
 		Tied:     l.Step.After == finding.Unknown,
 		Blind:    l.Blind,
 		Diff:     finding.DiffOf(l.Step.Was.Document, l.Step.Now.Document),
@@ -172,8 +178,14 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		change.Effect = finding.Removed
 	case l.Resumes != nil:
 		change.Effect = finding.Resumed
+	case l.Imposed != nil:
+		change.Effect = finding.Imposed
+	case change.Grant.Type().Effect == fact.Limits:
+		change.Boundary = l.Step.Now.Policy
 	}
+	change.OnlyDenies = changesOnlyDenies(l)
 	basis := &finding.Basis{Holder: r.holder, Grant: l.Grant, Change: change, Crossplane: crossplaneObject(l)}
+	basis.Link = describeLink(l)
 	if l.lockout != nil {
 		basis.Lockout = r.describeLockout(l)
 	}

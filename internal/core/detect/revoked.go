@@ -11,7 +11,11 @@ import (
 )
 
 func init() {
-	rules[finding.RevokedInUse] = rule{domains: []domain{inIAM, inRBAC}, onImpact: eachLoss((*review).revokedInUse)}
+	rules[finding.RevokedInUse] = rule{
+		domains:   []domain{inIAM, inRBAC},
+		onChanges: eachLoss((*review).deletedProvider),
+		onImpact:  eachLoss((*review).revokedInUse),
+	}
 }
 
 // revokedInUse claims a loss that denials followed. It ends when every denied request is allowed again or, for a
@@ -26,6 +30,10 @@ func (r *review) revokedInUse(l *loss) {
 	r.nameStacks(l)
 	r.noteSigns(l)
 	l.end = l.inLifetime(r.allowedAgain(l.denials, l.Back))
+
+	if r.weighDeny(l) {
+		return
+	}
 
 	// A rewrite usually adds something too, so it is mended by adding what was denied, and not by undoing it.
 	stopgap := basis.Refusals.Narrowest()

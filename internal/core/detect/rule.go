@@ -14,7 +14,7 @@ import (
 type domain int
 
 const (
-	inIAM     domain = iota // a role, user or group
+	inIAM     domain = iota // a role, user or group; or a resource, a workload or an access entry, which have edges too
 	inCluster               // a principal's way into a cluster
 	inRBAC                  // a service account
 )
@@ -29,9 +29,12 @@ type review struct {
 	losses  []*loss // in order of time
 	// unexplained are the denials that no loss explains. They are known once the rules on changes have run.
 	unexplained []*fact.Fact
+	// outside are the denials that blame something other than a missing Allow of the holder's own.
+	outside []*fact.Fact
 
-	rights rights          // nil in a cluster
-	access *history.Access // only in a cluster
+	life   *history.Lifetime // only in IAM
+	rights rights            // nil in a cluster
+	access *history.Access   // only in a cluster
 	mender mender
 	chains [][]*loss // the flaps that have been claimed in RBAC
 }
@@ -94,7 +97,7 @@ func (r *review) isOpen(l *loss) bool {
 func eachRemoval(judge func(*review, *loss)) func(*review) {
 	return func(r *review) {
 		for _, l := range r.losses {
-			if r.isOpen(l) && l.IsRemoval() && !l.untilDeletion() {
+			if r.isOpen(l) && l.IsRemoval() && !l.untilDeletion() && l.Replaced == nil {
 				judge(r, l)
 			}
 		}

@@ -18,6 +18,10 @@ var replacingTools = []fact.Tool{fact.Terraform, fact.Pulumi, fact.Crossplane, f
 // selfErase claims a removal by a tool that had just granted the same edge to no effect: the sign of a replacement
 // that creates first and then destroys what it created.
 func (r *review) selfErase(l *loss) {
+	if l.Grant.Type() == fact.AccountObject {
+		r.erasedAccount(l)
+		return
+	}
 	if l.doomed || !slices.Contains(replacingTools, l.Actor().Tool) {
 		return
 	}

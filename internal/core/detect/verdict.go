@@ -46,6 +46,10 @@ func (r *review) verdict(l *loss) finding.Verdict {
 	}
 	r.measure(&v, l, span)
 
+	r.namePermissionSet(&v, l)
+	if l.kind == finding.Flap && v.Severity == finding.High && changesOnlyDenies(l) {
+		v.Severity = finding.Medium // whoever is let in by one text is let in by the other
+	}
 	r.addImpact(&v, l.denials)
 	// These two kinds are made of denials, and are as severe as their cause is sure.
 	restsOnDenials := l.kind == finding.RevokedInUse || l.kind == finding.StrandedCluster
@@ -59,7 +63,7 @@ func (r *review) verdict(l *loss) finding.Verdict {
 func stateAtEnd(l *loss) finding.State {
 	edgeIsAway := l.Back == nil || l.end != nil && l.Back.Time().After(l.end.Time())
 	switch {
-	case l.IsRemoval() && edgeIsAway:
+	case (l.IsRemoval() || l.Grant.Type() == fact.Federation) && edgeIsAway:
 		return l.Step.After
 	case l.end != nil && l.end.Fact.Op == fact.OpDeleteCluster:
 		return finding.Absent
@@ -157,7 +161,8 @@ func (r *review) verdictOnDenials(kind finding.Kind, denials []*fact.Fact) findi
 func (r *review) addImpact(v *finding.Verdict, denials []*fact.Fact) {
 	for _, f := range denials {
 		v.CountDenied(f.Refused(), 1)
-		v.Sampled = v.Sampled || r.sampleSizes[f.Refused()] >= 2*fact.SampleSize
+		v.Sampled = v.Sampled || r.isSampled(f)
+		r.account(f)
 		v.Imported = v.Imported && f.Origin == fact.OriginImport
 	}
 	v.Cite(denials...)

@@ -80,6 +80,8 @@ func whatWasTaken(l *loss) (taking, bool) {
 	switch {
 	case step.After == finding.Unknown:
 		taken.confidence = finding.Possible
+	case l.Imposed != nil:
+		taken.narrowing = narrowingOf(policy.Compare(policy.Read(finding.DocumentOf(nil)), l.Imposed))
 	case taken.narrowing != nil:
 		taken.end = l.Widened()
 	case step.Action == history.Removed:

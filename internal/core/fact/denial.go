@@ -91,6 +91,14 @@ func (d *Denial) Resources() []string {
 	}
 }
 
+// LastDenied is the time of a denial or, if it stands for later ones, of the last of those.
+func (f *Fact) LastDenied() time.Time {
+	if f.Denial != nil && f.Denial.Until.After(f.Time) {
+		return f.Denial.Until
+	}
+	return f.Time
+}
+
 // IsVisit reports whether the fact is a denial that is filed under the role or resource that was asked for.
 func (f *Fact) IsVisit() bool { return f.Denial != nil && f.Denial.Visitor != nil }
 

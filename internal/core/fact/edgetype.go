@@ -114,6 +114,11 @@ var (
 		Spelling: "statement/", Phrase: "the permission {name}",
 		Effect: Admits, Holds: HoldsText,
 	})
+	// Federation is a trust policy's reliance on an OIDC provider. It has no calls, and is lost with the provider.
+	Federation = newEdgeType(EdgeType{
+		Spelling: OIDCProvider + "/", Phrase: "{grant}",
+		Effect: Connects, Holds: HoldsNothing,
+	})
 	KeyGrant = newEdgeType(EdgeType{
 		Spelling: "kms-grant/", Phrase: "its grant on the key {name}",
 		Effect: Connects, Holds: HoldsNothing,

@@ -28,6 +28,11 @@ type Basis struct {
 	Lockout    *Lockout    `json:"lockout,omitempty"`
 	Crossplane *Crossplane `json:"crossplane,omitempty"`
 	Signs      *Signs      `json:"signs,omitempty"`
+
+	Replaced      *Replaced            `json:"replaced,omitempty"`
+	Link          *Link                `json:"link,omitempty"`
+	Leads         []Lead               `json:"leads,omitempty"`
+	PermissionSet *PermissionSetChange `json:"permission_set,omitempty"`
 }
 
 // Event is as much of one log record as a sentence needs.
@@ -60,6 +65,7 @@ type Effect string
 const (
 	Removed   Effect = "removed"
 	Rewritten Effect = "rewritten"
+	Imposed   Effect = "imposed" // given to the holder, with a Deny in it
 	Resumed   Effect = "resumed" // removed, and soon put back with other text
 )
 
@@ -75,6 +81,8 @@ type Change struct {
 	// Tied means that the log cannot say whether the edge is gone: it was also granted in that second, or a
 	// collection was deleted by a selector that cannot be decided.
 	Tied bool `json:"tied,omitempty"`
+	// OnlyDenies means that the two texts of a trust or resource policy have the same Allow statements.
+	OnlyDenies bool `json:"only_denies,omitempty"`
 	// Blind means that the old or the new text is not known.
 	Blind bool `json:"blind,omitempty"`
 	// Diff is what the call did to a document, where both texts are known.
@@ -138,6 +146,8 @@ type Refusals struct {
 	Before     *policy.Statement  `json:"before,omitempty"`
 	After      []policy.Statement `json:"after,omitempty"`
 	AfterKnown bool               `json:"after_known,omitempty"`
+	// Deny is a statement that the change added, and that refuses the request.
+	Deny *policy.Statement `json:"deny,omitempty"`
 	// Written lists the refused kinds of resource that the service account also writes.
 	Written []string `json:"written,omitempty"`
 	// Allowed is when a later change allowed every request again, where that did not give back all that was lost.
@@ -165,6 +175,7 @@ const (
 	Ignored      LockoutForm = "ignored"
 	Pathed       LockoutForm = "path"
 	Recreated    LockoutForm = "recreated"
+	Renamed      LockoutForm = "renamed"
 	Unmapped     LockoutForm = "unmapped"
 	Contradicted LockoutForm = "contradicted" // it is refused, though the history says that it has access
 )

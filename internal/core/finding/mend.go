@@ -18,9 +18,10 @@ type Mend struct {
 	Stopgap *Stopgap    `json:"stopgap,omitempty"`
 	Calls   []fact.Call `json:"calls,omitempty"` // for RBAC to allow
 	Entrant *Entrant    `json:"entrant,omitempty"`
+	Entry   *EntryPart  `json:"entry_part,omitempty"`
 }
 
-// Undo puts an IAM edge, or a managed policy's text, back as it was.
+// Undo puts an edge, or a managed policy's text, back as it was.
 type Undo struct {
 	// Holder is empty where only the text of the managed policy Grant was changed.
 	Holder fact.Holder `json:"holder,omitempty"`
@@ -36,6 +37,13 @@ type Undo struct {
 	Full bool `json:"full,omitempty"`
 	// Deleted is the policy or group that has since been deleted, so that nothing can be granted from it or to it.
 	Deleted string `json:"deleted,omitempty"`
+	// Imposed means that the edge was not there before, so it is to be removed.
+	Imposed bool `json:"imposed,omitempty"`
+	// ARN is the holder's, if that is a resource. Cluster is the holder's, if that is a workload.
+	ARN     string       `json:"arn,omitempty"`
+	Cluster fact.Cluster `json:"cluster,omitzero"`
+	// Role is the role that a workload's link was to.
+	Role string `json:"role,omitempty"`
 }
 
 // Stopgap adds statements to a holder under a name of their own, and so overwrites nothing.
@@ -89,7 +97,7 @@ func ClusterDeletion(clusterARN string) policy.Statement {
 func (r *Refusals) Narrowest() []policy.Statement {
 	resources := map[string][]string{}
 	for _, d := range r.Denials {
-		if d.Resource == "" || strings.ContainsAny(d.Action, "*?") {
+		if d.Resource == "" || d.Visitor != nil || strings.ContainsAny(d.Action, "*?") {
 			return nil
 		}
 		resources[d.Action] = append(resources[d.Action], d.Resources()...)

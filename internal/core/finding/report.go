@@ -21,6 +21,8 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 	// Problems name each unreadable file, with its position.
 	Problems []string `json:"problems,omitempty"`
+	// Denials lists the denials that are in no finding, since nothing in the input explains them.
+	Denials []UnexplainedDenials `json:"unexplained_denials,omitempty"`
 	// Unexplained lists, on request, the removals that no rule explains.
 	Unexplained []Removal `json:"unexplained,omitempty"`
 }
@@ -51,4 +53,20 @@ type Removal struct {
 	State   State       `json:"state"`
 	Tool    fact.Tool   `json:"tool"`
 	Evidence
+}
+
+// UnexplainedDenials is the denials of one action to one principal that are in no finding.
+type UnexplainedDenials struct {
+	Account string `json:"account"`
+	// Principal is a holder, or the subject of an OIDC token.
+	Principal string    `json:"principal"`
+	Action    string    `json:"action"`
+	Count     int       `json:"count"`
+	AtLeast   bool      `json:"at_least,omitempty"` // a flood was sampled
+	First     time.Time `json:"first"`
+	Last      time.Time `json:"last"`
+	// The rest is from the first denial: its record, what it asked for, and the type of policy that it blames.
+	EventID  string     `json:"event_id"`
+	Resource string     `json:"resource,omitempty"`
+	Blames   fact.Layer `json:"blames,omitempty"`
 }

@@ -18,6 +18,7 @@ const (
 	Ignored   Form = "ignored"   // its item in aws-auth has a flaw that loses that item alone
 	Pathed    Form = "path"      // its only mapping has a path
 	Recreated Form = "recreated" // its entry is bound to an earlier role of that name
+	Renamed   Form = "renamed"   // it is an Identity Center role with a new suffix, and the cluster names the old one
 	Unmapped  Form = "unmapped"  // it is refused, and the log does not show what it had
 )
 

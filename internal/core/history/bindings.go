@@ -55,6 +55,17 @@ func (b *Bindings) isNamedBy(binding *fact.RBAC) bool {
 	return slices.ContainsFunc(binding.Subjects, func(subject string) bool { return slices.Contains(b.names, subject) })
 }
 
+// NamedAt returns the write of a binding that had the service account itself among its subjects at a time, or nil.
+func (b *Bindings) NamedAt(t time.Time) *fact.Fact {
+	for _, e := range b.bindings {
+		_, binding := e.At(t, nil)
+		if binding.RBAC != nil && slices.Contains(binding.RBAC.Subjects, b.names[0]) {
+			return e.Steps[countUpTo(e.Steps, t)-1].Fact
+		}
+	}
+	return nil
+}
+
 // roleOf returns the role that a binding refers to, as it stood at a time. It is nil if that is not known.
 func (b *Bindings) roleOf(binding *fact.RBAC, t time.Time, undo *Step) *fact.RBAC {
 	e := b.objects.edges[fact.Grant(binding.Role)]

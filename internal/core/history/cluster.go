@@ -31,6 +31,7 @@ func (x *Index) Accesses(cluster fact.Subject, refusals []*fact.Fact) []*Access 
 	for _, event := range r.events(facts) {
 		r.apply(event)
 	}
+	r.lockOutRenamed(refusals)
 	var all []*Access
 	for _, key := range slices.Sorted(maps.Keys(r.principals)) {
 		p := r.principals[key]

@@ -68,8 +68,9 @@ func (s *speller) imply(f *fact.Fact, op fact.Op, edge fact.ObservedEdge) {
 }
 
 func (s *speller) setList(f *fact.Fact) {
-	// Nobody sends an empty list but to remove something, even if the log does not show what.
-	if f.Op == fact.OpSet && !s.listKnown && len(f.Observed.Edges) == 0 {
+	// Nobody sends an empty list of links but to remove something, even if the log does not show what.
+	emptiesLinks := f.Op == fact.OpSet && f.Grant.Type().Effect == fact.Assigns && len(f.Observed.Edges) == 0
+	if emptiesLinks && !s.listKnown {
 		s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: f.Grant.Type().Grant(f.Holder.Name())})
 	}
 	s.listKnown = true

@@ -45,9 +45,15 @@ func remember[K comparable, V any](memo map[K]V, key K, build func() V) V {
 	return value
 }
 
-// Timeline returns the lifetimes of an IAM holder.
+// Timeline returns the lifetimes of an IAM holder, a resource or a workload.
 func (x *Index) Timeline(s fact.Subject) Timeline {
-	return remember(x.timelines, s, func() Timeline { return NewTimeline(x.Source.History(s), x.Settings) })
+	return remember(x.timelines, s, func() Timeline {
+		facts := x.Source.History(s)
+		if s.Kind == fact.OfResource {
+			facts = x.withAssociations(facts)
+		}
+		return NewTimeline(facts, x.Settings)
+	})
 }
 
 // Document returns the history of a managed policy's text.

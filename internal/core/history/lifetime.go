@@ -20,6 +20,8 @@ type Lifetime struct {
 	Created, Ended *fact.Fact
 	Edges          []*Edge // in order of their grants' keys
 	Facts          []*fact.Fact
+	// Previous and Next are the lifetimes before and after it under the same name, or nil.
+	Previous, Next *Lifetime
 
 	witness *fact.Fact // the snapshot that speaks for the time before it, or nil
 

@@ -18,6 +18,8 @@ var always = period{to: endOfTime}
 
 func (p period) isEmpty() bool { return !p.from.Before(p.to) }
 
+func (p period) includes(t time.Time) bool { return !t.Before(p.from) && t.Before(p.to) }
+
 // overlap returns the time that two periods share, which may be empty.
 func (p period) overlap(q period) period {
 	if q.from.After(p.from) {

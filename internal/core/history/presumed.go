@@ -107,5 +107,5 @@ func (c *rightsCollector) isRefuted(e *Edge, content Content) bool {
 	default:
 		then.addPolicy(string(e.Grant), then.text(e, content))
 	}
-	return then.rights.Evaluate(requestOf(f)).Decision == policy.Allowed
+	return then.rights.Evaluate(RequestOf(f)).Decision == policy.Allowed
 }

@@ -6,6 +6,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
 )
 
 // Reduction is one time that a holder may have lost something: an edge was removed, or a document was replaced.
@@ -25,6 +26,10 @@ type Reduction struct {
 	// Resumes is the removal after which the edge came back with other text. Step then stands for both changes, as
 	// one write over the text that was removed.
 	Resumes *Reduction
+	// Replaced is set where the loss comes of a holder being deleted and made again. Step's fact is then the creation.
+	Replaced *Replacement
+	// Imposed is set where the step gave the holder a new policy, and is that policy's text, which has a Deny.
+	Imposed *policy.Document
 }
 
 // IsRemoval reports whether the holder's own edge was removed, and not just changed.
@@ -97,7 +102,7 @@ func (e *Edge) reductions() []*Reduction {
 		case limits: // to remove a limit is to give rights
 		case s.Action == Removed:
 			all = append(all, removal(s))
-		case s.overwritesText():
+		case s.overwritesText(), s.changesRole():
 			all = append(all, rewrite(s))
 		}
 	}
@@ -108,6 +113,12 @@ func (e *Edge) reductions() []*Reduction {
 // is created with takes nothing from it.
 func (s *Step) setsNewLimit() bool {
 	return s.Action == Granted && s.Was.Key() != s.Now.Key() && s.Fact.Op != fact.OpCreate
+}
+
+// changesRole reports whether a step pointed a workload's link from one known role to another.
+func (s *Step) changesRole() bool {
+	isLink := s.Action == Granted && s.Grant().Type().Holds == fact.HoldsRole
+	return isLink && s.Was.Policy != "" && s.Was.Policy != s.Now.Policy
 }
 
 // removal is the reduction of an edge's removal. It ends when the edge is there again, or is removed again, which

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -113,11 +114,20 @@ func (r *edgeReplay) applyChanges(grants, removals []*fact.Fact) {
 
 func (r *edgeReplay) grant(f *fact.Fact) {
 	content := contentOf(f.Document, f.Policy)
+	if r.edge.state == finding.Unknown && overwritesNothing(f) {
+		r.edge.startAfresh()
+	}
 	if r.settings.IsRestorer(f.Account, f.Actor) {
 		r.edge.restore(f, content)
 	} else {
 		r.edge.grant(f, content)
 	}
+}
+
+// overwritesNothing reports whether a call that writes a resource's text fails, or changes nothing, if there is one.
+func overwritesNothing(f *fact.Fact) bool {
+	edge := f.Grant.Type()
+	return edge == fact.Statement || edge == fact.ResourcePolicy && strings.HasPrefix(f.Event, "Create")
 }
 
 // endOfSecond works out the state in which the grants and removals of one second left the edge. A removal came last

@@ -17,11 +17,15 @@ func (h *Holdings) Rights(t time.Time, undo *Step) policy.Rights {
 
 // Decide answers the request in a denial at a time.
 func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) policy.Answer {
+	if denial.IsVisit() {
+		return policy.Admit(h.Admissions(t, undo), visitOf(denial))
+	}
 	c := rightsCollector{holdings: h, at: t, undo: undo, denial: denial}
-	return c.collect().Evaluate(requestOf(denial))
+	return c.collect().Evaluate(RequestOf(denial))
 }
 
-func requestOf(denial *fact.Fact) policy.Request {
+// RequestOf is what a denial asked IAM for.
+func RequestOf(denial *fact.Fact) policy.Request {
 	d := denial.Denial
 	// Earlier releases stored an event's name where the message gave no action.
 	return policy.Request{Action: policy.ActionOf(d.Action), Resource: d.Resource, ByName: d.ByName}
@@ -37,7 +41,7 @@ type rightsCollector struct {
 }
 
 func (c *rightsCollector) collect() policy.Rights {
-	for _, e := range c.holdings.Lifetime.edgesAt(c.at, c.undo) {
+	for _, e := range c.holdings.edgesAt(c.at, c.undo) {
 		c.addEdge(e, "")
 	}
 	return c.rights

@@ -114,6 +114,9 @@ func (b *timelineBuilder) addSnapshot(f *fact.Fact) {
 func (b *timelineBuilder) extend(f *fact.Fact) {
 	if b.current == nil {
 		b.current = &Lifetime{Account: f.Account, Holder: f.Holder}
+		if n := len(b.timeline); n > 0 {
+			b.current.Previous, b.timeline[n-1].Next = b.timeline[n-1], b.current
+		}
 		b.timeline = append(b.timeline, b.current)
 	}
 	b.current.addFact(f)

@@ -59,14 +59,15 @@ func (s Statement) beyond(others admissions) []permission {
 	var lost []permission
 	alternatives := s.Condition.alternatives()
 	for _, p := range s.permissions() {
-		p.condition = ""
+		bare := p
+		bare.condition = ""
 		for _, way := range alternatives {
-			if others.cover(admission{p.folded(), way.tests}) {
+			if others.cover(admission{bare.folded(), way.tests}) {
 				continue
 			}
 			named := p
 			if way.value != "" {
-				named.principal += " (" + way.value + ")"
+				named.principal, named.condition = p.principal+" ("+way.value+")", ""
 			}
 			lost = append(lost, named)
 		}

@@ -66,7 +66,7 @@ func (in *installation) alerts(settled time.Time, want ...string) {
 		Settings: &in.settings, Now: in.now, Complete: func(*finding.Finding) {},
 		Lookup: func(id string) *Record { return in.records[id] },
 	}
-	input.Fresh, _ = Judge(set, &in.settings, in.now)
+	input.Fresh = Judge(set, &in.settings, in.now).Verdicts
 	for _, subject := range set.Subjects() {
 		input.Judged[subject] = checkpoint.Watermarks{Settled: settled, Next: settled}
 	}

@@ -72,3 +72,9 @@ func (w Windows) Context() time.Duration {
 func (w Windows) Reach() time.Duration {
 	return time.Duration(w.FlapCount)*w.Flap.D() + w.Context()
 }
+
+// Lead is how long before a new denial a change can be its lead: a day's deployments, as for a flap.
+func (w Windows) Lead() time.Duration { return w.Flap.D() }
+
+// Habit is how long after its last denial an action still counts as one that is always denied. It spans a weekly job.
+func (w Windows) Habit() time.Duration { return 7*Day.D() + w.Lead() }

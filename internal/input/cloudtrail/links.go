@@ -36,7 +36,8 @@ func readAddon(c *call, f *fact.Fact) {
 		return
 	}
 	list := optional[[]association](c, "podIdentityAssociations")
-	c.isIrrelevant = f.Op == fact.OpSet && list == nil
+	movesToIRSA := len(list) == 0 && optional[string](c, "serviceAccountRoleArn") != ""
+	c.isIrrelevant = f.Op == fact.OpSet && (list == nil || movesToIRSA)
 	f.Grant, f.Observed = fact.PodIdentity.Grant(""), &fact.Observation{}
 	for _, a := range list {
 		edge := fact.ObservedEdge{Grant: fact.PodIdentity.Grant(a.ServiceAccount), Policy: a.RoleARN}

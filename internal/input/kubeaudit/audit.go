@@ -1,5 +1,5 @@
 // Package kubeaudit turns Kubernetes audit events and EKS authenticator lines into facts. It copies only named
-// fields out of aws-auth and RBAC objects, so no Secret's content and no token can reach a fact.
+// fields out of aws-auth, RBAC objects and service accounts, so no Secret's content and no token can reach a fact.
 package kubeaudit
 
 import (
@@ -67,7 +67,7 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 	}
 	var facts []*fact.Fact
 	when := cmp.Or(e.Received, e.Timestamp, logged).UTC()
-	for _, f := range []*fact.Fact{e.refusal(), e.authWrite(), e.rbacWrite()} {
+	for _, f := range []*fact.Fact{e.refusal(), e.authWrite(), e.rbacWrite(), e.accountWrite()} {
 		if f != nil {
 			f.ID, f.Time, f.Actor = e.id(line), when, e.actor()
 			call := cmp.Or(f.Call, new(e.call())) // a refused impersonation is not the call that the event names

@@ -59,7 +59,8 @@ func AuditFilter() string {
 	rbac := fmt.Sprintf("$.objectRef.apiGroup = %q", rbacGroup)
 	refusal := allOf("$.responseStatus.code = 403", account)
 	use := allOf(account, "$.objectRef.subresource NOT EXISTS", strings.Join(quiet, " && "))
-	write := allOf(anyOf(verbs...), anyOf(`$.objectRef.name = "aws-auth"`, rbac, use))
+	link := allOf(fmt.Sprintf("$.objectRef.resource = %q", accountResource), "$.objectRef.subresource NOT EXISTS")
+	write := allOf(anyOf(verbs...), anyOf(`$.objectRef.name = "aws-auth"`, rbac, link, use))
 	systemConfigMaps := allOf(`$.objectRef.resource = "configmaps"`, `$.objectRef.namespace = "kube-system"`)
 	collection := allOf(fmt.Sprintf("$.verb = %q", deleteCollection), anyOf(rbac, systemConfigMaps))
 	return "{ " + strings.Join([]string{refusal, write, collection}, " || ") + " }"

@@ -37,7 +37,7 @@ func (m *membership) wakeBy(t time.Time) {
 func (ev *evaluation) memberships(changes []reconcile.Change) map[fact.Subject]*membership {
 	all := map[fact.Subject]*membership{}
 	for subject := range ev.triggers {
-		all[subject] = &membership{ends: map[string]time.Time{}}
+		all[subject] = &membership{ends: map[string]time.Time{}, wake: ev.outcomes[subject].Wake}
 	}
 	for _, change := range changes {
 		f := &change.Record.Finding

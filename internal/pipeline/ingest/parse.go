@@ -111,13 +111,30 @@ func isKubernetesFact(f *fact.Fact) bool {
 	if f == nil || f.ID == "" || f.Time.Year() < 2000 || f.Cluster.Name == "" {
 		return false
 	}
-	if f.Denial != nil || f.Observed != nil || f.Entry != nil {
+	if f.Denial != nil || f.Entry != nil {
+		return false
+	}
+	if f.Op == fact.OpSet || f.Op == fact.OpGrant {
+		return isAccountWrite(f)
+	}
+	if f.Observed != nil {
 		return false
 	}
 	if f.Op == fact.OpRBAC {
 		return isRBACWrite(f)
 	}
 	return f.RBAC == nil && f.Grant == "" && hasItsParts(f)
+}
+
+// isAccountWrite allows a service account's own two edges, and so no Pod Identity association, which is AWS's to report.
+func isAccountWrite(f *fact.Fact) bool {
+	isAccount := f.Holder.Kind() == fact.ServiceAccount && f.Grant.Type() == fact.AccountObject
+	if !isAccount || f.Call == nil || f.RBAC != nil || f.HolderID != "" || (f.Observed != nil) != (f.Op == fact.OpSet) {
+		return false
+	}
+	return f.Observed == nil || !slices.ContainsFunc(f.Observed.Edges, func(e fact.ObservedEdge) bool {
+		return e.Grant.Type() != fact.AccountObject && e.Grant.Type() != fact.IRSA
+	})
 }
 
 func isRBACWrite(f *fact.Fact) bool {

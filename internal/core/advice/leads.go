@@ -1,0 +1,105 @@
+package advice
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+func explainNewDenials(v *finding.Verdict, cause, fix *writer) {
+	b := v.Basis
+	who := string(b.Holder)
+	if names := visitors(b.Refusals); names != "" {
+		who = names
+	}
+	cause.say("%s began to be denied at %s: %s.", who, finding.Stamp(v.First), requests(b.Refusals))
+	if layer := b.Refusals.Denials[0].Blames(); layer != "" {
+		cause.also("The type of policy that the message blames is the %s.", layer)
+	}
+	cause.also("Nothing in the log proves why. What follows are leads, nearest first: changes that fit the denial, " +
+		"and that no known text rules out.")
+	for i := range b.Leads {
+		cause.lead(&b.Leads[i], v)
+	}
+	best := slices.IndexFunc(b.Leads, func(l finding.Lead) bool { return l.Best })
+	fix.followLead(&b.Leads[max(best, 0)], v)
+}
+
+// lead gives one lead a paragraph.
+func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
+	w.say("%s earlier:", finding.Duration(v.First.Sub(l.Time)))
+	w.did(&l.Event)
+	verb := "rewrote"
+	if l.Removed {
+		verb = "removed"
+	}
+	switch l.Sort {
+	case finding.OwnPolicy:
+		w.also("That %s %s, which %s had. What it allowed is not known.", verb, l.Grant, v.Holder)
+	case finding.OtherPolicy:
+		w.also("That changed the default version of %s. The log does not show whether %s has it.", l.Grant, v.Holder)
+		if l.Allowed {
+			w.also("Its earlier text allowed the call.")
+		}
+	case finding.TargetPolicy:
+		w.also("That %s %s. What it allowed before is not known.", verb, policyOf(l.Holder, l.Grant))
+	case finding.Guardrail:
+		w.guardrail(l)
+	case finding.Recreation:
+		w.also("That made %s again. It may lack what the old one had, and a policy that named the old one does not "+
+			"name it.", l.Holder)
+	case finding.LostLink, finding.MovedLink:
+		w.also("That changed %s, so that workload may now use %s.", policyOf(l.Holder, l.Grant), v.Holder)
+	}
+}
+
+func (w *writer) guardrail(l *finding.Lead) {
+	switch {
+	case l.Name == "MoveAccount":
+		w.also("That moved the account to %s, where other policies apply.", l.Grant.Name())
+	case l.Removed:
+		w.also("That detached %s from %s.", l.Grant.Name(), l.Target)
+	case l.Target != "":
+		w.also("That attached %s to %s.", l.Grant.Name(), l.Target)
+	default:
+		w.also("That changed the text of %s.", l.Grant.Name())
+	}
+	if !fact.IsAccount(l.Target) {
+		w.also("Holdfast does not evaluate SCPs, or know which units this account is under.")
+	}
+}
+
+// followLead says how to check the best lead, and what to do if it holds.
+func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
+	switch l.Sort {
+	case finding.OtherPolicy:
+		w.say("First see whether %s has %s, and what its earlier version allowed.",
+			v.Holder, l.Grant.Name())
+		w.command(w.shell("aws", "iam", "list-entities-for-policy", "--policy-arn", string(l.Grant)) + "\n" +
+			w.shell("aws", "iam", "list-policy-versions", "--policy-arn", string(l.Grant)))
+		w.say("If that is the cause, undo the change in the code that manages the policy. A scan with `--snapshot` " +
+			"can decide it.")
+	case finding.Guardrail:
+		w.say("No policy in this account can outweigh an SCP. If the change was not meant for these calls, undo it in " +
+			"the management account.")
+		if l.Removed {
+			w.also("Every level from the root down needs a policy that allows a call. There, this attaches it again:")
+			w.command(w.shell("aws", "organizations", "attach-policy", "--policy-id", l.Grant.Name(), "--target-id", l.Target))
+		}
+	case finding.OwnPolicy:
+		w.say("If %s allowed these calls, put it back in the code that manages %s.",
+			l.Grant.Short(), v.Holder)
+		if l.Removed && l.Actor.Tool == fact.CloudFormation {
+			w.also("An update sets the whole list of policies, so name the old ones along with the new.")
+		}
+	case finding.TargetPolicy:
+		w.say("First see whether %s still names %s, and if not, add it in the code that "+
+			"manages that policy.", policyOf(l.Holder, l.Grant), v.Holder)
+	case finding.Recreation:
+		w.say("Compare %s with what it had before, which `holdfast history` shows. Then apply again each stack that "+
+			"grants it something, or names it in a policy.", v.Holder)
+	case finding.LostLink, finding.MovedLink:
+		w.say("Check whether %s was meant to use %s. If not, give it its earlier role back.", l.Holder, v.Holder)
+	}
+}

@@ -1,0 +1,119 @@
+package advice
+
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+// policyResources names what writes each kind of resource's whole policy, in Terraform and in CloudFormation.
+var policyResources = map[string]struct{ terraform, cloudFormation string }{
+	fact.Bucket:     {"aws_s3_bucket_policy", "AWS::S3::BucketPolicy"},
+	fact.Queue:      {"aws_sqs_queue_policy", "AWS::SQS::QueuePolicy"},
+	fact.Topic:      {"aws_sns_topic_policy", "AWS::SNS::TopicPolicy"},
+	fact.Key:        {"aws_kms_key_policy", "AWS::KMS::Key"},
+	fact.Secret:     {"aws_secretsmanager_secret_policy", "AWS::SecretsManager::ResourcePolicy"},
+	fact.Repository: {"aws_ecr_repository_policy", "AWS::ECR::Repository"},
+	fact.EventBus:   {"aws_cloudwatch_event_bus_policy", "AWS::Events::EventBusPolicy"},
+}
+
+// pathText is the advice on a topic for the edges that are not a principal's own policies. It reports false where the
+// usual advice holds.
+func pathText(t topic, b *finding.Basis) (toolText, bool) {
+	edge := b.Grant.Type()
+	switch {
+	case b.Change.OnlyDenies:
+		return denyFight, true
+	case t == reverts:
+		return toolText{}, false
+	case edge == fact.ResourcePolicy:
+		return onePolicy(b), true
+	case t == twoOwners && movesToPodIdentity(b):
+		return podIdentityMove, true
+	case edge == fact.TrustPolicy && t == twoOwners:
+		return oneTrustPolicy, true
+	case edge == fact.Statement && t != replaced:
+		return oneStatement, true
+	case edge == fact.EntryGroup, edge == fact.AccessPolicy:
+		return oneEntry, true
+	case edge == fact.PodIdentity && b.Holder.Kind() == fact.Addon:
+		return addonList, true
+	case edge == fact.PodIdentity && t != replaced:
+		return oneAssociation, true
+	case edge == fact.IRSA:
+		return wholeObject, true
+	case edge.Effect == fact.Assigns && t != replaced:
+		return oneLink, true
+	default:
+		return toolText{}, false
+	}
+}
+
+// onePolicy is the advice on a resource's policy, which every writer replaces whole.
+func onePolicy(b *finding.Basis) toolText {
+	names := policyResources[b.Holder.Kind()]
+	resource, merge := "policy resources", ""
+	switch tool := b.Change.Actor.Tool; tool {
+	case fact.Terraform:
+		resource = names.terraform + " resources"
+		merge = " An aws_iam_policy_document with source_policy_documents can join them. Drop the other with a " +
+			"removed block or `terraform state rm`, since destroying it deletes the whole policy."
+	case fact.CloudFormation:
+		resource = names.cloudFormation + " resources"
+		merge = " Set the other's DeletionPolicy to Retain before you remove it, since deleting it deletes the whole " +
+			"policy."
+	case fact.Pulumi:
+		merge = " Drop the other with `pulumi state delete`, since destroying it deletes the whole policy."
+	default:
+	}
+	return toolText{
+		reason: "$holder has one policy, and each write replaces it whole. Likely two " + resource + " name it.",
+		fix:    "Merge the statements into one document, in one of the " + resource + "." + merge,
+	}
+}
+
+// notTheNode ends the advice on a pod's link. A pod with no role is denied as its node, which tempts the wrong fix.
+const notTheNode = " Do not widen the node's role: every pod on it would gain those rights."
+
+var (
+	denyFight = toolText{
+		reason: "The two texts differ only in a Deny, so nobody that one of them lets in loses access. Likely a " +
+			"compliance job adds it, and each deployment takes it out again.",
+		fix: "Write the Deny into the code that manages $holder, or exempt $holder from the job.",
+	}
+	oneTrustPolicy = toolText{
+		reason: "A role has one trust policy, and each write replaces it whole. Likely both stacks manage $holder.",
+		fix: "Let one stack own the trust policy of $holder, and list both sides' principals there. Take the role out " +
+			"of the other stack without destroying it.",
+	}
+	podIdentityMove = toolText{
+		reason: "This looks like a move from IRSA to Pod Identity that came too soon for some pods.",
+		fix: "Keep the OIDC statement until every pod of the service account has an association and an SDK that can " +
+			"use it. Leave an EKS add-on out of such a move until its version supports Pod Identity.",
+	}
+	oneStatement = toolText{
+		reason: "Likely two stacks use this statement id on $holder, or one of them writes its whole policy.",
+		fix:    "Give each stack's statement an id of its own, and let none write the whole policy. Then $reapply.",
+	}
+	oneEntry = toolText{
+		reason: "An access entry has one list of groups, and one scope for each policy, and each write replaces it. " +
+			"With no group and no policy left, the role can sign in and do nothing.",
+		fix: "Let one stack own the access entry of $holder, and list all its groups and policies there.",
+	}
+	addonList = toolText{
+		reason: "UpdateAddon replaces the add-on's whole list of associations, so likely this one was made outside " +
+			"the code that ran.",
+		fix: "Declare the association in the add-on's own resource: a pod_identity_association block in " +
+			"aws_eks_addon, or PodIdentityAssociations in AWS::EKS::Addon. Then restart its pods." + notTheNode,
+	}
+	wholeObject = toolText{
+		reason: "The remover likely writes the whole service account from a manifest that lacks the annotation.",
+		fix: "Put the eks.amazonaws.com/role-arn annotation in the manifest or the chart's values, and let nothing " +
+			"else create the service account. Then restart its pods, which get their role only as they start." +
+			notTheNode,
+	}
+	oneLink = toolText{
+		reason: "Likely two stacks each take this link for their own.",
+		fix:    "Let one stack own $grant for $holder, and take it out of the other without destroying it. Then $reapply.",
+	}
+	oneAssociation = toolText{reason: oneLink.reason, fix: oneLink.fix + notTheNode}
+)

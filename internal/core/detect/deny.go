@@ -1,0 +1,72 @@
+package detect
+
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
+)
+
+// A Deny that a deploy tool adds takes rights away like any other change to the code. One that a person adds, and one
+// that stops a person, is taken to be doing its job.
+
+// blamesOwnDeny reports whether a denial's message leaves it open that a Deny in the holder's own policy refused it.
+func blamesOwnDeny(f *fact.Fact) bool {
+	d := f.Denial
+	if d.Reason != fact.ReasonExplicit {
+		return false
+	}
+	if f.IsVisit() {
+		return d.Layer == fact.ResourceLayer
+	}
+	return d.Layer == "" || d.Layer == fact.IdentityLayer || d.Layer == fact.BoundaryLayer
+}
+
+// isDeniedByDeployment reports whether a loss is the deployment of a Deny that refused a workload's call.
+func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *actionRecord) bool {
+	if !blamesOwnDeny(f) && f.Denial.Reason != "" || !l.Actor().Tool.IsDeploy() {
+		return false
+	}
+	deny := l.NewDeny(f)
+	if deny == nil || deny.RevokesSessions() || isPerson(f) || a.isPartOfCreation(l) {
+		return false
+	}
+	if f.Denial.Reason == "" && a.rights.Decide(f, f.Time, nil).Decision != policy.ExplicitDeny {
+		return false
+	}
+	if record.blamed == l {
+		return true
+	}
+	deniedAlready := !record.outside.IsZero() && l.Time().Sub(record.outside) < a.windows.Lead() || a.predates(record, l)
+	denyMayBeOld := l.Blind && f.Time.Sub(l.Time()) > a.windows.Lead()
+	return !deniedAlready && !denyMayBeOld
+}
+
+// isPartOfCreation reports whether a change is one of those that set a new holder up, and so takes nothing from it.
+func (r *review) isPartOfCreation(l *loss) bool {
+	return l.life != nil && l.life.Created != nil && l.Time().Sub(l.life.Created.Time) <= r.windows.Gap.D()
+}
+
+// weighDeny completes a claimed loss whose denials are the work of a Deny that it added. No Allow can mend that.
+func (r *review) weighDeny(l *loss) bool {
+	first := l.denials[0]
+	if first.Denial == nil || !blamesOwnDeny(first) && first.Denial.Reason != "" {
+		return false
+	}
+	l.Basis.Refusals.Deny = l.NewDeny(first)
+	if l.Basis.Refusals.Deny == nil {
+		return false
+	}
+	if l.Confidence == finding.Possible && !l.Blind {
+		l.Confidence, l.Severity = finding.Likely, finding.High
+	}
+	return true
+}
+
+// changesOnlyDenies reports whether a write left every Allow of a trust or resource policy as it was.
+func changesOnlyDenies(l *loss) bool {
+	was, now := l.Step.Was.Document, l.Step.Now.Document
+	if l.Grant.Type().Effect != fact.Admits || was == nil || now == nil {
+		return false
+	}
+	return len(policy.Dropped(was, now))+len(policy.Dropped(now, was)) == 0
+}

@@ -1,0 +1,124 @@
+package detect
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
+)
+
+func init() {
+	rules[finding.NewDenials] = rule{domains: []domain{inIAM}, onImpact: (*review).newDenials}
+}
+
+// enoughDenials is how many times an action must be denied before a lead makes a finding of it.
+const enoughDenials = 3
+
+// newDenials is the net under the other rules. It takes the denials that they left, and reports those that began after
+// a change which could be their cause. An action that was denied with no such change is a habit, as a scanner's is, and
+// for as long as that lasts no later change is blamed for it.
+func (r *review) newDenials() {
+	fallbacks := map[*loss][]*fact.Fact{}
+	var lostLinks []lead
+	for _, burst := range r.bursts() {
+		first, action := burst[0], burst[0].Refused()
+		var leads []lead
+		if first.Time.After(r.habits[action]) && !r.mayPredateLog(burst) {
+			leads = r.leadsTo(first)
+		}
+		if !slices.ContainsFunc(leads, func(l lead) bool { return !l.faint }) {
+			r.habits[action] = burst[len(burst)-1].LastDenied().Add(r.windows.Habit())
+			continue
+		}
+		best := bestOf(leads)
+		switch {
+		case len(burst) < enoughDenials && !best.Allowed, !slices.ContainsFunc(burst, r.isSettledDenial):
+		case best.Sort == finding.LostLink:
+			if fallbacks[best.loss] == nil {
+				lostLinks = append(lostLinks, best)
+			}
+			fallbacks[best.loss] = append(fallbacks[best.loss], burst...)
+		case best.Sort == finding.Recreation && best.forerunner != nil:
+			r.emit(r.strandedByReplacement(burst, best.forerunner))
+		case len(burst) >= enoughDenials:
+			r.emit(r.newlyDenied(burst, leads))
+		}
+	}
+	for _, link := range lostLinks {
+		r.emit(r.fellBack(link, fact.Merge(fallbacks[link.loss])))
+	}
+}
+
+// mayPredateLog reports whether a job that runs now and then is denied from the first run that the log could show.
+func (r *review) mayPredateLog(burst []*fact.Fact) bool {
+	var longestPause time.Duration
+	for i := 1; i < min(len(burst), fact.SampleSize); i++ {
+		longestPause = max(longestPause, burst[i].Time.Sub(burst[i-1].Time))
+	}
+	return longestPause > r.windows.DenialOnset.D() && burst[0].Time.Add(-longestPause).Before(r.Opened)
+}
+
+func (r *review) isSettledDenial(f *fact.Fact) bool { return !r.isPropagating(f) }
+
+// bursts groups by action the denials of workloads and tools that no rule has taken, and cuts each group where the
+// denials stopped for longer than a lead can reach.
+func (r *review) bursts() [][]*fact.Fact {
+	byAction := map[string][]*fact.Fact{}
+	for _, f := range fact.Merge(r.unexplained, r.outside) {
+		if !r.accounted[f] && !f.IsCopy() && !isPerson(f) {
+			byAction[f.Refused()] = append(byAction[f.Refused()], f)
+		}
+	}
+	stopped := func(a, b *fact.Fact) bool {
+		return !r.followsUnread[b] && b.Time.Sub(a.LastDenied()) > r.windows.Lead()
+	}
+	var all [][]*fact.Fact
+	for _, action := range slices.Sorted(maps.Keys(byAction)) {
+		all = append(all, history.Split(byAction[action], stopped)...)
+	}
+	return all
+}
+
+// newlyDenied writes the verdict on one burst. The best lead names the incident, so that all whom it hurt are in one
+// finding.
+func (r *review) newlyDenied(burst []*fact.Fact, leads []lead) finding.Verdict {
+	nearest := bestOf(leads)
+	v := r.verdictOnDenials(finding.NewDenials, burst)
+	v.Grant = nearest.Grant
+	if nearest.Holder != "" && nearest.Holder.Key() != r.holder.Key() || v.Grant == "" {
+		v.Grant = fact.Grant(nearest.Holder)
+	}
+	v.Incident = r.incidentOf(finding.NewDenials, nearest.change, r.life)
+	v.Severity, v.Confidence, v.Actor = finding.Medium, finding.Possible, nearest.Actor
+	v.End = r.quietAfter(burst)
+	if allowed := r.allowedAgain(burst, nil); allowed != nil && allowed.Time().Before(v.End) {
+		v.End = allowed.Time()
+		v.Cite(allowed.Fact)
+	}
+	v.Basis.Grant = v.Grant
+	v.Basis.Change = &finding.Change{Event: nearest.Event, Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
+	for _, l := range leads {
+		l.Best = l.change == nearest.change
+		v.Basis.Leads = append(v.Basis.Leads, l.Lead)
+		v.Cite(l.change)
+	}
+	if nearest.Sort == finding.OwnPolicy {
+		v.Mend = r.mendOf(nearest.loss)
+		r.namePermissionSet(&v, nearest.loss)
+	}
+	return v
+}
+
+// quietAfter is when some denials are taken to be over, if no more come. No log shows that a call works again. A job
+// that runs every few hours has not stopped just because it is between two runs.
+func (r *review) quietAfter(denials []*fact.Fact) time.Time {
+	n, quiet := len(denials), r.windows.SilentQuiet.D()
+	if n > 1 {
+		interval := denials[n-1].Time.Sub(denials[n-2].Time)
+		quiet = max(quiet, min(3*interval, r.windows.Lead()))
+	}
+	return denials[n-1].LastDenied().Add(quiet)
+}

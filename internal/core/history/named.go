@@ -1,0 +1,103 @@
+package history
+
+import (
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+// A trust or resource policy can lose a principal with no change to its text. AWS turns a role's ARN into the role's
+// id when the policy is written, so a role that is made again is not in it. And a deleted OIDC provider's tokens are
+// refused whatever the policy says.
+
+// maxNamed is how many of the principals that one text names are followed, since each costs a read.
+const maxNamed = 20
+
+// Orphaned lists the times that a principal which the holder's trust or resource policy named was replaced, or that
+// an OIDC provider which it named was deleted.
+func (h *Holdings) Orphaned() []*Reduction {
+	var all []*Reduction
+	for _, e := range h.Lifetime.Edges {
+		if e.Grant.Type().Effect != fact.Admits {
+			continue
+		}
+		for _, s := range e.Steps {
+			if s.Action == Rejected || s.Inferred() && s.Was.known() {
+				continue // a snapshot shows the id in place of a deleted role's ARN, which is no new text
+			}
+			named := s.Now.Document.Named()
+			for _, arn := range named[:min(len(named), maxNamed)] {
+				all = append(all, h.orphanings(s, arn)...)
+			}
+		}
+	}
+	return all
+}
+
+// isWrite reports whether a step is a call that wrote or removed its edge.
+func (s *Step) isWrite() bool { return (s.Action == Granted || s.Action == Removed) && !s.Inferred() }
+
+// orphanings follows one principal for as long as a written text stood.
+func (h *Holdings) orphanings(written *Step, arn string) []*Reduction {
+	stood := period{written.Time(), endOfTime}.overlap(h.Lifetime.period())
+	next := written.firstLater((*Step).isWrite)
+	if next != nil {
+		stood = stood.overlap(period{to: next.Time()})
+	}
+	if provider, isProvider := fact.ResourceOfARN(arn); isProvider {
+		return h.index.Timeline(provider.Subject()).providerLosses(written, arn, stood)
+	}
+
+	holder, _ := fact.HolderOfARN(arn)
+	parts, _ := fact.ParseARN(arn)
+	old := h.index.Timeline(fact.HolderSubject(parts.Account, holder)).At(written.Time())
+	if old == nil || old.Ended == nil || !old.Ended.Time.After(written.Time()) {
+		return nil
+	}
+	successor := h.index.Successor(old)
+	if successor == nil || !stood.includes(successor.Created.Time) {
+		return nil
+	}
+	back := next
+	if successor.Holder.Key() != holder.Key() { // to write the same text again does not help
+		back = written.firstWithout(arn)
+	}
+	return []*Reduction{{
+		Grant: written.Grant(), Step: written.orphanedBy(successor.Created), Through: arn, Back: back,
+		Replaced: &Replacement{Old: old, New: successor, Named: arn},
+	}}
+}
+
+// providerLosses lists a provider's deletions within a period. Each lasts until the provider is created again, which
+// mends every policy that names it, or until the policy stops naming it.
+func (tl Timeline) providerLosses(written *Step, arn string, stood period) []*Reduction {
+	var all []*Reduction
+	for _, life := range tl {
+		if life.Ended == nil || life.Ended.Op != fact.OpDelete || !stood.includes(life.Ended.Time) {
+			continue
+		}
+		step := written.orphanedBy(life.Ended)
+		back := written.firstWithout(arn)
+		if again := life.Next; again != nil && again.Created != nil {
+			if back == nil || again.Created.Time.Before(back.Time()) {
+				back = step.edge.grant(again.Created, written.Now)
+			}
+		}
+		all = append(all, &Reduction{Grant: fact.Grant(life.Holder), Step: step, Through: arn, Back: back})
+	}
+	return all
+}
+
+// orphanedBy makes a step of a fact about a principal, on an edge of its own, so that the text's steps stay as they are.
+func (s *Step) orphanedBy(f *fact.Fact) *Step {
+	shadow := &Edge{Grant: s.Grant(), state: finding.Present, content: s.Now, granter: s.Granter}
+	return shadow.remove(f)
+}
+
+// firstWithout returns the first later write that does not name a principal, or nil.
+func (s *Step) firstWithout(arn string) *Step {
+	return s.firstLater(func(later *Step) bool {
+		return later.isWrite() && !slices.Contains(later.Now.Document.Named(), arn)
+	})
+}
