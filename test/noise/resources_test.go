@@ -3,6 +3,7 @@ package noise
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -139,6 +140,9 @@ func (s *stack) putPolicy(r *resource) {
 func (s *stack) addResource() {
 	r := &resource{service: pick(s.organization, services), name: s.fresh("data"), private: s.chance(0.2), created: s.now}
 	s.owned, s.resources = append(s.owned, r), append(s.resources, r)
+	if strings.HasPrefix(r.service.read, "kms:") {
+		s.callWithAnswer("kms:CreateKey", object{}, object{"keyMetadata": object{"keyId": r.name, "arn": r.arn()}})
+	}
 	s.addReader(r)
 }
 

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -36,14 +37,14 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 	}
 	switch l.Sort {
 	case finding.OwnPolicy:
-		w.also("That %s %s, which %s had. What it allowed is not known.", verb, l.Grant, v.Holder)
+		w.also("That %s %s, which %s had.", verb, l.Grant, v.Holder)
+		w.doubt(l)
 	case finding.OtherPolicy:
 		w.also("That changed the default version of %s. The log does not show whether %s has it.", l.Grant, v.Holder)
-		if l.Allowed {
-			w.also("Its earlier text allowed the call.")
-		}
+		w.doubt(l)
 	case finding.TargetPolicy:
-		w.also("That %s %s. What it allowed before is not known.", verb, policyOf(l.Holder, l.Grant))
+		w.also("That %s %s.", verb, policyOf(l.Holder, l.Grant))
+		w.doubt(l)
 	case finding.Guardrail:
 		w.guardrail(l)
 	case finding.Recreation:
@@ -51,6 +52,18 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 			"name it.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.also("That changed %s, so that workload may now use %s.", policyOf(l.Holder, l.Grant), v.Holder)
+	}
+}
+
+// doubt says what is known of the texts on both sides of a lead.
+func (w *writer) doubt(l *finding.Lead) {
+	switch {
+	case l.AddsDeny:
+		w.also("The new text has a Deny that may apply.")
+	case l.Allowed:
+		w.also("Its earlier text allowed the call.")
+	default:
+		w.also("What it allowed before is not known.")
 	}
 }
 
@@ -72,6 +85,11 @@ func (w *writer) guardrail(l *finding.Lead) {
 
 // followLead says how to check the best lead, and what to do if it holds.
 func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
+	if l.AddsDeny {
+		w.say("See whether the Deny in %s was meant for these calls. If not, narrow it in the code that manages it: no "+
+			"Allow can outweigh it.", policyOf(cmp.Or(l.Holder, v.Holder), l.Grant))
+		return
+	}
 	switch l.Sort {
 	case finding.OtherPolicy:
 		w.say("First see whether %s has %s, and what its earlier version allowed.",

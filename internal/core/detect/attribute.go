@@ -189,6 +189,9 @@ func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 // denial begins soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is
 // only a lead, and still keeps the denial from an older finding.
 func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
+	if f.IsCopy() {
+		return nil // only its caller knows whether it is new, and takes the loss for a lead if so
+	}
 	var nearest *loss
 	for _, l := range slices.Backward(a.lasting) {
 		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {

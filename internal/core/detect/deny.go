@@ -23,11 +23,8 @@ func blamesOwnDeny(f *fact.Fact) bool {
 
 // isDeniedByDeployment reports whether a loss is the deployment of a Deny that refused a workload's call.
 func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *actionRecord) bool {
-	if !blamesOwnDeny(f) && f.Denial.Reason != "" || !l.Actor().Tool.IsDeploy() {
-		return false
-	}
-	deny := l.NewDeny(f)
-	if deny == nil || deny.RevokesSessions() || isPerson(f) || a.isPartOfCreation(l) {
+	mayBeDeny := blamesOwnDeny(f) || f.Denial.Reason == ""
+	if !mayBeDeny || !a.deploysDeny(l, f) || isPerson(f) {
 		return false
 	}
 	if f.Denial.Reason == "" && a.rights.Decide(f, f.Time, nil).Decision != policy.ExplicitDeny {
@@ -36,9 +33,27 @@ func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *action
 	if record.blamed == l {
 		return true
 	}
+	if f.IsCopy() && !a.showsDeny(l, f) {
+		return false // it is left to the caller, as a lead
+	}
 	deniedAlready := !record.outside.IsZero() && l.Time().Sub(record.outside) < a.windows.Lead() || a.predates(record, l)
 	denyMayBeOld := l.Blind && f.Time.Sub(l.Time()) > a.windows.Lead()
 	return !deniedAlready && !denyMayBeOld
+}
+
+// showsDeny reports whether the texts show that a new Deny refuses a visit, or else that the visitor had been let in.
+func (r *review) showsDeny(l *loss, visit *fact.Fact) bool {
+	now, before := r.rights.Decide(visit, visit.Time, nil), r.rights.Decide(visit, l.Time(), l.Step)
+	return !l.Blind && (now.Decision == policy.ExplicitDeny || before.Decision == policy.Allowed)
+}
+
+// deploysDeny reports whether a loss is a deployment of a Deny that may be the one which a denial blames.
+func (r *review) deploysDeny(l *loss, f *fact.Fact) bool {
+	if !l.Actor().Tool.IsDeploy() || r.isPartOfCreation(l) {
+		return false
+	}
+	deny := l.NewDeny(f)
+	return deny != nil && !deny.RevokesSessions()
 }
 
 // isPartOfCreation reports whether a change is one of those that set a new holder up, and so takes nothing from it.

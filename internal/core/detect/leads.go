@@ -76,9 +76,13 @@ func blamesOwnPolicies(f *fact.Fact) bool {
 	return reason == "" || reason == fact.ReasonIdentity || reason == fact.ReasonBoundary
 }
 
-// ownLeads lists the review's own losses whose unknown text leaves room for them to be a denial's cause.
+// ownLeads lists the review's own losses whose unknown text, or undecided Deny, leaves room for them to be a denial's
+// cause.
 func (r *review) ownLeads(f *fact.Fact, sort finding.LeadSort) []lead {
-	if r.hasAnotherCause(f) {
+	couldExplain := r.couldExplain
+	if blamesOwnDeny(f) {
+		couldExplain = r.deploysDeny
+	} else if r.hasAnotherCause(f) {
 		return nil
 	}
 	var leads []lead
@@ -86,8 +90,12 @@ func (r *review) ownLeads(f *fact.Fact, sort finding.LeadSort) []lead {
 		if l.Time().Before(r.reachOf(f)) || len(leads) == maxLeads {
 			break
 		}
-		if !l.harmless && l.lastsAt(f.Time) && r.couldExplain(l, f) {
-			leads = append(leads, r.leadOfLoss(sort, l))
+		if !l.harmless && l.lastsAt(f.Time) && couldExplain(l, f) {
+			found := r.leadOfLoss(sort, l)
+			isAWSs := l.Grant.IsManaged() && !l.Grant.IsCustomerManaged()
+			found.faint = isAWSs && !policy.NameSuggests(l.Grant.Name(), f.Denial.Action)
+			found.AddsDeny = blamesOwnDeny(f)
+			leads = append(leads, found)
 		}
 	}
 	return leads
@@ -128,6 +136,7 @@ func (r *review) weighRewrite(change, f *fact.Fact) (lead, bool) {
 	found := newLead(finding.OtherPolicy, change)
 	if blamesOwnDeny(f) {
 		addsDeny := len(now.Document.Denying(request)) > len(was.Document.Denying(request))
+		found.AddsDeny = true
 		return found, addsDeny && change.Actor.Tool.IsDeploy()
 	}
 	decide := func(d *policy.Document) policy.Decision {

@@ -46,7 +46,9 @@ func (r *review) addLoss(reduction *history.Reduction, life *history.Lifetime) *
 	l.doomed = life != nil && !life.Survives(reduction.Time(), r.windows.Survive.D())
 	teardown := l.untilDeletion() && l.removerDeletedHolder()
 	isGuardrail := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || r.isPartOfCreation(l))
-	l.harmless = teardown || isGuardrail || r.isLoan(cmp.Or(reduction.Resumes, reduction))
+	isFirstText := l.Blind && l.Step.Action == history.Granted && l.Replaced == nil && r.isPartOfCreation(l) &&
+		l.Grant.Type() == fact.ResourcePolicy
+	l.harmless = teardown || isGuardrail || isFirstText || r.isLoan(cmp.Or(reduction.Resumes, reduction))
 	r.losses = append(r.losses, l)
 	return l
 }

@@ -50,7 +50,8 @@ func (r *review) erasedGrant(l *loss) *fact.Fact {
 		if s.Action != history.Granted || s.Before == finding.Absent || !s.Fact.Actor.Same(l.Actor()) {
 			continue
 		}
-		recentRepeat := s.Before == finding.Present && l.Time().Sub(s.Time()) <= r.windows.SelfErase.D()
+		changedNothing := s.Before == finding.Present && (s.Was.Key() == s.Now.Key() || s.Was.Key() == "")
+		recentRepeat := changedNothing && l.Time().Sub(s.Time()) <= r.windows.SelfErase.D()
 		if recentRepeat || r.Owners.SameRun(s.Fact, l.Step.Fact) {
 			return s.Fact
 		}

@@ -107,7 +107,7 @@ var (
 
 	ResourcePolicy = newEdgeType(EdgeType{
 		Spelling: "resource-policy", Single: true, Phrase: "its policy",
-		Effect: Admits, Holds: HoldsText,
+		Effect: Admits, Holds: HoldsText, CreatedWith: []string{Key},
 	})
 	// Statement is a part of a resource's policy that has calls of its own, as each Lambda permission does.
 	Statement = newEdgeType(EdgeType{

@@ -61,6 +61,8 @@ type Lead struct {
 	Target string `json:"target,omitempty"`
 	// Best marks the nearest lead of which more is known than that the principal may hold it.
 	Best bool `json:"best,omitempty"`
+	// AddsDeny means that the new text has a Deny which may apply to the request.
+	AddsDeny bool `json:"adds_deny,omitempty"`
 	// Allowed means that the policy's earlier text is known to have allowed the request.
 	Allowed bool `json:"allowed,omitempty"`
 }

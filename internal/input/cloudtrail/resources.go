@@ -60,7 +60,7 @@ var resourceEvents = map[string]map[string]event{
 		"DeleteTopic":        deletes(topic),
 	},
 	"kms.amazonaws.com": {
-		"CreateKey":           {op: fact.OpGrant, more: readCreatedKey},
+		"CreateKey":           {op: fact.OpCreate, more: readCreatedKey},
 		"PutKeyPolicy":        writesPolicy(key, "policy"),
 		"ScheduleKeyDeletion": deletes(key),
 		"CreateGrant":         {op: fact.OpGrant, more: readKeyGrant, only: grantsToPrincipal},
@@ -196,11 +196,10 @@ func principalOf(name string) policy.Principal {
 }
 
 func readCreatedKey(c *call, f *fact.Fact) {
-	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("policy")
-	c.isIrrelevant = f.Document == "" // it has the default policy, which names only its account
+	f.Document = c.document("policy")
 	made := c.response().KeyMetadata
 	id := cmp.Or(made.ARN, made.KeyID, c.resourceARN("AWS::KMS::Key"))
-	if id == "" && !c.isIrrelevant {
+	if id == "" {
 		c.failMissing("keyId")
 	}
 	c.setResource(fact.Key, id, f)

@@ -53,7 +53,7 @@ func resourceExamples() map[string]example {
 	on("DeleteTopic", inTopic+`"x":1}`, fact.OpDelete, "", "")
 
 	on = add("key/k", keyARN)
-	on("CreateKey", `{"policy":"{}"},"responseElements":{"keyMetadata":{"keyId":"k"}}`, fact.OpGrant, whole, "{}")
+	on("CreateKey", `{"policy":"{}"},"responseElements":{"keyMetadata":{"keyId":"k"}}`, fact.OpCreate, "", "{}")
 	on("PutKeyPolicy", `{"keyId":"arn:aws:`+keyARN+`","policy":"{}"}`, fact.OpGrant, whole, "{}")
 	on("ScheduleKeyDeletion", `{"keyId":"k"}`, fact.OpDelete, "", "")
 
@@ -157,7 +157,6 @@ func TestCallsThatChangeNoAccessGiveNoFact(t *testing.T) {
 		"SetQueueAttributes":                    `{"queueUrl":"q","attributes":{"VisibilityTimeout":"30"}}`,
 		"CreateQueue":                           `{"queueName":"q"}`,
 		"SetTopicAttributes":                    `{"topicArn":"t","attributeName":"DisplayName","attributeValue":"x"}`,
-		"CreateKey":                             `{"description":"x"}`,
 		"CreateGrant":                           `{"keyId":"k","granteePrincipal":"ec2.eu-west-1.amazonaws.com"}`,
 		"UpdateFunctionConfiguration20150331v2": `{"functionName":"f","memorySize":128}`,
 		"DeleteFunction20150331":                `{"functionName":"f","qualifier":"7"}`,
