@@ -23,7 +23,7 @@ func example(t *testing.T) *preview {
 
 func TestThePreviewSaysWhereEachMessageGoesAndCountsThem(t *testing.T) {
 	p := example(t)
-	post := httptest.NewRequest(http.MethodPost, "/api/chat.update",
+	post := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/api/chat.update",
 		strings.NewReader(`{"channel":"#iam-noise","blocks":[{"text":{"text":"a &amp;&amp; b \u001b"}}]}`))
 	p.slack.ServeHTTP(httptest.NewRecorder(), post)
 	alerts := []emulator.Alert{

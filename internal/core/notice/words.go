@@ -122,7 +122,7 @@ func Period(from, to time.Time) string {
 	}
 }
 
-// LossLines gives a line to each listed loss, for an output that draws no timeline, and a last one that counts the rest.
+// LossLines gives a line to each listed loss, for an output with no timeline, and a last one that counts the rest.
 func (n *Notice) LossLines() []string {
 	var lines []string
 	for _, loss := range n.Losses {

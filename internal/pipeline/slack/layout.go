@@ -87,7 +87,7 @@ func fenced(text string) (block, bool) {
 	return block{"section", textObject{Type: "mrkdwn", Text: "```\n" + escape(text) + "\n```", Verbatim: true}}, true
 }
 
-// linkRow is a section of as many links as fit, and the only markup besides a fence. It reports false if there are none.
+// linkRow is a section of as many links as fit, and the only markup besides a fence. It reports false for none.
 func linkRow(links []notice.Link) (block, bool) {
 	const separator = " · "
 	var row []string
