@@ -15,6 +15,7 @@ import (
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 	"holdfast/internal/core/owner"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
@@ -189,7 +190,8 @@ func (s *story) isQuiet() { s.t.Helper(); s.gives() }
 
 // words is the finding's prose and commands.
 func (r result) words() string {
-	return strings.Join([]string{r.Summary, r.Cause, r.Fix, r.Mends(r.Losses).String()}, "\n")
+	mends := notice.Of(&r.Finding, len(r.Losses)).Command.Steps
+	return strings.Join([]string{r.Summary, r.Cause, r.Fix, mends.String()}, "\n")
 }
 
 func (r result) says(phrases ...string) result {

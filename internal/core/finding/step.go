@@ -94,16 +94,6 @@ func (l Loss) MendAsSteps() Steps {
 	}
 }
 
-// Mends lists the steps that mend some of the finding's losses, for a renderer that has shown the fix. Each step comes
-// once, and not at all if the fix has it, so that pasting every block in order does nothing twice.
-func (f *Finding) Mends(losses []Loss) Steps {
-	var steps Steps
-	for _, loss := range losses {
-		steps = append(steps, loss.MendAsSteps()...)
-	}
-	return steps.Distinct(f.FixSteps).JoinCommands()
-}
-
 // Distinct leaves out the steps that repeat an earlier one, or one that has been shown. A warning goes or stays with
 // its command.
 func (steps Steps) Distinct(shown Steps) Steps {

@@ -46,12 +46,13 @@ const (
 // The forms that a value from a log must have to go into a link. No part of a name is only dots.
 var (
 	nameForm    = regexp.MustCompile(`^\w[\w+=,.@-]{0,127}(/\w[\w+=,.@-]{0,127}){0,4}$`)
+	projectForm = regexp.MustCompile(`^\w[\w.-]{0,99}(/\.?\w[\w.-]{0,99}){1,6}$`)
 	regionForm  = regexp.MustCompile(`^[a-z]{2}(-[a-z]{2,12}){1,3}-\d{1,2}$`)
 	eventIDForm = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	callForm    = regexp.MustCompile(`^[A-Z]\w{0,63}$`)
 )
 
-// links lists the pages of the change's event, the first few holders and the cluster.
+// links lists the pages of the change's event, the first few holders, the cluster and the project behind the change.
 func links(f *finding.Finding, losses []finding.Loss) []Link {
 	c := console{partition: partitionOf(f), account: f.Account}
 	origin := f.Origin
@@ -68,7 +69,28 @@ func links(f *finding.Finding, losses []finding.Loss) []Link {
 		c.add(name, consolePages[holder.Kind()], origin.Region, holder.Name())
 	}
 	c.add(clusterKind+"/"+f.Cluster.Name, consolePages[clusterKind], f.Cluster.Region, f.Cluster.Name)
+	if page := projectPage(origin.Project); page != "" {
+		return append(c.links, Link{Label: origin.Project, URL: page})
+	}
 	return c.links
+}
+
+// projectPage is the page of a repository, a pipeline or a workspace, which is given after its host. It is empty for
+// any other host: a sign-in's issuer is the log's word, and need not be a site that anybody should visit.
+func projectPage(project string) string {
+	host, path, _ := strings.Cut(project, "/")
+	if !projectForm.MatchString(path) {
+		return ""
+	}
+	switch host {
+	case "github.com", "gitlab.com", "buildkite.com", "app.pulumi.com":
+		return "https://" + project
+	case "app.terraform.io":
+		organization, workspace, _ := strings.Cut(path, "/")
+		return "https://app.terraform.io/app/" + organization + "/workspaces/" + workspace
+	default:
+		return ""
+	}
 }
 
 // partitionOf goes by any ARN in the finding, or else by its cluster's region. It is empty if there is neither.

@@ -65,7 +65,10 @@ func TestALetterHasItsPartsInOrderAndEachCommandOnce(t *testing.T) {
 
 func TestWho(t *testing.T) {
 	for want, change := range map[string]func(*finding.Finding){
-		"terraform as role/ci, from the stack web (": func(f *finding.Finding) { f.Remover = "web" },
+		"terraform as role/ci, in the stack web (": func(f *finding.Finding) { f.Remover = "web" },
+		"terraform as role/ci from github.com/example/shop for ana (": func(f *finding.Finding) {
+			f.Origin.Project, f.Origin.Person, f.Remover = "github.com/example/shop", "ana", "github.com/example/shop"
+		},
 		"terraform as role/ci of account 210987654321": func(f *finding.Finding) {
 			f.Actor = "arn:aws:iam::210987654321:role/ci"
 		},
@@ -192,6 +195,23 @@ func TestAValueOfTheWrongFormMakesNoLink(t *testing.T) {
 		c.change(f)
 		if got := urls(f); len(got) != c.left {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestAProjectIsLinkedOnlyAtAKnownHost(t *testing.T) {
+	for project, want := range map[string][]string{
+		"github.com/example/.github":       {"https://github.com/example/.github"},
+		"gitlab.com/group/sub/shop":        {"https://gitlab.com/group/sub/shop"},
+		"app.terraform.io/example/network": {"https://app.terraform.io/app/example/workspaces/network"},
+		"github.com.example.net/a/b":       nil,
+		"git.example.com/a/b":              nil,
+		"github.com/a/../login":            nil,
+		"github.com/a/b?c|<!here>":         nil,
+		"github.com/login":                 nil,
+	} {
+		if got := urls(&finding.Finding{Origin: finding.Origin{Project: project}}); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q", project, got)
 		}
 	}
 }

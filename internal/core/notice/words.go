@@ -26,7 +26,10 @@ func who(f *finding.Finding) string {
 	case origin.Snapshot:
 		return "not known; a snapshot found the change at " + finding.Stamp(origin.Time) + ", and no event explains it"
 	}
-	text := actor(f) + prefixed(", from the stack ", f.Remover)
+	text := actor(f) + fact.Actor{Project: origin.Project, Person: origin.Person}.Behind()
+	if f.Remover != origin.Project {
+		text += prefixed(", in the stack ", f.Remover)
+	}
 	if origin.EventName != "" {
 		text += " (" + origin.EventName + " at " + finding.Stamp(origin.Time) + ")"
 	}
