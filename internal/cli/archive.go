@@ -149,7 +149,9 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		})
 	}
 	changes := func(account string, since time.Time) []*fact.Fact {
-		return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) { return table.Changes(ctx, account, since) })
+		return store.Try(source, func(ctx context.Context) ([]*fact.Fact, error) {
+			return table.Changes(ctx, account, since)
+		})
 	}
 	return &archive{
 		histories: history.NewIndex(source, a.settings),

@@ -10,7 +10,9 @@ import (
 )
 
 // eventsBy lists the changes that a principal, project or person made since a time, account by account.
-func (a *app) eventsBy(cmd *cobra.Command, r *records, name string, since time.Time) (*archive, []explain.Event, error) {
+func (a *app) eventsBy(
+	cmd *cobra.Command, r *records, name string, since time.Time,
+) (*archive, []explain.Event, error) {
 	ar, err := a.openArchive(cmd, r, "")
 	if err != nil {
 		return nil, nil, err

@@ -40,7 +40,8 @@ func serveIncident(t *testing.T, account, refused string) {
 		"GetCallerIdentity":              "<Arn>arn:aws:iam::" + account + ":user/ana</Arn>",
 		"GetAccountAuthorizationDetails": paymentsRolePage,
 		"GetPolicy":                      "<Policy><DefaultVersionId>v1</DefaultVersionId></Policy>",
-		"GetPolicyVersion":               "<PolicyVersion><Document>" + encodedPolicy("xray:*") + "</Document></PolicyVersion>",
+		"GetPolicyVersion": "<PolicyVersion><Document>" + encodedPolicy("xray:*") +
+			"</Document></PolicyVersion>",
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := r.PostFormValue("Action")

@@ -44,7 +44,8 @@ func TestProjectsTellStacksApart(t *testing.T) {
 			s.by(token(terraform, "app")).job(platform, func() { s.detach(app, shared) }).gives(crossStack)
 		},
 		"a stack that moves to another repository": func(s *story) {
-			s.job(security, func() { s.attach(app, shared) }).job(platform, func() { s.detach(app, shared).put(app, allow("s3:*")) }).
+			s.job(security, func() { s.attach(app, shared) }).
+				job(platform, func() { s.detach(app, shared).put(app, allow("s3:*")) }).
 				gives("cross-stack-detach open medium possible: role/app Shared")
 		},
 		"a fight between two": func(s *story) {

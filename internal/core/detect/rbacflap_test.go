@@ -25,7 +25,8 @@ func (s *story) turns(cutter, restorer fact.Actor, between func()) *story {
 func (s *story) aggregated(resources ...string) *story {
 	role := fact.RBAC{Resource: "clusterroles", Name: "sync", Aggregated: true}
 	for _, resource := range resources {
-		role.Rules = append(role.Rules, fact.Rule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{resource}})
+		rule := fact.Rule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{resource}}
+		role.Rules = append(role.Rules, rule)
 	}
 	return s.rbac("patch", role)
 }

@@ -34,7 +34,8 @@ func TestOneChangeIsOneFinding(t *testing.T) {
 			grant(s)
 			for range 2 {
 				for range 2 {
-					s.by(otherTeam).version(shared, "v2", allow(read)).after(hour).by(terraform).version(shared, "v3", allow(send, read))
+					s.by(otherTeam).version(shared, "v2", allow(read)).after(hour).
+						by(terraform).version(shared, "v3", allow(send, read))
 				}
 				s.after(7 * day)
 			}

@@ -135,6 +135,7 @@ func TestOnlyASnapshotThatListsProfilesShowsOneToBeGone(t *testing.T) {
 	s := newStory()
 	s.grant(0, web, profile)
 	s.snapshot(100, web)
-	s.add(200, fact.Fact{Op: fact.OpObserve, Holder: web, Observed: &fact.Observation{}, Recall: &fact.Recall{Profiles: true}})
+	recall := &fact.Recall{Profiles: true}
+	s.add(200, fact.Fact{Op: fact.OpObserve, Holder: web, Observed: &fact.Observation{}, Recall: recall})
 	expect(t, told(s.timeline(web)[0].Edge(profile).Steps), "0 granted present", "200 removed absent?")
 }

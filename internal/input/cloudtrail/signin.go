@@ -93,6 +93,7 @@ func readSignIn(c *call, f *fact.Fact) {
 	}
 	_ = json.Unmarshal(c.ResponseElements, &out) // what is missing is checked below
 	who := c.UserIdentity
+	subject := cmp.Or(who.UserName, out.SubjectFromWebIdentityToken)
 	session := Identity{ARN: out.AssumedRoleUser.ARN}
 	f.KeyHash = fact.HashKey(out.Credentials.AccessKeyID)
 	f.Actor = fact.Actor{
@@ -100,7 +101,7 @@ func readSignIn(c *call, f *fact.Fact) {
 		Session:   session.session(),
 		Tool:      fact.UnknownTool,
 		Person:    out.SourceIdentity,
-		Project:   projectOf(cmp.Or(who.IdentityProvider, out.Provider), cmp.Or(who.UserName, out.SubjectFromWebIdentityToken)),
+		Project:   projectOf(cmp.Or(who.IdentityProvider, out.Provider), subject),
 	}
 	c.isIrrelevant = f.KeyHash == "" || f.Actor.Project == ""
 }

@@ -37,11 +37,7 @@ func TestASubjectNamesItsProject(t *testing.T) {
 
 func factsOfRecord(t *testing.T, fields string) []*fact.Fact {
 	t.Helper()
-	r, err := Decode(fmt.Appendf(nil, `{"eventTime":"2026-03-02T09:00:00Z","recipientAccountId":"123456789012",%s}`, fields))
-	if err != nil {
-		t.Fatal(err)
-	}
-	facts, err := r.Facts()
+	facts, err := reduce(`{"eventTime":"2026-03-02T09:00:00Z","recipientAccountId":"123456789012",` + fields + "}")
 	if err != nil {
 		t.Fatal(err)
 	}

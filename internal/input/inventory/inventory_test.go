@@ -16,7 +16,8 @@ const details = `{
   "UserPolicyList": [{"PolicyName": "p", "PolicyDocument": {"a": 1}}],
   "AttachedManagedPolicies": [{"PolicyArn": "arn:aws:iam::aws:policy/ReadOnlyAccess"}],
   "PermissionsBoundary": {"PermissionsBoundaryArn": "arn:limit"}, "Tags": [{"Key": "stack", "Value": "a"}]}],
- "RoleDetailList": [{"Arn": "arn:aws:iam::123456789012:role/web", "InstanceProfileList": [{"InstanceProfileName": "web"}],
+ "RoleDetailList": [{"Arn": "arn:aws:iam::123456789012:role/web",
+  "InstanceProfileList": [{"InstanceProfileName": "web"}],
   "AssumeRolePolicyDocument": "%7B%20%7D"}],
  "Policies": [{"Arn": "arn:aws:iam::123456789012:policy/app", "PolicyVersionList": [
   {"VersionId": "v1", "Document": {"old": 1}}, {"VersionId": "v2", "IsDefaultVersion": true, "Document": {}}]}]}`
