@@ -24,6 +24,7 @@ type checkCommand struct {
 	*app
 	input                  input
 	deployed               deployed
+	templates              templateInput
 	from                   []string
 	snapshot, snapshotTime string
 	liveIAM, table         bool
@@ -50,10 +51,13 @@ func (a *app) check() *cobra.Command {
 		Example: `  terraform show -json tfplan | holdfast check -
   holdfast check plan.json --iam --fail-on high --format markdown
   holdfast check plan.json --snapshot iam.json --from ./cloudtrail --as role/ci-deploy
+  holdfast check cdk.out
+  holdfast check Shop.template.json --against deployed.template.json
   holdfast check ./terragrunt-plans --accept p-0f3c9a1b2d4e`,
 		RunE: c.run,
 	}
 	c.input.bind(cmd)
+	c.templates.bind(cmd)
 	c.deployed.bind(cmd, &c.input.profile)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.from, "from", nil, "read history and use from the logs at this `path`, as scan would")
@@ -92,6 +96,7 @@ func (c *checkCommand) run(cmd *cobra.Command, paths []string) error {
 	if err := c.readSources(cmd, s); err != nil {
 		return err
 	}
+	c.templates.place(s)
 	prediction := predict.Simulate(s.Input)
 	s.readLastAccessed(cmd.Context(), prediction.Losers())
 	r := prediction.Judge(s.Judgement)

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/cfn"
+	"holdfast/internal/input/pulumi"
 	"holdfast/internal/input/terraform"
 )
 
@@ -35,6 +37,14 @@ func (c *checkCommand) readPlans(cmd *cobra.Command, paths []string) ([]*plan.Pl
 	var plans []*plan.Plan
 	paths = distinct(paths)
 	for _, path := range paths {
+		if cfn.IsAssembly(os.DirFS(path)) {
+			found, err := c.readAssembly(cmd.Context(), path)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			plans = append(plans, found...)
+			continue
+		}
 		files, err := planFiles(path)
 		if err != nil {
 			return nil, err
@@ -52,7 +62,7 @@ func (c *checkCommand) readPlans(cmd *cobra.Command, paths []string) ([]*plan.Pl
 				"`terragrunt run --all --json-out-dir FOLDER -- plan`", path)
 		}
 	}
-	return plans, nil
+	return plans, c.templates.checkUsed()
 }
 
 func (c *checkCommand) readPlanFile(cmd *cobra.Command, file planFile, oneOfSeveral bool) ([]*plan.Plan, error) {
@@ -67,7 +77,7 @@ func (c *checkCommand) readPlanFile(cmd *cobra.Command, file planFile, oneOfSeve
 		return nil, err
 	}
 	plans, err := c.parsePlan(cmd, file, asUTF8(data), oneOfSeveral)
-	isOtherFile := errors.Is(err, errNotAPlan) || errors.Is(err, terraform.ErrState)
+	isOtherFile := errors.Is(err, errNotAPlan) || errors.Is(err, terraform.ErrState) || errors.Is(err, pulumi.ErrState)
 	switch {
 	case err == nil:
 		return plans, nil
@@ -81,7 +91,9 @@ func (c *checkCommand) readPlanFile(cmd *cobra.Command, file planFile, oneOfSeve
 }
 
 // parsePlan tells the tools' files apart by their content.
-func (c *checkCommand) parsePlan(_ *cobra.Command, file planFile, data []byte, oneOfSeveral bool) ([]*plan.Plan, error) {
+func (c *checkCommand) parsePlan(
+	cmd *cobra.Command, file planFile, data []byte, oneOfSeveral bool,
+) ([]*plan.Plan, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("it is empty: check that the command which wrote it succeeded")
 	}
@@ -89,7 +101,21 @@ func (c *checkCommand) parsePlan(_ *cobra.Command, file planFile, data []byte, o
 	if !errors.Is(err, terraform.ErrNotAPlan) {
 		return []*plan.Plan{p}, err
 	}
-	return nil, errNotAPlan
+	if pulumi.IsOutput(data) {
+		p, err := pulumi.Read(file.name, data)
+		return []*plan.Plan{p}, err
+	}
+	if !cfn.MayBeTemplate(data) {
+		return nil, errNotAPlan
+	}
+	template, err := cfn.Parse(data)
+	if errors.Is(err, cfn.ErrNotTemplate) {
+		return nil, errNotAPlan
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.readTemplate(cmd.Context(), file, template)
 }
 
 // planFiles lists the JSON files in a folder, or else the path itself. Terragrunt calls every plan tfplan.json, so

@@ -167,6 +167,7 @@ func (c *checkCommand) takeSnapshot(ctx context.Context, s *checkSources) error 
 		s.note("Some AWS-managed policies were not read, which needs iam:GetPolicy and iam:GetPolicyVersion: %s.", err)
 	}
 	s.Snapshot = append(s.Snapshot, (&inventory.Details{Policies: policies}).Facts(account, c.now())...)
+	s.lastAccessed = client.LastAccessed(account)
 	s.had("IAM in %s, with your credentials", account)
 	return nil
 }

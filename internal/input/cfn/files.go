@@ -26,13 +26,27 @@ type Stack struct {
 type Deployment struct {
 	// Name is what the report calls it, and StackName its name in CloudFormation, if that is known.
 	Name, StackName string
-	// Any of these may be empty.
-	Partition, Account, Region string
-	Deployer                   fact.Holder
+	// Any of these may be empty. The region decides the partition, which is otherwise aws.
+	Account, Region string
+	Deployer        fact.Holder
 	// Old is nil for a stack that does not exist yet.
 	Old, New *Stack
 	// Parameters are the values that the deployment will be given.
 	Parameters map[string]string
+	// Unread says why the deployed stack could not be read, as a phrase. Nothing is then compared.
+	Unread string
+}
+
+// SetParameter gives a parameter its value, and reports whether the new template has such a one.
+func (d *Deployment) SetParameter(name, value string) bool {
+	if d.New.Template.root.get("Parameters", name).kind == absent {
+		return false
+	}
+	if d.Parameters == nil {
+		d.Parameters = map[string]string{}
+	}
+	d.Parameters[name] = value
+	return true
 }
 
 const (

@@ -26,6 +26,11 @@ type Template struct{ root node }
 // ErrNotTemplate is the error for JSON or YAML of some other kind.
 var ErrNotTemplate = errors.New("it is not a CloudFormation template: it has no Resources")
 
+// MayBeTemplate reports whether a file is worth parsing, and whether a fault in it is worth reporting as a template's.
+func MayBeTemplate(data []byte) bool {
+	return bytes.Contains(data, []byte("Resources")) || bytes.Contains(data, []byte(`"Changes"`))
+}
+
 // Parse reads a template in JSON or YAML, or the output of `aws cloudformation get-template`, in UTF-8 or UTF-16.
 func Parse(data []byte) (*Template, error) {
 	root, err := parseNode(data)

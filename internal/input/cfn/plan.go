@@ -58,7 +58,7 @@ func Plans(deployments []*Deployment) []*plan.Plan {
 	return plans
 }
 
-func (c *comparison) partition() string { return cmp.Or(c.Partition, fact.Partition(c.Region)) }
+func (c *comparison) partition() string { return fact.Partition(c.Region) }
 func (c *comparison) account() string   { return cmp.Or(c.Account, symbol("AccountId")) }
 func (c *comparison) region() string    { return cmp.Or(c.Region, symbol("Region")) }
 
@@ -112,10 +112,15 @@ func (c *comparison) describe() *plan.Plan {
 		Name: c.Name, Stack: c.StackName, Tool: fact.CloudFormation, Program: "aws", Account: c.Account,
 		Deployer: fact.Holder(places.Replace(string(c.Deployer))), DeletesLast: true,
 	}
+	if c.Unread != "" {
+		c.uncheck(c.StackName, c.Unread)
+		return c.plan
+	}
 	c.compare(c.before, c.after, nil)
 	c.refuseCollisions()
 	if c.before == nil {
-		c.note("The stack " + c.StackName + " is not deployed yet, so all of it is new.")
+		c.note("No stack " + c.StackName + " was found in " + c.account() + " and " + c.region() +
+			", so all of it is taken to be new.")
 	}
 	if len(c.defaulted) > 0 {
 		c.note("The defaults of " + listOf(c.defaulted) + " were taken for their values. If the stack has others, " +

@@ -193,7 +193,7 @@ func (r *reader) add(res *resource, c *awsprovider.Change, cluster string) {
 	c.Partition, c.Account, c.Region, c.Cluster = place.Partition, place.Account, place.Region, cluster
 	d := awsprovider.Describe(c)
 	described := &plan.Resource{
-		Address: res.urn, Label: nameOf(res.urn), Type: typeOf(res.urn), Account: place.Account, Region: place.Region,
+		Address: res.urn, Type: typeOf(res.urn), Account: place.Account, Region: place.Region,
 		Action: res.action, Deposed: res.deposed, Before: d.Before, After: d.After, Needs: d.Needs,
 	}
 	for _, s := range []*state{res.old, res.next} {

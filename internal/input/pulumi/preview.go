@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -54,14 +55,23 @@ type state struct {
 	DeletedWith          string              `json:"deletedWith"`
 }
 
-// IsOutput reports whether the keys of a JSON object are those of something that Pulumi writes, whether or not it is
-// a preview.
-func IsOutput(keys []string) bool {
-	marks := []string{"steps", "changeSummary", "deployment", "checkpoint", "sequence", "diagnostics"}
-	return slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(marks, key) })
+// ErrState marks a stack's export, or a backend's own file.
+var ErrState = errors.New("it is a Pulumi stack's state, which shows no change: give the output of `" + Command + "`")
+
+// forPeople starts a preview that was made without --json.
+var forPeople = regexp.MustCompile(`(?m)^Previewing (update|destroy)`)
+
+// IsOutput reports whether a file is something that Pulumi wrote, even if it is no preview or is cut short.
+func IsOutput(data []byte) bool {
+	has := func(mark string) bool { return bytes.Contains(data, []byte(mark)) }
+	marks := []string{`"urn:pulumi:`, `"changeSummary"`, `"preludeEvent"`, `"secrets_providers"`, `"diagnostics"`}
+	return slices.ContainsFunc(marks, has) && !has(`"Resources"`) || forPeople.Match(data)
 }
 
 func parse(data []byte) (*preview, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return nil, errors.New("it is not JSON from its start: save the standard output of `" + Command + "`")
+	}
 	var p preview
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(&p); err != nil {
@@ -70,7 +80,7 @@ func parse(data []byte) (*preview, error) {
 	_, afterFirst := decoder.Token()
 	switch {
 	case p.Deployment != nil || p.Checkpoint != nil:
-		return nil, errors.New("it is a Pulumi stack's state, which shows no change: give the output of `" + Command + "`")
+		return nil, ErrState
 	case p.Sequence != nil:
 		return nil, errors.New("it is a stream of Pulumi's engine events: give the output of `" + Command +
 			"`, with PULUMI_ENABLE_STREAMING_JSON_PREVIEW unset")
