@@ -48,8 +48,8 @@ func (a *app) check() *cobra.Command {
 			"preview, a CloudFormation template, a folder of them, or - for standard input. Several plans are also " +
 			"checked against each other. It never writes to AWS.\n" +
 			"Exit status: 0 when it ran, 1 when --fail-on or --strict was reached, 2 for a wrong call or unreadable input.",
-		Example: `  terraform show -json tfplan | holdfast check -
-  holdfast check plan.json --iam --fail-on high --format markdown
+		Example: `  holdfast check plan.json --iam --fail-on high --format markdown
+  terraform show -json tfplan | holdfast check -
   holdfast check plan.json --snapshot iam.json --from ./cloudtrail --as role/ci-deploy
   holdfast check cdk.out
   holdfast check Shop.template.json --against deployed.template.json
