@@ -179,6 +179,9 @@ func (a *app) openHolder(cmd *cobra.Command, r *records, name string) (*archive,
 	if err != nil {
 		return nil, "", "", err
 	}
+	if named := cmp.Or(accountInARN, accountInName); named != "" { // it may be known only as another's caller
+		return ar, named, holder, nil
+	}
 	account, err := a.accountOf(ar, holder)
 	return ar, account, holder, err
 }
@@ -191,6 +194,9 @@ func (a *app) accountOf(ar *archive, h fact.Holder) (string, error) {
 	}
 	switch len(known) {
 	case 0:
+		if len(ar.accounts) == 1 {
+			return ar.accounts[0], nil
+		}
 		return "", errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", h))
 	case 1:
 		return known[0], nil

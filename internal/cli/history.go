@@ -16,8 +16,8 @@ import (
 func (a *app) history() *cobra.Command {
 	var r records
 	cmd := &cobra.Command{
-		Use:   "history (HOLDER | POLICY | --by WHO)",
-		Short: "List what happened to a role, user, group or managed policy, or what someone did",
+		Use:   "history (HOLDER | POLICY | RESOURCE | --by WHO)",
+		Short: "List what happened to a role, user, group, managed policy or resource's policy, or what someone did",
 		Example: `  holdfast history role/orders-api --from ./cloudtrail
   holdfast history arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy --since 7d
   holdfast history --by role/ci-deploy --since 24h`,
@@ -88,8 +88,11 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 	if arn, _ := fact.ParseARN(name); strings.HasPrefix(arn.Resource, "policy/") {
 		return a.policyEvents(cmd, r, arn)
 	}
+	if resource, isResource := fact.ResourceOfARN(name); isResource {
+		return a.resourceEvents(cmd, r, resource)
+	}
 	if _, _, err := iamHolder(name); err != nil {
-		return nil, nil, fmt.Errorf("%w; name a policy by its ARN", err)
+		return nil, nil, fmt.Errorf("%w; name a policy or a resource by its ARN", err)
 	}
 	ar, account, holder, err := a.openHolder(cmd, r, name)
 	if err != nil {
@@ -111,6 +114,19 @@ func (a *app) policyEvents(cmd *cobra.Command, r *records, arn fact.ARN) (*archi
 	var events []explain.Event
 	for _, account := range ar.accounts {
 		events = append(events, explain.Policy(ar.histories, account, policy, ar.uses(account, policy))...)
+	}
+	return ar, events, nil
+}
+
+// resourceEvents lists the changes to a resource's policy. A bucket's ARN has no account, so each is looked in.
+func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (*archive, []explain.Event, error) {
+	ar, err := a.openArchive(cmd, r, of.Account)
+	if err != nil {
+		return nil, nil, err
+	}
+	var events []explain.Event
+	for _, of.Account = range ar.accounts {
+		events = append(events, explain.Holder(ar.histories, of.Subject())...)
 	}
 	return ar, events, nil
 }

@@ -23,9 +23,10 @@ func (a *app) why() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why (HOLDER ACTION [RESOURCE] | MESSAGE | -)",
 		Short: "Say whether a call was allowed, and which change last altered that",
-		Long: "Why decides a call by the holder's identity policies and boundary as they stood at a time, names the " +
-			"statement, and names the change that last altered the answer. It also takes an error as it was pasted, as an " +
-			"argument or on standard input: an AccessDenied from any tool, or a Kubernetes \"forbidden\".",
+		Long: "Why decides a call as things stood at a time: by the holder's identity policies and boundary, and by " +
+			"the trust or resource policy of what it asks for. It names the statement, and the change that last altered " +
+			"the answer. It also takes an error as it was pasted, as an argument or on standard input: an AccessDenied " +
+			"from any tool, or a Kubernetes \"forbidden\".",
 		Example: `  holdfast why role/invoicer secretsmanager:GetSecretValue --from ./cloudtrail
   holdfast why role/web s3:GetObject arn:aws:s3:::assets/logo.png --at 2026-03-02T09:00:00Z
   holdfast why payments:role/web s3:GetObject
@@ -50,7 +51,9 @@ func (a *app) why() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if m.Reason == fact.ReasonOutside || m.Reason == fact.ReasonExplicit {
+		blamesOthers := m.Reason == fact.ReasonOutside || m.Reason == fact.ReasonExplicit
+		wasCounted := m.Layer == fact.ResourceLayer && answer.Target != "" || answer.Decision == policy.ExplicitDeny
+		if blamesOthers && !wasCounted {
 			warn(cmd, "the message blames an explicit deny, an SCP or a resource policy, "+
 				"which the holder's own policies may not show")
 		}

@@ -72,6 +72,23 @@ func removalsTable(r *finding.Report) table {
 	return t
 }
 
+func denialsTable(r *finding.Report) table {
+	t := table{
+		Title:   "Denials that nothing in the input explains",
+		Columns: []string{"Principal", "Action", "Denied", "When", "Account", "Resource", "Blames", "First event"},
+	}
+	for _, d := range r.Denials {
+		times := finding.Count(d.Count, "time")
+		if d.AtLeast {
+			times = "at least " + times
+		}
+		t.add(tableRow{Holder: d.Principal, Account: d.Account},
+			cell{d.Principal, "main"}, cell{d.Action, "whole"}, cell{times, "whole"}, cell{notice.Period(d.First, d.Last), ""},
+			cell{d.Account, "whole"}, cell{d.Resource, ""}, cell{string(d.Blames), ""}, cell{d.EventID, "id"})
+	}
+	return t
+}
+
 // undrawnTable lists the losses that have no lane.
 func undrawnTable(losses []finding.Loss) table {
 	t := table{Title: fmt.Sprintf("%d more lost", len(losses)), Columns: []string{"Holder", "Grant", "What became of it"}}

@@ -41,6 +41,10 @@ func withLeftovers(r *finding.Report) *finding.Report {
 			Account: in, Holder: holder, Grant: "arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole",
 			State: finding.Absent, Tool: fact.Terraform, Evidence: flap().Evidence[0],
 		})
+		r.Denials = append(r.Denials, finding.UnexplainedDenials{
+			Account: in, Principal: string(holder), Action: "secretsmanager:GetSecretValue", Count: 40, AtLeast: true,
+			First: at("09:00:00"), Last: at("09:30:00"), EventID: "0b9e7f6c-52d1-4f0e-8c55-1f6a3b7d9e20",
+		})
 	}
 	return r
 }
@@ -111,7 +115,7 @@ func testOneHolder(show func(*finding.Report) *tab) {
 	for _, name := range []string{"node", "ROLE/node", "arn:aws:sts::" + account + ":assumed-role/node/i-0abc"} {
 		b.pickHolder(name)
 		b.wantShown(r, isFlap)
-		b.wantRows(leftovers, "role/node")
+		b.wantRows(leftovers, "role/node", "role/node")
 	}
 	b.pickHolder("arn:aws:iam::222222222222:role/path/node")
 	b.wantShown(r, func(finding.Finding) bool { return false })
@@ -124,7 +128,7 @@ func testOneHolder(show func(*finding.Report) *tab) {
 
 	b.press("button[type=reset]")
 	b.choose("account", kb.End)
-	b.wantRows(leftovers, "role/node-2")
+	b.wantRows(leftovers, "role/node-2", "role/node-2")
 }
 
 func testMarks(show func(*finding.Report) *tab) {

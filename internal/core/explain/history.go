@@ -80,20 +80,72 @@ func join(separator string, parts ...string) string {
 }
 
 // Holder lists what happened to a holder, what happened to its managed policies and groups while it had them, and a
-// sample of what it was denied.
+// sample of what it was denied. It takes in the holders that it replaced or was replaced by under another name.
 func Holder(histories *history.Index, subject fact.Subject) []Event {
 	var steps []*history.Step
-	var changes []*fact.Fact
-	for _, lifetime := range histories.Timeline(subject) {
-		for _, s := range histories.Holdings(lifetime).Steps() {
-			steps = append(steps, s)
-			if s.Action != history.Seen {
-				changes = append(changes, s.Fact)
+	var facts []*fact.Fact
+	replacements := map[string]string{} // a note for each creation's event
+	source := histories.Source
+	for _, named := range namesOf(histories, subject) {
+		var changes []*fact.Fact
+		for _, lifetime := range histories.Timeline(named) {
+			for _, s := range histories.Holdings(lifetime).Steps() {
+				steps = append(steps, s)
+				if s.Action != history.Seen {
+					changes = append(changes, s.Fact)
+				}
+			}
+			if old := histories.Forerunner(lifetime); old != nil {
+				replacements[lifetime.Created.ID] = noteOfReplacement(histories.Holdings(lifetime), old)
+			}
+		}
+		facts = fact.Merge(facts, source.History(named), source.Denials(named), changes)
+	}
+	events := annotate(withProjects(source, facts), steps)
+	for i := range events {
+		events[i].Note = join("; ", events[i].Note, replacements[events[i].EventID])
+	}
+	return events
+}
+
+// namesOf lists a subject, and those that its chain of replacements runs through. Only Identity Center's roles change
+// their name on the way.
+func namesOf(histories *history.Index, subject fact.Subject) []fact.Subject {
+	names := []fact.Subject{subject}
+	for i := 0; i < len(names); i++ {
+		for _, lifetime := range histories.Timeline(names[i]) {
+			for _, other := range []*history.Lifetime{histories.Forerunner(lifetime), histories.Successor(lifetime)} {
+				if other == nil || other.Holder.Key() == lifetime.Holder.Key() {
+					continue
+				}
+				if name := fact.HolderSubject(other.Account, other.Holder); !slices.Contains(names, name) {
+					names = append(names, name)
+				}
 			}
 		}
 	}
-	source := histories.Source
-	return annotate(withProjects(source, fact.Merge(source.History(subject), source.Denials(subject), changes)), steps)
+	return names
+}
+
+func tookThePlaceOf(old, next *history.Lifetime) string {
+	if old.Holder.Key() == next.Holder.Key() {
+		return "it took the place of an earlier one of this name"
+	}
+	return "it took the place of " + string(old.Holder)
+}
+
+func noteOfReplacement(next *history.Holdings, old *history.Lifetime) string {
+	var missing []string
+	for _, r := range next.LeftBehind(old) {
+		if r.IsRemoval() && r.Back == nil {
+			missing = append(missing, r.Grant.Short())
+		}
+	}
+	note := tookThePlaceOf(old, next.Lifetime)
+	if len(missing) > 0 {
+		note += ", and never got " + finding.List(missing, 5)
+	}
+	return note
 }
 
 // Policy lists a managed policy's versions together with some facts about its use.

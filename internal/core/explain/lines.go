@@ -38,6 +38,10 @@ func (a *Answer) Lines() []string {
 	if a.Cluster != "" {
 		return append(lines, "Only the roles and bindings in the audit log of cluster "+a.Cluster+" were counted.")
 	}
+	if a.Target != "" {
+		return append(lines, "Identity policies, the boundary and "+a.Target+" were counted: "+
+			"SCPs and session policies were not.")
+	}
 	return append(lines, "Only identity policies and the boundary were counted: "+
 		"SCPs, resource policies and session policies were not.")
 }

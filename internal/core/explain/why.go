@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +32,8 @@ type Answer struct {
 	// PossibleChanges may have taken the call away since then, latest first. Each removed or overwrote a text that
 	// is not known, and has not been undone.
 	PossibleChanges []Event `json:"possible_changes,omitempty"`
+	// Target names the trust or resource policy that was counted, if the history has one.
+	Target string `json:"target,omitempty"`
 	// NotKnown lists what the history lacks that could alter the answer.
 	NotKnown []string `json:"not_known,omitempty"`
 	// Snapshot is the time of a later snapshot that stands in for what the history lacks.
@@ -44,22 +47,27 @@ type Outcome struct {
 	Statement *policy.Statement `json:"statement,omitempty"`
 }
 
-// Why decides a request by the holder's identity policies and boundary as they stood at a time.
+// Why decides a request as things stood at a time: by the holder's identity policies and boundary, and by the trust or
+// resource policy of what it asks for, where the history has that.
 func Why(histories *history.Index, account string, h fact.Holder, req policy.Request, at time.Time) (*Answer, error) {
-	timeline := histories.Timeline(fact.HolderSubject(account, h))
-	lifetime := timeline.At(at)
-	if lifetime == nil {
+	req.Action = policy.ActionOf(req.Action)
+	subject := fact.HolderSubject(account, h)
+	seen := histories.Timeline(subject).At(at)
+	lifetime := cmp.Or(seen, &history.Lifetime{Account: account, Holder: h})
+	q := ask(histories, lifetime, req, at)
+	if seen == nil && q.target == nil {
 		return nil, fmt.Errorf("the history has nothing on %s in account %s up to %s", h, account, finding.Stamp(at))
 	}
 	if ended := lifetime.Ended; ended != nil && !ended.Time.After(at) {
-		return nil, fmt.Errorf("%s was gone by %s: ask about an earlier time with --at", h, finding.Stamp(ended.Time))
+		return nil, goneError(lifetime, histories.Successor(lifetime))
 	}
-	req.Action = policy.ActionOf(req.Action)
-	q := question{histories.Source, histories.Holdings(lifetime), req}
 	now := q.decide(at, nil)
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: lifetime.Holder, Action: req.Action, Resource: req.Resource,
 		At: at, Outcome: q.outcome(now, at), NotKnown: q.notKnown(now, at),
+	}
+	if q.target != nil {
+		a.Target = q.target.name()
 	}
 	if witness := lifetime.Witness(at); witness != nil {
 		a.Snapshot = witness.Time
@@ -68,8 +76,8 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 	if now.Decision == policy.Allowed {
 		return a, nil
 	}
-	if i := slices.Index(timeline, lifetime); a.Change == nil && i > 0 {
-		a.Change, a.Before = q.replacement(histories.Holdings(timeline[i-1]))
+	if earlier := cmp.Or(lifetime.Previous, histories.Forerunner(lifetime)); earlier != nil && a.Change == nil {
+		a.Change, a.Before = q.replacement(ask(histories, earlier, req, at))
 	}
 	if now.Decision != policy.ExplicitDeny {
 		a.PossibleChanges = q.possibleChanges(a.Change, at)
@@ -77,16 +85,45 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 	return a, nil
 }
 
+func goneError(gone, successor *history.Lifetime) error {
+	advice := "ask about an earlier time with --at"
+	if successor != nil && successor.Holder.Key() != gone.Holder.Key() {
+		advice = fmt.Sprintf("ask about %s, which took its place, or about an earlier time with --at", successor.Holder)
+	}
+	return fmt.Errorf("%s was gone by %s: %s", gone.Holder, finding.Stamp(gone.Ended.Time), advice)
+}
+
 // question is one request by one holder.
 type question struct {
 	source   fact.Source
 	holdings *history.Holdings
 	request  policy.Request
+	target   *target // nil if the history has none
+}
+
+func ask(histories *history.Index, caller *history.Lifetime, req policy.Request, at time.Time) question {
+	return question{histories.Source, histories.Holdings(caller), req, targetOf(histories, caller, req, at)}
 }
 
 // decide answers by the texts that are known, as if the step undo, which may be nil, had not happened.
 func (q question) decide(t time.Time, undo *history.Step) policy.Answer {
-	return q.holdings.Rights(t, undo).Evaluate(q.request)
+	return q.target.combine(q.own(t, undo), q.holdings.Lifetime.Account, t, undo)
+}
+
+// own answers by what the holder itself has: its policies or, failing those, a grant on the key that it asks for.
+func (q question) own(t time.Time, undo *history.Step) policy.Answer {
+	answer := q.holdings.Rights(t, undo).Evaluate(q.request)
+	key, _ := fact.ResourceOfARN(q.request.Resource)
+	if key.Holder.Kind() != fact.Key || answer.Decision == policy.ExplicitDeny {
+		return answer
+	}
+	for _, e := range q.holdings.Lifetime.Edges {
+		state, _ := e.At(t, undo)
+		if state == finding.Present && e.Grant.Type() == fact.KeyGrant && e.Grant.Name() == key.Holder.Name() {
+			return policy.Answer{Decision: policy.Allowed, Policy: string(e.Grant)}
+		}
+	}
+	return answer
 }
 
 func (q question) notKnown(decided policy.Answer, t time.Time) []string {
@@ -96,6 +133,12 @@ func (q question) notKnown(decided policy.Answer, t time.Time) []string {
 	}
 	if life := q.holdings.Lifetime; !life.Complete(t) && life.Witness(t) == nil {
 		gaps = append(gaps, "what else the holder had before the history begins")
+	}
+	if fact.Grant(decided.Policy).Type() == fact.KeyGrant {
+		return []string{"which operations the grant is for"}
+	}
+	if q.target != nil && !q.target.isKnown(t, nil) {
+		gaps = append(gaps, "the whole of "+q.target.name())
 	}
 	return gaps
 }
@@ -112,31 +155,41 @@ func (q question) outcome(decided policy.Answer, t time.Time) Outcome {
 
 // lastChange finds the latest step up to a time that turned some other decision into the given one.
 func (q question) lastChange(decision policy.Decision, at time.Time) (*Event, *Outcome) {
-	for _, s := range slices.Backward(q.holdings.Steps()) {
+	steps := slices.Concat(q.holdings.Steps(), q.target.steps())
+	slices.SortStableFunc(steps, func(a, b *history.Step) int { return a.Time().Compare(b.Time()) })
+	for _, s := range slices.Backward(steps) {
 		if s.Time().After(at) || s.Action == history.Rejected || s.Action == history.Seen {
 			continue
 		}
 		before, after := q.decide(s.Time(), s), q.decide(s.Time(), nil)
 		if after.Decision == decision && before.Decision != decision {
-			return new(eventOf(s.Fact.WithProject(q.source))), new(q.outcome(before, s.Time()))
+			change := eventOf(s.Fact.WithProject(q.source))
+			if s.Fact.Op == fact.OpCreate && s.Action == history.Removed {
+				change.Note = q.target.name() + " still means the earlier one of this name, until it is written again"
+			}
+			return &change, new(q.outcome(before, s.Time()))
 		}
 	}
 	return nil, nil
 }
 
-// replacement names the holder's creation as the change, if the earlier holder of that name could make the call. A
+// replacement names the holder's creation as the change, if the holder that it replaced could make the call. A
 // holder is stripped before it is deleted, so the earlier one is asked as it stood before its last removals.
-func (q question) replacement(earlier *history.Holdings) (*Event, *Outcome) {
-	for _, s := range slices.Backward(earlier.Steps()) {
+func (q question) replacement(earlier question) (*Event, *Outcome) {
+	for _, s := range slices.Backward(earlier.holdings.Steps()) {
 		if s.Action == history.Removed || s.Action == history.Rejected {
 			continue
 		}
-		before := earlier.Rights(s.Time(), nil).Evaluate(q.request)
+		old := earlier.holdings.Lifetime
+		before := earlier.own(s.Time(), nil)
+		if old.Ended != nil {
+			before = earlier.target.combine(before, old.Account, old.Ended.Time, nil)
+		}
 		if before.Decision != policy.Allowed {
 			break
 		}
 		change := eventOf(q.holdings.Lifetime.Facts[0])
-		change.Note = "it took the place of an earlier one of this name"
+		change.Note = tookThePlaceOf(old, q.holdings.Lifetime)
 		return &change, &Outcome{before.Decision, before.Policy, before.Statement}
 	}
 	return nil, nil
@@ -150,11 +203,15 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	if known != nil {
 		listed[known.EventID] = true
 	}
-	for _, r := range slices.Backward(q.holdings.Reductions()) {
+	reductions := slices.Concat(q.holdings.Reductions(), q.target.blindLosses())
+	slices.SortStableFunc(reductions, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
+	for _, r := range slices.Backward(reductions) {
 		if known != nil && r.Time().Before(known.Time) {
 			break
 		}
-		mayMatter := r.Blind && r.Grant.Type().DecidesCalls() && r.Covers(at) && !q.isAllowedBy(r.Step.Now.Document)
+		isOfTarget := slices.Contains(q.target.steps(), r.Step)
+		decides := isOfTarget || r.Grant.Type().DecidesCalls() && !q.isAllowedBy(r.Step.Now.Document)
+		mayMatter := r.Blind && decides && r.Covers(at)
 		if mayMatter && !listed[r.Step.Fact.ID] {
 			listed[r.Step.Fact.ID] = true
 			events = append(events, eventOf(r.Step.Fact.WithProject(q.source)))
