@@ -182,8 +182,8 @@ func (w *writer) stopgap(s *finding.Stopgap) {
 		w.command(w.iam("put", s.Holder, "policy", "--policy-name", name, "--policy-document", document))
 		names = append(names, name)
 	}
-	w.say("No stack manages %s. Remove it from %s once its own policies allow these calls again, or it no longer "+
-		"makes them.", finding.List(names, len(names)), s.Holder)
+	w.say("No stack manages %s. Remove it from its holder once that no longer makes these calls, or its own "+
+		"policies allow them again.", finding.List(names, len(names)))
 }
 
 // managedDocuments writes statements as the few documents that each fit in a managed policy.

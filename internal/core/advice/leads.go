@@ -103,7 +103,8 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 			"the management account.")
 		if l.Removed {
 			w.also("Every level from the root down needs a policy that allows a call. There, this attaches it again:")
-			w.command(w.shell("aws", "organizations", "attach-policy", "--policy-id", l.Grant.Name(), "--target-id", l.Target))
+			w.managementCommand(
+				w.shell("aws", "organizations", "attach-policy", "--policy-id", l.Grant.Name(), "--target-id", l.Target))
 		}
 	case finding.OwnPolicy:
 		w.say("If %s allowed these calls, put it back in the code that manages %s.",

@@ -71,6 +71,13 @@ func (w *writer) command(text string) {
 	w.commands = append(w.commands, text)
 }
 
+// managementCommand is command for one that must be run in the organization's management account.
+func (w *writer) managementCommand(text string) {
+	w.command(text)
+	last := &w.steps[len(w.steps)-1]
+	last.InManagementAccount = last.Kind == finding.CommandStep
+}
+
 // warn adds a warning about the command that comes next.
 func (w *writer) warn(format string, args ...any) {
 	if !w.unsafe {

@@ -14,6 +14,8 @@ func (f *Fact) TrailRegion() string {
 	switch {
 	case f.IsKubernetes() || f.IsDenial() || f.Origin == OriginSnapshot:
 		return ""
+	case f.Op == OpGovern && f.Grant.Type() == Guardrail:
+		return organizationsRegions[PartitionOfARNs(f.Actor.Principal)]
 	case f.Cluster.Name != "":
 		return f.Cluster.Region
 	case holder.Region != "":
@@ -25,7 +27,11 @@ func (f *Fact) TrailRegion() string {
 	}
 }
 
-var iamRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-north-1"}
+// The region in which each partition logs the calls to a global service.
+var (
+	iamRegions           = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-north-1"}
+	organizationsRegions = map[string]string{"aws": "us-east-1", "aws-us-gov": "us-gov-west-1", "aws-cn": "cn-northwest-1"}
+)
 
 // PartitionOfARNs is the partition of the first of some texts that is an ARN, and empty if none is.
 func PartitionOfARNs(texts ...string) string {

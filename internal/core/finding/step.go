@@ -25,6 +25,8 @@ type Step struct {
 	Kind     StepKind `json:"kind"`
 	Text     string   `json:"text"`
 	Language string   `json:"language,omitempty"` // of code: json, yaml, hcl or diff
+	// InManagementAccount marks a command that is for the organization's management account, and not the finding's.
+	InManagementAccount bool `json:"in_management_account,omitempty"`
 }
 
 // IsBlock reports whether the step must be shown exactly as it is, in a fixed-width block.
@@ -126,12 +128,19 @@ func (steps Steps) JoinCommands() Steps {
 			continue
 		}
 		var lines []string
-		for ; start < len(steps) && steps[start].Kind == CommandStep; start++ {
+		block := steps[start]
+		for ; start < len(steps) && steps[start].runsWith(block); start++ {
 			lines = append(lines, steps[start].Text)
 		}
-		joined = append(joined, Step{Kind: CommandStep, Text: strings.Join(lines, "\n")})
+		block.Text = strings.Join(lines, "\n")
+		joined = append(joined, block)
 	}
 	return joined
+}
+
+// runsWith reports whether the step is a command for the same account as another.
+func (s Step) runsWith(command Step) bool {
+	return s.Kind == CommandStep && s.InManagementAccount == command.InManagementAccount
 }
 
 // Within keeps the first steps that fit in a number of bytes, and says so if it leaves any out. It never cuts a block,

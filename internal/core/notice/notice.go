@@ -88,12 +88,21 @@ func (n *Notice) Headline() string {
 	return fmt.Sprintf("%s, %s: %s", n.Finding.Severity, n.Finding.Status, n.Broken)
 }
 
+// mendSteps lists the steps that mend some losses. What is only said after a loss's last block goes to the end, so that
+// the commands of many losses make one block, with one note below it.
 func mendSteps(losses []finding.Loss) finding.Steps {
-	var steps finding.Steps
+	var steps, afterwords finding.Steps
 	for _, loss := range losses {
-		steps = append(steps, loss.MendAsSteps()...)
+		own := loss.MendAsSteps()
+		end := len(own)
+		for i, step := range own {
+			if step.IsBlock() {
+				end = i + 1
+			}
+		}
+		steps, afterwords = append(steps, own[:end]...), append(afterwords, own[end:]...)
 	}
-	return steps
+	return append(steps, afterwords...)
 }
 
 // commandTitle says where the commands are to be run, and whether they leave some losses unmended.
@@ -122,22 +131,20 @@ func countCommands(losses []finding.Loss) int {
 // place names where the commands among some steps act, and is empty if there are none or that is not known. A kubectl
 // command for a finding with no cluster is for the cluster that runs the tool, which may be in any account.
 func place(f *finding.Finding, steps finding.Steps) string {
-	var forAccount, forCluster bool
+	var places []string
 	for _, step := range steps {
-		if step.Kind == finding.CommandStep {
-			isKubectl := strings.Contains(step.Text, "kubectl ")
-			forCluster = forCluster || isKubectl && f.Cluster.Name != ""
-			forAccount = forAccount || !isKubectl
+		switch {
+		case step.Kind != finding.CommandStep:
+		case step.InManagementAccount:
+			places = append(places, "the management account")
+		case !strings.Contains(step.Text, "kubectl "):
+			places = append(places, prefixed("account ", f.Where()))
+		case f.Cluster.Name != "":
+			places = append(places, "the cluster "+f.Cluster.Name+prefixed(" of account ", f.Where()))
 		}
 	}
-	switch {
-	case forCluster:
-		return "the cluster " + f.Cluster.Name + prefixed(" of account ", f.Where())
-	case forAccount:
-		return prefixed("account ", f.Where())
-	default:
-		return ""
-	}
+	places = distinct(places)
+	return finding.List(places, len(places))
 }
 
 // prefixed is empty if the text is.

@@ -72,6 +72,7 @@ func TestWho(t *testing.T) {
 		"terraform as role/ci of account 210987654321": func(f *finding.Finding) {
 			f.Actor = "arn:aws:iam::210987654321:role/ci"
 		},
+		"possibly terraform as":       func(f *finding.Finding) { f.Kind = finding.NewDenials },
 		"terraform (":                 func(f *finding.Finding) { f.Actor = "" },
 		"not known; a snapshot found": func(f *finding.Finding) { f.Origin.Snapshot = true },
 		"not known; no change":        func(f *finding.Finding) { f.Origin, f.Losses[0].Removals = finding.Origin{}, 0 },
@@ -92,6 +93,9 @@ func TestCommandsSayWhereTheyRunAndWhatTheyLeaveOut(t *testing.T) {
 		"To mend it, run in the cluster prod of account payments (123456789012)": func(f *finding.Finding) {
 			f.Cluster.Name, f.Losses[0].Command = "prod", "kubectl apply -f role.yaml"
 		},
+		"To mend it, run in the management account": func(f *finding.Finding) {
+			f.Losses[0].Steps = finding.Steps{{Kind: finding.CommandStep, Text: "aws", InManagementAccount: true}}
+		},
 		"To mend it, run in account payments (123456789012) (1 of 2 commands)": func(f *finding.Finding) {
 			f.Losses = append(f.Losses, finding.Loss{Command: "aws iam another"})
 		},
@@ -101,6 +105,18 @@ func TestCommandsSayWhereTheyRunAndWhatTheyLeaveOut(t *testing.T) {
 		if got := notice.Of(f, 1).Command.Title; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestTheCommandsOfManyLossesAreOneBlockWithOneNote(t *testing.T) {
+	f := detach()
+	f.Losses = []finding.Loss{
+		{Steps: finding.Steps{prose("First."), command("aws a"), prose("Remove it later.")}},
+		{Steps: finding.Steps{prose("First."), command("aws b"), prose("Remove it later.")}},
+	}
+	want := finding.Steps{prose("First."), command("aws a\naws b"), prose("Remove it later.")}
+	if got := notice.Of(f, 2).Command.Steps; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

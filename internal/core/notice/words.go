@@ -30,6 +30,9 @@ func who(f *finding.Finding) string {
 	if f.Remover != origin.Project {
 		text += prefixed(", in the stack ", f.Remover)
 	}
+	if f.Kind == finding.NewDenials { // its change is only a lead
+		text = "possibly " + text
+	}
 	if origin.EventName != "" {
 		text += " (" + origin.EventName + " at " + finding.Stamp(origin.Time) + ")"
 	}

@@ -24,7 +24,7 @@ const (
 // alertMessage is a finding's own message. What does not fit is left out with a pointer to the CLI, and since the parts
 // are added in their order, that is never the command for the sake of the reasoning.
 func alertMessage(f *finding.Finding) message {
-	n := notice.Of(f, maxListed)
+	n := noticeOf(f)
 	m := opening(n)
 	why := n.Why
 	why.Steps = why.Steps.Within(maxCause)
@@ -42,6 +42,17 @@ func alertMessage(f *finding.Finding) message {
 	}
 	m.close(n)
 	return m
+}
+
+// noticeOf lists as many losses as leave their commands within one section, and at least one.
+func noticeOf(f *finding.Finding) *notice.Notice {
+	for listed := maxListed; ; listed-- {
+		n := notice.Of(f, listed)
+		const fence = len("```\n\n```")
+		if listed == 1 || len(escape(n.Command.Text()))+fence <= maxSection {
+			return n
+		}
+	}
 }
 
 // briefMessage stands in for an alertMessage that Slack has refused.

@@ -180,3 +180,14 @@ func TestLinksOutlastALongMessageAndAreTheOnlyOtherMarkup(t *testing.T) {
 		t.Errorf("the markup is %q", markup)
 	}
 }
+
+func TestOfManyLongCommandsSomeAreShownAndTheRestCounted(t *testing.T) {
+	f := &finding.Finding{FixSteps: finding.Steps{prose("The lasting fix.")}}
+	for i := range 12 {
+		f.Losses = append(f.Losses, finding.Loss{Command: fmt.Sprint("aws ", i, strings.Repeat("x", 900))})
+	}
+	text := shown(alertMessage(f))
+	if !strings.Contains(text, "(3 of 12 commands)") || !strings.Contains(text, "The lasting fix.") {
+		t.Errorf("got %.200q", text)
+	}
+}
