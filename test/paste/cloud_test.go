@@ -31,6 +31,8 @@ type cloud struct {
 	t       *testing.T
 	url     string
 	account string
+	// hasResources sends the other services' calls to moto too.
+	hasResources bool
 
 	mu    sync.Mutex
 	eks   *fakeEKS
@@ -49,6 +51,9 @@ func newCloud(t *testing.T, account string) *cloud {
 	routes.HandleFunc("POST /{$}", c.serveIAM)
 	c.eks.route(routes)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if c.serveOther(w, r) {
+			return
+		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		routes.ServeHTTP(w, r)
@@ -236,6 +241,9 @@ func (c *cloud) replayIAM(r record) {
 		if name := form.Get(kind + "Name"); name != "" && r.Name != "Create"+kind {
 			c.ensureHolder(kind, name)
 		}
+	}
+	if name := form.Get("InstanceProfileName"); name != "" && r.Name != "CreateInstanceProfile" {
+		c.iam("CreateInstanceProfile", "InstanceProfileName", name) // this fails, to no harm, if it exists
 	}
 	c.ensurePolicy(cmp.Or(form.Get("PolicyArn"), form.Get("PermissionsBoundary")))
 

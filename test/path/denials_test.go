@@ -4,8 +4,8 @@ import "testing"
 
 const (
 	parameter = "arn:aws:ssm:" + region + ":" + home + ":parameter/x"
-	ssmReader = "arn:aws:iam::aws:policy/AmazonSSMReadOnlyAccess"
 	policies  = "arn:aws:iam::" + home + ":policy/"
+	ssmReader = policies + "reader" // whose text is not in the log
 )
 
 var app = workload("app")
@@ -43,8 +43,9 @@ func TestNewDenialsNeedALead(t *testing.T) {
 			s.detachReader().after(hour).denyRead(caller{home, "app", "i-0a1b", "aws-cli/2"}, 5, noIdentity).expect(ofReader)
 		},
 		"the reason must point to it": func(s *story) { s.detachReader().after(hour).denyRead(app, 3, bySCP).expect() },
-		"a policy for another service is none": func(s *story) {
-			s.detachReader().after(hour).deny(app, 3, "translate:TranslateText", "*", noIdentity).expect()
+		"one of AWS's policies for another service is none": func(s *story) {
+			s.call("iam:DetachRolePolicy", "roleName", "app", "policyArn", "arn:aws:iam::aws:policy/AmazonSQSFullAccess")
+			s.after(hour).deny(app, 3, "translate:TranslateText", "*", noIdentity).expect()
 		},
 		"a weekly job's are a habit": func(s *story) {
 			s.denyRead(app, 3, noIdentity).after(7*day).detachReader().after(hour).denyRead(app, 3, noIdentity).expect()

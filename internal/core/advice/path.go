@@ -124,8 +124,8 @@ func explainProvider(v *finding.Verdict, cause, fix *writer) {
 		"role, and STS may not log those refusals.", b.Grant, b.Holder)
 	cause.also("An account has one provider for each URL, so likely two stacks declared it, and one was destroyed.")
 	fix.say("Create the provider again, with the audiences that it had; the roles that trust it then work unchanged:")
-	fix.command(fix.shell("aws", "iam", "create-open-id-connect-provider",
-		"--url", "https://"+fact.Holder(b.Grant).Name(), "--client-id-list", "sts.amazonaws.com"))
+	issuer := fix.shell(fact.Holder(b.Grant).Name()) // the CLI takes this one option's URL as it is
+	fix.command("aws iam create-open-id-connect-provider --client-id-list sts.amazonaws.com --url https://" + issuer)
 	fix.say("Keep it in one stack, and look it up from the others. If its cluster is gone for good, delete the roles " +
 		"or point them at the new cluster's provider.")
 }

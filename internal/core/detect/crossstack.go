@@ -23,6 +23,9 @@ func (r *review) crossStackDetach(l *loss) {
 		return
 	}
 	assessment := r.Owners.Assess(l.life, l.Step)
+	if assessment.Swapped && l.Grant.Type().Effect == fact.Admits && assessment.Confidence == finding.Possible {
+		assessment.Swapped, assessment.Confidence = false, finding.Likely // what it wrote in its place is for someone else
+	}
 	assessment.Confidence = cmp.Or(assessment.Confidence, r.otherToolsLink(l))
 	r.claimForOwner(l, assessment)
 }

@@ -12,8 +12,10 @@ import (
 // the call only hourly or daily.
 func (r *review) onset(l *loss, f *fact.Fact) time.Duration {
 	isAWSManaged := l.Grant.IsManaged() && !l.Grant.IsCustomerManaged()
-	if isAWSManaged && l.IsRemoval() && f.Denial != nil && namesService(l.Grant, f.Denial.Action) {
-		return max(r.windows.Flap.D(), r.windows.DenialOnset.D())
+	isNamedAfterIt := isAWSManaged && l.IsRemoval() && f.Denial != nil && namesService(l.Grant, f.Denial.Action)
+	isHabit := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.Habit()
+	if isNamedAfterIt && !isHabit && !isPerson(f) {
+		return max(r.windows.Lead(), r.windows.DenialOnset.D())
 	}
 	return r.windows.DenialOnset.D()
 }
