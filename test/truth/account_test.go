@@ -1,0 +1,220 @@
+//go:build truth
+
+package truth
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/inventory"
+	"holdfast/test/emulator/moto"
+)
+
+const policyPrefix = "arn:aws:iam::" + moto.Account + ":policy/"
+
+// account is the emulator as other stacks, and the test's own eyes, reach it.
+type account struct {
+	t       *testing.T
+	config  aws.Config
+	iam     *iam.Client
+	buckets *s3.Client
+}
+
+func newAccount(t *testing.T, server *moto.Server) *account {
+	config := moto.Config(server.URL)
+	byPath := func(o *s3.Options) { o.UsePathStyle = true }
+	return &account{t, config, iam.NewFromConfig(config), s3.NewFromConfig(config, byPath)}
+}
+
+func (a *account) must(_ any, err error) {
+	a.t.Helper()
+	if err != nil {
+		a.t.Fatal(err)
+	}
+}
+
+func jsonPolicy(more string, actions ...string) *string {
+	return new(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow",` + more + `,"Action":["` +
+		strings.Join(actions, `","`) + `"]}]}`)
+}
+
+// prepare makes what a scene's code takes for granted.
+func (a *account) prepare(s *scene) {
+	for n := 1; n <= 4; n++ {
+		a.must(a.iam.CreatePolicy(a.t.Context(), &iam.CreatePolicyInput{
+			PolicyName: new(fact.Grant(s.policy(n)).Name()), PolicyDocument: jsonPolicy(`"Resource":"*"`, "ec2:Describe*"),
+		}))
+	}
+	if !s.isOwn || s.holderBefore == absent {
+		a.create(s.kind, s.name())
+	}
+}
+
+func (a *account) create(kind, name string) {
+	switch ctx := a.t.Context(); kind {
+	case "role":
+		trust := jsonPolicy(`"Principal":{"Service":"ec2.amazonaws.com"}`, "sts:AssumeRole")
+		a.must(a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: trust}))
+	case "user":
+		a.must(a.iam.CreateUser(ctx, &iam.CreateUserInput{UserName: &name}))
+	default:
+		a.must(a.iam.CreateGroup(ctx, &iam.CreateGroupInput{GroupName: &name}))
+	}
+}
+
+// outsider makes a role of another stack's.
+func (a *account) outsider(s *scene) string {
+	a.create("role", "outsider"+s.id)
+	return "outsider" + s.id
+}
+
+func (a *account) grant(kind, name string, g fact.Grant, text string) {
+	a.must(nil, iamapi.New(a.config, 1).Grant(a.t.Context(), fact.NewHolder(kind, name), g, text))
+}
+
+func (a *account) attach(kind, name, arn string) { a.grant(kind, name, fact.Grant(arn), "") }
+
+func (a *account) put(kind, name, policy string, actions ...string) {
+	a.grant(kind, name, fact.Inline(policy), *jsonPolicy(`"Resource":"*"`, actions...))
+}
+
+func (a *account) join(user, group string) {
+	a.create("user", user)
+	a.grant("user", user, fact.Membership.Grant(group), "")
+}
+
+func (a *account) putBucketPolicy(bucket string, actions []string) {
+	text := jsonPolicy(`"Principal":"*","Resource":"arn:aws:s3:::`+bucket+`/*"`, actions...)
+	a.must(a.buckets.PutBucketPolicy(a.t.Context(), &s3.PutBucketPolicyInput{Bucket: &bucket, Policy: text}))
+}
+
+type edge struct{ holder, grant string }
+
+// picture is what an account holds. Each edge has the actions and services that its text names. The scenes write no
+// wildcard and no Deny, so that an edge allows less exactly when a name is gone, and no evaluator is needed.
+type picture struct {
+	holders  map[string]bool
+	edges    map[edge][]string
+	snapshot []byte
+}
+
+var nameInText = regexp.MustCompile(`\b[a-z0-9]+:[A-Z]\w+|\w+\.amazonaws\.com`)
+
+func namesIn(text string) []string {
+	plain, _ := url.PathUnescape(text) // the test's texts are all well formed
+	return nameInText.FindAllString(plain, -1)
+}
+
+func (a *account) look() picture {
+	details, err := iamapi.New(a.config, 1).Whole(a.t.Context())
+	a.must(nil, err)
+	p := picture{holders: map[string]bool{}, edges: map[edge][]string{}}
+	p.snapshot, err = json.Marshal(details)
+	a.must(nil, err)
+	texts := map[string]string{}
+	for _, policy := range details.Policies {
+		i := slices.IndexFunc(policy.PolicyVersionList, func(v inventory.Version) bool { return v.IsDefaultVersion })
+		texts[policy.ARN] = string(policy.PolicyVersionList[i].Document)
+	}
+	for _, h := range slices.Concat(details.RoleDetailList, details.UserDetailList, details.GroupDetailList) {
+		holder, _ := fact.HolderOfARN(h.ARN)
+		p.holders[string(holder)] = true
+		for _, e := range h.Observation().Edges {
+			p.edges[edge{string(holder), string(e.Grant)}] = namesIn(e.Document + texts[string(e.Grant)])
+		}
+	}
+	a.lookAtProfiles(p)
+	a.lookAtBuckets(p)
+	return p
+}
+
+func (a *account) lookAtProfiles(p picture) {
+	out, err := a.iam.ListInstanceProfiles(a.t.Context(), &iam.ListInstanceProfilesInput{})
+	a.must(nil, err)
+	for _, profile := range out.InstanceProfiles {
+		for _, role := range profile.Roles {
+			p.edges[edge{"role/" + *role.RoleName, "instance-profile/" + *profile.InstanceProfileName}] = nil
+		}
+	}
+}
+
+func (a *account) lookAtBuckets(p picture) {
+	out, err := a.buckets.ListBuckets(a.t.Context(), &s3.ListBucketsInput{})
+	a.must(nil, err)
+	for _, bucket := range out.Buckets {
+		p.holders["bucket/"+*bucket.Name] = true
+		text, err := a.buckets.GetBucketPolicy(a.t.Context(), &s3.GetBucketPolicyInput{Bucket: bucket.Name})
+		if err == nil {
+			p.edges[edge{"bucket/" + *bucket.Name, "resource-policy"}] = namesIn(*text.Policy)
+		} else if !strings.Contains(err.Error(), "NoSuchBucketPolicy") {
+			a.t.Fatal(err)
+		}
+	}
+}
+
+// recorder stands between OpenTofu and the emulator, and notes each edge that a call removes. It passes on one call at
+// a time, since moto's IAM has no locks.
+type recorder struct {
+	*httptest.Server
+	mu      sync.Mutex
+	removed map[edge]bool
+}
+
+func newRecorder(t *testing.T, server *moto.Server) *recorder {
+	target, err := url.Parse(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, proxy := &recorder{removed: map[edge]bool{}}, httputil.NewSingleHostReverseProxy(target)
+	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body) // a body that is cut short fails in moto
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		form, _ := url.ParseQuery(string(body)) // S3's is no form
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.note(form)
+		proxy.ServeHTTP(w, request)
+	}))
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *recorder) note(form url.Values) {
+	for _, kind := range []string{"Role", "User", "Group"} {
+		holder := fmt.Sprintf("%s/%s", strings.ToLower(kind), form.Get(kind+"Name"))
+		switch form.Get("Action") {
+		case "Detach" + kind + "Policy":
+			r.removed[edge{holder, form.Get("PolicyArn")}] = true
+		case "Delete" + kind + "Policy":
+			r.removed[edge{holder, "inline/" + form.Get("PolicyName")}] = true
+		case "Remove" + kind + "FromGroup":
+			r.removed[edge{holder, "group/" + form.Get("GroupName")}] = true
+		}
+	}
+}
+
+// take returns the removals so far, and forgets them.
+func (r *recorder) take() map[edge]bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	removed := r.removed
+	r.removed = map[edge]bool{}
+	return removed
+}
