@@ -1,11 +1,12 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate noise crosscheck kube bench fuzz clean
+.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate noise crosscheck kube truth recipes bench fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
 RUNS ?= 100000
+PLANS ?= 5
 FUZZTIME ?= 2m
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 STAMP = -ldflags "-X holdfast/internal/cli.version=$(VERSION)"
@@ -20,8 +21,10 @@ GO_TEST = PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" RAPID_SEED=$${RAPID_
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: cli ## Scan the sample events; FULL=1 shows every finding in full. Needs only Go.
+demo: cli ## Scan the sample events and check a sample plan; FULL=1 shows every finding in full. Needs only Go.
 	@bin/holdfast scan $(if $(FULL),--full,--brief) events
+	@echo; echo 'Before an apply, on a plan that says "1 to add, 0 to change, 0 to destroy":'; echo
+	@bin/holdfast check $(if $(FULL),--full,--brief) testdata/plans/exclusive-resource-strips-on-create/input/plan.json
 
 cli:
 	go build $(STAMP) -o bin/holdfast ./cmd/holdfast
@@ -50,8 +53,8 @@ test: ## Run every test, installing what is missing under .cache/.
 	$(GO_TEST) ./infra/... ./test/... ./tools/...
 
 lint: ## Run go vet and golangci-lint.
-	go vet -tags crosscheck,kube ./...
-	"$$(scripts/tool golangci-lint)" run --build-tags crosscheck,kube --timeout 15m
+	go vet -tags crosscheck,kube,truth ./...
+	"$$(scripts/tool golangci-lint)" run --build-tags crosscheck,kube,truth --timeout 15m
 
 synth: ## Write the templates to cdk.out, without calling AWS.
 	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" CDK_OUTDIR=cdk.out \
@@ -79,9 +82,16 @@ crosscheck: ## Compare the policy evaluator with an independent one.
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
-bench: cli ## Measure the scan beside DuckDB, its growth and memory, and the functions beside an empty one.
+truth: ## Hold check's predictions to PLANS=5 real OpenTofu applies on the emulator, of 72 changes each.
+	$(OFFLINE) go test -count=1 -tags truth -v -timeout 2h ./test/truth -plans $(PLANS)
+
+recipes: ## Lint the workflow in docs/ci.
+	"$$(scripts/tool actionlint)" docs/ci/github-actions.yml
+
+bench: cli ## Measure the scan beside DuckDB, its growth and memory, check beside jq, and the functions beside an empty one.
 	go run ./tools/bench-scan
 	go run ./tools/bench-growth
+	go run ./tools/bench-check
 	$(OFFLINE) go run ./tools/bench-lambda
 
 fuzz: ## Run each fuzz target for FUZZTIME=2m.

@@ -69,7 +69,7 @@ func (e *expectation) edges() []string {
 
 func (e *expectation) differences(f *finding.Finding) []string {
 	var problems []string
-	if f.ID == "" || f.Summary == "" || f.Fix == "" || len(f.Evidence) == 0 {
+	if f.ID == "" || f.Summary == "" || f.Fix == "" || len(f.Evidence) == 0 && f.Status != finding.Predicted {
 		problems = append(problems, "no id, summary, fix or evidence")
 	}
 	if len(f.Losses) > len(e.Losses) {

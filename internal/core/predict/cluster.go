@@ -91,7 +91,7 @@ func (w *world) clusterChange(l *link) *change {
 	case movesToEntry(l, mode):
 		return nil
 	case len(lost) > 0:
-		result.fate, result.lost.Rights = plan.Narrowed, lost
+		result.fate, result.lost.Rights, result.gap = plan.Narrowed, lost, result.part.outcome.interruption
 	case len(plan.Lacking(before.rights, worst.rights)) > 0:
 		result.fate = plan.AtRisk
 	case isInterrupted(l, mode, before):

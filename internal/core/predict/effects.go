@@ -222,6 +222,9 @@ func (p *managedPolicy) textAfter() string {
 	return p.before
 }
 
+// denyingNothing allows nothing either, so that what a text loses against it is just what that text denies.
+const denyingNothing = `{"Statement":[]}`
+
 // newDenial gives the effect of a new policy that denies something that the holder is allowed.
 func (w *world) newDenial(p *part) *change {
 	if len(p.outcome.writes) == 0 || p.link.grant.Type().Effect != fact.Gives {
@@ -235,7 +238,7 @@ func (w *world) newDenial(p *part) *change {
 	if !strings.Contains(text, "Deny") {
 		return nil
 	}
-	denied := policy.Compare(&policy.Document{}, policy.Read(text))
+	denied := policy.Compare(policy.Read(denyingNothing), policy.Read(text))
 	h := p.link.holder
 	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false).Rights, denied.Actions) {
 		return nil

@@ -88,7 +88,8 @@ func (o ownership) grantedFirstByAnother() foreignness {
 // listed applies to an edge that only an exclusive resource has, and may have found. On a holder of the stack's own it
 // is taken to be the stack's, and on any other to have been found, unless the history says otherwise.
 func (o ownership) listed(by *resource) foreignness {
-	accountWide := slices.ContainsFunc(by.Before.Exclusive, plan.Scope.AccountWide)
+	// The principals in aws-auth are seldom its own stack's, so that is no sign there.
+	accountWide := o.part.name == "" && slices.ContainsFunc(by.Before.Exclusive, plan.Scope.AccountWide)
 	// A resource lists at least one holder of its own, so a list of one has adopted nobody.
 	suspect := accountWide && !o.part.link.holder.managedBy(o.stack) && len(by.Before.Edges) > 1
 	if len(o.grants) == 0 {

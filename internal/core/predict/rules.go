@@ -123,7 +123,8 @@ func (r *review) reasonFor(c *change, other claim) plan.Reason {
 
 // declarer finds a resource that wants, after the apply, what the change takes. One in the remover's stack is preferred.
 func (c *change) declarer() (claim, bool) {
-	if c.through != nil || !c.part.exists {
+	isUndone := c.call.removes() && !c.part.outcome.mayGo
+	if c.through != nil || !c.part.exists || isUndone {
 		return claim{}, false
 	}
 	wanting := slices.DeleteFunc(slices.Clone(c.part.after), func(other claim) bool {

@@ -1,0 +1,17 @@
+# Checks each plan, and adds the report to Atlantis's own comment. Add it to the server's repos.yaml.
+# The server needs holdfast on its PATH, and its role needs read-only-policy.json.
+repos:
+  - id: /.*/
+    workflow: holdfast
+workflows:
+  holdfast:
+    plan:
+      steps:
+        - init
+        - plan
+        - show # writes the plan's JSON to $SHOWFILE
+        # Atlantis would still apply a plan file whose later step has failed, so that file is removed.
+        - run: >-
+            touch .holdfast-accept &&
+            holdfast check "$SHOWFILE" --iam --accept-file .holdfast-accept --fail-on high ||
+            { rm -f "$PLANFILE"; exit 1; }

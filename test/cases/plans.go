@@ -1,0 +1,90 @@
+package cases
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/plan"
+)
+
+// PlanCase is the files for one `holdfast check`, and what must come of it.
+type PlanCase struct {
+	Case
+	// Args are the command's, and name files in Input.
+	Args []string
+	// effects is nil where the case leaves them open.
+	effects []plan.Effect
+}
+
+// Plans loads the cases under testdata/plans, in order of name.
+func Plans() ([]PlanCase, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return nil, err
+	}
+	files, err := filepath.Glob(filepath.Join(root, "testdata", "plans", "*", "expect.json"))
+	if err != nil || len(files) == 0 {
+		return nil, fmt.Errorf("no plans under %s: %w", root, err)
+	}
+	all := make([]PlanCase, len(files))
+	for i, file := range files {
+		all[i], err = loadPlan(file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return all, nil
+}
+
+func loadPlan(file string) (PlanCase, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return PlanCase{}, err
+	}
+	var expect struct {
+		About, Origin string
+		Check         []string
+		Effects       []plan.Effect
+		Findings      []expectation
+		Outcome       *outcome
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&expect); err != nil {
+		return PlanCase{}, err
+	}
+	predicted := choice{string(finding.Predicted)}
+	for i := range expect.Findings {
+		expect.Findings[i].Status = predicted
+	}
+	if expect.Outcome != nil {
+		expect.Outcome.Status, expect.Outcome.Cites = predicted, []string{""} // a plan alone has no event to cite
+	}
+	dir := filepath.Dir(file)
+	c := Case{
+		Name: filepath.Base(dir), Input: filepath.Join(dir, "input"), expected: expect.Findings, outcome: expect.Outcome,
+	}
+	return PlanCase{c, expect.Check, expect.Effects}, nil
+}
+
+// ReportDifferences lists the ways in which a check's effects and findings are not the expected ones.
+func (c PlanCase) ReportDifferences(r *plan.Report) []string {
+	spell := func(effects []plan.Effect) []string {
+		var lines []string
+		for _, e := range effects {
+			lines = append(lines, edge(e.Holder, e.Grant)+" "+string(e.Fate))
+		}
+		slices.Sort(lines)
+		return lines
+	}
+	problems := c.Differences(r.Findings, false)
+	if got, want := spell(r.Effects), spell(c.effects); c.effects != nil && !slices.Equal(got, want) {
+		problems = append(problems, fmt.Sprintf("effects %q, want %q", got, want))
+	}
+	return problems
+}
