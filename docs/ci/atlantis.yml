@@ -10,7 +10,7 @@ workflows:
         - init
         - plan
         - show # writes the plan's JSON to $SHOWFILE
-        # Atlantis would still apply a plan file whose later step has failed, so that file is removed.
+        # A plan with a finding is removed, so that it cannot be applied.
         - run: >-
             touch .holdfast-accept &&
             holdfast check "$SHOWFILE" --iam --accept-file .holdfast-accept --fail-on high ||
