@@ -19,7 +19,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/core/fact"
@@ -31,16 +31,15 @@ const policyPrefix = "arn:aws:iam::" + moto.Account + ":policy/"
 
 // account is the emulator as other stacks, and the test's own eyes, reach it.
 type account struct {
-	t       *testing.T
-	config  aws.Config
-	iam     *iam.Client
-	buckets *s3.Client
+	t      *testing.T
+	config aws.Config
+	iam    *iam.Client
+	topics *sns.Client
 }
 
 func newAccount(t *testing.T, server *moto.Server) *account {
 	config := moto.Config(server.URL)
-	byPath := func(o *s3.Options) { o.UsePathStyle = true }
-	return &account{t, config, iam.NewFromConfig(config), s3.NewFromConfig(config, byPath)}
+	return &account{t, config, iam.NewFromConfig(config), sns.NewFromConfig(config)}
 }
 
 func (a *account) must(_ any, err error) {
@@ -100,9 +99,16 @@ func (a *account) join(user, group string) {
 	a.grant("user", user, fact.Membership.Grant(group), "")
 }
 
-func (a *account) putBucketPolicy(bucket string, actions []string) {
-	text := jsonPolicy(`"Principal":"*","Resource":"arn:aws:s3:::`+bucket+`/*"`, actions...)
-	a.must(a.buckets.PutBucketPolicy(a.t.Context(), &s3.PutBucketPolicyInput{Bucket: &bucket, Policy: text}))
+const topicPrefix = "arn:aws:sns:" + moto.Region + ":" + moto.Account + ":"
+
+func topicText(topic string, actions []string) *string {
+	return jsonPolicy(`"Principal":{"AWS":"arn:aws:iam::210987654321:root"},"Resource":"`+topicPrefix+topic+`"`, actions...)
+}
+
+func (a *account) setTopicPolicy(topic string, actions []string) {
+	a.must(a.topics.SetTopicAttributes(a.t.Context(), &sns.SetTopicAttributesInput{
+		TopicArn: new(topicPrefix + topic), AttributeName: new("Policy"), AttributeValue: topicText(topic, actions),
+	}))
 }
 
 type edge struct{ holder, grant string }
@@ -141,7 +147,7 @@ func (a *account) look() picture {
 		}
 	}
 	a.lookAtProfiles(p)
-	a.lookAtBuckets(p)
+	a.lookAtTopics(p)
 	return p
 }
 
@@ -155,16 +161,18 @@ func (a *account) lookAtProfiles(p picture) {
 	}
 }
 
-func (a *account) lookAtBuckets(p picture) {
-	out, err := a.buckets.ListBuckets(a.t.Context(), &s3.ListBucketsInput{})
+func (a *account) lookAtTopics(p picture) {
+	out, err := a.topics.ListTopics(a.t.Context(), &sns.ListTopicsInput{})
 	a.must(nil, err)
-	for _, bucket := range out.Buckets {
-		p.holders["bucket/"+*bucket.Name] = true
-		text, err := a.buckets.GetBucketPolicy(a.t.Context(), &s3.GetBucketPolicyInput{Bucket: bucket.Name})
-		if err == nil {
-			p.edges[edge{"bucket/" + *bucket.Name, "resource-policy"}] = namesIn(*text.Policy)
-		} else if !strings.Contains(err.Error(), "NoSuchBucketPolicy") {
-			a.t.Fatal(err)
+	for _, topic := range out.Topics {
+		got, err := a.topics.GetTopicAttributes(a.t.Context(), &sns.GetTopicAttributesInput{TopicArn: topic.TopicArn})
+		a.must(nil, err)
+		holder := "topic/" + strings.TrimPrefix(*topic.TopicArn, topicPrefix)
+		p.holders[holder] = true
+		if text := got.Attributes["Policy"]; strings.Contains(text, "210987654321") {
+			p.edges[edge{holder, "resource-policy"}] = namesIn(text)
+		} else {
+			p.edges[edge{holder, "resource-policy"}] = nil // the default, which admits no other account
 		}
 	}
 }
@@ -186,7 +194,7 @@ func newRecorder(t *testing.T, server *moto.Server) *recorder {
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // a body that is cut short fails in moto
 		request.Body = io.NopCloser(bytes.NewReader(body))
-		form, _ := url.ParseQuery(string(body)) // S3's is no form
+		form, _ := url.ParseQuery(string(body)) // a call that is no form removes no edge
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.note(form)

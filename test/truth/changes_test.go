@@ -29,7 +29,7 @@ var changes = []change{
 	{name: "exclusive inline policies", write: exclusiveInline},
 	{name: "account-wide attachment", write: accountWide},
 	{name: "group membership", write: groupMembership},
-	{name: "bucket policy", write: bucketPolicy},
+	{name: "topic policy", write: topicPolicy},
 	{name: "role's list of policies", write: roleList, needsOwnRole: true},
 	{name: "role's inline blocks", write: roleBlocks, needsOwnRole: true},
 	{name: "role replaced", write: replaceRole, needsOwnRole: true},
@@ -176,19 +176,22 @@ func groupMembership(s *scene) {
 	s.from(pick(s, all, own), pick(s, all, own, ""))
 }
 
-func bucketPolicy(s *scene) {
-	written := func(label string, actions []string) string {
-		text := strings.Replace(document(actions...), `Resource="*"`, `Principal="*",Resource="arn:aws:s3:::b@/*"`, 1)
-		return block("aws_s3_bucket_policy", label, "bucket = aws_s3_bucket.b@.id", "policy = "+text)
+// topicPolicy stands for the resource policies. A bucket will not do, since the provider asks for its tags at a host
+// name that starts with the account's id, which is not loopback.
+func topicPolicy(s *scene) {
+	written := func(actions []string) string {
+		text := "jsonencode(" + *topicText("t@", actions) + ")"
+		return block("aws_sns_topic_policy", "p", "arn = aws_sns_topic.t@.arn", "policy = "+text)
 	}
-	before, after := s.edit()
-	s.both(block("aws_s3_bucket", "b", `bucket = "b@"`))
+	before := []string{"sns:Publish", "sns:Subscribe"}
+	after := pick(s, []string{"sns:Publish"}, []string{"sns:Subscribe", "sns:Publish", "sns:DeleteTopic"})
+	s.both(block("aws_sns_topic", "t", `name = "t@"`))
 	if s.maybe() {
-		s.from(written("p", before), pick(s, "", written("p", after), written("p", after)))
+		s.from(written(before), pick(s, "", written(after), written(after)))
 		return
 	}
-	s.byAnother(func(a *account) { a.putBucketPolicy("b"+s.id, before) })
-	s.from("", written("p", after))
+	s.byAnother(func(a *account) { a.setTopicPolicy("t"+s.id, before) })
+	s.from("", written(after))
 }
 
 func roleList(s *scene) {

@@ -28,12 +28,10 @@ const provider = `provider "aws" {
   region                      = "us-east-1"
   skip_credentials_validation = true
   skip_metadata_api_check     = true
-  s3_use_path_style           = true
   endpoints {
-    iam       = "URL"
-    sts       = "URL"
-    s3        = "URL"
-    s3control = "URL"
+    iam = "URL"
+    sns = "URL"
+    sts = "URL"
   }
 }
 `
