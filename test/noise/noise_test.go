@@ -138,22 +138,55 @@ func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
 
 // The model's records could be quiet because they are not understood. So each of these does harm with the same records.
 func TestHarmInTheSameRecordsIsReported(t *testing.T) {
-	for name, harm := range map[string]func(*stack, *workload){
+	harms := map[string]func(*stack, *workload){
 		"another pipeline detaches a policy": func(s *stack, w *workload) {
 			s.by.role, s.by.agent = "other-deploy", terraformAgent
 			s.detach(w, w.attached[0])
 		},
-	} {
+		"a role comes back without its instance profile": func(s *stack, w *workload) {
+			s.leaveProfile(w)
+			s.deleteRole(w)
+			s.createRole(w)
+		},
+		"a dropped action is denied": func(s *stack, w *workload) {
+			used := w.actions[0]
+			w.actions = []string{"sts:GetCallerIdentity"}
+			s.putActions(w)
+			s.denyWorkload(w, used, 3, time.Minute)
+		},
+		"another pipeline takes away an IRSA annotation": func(s *stack, _ *workload) {
+			w := s.newWorkload(withIRSA)
+			s.create(w)
+			s.nextRun(time.Hour, time.Hour)
+			s.by.role = "other-deploy"
+			s.writeObjects("patch", w.name, object{}, w.readable)
+			s.denyWorkload(&workload{role: "nodes", name: "i-0a1b2c3d4e5f60718"}, w.actions[0], 3, time.Minute)
+		},
+	}
+	for _, kind := range services {
+		harms["two writers of a policy for "+kind.read] = func(s *stack, _ *workload) {
+			partners := []string{s.partner(), s.partner()}
+			r := &resource{service: kind, name: "shared"}
+			for turn := range 5 {
+				r.partners = partners[turn%2:][:1]
+				s.putPolicy(r)
+				s.nextRun(time.Hour, 2*time.Hour)
+			}
+		}
+	}
+	for name, harm := range harms {
 		t.Run(name, func(t *testing.T) {
 			o := newOrganization(1)
 			s := o.newStack()
-			s.tool, s.deployRole = terraform, "web-deploy"
+			s.tool, s.deployRole, s.repository = terraform, "web-deploy", ""
 			s.begin("set up")
 			w := s.newWorkload(onEC2)
 			s.create(w)
 			s.wait(3*time.Hour, 4*time.Hour)
 			s.begin("harm")
 			harm(s, w)
+			s.nextRun(2*time.Hour, 2*time.Hour)
+			s.call("iam:ListRoles", nil)
 			isHeard := func(f finding.Finding) bool { return f.Severity != finding.Low }
 			if !slices.ContainsFunc(scan(t, o).Findings, isHeard) {
 				t.Error("nothing was reported")

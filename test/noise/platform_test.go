@@ -25,7 +25,7 @@ type team struct {
 
 func (o *organization) newPlatform() *stack {
 	s := o.newStack()
-	s.tool, s.deployRole = terraform, "platform-deploy"
+	s.tool, s.deployRole, s.repository = terraform, "platform-deploy", ""
 	s.team = team{
 		mapped: []string{s.fresh("team"), s.fresh("team"), s.fresh("team")},
 		scanner: &workload{

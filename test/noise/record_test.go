@@ -49,6 +49,8 @@ type writer struct {
 	// work names what is being done. Pending means that a run has begun, and has not made a call yet.
 	work    string
 	pending bool
+	// key is the access key of a session that signed in with OIDC.
+	key string
 }
 
 func (w *writer) wait(least, most time.Duration) { w.now = w.now.Add(w.between(least, most)) }
@@ -73,6 +75,9 @@ func (w *writer) trail(call string, fields object) {
 		in = "us-east-1"
 	}
 	identity := object{"type": "AssumedRole", "arn": w.by.arn(), "accountId": w.by.account}
+	if w.key != "" {
+		identity["accessKeyId"] = w.key
+	}
 	if strings.HasSuffix(w.by.agent, ".amazonaws.com") {
 		identity["invokedBy"] = w.by.agent
 	}
@@ -88,6 +93,25 @@ func (w *writer) call(call string, parameters object) {
 
 func (w *writer) callWithAnswer(call string, parameters, response object) {
 	w.trail(call, object{"requestParameters": parameters, "responseElements": response})
+}
+
+// signIn logs a GitHub Actions job's trade of its token for the caller's session. It is no run by itself.
+func (w *writer) signIn(repository string) {
+	id, subject := w.eventID(), "repo:example/"+repository+":ref:refs/heads/main"
+	w.key = fmt.Sprintf("ASIA%016X", w.Uint64())
+	provider := iamARN("oidc-provider/token.actions.githubusercontent.com")
+	line := object{
+		"eventID": id, "eventTime": w.now.Format(time.RFC3339), "awsRegion": region, "recipientAccountId": account,
+		"eventSource": "sts.amazonaws.com", "eventName": "AssumeRoleWithWebIdentity", "userAgent": sdkAgent,
+		"userIdentity":      object{"type": "WebIdentityUser", "userName": subject, "identityProvider": provider},
+		"requestParameters": object{"roleArn": iamARN("role/" + w.by.role), "roleSessionName": w.by.session},
+		"responseElements": object{
+			"credentials": object{"accessKeyId": w.key}, "subjectFromWebIdentityToken": subject, "provider": provider,
+			"assumedRoleUser": object{"arn": w.by.arn()},
+		},
+	}
+	w.records = append(w.records, record{id: id, work: w.work, at: w.now, text: []byte(encode(line))})
+	w.wait(time.Second, time.Minute)
 }
 
 // What a denial's message blames.

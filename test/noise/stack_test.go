@@ -23,6 +23,8 @@ type stack struct {
 	name       string
 	tool       tool
 	deployRole string
+	// repository is set if its jobs sign in with OIDC.
+	repository string
 	// tagged means that its roles carry its name, and hasToken that its user agent does.
 	tagged, hasToken bool
 
@@ -47,6 +49,10 @@ func (o *organization) newStack() *stack {
 	// Most stacks share one deploy role, some have their own, and a few are applied from laptops.
 	s.deployRole = pick(o, []string{"ci", "ci", "ci", "ci", s.name + "-deploy", s.name + "-deploy", adminRole})
 	s.hasToken = (s.tool == terraform || s.tool == pulumi) && o.chance(0.2)
+	isCI := (s.tool == terraform || s.tool == pulumi) && s.deployRole != adminRole
+	if isCI && o.chance(0.5) {
+		s.repository = pick(o, []string{s.name, "infrastructure"})
+	}
 	return s
 }
 
@@ -64,6 +70,9 @@ func (s *stack) begin(work string) {
 	}
 	if s.hasToken {
 		s.by.agent += " holdfast-stack/" + s.name
+	}
+	if s.repository != "" {
+		s.signIn(s.repository)
 	}
 }
 

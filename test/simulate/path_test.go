@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"holdfast/internal/core/fact"
 )
 
 // accessPath is the model of what lies on either side of an account's roles: how workloads get them, and whom the
@@ -201,6 +203,8 @@ func (c *cluster) writeServiceAccount(user, verb, name string, annotated bool) {
 	c.audit(auditLine{user, verb, "", "serviceaccounts", name, object, 200})
 }
 
+func (s *story) guardrail() fact.Grant { return fact.Guardrail.Grant("p-" + s.prefix) }
+
 // fence has the management account attach or detach an SCP that refuses one of the story's roles everything.
 func (s *story) fence(name string, on bool) {
 	by := s.run("organization", terraform)
@@ -209,7 +213,7 @@ func (s *story) fence(name string, on bool) {
 		if on {
 			c.event = "AttachPolicy"
 		}
-		c.parameters = parameters{PolicyID: "p-" + s.prefix, TargetID: s.id}
+		c.parameters = parameters{PolicyID: s.guardrail().Name(), TargetID: s.id}
 		s.fenced[name] = on
 		s.neighbour().log(by, c)
 	})
@@ -218,7 +222,8 @@ func (s *story) fence(name string, on bool) {
 func (s *story) useInsideFence(name string) {
 	s.then(func() {
 		if s.fenced[name] {
-			s.refuse(name, "ssm", "GetParameter", "*", " with an explicit deny in a service control policy")
+			s.refuse(name, "ssm", "GetParameter", "*", " with an explicit deny in a service control policy: "+
+				"arn:aws:organizations::111100000000:policy/o-a1b2c3d4e5/service_control_policy/"+s.guardrail().Name())
 		}
 	})
 }

@@ -3,6 +3,9 @@ package simulate
 import (
 	"slices"
 	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // These plots are about trust policies, resource policies, workloads' links to their roles, and replacements.
@@ -64,6 +67,110 @@ func scannerAlwaysDenied(s *story) {
 		}
 		s.wait(time.Hour, time.Hour)
 	}
+}
+
+func queuePolicyFight(s *story) {
+	queue, writers := s.name("jobs"), []string{"web", "data"}
+	for turn := range 5 + s.w.rand.IntN(4) {
+		s.share(s.run(writers[turn%2], terraform), queue, s.arn(s.name(writers[turn%2])))
+		if turn == 4 {
+			s.lostPart(finding.Flap, fact.NewHolder(fact.Queue, queue), fact.ResourcePolicy.Grant(""),
+				func() bool { return !slices.Contains(s.readers[queue], s.arn(s.name("data"))) })
+		}
+		s.wait(10*time.Minute, 3*time.Hour)
+	}
+}
+
+// lostPart declares a failure whose length the model does not follow.
+func (s *story) lostPart(kind finding.Kind, h fact.Holder, g fact.Grant, harmed func() bool) {
+	s.plant(&planted{kind: kind, holder: h, grant: g}, harmed)
+}
+
+// readerDropped has a queue's own stack drop a reader that still calls, from this account or from the other.
+func readerDropped(s *story) {
+	queue, reader, home := s.name("jobs"), s.name("reader"), s.someAccount()
+	s.share(s.sharedRun(terraform), queue, s.arn("admin"), home.arn(reader))
+	s.later()
+	s.share(s.sharedRun(terraform), queue, s.arn("admin"))
+	s.wait(0, 30*time.Minute)
+	s.read(home, reader, queue)
+	s.lostPart(finding.RevokedInUse, fact.NewHolder(fact.Queue, queue), fact.ResourcePolicy.Grant(""),
+		func() bool { return !slices.Contains(s.readers[queue], home.arn(reader)) })
+	s.sometimes(func() { s.later(); s.share(s.sharedRun(terraform), queue, s.arn("admin"), home.arn(reader)) })
+}
+
+func (s *story) someAccount() *account { return []*account{s.account, s.neighbour()}[s.w.rand.IntN(2)] }
+
+// callerDistrusted does the same with a role's trust policy.
+func callerDistrusted(s *story) {
+	name, caller, home, by := s.name("ledger"), s.name("importer"), s.someAccount(), s.sharedRun(terraform)
+	s.existing(name)
+	s.roles[name].trust = admitting(assumeAction, "", []string{s.arn("admin")})
+	s.trustOnly(by, name, s.arn("admin"), home.arn(caller))
+	s.later()
+	s.trustOnly(s.sharedRun(terraform), name, s.arn("admin"))
+	s.wait(0, 30*time.Minute)
+	s.assume(home, caller, name)
+	s.lostPart(finding.RevokedInUse, holderNamed(name), fact.Trust, func() bool {
+		return !s.trusts(name, home.arn(caller))
+	})
+	s.sometimes(func() { s.later(); s.trustOnly(s.sharedRun(terraform), name, s.arn("admin"), home.arn(caller)) })
+}
+
+func profileEmptied(s *story) {
+	name := s.name("host")
+	s.host(s.run("owner", terraform), name)
+	s.later()
+	s.leaveProfile(s.run("other", terraform), name)
+	s.lostPart(finding.CrossStackDetach, holderNamed(name), fact.InstanceProfile.Grant(name),
+		func() bool { return !s.inProfile[name] })
+	s.sometimes(func() { s.later(); s.joinProfile(s.run("owner", terraform), name) })
+}
+
+func associationDeleted(s *story) {
+	c, name, owner, other := s.cluster(), s.name("web"), s.run("owner", terraform), s.run("other", terraform)
+	s.create(owner, name)
+	s.then(func() { c.toggleAssociation(owner, name) })
+	s.later()
+	s.then(func() { c.toggleAssociation(other, name) })
+	s.lostPart(finding.CrossStackDetach, fact.NewHolder(fact.ServiceAccount, "apps/"+name), fact.PodIdentity.Grant(name),
+		func() bool { return s.associations[name] == "" })
+}
+
+func roleReplacedBare(s *story) {
+	name, first, second := s.name("app"), s.sharedRun(terraform), s.sharedRun(terraform)
+	s.create(first, name)
+	s.attach(first, name, s3Policy)
+	s.later()
+	s.destroy(second, name)
+	s.create(second, name)
+	s.broke(finding.Replacement, name, s3Policy, s3Action)
+	s.sometimes(func() { s.later(); s.use(name, s3Action) })
+	s.sometimes(func() { s.later(); s.attach(s.sharedRun(terraform), name, s3Policy) })
+}
+
+func functionReplacedBare(s *story) {
+	name, first, second := s.name("checkout"), s.sharedRun(terraform), s.sharedRun(terraform)
+	s.createFunction(first, name)
+	s.permit(first, name, "sns")
+	s.later()
+	s.deleteFunction(second, name)
+	s.createFunction(second, name)
+	s.lostPart(finding.Replacement, fact.NewHolder(fact.Function, name), fact.Statement.Grant("sns"),
+		func() bool { return len(s.invokers[name]) == 0 })
+	s.sometimes(func() { s.later(); s.permit(s.sharedRun(terraform), name, "sns") })
+}
+
+// fencedOff has the management account attach an SCP, after which a workload is denied.
+func fencedOff(s *story) {
+	name := s.name("app")
+	s.existing(name, s3Policy)
+	s.fence(name, true)
+	for range 3 {
+		s.wait(0, 5*time.Minute)
+		s.useInsideFence(name)
+	}
+	s.lostPart(finding.NewDenials, holderNamed(name), s.guardrail(), func() bool { return s.fenced[name] })
 }
 
 // pathNoise has a few actors make random calls on every link between two workloads and a queue.

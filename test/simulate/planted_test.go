@@ -32,6 +32,14 @@ func failures() []plot {
 		{"team", groupStripped},
 		{"dismiss-watch", watchedAgainAfterDismissal},
 		{"dismiss-use", revokedAgainAfterDismissal},
+		{"queue-fight", queuePolicyFight},
+		{"reader", readerDropped},
+		{"distrust", callerDistrusted},
+		{"profile", profileEmptied},
+		{"association", associationDeleted},
+		{"bare-role", roleReplacedBare},
+		{"bare-function", functionReplacedBare},
+		{"fence", fencedOff},
 	}
 }
 

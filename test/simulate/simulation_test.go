@@ -28,6 +28,7 @@ var (
 	seeds   = flag.Uint64("seeds", 40, "how many seeds to simulate")
 	from    = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed = flag.Uint64("seed", 0, "simulate only this seed")
+	only    = flag.String("plot", "", "tell only the plot with this title")
 	about   = flag.String("about", "", "list the facts and alerts that mention this text")
 )
 
@@ -55,6 +56,11 @@ func organization(seed uint64) *world {
 	w.window = w.upTo(2 * time.Second)
 	accounts := []*account{w.addAccount(), w.addAccount()}
 	tell := func(p plot) { p.tell(accounts[w.rand.IntN(4)/3].story(p.title, epoch.Add(w.upTo(span)))) }
+	if *only != "" {
+		all := slices.Concat(ordinaryWork(), failures(), []plot{{"path-noise", pathNoise}})
+		tell(all[slices.IndexFunc(all, func(p plot) bool { return p.title == *only })])
+		return w
+	}
 	for _, plots := range [][]plot{ordinaryWork(), failures()} {
 		for _, i := range w.rand.Perm(len(plots))[:4] {
 			tell(plots[i])
