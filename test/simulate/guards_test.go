@@ -78,7 +78,7 @@ func (a *account) deploys(by actor) bool {
 // knownToBeChanged reports whether an outsider tagged a role after a time, and the event came well before another.
 func (a *account) knownToBeChanged(r *role, since, knownBy time.Time) bool {
 	return slices.ContainsFunc(r.changes, func(c change) bool {
-		stored := a.w.stored[c.id+" "+string(fact.OpTag)]
+		stored := a.w.stored[idOf(&fact.Fact{ID: c.id, Op: fact.OpTag, Account: a.id, Holder: holderNamed(r.name)})]
 		known := stored != nil && stored.Arrived.Before(knownBy.Add(-2*time.Minute))
 		return known && !a.deploys(c.by) && c.at.After(since)
 	})
@@ -142,7 +142,7 @@ func restorable(s *story) {
 		case "touched":
 			s.tag(s.person(), name, "incident", "open")
 		case "trust":
-			s.retrust(remover, name, "lambda")
+			s.retrust(s.run("owner", terraform).named(s.prefix), name, "lambda")
 		case "text":
 			s.version(remover, policy, s3Action, sqsAction)
 		case "again":

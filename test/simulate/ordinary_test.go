@@ -118,10 +118,9 @@ func protectedRole(s *story) {
 	for range 3 {
 		s.then(func() {
 			c := removing.call(name, s3Policy)
-			c.errorCode, c.errorMessage = "AccessDenied", "User: "+s.session(
-				by,
-			)+" is not authorized to perform: iam:DetachRolePolicy "+
-				"on resource: role "+name+" with an explicit deny in a service control policy"
+			c.errorCode = "AccessDenied"
+			c.errorMessage = "User: " + s.session(by) + " is not authorized to perform: iam:DetachRolePolicy " +
+				"on resource: role " + name + s.byGuardrail()
 			s.log(by, c)
 		})
 	}

@@ -205,6 +205,12 @@ func (c *cluster) writeServiceAccount(user, verb, name string, annotated bool) {
 
 func (s *story) guardrail() fact.Grant { return fact.Guardrail.Grant("p-" + s.prefix) }
 
+// byGuardrail ends the message of a call that the story's own SCP denies.
+func (s *story) byGuardrail() string {
+	return " with an explicit deny in a service control policy: " +
+		"arn:aws:organizations::111100000000:policy/o-a1b2c3d4e5/service_control_policy/" + s.guardrail().Name()
+}
+
 // fence has the management account attach or detach an SCP that refuses one of the story's roles everything.
 func (s *story) fence(name string, on bool) {
 	by := s.run("organization", terraform)
@@ -222,8 +228,7 @@ func (s *story) fence(name string, on bool) {
 func (s *story) useInsideFence(name string) {
 	s.then(func() {
 		if s.fenced[name] {
-			s.refuse(name, "ssm", "GetParameter", "*", " with an explicit deny in a service control policy: "+
-				"arn:aws:organizations::111100000000:policy/o-a1b2c3d4e5/service_control_policy/"+s.guardrail().Name())
+			s.refuse(name, "ssm", "GetParameter", "*", s.byGuardrail())
 		}
 	})
 }

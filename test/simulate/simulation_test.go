@@ -59,6 +59,7 @@ func organization(seed uint64) *world {
 	if *only != "" {
 		all := slices.Concat(ordinaryWork(), failures(), []plot{{"path-noise", pathNoise}})
 		tell(all[slices.IndexFunc(all, func(p plot) bool { return p.title == *only })])
+		w.addSlack()
 		return w
 	}
 	for _, plots := range [][]plot{ordinaryWork(), failures()} {

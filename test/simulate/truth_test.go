@@ -105,7 +105,11 @@ func (w *world) timeToAlert(p *planted) time.Duration {
 			continue
 		}
 		took := a.sent.Sub(arrived)
-		if took > 2*time.Minute {
+		limit := 2 * time.Minute
+		if p.kind == finding.Replacement { // its run must have ended first
+			limit += w.settings.Windows.RunPause.D()
+		}
+		if took > limit {
 			w.fail("the alert for the %s of %s took %s", p.kind, p.holder, took)
 		}
 		return took
