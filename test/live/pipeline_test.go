@@ -153,15 +153,16 @@ func TestACallOutsideAFunctionsRoleIsCaught(t *testing.T) {
 }
 
 func TestCloudFormationNamesBothStacks(t *testing.T) {
+	const reports = "arn:aws:iam::" + audit + ":policy/reports"
 	w := start(t, single())
 	w.RoleStacks["api"], w.RoleStacks["old-worker"] = "Payments", "Reports"
 	cdk := w.actor(audit, "cdk-exec", "AWSCloudFormation", "cloudformation.amazonaws.com")
 	cdk.record("CreateRole", `{"roleName":"api"}`)
-	cdk.record("AttachRolePolicy", `{"roleName":"api","policyArn":"`+basic+`"}`)
+	cdk.record("AttachRolePolicy", `{"roleName":"api","policyArn":"`+reports+`"}`)
 	w.wait(time.Hour)
 	cdk.record("CreateRole", `{"roleName":"old-worker"}`)
 	w.wait(5 * time.Hour)
-	cdk.record("DetachRolePolicy", `{"roleName":"api","policyArn":"`+basic+`"}`)
+	cdk.record("DetachRolePolicy", `{"roleName":"api","policyArn":"`+reports+`"}`)
 	cdk.record("DeleteRole", `{"roleName":"old-worker"}`)
 	w.wait(2 * time.Minute)
 	if f := w.only(); f.Confidence != finding.Confirmed || f.Owner != "Payments" || f.Remover != "Reports" {

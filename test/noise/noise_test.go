@@ -13,6 +13,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -110,6 +111,18 @@ func (all *tally) String() string {
 	return out.String()
 }
 
+// fullRuns is the size at which the rate of medium findings is measured.
+const fullRuns = 100_000
+
+// mediumLimit is one in a thousand runs. A smaller sample is also allowed what chance can add to so small a count.
+func mediumLimit(runs int) float64 {
+	limit := float64(runs) / 1000
+	if runs < fullRuns {
+		limit += 3 * math.Sqrt(limit)
+	}
+	return limit
+}
+
 func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
 	all := &tally{
 		runsByWork: map[string]int{}, bySeverity: map[finding.Severity]int{},
@@ -126,7 +139,7 @@ func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
 	if high := all.bySeverity[finding.High]; high > 0 {
 		t.Errorf("%d findings are high, want none", high)
 	}
-	if medium := all.bySeverity[finding.Medium]; medium*1000 >= all.runs {
+	if medium := all.bySeverity[finding.Medium]; float64(medium) >= mediumLimit(all.runs) {
 		t.Errorf("%d findings in %d runs are medium, want fewer than 1 in 1,000", medium, all.runs)
 	}
 	for _, w := range slices.Concat(stackWork, platformWork) {

@@ -43,7 +43,9 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	}
 
 	check := (&pass{judge: j, subject: p.subject, from: &next, facts: readable, denials: p.denials}).run()
-	if digestOf(check.unfinished(w.Next)) == digestOf(p.unfinished(w.Next)) {
+	// Rules that asked to be applied again may have put off a verdict on the settled past, which is not kept here.
+	isPutOff := p.whole && !p.wake.IsZero()
+	if !isPutOff && digestOf(check.unfinished(w.Next)) == digestOf(p.unfinished(w.Next)) {
 		next.Digest = check.digest(w.Next)
 		next.Answers = sortedAnswers(check.answers, nil)
 	}

@@ -34,13 +34,21 @@ func TestCrossStackByName(t *testing.T) {
 				detach(app, cni).isQuiet()
 		},
 		"CloudFormation's lookups": func(s *story) {
+			s.by(cloudFormation).create(app).attach(app, shared).lookup(app, "Web").after(day).create(own).lookup(own, "Data").
+				detach(app, shared).
+				gives("cross-stack-detach open high confirmed: role/app Shared").stacks("Web", "Data")
+		},
+		"two of CloudFormation's deployments at once": func(s *story) {
 			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "Web").after(day).create(own).lookup(own, "Data").
-				detach(app, cni).
-				gives(crossConfirmed).stacks("Web", "Data")
+				detach(app, cni).isQuiet()
+		},
+		"Crossplane reconciles two stacks' objects at once": func(s *story) {
+			s.by(as(fact.Crossplane, "role/provider")).create(app, "stack=web").attach(app, cni).after(day).
+				create(own, "stack=data").detach(app, cni).isQuiet()
 		},
 		"a lookup that found nothing": func(s *story) {
-			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "").after(day).create(own).lookup(own, "Data").
-				detach(app, cni).isQuiet()
+			s.by(cloudFormation).create(app).attach(app, shared).lookup(app, "").after(day).create(own).lookup(own, "Data").
+				detach(app, shared).isQuiet()
 		},
 		"Crossplane's tag names an owner and not a run": func(s *story) {
 			s.by(crossplane).create(app, "crossplane-name=a").attach(app, cni).attach(app, ecr).after(day).

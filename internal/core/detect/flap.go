@@ -95,6 +95,7 @@ func (r *review) flapOfRemovals(chain []*loss) {
 			break
 		}
 	}
+	r.discountReplacedEntries(chain)
 	if r.domain == inIAM && lead.isAutomated() {
 		r.weighOwnership(lead, r.Owners.Assess(lead.life, lead.Step))
 	}

@@ -52,7 +52,8 @@ func (r *review) erasedGrant(l *loss) *fact.Fact {
 		}
 		changedNothing := s.Before == finding.Present && (s.Was.Key() == s.Now.Key() || s.Was.Key() == "")
 		recentRepeat := changedNothing && l.Time().Sub(s.Time()) <= r.windows.SelfErase.D()
-		if recentRepeat || r.Owners.SameRun(s.Fact, l.Step.Fact) {
+		// A session can outlast an apply. If a later one swaps the grant for another, it meant to.
+		if recentRepeat && !r.Owners.Swaps(l.Step.Fact) || r.Owners.SameRun(s.Fact, l.Step.Fact) {
 			return s.Fact
 		}
 	}

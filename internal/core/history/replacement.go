@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -102,14 +103,33 @@ func (h *Holdings) LeftBehind(old *Lifetime) []*Reduction {
 	return all
 }
 
-// isTeardown reports whether a step is a removal on the way to a holder's deletion. One that came well before, from
-// another session, was a change of its own.
+// isTeardown reports whether a step is a removal on the way to a holder's deletion. One that came before the deleting
+// run was a change of its own if it was half of a swap, or the work of another deployment.
 func (x *Index) isTeardown(s *Step, old *Lifetime) bool {
 	w := x.Settings.Windows
 	if s.Action != Removed || old.Survives(s.Time(), w.Survive.D()) {
 		return false
 	}
-	return s.Fact.Actor.Same(old.Ended.Actor) || old.Ended.Time.Sub(s.Time()) <= w.Gap.D()
+	remover, wait := s.Fact.Actor, old.Ended.Time.Sub(s.Time())
+	switch {
+	case wait <= w.RunPause.D():
+		return true
+	case old.gainsNear(s, w.RunPause.D()):
+		return false
+	case remover.Same(old.Ended.Actor):
+		return true
+	default:
+		isEarlierDeployment := remover.Tool.IsDeploy() && remover.Tool == old.Ended.Actor.Tool
+		return !isEarlierDeployment && wait <= w.Gap.D()
+	}
+}
+
+// gainsNear reports whether the holder was given another edge within some time of a step, before or after it.
+func (l *Lifetime) gainsNear(s *Step, within time.Duration) bool {
+	near := fact.Between(l.Facts, s.Time().Add(-within), s.Time().Add(within))
+	return slices.ContainsFunc(near, func(f *fact.Fact) bool {
+		return f.Op == fact.OpGrant && f.Grant.Key() != s.Grant().Key()
+	})
 }
 
 // lastChange is the edge's latest step but for rejected grants, or nil.

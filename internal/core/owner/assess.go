@@ -43,7 +43,7 @@ func (a Assessment) Evidence() []*fact.Fact {
 func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessment {
 	a := Assessment{Owner: r.OfEdge(life, removal), Remover: r.OfCall(removal.Fact)}
 	r.weighProjects(&a, removal)
-	if a.Owner.Is(a.Remover) {
+	if a.Owner.Is(a.Remover) || isWithinOneTemplate(removal) {
 		return a
 	}
 	if a.Owner.Known() && a.Remover.Known() {
@@ -65,6 +65,19 @@ func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessm
 	a.weighListing(removing.Sweep, granting)
 	a.weighDeletion(removing.Sweep, removal.Fact.Actor.Tool)
 	return a
+}
+
+// isWithinOneTemplate reports whether CloudFormation both attached and detached one of AWS's policies. Only the
+// holder's own template can, whatever other stacks were deployed at that moment under the same role and session.
+func isWithinOneTemplate(removal *history.Step) bool {
+	byCloudFormation := func(f *fact.Fact) bool { return f != nil && f.Actor.Tool == fact.CloudFormation }
+	isAWSs := removal.Grant().IsManaged() && !removal.Grant().IsCustomerManaged()
+	return isAWSs && byCloudFormation(removal.Granter) && byCloudFormation(removal.Fact)
+}
+
+// Swaps reports whether a removal's run gave the holder something else.
+func (r *Registry) Swaps(removal *fact.Fact) bool {
+	return r.runs.Summarize(Question{Change: removal}).Swaps
 }
 
 func (a *Assessment) raise(confidence finding.Confidence) {

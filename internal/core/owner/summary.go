@@ -115,7 +115,8 @@ func (s *Summarizer) sharedStack(run *knownRun) Name {
 		}
 		name := s.stackOfRole(run, f)
 		// Crossplane's name is one object's, and a controller's run spans many objects.
-		if !name.Known() || strings.HasSuffix(name.Source, CrossplaneTag) {
+		isControllers := f.Actor.Tool == fact.Crossplane || strings.HasSuffix(name.Source, CrossplaneTag)
+		if !name.Known() || isControllers {
 			return Name{}
 		}
 		if !shared.Known() {
