@@ -1,6 +1,10 @@
 package path
 
-import "testing"
+import (
+	"testing"
+
+	"holdfast/internal/core/fact"
+)
 
 const (
 	assume = "sts:AssumeRole"
@@ -57,6 +61,10 @@ func TestATrustPolicy(t *testing.T) {
 			begin(s).by(otherTeam).trust("reader", admit(roleARN("web"), assume))
 			s.expect("cross-stack-detach "+lost).says(`role/web"]},"Action":["sts:AssumeRole"]},{`, "role/app")
 		},
+		"that is deleted with its role is a lead": func(s *story) {
+			begin(s).deleteRole("reader").expect()
+			s.deny(app, 3, assume, reader, "").expect("new-denials medium open: role/app role/reader").says("That deleted")
+		},
 		"that another stack only adds to": func(s *story) {
 			begin(s).by(otherTeam).trust("reader", trustsApp, trustsEC2, admit(roleARN("web"), assume)).expect()
 			s.after(day).by(terraform).trust("reader", trustsEC2, admit(roleARN("web"), assume)).expect()
@@ -99,6 +107,15 @@ func TestADeletedProvider(t *testing.T) {
 			s.after(hour).call("iam:CreateOpenIDConnectProvider", "url", "https://"+issuer)
 			s.expect("revoked-in-use high resolved: role/a" + lost + ", role/b" + lost)
 		},
+		"that only a later snapshot shows to be trusted": func(s *story) {
+			s.call("iam:DeleteOpenIDConnectProvider", "openIDConnectProviderArn", provider).after(hour)
+			trust := fact.ObservedEdge{Grant: fact.Trust, Document: document(federated("StringLike", `"*"`))}
+			s.facts = append(s.facts, &fact.Fact{
+				ID: "snapshot", Time: s.now, Account: home, Op: fact.OpObserve, Holder: "role/a",
+				Observed: &fact.Observation{ID: "AROA1", Edges: []fact.ObservedEdge{trust}},
+			})
+			s.expect("revoked-in-use high open: role/a" + lost)
+		},
 		"with its roles":   func(s *story) { begin(s).deleteRole("a").deleteRole("b").expect() },
 		"with its cluster": func(s *story) { begin(s).after(10*minute).call("eks:DeleteCluster", "name", "prod").expect() },
 	})
@@ -138,6 +155,18 @@ func TestAResourcesPolicy(t *testing.T) {
 			s.call("events:PutPermission", "statementId", "s", "action", "events:PutEvents", "principal", away)
 			s.after(day).by(otherTeam).call("events:PutPermission", "policy", document(admit(home, "events:PutEvents")))
 			s.expect("cross-stack-detach high open: event-bus/default statement/s").says("put-permission", "--principal "+away)
+		},
+		"that one run writes twice": func(s *story) {
+			s.queuePolicy(sendsApp).queuePolicy(sendsWeb).expect("self-erase "+lost).says("two aws_sqs_queue_policy", "role/app")
+		},
+		"that one run writes and rolls back": func(s *story) {
+			s.queuePolicy(sendsApp).after(day).queuePolicy(sendsWeb).queuePolicy(sendsApp).expect()
+		},
+		"that CloudFormation writes for a new resource, and deletes for the old": func(s *story) {
+			s.by(caller{home, "cdk", "AWSCloudFormation", "cloudformation.amazonaws.com"}).queuePolicy(sendsApp).after(day)
+			s.queuePolicy(sendsApp).after(5 * minute)
+			s.call("sqs:SetQueueAttributes", "queueUrl", "https://sqs/1/jobs", "attributes", object{"Policy": ""})
+			s.expect("self-erase "+lost).says("logical id", "set-queue-attributes")
 		},
 		"in two regions": func(s *story) {
 			s.queuePolicy(sendsApp).after(day).by(otherTeam).record("sqs:SetQueueAttributes", object{

@@ -80,6 +80,10 @@ func TestAnIRSAAnnotation(t *testing.T) {
 			s.by(eksctl).account("create", "web").after(day).by(terraform).associate().by(helm).account("patch", "")
 			s.denyRead(node, 3, noIdentity).expect()
 		},
+		"that is pointed at a role which refuses it": func(s *story) {
+			s.by(helm).account("create", "a").after(day).account("patch", "b").refuseToken("b", "system:serviceaccount:apps:web", 3)
+			s.expect("new-denials medium open: role/b serviceaccount/apps/web").says("its earlier role")
+		},
 		"that two tools point at two roles": func(s *story) {
 			s.by(eksctl).account("create", "a")
 			for range 2 {
@@ -100,6 +104,10 @@ func TestAServiceAccount(t *testing.T) {
 		"that is uninstalled with its binding": func(s *story) {
 			s.by(helm).account("create", "web").bind("create").after(day).account("patch", "web")
 			s.after(10*minute).account("delete", "").bind("delete").expect()
+		},
+		"that a release deletes after another tool took it over": func(s *story) {
+			s.by(helm).account("create", "").bind("create").after(day).by(eksctl).account("patch", "web")
+			s.after(day).by(helm).account("delete", "").expect("cross-stack-detach medium" + lost).says("kubectl annotate")
 		},
 		"of a hook": func(s *story) {
 			for range 4 {

@@ -224,21 +224,27 @@ type outcome struct {
 	t *testing.T
 }
 
-// expect compares the findings above low, each as "KIND SEVERITY STATUS: HOLDER GRANT, ...". The order in which the
-// facts arrive must not matter.
-func (s *story) expect(want ...string) outcome {
-	s.t.Helper()
-	survey := s.survey(s.facts)
-	var got []string
-	for _, f := range survey.Findings {
+// outline gives each finding above low as "KIND SEVERITY STATUS: HOLDER GRANT, ...".
+func outline(findings []finding.Finding) []string {
+	var lines []string
+	for _, f := range findings {
 		var losses []string
 		for _, l := range f.Losses {
 			losses = append(losses, string(l.Holder)+" "+string(l.Grant))
 		}
 		if f.Severity != finding.Low {
-			got = append(got, fmt.Sprintf("%s %s %s: %s", f.Kind, f.Severity, f.Status, strings.Join(losses, ", ")))
+			lines = append(lines, fmt.Sprintf("%s %s %s: %s", f.Kind, f.Severity, f.Status, strings.Join(losses, ", ")))
 		}
 	}
+	return lines
+}
+
+// expect compares a scan's outline. The order in which the facts come must not matter, and a deployment that has seen
+// them as they happened must agree.
+func (s *story) expect(want ...string) outcome {
+	s.t.Helper()
+	survey := s.survey(s.facts)
+	got := outline(survey.Findings)
 	if !slices.Equal(got, want) {
 		s.t.Fatalf("got  %q\nwant %q", got, want)
 	}
@@ -246,6 +252,18 @@ func (s *story) expect(want ...string) outcome {
 	slices.Reverse(backward)
 	if !bytes.Equal(s.encode(s.survey(backward)), s.encode(survey)) {
 		s.t.Error("the facts give another answer in reverse order")
+	}
+	const runsEnd = 4 * minute
+	everything, _ := reconcile.All(fact.NewSet(s.facts...), &s.settings, s.now.Add(runsEnd))
+	var stored []finding.Finding
+	d := s.deploy(runsEnd)
+	for _, alert := range d.standing() {
+		record, err := d.store.Record(s.t.Context(), alert.ID)
+		d.must(err)
+		stored = append(stored, record.Finding)
+	}
+	if deployed := outline(stored); !slices.Equal(deployed, outline(everything)) {
+		s.t.Errorf("the deployment has %q\nand a scan %q", deployed, outline(everything))
 	}
 	return outcome{survey, s.t}
 }

@@ -50,6 +50,8 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 	case finding.Recreation:
 		w.also("That made %s again. It may lack what the old one had, and a policy that named the old one does not "+
 			"name it.", l.Holder)
+	case finding.Deletion:
+		w.also("That deleted %s, and no role of that name has been seen since.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.also("That changed %s, so that workload may now use %s.", policyOf(l.Holder, l.Grant), v.Holder)
 	}
@@ -118,6 +120,8 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 	case finding.Recreation:
 		w.say("Compare %s with what it had before, which `holdfast history` shows. Then apply again each stack that "+
 			"grants it something, or names it in a policy.", v.Holder)
+	case finding.Deletion:
+		w.say("If %s is still needed, create it again; if not, stop or redirect its caller.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.say("Check whether %s was meant to use %s. If not, give it its earlier role back.", l.Holder, v.Holder)
 	}

@@ -25,7 +25,9 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 		return denyFight, true
 	case t == reverts:
 		return toolText{}, false
-	case edge == fact.ResourcePolicy:
+	case edge == fact.ResourcePolicy && t == erased && b.Change.Effect == finding.Removed:
+		return erasedPolicy, true
+	case edge == fact.ResourcePolicy && t != replaced:
 		return onePolicy(b), true
 	case t == twoOwners && movesToPodIdentity(b):
 		return podIdentityMove, true
@@ -79,6 +81,12 @@ var (
 		reason: "The two texts differ only in a Deny, so nobody that one of them lets in loses access. Likely a " +
 			"compliance job adds it, and each deployment takes it out again.",
 		fix: "Write the Deny into the code that manages $holder, or exempt $holder from the job.",
+	}
+	erasedPolicy = toolText{
+		reason: "Likely the policy's resource was renamed or replaced: the new one wrote the policy, and deleting the " +
+			"old one deleted it. The deployment reports success.",
+		fix: "Write the policy of $holder again; only Terraform does that by itself, at its next apply. Keep the " +
+			"resource's address or logical id, or rename it with a moved block or an alias.",
 	}
 	oneTrustPolicy = toolText{
 		reason: "A role has one trust policy, and each write replaces it whole. Likely both stacks manage $holder.",

@@ -53,10 +53,11 @@ func bestOf(leads []lead) lead {
 
 // leadsTo lists the nearest leads to a denial, nearest first. Faint ones do not crowd the others out.
 func (r *review) leadsTo(f *fact.Fact) []lead {
-	all := r.ownLeads(f, finding.OwnPolicy)
-	if !f.IsVisit() {
-		all = slices.Concat(all, r.rewriteLeads(f, r.reachOf(f)), r.targetLeads(f), r.recreationLeads(f), r.linkLeads(f))
-		all = append(all, r.guardrailLeads(f)...)
+	all := slices.Concat(r.ownLeads(f, finding.OwnPolicy), r.linkLeads(f))
+	if f.IsVisit() {
+		all = append(all, r.deletionLeads(f)...)
+	} else {
+		all = slices.Concat(all, r.rewriteLeads(f, r.reachOf(f)), r.targetLeads(f), r.recreationLeads(f), r.guardrailLeads(f))
 	}
 	slices.SortStableFunc(all, func(a, b lead) int { return fact.Compare(b.change, a.change) })
 	for i := len(all) - 1; i >= 0 && len(all) > maxLeads; i-- {
@@ -181,7 +182,19 @@ func (r *review) targetLeads(f *fact.Fact) []lead {
 	if target == nil {
 		return nil
 	}
-	return target.ownLeads(visit, finding.TargetPolicy)
+	return append(target.ownLeads(visit, finding.TargetPolicy), target.deletionLeads(visit)...)
+}
+
+// deletionLeads gives the deletion of a role that a visit was to. STS refuses that as it does a role which is there.
+func (r *review) deletionLeads(visit *fact.Fact) []lead {
+	end := r.life.Ended
+	if r.holder.Kind() != fact.Role || end == nil || end.Op != fact.OpDelete || visit.Denial.Reason != "" {
+		return nil
+	}
+	if end.Time.After(visit.Time) || end.Time.Before(r.reachOf(visit)) {
+		return nil
+	}
+	return []lead{newLead(finding.Deletion, end)}
 }
 
 // recreationLeads gives the holder's own creation, where it had a forerunner. Whatever named that one by its id does
@@ -195,7 +208,8 @@ func (r *review) recreationLeads(f *fact.Fact) []lead {
 	found.forerunner = r.Histories.Forerunner(life)
 	isLate := found.forerunner == nil && life.Previous != nil
 	blamesTarget := f.Denial.Reason == fact.ReasonOutside && f.Denial.Layer == fact.ResourceLayer
-	mayBeNamed := blamesTarget || f.Denial.Reason == "" && (isOfService(f, "kms") || isOfService(f, "sts"))
+	mayNeedGrant := blamesOwnPolicies(f) && isOfService(f, "kms") // a grant allows a call that no policy does
+	mayBeNamed := blamesTarget || mayNeedGrant || f.Denial.Reason == "" && isOfService(f, "sts")
 	if found.forerunner != nil && mayBeNamed || isLate && (blamesTarget || r.lacksWhatItHad(f)) {
 		return []lead{found}
 	}

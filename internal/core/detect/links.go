@@ -8,7 +8,6 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
-	"holdfast/internal/core/policy"
 )
 
 // This file has what is particular to a workload's link to its role. The rules on changes judge it as any other edge.
@@ -111,13 +110,19 @@ func (r *review) otherToolsLink(l *loss) finding.Confidence {
 		return ""
 	}
 	granter, remover := l.Step.Granter.Actor, l.Actor()
+	if last := l.Step.Previous(); l.Grant.Type() == fact.AccountObject && last.Action == history.Granted {
+		granter = last.Fact.Actor // whoever applied it last has taken it over
+	}
 	isClustersOwn := remover.IsEKS() || strings.HasPrefix(remover.Principal, "system:serviceaccount:kube-system:")
 	if isClustersOwn || granter.Tool == remover.Tool || r.samePipeline(granter, remover) {
 		return ""
 	}
 	switch {
 	case l.Grant.Type() == fact.AccountObject && !(granter.Tool.IsDeploy() && remover.Tool.IsDeploy()):
-		return ""
+		if r.bindingLeft(l) == nil {
+			return ""
+		}
+		return finding.Possible
 	case remover.Tool.IsDeploy():
 		return finding.Likely
 	default:
@@ -125,8 +130,18 @@ func (r *review) otherToolsLink(l *loss) finding.Confidence {
 	}
 }
 
+// bindingLeft returns the write of a binding that went on naming a deleted service account, or nil.
+func (r *review) bindingLeft(l *loss) *fact.Fact {
+	bindings := r.Histories.Bindings(fact.RBACSubject(r.subject.Account, l.Step.Fact.Cluster), r.holder)
+	if bindings.NamedAt(l.Time().Add(r.windows.Survive.D())) == nil {
+		return nil // if it had one, that went later in a slow teardown
+	}
+	return bindings.NamedAt(l.Time().Add(r.windows.RunPause.D()))
+}
+
 // erasedAccount claims the deletion of a service account by whoever had just applied it, where it is still needed. That
-// is how a manifest that has moved, from one release or stack resource to another, erases itself.
+// is how a manifest that has moved, from one release or stack resource to another, erases itself. CDK applies manifests with
+// kubectl, so that tool counts too.
 func (r *review) erasedAccount(l *loss) {
 	applied := l.Step.Previous()
 	if applied == nil || applied.Action != history.Granted || !applied.Fact.Actor.SamePrincipal(l.Actor()) {
@@ -134,14 +149,10 @@ func (r *review) erasedAccount(l *loss) {
 	}
 	pause := l.Time().Sub(applied.Time())
 	inOneRun := pause <= r.windows.RunPause.D()
-	if pause > r.windows.SelfErase.D() || l.Actor().Tool.IsManual() && !inOneRun {
+	if pause > r.windows.SelfErase.D() || l.Actor().Tool.IsManual() && pause > r.windows.Gap.D() {
 		return
 	}
-	bindings := r.Histories.Bindings(fact.RBACSubject(r.subject.Account, l.Step.Fact.Cluster), r.holder)
-	binding := bindings.NamedAt(l.Time().Add(r.windows.RunPause.D()))
-	if bindings.NamedAt(l.Time().Add(r.windows.Survive.D())) == nil {
-		binding = nil // it was only a slow teardown
-	}
+	binding := r.bindingLeft(l)
 	existed := applied.Before == finding.Present || applied.Fact.Call.Verb != "create"
 	var basis *finding.Basis
 	switch {
@@ -157,102 +168,4 @@ func (r *review) erasedAccount(l *loss) {
 	if binding != nil {
 		basis.Link.Binding = binding.Grant
 	}
-}
-
-// linkLeads lists the workloads that may have come to use the denied role: those that lost their own, if it is an
-// instance's role, which pods fall back to; and those that were moved to it.
-func (r *review) linkLeads(f *fact.Fact) []lead {
-	if !blamesOwnPolicies(f) || r.holder.Kind() != fact.Role {
-		return nil
-	}
-	namesThisRole := func(change *fact.Fact) bool {
-		role, _ := fact.HolderOfARN(change.Policy)
-		return role.Key() == r.holder.Key()
-	}
-	changes := slices.Clone(fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time))
-	changes = slices.DeleteFunc(changes, func(change *fact.Fact) bool {
-		return !namesThisRole(change) && !(isOnInstance(f.Actor) && mayUnlinkPod(change))
-	})
-	var leads []lead
-	for _, change := range nearest(changes) {
-		workload := r.workloadOf(change)
-		if workload == nil {
-			continue
-		}
-		for _, l := range workload.losses {
-			if l.Step.Fact.ID == change.ID && l.isLink() && !l.harmless && l.lastsAt(f.Time) {
-				leads = append(leads, workload.weighFallback(l, f)...)
-			}
-		}
-	}
-	return leads
-}
-
-// mayUnlinkPod reports whether a change, of which only a brief copy is at hand, could have left a pod with no role.
-func mayUnlinkPod(change *fact.Fact) bool {
-	setsNoRole := change.Op == fact.OpSet && change.Policy == ""
-	return change.Cluster.Name != "" && (change.Op == fact.OpRemove || setsNoRole)
-}
-
-// workloadOf applies the rules on changes to the workload that a change to a link is about. It is nil if that is not
-// known.
-func (j *judgement) workloadOf(change *fact.Fact) *review {
-	subject, isKnown := j.Histories.WorkloadOf(change)
-	if !isKnown {
-		return nil
-	}
-	life := j.Histories.Timeline(subject).Of(change)
-	if life == nil {
-		return nil
-	}
-	if j.targets[life] == nil {
-		j.targets[life] = j.aside(subject).reviewOf(life, (*history.Holdings).Own)
-		j.targets[life].judgeChanges()
-	}
-	return j.targets[life]
-}
-
-// weighFallback makes a lead of a workload's loss, unless the role that it had could not have made the denied call.
-func (r *review) weighFallback(l *loss, f *fact.Fact) []lead {
-	sort := finding.MovedLink
-	if l.Step.Action == history.Removed {
-		sort = finding.LostLink
-	}
-	if l.Grant.Type() == fact.AccountObject || sort == finding.LostLink && !isOnInstance(f.Actor) {
-		return nil
-	}
-	found := r.leadOfLoss(sort, l)
-	found.Holder = r.holder
-	if role := r.linkedRole(l); role != nil && !isOfService(f, "eks-auth") {
-		answer := r.Histories.Holdings(role).Decide(f, l.Time(), nil)
-		if answer.Decision == policy.NotAllowed && len(answer.Unread) == 0 && role.IsKnownAt(l.Time()) {
-			return nil
-		}
-		found.Allowed = answer.Decision == policy.Allowed
-	}
-	if sort == finding.MovedLink && !found.Allowed {
-		return nil // the workload may as well have been denied in its earlier role
-	}
-	return []lead{found}
-}
-
-// fellBack is the verdict on a workload's lost link, with the denials of the role that it fell back to. If a rule on
-// changes has claimed the loss, this joins that finding and adds only the denials to it.
-func (r *review) fellBack(link lead, denials []*fact.Fact) finding.Verdict {
-	workload, l := link.of, *link.loss
-	l.denials = denials
-	isReported := l.kind != ""
-	if !isReported {
-		confidence := finding.Possible
-		if link.Allowed || denials[0].Time.Sub(l.Time()) <= r.windows.DenialOnset.D() {
-			confidence = finding.Likely
-		}
-		workload.claim(&l, finding.RevokedInUse, confidence).Refusals = refusalsOf(denials, denials[0])
-		l.Basis.Link.Fallback = r.holder
-	}
-	v := workload.verdict(&l)
-	if isReported {
-		v.Removals, v.Seconds, v.Since, v.Spans = 0, 0, time.Time{}, nil
-	}
-	return v
 }

@@ -6,10 +6,14 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
 )
 
 func init() {
-	rules[finding.SelfErase] = rule{domains: []domain{inIAM}, onChanges: eachRemoval((*review).selfErase)}
+	rules[finding.SelfErase] = rule{domains: []domain{inIAM}, onChanges: func(r *review) {
+		eachRemoval((*review).selfErase)(r)
+		eachLoss((*review).selfOverwrite)(r)
+	}}
 }
 
 // replacingTools can create a resource's replacement before they destroy the old one.
@@ -22,7 +26,10 @@ func (r *review) selfErase(l *loss) {
 		r.erasedAccount(l)
 		return
 	}
-	if l.doomed || !slices.Contains(replacingTools, l.Actor().Tool) {
+	// CloudFormation keeps track of a role's attachments, and not of who else writes a resource's policy.
+	tool := l.Actor().Tool
+	canErase := slices.Contains(replacingTools, tool) || tool.IsDeploy() && l.Grant.Type() == fact.ResourcePolicy
+	if l.doomed || !canErase {
 		return
 	}
 	grant := r.erasedGrant(l)
@@ -38,6 +45,31 @@ func (r *review) selfErase(l *loss) {
 	basis.Earlier = &event
 	l.Owner = r.Owners.OfEdge(l.life, l.Step).Stack
 	l.evidence = []*fact.Fact{grant}
+}
+
+// selfOverwrite claims a write of a resource's policy that drops what the same run had just written there: two of the
+// stack's own resources each take the policy for theirs. To write the earlier text back is only a rollback.
+func (r *review) selfOverwrite(l *loss) {
+	isRewrite := l.Step.Action == history.Granted && l.Grant.Type() == fact.ResourcePolicy && l.Resumes == nil
+	first := l.Step.Previous()
+	if !isRewrite || l.Replaced != nil || l.doomed || !l.Actor().Tool.IsDeploy() || first == nil {
+		return
+	}
+	was, now := l.Step.Was.Document, l.Step.Now.Document
+	wasOwnWrite := first.Action == history.Granted && first.Fact.Op == fact.OpGrant && first.Fact.Actor.Same(l.Actor())
+	if !wasOwnWrite || len(policy.Dropped(was, now)) == 0 || len(policy.Dropped(now, was)) == 0 {
+		return
+	}
+	if policy.Same(first.Was.Document, now) || !r.Owners.SameRun(first.Fact, l.Step.Fact) {
+		return
+	}
+	confidence := finding.Likely
+	if first.Before == finding.Unknown && l.Actor().Tool == fact.CloudFormation {
+		confidence = finding.Possible // it may be a rollback to a text that the log does not have
+	}
+	basis := r.claim(l, finding.SelfErase, confidence)
+	basis.Earlier, basis.Narrowing = new(finding.EventOf(first.Fact)), narrowing(l.Step.Was, l.Step.Now)
+	l.end, l.evidence = l.Widened(), []*fact.Fact{first.Fact}
 }
 
 // erasedGrant finds the remover's own grant, since the last removal, that repeated an edge which was already there.

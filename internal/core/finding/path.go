@@ -45,6 +45,7 @@ const (
 	TargetPolicy LeadSort = "target-policy" // the policy of the role or resource that it asked for
 	Guardrail    LeadSort = "guardrail"     // an SCP, or the account's place in the organization
 	Recreation   LeadSort = "recreation"    // the principal was made again
+	Deletion     LeadSort = "deletion"      // the role that it asked for was deleted
 	LostLink     LeadSort = "lost-link"     // a workload lost its role, and may have fallen back to this one
 	MovedLink    LeadSort = "moved-link"    // a workload was given this role in place of another
 )

@@ -22,6 +22,7 @@ func (h *Holdings) Orphaned() []*Reduction {
 		if e.Grant.Type().Effect != fact.Admits {
 			continue
 		}
+		all = append(all, h.presumedProviderLosses(e)...)
 		for _, s := range e.Steps {
 			if s.Action == Rejected || s.Inferred() && s.Was.known() {
 				continue // a snapshot shows the id in place of a deleted role's ARN, which is no new text
@@ -30,6 +31,22 @@ func (h *Holdings) Orphaned() []*Reduction {
 			for _, arn := range named[:min(len(named), maxNamed)] {
 				all = append(all, h.orphanings(s, arn)...)
 			}
+		}
+	}
+	return all
+}
+
+// presumedProviderLosses follows the providers in a text that only a later snapshot shows. A role that was replaced
+// cannot be followed so, since the snapshot has its id and not its name.
+func (h *Holdings) presumedProviderLosses(e *Edge) []*Reduction {
+	if !e.isPresumedPresent() {
+		return nil
+	}
+	presumed := &Step{Now: e.presumption.content, edge: e, index: -1}
+	var all []*Reduction
+	for _, arn := range presumed.Now.Document.Named() {
+		if provider, isProvider := fact.ResourceOfARN(arn); isProvider {
+			all = append(all, h.index.Timeline(provider.Subject()).providerLosses(presumed, arn, e.presumption.period)...)
 		}
 	}
 	return all

@@ -156,9 +156,18 @@ func readPolicyAttribute(c *call, f *fact.Fact) {
 	}
 }
 
+// readTopicAttribute reads a topic's policy. A topic always has one, so a tool deletes it by writing SNS's default.
 func readTopicAttribute(c *call, f *fact.Fact) {
 	c.isIrrelevant = c.required("attributeName") != "Policy"
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("attributeValue")
+	written := policy.Read(f.Document)
+	if written == nil || len(written.Statements) != 1 {
+		return
+	}
+	only := written.Statements[0]
+	if only.Sid == "__default_statement_ID" && only.Condition["StringEquals"]["AWS:SourceOwner"] != nil {
+		f.Op, f.Document = fact.OpRemove, ""
+	}
 }
 
 // readLabelled reads SQS's or SNS's AddPermission, which gives some accounts some actions under a label.

@@ -221,3 +221,10 @@ func TestARefusedTokenBelongsToTheRole(t *testing.T) {
 	want.Denial.Visitor = &fact.Visitor{Provider: issuer, Subject: "repo:a/b", Audience: "sts.amazonaws.com"}
 	expect(t, record("sts.amazonaws.com", "AssumeRoleWithWebIdentity", members), want)
 }
+
+func TestToWriteATopicsDefaultPolicyIsToDeleteItsOwn(t *testing.T) {
+	const text = `{"Statement":{"Sid":"__default_statement_ID","Effect":"Allow","Principal":"*","Action":"SNS:Publish",` +
+		`"Condition":{"StringEquals":{"AWS:SourceOwner":"1"}}}}`
+	want := onResource(fact.OpRemove, "topic/t", "sns:"+here+"t", "resource-policy", "")
+	expect(t, understood("SetTopicAttributes", `{"topicArn":"t","attributeName":"Policy","attributeValue":`+text+`}`), &want)
+}

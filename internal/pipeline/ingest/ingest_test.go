@@ -195,7 +195,13 @@ func TestWhatCannotBeUsedIsADeadLetterWithItsReason(t *testing.T) {
 	foreign := authWrite("a")
 	foreign.Account = "222222222222"
 	iamChange := inCluster("a", fact.Fact{Op: fact.OpRemove, Holder: "role/web", Grant: fact.Inline("p")})
+	forged := &fact.Observation{Edges: []fact.ObservedEdge{{Grant: fact.PodIdentity.Grant("web")}}}
+	association := inCluster("a", fact.Fact{
+		Op: fact.OpSet, Holder: "serviceaccount/apps/web", Grant: "service-account", Call: &fact.Call{}, Observed: forged,
+	})
 	for body, want := range map[string]string{
+		relay(association): "fact 1 of a relay's event is not a whole Kubernetes fact",
+
 		"not JSON":        "not an EventBridge event",
 		`{"account":"1"}`: `the event's account is "1"`,
 		strings.Replace(detach("a"), `"aws.iam"`, `"custom"`, 1):                "is not a CloudTrail event from AWS",
@@ -238,6 +244,18 @@ func TestARelaysFactsAreStoredButForOneFromTheFuture(t *testing.T) {
 	}
 	if len(w.reasons) != 1 || !strings.Contains(w.reasons[0], `event "b" is dated in the future`) {
 		t.Errorf("the reasons are %q", w.reasons)
+	}
+}
+
+func TestAServiceAccountsLinkIsRelayed(t *testing.T) {
+	link := &fact.Observation{Edges: []fact.ObservedEdge{{Grant: "service-account"}, {Grant: "service-account-role"}}}
+	write := inCluster("a", fact.Fact{
+		Op: fact.OpSet, Holder: "serviceaccount/apps/web", Grant: "service-account", Call: &fact.Call{}, Observed: link,
+	})
+	w := newWorld(t)
+	w.handle(relay(write))
+	if stored := w.stored(write.Subject()); len(stored) != 1 || len(stored[0].Observed.Edges) != 2 {
+		t.Errorf("stored %+v, and rejected %q", stored, w.reasons)
 	}
 }
 

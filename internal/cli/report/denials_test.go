@@ -1,0 +1,18 @@
+package report_test
+
+import (
+	"testing"
+
+	"holdfast/internal/core/finding"
+)
+
+func TestDenialsThatNothingExplainsAreNeverABareNoFindings(t *testing.T) {
+	r := scanned()
+	r.Denials = []finding.UnexplainedDenials{
+		{Account: "123456789012", Principal: "role/web", Action: "ssm:GetParameter", Count: 40, AtLeast: true, First: at("09:10:00")},
+		{Account: "123456789012", Principal: "role/job", Action: "sqs:SendMessage", Count: 2, First: at("09:20:00")},
+	}
+	forPeople(t, r, func(t *testing.T, out string) {
+		has(t, out, "No findings, but at least 42 denials", "role/web", "ssm:GetParameter", "role/job", "09:20:00")
+	})
+}
