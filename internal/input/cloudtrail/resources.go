@@ -3,7 +3,6 @@ package cloudtrail
 import (
 	"cmp"
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -147,6 +146,12 @@ func splitQualifier(given string) (name, qualifier string) {
 // readPolicyAttribute reads the Policy among a queue's or a topic's attributes. An empty one deletes the policy.
 func readPolicyAttribute(c *call, f *fact.Fact) {
 	attributes := call{parameters: optional[map[string]json.RawMessage](c, "attributes")}
+	if attributes.parameters == nil {
+		attributes.parameters = optional[map[string]json.RawMessage](c, "attribute") // as SQS's older protocol has it
+	}
+	if attributes.parameters == nil && c.EventName == "SetQueueAttributes" {
+		c.failMissing("attributes")
+	}
 	text, isSet := attributes.document("Policy"), attributes.raw("Policy") != nil
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), text
 	isCreate := strings.HasPrefix(c.EventName, "Create")
@@ -168,6 +173,13 @@ func readTopicAttribute(c *call, f *fact.Fact) {
 	if only.Sid == "__default_statement_ID" && only.Condition["StringEquals"]["AWS:SourceOwner"] != nil {
 		f.Op, f.Document = fact.OpRemove, ""
 	}
+}
+
+// LacksText reports whether a fact is a write of a resource's policy whose text could not be read. It is still a
+// change, and what it took away is not known.
+func LacksText(f *fact.Fact) bool {
+	return f.Op == fact.OpGrant && f.Holder.IsResource() && f.Grant.Type().Holds == fact.HoldsText &&
+		policy.Read(f.Document) == nil
 }
 
 // readLabelled reads SQS's or SNS's AddPermission, which gives some accounts some actions under a label.
@@ -223,55 +235,6 @@ func readKeyGrant(c *call, f *fact.Fact) {
 	c.isIrrelevant = !isHolder || isServiceLinked || arn.Account != c.Account()
 	keyID := cmp.Or(c.resourceARN("AWS::KMS::Key"), c.required("keyId"))
 	f.Holder, f.Grant = holder, fact.KeyGrant.Grant(fact.Grant(keyID).Name())
-}
-
-func readCreatedFunction(c *call, f *fact.Fact) { f.Policy = optional[string](c, "role") }
-
-func readRole(c *call, f *fact.Fact) {
-	f.Grant, f.Policy = fact.ExecutionRole.Grant(""), optional[string](c, "role")
-	c.isIrrelevant = f.Policy == ""
-}
-
-func (c *call) qualifier() string {
-	_, inName := splitQualifier(optional[string](c, "functionName"))
-	return cmp.Or(optional[string](c, "qualifier"), inName)
-}
-
-func readDeletedFunction(c *call, _ *fact.Fact) { c.isIrrelevant = c.qualifier() != "" } // only one version goes
-
-// readFunctionStatement names a permission. An alias has a policy of its own, so its name is part of the grant's.
-// A numbered version's permissions go with that version, which Holdfast does not follow.
-func readFunctionStatement(c *call, f *fact.Fact) {
-	id, alias := c.required("statementId"), c.qualifier()
-	_, err := strconv.Atoi(alias)
-	c.isIrrelevant = err == nil
-	if alias != "" {
-		id = alias + ":" + id
-	}
-	f.Grant = fact.Statement.Grant(id)
-}
-
-// functionConditions says what Lambda makes of each of AddPermission's optional parameters.
-var functionConditions = []struct{ parameter, operator, key string }{
-	{"sourceArn", "ArnLike", "AWS:SourceArn"},
-	{"sourceAccount", "StringEquals", "AWS:SourceAccount"},
-	{"principalOrgID", "StringEquals", "aws:PrincipalOrgID"},
-	{"functionUrlAuthType", "StringEquals", "lambda:FunctionUrlAuthType"},
-	{"invokedViaFunctionUrl", "Bool", "lambda:InvokedViaFunctionUrl"},
-	{"eventSourceToken", "StringEquals", "lambda:EventSourceToken"},
-}
-
-func readFunctionPermission(c *call, f *fact.Fact) {
-	readFunctionStatement(c, f)
-	resource := strings.TrimSuffix(f.HolderARN+":"+c.qualifier(), ":")
-	s := policy.Allow(optional[policy.List](c, "action"), []string{resource})
-	s.Principal = principalOf(optional[string](c, "principal"))
-	for _, row := range functionConditions {
-		if values := optional[policy.List](c, row.parameter); len(values) > 0 {
-			s.Condition = s.Condition.And(row.operator, row.key, values)
-		}
-	}
-	setStatement(f, f.Grant.Name(), s)
 }
 
 // readBusPermission reads a whole policy, or else one statement.

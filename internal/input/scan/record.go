@@ -32,6 +32,9 @@ func (w *worker) visit(e *logfile.Entry) error {
 	case err == nil:
 		for _, f := range facts {
 			w.strings.share(f)
+			if cloudtrail.LacksText(f) {
+				w.textless++
+			}
 		}
 		w.facts.add(facts, e.Partial, r.ahead)
 	case errors.Is(err, cloudtrail.ErrOmitted):

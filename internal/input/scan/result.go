@@ -96,6 +96,7 @@ func (t *tally) noteCounts() {
 	}{
 		{t.outside, "record", "Left out %s from other accounts, regions or times than those asked for."},
 		{t.omitted, "change", "Could not check %s whose parameters CloudTrail omitted for their size."},
+		{t.textless, "write", "Could not read the text in %s of a resource's policy, so what it changed is not known."},
 		{t.foreign, "value", "Passed over %s of other kinds among the records."},
 	} {
 		if count.n > 0 {

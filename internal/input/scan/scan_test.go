@@ -239,3 +239,8 @@ func TestCancellingEndsAScanOfAnIdlePipe(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAResourcesPolicyInAnUnknownLayoutIsCounted(t *testing.T) {
+	result := run(t, scan.Options{}, call("a", 0, "s3", "PutBucketPolicy", `"requestParameters":{"bucketName":"b"}`))
+	expectText(t, result.Notes, "Could not read the text in 1 write of a resource's policy")
+}

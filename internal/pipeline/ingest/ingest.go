@@ -144,6 +144,9 @@ func (b *batch) addChange(ctx context.Context, f *fact.Fact) error {
 	if added.SharedID {
 		b.Meter.Warn("two different changes have one event id, and both are kept", "account", f.Account, "event", f.ID)
 	}
+	if cloudtrail.LacksText(f) {
+		b.Meter.Warn("the text of a resource's policy could not be read", "account", f.Account, "event", f.ID)
+	}
 	b.Meter.Add(telemetry.Events, 1)
 	if f.Op != fact.OpUse { // its time is the start of its day
 		b.Meter.Longest(telemetry.Lag, f.Arrived.Sub(f.Time))
