@@ -82,7 +82,8 @@ func idsNamed(names map[string]string, wanted string) []string {
 
 func readsTable(cmd *cobra.Command) bool {
 	flags := cmd.Flags()
-	return flags.Lookup("audit-profile") != nil && !slices.ContainsFunc([]string{"from", "eks", "event-history"}, flags.Changed)
+	readsLogs := slices.ContainsFunc([]string{"from", "eks", "event-history"}, flags.Changed)
+	return flags.Lookup("audit-profile") != nil && !readsLogs
 }
 
 func organizationNames(cmd *cobra.Command) (map[string]string, error) {

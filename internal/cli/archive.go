@@ -47,6 +47,8 @@ type archive struct {
 	changes func(account string, since time.Time) []*fact.Fact
 	// clusters lists the clusters whose roles and bindings it may have.
 	clusters func() []kubeaudit.Log
+	// resources lists the subjects that a resource or a workload may have, in whichever region or cluster.
+	resources func(fact.Holder) []fact.Subject
 	// knowing lists the accounts in which it has anything on a holder.
 	knowing func(fact.Holder) ([]string, error)
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
@@ -99,6 +101,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		uses:      func(account string, policy fact.Grant) []*fact.Fact { return usesIn(result.Facts, account, policy) },
 		changes:   func(account string, _ time.Time) []*fact.Fact { return changesIn(result.Facts, account) },
 		clusters:  func() []kubeaudit.Log { return clustersIn(result.Facts) },
+		resources: func(fact.Holder) []fact.Subject { return result.Facts.Subjects() },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
 	}, nil
@@ -160,6 +163,9 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		uses:      uses,
 		changes:   changes,
 		clusters:  func() []kubeaudit.Log { return a.relayedClusters(own, cfg.Region) },
+		resources: func(h fact.Holder) []fact.Subject {
+			return possibleSubjects(h, accounts, a.settings.AllRegions(cfg.Region), a.relayedClusters(own, cfg.Region))
+		},
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,
 	}, nil
@@ -211,7 +217,7 @@ func iamHolder(text string) (fact.Holder, string, error) {
 	h, err := fact.ParseHolder(text)
 	if h.Kind() == fact.ServiceAccount {
 		return "", "", errors.New("this command is for IAM roles, users and groups; " +
-			"for a service account, use why, scan or findings")
+			"for a service account, use why, history or findings")
 	}
 	arn, _ := fact.ParseARN(text)
 	return h, arn.Account, err

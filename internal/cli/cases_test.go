@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,11 +35,9 @@ func TestInputsAsPeopleHaveThem(t *testing.T) {
 			message, _ := os.ReadFile(filepath.Join(input, "message.txt"))
 			var out bytes.Buffer
 			Run(t.Context(), args, bytes.NewReader(message), &out, &out, time.Now)
-			for _, wanted := range [][]string{expect.Outcome.Kind, expect.Outcome.Names, expect.Outcome.Mentions} {
-				for _, words := range wanted {
-					if !strings.Contains(out.String(), words) {
-						t.Errorf("%q is not in:\n%s", words, &out)
-					}
+			for _, words := range slices.Concat(expect.Outcome.Kind, expect.Outcome.Names, expect.Outcome.Mentions) {
+				if !strings.Contains(out.String(), words) {
+					t.Errorf("%q is not in:\n%s", words, &out)
 				}
 			}
 		})

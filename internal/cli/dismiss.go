@@ -70,7 +70,9 @@ func (c *dismissCommand) run(cmd *cobra.Command, ids []string) error {
 }
 
 // apply dismisses one finding or takes its dismissal back, and says which.
-func (c *dismissCommand) apply(ctx context.Context, table *store.Store, id string, d finding.Dismissal) (string, error) {
+func (c *dismissCommand) apply(
+	ctx context.Context, table *store.Store, id string, d finding.Dismissal,
+) (string, error) {
 	if !c.undo {
 		return "Dismissed " + id + ".", dismiss.Finding(ctx, table, id, d)
 	}

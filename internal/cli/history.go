@@ -88,11 +88,11 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 	if arn, _ := fact.ParseARN(name); strings.HasPrefix(arn.Resource, "policy/") {
 		return a.policyEvents(cmd, r, arn)
 	}
-	if resource, isResource := fact.ResourceOfARN(name); isResource {
+	if resource, isResource := resourceOrWorkload(name); isResource {
 		return a.resourceEvents(cmd, r, resource)
 	}
 	if _, _, err := iamHolder(name); err != nil {
-		return nil, nil, fmt.Errorf("%w; name a policy or a resource by its ARN", err)
+		return nil, nil, fmt.Errorf("%w; name a policy by its ARN, and a resource by its ARN or as bucket/NAME", err)
 	}
 	ar, account, holder, err := a.openHolder(cmd, r, name)
 	if err != nil {
@@ -114,19 +114,6 @@ func (a *app) policyEvents(cmd *cobra.Command, r *records, arn fact.ARN) (*archi
 	var events []explain.Event
 	for _, account := range ar.accounts {
 		events = append(events, explain.Policy(ar.histories, account, policy, ar.uses(account, policy))...)
-	}
-	return ar, events, nil
-}
-
-// resourceEvents lists the changes to a resource's policy. A bucket's ARN has no account, so each is looked in.
-func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (*archive, []explain.Event, error) {
-	ar, err := a.openArchive(cmd, r, of.Account)
-	if err != nil {
-		return nil, nil, err
-	}
-	var events []explain.Event
-	for _, of.Account = range ar.accounts {
-		events = append(events, explain.Holder(ar.histories, of.Subject())...)
 	}
 	return ar, events, nil
 }

@@ -41,7 +41,7 @@ type mark struct {
 	X, Width string
 	Class    presence
 	Label    string
-	// Turn is set on every other absence of a row in which each begins as the last ends, so that they can be told apart.
+	// Turn is set on every other absence of a row in which each begins about where the last ends, to tell them apart.
 	Turn bool
 }
 
@@ -79,15 +79,15 @@ func (c *card) draw(t timeline) {
 }
 
 func (c *card) drawLane(l *lane, t timeline) {
-	var lastEnd time.Time
-	turn := false
+	const leastGap = 0.02 // of the axis; less than that is hidden under the strokes on a phone
+	lastEnd, turn := -1.0, false
 	for _, s := range t.lane(l.Loss) {
 		m := mark{X: percent(s.from), Width: percent(s.to - s.from), Class: s.presence}
 		if s.presence == present {
 			c.Overview = slices.Insert(c.Overview, 0, m)
 		} else {
-			turn = !turn && s.span.From.Equal(lastEnd)
-			m.Turn, lastEnd = turn, s.span.To
+			turn = !turn && s.from-lastEnd < leastGap && s.to-s.from > leastGap
+			m.Turn, lastEnd = turn, s.to
 			c.Overview = append(c.Overview, m)
 			m.Label = story(s.span)
 		}

@@ -74,7 +74,7 @@ func removalsTable(r *finding.Report) table {
 
 func denialsTable(r *finding.Report) table {
 	t := table{
-		Title:   "Denials that nothing in the input explains",
+		Title: denialsTitle(r.Denials), Note: denialsNote,
 		Columns: []string{"Principal", "Action", "Denied", "When", "Account", "Resource", "Blames", "First event"},
 	}
 	for _, d := range r.Denials {

@@ -31,8 +31,11 @@ type Event struct {
 
 func eventOf(f *fact.Fact) Event {
 	grant := f.Grant
-	if f.RBAC != nil {
+	switch {
+	case f.RBAC != nil:
 		grant = f.RBAC.Grant()
+	case f.Op == fact.OpSet: // its grant is only the prefix of those that it sets
+		grant = ""
 	}
 	return Event{
 		Time: f.Time, Account: f.Account, EventID: f.ID, EventName: f.Event, Actor: f.Actor.ARN(), Tool: f.Actor.Tool,
@@ -57,6 +60,24 @@ func noteOfFact(f *fact.Fact) string {
 		return f.Version
 	case f.Op == fact.OpGrant && f.Policy != "":
 		return "set to " + f.Policy
+	default:
+		return noteOfLink(f)
+	}
+}
+
+// noteOfLink words a change to how a workload gets its role, or to what governs an account. It may be empty.
+func noteOfLink(f *fact.Fact) string {
+	switch {
+	case f.Op == fact.OpSet && f.Observed != nil:
+		var links []string
+		for _, e := range f.Observed.Edges {
+			links = append(links, join(" to ", e.Grant.Name(), e.Policy))
+		}
+		return "the whole list is set to: " + cmp.Or(finding.List(links, 5), "nothing")
+	case f.Op == fact.OpGovern && f.Policy != "":
+		return "for " + f.Policy
+	case f.Op == fact.OpDeleteProfile:
+		return "its role loses its place in it"
 	default:
 		return ""
 	}

@@ -23,7 +23,8 @@ func WhyInCluster(
 	now := decide(at, nil)
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: h, Action: call.Verb + " " + call.Kind(), Resource: call.Name,
-		Cluster: cluster.Name, Namespace: call.Namespace, At: at, Outcome: Outcome{Decision: now.Decision, Policy: now.Policy},
+		Cluster: cluster.Name, Namespace: call.Namespace, At: at,
+		Outcome: Outcome{Decision: now.Decision, Policy: now.Policy},
 	}
 	var lastStep time.Time
 	for _, s := range bindings.Steps() {

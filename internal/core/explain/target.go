@@ -138,12 +138,25 @@ func (t *target) combine(own policy.Answer, callersAccount string, at time.Time,
 		return own
 	case nameIsEnough && byName.Decision != policy.NotAllowed:
 		return byName
-	case t.mustAdmit && byAny.Decision == policy.NotAllowed && t.isKnown(at, undo):
-		return byAny
-	case t.mustAdmit && byAny.Decision == policy.Undecided && own.Decision == policy.Allowed:
-		return byAny
-	case t.mustAdmit && own.Decision == policy.Allowed && slices.Contains(t.steps(), undo) && !t.isKnown(at, undo):
-		return policy.Answer{Decision: policy.Undecided} // the step wrote over a text that was never seen
+	case t.mustAdmit:
+		return t.narrow(own, byAny, at, undo)
+	default:
+		return own
+	}
+}
+
+// narrow gives the answer where the call needs both sides to allow it.
+func (t *target) narrow(own, admitted policy.Answer, at time.Time, undo *history.Step) policy.Answer {
+	isKnown := t.isKnown(at, undo)
+	switch {
+	case admitted.Decision == policy.NotAllowed && isKnown:
+		return admitted
+	case own.Decision != policy.Allowed:
+		return own
+	case admitted.Decision == policy.Undecided:
+		return admitted
+	case !isKnown && slices.Contains(t.steps(), undo): // the step wrote over a text that was never seen
+		return policy.Answer{Decision: policy.Undecided}
 	default:
 		return own
 	}

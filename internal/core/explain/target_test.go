@@ -44,11 +44,21 @@ func TestTheTargetHasASay(t *testing.T) {
 		facts   []fact.Fact
 		want    string // the decision, the change and the decision before it
 	}{
-		"trust drops her":                 {assume, []fact.Fact{made, own, trust("a", root), trust("b", bo)}, "not allowed b allowed"},
-		"an unseen trust is written over": {assume, []fact.Fact{made, own, trust("a", bo)}, "not allowed a unknown"},
-		"trust is enough":                 {assume, []fact.Fact{made, trust("a", bo), trust("b", anaARN)}, "allowed b not allowed"},
-		"the account is not":              {assume, []fact.Fact{made, trust("a", anaARN), trust("b", root)}, "not allowed b allowed"},
-		"she is not in the log":           {assume, []fact.Fact{trust("a", anaARN), trust("b", bo)}, "not allowed b allowed"},
+		"trust drops her": {
+			assume, []fact.Fact{made, own, trust("a", root), trust("b", bo)}, "not allowed b allowed",
+		},
+		"an unseen trust is written over": {
+			assume, []fact.Fact{made, own, trust("a", bo)}, "not allowed a unknown",
+		},
+		"trust is enough": {
+			assume, []fact.Fact{made, trust("a", bo), trust("b", anaARN)}, "allowed b not allowed",
+		},
+		"the account is not": {
+			assume, []fact.Fact{made, trust("a", anaARN), trust("b", root)}, "not allowed b allowed",
+		},
+		"she is not in the log": {
+			assume, []fact.Fact{trust("a", anaARN), trust("b", bo)}, "not allowed b allowed",
+		},
 		"she is made again": {
 			assume, []fact.Fact{made, trust("a", anaARN), deleted, create("again")}, "not allowed again allowed",
 		},
@@ -56,11 +66,15 @@ func TestTheTargetHasASay(t *testing.T) {
 			assume, []fact.Fact{made, trust("a", anaARN), deleted, create("again"), trust("b", anaARN)},
 			"allowed b not allowed",
 		},
-		"a queue need not name her": {send, []fact.Fact{made, own, queuePolicy("a", "Allow", bo)}, "allowed own unknown"},
+		"a queue need not name her": {
+			send, []fact.Fact{made, own, queuePolicy("a", "Allow", bo)}, "allowed own unknown",
+		},
 		"a queue stops naming her": {
 			send, []fact.Fact{made, queuePolicy("a", "Allow", anaARN), queuePolicy("b", "Allow", bo)}, "not allowed b allowed",
 		},
-		"a queue denies": {send, []fact.Fact{made, own, queuePolicy("a", "Deny", "*")}, "explicitly denied a allowed"},
+		"a queue denies": {
+			send, []fact.Fact{made, own, queuePolicy("a", "Deny", "*")}, "explicitly denied a allowed",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			answer, err := Why(historyOf(c.facts...), account, ana, c.request, start.Add(24*time.Hour))

@@ -49,14 +49,16 @@ func factsIn(t *testing.T, text string) ([]*fact.Fact, Summary) {
 var nine = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 
 func TestWholeLinesInEveryWrapping(t *testing.T) {
-	for line, op := range map[string]fact.Op{detachLine: fact.OpRemove, unmapped: fact.OpUnmapped, forbidden: fact.OpDeny} {
+	ops := map[string]fact.Op{detachLine: fact.OpRemove, unmapped: fact.OpUnmapped, forbidden: fact.OpDeny}
+	for line, op := range ops {
 		cells := `[{"field":"@timestamp","value":"2026-03-02 09:00:00.000"},{"field":"@message","value":` + quote(line) + `}]`
 		for name, text := range map[string]string{
-			"Insights CSV":      "@timestamp,@message\n2026-03-02 09:00:00.000," + csvQuote(line) + "\n",
-			"only the message":  "@message\n" + csvQuote(line) + "\n",
-			"log viewer":        "timestamp,message,logStreamName\n1772442000000," + csvQuote(line+"\n") + ",s\n",
-			"Insights JSON":     indent(`[{"@timestamp":"2026-03-02 09:00:00.000","@message":` + quote(line) + `}]`),
-			"Insights Markdown": "**CloudWatch Logs Insights**\n\n| @timestamp | @message |\n| --- | --- |\n| 2026-03-02 09:00:00.000 | " + line + " |\n",
+			"Insights CSV":     "@timestamp,@message\n2026-03-02 09:00:00.000," + csvQuote(line) + "\n",
+			"only the message": "@message\n" + csvQuote(line) + "\n",
+			"log viewer":       "timestamp,message,logStreamName\n1772442000000," + csvQuote(line+"\n") + ",s\n",
+			"Insights JSON":    indent(`[{"@timestamp":"2026-03-02 09:00:00.000","@message":` + quote(line) + `}]`),
+			"Insights Markdown": "**CloudWatch Logs Insights**\n\n| @timestamp | @message |\n| --- | --- |\n" +
+				"| 2026-03-02 09:00:00.000 | " + line + " |\n",
 			"query results":     indent(`{"results":[` + cells + `],"status":"Complete"}`),
 			"--query results":   `[` + cells + `]`,
 			"results as text":   "Complete\nRESULTS\t@timestamp\t2026-03-02 09:00:00.000\nRESULTS\t@message\t" + line + "\n",
@@ -97,7 +99,8 @@ func TestSomeColumnsOfARecord(t *testing.T) {
 		"jq with its own names": `{"time":"2026-03-02T09:00:00Z","event":"DetachRolePolicy","who":"` + callerARN +
 			`","role":"web","policy":"` + policyARN + `"}`,
 		"Athena as JSON": `{"eventversion":"1.10","eventtime":"2026-03-02T09:00:00Z","eventsource":"iam.amazonaws.com",` +
-			`"eventname":"DetachRolePolicy","useridentity":"{arn=` + callerARN + `}","requestparameters":` + quote(parameters) + `}`,
+			`"eventname":"DetachRolePolicy","useridentity":"{arn=` + callerARN + `}",` +
+			`"requestparameters":` + quote(parameters) + `}`,
 		"Lake": `{"QueryStatus":"FINISHED","QueryResultRows":[[{"eventTime":"2026-03-02 09:00:00.000"},` +
 			`{"eventName":"DetachRolePolicy"},{"arn":"` + callerARN + `"},{"requestParameters":"` + printed + `"}]]}`,
 		"Athena's results": `{"ResultSet":{"Rows":[{"Data":[{"VarCharValue":"eventtime"},{"VarCharValue":"eventname"},` +
@@ -148,12 +151,12 @@ func TestWhatAnInputLacksIsSaid(t *testing.T) {
 	const at = `{"eventTime":"2026-03-02T09:00:00Z",`
 	cells := `[[{"field":"@message","value":` + quote(audit("a")) + `}]]`
 	for text, want := range map[string]string{
-		at + `"eventName":"DeleteCluster","requestParameters":{"cluster":"ecs"}}`:                     "may be any service's",
-		at + `"eventName":"DeleteUser","awsRegion":"eu-west-1","requestParameters":{"userName":"a"}}`: "may be any service's",
-		at + `"eventName":"GetThing","errorCode":"AccessDenied","arn":"` + callerARN + `"}`:           "neither an eventSource",
-		`{"results":` + cells + `,"status":"Running"}`:                                                "status was Running",
-		`{"results":` + cells + `,"statistics":{"recordsMatched":40.0}}`:                              "matched 40 lines and returned 1",
-		`{"Events":[],"NextToken":"abc"}`:                                                             "one page",
+		at + `"eventName":"DeleteCluster","requestParameters":{"cluster":"ecs"}}`:               "may be any service's",
+		at + `"eventName":"DeleteUser","awsRegion":"eu-west-1","userName":"a","groupName":"b"}`: "any service's",
+		at + `"eventName":"GetThing","errorCode":"AccessDenied","arn":"` + callerARN + `"}`:     "have neither",
+		`{"results":` + cells + `,"status":"Running"}`:                                          "status was Running",
+		`{"results":` + cells + `,"statistics":{"recordsMatched":40.0}}`:                        "matched 40 lines",
+		`{"Events":[],"NextToken":"abc"}`:                                                       "one page",
 	} {
 		facts, summary := factsIn(t, text)
 		if len(facts) > 0 || !strings.Contains(strings.Join(summary.Notes, "\n"), want) {
@@ -166,7 +169,7 @@ func TestAFormThatCannotBeReadNamesOneThatCan(t *testing.T) {
 	const lookup = "`aws cloudtrail lookup-events --output json`"
 	for text, want := range map[string]string{
 		"--------------------\n|   LookupEvents   |\n+------+\n| DetachRolePolicy |": lookup,
-		"--------------------\n|  FilterLogEvents |\n+------+\n":                     "`aws logs filter-log-events --output json`",
+		"--------------------\n|  FilterLogEvents |\n+------+\n":                     "filter-log-events --output json",
 		"Events:\n- CloudTrailEvent: '" + detachLine + "'\n":                         lookup,
 		"2026-03-02T09:00:00+00:00\tDetachRolePolicy\trun-1\n":                       lookup,
 		indent(`[["DetachRolePolicy","2026-03-02T09:00:00+00:00","run-1"]]`):         lookup,

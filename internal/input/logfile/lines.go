@@ -79,12 +79,15 @@ func findRecord(line []byte) (start, end int, found bool) {
 	return start, start + n, isRecord
 }
 
-// findRecordAfterPrefix is findRecord for a message, which nearly always is a record and nothing else.
-func findRecordAfterPrefix(message []byte) (start, end int, found bool) {
+// withoutPrefix gives the record in a message, which nearly always is a record and nothing else.
+func withoutPrefix(message []byte) []byte {
 	if hasPrefix(message, "{") || hasPrefix(message, authenticatorStart) {
-		return 0, 0, false
+		return message
 	}
-	return findRecord(message)
+	if start, end, found := findRecord(message); found {
+		return message[start:end]
+	}
+	return message
 }
 
 // restOfRow is how much of the text after a record belongs to it: its other columns, up to any further record.

@@ -148,8 +148,8 @@ func targetsOf(cell string) (targets, error) {
 	return t, nil
 }
 
-// targetsNamed reads resources whose types a query has left out. A policy's ARN shows what it is, and one other name can
-// only be the holder, of whichever kind the call takes. Two such names could be either way round, and give nothing.
+// targetsNamed reads resources whose types a query has left out. A policy's ARN shows what it is, and one other name
+// can only be the holder, of whichever kind the call takes. Two such names could be either way round.
 func targetsNamed(names []string) targets {
 	var t targets
 	var others []string

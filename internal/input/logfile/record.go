@@ -34,6 +34,14 @@ func (r *Reader) value(o *outline, n int, inTrail bool) error {
 	case o.startsWith(message, '"') && o.has(timestamp) && !o.startsWith(timestamp, '"'):
 		millis, _ := strconv.ParseInt(string(o.raw(timestamp)), 10, 64)
 		return r.logLine(o.get(message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
+	default:
+		return r.otherValue(o, text, inTrail)
+	}
+}
+
+// otherValue reads a value that has none of the members by which a record or its wrapper is known.
+func (r *Reader) otherValue(o *outline, text []byte, inTrail bool) error {
+	switch {
 	case o.has(insightDetails):
 	case inTrail && text[0] == '{':
 		return r.trailRecord(o, text, Entry{})
@@ -112,10 +120,7 @@ func (r *Reader) wrapped(outer *outline, f field, e Entry) error {
 
 // logLine passes on one message from CloudWatch Logs, where both EKS and a trail can write.
 func (r *Reader) logLine(line []byte, e Entry) error {
-	line = bytes.TrimSpace(line)
-	if start, end, found := findRecordAfterPrefix(line); found {
-		line = line[start:end]
-	}
+	line = withoutPrefix(bytes.TrimSpace(line))
 	isClusterText := e.Log.Cluster.Name != "" && len(line) > 0 && line[0] != '{'
 	var o outline
 	switch v := o.readAll(line); {

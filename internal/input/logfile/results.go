@@ -20,7 +20,8 @@ func (r *Reader) startsCells(of field) bool {
 // cellsRow reads a sound list of cells.
 func (r *Reader) cellsRow(text []byte) error {
 	var list []map[string]json.RawMessage
-	if json.Unmarshal(text, &list) != nil {
+	isCells := json.Unmarshal(text, &list) == nil
+	if !isCells {
 		r.Foreign++
 		return nil
 	}
@@ -47,7 +48,8 @@ func (r *Reader) athenaResult(text []byte) error {
 		}
 		ResultSetMetadata struct{ ColumnInfo []struct{ Name string } }
 	}
-	if json.Unmarshal(text, &set) != nil {
+	isAthenas := json.Unmarshal(text, &set) == nil
+	if !isAthenas {
 		r.Foreign++
 		return nil
 	}

@@ -17,7 +17,7 @@ const (
 	saveRecords = "save whole records, as `aws cloudtrail lookup-events --output json` does with no --query"
 )
 
-var errNoAuditTime = errors.New("an audit event has no time. " + addMessage)
+var errNoAuditTime = errors.New("an audit event has no time; add @timestamp or @message to the query's fields")
 
 var (
 	// cliTable matches the top of the AWS CLI's --output table, and the operation that it names.

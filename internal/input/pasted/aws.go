@@ -72,7 +72,8 @@ func awsRefusal(before, after string) (Refusal, error) {
 	if !strings.Contains(action.text+action.doubt, ":") { // such as "this operation"
 		return Refusal{}, ErrNoRefusal
 	}
-	if again := repeated.FindStringSubmatch(squeeze(action.rest)); again != nil && strings.HasPrefix(again[1], action.text) {
+	again := repeated.FindStringSubmatch(squeeze(action.rest))
+	if again != nil && strings.HasPrefix(again[1], action.text) {
 		action.text, action.doubt, action.isCut = again[1], "", false
 	}
 	if !wholeAction.MatchString(action.text) {
@@ -177,7 +178,16 @@ func readName(text string, piece *regexp.Regexp) name {
 		}
 		joined.text, joined.rest = joined.text+next, joined.rest[1+len(next):]
 	}
-	if joined.text == head || spaces > 0 || !stops.MatchString(joined.rest) {
+	if spaces > 0 {
+		return choose(alone, alone)
+	}
+	return choose(alone, joined)
+}
+
+// choose decides between a name's first piece and all its pieces, where no words of the message show its end.
+func choose(alone, joined name) name {
+	head := alone.text
+	if joined.text == head || !stops.MatchString(joined.rest) {
 		if next := wordEnd.FindStringSubmatch(alone.rest); next != nil && !slices.Contains(lineOpeners, next[1]) {
 			alone.doubt = next[1]
 		}

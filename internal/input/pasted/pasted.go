@@ -102,7 +102,8 @@ func decodedRefusals(squeezed string) []Refusal {
 // forbidden matches the API server's refusal, in its wording since Kubernetes 1.12 and in the one before.
 var forbidden = regexp.MustCompile(`(?:"(?P<name>[^"]+)"isforbidden:)?User"(?P<user>[^"]+)"cannot` +
 	`(?:(?P<verb>[a-z]+?)resource"(?P<resource>[^"]+)"inAPIgroup"(?P<group>[^"]*)"|` +
-	`(?P<verb>get|list|watch|create|update|patch|deletecollection|delete)(?P<resource>[a-z/]+?)(?:\.(?P<group>[a-z0-9.]+?))?)` +
+	`(?P<verb>get|list|watch|create|update|patch|deletecollection|delete)` +
+	`(?P<resource>[a-z/]+?)(?:\.(?P<group>[a-z0-9.]+?))?)` +
 	`(?:in(?:the)?namespace"(?P<namespace>[^"]+)"|attheclusterscope)`)
 
 func kubeRefusals(squeezed string) []Refusal {

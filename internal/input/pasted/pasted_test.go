@@ -112,7 +112,8 @@ func TestOtherRefusalsAreCounted(t *testing.T) {
 func TestKubernetesForbidden(t *testing.T) {
 	const user = `User "system:serviceaccount:flux:kc" cannot `
 	for text, want := range map[string]fact.Call{
-		`deployments.apps "web" is forbidden: ` + user + `patch resource "deployments" in API group "apps" in the namespace "shop"`: {
+		`deployments.apps "web" is forbidden: ` + user + `patch resource "deployments" ` +
+			`in API group "apps" in the namespace "shop"`: {
 			Verb: "patch", Group: "apps", Resource: "deployments", Namespace: "shop", Name: "web",
 		},
 		`nodes is forbidden: ` + user + `list resource "nodes" in API group "" at the cluster scope`: {

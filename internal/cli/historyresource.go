@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/core/explain"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/input/kubeaudit"
+)
+
+// resourceOrWorkload reads an argument that names a resource, a service account or an add-on. Only an ARN gives the
+// region, and the account.
+func resourceOrWorkload(text string) (fact.Resource, bool) {
+	if resource, isARN := fact.ResourceOfARN(text); isARN {
+		return resource, true
+	}
+	h := fact.Holder(text)
+	return fact.Resource{Holder: h}, h.Name() != "" && (h.IsResource() || isWorkload(h))
+}
+
+func isWorkload(h fact.Holder) bool { return h.Kind() == fact.ServiceAccount || h.Kind() == fact.Addon }
+
+// resourceEvents lists the changes to a resource's policy, or to a workload's link to its role, wherever there is one
+// of that name.
+func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (*archive, []explain.Event, error) {
+	ar, err := a.openArchive(cmd, r, of.Account)
+	if err != nil {
+		return nil, nil, err
+	}
+	var events []explain.Event
+	for _, subject := range ar.resources(of.Holder) {
+		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
+		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
+		if subject.Kind == fact.OfResource && isNamed && inPlace {
+			events = append(events, explain.Holder(ar.histories, subject)...)
+		}
+	}
+	return ar, events, nil
+}
+
+// possibleSubjects lists where the table may keep a resource or a workload, since it cannot be searched by name.
+func possibleSubjects(h fact.Holder, accounts, regions []string, clusters []kubeaudit.Log) []fact.Subject {
+	var subjects []fact.Subject
+	if isWorkload(h) {
+		for _, log := range clusters {
+			subjects = append(subjects, fact.WorkloadSubject(log.Account, log.Cluster, h))
+		}
+		return subjects
+	}
+	for _, account := range accounts {
+		for _, region := range regions {
+			subjects = append(subjects, fact.NewResource(h.Kind(), h.Name(), region, account).Subject())
+		}
+	}
+	return slices.Compact(subjects) // a bucket has one subject for all regions
+}
