@@ -215,9 +215,17 @@ func situations(verdicts []plan.Verdict) []*situation {
 	return ordered
 }
 
-// isRename reports whether one resource has only been given a new address.
+// isRename reports whether one resource has only been given a new address, which nothing has yet.
 func (s *situation) isRename() bool {
-	return s.Reason == plan.Renamed && s.OtherPlan == s.Plan && s.By.Type == s.Other.Type && s.By.Action == plan.Delete
+	if s.Reason != plan.Renamed || s.OtherPlan != s.Plan {
+		return false
+	}
+	return s.By.Type == s.Other.Type && s.By.Action == plan.Delete && s.Other.Action == plan.Create
+}
+
+// isShift reports whether the edge passes between two instances of one block, as when a list loses an item.
+func (s *situation) isShift() bool {
+	return s.Reason == plan.Renamed && s.OtherPlan == s.Plan && s.By.Block != "" && s.By.Block == s.Other.Block
 }
 
 // edges names the situation's edges in a sentence: "ReadOnlyAccess on role/a and role/b".
@@ -249,8 +257,8 @@ func explainPredicted(verdicts []plan.Verdict) (cause, fix finding.Steps) {
 	}
 	// Renames are many at a time, and each needs its own block.
 	for _, s := range all[len(shown):] {
-		if s.isRename() {
-			dialectOf(s.Plan).rename(&fixes, s)
+		if s.isRename() || s.isShift() {
+			fixes.predictedFix(s)
 		}
 	}
 	return causes.steps.Distinct(nil).Within(maxBytes), fixes.steps.Distinct(nil).Within(maxBytes)

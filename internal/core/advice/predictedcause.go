@@ -39,7 +39,7 @@ func (w *writer) mechanism(s *situation) {
 	case plan.Shared:
 		w.say("%s gives up %s. AWS keeps no count of who granted it, so it goes for all of them.", by, edges)
 	case plan.Renamed:
-		w.say("%s is deleted and %s is created, and both stand for %s. %s", by, otherOf(s), edges, renameOrder(s))
+		w.say("%s removes %s, and %s grants it. %s", by, edges, otherOf(s), renameOrder(s))
 	case plan.Replaced:
 		w.replacedItself(s)
 	case plan.Rewritten:
@@ -90,11 +90,11 @@ func (w *writer) replacedItself(s *situation) {
 func renameOrder(s *situation) string {
 	switch s.Effect.Fate {
 	case plan.AtRisk:
-		return "Nothing orders the two. If the delete comes last, it is gone, and the apply reports success."
+		return "Nothing orders the two. If the removal comes last, it is gone, and the apply reports success."
 	case plan.Interrupted:
-		return "The delete comes first."
+		return "The removal comes first."
 	default:
-		return "The delete comes last, so it removes what the create has just written."
+		return "The removal comes last, so it takes what has just been granted."
 	}
 }
 

@@ -141,21 +141,28 @@ func (w *writer) fixShared(s *situation, d dialect) {
 }
 
 func (w *writer) fixRenamed(s *situation, d dialect) {
-	if s.isRename() {
-		d.rename(w, s)
-		return
+	switch {
+	case s.isRename():
+		d.rename(w, s.By, s.Other)
+		if s.Plan.Tool == fact.CloudFormation && s.Effect.Grant.IsInline() {
+			w.say("A new PolicyName for the new resource avoids it too.")
+		}
+	case s.isShift():
+		w.keyByName(s)
+	case s.By.Action == plan.Delete:
+		w.say("Take %s out of the stack without deleting it, so that %s takes over:", addressOf(s.By), otherOf(s))
+		d.forget(w, s)
+	default:
+		w.say("Make the change in two deployments, with the removal from %s first and the grant by %s straight after. "+
+			"If a list has shifted, name each resource after what it grants and not its index.", addressOf(s.By), otherOf(s))
 	}
-	if s.By.Action != plan.Delete {
-		w.say("Make the change in two applies, with the removal from %s first. Or give the edge back to the "+
-			"resource that had it: a shifted index or key moves it.", addressOf(s.By))
-		d.keepInPlace(w, s)
-		return
-	}
-	w.say("Take %s out of the stack without deleting it, so that %s takes over:", addressOf(s.By), otherOf(s))
-	d.forget(w, s)
 }
 
 func (w *writer) fixRemade(s *situation, d dialect) {
+	if s.Successor != nil {
+		d.rename(w, s.By, s.Successor)
+		return
+	}
 	w.say("Avoid the replacement of %s if it is not meant.", addressOf(s.By))
 	switch {
 	case s.Kind == finding.Gap:

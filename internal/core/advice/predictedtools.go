@@ -18,8 +18,8 @@ type dialect struct {
 	declare func(w *writer, s *situation, edges []plan.Edge)
 	// forget takes By out of the stack with no call.
 	forget func(w *writer, s *situation)
-	// rename tells the tool that By and Other are one resource.
-	rename func(w *writer, s *situation)
+	// rename tells the tool that two resources are one.
+	rename func(w *writer, from, to *plan.Resource)
 	// keepInPlace avoids the replacement of By.
 	keepInPlace func(w *writer, s *situation)
 	// replaceTogether has Other made again whenever By is.
@@ -60,15 +60,34 @@ func terraformDialect() dialect {
 		},
 		declare: (*writer).declareInTerraform,
 		forget:  (*writer).forgetInTerraform,
-		rename: func(w *writer, s *situation) {
+		rename: func(w *writer, from, to *plan.Resource) {
 			w.say("Tell Terraform that it is one resource under a new address, with a moved block in the root module:")
-			if isHCL(s.By.Address, s.Other.Address) {
-				w.code("hcl", "moved {\n  from = "+s.By.Address+"\n  to   = "+s.Other.Address+"\n}")
-			}
+			w.moved(from.Address, to.Address)
 		},
 		keepInPlace:     (*writer).keepInTerraform,
 		replaceTogether: (*writer).replaceInTerraform,
 	}
+}
+
+func (w *writer) moved(from, to string) {
+	if isHCL(from, to) {
+		w.code("hcl", "moved {\n  from = "+from+"\n  to   = "+to+"\n}")
+	}
+}
+
+// keyByName mends a shifted list. Terraform moves nothing to an address that is taken, so the instances need new keys.
+func (w *writer) keyByName(s *situation) {
+	w.say("Give %s a for_each whose keys are the names of what it grants, so that one item's going shifts no other. "+
+		"Move each instance that stays to its key:", s.By.Block)
+	w.moved(s.By.Address, s.By.Block+"["+hclString(keyOf(s))+"]")
+}
+
+// keyOf names an instance by the end of its edge that differs from one instance to the next.
+func keyOf(s *situation) string {
+	if was := s.Other.Before; was != nil && len(was.Edges) > 0 && was.Edges[0].Grant == s.Effect.Grant {
+		return s.Effect.Holder.Name()
+	}
+	return s.Effect.Grant.Name()
 }
 
 // singleOf joins a type's start to the ending for the situation's type of edge.
@@ -165,9 +184,9 @@ func pulumiDialect() dialect {
 		forget: func(w *writer, s *situation) {
 			w.command(w.shell("pulumi", "state", "delete", s.By.Address))
 		},
-		rename: func(w *writer, s *situation) {
-			w.say("Give %s the old name as an alias, in its options:", name("::"+s.Other.Address))
-			w.code("typescript", "{ aliases: ["+quote(s.By.Address)+"] }")
+		rename: func(w *writer, from, to *plan.Resource) {
+			w.say("Give %s the old name as an alias, in its options:", name("::"+to.Address))
+			w.code("typescript", "{ aliases: ["+quote(from.Address)+"] }")
 			w.say("Name each attachment after its policy and not its index, so that a shifted list renames nothing.")
 		},
 		keepInPlace: func(w *writer, s *situation) {
@@ -192,12 +211,9 @@ func cloudFormationDialect() dialect {
 				"second deployment:", s.By.Address)
 			w.code("yaml", "DeletionPolicy: Retain")
 		},
-		rename: func(w *writer, s *situation) {
-			w.say("Keep the logical id %s for %s, or move it with `cdk refactor`. In CDK:", s.By.Address, addressOf(s.Other))
-			w.code("typescript", "(construct.node.defaultChild as CfnResource).overrideLogicalId("+quote(s.By.Address)+");")
-			if s.Effect.Grant.IsInline() {
-				w.say("A new PolicyName for the new resource avoids it too.")
-			}
+		rename: func(w *writer, from, to *plan.Resource) {
+			w.say("Keep the logical id %s for %s, or move it with `cdk refactor`. In CDK:", from.Address, addressOf(to))
+			w.code("typescript", "(construct.node.defaultChild as CfnResource).overrideLogicalId("+quote(from.Address)+");")
 		},
 		keepInPlace: func(w *writer, s *situation) {
 			w.say("Undo the change that replaces %s, or give the new one another name.", addressOf(s.By))

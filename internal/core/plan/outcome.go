@@ -105,6 +105,8 @@ type Verdict struct {
 
 	Plan *Plan
 	By   *Resource
+	// Successor creates the holder that By deletes, where the two are different resources of one plan.
+	Successor *Resource
 	// Scope is set where the reason is Unlisted.
 	Scope *Scope
 	// Other is a resource that declares the edge after the apply, in OtherPlan. Both may be nil.

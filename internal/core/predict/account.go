@@ -43,7 +43,7 @@ func (w *world) observe(f *fact.Fact) {
 
 func (w *world) noteTaken(h *holder) {
 	w.notes = append(w.notes, string(h.name)+" is in the snapshot already, so "+h.created.Address+
-		" will fail to create it, unless the snapshot is out of date.")
+		" cannot create it, unless the snapshot is out of date.")
 }
 
 // recall adds the edges that the history ends with, for the holders that no snapshot lists.

@@ -37,6 +37,10 @@ func (w *world) makeCalls() {
 			w.delete(r)
 		}
 	})
+	for _, h := range w.holders {
+		w.succeed(h)
+		w.hasStale = w.hasStale || h.goesStale()
+	}
 	for _, l := range w.links {
 		w.cascade(l)
 	}
@@ -178,12 +182,22 @@ func sameContent(a, b plan.Edge) bool {
 	return !textUnknown && a.Text == b.Text && a.Policy == b.Policy && slices.Equal(a.Rights, b.Rights)
 }
 
+// succeed handles a holder that one resource deletes and another creates. The effects are those of the order in which
+// the apply succeeds, and it is said where the tool does not promise that order.
+func (w *world) succeed(h *holder) {
+	if h.deleted == nil || h.created == nil || h.deleted == h.created {
+		return
+	}
+	h.created.follow(h.deleted)
+	if !plan.HasSymbol(string(h.name)) {
+		w.uncheck(h.created, "creates "+string(h.name)+", which "+h.deleted.Address+" deletes, and the apply stops if "+
+			"the create comes first: tell the tool that the resource has moved")
+	}
+}
+
 // cascade adds the removals that come with deleting something larger: the holder, the cluster or an access entry.
 func (w *world) cascade(l *link) {
 	h := l.holder
-	if h.deleted != nil && h.created != nil {
-		h.created.follow(h.deleted)
-	}
 	var clusterDeleted *resource
 	if c := w.clusters[l.key]; c != nil {
 		clusterDeleted = c.deleted
@@ -246,7 +260,7 @@ func (w *world) deletePolicy(p *managedPolicy) {
 		w.uncheck(p.deleted, held+", and CloudFormation may detach it there")
 		return
 	}
-	w.uncheck(p.deleted, held+", so IAM will refuse and the apply will fail there")
+	w.uncheck(p.deleted, held+", so IAM will refuse and the apply will stop there")
 	p.blocked = true
 	if p.written == nil {
 		return

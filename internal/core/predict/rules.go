@@ -44,6 +44,9 @@ func (r *review) verdict(kind finding.Kind, c *change) plan.Verdict {
 		Named: c.call.named, Plan: c.call.stack.Plan, By: c.call.Resource, Scope: c.call.scope,
 	}
 	v.Was.Secret = r.isSecret(c)
+	if created := c.link.holder.created; created != nil && created.follows == c.call.resource {
+		v.Successor = created.Resource
+	}
 	if !c.call.removes() {
 		v.Reason = plan.Dropped
 	}

@@ -12,7 +12,7 @@ import (
 // readStates adds what one resource manages to the world.
 func (w *world) readStates(r *resource) {
 	if r.action == plan.CreateThenDelete && collides(r.Before, r.After) {
-		w.uncheck(r, "is replaced create-first under the name that it has, so the apply will fail there")
+		w.uncheck(r, "is replaced create-first under the name that it has, so the apply will stop there")
 		r.action, r.after = plan.Keep, r.Before
 	}
 	if r.Before != nil {

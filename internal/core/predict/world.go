@@ -22,8 +22,8 @@ type world struct {
 	// observed has the accounts that a snapshot lists whole.
 	observed map[string]bool
 	past     *past
-	// stale is what deletedPrincipals found, once it has been asked.
-	stale []*holder
+	// hasStale means that some holder goes stale. Without one, no unchanged policy needs parsing.
+	hasStale bool
 
 	unchecked []plan.Unchecked
 	notes     []string

@@ -106,7 +106,11 @@ func (s *side) refer(r reference) string {
 	}
 	was := r.spell(s.read(s.Before.Get(r.argument)))
 	targets := s.targets(r)
-	i := slices.IndexFunc(targets, func(t *Change) bool { return s.wasKnownAs(r, t, was) })
+	// The instance with the same key is nearly always the one, and trying it first saves naming thousands of others.
+	i := slices.IndexFunc(targets, func(t *Change) bool { return t.Key == s.Key && s.wasKnownAs(r, t, was) })
+	if i < 0 && was != "" {
+		i = slices.IndexFunc(targets, func(t *Change) bool { return s.wasKnownAs(r, t, was) })
+	}
 	if i < 0 {
 		i = slices.IndexFunc(targets, func(t *Change) bool { return len(targets) == 1 || t.Key == s.Key && s.Key != "" })
 	}

@@ -85,7 +85,15 @@ func TestAttachmentsAndLists(t *testing.T) {
 		},
 		"a role at a new address loses what it had": {
 			changes: []change{remove("aws_iam_role.old", role("api", readOnly)), create("aws_iam_role.new", role("api").with(remade))},
-			want:    "role/api ReadOnlyAccess removed; replacement", says: "aws_iam_role.old",
+			want:    "role/api ReadOnlyAccess removed; replacement; unchecked aws_iam_role.new", says: "from = aws_iam_role.old",
+		},
+		"a list loses its first item": {
+			changes: []change{
+				replace(attachment+".a[0]", attached("api", other), values{"policy_arn": readOnly}),
+				remove(attachment+".a[1]", attached("api", readOnly)),
+			},
+			want: "role/api Other removed; role/api ReadOnlyAccess at-risk; self-erase",
+			says: `to   = ` + attachment + `.a["ReadOnlyAccess"]`,
 		},
 		"a renamed user is another holder": {changes: []change{
 			update("aws_iam_user.u", values{"name": "al"}, values{"name": "bo"}),
