@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -128,14 +127,9 @@ func (c *checkCommand) readSnapshotFile(s *checkSources) error {
 	if at.After(finding.Later(c.now(), s.end).Add(fact.ClockSkew)) {
 		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at))
 	}
-	file, err := os.Open(c.snapshot)
+	details, err := readDetails(c.snapshot)
 	if err != nil {
-		return fmt.Errorf("--snapshot: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	details, err := inventory.Read(file)
-	if err != nil {
-		return fmt.Errorf("--snapshot %s: %w", c.snapshot, err)
+		return err
 	}
 	if err := s.checkAccount(details.Account()); err != nil {
 		return fmt.Errorf("--snapshot %s is of %w", c.snapshot, err)

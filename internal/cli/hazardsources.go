@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -196,14 +195,9 @@ func (c *hazardsCommand) readSnapshotFile(s *hazardSources) error {
 	if at.IsZero() {
 		at = s.afterLogs()
 	}
-	file, err := os.Open(c.snapshot)
+	details, err := readDetails(c.snapshot)
 	if err != nil {
-		return fmt.Errorf("--snapshot: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	details, err := inventory.Read(file)
-	if err != nil {
-		return fmt.Errorf("--snapshot %s: %w", c.snapshot, err)
+		return err
 	}
 	if err := c.checkAccount(details.Account(), s); err != nil {
 		return fmt.Errorf("--snapshot %s is of %w", c.snapshot, err)

@@ -57,14 +57,9 @@ func (s *snapshotFile) addTo(result *scan.Result) error {
 	if at.Time.After(latestBelievable) {
 		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at.Time))
 	}
-	file, err := os.Open(s.path)
+	details, err := readDetails(s.path)
 	if err != nil {
-		return fmt.Errorf("--snapshot: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	details, err := inventory.Read(file)
-	if err != nil {
-		return fmt.Errorf("--snapshot %s: %w", s.path, err)
+		return err
 	}
 	if !slices.Contains(result.Coverage.Accounts, details.Account()) {
 		return fmt.Errorf("--snapshot %s is of account %s, and the logs are of %s",
@@ -75,4 +70,18 @@ func (s *snapshotFile) addTo(result *scan.Result) error {
 	}
 	result.Coverage.To = finding.Later(result.Coverage.To, at.Time)
 	return nil
+}
+
+// readDetails reads the file that --snapshot names.
+func readDetails(path string) (*inventory.Details, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("--snapshot: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	details, err := inventory.Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("--snapshot %s: %w", path, err)
+	}
+	return details, nil
 }

@@ -64,12 +64,12 @@ func (w *world) recall() {
 			}
 		}
 	}
-	for key := range w.clusterKeys() {
-		w.recallCluster(key)
+	for key, name := range w.clusterNames() {
+		w.recallCluster(key, name)
 	}
 }
 
-// nameScopes adds the holders and clusters that a resource names only in a scope, and the deployer.
+// nameScopes adds the holders that a resource names only in a scope, and the deployer.
 func (w *world) nameScopes(r *resource) {
 	if deployer := w.deployerOf(r.stack); deployer != "" {
 		w.holder(r.place, deployer)
@@ -80,8 +80,6 @@ func (w *world) nameScopes(r *resource) {
 	for _, scope := range r.after.Exclusive {
 		if scope.Holder != "" {
 			w.holder(r.place, scope.Holder)
-		} else if scope.Grant.Type() == fact.ClusterAccess {
-			w.cluster(keyOfGrant(r.place, scope.Grant))
 		}
 	}
 }
@@ -116,24 +114,36 @@ func (w *world) recallHolder(h *holder) {
 	}
 }
 
-// clusterKeys has every cluster that a plan names.
-func (w *world) clusterKeys() map[grantKey]bool {
-	keys := map[grantKey]bool{}
-	for key := range w.clusters {
-		keys[key] = true
-	}
-	for key := range w.byGrant {
-		if strings.HasPrefix(key.name, fact.ClusterAccess.Spelling) {
-			keys[key] = true
+// clusterNames has every cluster that a plan changes the access to.
+func (w *world) clusterNames() map[grantKey]string {
+	names := map[grantKey]string{}
+	w.eachResource(func(r *resource) {
+		state := cmp.Or(r.Before, r.after)
+		if state == nil || r.action == plan.Keep {
+			return
 		}
-	}
-	return keys
+		var grants []fact.Grant
+		if state.Cluster != nil {
+			grants = append(grants, fact.ClusterAccess.Grant(state.Cluster.Name))
+		}
+		for _, e := range state.Edges {
+			grants = append(grants, e.Grant)
+		}
+		for _, scope := range state.Exclusive {
+			grants = append(grants, scope.Grant)
+		}
+		for _, g := range grants {
+			if name, isCluster := strings.CutPrefix(string(g), fact.ClusterAccess.Spelling); isCluster {
+				names[keyOfGrant(r.place, g)] = name
+			}
+		}
+	})
+	return names
 }
 
 // recallCluster adds a cluster's mode, its access entries and its aws-auth, as its last changes left them.
-func (w *world) recallCluster(key grantKey) {
+func (w *world) recallCluster(key grantKey, name string) {
 	c := w.cluster(key)
-	name := strings.TrimPrefix(key.name, fact.ClusterAccess.Spelling)
 	var auth *fact.AuthMap
 	var mode fact.AuthMode
 	entries := map[string]*fact.Fact{}
@@ -170,14 +180,20 @@ func (w *world) seeEntrant(key grantKey, e plan.Edge) {
 	}
 }
 
-// clusterSubject finds a cluster's history. Where the subjects can be listed, the plan need not give the region.
+// clusterSubject finds a cluster's history. Where the subjects can be listed, what the plan or the log does not give of
+// the name, the region and the account is not needed, so long as only one cluster fits.
 func (w *world) clusterSubject(key grantKey, name string) fact.Subject {
+	fits := func(a, b string) bool { return a == b || a == "" || b == "" }
+	var found []fact.Subject
 	for _, s := range w.Subjects {
 		region, cluster, _ := strings.Cut(s.Name, "#")
-		regionFits := region == key.region || region == "" || key.region == ""
-		if s.Kind == fact.OfCluster && strings.EqualFold(cluster, name) && regionFits && s.Account == key.account {
-			return s
+		isNamed := cluster == name || plan.HasSymbol(name)
+		if s.Kind == fact.OfCluster && isNamed && fits(region, key.region) && fits(s.Account, key.account) {
+			found = append(found, s)
 		}
+	}
+	if len(found) == 1 {
+		return found[0]
 	}
 	return fact.ClusterSubject(key.account, fact.Cluster{Region: key.region, Name: name})
 }
