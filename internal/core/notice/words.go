@@ -23,6 +23,8 @@ func who(f *finding.Finding) string {
 		return "nobody yet; an earlier change left this behind"
 	case onlyDenials:
 		return "not known; no change in the history explains the denials"
+	case origin.EventName == fact.DatedVersion:
+		return "not known; IAM dates the change to " + finding.Stamp(origin.Time) + ", which the log does not cover"
 	case origin.Snapshot:
 		return "not known; a snapshot found the change at " + finding.Stamp(origin.Time) + ", and no event explains it"
 	}
