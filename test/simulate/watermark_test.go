@@ -83,3 +83,21 @@ func TestARepeatedGrantDoesNotBecomeTheOwnerWhenFolded(t *testing.T) {
 	s.w.checkAgainstScan()
 	s.wantAlerts(t)
 }
+
+func TestAReplacementThatArrivesDaysLateIsStillJudged(t *testing.T) {
+	s := quiet(t)
+	name, by := s.name("app"), s.sharedRun(terraform)
+	s.create(by, name)
+	s.attach(by, name, s3Policy)
+	s.skip(time.Hour)
+	s.destroy(by, name)
+	s.then(func() { s.w.held = 4 * day })
+	s.create(by, name)
+	s.then(func() { s.w.held = 0 })
+	s.wait(time.Hour, time.Hour)
+	s.attach(s.sharedRun(terraform), name, s3Policy)
+	s.skip(5 * day)
+	if f := s.onlyFinding(t); f.Kind != finding.Replacement {
+		t.Errorf("got a %s", f.Kind)
+	}
+}

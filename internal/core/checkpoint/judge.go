@@ -121,6 +121,9 @@ func (j *Judge) watermarks(p *pass) Watermarks {
 	if !p.whole {
 		w.Settled = finding.Later(w.Settled, p.from.Watermark)
 	}
+	if !p.whole && !p.wake.IsZero() { // the rules have put a verdict off, and nothing is settled until they give it
+		w.Next = p.from.Watermark
+	}
 	w.DenialsExpired = j.Now.Add(-max(s.Retention.Denials.D(), s.Windows.Reach()))
 	return w
 }
