@@ -56,7 +56,8 @@ func (q queue) Send(ctx context.Context, group, body string) error {
 func (w *world) serve(name, body string, handle func(context.Context, time.Time, store.Job) error) {
 	var job store.Job
 	w.must(json.Unmarshal([]byte(body), &job))
-	if !job.Stale(w.now) {
+	isLostCause := len(w.problems) > 20 // work that always fails would be tried at every tick for weeks
+	if !job.Stale(w.now) && !isLostCause {
 		w.invoke(name, func(ctx context.Context) { w.expect(handle(ctx, w.now, job)) })
 	}
 }
