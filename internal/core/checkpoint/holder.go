@@ -31,7 +31,11 @@ func (j *Judge) describeHolder(p *pass, trigger Trigger, outcome *Outcome) {
 	}
 	life := timeline[len(timeline)-1]
 	if life.Ended != nil {
-		outcome.Checkpoint.UsesUntil, outcome.Checkpoint.Stacks = life.Ended.Time, nil
+		outcome.Checkpoint.Stacks = nil
+		// A later snapshot can still show what a policy allowed, which matters if there was a denial or a verdict.
+		if len(p.denials)+len(p.verdicts) == 0 {
+			outcome.Checkpoint.UsesUntil = life.Ended.Time
+		}
 		return
 	}
 

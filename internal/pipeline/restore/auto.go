@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
@@ -88,7 +89,8 @@ func (r *Restorer) Handle(ctx context.Context, now time.Time, task store.Task) e
 func pending(record *reconcile.Record, attempts []store.Attempt, now time.Time) []store.Attempt {
 	todo := slices.DeleteFunc(slices.Clone(attempts), func(a store.Attempt) bool { return a.Outcome != "" })
 	for _, verdict := range record.Verdicts {
-		if !verdict.End.IsZero() {
+		isIAMs := verdict.Subject == fact.HolderSubject(verdict.Subject.Account, verdict.Holder)
+		if !verdict.End.IsZero() || !isIAMs { // a resource's policy or a workload's link is never restored
 			continue
 		}
 		i := slices.IndexFunc(attempts, func(a store.Attempt) bool { return isAbout(&a, &verdict) })
