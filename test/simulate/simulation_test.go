@@ -52,6 +52,8 @@ func organization(seed uint64) *world {
 	if seed%12 == 3 {
 		// Weeks of random calls give the checkpoints something to leave out. Scan forgets no denial, so nor may the table.
 		w.noiseLength, snapshots, w.settings.Retention.Denials = 8, 3*day, w.settings.Retention.History
+		// A judgement of so long a history makes dozens of calls, and at the highest rate it would hardly ever finish.
+		w.faults = min(w.faults, 0.04)
 	}
 	w.window = w.upTo(2 * time.Second)
 	accounts := []*account{w.addAccount(), w.addAccount()}
