@@ -18,7 +18,8 @@ func federated(operator string, subjects string) string {
 }
 
 func (s *story) queuePolicy(statements ...string) *story {
-	return s.call("sqs:SetQueueAttributes", "queueUrl", "https://sqs/1/jobs", "attributes", object{"Policy": document(statements...)})
+	return s.call("sqs:SetQueueAttributes", "queueUrl", "https://sqs/1/jobs", "attributes",
+		object{"Policy": document(statements...)})
 }
 
 func TestATrustPolicy(t *testing.T) {
@@ -33,7 +34,7 @@ func TestATrustPolicy(t *testing.T) {
 		},
 		"in another account": func(s *story) {
 			s.createRole("reader", admit("arn:aws:iam::"+away+":root", assume)).after(day).trust("reader", trustsEC2)
-			found := s.deny(app.in(away), 4, assume, reader, "").expect("revoked-in-use " + lost).lists()
+			found := s.deny(app.abroad(), 4, assume, reader, "").expect("revoked-in-use " + lost).lists()
 			if account := found.Findings[0].Account; account != home {
 				s.t.Errorf("the finding is in %s", account)
 			}
@@ -48,10 +49,12 @@ func TestATrustPolicy(t *testing.T) {
 			s.deny(workload("reader"), 1, assume, reader, "").expect("revoked-in-use " + lost)
 		},
 		"is not why a stranger is refused": func(s *story) {
-			begin(s).trust("reader", trustsEC2).deny(workload("web"), 4, assume, reader, "").expect().lists("role/web " + assume + " 4")
+			begin(s).trust("reader", trustsEC2).deny(workload("web"), 4, assume, reader, "").expect().
+				lists("role/web " + assume + " 4")
 		},
 		"is not why a caller that lost its own right is": func(s *story) {
-			begin(s).createRole("app").put("app", "work", allow(assume)).after(day).trust("reader", trustsApp).drop("app", "work")
+			begin(s).createRole("app").put("app", "work", allow(assume)).after(day).trust("reader", trustsApp).
+				drop("app", "work")
 			s.deny(app, 4, assume, reader, "").expect("revoked-in-use high open: role/app inline/work")
 		},
 		"whose earlier text is not known is a lead": func(s *story) {
@@ -103,7 +106,8 @@ func TestADeletedProvider(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"is one finding for the roles that trust it": func(s *story) {
-			begin(s).expect("revoked-in-use high open: role/a" + lost + ", role/b" + lost).says("create-open-id-connect-provider")
+			begin(s).expect("revoked-in-use high open: role/a" + lost + ", role/b" + lost).
+				says("create-open-id-connect-provider")
 			s.after(hour).call("iam:CreateOpenIDConnectProvider", "url", "https://"+issuer)
 			s.expect("revoked-in-use high resolved: role/a" + lost + ", role/b" + lost)
 		},

@@ -30,7 +30,8 @@ func TestNewDenialsNeedALead(t *testing.T) {
 			s.denyRead(app, 30, noIdentity).expect().lists("role/app ssm:GetParameter 30")
 		},
 		"a detach of unknown text is one for 26 hours": func(s *story) {
-			s.detachReader().after(25*hour).denyRead(app, 3, noIdentity).expect(ofReader).says("leads", "attach-role-policy").lists()
+			s.detachReader().after(25*hour).denyRead(app, 3, noIdentity).expect(ofReader).says("leads", "attach-role-policy").
+				lists()
 		},
 		"and no longer": func(s *story) { s.detachReader().after(27*hour).denyRead(app, 3, noIdentity).expect() },
 		"two denials are too few": func(s *story) {
@@ -83,7 +84,8 @@ func TestAPolicyThatTheHolderMayHave(t *testing.T) {
 			s.version("shared", allow("ssm:*")).denyRead(app, 3, noIdentity).expect()
 		},
 		"so does an earlier text that did not": func(s *story) {
-			s.version("shared", allow("s3:*")).after(2*day).version("shared", allow("sqs:*")).denyRead(app, 3, noIdentity).expect()
+			s.version("shared", allow("s3:*")).after(2*day).version("shared", allow("sqs:*")).denyRead(app, 3, noIdentity).
+				expect()
 		},
 		"so does a log that shows all that the role has": func(s *story) {
 			s.createRole("app").after(day).version("shared", allow("s3:*")).denyRead(app, 3, noIdentity).expect()
@@ -116,18 +118,21 @@ func TestADenialGoesToTheNearestChange(t *testing.T) {
 }
 
 func TestSCPsAreLeads(t *testing.T) {
-	management := terraform.in(away)
+	management := terraform.abroad()
 	scp := func(s *story, call, target string) *story {
 		return s.by(management).call("organizations:"+call, "policyId", "p-1", "targetId", target)
 	}
 	const ofSCP = "new-denials medium open: role/app scp/p-1"
 	tell(t, map[string]func(*story){
 		"a detach, from another account": func(s *story) {
-			scp(s, "DetachPolicy", "ou-1").denyRead(app, 3, noSCP).expect(ofSCP).says("attach-policy --policy-id p-1 --target-id ou-1")
+			scp(s, "DetachPolicy", "ou-1").denyRead(app, 3, noSCP).expect(ofSCP).
+				says("attach-policy --policy-id p-1 --target-id ou-1")
 		},
-		"an attach, for an explicit deny": func(s *story) { scp(s, "AttachPolicy", home).denyRead(app, 3, bySCP).expect(ofSCP) },
-		"an attach takes no Allow away":   func(s *story) { scp(s, "AttachPolicy", home).denyRead(app, 3, noSCP).expect() },
-		"one on another account":          func(s *story) { scp(s, "AttachPolicy", away).denyRead(app, 3, bySCP).expect() },
+		"an attach, for an explicit deny": func(s *story) {
+			scp(s, "AttachPolicy", home).denyRead(app, 3, bySCP).expect(ofSCP)
+		},
+		"an attach takes no Allow away": func(s *story) { scp(s, "AttachPolicy", home).denyRead(app, 3, noSCP).expect() },
+		"one on another account":        func(s *story) { scp(s, "AttachPolicy", away).denyRead(app, 3, bySCP).expect() },
 		"one that the message does not name": func(s *story) {
 			scp(s, "AttachPolicy", home).denyRead(app, 3, bySCP+": arn:aws:organizations::1:policy/o-1/scp/p-2").expect()
 		},
@@ -144,7 +149,8 @@ func TestSCPsAreLeads(t *testing.T) {
 
 func TestADeny(t *testing.T) {
 	const deny = `{"Effect":"Deny","Action":"ssm:*","Resource":"*"}`
-	const revoke = `{"Effect":"Deny","Action":"*","Resource":"*","Condition":{"DateLessThan":{"aws:TokenIssueTime":"2026"}}}`
+	const revoke = `{"Effect":"Deny","Action":"*","Resource":"*",` +
+		`"Condition":{"DateLessThan":{"aws:TokenIssueTime":"2026"}}}`
 	begin := func(s *story) *story { return s.createRole("app").put("app", "work", allow("ssm:*")).after(day) }
 	tell(t, map[string]func(*story){
 		"added to a text by a deployment": func(s *story) {
@@ -165,7 +171,9 @@ func TestADeny(t *testing.T) {
 			s.settings.Watch = []string{"role/app"}
 			begin(s).put("app", "guard", deny).expect("watched-loss high open: role/app inline/guard")
 		},
-		"by a person":  func(s *story) { begin(s).by(person).put("app", "guard", deny).denyRead(app, 5, byIdentity).expect() },
+		"by a person": func(s *story) {
+			begin(s).by(person).put("app", "guard", deny).denyRead(app, 5, byIdentity).expect()
+		},
 		"that revokes": func(s *story) { begin(s).put("app", "guard", revoke).denyRead(app, 5, byIdentity).expect() },
 		"of an SCP's":  func(s *story) { begin(s).put("app", "guard", deny).denyRead(app, 5, bySCP).expect() },
 		"from the start": func(s *story) {
@@ -181,9 +189,10 @@ func TestAPermissionSetIsTheCause(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"of a detach, which is then no end of a loan": func(s *story) {
 			s.by(center).createRole(role).call("iam:AttachRolePolicy", "roleName", role, "policyArn", ssmReader).after(day)
-			s.by(terraform.in(away)).call("sso:DetachManagedPolicyFromPermissionSet",
+			s.by(terraform.abroad()).call("sso:DetachManagedPolicyFromPermissionSet",
 				"permissionSetArn", set, "managedPolicyArn", ssmReader)
-			s.by(center).call("iam:DetachRolePolicy", "roleName", role, "policyArn", ssmReader).denyRead(developer, 2, noIdentity)
+			s.by(center).call("iam:DetachRolePolicy", "roleName", role, "policyArn", ssmReader).
+				denyRead(developer, 2, noIdentity)
 			s.expect("revoked-in-use medium open: role/"+role+" "+ssmReader).
 				says("DetachManagedPolicyFromPermissionSet", "permission set Dev", away).neverSays("attach-role-policy")
 		},

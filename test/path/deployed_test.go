@@ -99,7 +99,7 @@ func TestAReplacementIsNotReportedWhileItsRunMayGoOn(t *testing.T) {
 func TestAChangeThatArrivesLateInAnotherAccountIsStillALead(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"for denials that have been judged": func(s *story) {
-			s.by(terraform.in(away)).call("organizations:DetachPolicy", "policyId", "p-1", "targetId", "ou-1")
+			s.by(terraform.abroad()).call("organizations:DetachPolicy", "policyId", "p-1", "targetId", "ou-1")
 			late := *s.facts[0]
 			s.facts = nil
 			d := s.denyRead(app, 3, noSCP).deploy(10 * minute)

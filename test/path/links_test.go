@@ -81,7 +81,8 @@ func TestAnIRSAAnnotation(t *testing.T) {
 			s.denyRead(node, 3, noIdentity).expect()
 		},
 		"that is pointed at a role which refuses it": func(s *story) {
-			s.by(helm).account("create", "a").after(day).account("patch", "b").refuseToken("b", "system:serviceaccount:apps:web", 3)
+			s.by(helm).account("create", "a").after(day).account("patch", "b").
+				refuseToken("b", "system:serviceaccount:apps:web", 3)
 			s.expect("new-denials medium open: role/b serviceaccount/apps/web").says("its earlier role")
 		},
 		"that two tools point at two roles": func(s *story) {

@@ -14,8 +14,12 @@ func TestARoleThatIsMadeAgain(t *testing.T) {
 			s.denyRead(app, 1, noIdentity).expect("replacement high open" + lacking)
 			s.after(hour).put("app", "work", allow("ssm:*")).expect("replacement high resolved" + lacking)
 		},
-		"with it":              func(s *story) { begin(s).createRole("app").after(minute).put("app", "work", allow("ssm:*")).expect() },
-		"with it, slowly":      func(s *story) { begin(s).createRole("app").after(9*minute).put("app", "work", allow("ssm:*")).expect() },
+		"with it": func(s *story) {
+			begin(s).createRole("app").after(minute).put("app", "work", allow("ssm:*")).expect()
+		},
+		"with it, slowly": func(s *story) {
+			begin(s).createRole("app").after(9*minute).put("app", "work", allow("ssm:*")).expect()
+		},
 		"only to be destroyed": func(s *story) { begin(s).createRole("app").after(20 * minute).deleteRole("app").expect() },
 		"with another in its place": func(s *story) {
 			begin(s).createRole("app").put("app", "new", allow("s3:*")).expect()
@@ -51,7 +55,7 @@ func TestWhatStillNamesTheOldRole(t *testing.T) {
 		},
 		"unless the run writes it again": func(s *story) { replace(s.queuePolicy(sendsApp)).queuePolicy(sendsApp).expect() },
 		"a trust policy in another account": func(s *story) {
-			s.by(terraform.in(away)).createRole("reader", admit(roleARN("app"), assume))
+			s.by(terraform.abroad()).createRole("reader", admit(roleARN("app"), assume))
 			replace(s.by(terraform)).deny(app, 4, assume, "arn:aws:iam::"+away+":role/reader", "")
 			s.expect("replacement high open: role/reader trust").says("update-assume-role-policy", "aws:PrincipalArn")
 		},
@@ -97,7 +101,8 @@ func TestAnAccessEntry(t *testing.T) {
 		if len(namespaces) == 0 {
 			kind = "cluster"
 		}
-		return on(s, "AssociateAccessPolicy", "policyArn", view, "accessScope", object{"type": kind, "namespaces": namespaces})
+		return on(s, "AssociateAccessPolicy", "policyArn", view, "accessScope",
+			object{"type": kind, "namespaces": namespaces})
 	}
 	tell(t, map[string]func(*story){
 		"is made again without its policy": func(s *story) {

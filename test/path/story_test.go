@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +43,8 @@ var (
 
 func workload(role string) caller { return caller{home, role, "work", "Boto3/1.34.42"} }
 
-func (c caller) in(account string) caller { c.account = account; return c }
+// abroad is the same caller in the other account.
+func (c caller) abroad() caller { c.account = away; return c }
 
 func (c caller) arn() string {
 	return "arn:aws:sts::" + c.account + ":assumed-role/" + c.role + "/" + c.session
@@ -95,9 +97,7 @@ func (s *story) record(call string, members object) *story {
 		"eventName": name, "awsRegion": region, "recipientAccountId": s.caller.account, "userAgent": s.caller.agent,
 		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn()},
 	}
-	for key, value := range members {
-		r[key] = value
-	}
+	maps.Copy(r, members)
 	decoded, err := cloudtrail.Decode(s.encode(r))
 	if err != nil {
 		s.t.Fatal(err)

@@ -23,31 +23,34 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 	switch {
 	case b.Change.OnlyDenies:
 		return denyFight, true
-	case t == reverts:
+	case t == reverts || t == replaced:
 		return toolText{}, false
 	case edge == fact.ResourcePolicy && t == erased && b.Change.Effect == finding.Removed:
 		return erasedPolicy, true
-	case edge == fact.ResourcePolicy && t != replaced:
+	case edge == fact.ResourcePolicy:
 		return onePolicy(b), true
-	case t == twoOwners && movesToPodIdentity(b):
-		return podIdentityMove, true
-	case edge == fact.TrustPolicy && t == twoOwners:
-		return oneTrustPolicy, true
-	case edge == fact.Statement && t != replaced:
-		return oneStatement, true
-	case edge == fact.EntryGroup, edge == fact.AccessPolicy:
-		return oneEntry, true
-	case edge == fact.PodIdentity && b.Holder.Kind() == fact.Addon:
+	case edge == fact.TrustPolicy && movesToPodIdentity(b):
+		return podIdentityMove, t == twoOwners
+	case edge == fact.TrustPolicy:
+		return oneTrustPolicy, t == twoOwners
+	case b.Holder.Kind() == fact.Addon:
 		return addonList, true
-	case edge == fact.PodIdentity && t != replaced:
-		return oneAssociation, true
-	case edge == fact.IRSA:
-		return wholeObject, true
-	case edge.Effect == fact.Assigns && t != replaced:
-		return oneLink, true
 	default:
-		return toolText{}, false
+		text, hasOwn := byEdge[edge]
+		return text, hasOwn
 	}
+}
+
+// byEdge has the advice that is the same on every topic.
+var byEdge = map[*fact.EdgeType]toolText{
+	fact.Statement:       oneStatement,
+	fact.EntryGroup:      oneEntry,
+	fact.AccessPolicy:    oneEntry,
+	fact.PodIdentity:     oneAssociation,
+	fact.IRSA:            wholeObject,
+	fact.AccountObject:   oneLink,
+	fact.InstanceProfile: oneLink,
+	fact.ExecutionRole:   oneLink,
 }
 
 // onePolicy is the advice on a resource's policy, which every writer replaces whole.

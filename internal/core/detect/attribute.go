@@ -150,9 +150,6 @@ func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
 		return blamed
 	}
 	suspect := a.suspect(f, record)
-	if suspect != nil && a.hasNearerLead(f, suspect) {
-		suspect = nil
-	}
 	if proven == nil || suspect != nil && overtakes(suspect, proven) {
 		return suspect
 	}
@@ -183,13 +180,23 @@ func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 	return nil
 }
 
-// suspect finds the nearest loss of unknown text that could explain a new denial, if a rule has claimed it or the
-// denial begins soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is
-// only a lead, and still keeps the denial from an older finding.
+// suspect is the nearest loss that could explain a denial, unless a policy that the holder may have is nearer still.
+// It is nil for a copy: only the caller knows whether that denial is new, and takes the loss for a lead if so.
 func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
 	if f.IsCopy() {
-		return nil // only its caller knows whether it is new, and takes the loss for a lead if so
+		return nil
 	}
+	nearest := a.nearestBlind(f, record)
+	if nearest == nil || a.hasNearerLead(f, nearest) {
+		return nil
+	}
+	return nearest
+}
+
+// nearestBlind finds the nearest loss of unknown text that could explain a new denial, if a rule has claimed it or
+// the denial begins soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither
+// is only a lead, and still keeps the denial from an older finding.
+func (a *attribution) nearestBlind(f *fact.Fact, record *actionRecord) *loss {
 	var nearest *loss
 	for _, l := range slices.Backward(a.lasting) {
 		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {

@@ -33,8 +33,7 @@ func (r *review) crossStackDetach(l *loss) {
 // crossStackOverwrite claims an automated write of a trust or resource policy that drops another stack's statement. A
 // holder has only one such text, so to write it is how a stack removes what another has granted.
 func (r *review) crossStackOverwrite(l *loss) {
-	isRewrite := l.Step.Action == history.Granted && l.Replaced == nil && l.Resumes == nil
-	if !isRewrite || l.Grant.Type().Effect != fact.Admits || l.doomed || !l.isAutomated() {
+	if !l.isRewrite() || l.Grant.Type().Effect != fact.Admits || l.doomed || !l.isAutomated() {
 		return
 	}
 	dropped := policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)

@@ -27,7 +27,8 @@ func (r *review) linkLeads(f *fact.Fact) []lead {
 	}
 	changes := slices.Clone(fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time))
 	changes = slices.DeleteFunc(changes, func(change *fact.Fact) bool {
-		return !namesThisRole(change) && !(isNodes(f) && mayUnlinkPod(change))
+		mayHaveFallenBack := isNodes(f) && mayUnlinkPod(change)
+		return !namesThisRole(change) && !mayHaveFallenBack
 	})
 	var leads []lead
 	for _, change := range nearest(changes) {

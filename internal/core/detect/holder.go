@@ -112,7 +112,7 @@ func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
 func (r *review) rejoinRestored() {
 	restored := map[fact.Grant][]*loss{}
 	for _, l := range r.losses {
-		if !l.IsRemoval() || l.harmless || l.Replaced != nil || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
+		if !l.isOwnRemoval() || l.harmless || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
 			continue
 		}
 		recent := restored[l.Grant]

@@ -222,7 +222,8 @@ func (r *review) lacksWhatItHad(f *fact.Fact) bool {
 	if !blamesOwnPolicies(f) || r.life.Previous.Ended == nil {
 		return false
 	}
-	return slices.ContainsFunc(r.Histories.Holdings(r.life).LeftBehind(r.life.Previous), func(lost *history.Reduction) bool {
+	leftBehind := r.Histories.Holdings(r.life).LeftBehind(r.life.Previous)
+	return slices.ContainsFunc(leftBehind, func(lost *history.Reduction) bool {
 		l := &loss{Reduction: lost}
 		return lost.Covers(f.Time) && (r.couldExplain(l, f) || r.proof(l, f) != "")
 	})

@@ -103,8 +103,8 @@ func describeLink(l *loss) *finding.Link {
 	return link
 }
 
-// otherToolsLink says how sure it is that a link's remover is not its owner, going by the tools alone. A cluster's users
-// are seldom roles that tell pipelines apart, and a tool that writes a whole object drops what another had added to it.
+// otherToolsLink says how sure it is that a link's remover is not its owner, going by the tools alone. A cluster's
+// users are seldom roles that tell pipelines apart, and a tool that writes a whole object drops what another had added.
 func (r *review) otherToolsLink(l *loss) finding.Confidence {
 	if !l.isLink() || l.Step.Granter == nil || l.Grant.Type() == fact.InstanceProfile {
 		return ""
@@ -118,7 +118,9 @@ func (r *review) otherToolsLink(l *loss) finding.Confidence {
 		return ""
 	}
 	switch {
-	case l.Grant.Type() == fact.AccountObject && !(granter.Tool.IsDeploy() && remover.Tool.IsDeploy()):
+	case granter.Tool.IsDeploy() && remover.Tool.IsDeploy():
+		return finding.Likely
+	case l.Grant.Type() == fact.AccountObject:
 		if r.bindingLeft(l) == nil {
 			return ""
 		}
@@ -140,18 +142,14 @@ func (r *review) bindingLeft(l *loss) *fact.Fact {
 }
 
 // erasedAccount claims the deletion of a service account by whoever had just applied it, where it is still needed. That
-// is how a manifest that has moved, from one release or stack resource to another, erases itself. CDK applies manifests with
-// kubectl, so that tool counts too.
+// is how a manifest erases itself when it moves from one release, or stack resource, to another.
 func (r *review) erasedAccount(l *loss) {
-	applied := l.Step.Previous()
-	if applied == nil || applied.Action != history.Granted || !applied.Fact.Actor.SamePrincipal(l.Actor()) {
+	applied := r.lastApplied(l)
+	if applied == nil {
 		return
 	}
 	pause := l.Time().Sub(applied.Time())
 	inOneRun := pause <= r.windows.RunPause.D()
-	if pause > r.windows.SelfErase.D() || l.Actor().Tool.IsManual() && pause > r.windows.Gap.D() {
-		return
-	}
 	binding := r.bindingLeft(l)
 	existed := applied.Before == finding.Present || applied.Fact.Call.Verb != "create"
 	var basis *finding.Basis
@@ -168,4 +166,21 @@ func (r *review) erasedAccount(l *loss) {
 	if binding != nil {
 		basis.Link.Binding = binding.Grant
 	}
+}
+
+// lastApplied returns the remover's own write of a service account, if that came soon before its deletion. CDK applies
+// manifests with kubectl, so that counts too, though not for as long, since a person may only be trying things.
+func (r *review) lastApplied(l *loss) *history.Step {
+	applied := l.Step.Previous()
+	if applied == nil || applied.Action != history.Granted || !applied.Fact.Actor.SamePrincipal(l.Actor()) {
+		return nil
+	}
+	window := r.windows.SelfErase
+	if l.Actor().Tool.IsManual() {
+		window = r.windows.Gap
+	}
+	if l.Time().Sub(applied.Time()) > window.D() {
+		return nil
+	}
+	return applied
 }

@@ -46,8 +46,7 @@ func (r *review) addLoss(reduction *history.Reduction, life *history.Lifetime) *
 	l.doomed = life != nil && !life.Survives(reduction.Time(), r.windows.Survive.D())
 	teardown := l.untilDeletion() && l.removerDeletedHolder()
 	isGuardrail := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || r.isPartOfCreation(l))
-	isFirstText := l.Blind && l.Step.Action == history.Granted && l.Replaced == nil && r.isPartOfCreation(l) &&
-		l.Grant.Type() == fact.ResourcePolicy
+	isFirstText := l.Grant.Type() == fact.ResourcePolicy && l.Blind && l.isRewrite() && r.isPartOfCreation(l)
 	l.harmless = teardown || isGuardrail || isFirstText || r.isLoan(cmp.Or(reduction.Resumes, reduction))
 	r.losses = append(r.losses, l)
 	return l
@@ -55,6 +54,14 @@ func (r *review) addLoss(reduction *history.Reduction, life *history.Lifetime) *
 
 // Actor is who began the reduction. It hides the Explanation's field of that name, which may be another loss's.
 func (l *loss) Actor() fact.Actor { return l.Reduction.Actor() }
+
+// isOwnRemoval reports whether a call removed the holder's own edge. A replacement has no such call.
+func (l *loss) isOwnRemoval() bool { return l.IsRemoval() && l.Replaced == nil }
+
+// isRewrite reports whether one call wrote a text over another.
+func (l *loss) isRewrite() bool {
+	return l.Step.Action == history.Granted && l.Replaced == nil && l.Resumes == nil && l.Imposed == nil
+}
 
 // untilDeletion reports whether the loss is a removal that lasted until its holder's deletion, soon after.
 func (l *loss) untilDeletion() bool {

@@ -97,7 +97,7 @@ func (r *review) isOpen(l *loss) bool {
 func eachRemoval(judge func(*review, *loss)) func(*review) {
 	return func(r *review) {
 		for _, l := range r.losses {
-			if r.isOpen(l) && l.IsRemoval() && !l.untilDeletion() && l.Replaced == nil {
+			if r.isOpen(l) && l.isOwnRemoval() && !l.untilDeletion() {
 				judge(r, l)
 			}
 		}

@@ -50,17 +50,11 @@ func (r *review) selfErase(l *loss) {
 // selfOverwrite claims a write of a resource's policy that drops what the same run had just written there: two of the
 // stack's own resources each take the policy for theirs. To write the earlier text back is only a rollback.
 func (r *review) selfOverwrite(l *loss) {
-	isRewrite := l.Step.Action == history.Granted && l.Grant.Type() == fact.ResourcePolicy && l.Resumes == nil
+	if !l.isRewrite() || l.Grant.Type() != fact.ResourcePolicy || l.doomed || !l.Actor().Tool.IsDeploy() {
+		return
+	}
 	first := l.Step.Previous()
-	if !isRewrite || l.Replaced != nil || l.doomed || !l.Actor().Tool.IsDeploy() || first == nil {
-		return
-	}
-	was, now := l.Step.Was.Document, l.Step.Now.Document
-	wasOwnWrite := first.Action == history.Granted && first.Fact.Op == fact.OpGrant && first.Fact.Actor.Same(l.Actor())
-	if !wasOwnWrite || len(policy.Dropped(was, now)) == 0 || len(policy.Dropped(now, was)) == 0 {
-		return
-	}
-	if policy.Same(first.Was.Document, now) || !r.Owners.SameRun(first.Fact, l.Step.Fact) {
+	if first == nil || !isRivalWrite(first, l.Step) || !r.Owners.SameRun(first.Fact, l.Step.Fact) {
 		return
 	}
 	confidence := finding.Likely
@@ -70,6 +64,16 @@ func (r *review) selfOverwrite(l *loss) {
 	basis := r.claim(l, finding.SelfErase, confidence)
 	basis.Earlier, basis.Narrowing = new(finding.EventOf(first.Fact)), narrowing(l.Step.Was, l.Step.Now)
 	l.end, l.evidence = l.Widened(), []*fact.Fact{first.Fact}
+}
+
+// isRivalWrite reports whether one caller made two writes in a row, of which each has statements that the other lacks.
+func isRivalWrite(first, second *history.Step) bool {
+	if first.Fact.Op != fact.OpGrant || !first.Fact.Actor.Same(second.Fact.Actor) {
+		return false
+	}
+	was, now := second.Was.Document, second.Now.Document
+	isRollback := policy.Same(first.Was.Document, now)
+	return !isRollback && len(policy.Dropped(was, now)) > 0 && len(policy.Dropped(now, was)) > 0
 }
 
 // erasedGrant finds the remover's own grant, since the last removal, that repeated an edge which was already there.

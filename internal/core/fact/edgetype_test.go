@@ -1,6 +1,7 @@
 package fact
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,7 @@ func TestEveryEdgeTypeIsComplete(t *testing.T) {
 		if !row.Single && !strings.Contains(row.Phrase, "{") {
 			t.Errorf("%q has many grants, and its phrase %q does not tell them apart", row.Spelling, row.Phrase)
 		}
-		hasContent := row.Holds == HoldsText || row.Holds == HoldsPolicyARN || row.Holds == HoldsRole
+		hasContent := slices.Contains([]Holds{HoldsText, HoldsPolicyARN, HoldsRole}, row.Holds)
 		if len(row.CreatedWith) > 0 && (!row.Single || !hasContent) {
 			t.Errorf("%q is made by a create, which has no name for it and only a text or an ARN", row.Spelling)
 		}

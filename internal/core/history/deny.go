@@ -10,8 +10,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. Each lasts until
-// that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's reductions.
+// Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. Each lasts
+// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's reductions.
 func (h *Holdings) Impositions(effect fact.Effect) []*Reduction {
 	var all []*Reduction
 	for _, e := range h.Lifetime.Edges {

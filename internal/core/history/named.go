@@ -106,7 +106,7 @@ func (tl Timeline) providerLosses(written *Step, arn string, stood period) []*Re
 	return all
 }
 
-// orphanedBy makes a step of a fact about a principal, on an edge of its own, so that the text's steps stay as they are.
+// orphanedBy makes a step of a fact about a principal, on an edge of its own, so that the text's are left alone.
 func (s *Step) orphanedBy(f *fact.Fact) *Step {
 	shadow := &Edge{Grant: s.Grant(), state: finding.Present, content: s.Now, granter: s.Granter}
 	return shadow.remove(f)

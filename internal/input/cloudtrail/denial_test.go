@@ -27,10 +27,12 @@ func wordings() map[string]Message {
 	}
 	noPolicy := func(kind string) string { return " because no " + kind + " allows the s3:ListBucket action" }
 	const (
-		explicit = " with an explicit deny"
-		spaced   = refused + ` on resource: "` + object + `/a b"`
-		byCLI    = "An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + object + `\"`
-		byEC2    = "You are not authorized to perform this operation. " + refused + on + ". Encoded authorization: xy"
+		explicit  = " with an explicit deny"
+		byOwnDeny = refused + on + explicit + " in an identity-based policy: " + ours
+		byRCP     = refused + explicit + " in a resource control policy"
+		spaced    = refused + ` on resource: "` + object + `/a b"`
+		byCLI     = "An error occurred (AccessDenied): " + refused + "\n  on resource: " + `\"` + object + `\"`
+		byEC2     = "You are not authorized to perform this operation. " + refused + on + ". Encoded authorization: xy"
 	)
 	return map[string]Message{
 		"Access Denied":                    {},
@@ -48,8 +50,8 @@ func wordings() map[string]Message {
 		refused + on + noPolicy("VPC endpoint policy"):    outside(object, fact.OtherLayer),
 		refused + on + explicit:                           message(object, fact.ReasonExplicit),
 
-		refused + on + explicit + " in an identity-based policy: " + ours: blaming(object, fact.ReasonExplicit, fact.IdentityLayer, ours),
-		refused + explicit + " in a resource control policy":              blaming("", fact.ReasonExplicit, fact.GuardrailLayer, ""),
+		byOwnDeny: blaming(object, fact.ReasonExplicit, fact.IdentityLayer, ours),
+		byRCP:     blaming("", fact.ReasonExplicit, fact.GuardrailLayer, ""),
 
 		spaced + noPolicy("session policy"): outside(object+"/a b", fact.OtherLayer),
 	}

@@ -39,7 +39,7 @@ func readGuardrailText(c *call, f *fact.Fact) {
 	c.isIrrelevant = c.raw("content") == nil || !refusesCalls
 }
 
-// readMovedAccount takes the unit that an account joins for the policy, since it stands for all that are attached there.
+// readMovedAccount takes the unit that an account joins for the policy, since it stands for all those attached there.
 func readMovedAccount(c *call, f *fact.Fact) {
 	f.Grant, f.Policy = fact.Guardrail.Grant(c.required("destinationParentId")), c.required("accountId")
 }

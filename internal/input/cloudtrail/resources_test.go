@@ -23,7 +23,8 @@ func resourceExamples() map[string]example {
 		queueARN, topicARN = "sqs:" + here + "q", "sns:" + here + "t"
 		keyARN, busARN     = "kms:" + here + "key/k", "events:" + here + "event-bus/default"
 		functionARN        = "lambda:" + here + "function:f"
-		inQueue, inTopic   = `{"queueUrl":"https://sqs.eu-west-1.amazonaws.com/1/q",`, `{"topicArn":"arn:aws:` + topicARN + `",`
+		inQueue            = `{"queueUrl":"https://sqs.eu-west-1.amazonaws.com/1/q",`
+		inTopic            = `{"topicArn":"arn:aws:` + topicARN + `",`
 		whole, part        = fact.Grant("resource-policy"), fact.Grant("statement/s")
 	)
 	examples := map[string]example{}
@@ -104,18 +105,23 @@ func linkExamples() map[string]example {
 		Op: fact.OpGrant, Cluster: prod, Holder: "serviceaccount/n/s", HolderID: "a-1", Grant: "pod-identity/s", Policy: ci,
 	}
 	addon := func(op fact.Op, edges ...fact.ObservedEdge) fact.Fact {
-		return fact.Fact{Op: op, Cluster: prod, Holder: "addon/csi", Grant: "pod-identity/", Observed: &fact.Observation{Edges: edges}}
+		return fact.Fact{Op: op, Cluster: prod, Holder: "addon/csi", Grant: "pod-identity/",
+			Observed: &fact.Observation{Edges: edges}}
 	}
 	return map[string]example{
-		"AddRoleToInstanceProfile":      {inProfile, fact.Fact{Op: fact.OpGrant, Holder: "role/r", Grant: "instance-profile/p"}},
-		"RemoveRoleFromInstanceProfile": {inProfile, fact.Fact{Op: fact.OpRemove, Holder: "role/r", Grant: "instance-profile/p"}},
-		"DeleteInstanceProfile":         {inProfile, fact.Fact{Op: fact.OpDeleteProfile, Grant: "instance-profile/p"}},
+		"AddRoleToInstanceProfile": {inProfile, fact.Fact{Op: fact.OpGrant, Holder: "role/r",
+			Grant: "instance-profile/p"}},
+		"RemoveRoleFromInstanceProfile": {inProfile, fact.Fact{Op: fact.OpRemove, Holder: "role/r",
+			Grant: "instance-profile/p"}},
+		"DeleteInstanceProfile": {inProfile, fact.Fact{Op: fact.OpDeleteProfile, Grant: "instance-profile/p"}},
 		"CreateGrant": {
 			`{"keyId":"arn:aws:kms:` + here + `key/k","granteePrincipal":"` + session + `"}`,
 			fact.Fact{Op: fact.OpGrant, Holder: "role/ci", Grant: "kms-grant/k"},
 		},
-		"CreatePodIdentityAssociation": {`{"name":"prod","namespace":"n","serviceAccount":"s","roleArn":"` + ci + `"}` + said, linked},
-		"UpdatePodIdentityAssociation": {`{"clusterName":"prod","associationId":"a-1","roleArn":"` + ci + `"}` + said, linked},
+		"CreatePodIdentityAssociation": {`{"name":"prod","namespace":"n","serviceAccount":"s","roleArn":"` + ci + `"}` +
+			said, linked},
+		"UpdatePodIdentityAssociation": {`{"clusterName":"prod","associationId":"a-1","roleArn":"` + ci + `"}` + said,
+			linked},
 		"DeletePodIdentityAssociation": {
 			`{"name":"prod","associationId":"a-1"}`,
 			fact.Fact{Op: fact.OpRemove, Cluster: prod, HolderID: "a-1", Grant: "pod-identity/a-1"},
@@ -125,7 +131,8 @@ func linkExamples() map[string]example {
 			addon(fact.OpCreate, fact.ObservedEdge{Grant: "pod-identity/s", Policy: ci}),
 		},
 		"UpdateAddon": {`{"name":"prod","addonName":"csi","podIdentityAssociations":[]}`, addon(fact.OpSet)},
-		"DeleteAddon": {`{"name":"prod","addonName":"csi"}`, fact.Fact{Op: fact.OpDelete, Cluster: prod, Holder: "addon/csi"}},
+		"DeleteAddon": {`{"name":"prod","addonName":"csi"}`,
+			fact.Fact{Op: fact.OpDelete, Cluster: prod, Holder: "addon/csi"}},
 	}
 }
 
@@ -144,11 +151,12 @@ func governExamples() map[string]example {
 		"MoveAccount": {
 			`{"accountId":"1","destinationParentId":"ou-2"}`, fact.Fact{Op: fact.OpGovern, Grant: "scp/ou-2", Policy: "1"},
 		},
-		"PutInlinePolicyToPermissionSet":                        onSet(`,"inlinePolicy":"{}"`, "{}", ""),
-		"DeleteInlinePolicyFromPermissionSet":                   onSet("", "", ""),
-		"DetachManagedPolicyFromPermissionSet":                  onSet(`,"managedPolicyArn":"A"`, "", "A"),
-		"DetachCustomerManagedPolicyReferenceFromPermissionSet": onSet(`,"customerManagedPolicyReference":{"name":"A"}`, "", "A"),
-		"PutPermissionsBoundaryToPermissionSet":                 onSet("", "", ""),
+		"PutInlinePolicyToPermissionSet":       onSet(`,"inlinePolicy":"{}"`, "{}", ""),
+		"DeleteInlinePolicyFromPermissionSet":  onSet("", "", ""),
+		"DetachManagedPolicyFromPermissionSet": onSet(`,"managedPolicyArn":"A"`, "", "A"),
+		"DetachCustomerManagedPolicyReferenceFromPermissionSet": onSet(`,"customerManagedPolicyReference":{"name":"A"}`, "",
+			"A"),
+		"PutPermissionsBoundaryToPermissionSet": onSet("", "", ""),
 	}
 }
 
@@ -189,7 +197,8 @@ func TestADenialIsFiledAgainUnderWhatItAskedFor(t *testing.T) {
 		{"iam:PassRole on resource: " + other, "", ""},
 		{"sqs:SendMessage on resource: arn:aws:sqs:" + here + "q because no resource-based policy allows it", "",
 			"resource#" + account + "#queue/q#eu-west-1"},
-		{"s3:GetObject on resource: arn:aws:s3:::b/key", `,"resources":[{"type":"AWS::S3::Bucket","accountId":"444455556666"}]`,
+		{"s3:GetObject on resource: arn:aws:s3:::b/key",
+			`,"resources":[{"type":"AWS::S3::Bucket","accountId":"444455556666"}]`,
 			"resource#444455556666#bucket/b#"},
 		{"s3:GetObject on resource: arn:aws:s3:::b/key with an explicit deny in an identity-based policy", "", ""},
 		{"secretsmanager:GetSecretValue on resource: db-master", "", "resource#" + account + "#secret/db-master#eu-west-1"},
@@ -214,7 +223,8 @@ func TestADenialIsFiledAgainUnderWhatItAskedFor(t *testing.T) {
 
 func TestARefusedTokenBelongsToTheRole(t *testing.T) {
 	const issuer = "arn:aws:iam::" + account + ":oidc-provider/h"
-	members := denied + `,"requestParameters":{"roleArn":"` + ci + `"},"userIdentity":{"type":"WebIdentityUser","arn":"",` +
+	members := denied + `,"requestParameters":{"roleArn":"` + ci +
+		`"},"userIdentity":{"type":"WebIdentityUser","arn":"",` +
 		`"principalId":"` + issuer + `:sts.amazonaws.com:repo:a/b","userName":"repo:a/b","identityProvider":"` + issuer + `"}`
 	want := deny("sts:AssumeRoleWithWebIdentity", ci)
 	want.HolderARN = ci
@@ -226,5 +236,6 @@ func TestToWriteATopicsDefaultPolicyIsToDeleteItsOwn(t *testing.T) {
 	const text = `{"Statement":{"Sid":"__default_statement_ID","Effect":"Allow","Principal":"*","Action":"SNS:Publish",` +
 		`"Condition":{"StringEquals":{"AWS:SourceOwner":"1"}}}}`
 	want := onResource(fact.OpRemove, "topic/t", "sns:"+here+"t", "resource-policy", "")
-	expect(t, understood("SetTopicAttributes", `{"topicArn":"t","attributeName":"Policy","attributeValue":`+text+`}`), &want)
+	expect(t, understood("SetTopicAttributes", `{"topicArn":"t","attributeName":"Policy","attributeValue":`+text+`}`),
+		&want)
 }

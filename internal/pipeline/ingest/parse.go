@@ -126,7 +126,7 @@ func isKubernetesFact(f *fact.Fact) bool {
 	return f.RBAC == nil && f.Grant == "" && hasItsParts(f)
 }
 
-// isAccountWrite allows a service account's own two edges, and so no Pod Identity association, which is AWS's to report.
+// isAccountWrite allows a service account's own two edges, and no Pod Identity association: that is AWS's to report.
 func isAccountWrite(f *fact.Fact) bool {
 	isAccount := f.Holder.Kind() == fact.ServiceAccount && f.Grant.Type() == fact.AccountObject
 	if !isAccount || f.Call == nil || f.RBAC != nil || f.HolderID != "" || (f.Observed != nil) != (f.Op == fact.OpSet) {
