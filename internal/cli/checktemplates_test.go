@@ -53,7 +53,8 @@ func deployShop(t *testing.T, endpoint string) {
 	if _, err := files.PutObject(t.Context(), upload); err != nil {
 		t.Fatal(err)
 	}
-	_, err := cloudformation.NewFromConfig(moto.Config(endpoint)).CreateStack(t.Context(), &cloudformation.CreateStackInput{
+	stacks := cloudformation.NewFromConfig(moto.Config(endpoint))
+	_, err := stacks.CreateStack(t.Context(), &cloudformation.CreateStackInput{
 		StackName: new("Shop"), TemplateBody: new(outerTemplate),
 		Parameters: []types.Parameter{{ParameterKey: new("Name"), ParameterValue: new("sends")}},
 	})

@@ -66,14 +66,11 @@ func (s *hazardSources) readAccount(ctx context.Context, table *store.Store, acc
 	subjects = slices.DeleteFunc(subjects, func(s fact.Subject) bool {
 		return s.Kind != fact.OfHolder && s.Kind != fact.OfDocument
 	})
-	slices.SortFunc(subjects, fact.CompareSubjects)
-	facts, err := queryEach(ctx, slices.Compact(subjects), func(ctx context.Context, s fact.Subject) ([]*fact.Fact, error) {
-		partition, err := table.Partition(ctx, s, true)
-		if err != nil {
-			return nil, err
-		}
-		return partition.Facts, nil
-	})
+	facts, err := readSubjects(ctx, table, subjects)
+	if err != nil {
+		return err
+	}
+	signIns, err := readSubjects(ctx, table, signInsBehind(facts))
 	if err != nil {
 		return err
 	}
@@ -82,7 +79,7 @@ func (s *hazardSources) readAccount(ctx context.Context, table *store.Store, acc
 		return table.PolicyHistory(ctx, account, g)
 	})
 	listings := slices.DeleteFunc(uses, func(f *fact.Fact) bool { return f.Op != fact.OpList })
-	for _, f := range slices.Concat(facts, listings) {
+	for _, f := range slices.Concat(facts, signIns, listings) {
 		s.Facts.Add(f)
 	}
 	s.hasIAM = s.hasIAM || len(sightings) > 0
@@ -90,6 +87,28 @@ func (s *hazardSources) readAccount(ctx context.Context, table *store.Store, acc
 		s.note("The table has no snapshot of %s.", account)
 	}
 	return err
+}
+
+func readSubjects(ctx context.Context, table *store.Store, subjects []fact.Subject) ([]*fact.Fact, error) {
+	slices.SortFunc(subjects, fact.CompareSubjects)
+	return queryEach(ctx, slices.Compact(subjects), func(ctx context.Context, s fact.Subject) ([]*fact.Fact, error) {
+		partition, err := table.Partition(ctx, s, true)
+		if err != nil {
+			return nil, err
+		}
+		return partition.Facts, nil
+	})
+}
+
+// signInsBehind lists the sign-ins that say which CI project made some calls.
+func signInsBehind(facts []*fact.Fact) []fact.Subject {
+	var subjects []fact.Subject
+	for _, f := range facts {
+		if f.KeyHash != "" {
+			subjects = append(subjects, f.SignInSubject())
+		}
+	}
+	return subjects
 }
 
 // managedIn lists the managed policies that some facts name.

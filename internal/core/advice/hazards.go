@@ -89,7 +89,7 @@ func HazardNotes(unsure []hazard.Hazard) []string {
 	for _, h := range unsure {
 		format, name := hazardTexts[h.Type].unsure, h.Subject
 		if h.Type == hazard.AccountWide {
-			name = h.Policy.Name()
+			name = h.Listing.Grant.Name()
 		}
 		if h.Fight != nil && h.Fight.Unresolved {
 			format = "The selectors of %s could not be followed, so that was not checked. Give the output of " +

@@ -18,11 +18,13 @@ func explainAccountWide(h *hazard.Hazard, cause, fix *writer) string {
 	}
 	cause.say("A run of %s listed every holder of %s, which only %s does. That resource takes all of the policy's "+
 		"attachments in the account for its own, and detaches those that it does not list when it is next refreshed "+
-		"and applied, or destroyed.", threat(h), h.Policy.Name(), resource)
+		"and applied, or destroyed.", threat(h), h.Listing.Grant.Name(), resource)
 	cause.sayWhoseVictims(h)
 	if h.Confidence == finding.Possible {
 		cause.also("The logs do not show for certain which holders it lists.")
 	}
+	cause.also("It was last seen at %s. If it has been taken out of the state since, nothing is at risk.",
+		finding.Stamp(h.Listing.Time))
 
 	fix.say("In that stack, declare one %s for each of its own roles, and the like for users and groups. Take the "+
 		"old resource out of the state and do not destroy it, since that would detach the policy from every holder. "+
@@ -35,7 +37,7 @@ func explainAccountWide(h *hazard.Hazard, cause, fix *writer) string {
 		fix.say("Then run `terraform state rm` with its address, or replace it in the code with this block:")
 		fix.code("hcl", "removed {\n  from = aws_iam_policy_attachment.NAME\n  lifecycle {\n    destroy = false\n  }\n}")
 	}
-	return sentence("%s can lose %s to an account-wide attachment of %s.", victimHolders(h), h.Policy.Name(), threat(h))
+	return sentence("%s can lose %s to an account-wide attachment of %s.", victimHolders(h), victimGrants(h), threat(h))
 }
 
 func explainExclusiveWriter(h *hazard.Hazard, cause, fix *writer) string {

@@ -166,8 +166,8 @@ func (a *account) stackOf(h held) owner.Name {
 	return name
 }
 
-// otherWriter reports whether two calls are known to come from different stacks, pipelines or tools. Users and
-// Identity Center roles are people, who share stacks, so two of them prove nothing.
+// otherWriter reports whether two calls are known to come from different stacks, CI projects, pipelines or tools.
+// Users and Identity Center roles are people, who share stacks, so two of them prove nothing.
 func (a *account) otherWriter(first, second *fact.Fact) bool {
 	if first.Actor.Tool != second.Actor.Tool {
 		return true
@@ -175,6 +175,9 @@ func (a *account) otherWriter(first, second *fact.Fact) bool {
 	one, other := a.owners.OfCall(first), a.owners.OfCall(second)
 	if one.Known() && other.Known() {
 		return !one.Is(other)
+	}
+	if a.owners.OtherProjects(first, second) {
+		return true
 	}
 	bothPipelines := first.Actor.IsTeamRole() && second.Actor.IsTeamRole()
 	return bothPipelines && !a.settings.SamePipeline(a.id, first.Actor, second.Actor)

@@ -116,9 +116,10 @@ func (s *sweeper) wasDestroyed() bool {
 
 func (s *sweeper) judge(holders []held, result *Result) {
 	last := s.last()
+	lister := string(last.Actor.Tool) + " " + deployerKey(s.owners.ActorOf(s.listings[0]))
 	h := Hazard{
-		Type: AccountWide, Actor: last.Actor, Stack: s.name.Stack, Policy: last.Grant,
-		Subject: strings.Join([]string{last.Grant.Key(), s.listings[0].Actor.Key(), strings.ToLower(s.name.Stack)}, " "),
+		Type: AccountWide, Actor: last.Actor, Stack: s.name.Stack, Listing: last,
+		Subject: strings.Join([]string{last.Grant.Key(), lister, strings.ToLower(s.name.Stack)}, " "),
 	}
 	s.hasCopies = slices.ContainsFunc(holders, s.isSecondCopy)
 	undecided := 0

@@ -41,6 +41,11 @@ func TestAccountWideAttachmentHasAVictim(t *testing.T) {
 			s.run(pulumi).create("role/test", "").attach("role/test", basic).list(basic)
 			s.expect(wide, "possible parent:Basic test:Basic")
 		},
+		"two repositories that share a role": func(s *story) {
+			s.job("acme/orders").attach("role/api", basic).list(basic)
+			s.job("acme/batch").attach("role/job", basic).list(basic)
+			s.expect(wide, "likely job:Basic", "likely api:Basic")
+		},
 		"each of two is the other's": func(s *story) {
 			s.run(terraform).attach("role/job", basic).list(basic)
 			s.run(otherTeam).attach("role/api", basic).list(basic)
@@ -65,6 +70,11 @@ func TestAccountWideAttachmentWithoutAVictim(t *testing.T) {
 			s.run(terraform).attach("role/job", basic).list(basic)
 			s.run(terraform).list(basic).detach("role/job", basic).delete("role/job")
 			s.run(otherTeam).attach("role/api", basic)
+			s.expect(wide)
+		},
+		"it is of another policy": func(s *story) {
+			s.run(otherTeam).attach("role/api", basic)
+			s.run(terraform).attach("role/job", extra).list(extra)
 			s.expect(wide)
 		},
 		"CloudFormation lists too": func(s *story) {

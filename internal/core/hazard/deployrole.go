@@ -36,10 +36,12 @@ func (a *account) findSharedDeployRoles(result *Result) {
 			if granter == nil || !granter.Actor.IsTeamRole() {
 				continue
 			}
-			key := granter.Actor.Key()
-			seenDeploying[key] = true
+			seenDeploying[granter.Actor.Key()] = true
+			// A name that is inferred from the roles that a run created does not count, since a later run that only
+			// detaches will have none.
 			needsName := granter.Actor.Tool == fact.Terraform || granter.Actor.Tool == fact.Pulumi
-			if needsName && !a.namesItself(granter) {
+			if needsName && granter.Actor.Stack == "" {
+				key := deployerKey(a.owners.ActorOf(granter))
 				unnamed[key] = append(unnamed[key], h)
 			}
 		}
@@ -54,17 +56,19 @@ func (a *account) findSharedDeployRoles(result *Result) {
 	}
 }
 
-// namesItself reports whether a call carries its stack's name. A name that is inferred from the roles that its run
-// created does not count, since a later run that only detaches will have none.
-func (a *account) namesItself(call *fact.Fact) bool { return call.Actor.Stack != "" }
+// deployerKey is equal for the calls that cannot be told apart. A CI job's sign-in tells its project from others, and
+// not one of that project's stacks from another.
+func deployerKey(actor fact.Actor) string {
+	return strings.TrimSpace(actor.Key() + " " + strings.ToLower(actor.Project))
+}
 
 // judgeDeployRole weighs the edges that one role granted without naming a stack.
 func (a *account) judgeDeployRole(edges []held, result *Result) {
-	actor := edges[0].granter().Actor
+	actor := a.owners.ActorOf(edges[0].granter())
 	role, _ := fact.HolderOfARN(actor.Principal)
 	arn, _ := fact.ParseARN(actor.Principal)
 	sharing := &Sharing{Role: role, Overlap: a.overlappingRuns(edges)}
-	h := Hazard{Type: SharedDeployRole, Subject: actor.Key(), Actor: actor, Sharing: sharing}
+	h := Hazard{Type: SharedDeployRole, Subject: deployerKey(actor), Actor: actor, Sharing: sharing}
 	names := map[string]string{}
 	for _, edge := range edges {
 		v := a.victim(edge)
@@ -74,7 +78,7 @@ func (a *account) judgeDeployRole(edges []held, result *Result) {
 			h.Evidence = append(h.Evidence, v.Granter)
 		}
 	}
-	if life := a.current(arn.Account, role); life != nil {
+	if life := a.current(arn.Account, role); life != nil && actor.Project == "" {
 		sharing.Repositories = severalRepositories(trustOf(life))
 	}
 	switch {

@@ -37,7 +37,7 @@ type Hazard struct {
 	Victims  []Victim
 	Evidence []*fact.Fact
 
-	Policy  fact.Grant // what an account-wide attachment attaches
+	Listing *fact.Fact // an account-wide attachment's latest
 	Writer  *Writer
 	Sharing *Sharing
 	Trust   *DeadTrust

@@ -44,6 +44,7 @@ type story struct {
 	t        *testing.T
 	settings settings.Settings
 	actor    fact.Actor
+	keyHash  string
 	now      time.Time
 	facts    []*fact.Fact
 	snapshot time.Time
@@ -71,9 +72,15 @@ func (s *story) by(a fact.Actor) *story {
 func (s *story) add(f fact.Fact) *story {
 	s.now = s.now.Add(time.Second)
 	f.ID, f.Time, f.Account, f.Event = fmt.Sprintf("event-%03d", len(s.facts)), s.now, account, string(f.Op)
-	f.Actor = s.actor
+	f.Actor, f.KeyHash = s.actor, s.keyHash
 	s.facts = append(s.facts, &f)
 	return s
+}
+
+// job starts a run of Terraform in a CI job that signs in from a project.
+func (s *story) job(project string) *story {
+	s.keyHash = fmt.Sprint("key-", len(s.facts))
+	return s.run(fact.Actor{Project: project}).add(fact.Fact{Op: fact.OpSignIn}).by(terraform)
 }
 
 func stackTag(stack string) map[string]string {
@@ -129,17 +136,18 @@ func (s *story) expect(of hazard.Type, want ...string) words {
 	s.t.Helper()
 	result := s.find(s.facts)
 	var got []string
-	var text string
+	var text strings.Builder
 	for _, h := range result.Hazards {
 		if h.Type != of {
 			continue
 		}
-		line := string(h.Confidence)
+		parts := []string{string(h.Confidence)}
 		for _, v := range h.Victims {
-			line += " " + v.Holder.Name() + ":" + v.Grant.Name()
+			parts = append(parts, v.Holder.Name()+":"+v.Grant.Name())
 		}
 		f := advice.OfHazard(&h)
-		got, text = append(got, line), text+f.Summary+"\n"+f.Cause+"\n"+f.Fix+"\n"
+		got = append(got, strings.Join(parts, " "))
+		text.WriteString(f.Summary + "\n" + f.Cause + "\n" + f.Fix + "\n")
 	}
 	for _, h := range result.Unsure {
 		if h.Type == of {
@@ -147,14 +155,14 @@ func (s *story) expect(of hazard.Type, want ...string) words {
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		s.t.Errorf("hazards (-want +got):\n%s%s", diff, text)
+		s.t.Errorf("hazards (-want +got):\n%s%s", diff, &text)
 	}
 	backward := slices.Clone(s.facts)
 	slices.Reverse(backward)
 	if diff := cmp.Diff(len(result.Hazards), len(s.find(backward).Hazards)); diff != "" {
 		s.t.Errorf("hazards (-in order +backward):\n%s", diff)
 	}
-	return words{s.t, text + strings.Join(advice.HazardNotes(result.Unsure), "\n")}
+	return words{s.t, text.String() + strings.Join(advice.HazardNotes(result.Unsure), "\n")}
 }
 
 type words struct {

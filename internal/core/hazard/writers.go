@@ -68,9 +68,9 @@ func (a *account) findExclusiveWriters(life *history.Lifetime, result *Result) {
 func (a *account) hazardOf(w *Writer, life *history.Lifetime) Hazard {
 	h := Hazard{Type: ExclusiveWriter, Writer: w, Actor: fact.Actor{Tool: fact.ACK}}
 	if w.Call != nil {
-		h.Actor, h.Stack, h.Evidence = w.Call.Actor, a.owners.OfCall(w.Call).Stack, []*fact.Fact{w.Call}
+		h.Actor, h.Stack, h.Evidence = a.owners.ActorOf(w.Call), a.owners.OfCall(w.Call).Stack, []*fact.Fact{w.Call}
 	}
-	h.Subject = strings.Join([]string{life.Holder.Key(), string(h.Actor.Tool), h.Actor.Key()}, " ")
+	h.Subject = strings.Join([]string{life.Holder.Key(), string(h.Actor.Tool), deployerKey(h.Actor), h.Stack}, " ")
 	if w.only != nil {
 		h.Subject += " " + w.only.Spelling
 	}

@@ -87,6 +87,15 @@ func TestSharedDeployRole(t *testing.T) {
 			s.run(named(terraform, "batch")).create("role/job", "batch").attach("role/job", extra)
 			s.expect(shared)
 		},
+		"their sign-ins tell them apart": func(s *story) {
+			s.job("acme/orders").create("role/api", "orders").attach("role/api", basic)
+			s.job("acme/batch").create("role/job", "batch").attach("role/job", extra).expect(shared)
+		},
+		"one repository holds both": func(s *story) {
+			s.job("acme/all").create("role/api", "orders").attach("role/api", basic)
+			s.job("acme/all").create("role/job", "batch").attach("role/job", extra)
+			s.expect(shared, "confirmed api:Basic job:Extra")
+		},
 		"CloudFormation can be asked": func(s *story) {
 			s.run(as(fact.CloudFormation, "role/cdk")).create("role/api", "orders").attach("role/api", basic)
 			s.create("role/job", "batch").attach("role/job", extra).expect(shared)

@@ -3,6 +3,7 @@ package cfn_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func template(lines ...string) string {
 	var resources, sections string
 	for _, line := range lines {
 		name, _, _ := strings.Cut(line, ":")
-		if strings.Contains("Parameters Conditions Mappings Outputs Transform Globals", name) && len(name) > 5 {
+		if slices.Contains([]string{"Parameters", "Conditions", "Mappings", "Outputs", "Transform"}, name) {
 			sections += line + "\n"
 		} else {
 			resources += "  " + line + "\n"
@@ -29,7 +30,8 @@ func template(lines ...string) string {
 }
 
 func resource(id, resourceType, properties string, attributes ...string) string {
-	return fmt.Sprintf("%s: {Type: '%s', Properties: {%s}, %s}", id, resourceType, properties, strings.Join(attributes, ", "))
+	more := strings.Join(attributes, ", ")
+	return fmt.Sprintf("%s: {Type: '%s', Properties: {%s}, %s}", id, resourceType, properties, more)
 }
 
 func allow(action, target string) string {

@@ -60,7 +60,8 @@ const (
 // NestedIDs lists the logical ids of the template's nested stacks.
 func (t *Template) NestedIDs() []string {
 	resources := t.root.get("Resources")
-	return slices.DeleteFunc(resources.keys(), func(id string) bool { return resources.get(id, "Type").value != nestedType })
+	isOther := func(id string) bool { return resources.get(id, "Type").value != nestedType }
+	return slices.DeleteFunc(resources.keys(), isOther)
 }
 
 // WithNested makes a stack of a template in a folder, and reads the nested templates that are there too. CDK gives

@@ -1,6 +1,7 @@
 package cfn_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,9 +34,10 @@ func TestEveryFormOfATemplateIsRead(t *testing.T) {
 }
 
 func TestBadInputIsNamed(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x]\n")
 	for i := 1; i < 14; i++ {
-		bomb += strings.NewReplacer("N", strconv.Itoa(i), "M", strconv.Itoa(i-1)).Replace("aN: &aN [*aM, *aM, *aM, *aM]\n")
+		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
 	for text, want := range map[string]string{
 		"":                           "it has no Resources",
@@ -46,7 +48,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		`{"Changes": []}`:            "it is a change set",
 		`{"TemplateBody": "a: [b"}`:  "its TemplateBody",
 		"Resources: &a {A: {B: *a}}": "alias",
-		bomb:                         "alias",
+		bomb.String():                "alias",
 	} {
 		if _, err := cfn.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)
@@ -62,7 +64,7 @@ func files(texts map[string]string) fstest.MapFS {
 	return folder
 }
 
-// app is an assembly in which Prod-Jobs, in a stage, grants to a role that Roles exports. The grant is in a nested stack.
+// app is an assembly in which a nested stack of Prod-Jobs, in a stage, grants to a role that Roles exports.
 func app(t *testing.T, hash string, nested ...string) []*cfn.Deployment {
 	t.Helper()
 	const environment = `"type": "aws:cloudformation:stack", "environment": "aws://123456789012/eu-west-1"`

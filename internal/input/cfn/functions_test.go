@@ -7,7 +7,8 @@ import (
 
 func TestOneValueInTwoSpellingsLosesNothing(t *testing.T) {
 	both := lines(worker, resource("Q", "AWS::SQS::Queue", "QueueName: jobs"), resource("T", "AWS::Foo::Bar", ""),
-		"Parameters: {Env: {Type: String, Default: dev}, Who: {Type: String}, L: {Type: CommaDelimitedList, Default: 'a, b'}}",
+		"Parameters: {Env: {Type: String, Default: dev}, Who: {Type: String}, "+
+			"L: {Type: CommaDelimitedList, Default: 'a, b'}}",
 		"Mappings: {M: {dev: {Name: table}}}")
 	var changes []change
 	for old, next := range map[string]string{
@@ -49,13 +50,14 @@ func TestConditions(t *testing.T) {
 		{"a branch that may hold goes", lines(byRegion), lines(optional), lines(worker),
 			"role/worker Basic removed; unchecked Worker"},
 		{"it comes to depend on the region", lines(byRegion), lines(always), lines(optional), "unchecked Worker"},
-		{"a condition that leads to itself", lines("Conditions: {On: !Not [!Condition On]}"), lines(guarded("'a:B'")), nil, gone},
+		{"a condition that leads to itself", lines("Conditions: {On: !Not [!Condition On]}"), lines(guarded("'a:B'")),
+			nil, gone},
 	})
 
 	d := change{both: lines(byRegion), old: lines(always), next: lines(optional)}.deployment(t)
 	d.Region = "us-gov-west-1"
 	report := judge(d)
-	if got := outline(report); got != "role/worker Basic removed" || !strings.Contains(asJSON(t, report), "arn:aws-us-gov:") {
+	if outline(report) != "role/worker Basic removed" || !strings.Contains(asJSON(t, report), "arn:aws-us-gov:") {
 		t.Errorf("with a region: %s", asJSON(t, report))
 	}
 }

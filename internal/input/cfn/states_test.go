@@ -41,7 +41,8 @@ func TestIAM(t *testing.T) {
 			"unchecked Worker"},
 		{"nor can its logical id change", nil, lines(worker), lines(role("Moved", "RoleName: worker")), "unchecked Moved"},
 		{"a trust policy is narrowed", nil,
-			lines(resource("R", "AWS::IAM::Role", "RoleName: r, AssumeRolePolicyDocument: "+admit("['111111111111', '222222222222']"))),
+			lines(resource("R", "AWS::IAM::Role",
+				"RoleName: r, AssumeRolePolicyDocument: "+admit("['111111111111', '222222222222']"))),
 			lines(resource("R", "AWS::IAM::Role", "RoleName: r, AssumeRolePolicyDocument: "+admit("'111111111111'"))),
 			"role/r trust narrowed"},
 		{"a managed policy is narrowed", lines(worker), lines(managed("P", "ManagedPolicyName: p, PolicyDocument: "+all)),
@@ -94,7 +95,8 @@ func TestClusters(t *testing.T) {
 	entry := func(id, properties string) string {
 		return resource(id, "AWS::EKS::AccessEntry", "ClusterName: prod, PrincipalArn: !GetAtt Worker.Arn, "+properties)
 	}
-	const admin = "AccessPolicies: [{PolicyArn: 'arn:aws:eks::aws:cluster-access-policy/Admin', AccessScope: {Type: cluster}}]"
+	const admin = "AccessPolicies: [{PolicyArn: 'arn:aws:eks::aws:cluster-access-policy/Admin', " +
+		"AccessScope: {Type: cluster}}]"
 	manifest := func(objects string) string {
 		return resource("Auth", "Custom::AWSCDK-EKS-KubernetesResource", "ClusterName: prod, Manifest: !Sub '["+objects+"]'")
 	}
@@ -140,7 +142,8 @@ func TestACleanupNeedsTheOldName(t *testing.T) {
 	const own, broken = "!GetAtt Repo.Arn", "role/cleaner own narrowed; revoked-in-use"
 	check(t, []change{
 		{"a repository", nil, repository("old", own), repository("new", own), broken},
-		{"both are listed", nil, repository("old", own), repository("new", "['arn:aws:ecr:*:*:repository/old', "+own+"]"), ""},
+		{"both are listed", nil, repository("old", own), repository("new",
+			"['arn:aws:ecr:*:*:repository/old', "+own+"]"), ""},
 		{"a parameter", nil, parameter("/app/old"), parameter("/app/new"), broken},
 		{"an export", nil, exports("Old"), exports("New"), broken},
 		{"a handler that deletes nothing", nil, reader("old"), reader("new"), "role/cleaner own narrowed"},
@@ -152,14 +155,17 @@ func TestWhatIsNotUnderstoodIsListed(t *testing.T) {
 	one := func(resourceType, properties string) []string { return lines(resource("X", resourceType, properties)) }
 	const listed = "unchecked X"
 	check(t, []change{
-		{"a permission set changes", nil, one("AWS::SSO::PermissionSet", "A: a"), one("AWS::SSO::PermissionSet", "A: b"), listed},
+		{"a permission set changes", nil, one("AWS::SSO::PermissionSet", "A: a"), one("AWS::SSO::PermissionSet",
+			"A: b"), listed},
 		{"it stays", one("AWS::SSO::PermissionSet", "A: a"), nil, nil, ""},
 		{"an SCP is added", nil, nil, one("AWS::Organizations::Policy", ""), listed},
 		{"a scaling policy goes", nil, one("AWS::AutoScaling::ScalingPolicy", ""), nil, ""},
 		{"a domain's policy changes", nil, one("AWS::OpenSearchService::Domain", "AccessPolicies: a"),
 			one("AWS::OpenSearchService::Domain", "AccessPolicies: b"), listed},
-		{"a task loses its role", nil, one("AWS::ECS::TaskDefinition", "TaskRoleArn: a"), one("AWS::ECS::TaskDefinition", ""), listed},
-		{"SAM's policies change", nil, one("AWS::Serverless::Function", "Policies: [a]"), one("AWS::Serverless::Function", ""), listed},
+		{"a task loses its role", nil, one("AWS::ECS::TaskDefinition", "TaskRoleArn: a"),
+			one("AWS::ECS::TaskDefinition", ""), listed},
+		{"SAM's policies change", nil, one("AWS::Serverless::Function", "Policies: [a]"),
+			one("AWS::Serverless::Function", ""), listed},
 		{"SAM's code changes", nil, one("AWS::Serverless::Function", "CodeUri: a"), one("AWS::Serverless::Function", ""), ""},
 		{"a custom call on IAM", nil, nil, one("Custom::AWS", `Create: '{"action":"detachRolePolicy"}'`), listed},
 		{"a type changes", nil, one("AWS::IAM::Role", ""), one("AWS::IAM::User", ""), listed},

@@ -40,12 +40,12 @@ func fights(text string) (outline []string, words string, problems []string) {
 	set.Add("iam.yaml", strings.NewReader(text))
 	result := hazard.Find(hazard.Input{Objects: set.Objects})
 	for _, h := range result.Hazards {
-		line := string(h.Confidence)
+		parts := []string{string(h.Confidence)}
 		for _, v := range h.Victims {
-			line += " " + v.Holder.Name() + ":" + v.Grant.Name()
+			parts = append(parts, v.Holder.Name()+":"+v.Grant.Name())
 		}
 		f := advice.OfHazard(&h)
-		outline, words = append(outline, line), words+f.Cause+f.Fix
+		outline, words = append(outline, strings.Join(parts, " ")), words+f.Cause+f.Fix
 	}
 	for range result.Unsure {
 		outline = append(outline, "unsure")
@@ -147,7 +147,7 @@ func TestEveryFormOfOneInputIsRead(t *testing.T) {
 		{"a list in JSON", asJSON, fought, ""},
 		{"UTF-16", utf16, fought, ""},
 		{"a BOM and CRLF", "\ufeff" + strings.ReplaceAll(listing+attachment, "\n", "\r\n"), fought, ""},
-		{"empty documents, and twice", "---\n# nothing\n" + listing + attachment + listing + attachment + "---\n", fought, ""},
+		{"twice, with gaps", "---\n# nothing\n" + listing + attachment + listing + attachment + "---\n", fought, ""},
 	})
 }
 

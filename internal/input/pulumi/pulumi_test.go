@@ -30,12 +30,13 @@ func urn(resource string) string { return `"urn:pulumi:prod::shop::` + resource 
 
 // state takes the members of its inputs, of the outputs that differ from those, and of the state itself.
 func state(inputs, outputs string, more ...string) string {
-	members := append(more, `"inputs": {`+inputs+`}`, `"outputs": {`+outputs+`}`)
+	members := append([]string{`"inputs": {` + inputs + `}`, `"outputs": {` + outputs + `}`}, more...)
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
 func step(op, resource, old, next string, more ...string) string {
-	members := append(more, `"op": "`+op+`"`, `"urn": `+urn(resource), `"provider": "urn:aws::default::1"`)
+	members := []string{`"op": "` + op + `"`, `"urn": ` + urn(resource), `"provider": "urn:aws::default::1"`}
+	members = append(members, more...)
 	for key, value := range map[string]string{"oldState": old, "newState": next} {
 		if value != "" {
 			members = append(members, `"`+key+`": `+value)
@@ -106,7 +107,8 @@ var (
 )
 
 func TestTheOrderOfStepsDecidesAReplacement(t *testing.T) {
-	create, replace := step("create-replacement", attachment, attached, attached), step("replace", attachment, attached, attached)
+	create := step("create-replacement", attachment, attached, attached)
+	replace := step("replace", attachment, attached, attached)
 	remove := step("delete-replaced", attachment, state(attachInputs, "", `"delete": true`), "")
 	expect(t, "create first", gone+"; self-erase", create, replace, remove)
 	expect(t, "delete first", "role/api Basic interrupted; gap", remove, replace, create)
@@ -167,7 +169,8 @@ func TestAnAccountWideAttachmentsOutputsShowWhatItAdopted(t *testing.T) {
 func TestWhatARefreshFoundIsNoCall(t *testing.T) {
 	refresh, found := step("refresh", role, plainRole, plainRole), step("delete", attachment, attached, "")
 	expectOf(t, "it is put back", "",
-		preview(`"create": 1`, refresh, found, same(role, state(roleInputs, roleARN)), step("create", attachment, "", attached)))
+		preview(`"create": 1`, refresh, found, same(role, state(roleInputs, roleARN)), step("create", attachment, "",
+			attached)))
 	expectOf(t, "it is gone from the code too", "", preview(`"same": 1`, refresh, found, same(role, plainRole)))
 	expectOf(t, "it is really deleted", gone,
 		preview(`"delete": 1`, refresh, step("refresh", attachment, attached, attached), same(role, plainRole), found))
@@ -203,7 +206,8 @@ func TestOtherTypes(t *testing.T) {
 	auth := func(mappings string) string {
 		return state(`"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "`+mappings+`"}`, "")
 	}
-	expect(t, "aws-auth", "role/api <unnamed> removed; cluster-lockout", step("update", "kubernetes:core/v1:ConfigMap::auth",
+	expect(t, "aws-auth", "role/api <unnamed> removed; cluster-lockout", step("update",
+		"kubernetes:core/v1:ConfigMap::auth",
 		auth(`- {rolearn: 'arn:aws:iam::123456789012:role/api', groups: [a]}`), auth("[]")))
 	expect(t, "those that are not understood", "unchecked b; unchecked basic; unchecked a; unchecked c",
 		remove("aws:ssoadmin/permissionSet:PermissionSet::a", ""), remove("aws-native:iam:Role::b", ""),
@@ -220,7 +224,8 @@ func TestSecrets(t *testing.T) {
 	expect(t, "a list", "unchecked api", step("update", role, list, list))
 
 	const marked = `{"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": "hunter2"}`
-	leaky := state(`"role": "[secret]", "policyArn": `+marked, `"role": "hunter2", "policyArn": "arn:aws:iam::aws:policy/hunter2"`)
+	leaky := state(`"role": "[secret]", "policyArn": `+marked,
+		`"role": "hunter2", "policyArn": "arn:aws:iam::aws:policy/hunter2"`)
 	report, err := judge(`{"config": {"shop:key": "hunter2"}, "diagnostics": [{"message": "hunter2", "severity": "info"}],
 		"steps": [` + step("delete", attachment, leaky, "") + `]}`)
 	if err != nil {
@@ -234,13 +239,14 @@ func TestSecrets(t *testing.T) {
 func TestBadInputIsNamed(t *testing.T) {
 	root := same("pulumi:pulumi:Stack::shop-prod", state("", ""))
 	for want, text := range map[string]string{
-		"the unchanged resources":    preview(`"same": 4`, root),
-		"steps of its replacements":  preview(`"replace": 1`, root, step("replace", attachment, attached, attached)),
-		"leaves out its steps":       `{"changeSummary": {"delete": 1}}`,
-		"the preview failed":         `{"steps": [], "diagnostics": [{"severity": "error", "message": "hunter2"}]}`,
-		"a Pulumi stack's state":     `{"version": 3, "deployment": {"resources": []}}`,
-		"engine events":              `{"sequence": 0, "preludeEvent": {}}` + "\n" + `{"sequence": 1}`,
-		"the preview of a refresh":   preview("", step("refresh", role, plainRole, plainRole), step("delete", attachment, attached, "")),
+		"the unchanged resources":   preview(`"same": 4`, root),
+		"steps of its replacements": preview(`"replace": 1`, root, step("replace", attachment, attached, attached)),
+		"leaves out its steps":      `{"changeSummary": {"delete": 1}}`,
+		"the preview failed":        `{"steps": [], "diagnostics": [{"severity": "error", "message": "hunter2"}]}`,
+		"a Pulumi stack's state":    `{"version": 3, "deployment": {"resources": []}}`,
+		"engine events":             `{"sequence": 0, "preludeEvent": {}}` + "\n" + `{"sequence": 1}`,
+		"the preview of a refresh": preview("", step("refresh", role, plainRole, plainRole), step("delete",
+			attachment, attached, "")),
 		"something follows":          preview("", root) + preview("", root),
 		"step 1 has no op or no URN": `{"steps": [null]}`,
 		"it is not the JSON":         `{"steps": [{"op":`,
