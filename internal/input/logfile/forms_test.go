@@ -98,6 +98,11 @@ func TestSomeColumnsOfARecord(t *testing.T) {
 			`"},"requestParameters":` + parameters + `}`,
 		"jq with its own names": `{"time":"2026-03-02T09:00:00Z","event":"DetachRolePolicy","who":"` + callerARN +
 			`","role":"web","policy":"` + policyARN + `"}`,
+		"a whole record, flattened": `{"eventVersion":"1.10","eventTime":"2026-03-02T09:00:00Z","userIdentity.arn":"` +
+			callerARN + `","eventSource":"iam.amazonaws.com","eventName":"DetachRolePolicy",` +
+			`"requestParameters.roleName":"web","requestParameters.policyArn":"` + policyARN + `"}`,
+		"a whole record's time in words": strings.Replace(detachLine, `2026-03-02T09:00:00Z"`,
+			`March 2, 2026, 10:00:00 (UTC+01:00)","userIdentity":{"arn":"`+callerARN+`"}`, 1),
 		"Athena as JSON": `{"eventversion":"1.10","eventtime":"2026-03-02T09:00:00Z","eventsource":"iam.amazonaws.com",` +
 			`"eventname":"DetachRolePolicy","useridentity":"{arn=` + callerARN + `}",` +
 			`"requestparameters":` + quote(parameters) + `}`,

@@ -1,5 +1,11 @@
 package logfile
 
+import (
+	"bytes"
+
+	"holdfast/internal/input/timetext"
+)
+
 // outline is an object's top-level fields, as places in its text. They are noted while its syntax is checked.
 type outline struct {
 	text  []byte
@@ -39,12 +45,31 @@ func (o *outline) isCutDown() bool {
 	switch {
 	case !o.has(eventName):
 		return !o.has(eventVersion) && o.has(eventSource)
-	case !hasSource || isReprinted:
+	case !hasSource || isReprinted || o.hasTimeInWords() || o.hasDottedMembers():
 		return true
 	default:
 		looksWhole := o.has(eventVersion) || o.has(userIdentity) && o.has(recipientAccountID)
 		return !looksWhole
 	}
+}
+
+// hasTimeInWords reports whether eventTime names its zone in some way other than CloudTrail's own final Z.
+func (o *outline) hasTimeInWords() bool {
+	if raw := o.raw(eventTime); len(raw) < 2 || raw[len(raw)-2] == 'Z' {
+		return false
+	}
+	when, err := timetext.Parse(string(o.get(eventTime)))
+	return err == nil && when.HasZone
+}
+
+// hasDottedMembers reports whether a record's structures were flattened, as into "userIdentity.arn". Its text is
+// searched only if it lacks them both.
+func (o *outline) hasDottedMembers() bool {
+	if o.has(userIdentity) || o.has(requestParameters) {
+		return false
+	}
+	const within = 4 << 10 // the text goes on past the record, and the identity comes early in it
+	return bytes.Contains(o.text[:min(len(o.text), within)], []byte(`"userIdentity.`))
 }
 
 func (o *outline) isRecord() bool { return o.isTrail() || o.has(auditID) }
