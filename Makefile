@@ -42,7 +42,7 @@ dist: ## Build release archives with checksums in dist/.
 	VERSION=$(VERSION) scripts/dist
 
 quick: ## Run the tests that need only Go, in under a minute.
-	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/path ./test/compat ./test/imports \
+	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/messages ./test/path ./test/compat ./test/imports \
 		./test/noise ./test/style
 
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.

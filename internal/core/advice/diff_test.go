@@ -105,6 +105,9 @@ func TestASummaryLeadsWithWhatIsDenied(t *testing.T) {
 			Losses: []finding.Loss{narrowed("serviceaccount/ci/a")},
 			Impact: finding.Impact{Denied: 1, Actions: []string{"list pods shop"}},
 		},
+		"role/api lost the policy api.": {
+			Losses: []finding.Loss{{Holder: "role/api", Grant: "arn:aws:iam::1:policy/api", State: finding.Absent}},
+		},
 		"role/api lost part of the policy api (s3:PutObject).": {
 			Losses: []finding.Loss{narrowed("role/api")}, Origin: finding.Origin{Actions: []string{"s3:PutObject"}},
 		},

@@ -132,6 +132,10 @@ func (h headline) fill(text string) string {
 		values["grants"] = "rights to a permissions boundary"
 	}
 	values["what"], values["changed"] = values["grants"], h.named(values["grants"])
+	isNamesake := len(h.grants) == 1 && strings.EqualFold(h.grants[0], h.Losses[0].Holder.Name())
+	if isNamesake {
+		values["what"] = values["changed"]
+	}
 	if !onlyBoundary && h.onlyNarrowed() {
 		values["what"] = h.narrowed(values["grants"])
 	}
