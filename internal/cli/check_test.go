@@ -79,7 +79,7 @@ func TestAFindingIsAcceptedByAnIDThatOutlastsThePlan(t *testing.T) {
 	id := checkReport(t, renames("{}", "a", "b"), "-").Findings[0].ID
 	runCheck(t, 1, renames("{}", "a", "b"), "-", "--fail-on", "high")
 	out := runCheck(t, 0, renames("{}", "b", "a"), "-", "--fail-on", "low", "--accept", id)
-	if !strings.HasPrefix(out, "Safe, with 1 finding accepted") {
+	if !strings.HasPrefix(out, "Safe, going by the plan alone: 1 finding accepted") {
 		t.Error(out)
 	}
 

@@ -54,6 +54,10 @@ func writeCheckJSON(w io.Writer, r *plan.Report) error {
 // "fail", by which Atlantis tells the result of a policy check.
 func verdictLine(r *plan.Report) string {
 	standing, undecided := r.Standing(), r.Undecided()
+	safe := "Safe"
+	if len(r.Sources) == 0 {
+		safe = "Safe, going by the plan alone"
+	}
 	switch {
 	case len(standing) > 0:
 		text := "Not safe: " + standing[0].Summary
@@ -67,11 +71,11 @@ func verdictLine(r *plan.Report) string {
 	case undecided > 0:
 		return "Not sure: no finding, but " + finding.Count(undecided, "change") + " to access could not be checked."
 	case len(r.Findings) > 0:
-		return "Safe, with " + finding.Count(len(r.Findings), "finding") + " accepted or muted."
+		return safe + ": " + finding.Count(len(r.Findings), "finding") + " accepted or muted, and no other."
 	case len(r.Effects) > 0:
-		return "Safe: " + finding.Count(len(r.Effects), "effect") + " on access, and no sign of a loss that is not meant."
+		return safe + ": " + finding.Count(len(r.Effects), "effect") + " on access, and no sign of a loss that is not meant."
 	default:
-		return "Safe: nothing that stays loses any access."
+		return safe + ": nothing that stays loses any access."
 	}
 }
 

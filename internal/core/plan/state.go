@@ -25,7 +25,7 @@ type State struct {
 	// Seen are edges that the state shows and the resource does not manage, such as the policies of a refreshed role.
 	// Only those of Before count.
 	Seen []Edge
-	// SeenAll means that Edges and Seen together are all of the Holder's managed and inline policies.
+	// SeenAll means that Edges and Seen together are all of the Holder's policies.
 	SeenAll bool
 	// Exclusive lists the scopes in which the resource allows no edge but its own.
 	Exclusive []Scope

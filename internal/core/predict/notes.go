@@ -27,8 +27,8 @@ func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
 	}
 	add(r.unseenHolders(), "Without the account's IAM, the holders outside the plan were not seen for ",
 		". Give --snapshot or --iam.")
-	add(r.blindWrites(), "Whatever is already there under the same name is overwritten by ",
-		", and no source shows whether anything is.")
+	add(r.blindWrites(), "Any policy that the resource has is overwritten by ",
+		", and no source shows whether it has one.")
 
 	losers, unread := r.quietLosers()
 	if j.UseKnown {
@@ -54,23 +54,19 @@ func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-// unseenHolders lists the resources that reach holders which only the account can show.
+// unseenHolders lists the managed policies that are narrowed for holders which only the account can show.
 func (r *review) unseenHolders() []string {
 	var addresses []string
 	r.eachResource(func(by *resource) {
-		if by.after == nil || r.observed[by.place.account] || r.HistoryIsWhole {
-			return
-		}
-		adopts := func(s plan.Scope) bool { return s.AccountWide() && s.Part == "" }
-		if by.creates() && slices.ContainsFunc(by.after.Exclusive, adopts) {
-			addresses = append(addresses, by.Address)
-		}
-		if by.after.Policy != nil && r.hasUnseenHolders(by) {
+		if by.after != nil && by.after.Policy != nil && !r.seesAll(by) && r.hasUnseenHolders(by) {
 			addresses = append(addresses, by.Address)
 		}
 	})
 	return addresses
 }
+
+// seesAll reports whether some source lists every holder of a resource's account.
+func (w *world) seesAll(r *resource) bool { return w.observed[r.place.account] || w.HistoryIsWhole }
 
 func (r *review) hasUnseenHolders(by *resource) bool {
 	p := r.policy(by.after.Policy.ARN)
@@ -81,15 +77,12 @@ func (r *review) hasUnseenHolders(by *resource) bool {
 	return p.attachments > known || p.attachments == 0
 }
 
-// blindWrites lists the creates that write a text on a holder of which no source shows everything.
+// blindWrites lists the creates that write a resource's policy, where no source shows whether it has one.
 func (r *review) blindWrites() []string {
 	var addresses []string
 	for _, l := range r.links {
-		p, h := l.parts[0], l.holder
-		overwrites := l.grant.IsInline() || l.grant.Type() == fact.ResourcePolicy
-		isKnown := p.exists || h.complete || h.created != nil || plan.HasSymbol(string(h.name))
-		if overwrites && !isKnown && len(p.outcome.writes) > 0 && p.outcome.writes[0].stack.Tool != fact.CloudFormation {
-			addresses = append(addresses, p.outcome.writes[0].Address)
+		if by := blindWriter(l); by != nil && l.grant.Type() == fact.ResourcePolicy {
+			addresses = append(addresses, by.Address)
 		}
 	}
 	return addresses

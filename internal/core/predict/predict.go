@@ -66,7 +66,9 @@ func Simulate(in Input) *Prediction {
 	w := newWorld(in)
 	w.readAccount()
 	w.makeCalls()
-	return &Prediction{world: w, changes: w.effects()}
+	changes := w.effects()
+	w.checkUnseen()
+	return &Prediction{world: w, changes: changes}
 }
 
 // Check is Simulate and then Judge, for a caller that has the uses already.

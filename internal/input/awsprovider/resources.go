@@ -18,6 +18,7 @@ func resource(kind string) func(*side) {
 	return func(s *side) {
 		h := s.beHolder(kind)
 		e := s.withText(plan.Edge{Holder: h, Grant: fact.ResourcePolicy.Grant("")}, "policy")
+		_, s.state.SeenAll = s.values.Fields["policy"] // a repository and a bus have no such attribute
 		hasText := e.Text != "" && !isDefaultPolicy(e.Text) || s.values.Get("policy").Unknown
 		switch {
 		case !hasText:
