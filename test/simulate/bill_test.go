@@ -88,7 +88,7 @@ func (b bill) String() string {
 type unitCosts struct {
 	attach, removal, denial, flood, kube, tick, snapshot, changed, flapHour usage
 	// resourcePolicy is a write that drops a reader, and link a new function with its role.
-	resourcePolicy, link, serviceAccount, guardrail usage
+	resourcePolicy, link, serviceAccount, guardrail, signIn usage
 }
 
 const floodSize = 2000
@@ -120,6 +120,8 @@ func countUnits(t *testing.T) unitCosts {
 	c.serviceAccount = s.play()
 	s.fence(name, true)
 	c.guardrail = s.play()
+	s.job("platform")
+	c.signIn = s.play()
 	s.then(s.w.tick)
 	c.tick = s.play()
 
@@ -149,9 +151,9 @@ func countUnits(t *testing.T) unitCosts {
 
 // organization is a month of some accounts. Each has 500 roles and, every day, 80 grants, 20 removals, 200 denials,
 // 50 Kubernetes facts, 20 writes of resource policies, 40 changes to links such as a function's role or a KMS grant,
-// 20 writes of service accounts, and 20 roles that the next snapshot finds changed. Each event is judged alone, which
-// is the dearest way. One account in ten has a controller that flaps every ten minutes, and each sends an alert a day.
-// The management account changes five SCPs or permission sets a day.
+// 20 writes of service accounts, 50 sign-ins of CI jobs, and 20 roles that the next snapshot finds changed. Each event
+// is judged alone, which is the dearest way. One account in ten has a controller that flaps every ten minutes, and each
+// sends an alert a day. The management account changes five SCPs or permission sets a day.
 func (c unitCosts) organization(accounts float64) bill {
 	heartbeat := usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}
 	daily := accounts * daysInAMonth
@@ -168,6 +170,7 @@ func (c unitCosts) organization(accounts float64) bill {
 		load{usage: c.resourcePolicy, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.link, times: 40 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.serviceAccount, times: 20 * daily, busEvents: 1, storedDays: historyInDays},
+		load{usage: c.signIn, times: 50 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.guardrail, times: 5 * daysInAMonth, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.flapHour, times: 24 * daily / 10, busEvents: 12, storedDays: historyInDays},
 		load{usage: usage{alerts: 1}, times: daily},
@@ -188,10 +191,13 @@ func TestMonthlyBill(t *testing.T) {
 		{"attach", 1, c.attach}, {"removal", 1, c.removal}, {"denial, alone", 1, c.denial},
 		{"denial, in a flood", 1.0 / floodSize, c.flood},
 		{"resource policy", 1, c.resourcePolicy}, {"link", 1, c.link}, {"service account", 1, c.serviceAccount},
-		{"SCP", 1, c.guardrail},
+		{"SCP", 1, c.guardrail}, {"CI sign-in", 1, c.signIn},
 		{"Kubernetes fact", 1, c.kube}, {"idle tick", 1, c.tick}, {"unchanged snapshot of 500 roles", 1, c.snapshot},
 		{"changed role in a snapshot", 1, c.changed}, {"day of a flap every 10 minutes", 24, c.flapHour},
 	} {
+		if row.requests == 0 {
+			t.Errorf("%s took no request, so it is missing from the bill", row.name)
+		}
 		each := func(n int) float64 { return row.times * float64(n) }
 		line("%s\t%.2f\t%.2f\t%.2f\t%.0f", row.name, each(row.requests), each(row.readUnits), each(row.writeUnits),
 			each(row.bytesAdded))
