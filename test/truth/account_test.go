@@ -3,18 +3,11 @@
 package truth
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -175,54 +168,4 @@ func (a *account) lookAtTopics(p picture) {
 			p.edges[edge{holder, "resource-policy"}] = nil // the default, which admits no other account
 		}
 	}
-}
-
-// recorder stands between OpenTofu and the emulator, and notes each edge that a call removes. It passes on one call at
-// a time, since moto's IAM has no locks.
-type recorder struct {
-	*httptest.Server
-	mu      sync.Mutex
-	removed map[edge]bool
-}
-
-func newRecorder(t *testing.T, server *moto.Server) *recorder {
-	target, err := url.Parse(server.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, proxy := &recorder{removed: map[edge]bool{}}, httputil.NewSingleHostReverseProxy(target)
-	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		body, _ := io.ReadAll(request.Body) // a body that is cut short fails in moto
-		request.Body = io.NopCloser(bytes.NewReader(body))
-		form, _ := url.ParseQuery(string(body)) // a call that is no form removes no edge
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.note(form)
-		proxy.ServeHTTP(w, request)
-	}))
-	t.Cleanup(r.Close)
-	return r
-}
-
-func (r *recorder) note(form url.Values) {
-	for _, kind := range []string{"Role", "User", "Group"} {
-		holder := fmt.Sprintf("%s/%s", strings.ToLower(kind), form.Get(kind+"Name"))
-		switch form.Get("Action") {
-		case "Detach" + kind + "Policy":
-			r.removed[edge{holder, form.Get("PolicyArn")}] = true
-		case "Delete" + kind + "Policy":
-			r.removed[edge{holder, "inline/" + form.Get("PolicyName")}] = true
-		case "Remove" + kind + "FromGroup":
-			r.removed[edge{holder, "group/" + form.Get("GroupName")}] = true
-		}
-	}
-}
-
-// take returns the removals so far, and forgets them.
-func (r *recorder) take() map[edge]bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	removed := r.removed
-	r.removed = map[edge]bool{}
-	return removed
 }

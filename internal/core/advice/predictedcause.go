@@ -90,7 +90,7 @@ func (w *writer) replacedItself(s *situation) {
 func renameOrder(s *situation) string {
 	switch s.Effect.Fate {
 	case plan.AtRisk:
-		return "Nothing orders the two. If the removal comes last, it is gone, and the apply reports success."
+		return "Nothing orders the two. If the removal comes last, it is gone, and the apply usually reports success."
 	case plan.Interrupted:
 		return "The removal comes first."
 	default:
