@@ -95,7 +95,8 @@ func (a *account) join(user, group string) {
 const topicPrefix = "arn:aws:sns:" + moto.Region + ":" + moto.Account + ":"
 
 func topicText(topic string, actions []string) *string {
-	return jsonPolicy(`"Principal":{"AWS":"arn:aws:iam::210987654321:root"},"Resource":"`+topicPrefix+topic+`"`, actions...)
+	const otherAccount = `"Principal":{"AWS":"arn:aws:iam::210987654321:root"}`
+	return jsonPolicy(otherAccount+`,"Resource":"`+topicPrefix+topic+`"`, actions...)
 }
 
 func (a *account) setTopicPolicy(topic string, actions []string) {

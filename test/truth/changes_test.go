@@ -98,7 +98,8 @@ func deferDataSource(s *scene) {
 }
 
 func ownPolicy(description string, actions []string) string {
-	return block("aws_iam_policy", "p", `name = "p@"`, "description = "+quote(description), "policy = "+document(actions...))
+	return block("aws_iam_policy", "p", `name = "p@"`, "description = "+quote(description),
+		"policy = "+document(actions...))
 }
 
 func editManagedPolicy(s *scene) {

@@ -84,7 +84,8 @@ func writeFiles(dir string, apps int) (files, error) {
 	if err := json.Indent(&indented, []byte(snapshotOf(apps)), "", "    "); err != nil {
 		return f, err
 	}
-	return f, errors.Join(os.WriteFile(f.plan, []byte(planOf(apps)), 0o644), os.WriteFile(f.snapshot, indented.Bytes(), 0o644))
+	planErr := os.WriteFile(f.plan, []byte(planOf(apps)), 0o644)
+	return f, errors.Join(planErr, os.WriteFile(f.snapshot, indented.Bytes(), 0o644))
 }
 
 func numbered(text string, n int) string { return strings.ReplaceAll(text, "#", strconv.Itoa(n)) }

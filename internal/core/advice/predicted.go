@@ -39,7 +39,8 @@ func Predicted(verdicts []plan.Verdict) finding.Finding {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.EventID, b.EventID))
 	})
 	f.Evidence = slices.Compact(f.Evidence)
-	f.Losses = slices.CompactFunc(f.Losses, func(a, b finding.Loss) bool { return a.Holder == b.Holder && a.Grant == b.Grant })
+	sameEdge := func(a, b finding.Loss) bool { return a.Holder == b.Holder && a.Grant == b.Grant }
+	f.Losses = slices.CompactFunc(f.Losses, sameEdge)
 
 	f.CauseSteps, f.FixSteps = explainPredicted(verdicts)
 	f.Cause, f.Fix = f.CauseSteps.String(), f.FixSteps.String()

@@ -24,7 +24,8 @@ func (w *writer) predictedFix(s *situation) {
 	case plan.Replaced:
 		d.keepInPlace(w, s)
 	case plan.Rewritten:
-		w.say("If %s cannot go without it, declare it as its own %s, which is updated in place.", s.Effect.Holder, d.single(s))
+		w.say("If %s cannot go without it, declare it as its own %s, which is updated in place.",
+			s.Effect.Holder, d.single(s))
 	case plan.Remade:
 		w.fixRemade(s, d)
 	case plan.Stale:

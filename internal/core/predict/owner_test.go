@@ -60,8 +60,10 @@ func TestTheHistorySaysWhoseAnEdgeIs(t *testing.T) {
 		runs      [][]*fact.Fact
 		want      finding.Confidence
 	}{
-		"granted once":                   {onlyAttachment, [][]*fact.Fact{run(1, ci, create), run(2, ci, attach)}, ""},
-		"granted first by its own stack": {onlyAttachment, [][]*fact.Fact{run(1, ci, create, attach), run(2, ci, attach)}, finding.Likely},
+		"granted once": {onlyAttachment, [][]*fact.Fact{run(1, ci, create), run(2, ci, attach)}, ""},
+		"granted first by its own stack": {
+			onlyAttachment, [][]*fact.Fact{run(1, ci, create, attach), run(2, ci, attach)}, finding.Likely,
+		},
 		"granted by two later runs": {
 			onlyAttachment, [][]*fact.Fact{run(1, ci, create), run(2, ci, attach), run(3, ci, attach)}, finding.Possible,
 		},
@@ -73,7 +75,9 @@ func TestTheHistorySaysWhoseAnEdgeIs(t *testing.T) {
 		"listed after another pipeline": {
 			roleTrimsItsList, [][]*fact.Fact{run(1, ci, create), run(2, otherPipeline, attach)}, finding.Likely,
 		},
-		"listed after a person": {roleTrimsItsList, [][]*fact.Fact{run(1, ci, create), run(2, person, attach)}, finding.Likely},
+		"listed after a person": {
+			roleTrimsItsList, [][]*fact.Fact{run(1, ci, create), run(2, person, attach)}, finding.Likely,
+		},
 		"attached by the account-wide resource": {
 			accountWideTrims, [][]*fact.Fact{run(1, ci, create), run(2, ci, attach, list)}, "",
 		},

@@ -124,7 +124,8 @@ func (r *review) reasonFor(c *change, other claim) plan.Reason {
 	}
 }
 
-// declarer finds a resource that wants, after the apply, what the change takes. One in the remover's stack is preferred.
+// declarer finds a resource that wants, after the apply, what the change takes. It prefers one in the
+// remover's stack.
 func (c *change) declarer() (claim, bool) {
 	isUndone := c.call.removes() && !c.part.outcome.mayGo
 	if c.through != nil || !c.part.exists || isUndone {

@@ -3,7 +3,6 @@ package predict
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
@@ -40,7 +39,7 @@ func collides(before, after *plan.State) bool {
 }
 
 func sameEdge(a, b plan.Edge) bool {
-	sameEnds := strings.EqualFold(string(a.Holder), string(b.Holder)) && strings.EqualFold(string(a.Grant), string(b.Grant))
+	sameEnds := fact.EdgeKey(a.Holder, a.Grant) == fact.EdgeKey(b.Holder, b.Grant)
 	return sameEnds && a.Part == b.Part && a.Account == b.Account
 }
 

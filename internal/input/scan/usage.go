@@ -10,7 +10,8 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// maxTargets is how many resources and visitors are kept for one action of one holder. A bucket has millions of objects.
+// maxTargets is how many resources and visitors are kept for one action of one holder. A bucket has millions of
+// objects.
 const maxTargets = 200
 
 // Usage keeps the latest successful call of each kind that some holders made or received. It is safe for concurrent

@@ -84,8 +84,10 @@ func TestAttachmentsAndLists(t *testing.T) {
 			want:    "unchecked aws_iam_role.api",
 		},
 		"a role at a new address loses what it had": {
-			changes: []change{remove("aws_iam_role.old", role("api", readOnly)), create("aws_iam_role.new", role("api").with(remade))},
-			want:    "role/api ReadOnlyAccess removed; replacement; unchecked aws_iam_role.new", says: "from = aws_iam_role.old",
+			changes: []change{
+				remove("aws_iam_role.old", role("api", readOnly)), create("aws_iam_role.new", role("api").with(remade)),
+			},
+			want: "role/api ReadOnlyAccess removed; replacement; unchecked aws_iam_role.new", says: "from = aws_iam_role.old",
 		},
 		"a list loses its first item": {
 			changes: []change{

@@ -15,7 +15,8 @@ func mapped(roles ...string) values {
 	for _, name := range roles {
 		text += "- rolearn: " + iam + "role/" + name + "\n  username: " + name + "\n  groups: [system:nodes]\n"
 	}
-	return values{"metadata": []any{values{"name": "aws-auth", "namespace": "kube-system"}}, "data": values{"mapRoles": text}}
+	metadata := []any{values{"name": "aws-auth", "namespace": "kube-system"}}
+	return values{"metadata": metadata, "data": values{"mapRoles": text}}
 }
 
 func clusterIn(mode string) values {
@@ -23,7 +24,8 @@ func clusterIn(mode string) values {
 }
 
 func TestClusters(t *testing.T) {
-	const auth, entry, policy = "kubernetes_config_map_v1_data.auth", "aws_eks_access_entry.e", "aws_eks_access_policy_association.p"
+	const auth = "kubernetes_config_map_v1_data.auth"
+	const entry, policy = "aws_eks_access_entry.e", "aws_eks_access_policy_association.p"
 	prod := keep("aws_eks_cluster.c", clusterIn("API_AND_CONFIG_MAP"))
 	node := values{"cluster_name": "prod", "principal_arn": iam + "role/node"}
 	scoped := func(scope values) values {
@@ -39,7 +41,8 @@ func TestClusters(t *testing.T) {
 		},
 		"a mapping gets a path": {changes: []change{prod, update(auth, mapped("node"), pathed)}, want: lockedOut},
 		"the list no longer parses": {
-			changes: []change{prod, update(auth, mapped("node"), values{"data": values{"mapRoles": "- a: [\n"}})}, want: lockedOut,
+			changes: []change{prod, update(auth, mapped("node"), values{"data": values{"mapRoles": "- a: [\n"}})},
+			want:    lockedOut,
 		},
 		"the list is not known": {
 			changes: []change{prod, update(auth, mapped("node"), values{"data": values{"mapRoles": "?"}})},
@@ -144,8 +147,10 @@ func TestResourcePoliciesAndLinks(t *testing.T) {
 			want:    "key/k resource-policy narrowed",
 		},
 		"a queue of one name in two regions": {
-			changes: []change{remove("aws_sqs_queue_policy.a", queue("us-east-1")), keep("aws_sqs_queue_policy.b", queue("eu-west-1"))},
-			want:    "queue/jobs resource-policy removed",
+			changes: []change{
+				remove("aws_sqs_queue_policy.a", queue("us-east-1")), keep("aws_sqs_queue_policy.b", queue("eu-west-1")),
+			},
+			want: "queue/jobs resource-policy removed",
 		},
 		"a bus policy takes the permissions with it": {
 			changes: []change{
@@ -173,12 +178,14 @@ func TestResourcePoliciesAndLinks(t *testing.T) {
 			want: "serviceaccount/apps/web web removed",
 		},
 		"IRSA gives way to Pod Identity": {changes: []change{
-			update("kubernetes_service_account.s", account, values{"metadata": []any{values{"name": "web", "namespace": "apps"}}}),
+			update("kubernetes_service_account.s", account,
+				values{"metadata": []any{values{"name": "web", "namespace": "apps"}}}),
 			create("aws_eks_pod_identity_association.a", pod),
 		}},
 		"a trusted provider is deleted": {
 			changes: []change{
-				remove("aws_iam_openid_connect_provider.p", values{"url": github}), trusting("Federated", iam+"oidc-provider/"+github),
+				remove("aws_iam_openid_connect_provider.p", values{"url": github}),
+				trusting("Federated", iam+"oidc-provider/"+github),
 			},
 			want: "role/ci trust narrowed; revoked-in-use", says: github,
 		},
@@ -194,7 +201,8 @@ func TestATrustPolicyIsInUseByWhoAssumesTheRole(t *testing.T) {
 	ci := role("ci").with(values{"assume_role_policy": document(api, web)})
 	file := planOf(update("aws_iam_role.ci", ci, values{"assume_role_policy": document(api)}))
 	for caller, finding := range map[string]string{"role/api": "", "role/web": "; revoked-in-use"} {
-		use := plan.Use{Account: "123456789012", Holder: "role/ci", Action: "sts:AssumeRole", Visitor: fact.Visitor{ARN: iam + caller}}
+		use := plan.Use{Account: "123456789012", Holder: "role/ci", Action: "sts:AssumeRole"}
+		use.Visitor.ARN = iam + caller
 		r := check(t, predict.Input{}, predict.Judgement{Uses: []plan.Use{use}}, file)
 		expect(t, r, "role/ci trust narrowed"+finding, "role/web has called sts:AssumeRole")
 	}

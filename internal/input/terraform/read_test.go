@@ -41,7 +41,8 @@ func TestReferencesAreTracedThroughModules(t *testing.T) {
   "after": {"name": "KEY", "policy": "{\"Statement\":[]}"}, "after_unknown": {"arn": true}}},
 {"address": "module.app[\"KEY\"].module.role.aws_iam_role.r", "type": "aws_iam_role", "change": {
   "actions": ["no-op"], "before": {"name": "KEY", "managed_policy_arns": []}}},
-{"address": "module.app[\"KEY\"].module.role.aws_iam_role_policy_attachment.a", "type": "aws_iam_role_policy_attachment",
+{"address": "module.app[\"KEY\"].module.role.aws_iam_role_policy_attachment.a",
+  "type": "aws_iam_role_policy_attachment",
   "change": {"actions": ["create"], "after": {"role": "KEY"}, "after_unknown": {"policy_arn": true}}}`))
 	}
 	text := `{"format_version": "1.2", "resource_changes": [` + strings.Join(changes, ",") + `],
@@ -75,8 +76,9 @@ func TestReferencesAreTracedThroughModules(t *testing.T) {
 // A plan made with -target has the other resources only in its state.
 func TestWhatATargetLeavesOutStillDeclaresItsEdges(t *testing.T) {
 	text := string(planOf(remove(attachment+".a", attached("api", readOnly))))
-	text = `{"prior_state": {"values": {"root_module": {"child_modules": [{"resources": [{"address": "module.m.` + attachment +
-		`.b", "mode": "managed", "type": "` + attachment + `", "values": {"role": "api", "policy_arn": "` + readOnly + `"}}]}]}}},` +
+	resource := `{"address": "module.m.` + attachment + `.b", "mode": "managed", "type": "` + attachment +
+		`", "values": {"role": "api", "policy_arn": "` + readOnly + `"}}`
+	text = `{"prior_state": {"values": {"root_module": {"child_modules": [{"resources": [` + resource + `]}]}}},` +
 		text[1:]
 	r := check(t, predict.Input{}, predict.Judgement{}, []byte(text))
 	expect(t, r, "role/api ReadOnlyAccess removed; self-erase", "module.m."+attachment+".b still declares it")
@@ -99,7 +101,8 @@ func FuzzRead(f *testing.F) {
 		}
 		everyone := settings.Default()
 		everyone.Watch = []string{"*"}
-		r := predict.Check(predict.Input{Plans: []*plan.Plan{p}, Settings: &everyone, Deployer: "role/ci"}, predict.Judgement{})
+		in := predict.Input{Plans: []*plan.Plan{p}, Settings: &everyone, Deployer: "role/ci"}
+		r := predict.Check(in, predict.Judgement{})
 		if r.Safe && len(r.Findings)+len(r.Unchecked) > 0 {
 			t.Errorf("safe, with %s", digest(r))
 		}
