@@ -25,7 +25,7 @@ func TestCheckReadsTheTableAndIAM(t *testing.T) {
 	}
 	destroy := write("aws_iam_role_policy_attachment",
 		`{"actions": ["delete"], "before": {"role": "app-1", "policy_arn": "`+basic+`"}}`)
-	w.expect(0, destroy, "Safe", "Without history")
+	w.expect(1, destroy, "watched-loss", "Without history") // the settings watch the role
 	w.expect(1, destroy+" --table", "cross-stack-detach", "by terraform as role/ci")
 
 	strip := write("aws_iam_role_policy_attachments_exclusive",
