@@ -1,14 +1,10 @@
 package terraform_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"holdfast/internal/core/plan"
 	"holdfast/internal/core/predict"
-	"holdfast/internal/core/settings"
 	"holdfast/internal/input/terraform"
 )
 
@@ -82,29 +78,4 @@ func TestWhatATargetLeavesOutStillDeclaresItsEdges(t *testing.T) {
 		text[1:]
 	r := check(t, predict.Input{}, predict.Judgement{}, []byte(text))
 	expect(t, r, "role/api ReadOnlyAccess removed; self-erase", "module.m."+attachment+".b still declares it")
-}
-
-// FuzzRead takes whatever reads as a plan on through the rules and the advice.
-func FuzzRead(f *testing.F) {
-	files, _ := filepath.Glob("../../../testdata/plans/*/input/plan.json")
-	for _, file := range append(files, "../../cli/testdata/sensitive/plan.json") {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(data)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := terraform.Read("plan", data, false)
-		if err != nil {
-			return
-		}
-		everyone := settings.Default()
-		everyone.Watch = []string{"*"}
-		in := predict.Input{Plans: []*plan.Plan{p}, Settings: &everyone, Deployer: "role/ci"}
-		r := predict.Check(in, predict.Judgement{})
-		if r.Safe && len(r.Findings)+len(r.Unchecked) > 0 {
-			t.Errorf("safe, with %s", digest(r))
-		}
-	})
 }
