@@ -59,7 +59,7 @@ func scannerAlwaysDenied(s *story) {
 	name := s.name("scanner")
 	s.existing(name, s3Policy)
 	for hour := range 8 {
-		s.use(name, ecrAction)
+		s.use(name, "ce:GetCostAndUsage") // no policy allows it, or another story's rewrite would be a fair lead
 		if hour == 4 {
 			by := s.sharedRun(terraform)
 			s.attach(by, name, sqsPolicy)
