@@ -4,7 +4,6 @@ package truth
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -25,8 +24,7 @@ type recorder struct {
 	*httptest.Server
 	mu      sync.Mutex
 	removed map[edge]bool
-	// unread counts, for each holder, the grants that the provider has not read back yet.
-	unread map[string]int
+	granted map[edge]time.Time
 }
 
 func newRecorder(t *testing.T, server *moto.Server) *recorder {
@@ -34,64 +32,62 @@ func newRecorder(t *testing.T, server *moto.Server) *recorder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, proxy := &recorder{removed: map[edge]bool{}, unread: map[string]int{}}, httputil.NewSingleHostReverseProxy(target)
+	r, proxy := &recorder{removed: map[edge]bool{}, granted: map[edge]time.Time{}}, httputil.NewSingleHostReverseProxy(target)
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // a body that is cut short fails in moto
 		request.Body = io.NopCloser(bytes.NewReader(body))
 		form, _ := url.ParseQuery(string(body)) // a call that is no form removes no edge
-		r.awaitReadBack(form)
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.note(form)
+		if e, removes := edgeOf(form); removes {
+			r.awaitReadBack(e)
+			r.removed[e] = true
+		} else {
+			r.granted[e] = time.Now()
+		}
 		proxy.ServeHTTP(w, request)
 	}))
 	t.Cleanup(r.Close)
 	return r
 }
 
-func holderIn(form url.Values) string {
-	return form.Get("RoleName") + form.Get("UserName") + form.Get("GroupName")
+// readBackTime is long enough for the provider to read back what it has granted.
+const readBackTime = 6 * time.Second
+
+// edgeCall matches the calls that grant or remove an edge, and gives the verb and the holder's kind.
+var edgeCall = regexp.MustCompile(`^(Attach|Put|Add|Detach|Delete|Remove)(Role|User|Group)(Policy|ToGroup|FromGroup)$`)
+
+// edgeOf gives the edge that a call is on, and whether the call removes it. The edge is zero for any other call.
+func edgeOf(form url.Values) (e edge, removes bool) {
+	match := edgeCall.FindStringSubmatch(form.Get("Action"))
+	if match == nil {
+		return edge{}, false
+	}
+	verb, kind := match[1], match[2]
+	e.holder = strings.ToLower(kind) + "/" + form.Get(kind+"Name")
+	switch verb {
+	case "Attach", "Detach":
+		e.grant = form.Get("PolicyArn")
+	case "Put", "Delete":
+		e.grant = "inline/" + form.Get("PolicyName")
+	default:
+		e.grant = "group/" + form.Get("GroupName")
+	}
+	return e, verb == "Detach" || verb == "Delete" || verb == "Remove"
 }
 
-// awaitReadBack holds a removal back while a grant on its holder has not been read back. The order of the writes stays
-// as it is. A provider that does not find what it has just granted retries for two minutes, and then stops the apply.
-func (r *recorder) awaitReadBack(form url.Values) {
-	if !removal.MatchString(form.Get("Action")) {
-		return
-	}
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		r.mu.Lock()
-		unread := r.unread[holderIn(form)]
-		r.mu.Unlock()
-		if unread == 0 {
+// awaitReadBack holds back the removal of an edge that has just been granted, which leaves their order as it is. A
+// provider that does not find what it has just granted retries for two minutes, and then stops the apply. The
+// lock must be held, and is let go meanwhile.
+func (r *recorder) awaitReadBack(e edge) {
+	for {
+		wait := time.Until(r.granted[e].Add(readBackTime))
+		if wait <= 0 {
 			return
 		}
-	}
-}
-
-var (
-	grant    = regexp.MustCompile(`^(Attach|Put)(Role|User|Group)Policy$`)
-	removal  = regexp.MustCompile(`^(Detach|Delete)(Role|User|Group)Policy$`)
-	readBack = regexp.MustCompile(`^(ListAttached\w+Policies|Get(Role|User|Group)Policy)$`)
-)
-
-func (r *recorder) note(form url.Values) {
-	switch action, name := form.Get("Action"), holderIn(form); {
-	case grant.MatchString(action):
-		r.unread[name]++
-	case readBack.MatchString(action):
-		r.unread[name] = max(0, r.unread[name]-1)
-	}
-	for _, kind := range []string{"Role", "User", "Group"} {
-		holder := fmt.Sprintf("%s/%s", strings.ToLower(kind), form.Get(kind+"Name"))
-		switch form.Get("Action") {
-		case "Detach" + kind + "Policy":
-			r.removed[edge{holder, form.Get("PolicyArn")}] = true
-		case "Delete" + kind + "Policy":
-			r.removed[edge{holder, "inline/" + form.Get("PolicyName")}] = true
-		case "Remove" + kind + "FromGroup":
-			r.removed[edge{holder, "group/" + form.Get("GroupName")}] = true
-		}
+		r.mu.Unlock()
+		time.Sleep(wait)
+		r.mu.Lock()
 	}
 }
 
@@ -100,6 +96,6 @@ func (r *recorder) take() map[edge]bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	removed := r.removed
-	r.removed, r.unread = map[edge]bool{}, map[string]int{}
+	r.removed = map[edge]bool{}
 	return removed
 }
