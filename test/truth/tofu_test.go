@@ -70,16 +70,16 @@ func (s *stack) save(name string, data []byte) string {
 
 // write writes the code of the first apply, or of the second.
 func (s *stack) write(isAfter bool) {
-	root := requirements + strings.ReplaceAll(provider, "URL", s.endpointAt)
+	root := []string{requirements, strings.ReplaceAll(provider, "URL", s.endpointAt)}
 	for _, sc := range s.scenes {
 		if sc.module == "" {
-			root += sc.code(isAfter)
+			root = append(root, sc.code(isAfter))
 			continue
 		}
-		root += fmt.Sprintf("module %q {\nsource = \"./%s\"\n%s\n}\n", sc.id, sc.id, sc.moduleArguments)
+		root = append(root, fmt.Sprintf("module %q {\nsource = \"./%s\"\n%s\n}\n", sc.id, sc.id, sc.moduleArguments))
 		s.save(sc.id+"/main.tf", []byte(requirements+sc.code(isAfter)))
 	}
-	s.save("main.tf", []byte(root))
+	s.save("main.tf", []byte(strings.Join(root, "")))
 }
 
 // initialize installs the provider from beside the program, so that no registry is asked.

@@ -111,25 +111,25 @@ func check(t *testing.T, args ...string) *plan.Report {
 
 // outcomes says what became of each edge that was there before, on the holders that are there afterwards.
 func outcomes(before, after picture, wasRemoved map[edge]bool) map[edge]string {
-	real := map[edge]string{}
+	actual := map[edge]string{}
 	for e, names := range before.edges {
 		left, stays := after.edges[e]
 		switch {
 		case !after.holders[e.holder]:
 		case !stays:
-			real[e] = removed
+			actual[e] = removed
 		case slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(left, name) }):
-			real[e] = narrowed
+			actual[e] = narrowed
 		case wasRemoved[e]:
-			real[e] = interrupted
+			actual[e] = interrupted
 		default:
-			real[e] = kept
+			actual[e] = kept
 		}
 	}
-	return real
+	return actual
 }
 
-func compare(s *stack, report *plan.Report, real map[edge]string, tally map[string]int) {
+func compare(s *stack, report *plan.Report, actual map[edge]string, tally map[string]int) {
 	for _, u := range report.Unchecked {
 		s.t.Errorf("%s %s", u.Resource, u.Reason)
 	}
@@ -137,11 +137,11 @@ func compare(s *stack, report *plan.Report, real map[edge]string, tally map[stri
 	for _, effect := range report.Effects {
 		e := edge{string(effect.Holder), string(effect.Grant)}
 		predicted[e] = effect.Fate
-		if real[e] == "" {
+		if actual[e] == "" {
 			s.t.Errorf("%v is predicted to be %s, and is no edge of a holder that stays", e, effect.Fate)
 		}
 	}
-	for e, outcome := range real {
+	for e, outcome := range actual {
 		tally[fmt.Sprintf("predicted %-13q were %s", predicted[e], outcome)]++
 		if slices.Contains(agrees[predicted[e]], outcome) {
 			continue

@@ -69,37 +69,40 @@ func (w *world) clusterChange(l *link) *change {
 	if c.deleted != nil && c.written == nil {
 		return nil
 	}
-	mode := cmp.Or(c.modeAfter, c.modeBefore)
-	before := accessBy(l, c.modeBefore, wasThere)
-	best, worst := accessBy(l, mode, mayBeThere), accessBy(l, mode, willBeThere)
-	if !before.wayIn {
+	before, result := accessBy(l, c.modeBefore, wasThere), blame(l, c)
+	if !before.wayIn || result == nil {
 		return nil
 	}
-	result := blame(l, c)
-	if result == nil {
-		return nil
-	}
-	onlyPoliciesKnown := !l.hasPart(plan.ByEntry) && !l.hasPart(plan.ByMapRoles) && !l.hasPart(plan.ByMapUsers)
-	lost := plan.Lacking(before.rights, best.rights)
-	switch scope := result.call.scope; {
-	case scope != nil && scope.Open && !result.call.deleting:
+	if scope := result.call.scope; scope != nil && scope.Open && !result.call.deleting {
 		result.fate = plan.Unknown
-	case !best.wayIn && !onlyPoliciesKnown:
-		result.fate = plan.Removed
-	case best.wayIn && !worst.wayIn:
-		result.fate = plan.AtRisk
-	case movesToEntry(l, mode):
-		return nil
-	case len(lost) > 0:
-		result.fate, result.lost.Rights, result.gap = plan.Narrowed, lost, result.part.outcome.interruption
-	case len(plan.Lacking(before.rights, worst.rights)) > 0:
-		result.fate = plan.AtRisk
-	case isInterrupted(l, mode, before):
-		result.fate, result.gap = plan.Interrupted, &result.call
-	default:
+		return result
+	}
+	result.weighAccess(before, cmp.Or(c.modeAfter, c.modeBefore))
+	if result.fate == "" {
 		return nil
 	}
 	return result
+}
+
+// weighAccess gives a change to a cluster's link its fate, which stays empty if nothing is lost.
+func (c *change) weighAccess(before access, mode fact.AuthMode) {
+	l := c.link
+	best, worst := accessBy(l, mode, mayBeThere), accessBy(l, mode, willBeThere)
+	onlyPoliciesKnown := !l.hasPart(plan.ByEntry) && !l.hasPart(plan.ByMapRoles) && !l.hasPart(plan.ByMapUsers)
+	lost := plan.Lacking(before.rights, best.rights)
+	switch {
+	case !best.wayIn && !onlyPoliciesKnown:
+		c.fate = plan.Removed
+	case best.wayIn && !worst.wayIn:
+		c.fate = plan.AtRisk
+	case movesToEntry(l, mode):
+	case len(lost) > 0:
+		c.fate, c.lost.Rights, c.gap = plan.Narrowed, lost, c.part.outcome.interruption
+	case len(plan.Lacking(before.rights, worst.rights)) > 0:
+		c.fate = plan.AtRisk
+	case isInterrupted(l, mode, before):
+		c.fate, c.gap = plan.Interrupted, &c.call
+	}
 }
 
 func isInterrupted(l *link, mode fact.AuthMode, before access) bool {

@@ -38,23 +38,36 @@ type question struct {
 }
 
 func (o order) precedes(a, b step) bool {
-	switch {
-	case a == b || a.stack != b.stack:
+	if a == b || a.stack != b.stack {
 		return false
-	case a.Address == b.Address && a.deleting != b.deleting: // a replacement, or an object that one left behind
-		return a.deleting && !a.batch.deletesLast() || b.deleting && b.batch.deletesLast()
-	case a.deleting && !b.deleting && b.follows == a.resource:
-		return true
-	case b.deleting && !a.deleting && a.follows == b.resource:
-		return false
-	case a.stack.DeletesLast && !a.deleting && b.deleting && b.batch.deletesLast():
-		return true
-	case a.batch.block == b.batch.block:
+	}
+	if a.deleting != b.deleting {
+		write, deletion := a, b
+		if a.deleting {
+			write, deletion = b, a
+		}
+		if isLast, isKnown := deletion.isAfter(write); isKnown {
+			return isLast == b.deleting
+		}
+	}
+	if a.batch.block == b.batch.block {
 		return false
 	}
 	// Dependencies from the state and from the code can together form a cycle, which says nothing.
 	first, second := phase{a.batch, a.deleting}, phase{b.batch, b.deleting}
 	return o.waitsFor(second, first) && !o.waitsFor(first, second)
+}
+
+// isAfter reports whether a delete comes after a write, and whether that is known without the dependencies.
+func (s step) isAfter(write step) (isLast, isKnown bool) {
+	switch {
+	case s.Address == write.Address: // a replacement, or an object that one left behind
+		return s.batch.deletesLast(), true
+	case write.follows == s.resource:
+		return false, true
+	default:
+		return true, s.stack.DeletesLast && s.batch.deletesLast()
+	}
 }
 
 func (b *batch) deletesLast() bool {

@@ -143,20 +143,28 @@ func decode(data []byte) (*planFile, error) {
 		}
 		return nil, fmt.Errorf("the JSON is malformed at byte %d", syntax.Offset)
 	}
-	isPlan := file.PlannedValues != nil || file.ResourceChanges != nil || file.Errored
-	isEmptyState := file.FormatVersion != "" && !isPlan
-	switch major, _, _ := strings.Cut(file.FormatVersion, "."); {
-	case file.Lineage != "", isEmptyState && file.Configuration.RootModule.isEmpty():
-		return nil, ErrState
-	case file.FormatVersion == "" || !isPlan:
-		return nil, ErrNotAPlan
-	case major != "0" && major != "1":
-		return nil, errors.New("the plan's format_version is newer than 1.x, which is what this release reads")
-	case file.Errored:
-		return nil, errors.New("the plan errored, so it is incomplete: fix what `terraform plan` reported")
+	if err := file.check(); err != nil {
+		return nil, err
 	}
 	if wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err); isWrongType {
 		return nil, fmt.Errorf("the plan has a value of the wrong type at byte %d", wrong.Offset)
 	}
 	return &file, err
+}
+
+// check refuses JSON that is no whole plan.
+func (f *planFile) check() error {
+	isPlan := f.PlannedValues != nil || f.ResourceChanges != nil || f.Errored
+	isEmptyState := f.FormatVersion != "" && !isPlan
+	switch major, _, _ := strings.Cut(f.FormatVersion, "."); {
+	case f.Lineage != "", isEmptyState && f.Configuration.RootModule.isEmpty():
+		return ErrState
+	case f.FormatVersion == "" || !isPlan:
+		return ErrNotAPlan
+	case major != "0" && major != "1":
+		return errors.New("the plan's format_version is newer than 1.x, which is what this release reads")
+	case f.Errored:
+		return errors.New("the plan errored, so it is incomplete: fix what `terraform plan` reported")
+	}
+	return nil
 }

@@ -11,12 +11,12 @@ import (
 )
 
 func mapped(roles ...string) values {
-	text := ""
+	var items []string
 	for _, name := range roles {
-		text += "- rolearn: " + iam + "role/" + name + "\n  username: " + name + "\n  groups: [system:nodes]\n"
+		items = append(items, "- rolearn: "+iam+"role/"+name+"\n  username: "+name+"\n  groups: [system:nodes]")
 	}
 	metadata := []any{values{"name": "aws-auth", "namespace": "kube-system"}}
-	return values{"metadata": metadata, "data": values{"mapRoles": text}}
+	return values{"metadata": metadata, "data": values{"mapRoles": strings.Join(items, "\n")}}
 }
 
 func clusterIn(mode string) values {
