@@ -32,7 +32,8 @@ func newRecorder(t *testing.T, server *moto.Server) *recorder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, proxy := &recorder{removed: map[edge]bool{}, granted: map[edge]time.Time{}}, httputil.NewSingleHostReverseProxy(target)
+	r := &recorder{removed: map[edge]bool{}, granted: map[edge]time.Time{}}
+	proxy := httputil.NewSingleHostReverseProxy(target)
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body) // a body that is cut short fails in moto
 		request.Body = io.NopCloser(bytes.NewReader(body))

@@ -9,7 +9,8 @@ import (
 func TestDenialsThatNothingExplainsAreNeverABareNoFindings(t *testing.T) {
 	r := scanned()
 	r.Denials = []finding.UnexplainedDenials{
-		{Account: "123456789012", Principal: "role/web", Action: "ssm:GetParameter", Count: 40, AtLeast: true, First: at("09:10:00")},
+		{Account: "123456789012", Principal: "role/web", Action: "ssm:GetParameter", Count: 40, AtLeast: true,
+			First: at("09:10:00")},
 		{Account: "123456789012", Principal: "role/job", Action: "sqs:SendMessage", Count: 2, First: at("09:20:00")},
 	}
 	forPeople(t, r, func(t *testing.T, out string) {
