@@ -32,12 +32,13 @@ func crossplaneUpgrade(b *finding.Basis) string {
 	fixed, faulty := map[string]string{"0.40.0": "0.40.1", "0.41.0": "0.41.1", "0.42.0": "0.42.1"}[release]
 	switch {
 	case b.Grant.IsInline():
-		return "Providers before 1.3.0 fill that field in by themselves: upgrade to 1.3.0 or later."
+		return "Providers before 1.3.0 fill in inlinePolicy by themselves: upgrade to 1.3.0 or later."
 	case faulty:
-		return fmt.Sprintf("Provider %s fills that field in by itself: upgrade to %s, or to 0.43.0 or later.", release, fixed)
+		return fmt.Sprintf("Provider %s fills in managedPolicyArns by itself: upgrade to %s, or to 0.43.0 or later.",
+			release, fixed)
 	default:
-		return "Providers 0.40.0, 0.41.0 and 0.42.0 fill that field in by themselves: be on 0.43.0 or later, or on " +
-			"0.40.1, 0.41.1 or 0.42.1."
+		return "Providers 0.40.0, 0.41.0 and 0.42.0 fill in managedPolicyArns by themselves: be on 0.43.0 or later, " +
+			"or on 0.40.1, 0.41.1 or 0.42.1."
 	}
 }
 

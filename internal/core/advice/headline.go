@@ -87,7 +87,10 @@ func deniedActions(impact finding.Impact) []string {
 // them itself is left alone. Of several holders, not each need have been denied, so then none is said to be.
 func (h headline) withDenial(text string) string {
 	rest, startsWithHolder := strings.CutPrefix(text, "$who ")
+	isOfVisitors := slices.ContainsFunc(h.Impact.Actions, func(a string) bool { return strings.Contains(a, " by ") })
 	switch {
+	case isOfVisitors && strings.Contains(text, "$actions"): // the holder is who refused them
+		return strings.Replace(text, "$who began to be denied $actions", "Calls to $actions began to be denied", 1)
 	case len(h.actions) == 0 || strings.Contains(text, "$actions"):
 		return text
 	case len(h.holders) == 1 && startsWithHolder && h.isPrincipal():

@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -54,6 +55,13 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 		w.also("That deleted %s, and no role of that name has been seen since.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.also("That changed %s, so that workload may now use %s.", policyOf(l.Holder, l.Grant), v.Holder)
+	case finding.PodTrust:
+		w.also("That rewrote %s, which now does not allow %s both sts:AssumeRole and sts:TagSession.",
+			policyOf(l.Holder, l.Grant), fact.PodsService)
+		w.doubt(l)
+		w.also("The denial does not say which role was asked for.")
+	case finding.Retagging:
+		w.also("That %s the tag %s, which a statement on the denied action tests.", verb, l.Target)
 	}
 }
 
@@ -124,5 +132,12 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("If %s is still needed, create it again; if not, stop or redirect its caller.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.say("Check whether %s was meant to use %s. If not, give it its earlier role back.", l.Holder, v.Holder)
+	case finding.PodTrust:
+		w.say("If a Pod Identity association still names %s, put the statement for %s back in the code that manages "+
+			"its trust policy.", l.Holder, fact.PodsService)
+		w.extend(strings.TrimSpace(notTheNode))
+	case finding.Retagging:
+		w.say("Put the tag %s back, in the code that manages %s. A deploy tool removes the tags that it does not list.",
+			l.Target, v.Holder)
 	}
 }

@@ -100,7 +100,7 @@ func movesToPodIdentity(b *finding.Basis) bool {
 			return line.Added == added && strings.Contains(line.Principal, principal)
 		})
 	}
-	return has(true, "pods.eks.amazonaws.com") && has(false, ":oidc-provider/")
+	return has(true, fact.PodsService) && has(false, ":oidc-provider/")
 }
 
 func explainDeny(v *finding.Verdict, cause, fix *writer) {

@@ -27,12 +27,16 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 		return toolText{}, false
 	case edge == fact.ResourcePolicy && t == erased && b.Change.Effect == finding.Removed:
 		return erasedPolicy, true
+	case edge == fact.ResourcePolicy && b.Ownership != nil && b.Ownership.Service != "":
+		return servicesStatement, true
 	case edge == fact.ResourcePolicy:
 		return onePolicy(b), true
 	case edge == fact.TrustPolicy && movesToPodIdentity(b):
 		return podIdentityMove, t == twoOwners
 	case edge == fact.TrustPolicy:
 		return oneTrustPolicy, t == twoOwners
+	case b.Holder.Kind() == fact.Addon && edge == fact.IRSA:
+		return addonRole, true
 	case b.Holder.Kind() == fact.Addon:
 		return addonList, true
 	default:
@@ -91,6 +95,12 @@ var (
 		fix: "Write the policy of $holder again; only Terraform does that by itself, at its next apply. Keep the " +
 			"resource's address or logical id, or rename it with a moved block or an alias.",
 	}
+	servicesStatement = toolText{
+		reason: "The code that writes the policy of $holder does not have that statement, and each write replaces the " +
+			"whole policy.",
+		fix: "Copy the statement into that code. The service adds it only when it is set up, and its failures after " +
+			"that are seldom logged.",
+	}
 	oneTrustPolicy = toolText{
 		reason: "A role has one trust policy, and each write replaces it whole. Likely both stacks manage $holder.",
 		fix: "Let one stack own the trust policy of $holder, and list both sides' principals there. Take the role out " +
@@ -115,6 +125,11 @@ var (
 			"the code that ran.",
 		fix: "Declare the association in the add-on's own resource: a pod_identity_association block in " +
 			"aws_eks_addon, or PodIdentityAssociations in AWS::EKS::Addon. Then restart its pods." + notTheNode,
+	}
+	addonRole = toolText{
+		reason: "An UpdateAddon that names no role leaves the add-on with none, even if it only changes the version.",
+		fix: "Pass the role with every update: service_account_role_arn in aws_eks_addon, or ServiceAccountRoleArn in " +
+			"AWS::EKS::Addon. Then restart its pods." + notTheNode,
 	}
 	wholeObject = toolText{
 		reason: "The remover likely writes the whole service account from a manifest that lacks the annotation.",

@@ -89,6 +89,9 @@ func (w *writer) signsOfAnotherOwner(v *finding.Verdict) {
 		w.also("A job from %s had granted it and one from %s removed it, as their OIDC sign-ins show.",
 			o.GrantingProject, o.RemovingProject)
 	}
+	if o.Service != "" {
+		w.also("%s had added that statement by itself.", o.Service)
+	}
 	if o.Swapped {
 		w.also("The same run granted this holder something else, so the stack may only have changed hands.")
 	}

@@ -147,7 +147,12 @@ func (w *writer) kubectl(verb string, account fact.Holder, rest ...string) strin
 }
 
 func (w *writer) annotate(_ string, u *finding.Undo) {
-	if u.Role != "" {
+	switch {
+	case u.Role == "":
+	case u.Holder.Kind() == fact.Addon:
+		w.command(w.eks(u.Cluster, "update-addon", "--cluster-name", u.Cluster.Name, "--addon-name", u.Holder.Name(),
+			"--service-account-role-arn", u.Role))
+	default:
 		w.command(w.kubectl("annotate", u.Holder, "eks.amazonaws.com/role-arn="+u.Role))
 	}
 }

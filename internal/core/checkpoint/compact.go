@@ -37,6 +37,7 @@ func compact(facts []*fact.Fact, depth int, pinned map[string]bool) []*fact.Fact
 		}
 		last := s.last(name.depth(depth))
 		kept = append(kept, last...)
+		kept = slices.AppendSeq(kept, maps.Values(s.repeats))
 		if name.kind == edgeKind {
 			kept = append(kept, snapshotsAround(last, snapshots)...)
 		}
@@ -58,6 +59,9 @@ type slot struct {
 	facts []*fact.Fact
 	// effect is that of the last fact, if repeating it would change nothing.
 	effect string
+	// repeats holds each tool's latest repeat of a grant that stands. It changed nothing, but shows that the tool has a second
+	// resource for the edge.
+	repeats map[fact.Tool]*fact.Fact
 }
 
 func (s *slot) last(n int) []*fact.Fact { return s.facts[max(0, len(s.facts)-n):] }
@@ -74,6 +78,11 @@ func (s *slot) add(f *fact.Fact) {
 		s.facts, s.effect = append(s.facts, f), ""
 	case effect == "" || effect != s.effect:
 		s.facts, s.effect = append(s.facts, f), effect
+	case f.Op == fact.OpGrant && f.Document == "":
+		s.repeats[f.Actor.Tool] = f
+	}
+	if isRemoval(f) {
+		clear(s.repeats)
 	}
 }
 
@@ -84,7 +93,7 @@ func fillSlots(facts []*fact.Fact) map[slotName]*slot {
 		applyToAll(slots, f)
 		for _, name := range slotsOf(f) {
 			if slots[name] == nil {
-				slots[name] = &slot{}
+				slots[name] = &slot{repeats: map[fact.Tool]*fact.Fact{}}
 			}
 			slots[name].add(f)
 		}

@@ -114,8 +114,9 @@ func (p *pass) unfinished(t time.Time) []finding.Verdict {
 	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool { return !v.OpenAt(t) })
 }
 
-// digest sums up which verdicts there are on the past that a watermark settles, and which of them are final. It leaves
-// out how the others end and what they broke, since those change with new facts and bear on nothing else.
+// digest sums up which verdicts there are on the past that a watermark settles, which of them are final, and where in
+// that past their denials begin. It leaves out how the others end and how much they broke, since those change with new
+// facts and bear on nothing else.
 //
 // A verdict that is over counts only if it is on one of the subject's own facts. Another subject drops its old facts
 // in its own time, and that is no news.
@@ -129,9 +130,35 @@ func (p *pass) digest(watermark time.Time) string {
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		if !v.First.After(late) && (v.OpenAt(watermark) || own[v.Event]) {
-			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark)))
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark), firstDenials(v, watermark, late)))
 		}
 	}
 	slices.Sort(keys)
 	return digestOf(keys)
+}
+
+// firstDenials lists the id of the first denial of each action in a verdict, up to a time. It is empty for a verdict
+// that is final at the watermark, whose denials may expire.
+func firstDenials(v *finding.Verdict, watermark, until time.Time) []string {
+	if !v.OpenAt(watermark) {
+		return nil
+	}
+	var ids []string
+	seen := map[string]bool{}
+	for _, f := range v.Facts {
+		if f != nil && f.IsDenial() && !f.Time.After(until) && !seen[f.Refused()] {
+			ids, seen[f.Refused()] = append(ids, f.ID), true
+		}
+	}
+	return ids
+}
+
+// isFirstSnapshot reports whether a fact is the first snapshot of its holder or policy. That one speaks for all the
+// time before it.
+func (p *pass) isFirstSnapshot(f *fact.Fact) bool {
+	if f.Op != fact.OpObserve && f.Op != fact.OpObservePolicy {
+		return false
+	}
+	isEarlier := func(other *fact.Fact) bool { return other.Op == f.Op && other.Time.Before(f.Time) }
+	return !slices.ContainsFunc(p.History(f.Subject()), isEarlier)
 }

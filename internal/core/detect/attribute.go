@@ -104,7 +104,7 @@ func (r *review) hasAnotherCause(f *fact.Fact) bool {
 	case policy.ExplicitDeny:
 		return true
 	case policy.Allowed:
-		return reason == "" || f.IsVisit() || r.isPropagating(f)
+		return reason == "" || f.IsVisit() && !blamesTarget || r.isPropagating(f)
 	default:
 		return false
 	}

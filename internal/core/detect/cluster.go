@@ -22,17 +22,18 @@ func (j *judgement) reviewCluster(refusals []*fact.Fact) {
 			deletions = append(deletions, f)
 		}
 	}
-	accesses := j.Histories.Accesses(j.subject, refusals)
-	j.reviewEntries(accesses)
-	for _, access := range accesses {
-		own := byPrincipal[strings.ToLower(access.ARN)]
-		if len(own) > 0 || len(access.Lockouts) > 0 {
-			j.reviewAccess(access, own, deletions)
+	lockouts := map[string][]*loss{}
+	for _, access := range j.Histories.Accesses(j.subject, refusals) {
+		arn := strings.ToLower(access.ARN)
+		if len(byPrincipal[arn]) > 0 || len(access.Lockouts) > 0 {
+			lockouts[arn] = j.reviewAccess(access, byPrincipal[arn], deletions)
 		}
 	}
+	j.reviewEntries(lockouts)
 }
 
-func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeletions []*fact.Fact) {
+// reviewAccess judges one principal's lockouts, and returns them.
+func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeletions []*fact.Fact) []*loss {
 	r := j.newReview(inCluster, access.Holder)
 	r.access = access
 	var expected []*fact.Fact
@@ -59,6 +60,7 @@ func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeleti
 		}
 	}
 	r.judgeImpact()
+	return r.losses
 }
 
 // lockouts lists those that the history shows, and then those that only refusals show.

@@ -92,6 +92,7 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 		Swapped:         a.Swapped,
 		GrantingProject: a.GrantingProject,
 		RemovingProject: a.RemovingProject,
+		Service:         a.Service,
 		Listed:          a.Listing != nil,
 	}
 	if granter := l.Step.Granter; granter != nil && l.IsRemoval() {

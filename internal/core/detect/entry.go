@@ -10,24 +10,33 @@ import (
 )
 
 // reviewEntries judges the groups and the access policies of a cluster's entries, by the rules for any holder's edges.
-// A change that locks the principal out altogether is the lockout's.
-func (j *judgement) reviewEntries(accesses []*history.Access) {
-	lockouts := map[string][]*history.Lockout{}
-	for _, access := range accesses {
-		lockouts[strings.ToLower(access.ARN)] = access.Lockouts
-	}
+// It is given the lockouts that have been judged, by their principals' ARNs in lower case.
+func (j *judgement) reviewEntries(lockouts map[string][]*loss) {
 	for _, timeline := range j.Histories.Entries(j.subject) {
 		for _, life := range timeline {
 			r := j.reviewOf(life, (*history.Holdings).Own)
 			own := lockouts[strings.ToLower(fact.PlainARN(life.Facts[0].HolderARN))]
 			for _, l := range r.losses {
-				isLockout := slices.ContainsFunc(own, func(lockout *history.Lockout) bool { return lockout.Covers(l.Time()) })
-				l.harmless = l.harmless || isLockout
+				r.leaveToLockout(l, own)
 			}
 			r.judgeChanges()
 			r.judgeImpact()
 		}
 	}
+}
+
+// leaveToLockout keeps the rules from a change that locked the principal out altogether. A lockout that is no finding
+// was taken to be meant, since its own stack made it. That does not hold if the run erased its own work.
+func (r *review) leaveToLockout(l *loss, lockouts []*loss) {
+	i := slices.IndexFunc(lockouts, func(lockout *loss) bool { return lockout.Covers(l.Time()) })
+	if i < 0 {
+		return
+	}
+	wasTakenAsMeant := lockouts[i].kind == "" && !lockouts[i].doomed && !r.isBrief(lockouts[i])
+	if wasTakenAsMeant && r.isOpen(l) && l.isOwnRemoval() {
+		r.selfErase(l)
+	}
+	l.harmless = l.harmless || l.kind == ""
 }
 
 // entryPart works out the one call that gives an entry back a lost group, or a lost part of a policy's scope. The call

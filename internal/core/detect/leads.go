@@ -57,7 +57,8 @@ func (r *review) leadsTo(f *fact.Fact) []lead {
 	if f.IsVisit() {
 		all = append(all, r.deletionLeads(f)...)
 	} else {
-		all = slices.Concat(all, r.rewriteLeads(f, r.reachOf(f)), r.targetLeads(f), r.recreationLeads(f), r.guardrailLeads(f))
+		all = slices.Concat(all, r.rewriteLeads(f, r.reachOf(f)), r.targetLeads(f), r.recreationLeads(f))
+		all = slices.Concat(all, r.guardrailLeads(f), r.podTrustLeads(f), r.tagLeads(f))
 	}
 	slices.SortStableFunc(all, func(a, b lead) int { return fact.Compare(b.change, a.change) })
 	for i := len(all) - 1; i >= 0 && len(all) > maxLeads; i-- {
@@ -80,22 +81,22 @@ func blamesOwnPolicies(f *fact.Fact) bool {
 // ownLeads lists the review's own losses whose unknown text, or undecided Deny, leaves room for them to be a denial's
 // cause.
 func (r *review) ownLeads(f *fact.Fact, sort finding.LeadSort) []lead {
-	couldExplain := r.couldExplain
-	if blamesOwnDeny(f) {
-		couldExplain = r.deploysDeny
-	} else if r.hasAnotherCause(f) {
-		return nil
-	}
+	mayBeDeny := blamesOwnDeny(f) || f.Denial.Reason == ""
+	mayLackAllow := !r.hasAnotherCause(f)
 	var leads []lead
 	for _, l := range slices.Backward(r.losses) {
 		if l.Time().Before(r.reachOf(f)) || len(leads) == maxLeads {
 			break
 		}
-		if !l.harmless && l.lastsAt(f.Time) && couldExplain(l, f) {
+		if l.harmless || !l.lastsAt(f.Time) {
+			continue
+		}
+		addsDeny := mayBeDeny && r.deploysDeny(l, f)
+		if addsDeny || mayLackAllow && r.couldExplain(l, f) {
 			found := r.leadOfLoss(sort, l)
 			isAWSs := l.Grant.IsManaged() && !l.Grant.IsCustomerManaged()
 			found.faint = isAWSs && !policy.NameSuggests(l.Grant.Name(), f.Denial.Action)
-			found.AddsDeny = blamesOwnDeny(f)
+			found.AddsDeny = addsDeny
 			leads = append(leads, found)
 		}
 	}

@@ -45,11 +45,12 @@ func (r *review) profileMovedOn(l *loss) bool {
 	})
 }
 
-// hasOtherLink reports whether a service account soon had a role by the other of its two ways.
+// hasOtherLink reports whether a service account or an add-on soon had a role by the other of its two ways.
 func (r *review) hasOtherLink(l *loss) bool {
-	return r.holder.Kind() == fact.ServiceAccount && slices.ContainsFunc(l.life.Edges, func(e *history.Edge) bool {
+	return slices.ContainsFunc(l.life.Edges, func(e *history.Edge) bool {
 		state, _ := e.At(l.Time().Add(r.windows.Gap.D()), nil)
-		return e.Grant != l.Grant && e.Grant.Type().Holds == fact.HoldsRole && state == finding.Present
+		way := e.Grant.Type()
+		return way != l.Grant.Type() && way.Holds == fact.HoldsRole && state == finding.Present
 	})
 }
 

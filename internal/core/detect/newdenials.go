@@ -109,6 +109,9 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []lead) finding.Verdict {
 		v.Mend = r.mendOf(nearest.loss)
 		r.namePermissionSet(&v, nearest.loss)
 	}
+	if nearest.Sort == finding.PodTrust && nearest.Allowed {
+		v.Mend = nearest.of.mendOf(nearest.loss)
+	}
 	return v
 }
 

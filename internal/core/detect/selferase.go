@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -32,7 +33,7 @@ func (r *review) selfErase(l *loss) {
 	if l.doomed || !canErase {
 		return
 	}
-	grant := r.erasedGrant(l)
+	grant := cmp.Or(r.erasedGrant(l), r.rivalScope(l))
 	if grant == nil {
 		return
 	}
@@ -45,6 +46,20 @@ func (r *review) selfErase(l *loss) {
 	basis.Earlier = &event
 	l.Owner = r.Owners.OfEdge(l.life, l.Step).Stack
 	l.evidence = []*fact.Fact{grant}
+}
+
+// rivalScope finds the call by which the same run had just given an access policy the namespace that it now takes. A
+// policy has one scope on an entry, so of two associations that differ only in their namespaces the later wins.
+func (r *review) rivalScope(l *loss) *fact.Fact {
+	call, granted := l.Step.Fact, l.Step.Previous()
+	if l.Grant.Type() != fact.AccessPolicy || call.Entry == nil || granted == nil || granted.Action != history.Granted {
+		return nil
+	}
+	isNew := granted.Before != finding.Present
+	if !isNew || !granted.Fact.Actor.Same(call.Actor) || !r.Owners.SameRun(granted.Fact, call) {
+		return nil
+	}
+	return granted.Fact
 }
 
 // selfOverwrite claims a write of a resource's policy that drops what the same run had just written there: two of the

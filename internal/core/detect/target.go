@@ -5,6 +5,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
 )
 
 // A denial that a trust or resource policy may have caused is filed twice: under its caller, and under its target,
@@ -28,6 +29,11 @@ func (j *judgement) targetOf(visit *fact.Fact) *review {
 	if life == nil {
 		return nil
 	}
+	return j.admissionsOf(subject, life)
+}
+
+// admissionsOf returns the losses of another subject's trust or resource policy.
+func (j *judgement) admissionsOf(subject fact.Subject, life *history.Lifetime) *review {
 	if j.targets[life] == nil {
 		j.targets[life] = j.aside(subject).reviewOf(life, admissionsOnly)
 	}
@@ -68,14 +74,22 @@ func (r *review) explainedByTargets(denials []*fact.Fact) map[*fact.Fact]bool {
 	return explained
 }
 
-// couldRefuse reports whether a change to a text that is not known could be why a visit was refused. Most resources
-// also let in whoever their own account's policies allow, so there the message must blame the resource.
+// couldRefuse reports whether a change that the texts do not prove could be why a visit was refused: one to a text that
+// is not known, or one that dropped the visitor's name. Most resources also let in whoever their own account's policies
+// allow, so there the message must blame the resource.
 func (r *review) couldRefuse(l *loss, visit *fact.Fact) bool {
 	d := visit.Denial
 	caller, _ := fact.ParseARN(d.Visitor.ARN)
 	mustAdmit := r.holder.Kind() == fact.Role || r.holder.Kind() == fact.Key || caller.Account != visit.Account
 	blamed := d.Layer == fact.ResourceLayer || d.Reason == "" && mustAdmit
-	return l.Blind && l.Grant.Type().Effect == fact.Admits && blamed
+	droppedName := namesVisitor(l.Step.Was, visit) && !namesVisitor(l.Step.Now, visit)
+	return (l.Blind || droppedName) && l.Grant.Type().Effect == fact.Admits && blamed
+}
+
+// namesVisitor reports whether a text allows a visit to the very principal, and not only to its account.
+func namesVisitor(text history.Content, visit *fact.Fact) bool {
+	byName := policy.Visit{Request: history.RequestOf(visit), Visitor: *visit.Denial.Visitor, ByNameOnly: true}
+	return policy.Admit([]policy.Named{{Document: text.Document}}, byName).Decision == policy.Allowed
 }
 
 // isTrustedByName reports whether a visit was to a role whose old trust policy, though under some condition that the

@@ -68,6 +68,8 @@ type Actor struct {
 	Stack     string `json:"stack,omitempty"`   // from a holdfast-stack/NAME token in the user agent
 	// NoAgent means that an export left the user agent out, so an unknown tool may be any of the known ones.
 	NoAgent bool `json:"no_agent,omitempty"`
+	// Service is the AWS service that made the call with the principal's rights, where that is none of the tools.
+	Service string `json:"service,omitempty"`
 	// Person is the session's sourceIdentity.
 	Person string `json:"person,omitempty"`
 	// Project is the repository, project or workspace whose CI job signed in, after its host: github.com/example/shop.
@@ -76,8 +78,9 @@ type Actor struct {
 }
 
 var (
-	stackToken = regexp.MustCompile(`holdfast-stack[/#]([^\s\])]+)`)
-	release    = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
+	stackToken  = regexp.MustCompile(`holdfast-stack[/#]([^\s\])]+)`)
+	serviceHost = regexp.MustCompile(`^[a-z0-9.-]+\.amazonaws\.com$`)
+	release     = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
 )
 
 // releaseMarks are the words that a release number follows, for the tools whose advice depends on it.
@@ -93,12 +96,24 @@ func NewActor(principal, session, agent string) Actor {
 		}
 	}
 	actor.Tool = toolOf(strings.ToLower(agent))
+	if actor.Tool == UnknownTool {
+		actor.Service = serviceIn(agent)
+	}
 	for _, mark := range releaseMarks {
 		if _, rest, found := strings.Cut(agent, mark); found {
 			actor.Release = strings.Clone(strings.TrimPrefix(release.FindString(rest), "v"))
 		}
 	}
 	return actor
+}
+
+// serviceIn finds the host name that an AWS service gives as its user agent, or returns "".
+func serviceIn(agent string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(agent), " ")
+	if !serviceHost.MatchString(first) {
+		return ""
+	}
+	return strings.Clone(first)
 }
 
 func toolOf(agent string) Tool {

@@ -50,17 +50,21 @@ type Denial struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Visitor is who asked to use a role or a resource: a principal, or the bearer of an OIDC token.
+// Visitor is who asked to use a role or a resource: a principal, an AWS service, or the bearer of a token.
 type Visitor struct {
-	ARN string `json:"arn,omitempty"` // with no path or session
+	ARN     string `json:"arn,omitempty"`     // with no path or session
+	Service string `json:"service,omitempty"` // as a policy names it: sns.amazonaws.com
 	// Provider is the issuer of a token, as an ARN or a host name. Subject and Audience are its claims.
 	Provider string `json:"provider,omitempty"`
 	Subject  string `json:"subject,omitempty"`
 	Audience string `json:"audience,omitempty"`
 }
 
+// PodsService is the service that assumes a role for a pod with a Pod Identity association.
+const PodsService = "pods.eks.amazonaws.com"
+
 // Name is how a sentence names the visitor.
-func (v *Visitor) Name() string { return cmp.Or(v.ARN, v.Subject, v.Provider) }
+func (v *Visitor) Name() string { return cmp.Or(v.ARN, v.Service, v.Subject, v.Provider) }
 
 // Blames is the type of policy that the message names, or empty.
 func (d *Denial) Blames() Layer {

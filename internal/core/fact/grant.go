@@ -38,11 +38,23 @@ func (g Grant) Name() string { return lastSegment(string(g)) }
 
 // Short is how a sentence names the grant.
 func (g Grant) Short() string {
+	if g.Type() == AccessPolicy {
+		return g.scopedPolicy()
+	}
 	phrase := g.Type().Phrase
 	if strings.Contains(phrase, "{name}") {
 		return strings.Replace(phrase, "{name}", g.Name(), 1)
 	}
 	return strings.Replace(phrase, "{grant}", string(g), 1)
+}
+
+// scopedPolicy words an access policy's edge, whose name is the policy and then a namespace or *.
+func (g Grant) scopedPolicy() string {
+	policy, namespace, _ := strings.Cut(strings.TrimPrefix(string(g), AccessPolicy.Spelling), "/")
+	if namespace == "*" || namespace == "" {
+		return policy + " on the whole cluster"
+	}
+	return policy + " in the namespace " + namespace
 }
 
 // EdgeKey identifies a holder's grant within an account.

@@ -15,6 +15,8 @@ const (
 	Rewrites Journal = "rewrites"
 	// Links lists the changes to how an account's workloads get their roles, and the deletions of its clusters.
 	Links Journal = "links"
+	// Trusts lists the writes of an account's trust policies.
+	Trusts Journal = "trusts"
 	// Guardrails and PermissionSets are changed in one account and felt in the others, so all accounts share them.
 	Guardrails     Journal = "guardrails"
 	PermissionSets Journal = "permission-sets"
@@ -64,6 +66,8 @@ func (f *Fact) Journals() []Subject {
 		return nil
 	case f.Op == OpDefaultVersion, f.Op == OpVersion && f.Default && f.Version != "v1":
 		return []Subject{Rewrites.page(f.Account, f.Time)}
+	case f.Op == OpGrant && f.Grant == Trust:
+		return []Subject{Trusts.page(f.Account, f.Time)}
 	case changesLifetime && f.Holder.IsReserved():
 		return []Subject{ReservedRoles(f.Account, f.Holder)}
 	case f.Op == OpDeleteCluster:

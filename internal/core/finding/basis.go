@@ -106,6 +106,8 @@ type Ownership struct {
 	ByHand bool `json:"by_hand,omitempty"`
 	// Swapped means that the remover's run gave the holder something else.
 	Swapped bool `json:"swapped,omitempty"`
+	// Service is the AWS service that had added the statement to a resource's policy, for its own use.
+	Service string `json:"service,omitempty"`
 	// Listed means that the remover had asked who holds the policy.
 	Listed bool `json:"listed,omitempty"`
 	// Deleted is another holder that the same run took the policy from, and deleted.

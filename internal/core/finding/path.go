@@ -48,6 +48,8 @@ const (
 	Deletion     LeadSort = "deletion"      // the role that it asked for was deleted
 	LostLink     LeadSort = "lost-link"     // a workload lost its role, and may have fallen back to this one
 	MovedLink    LeadSort = "moved-link"    // a workload was given this role in place of another
+	PodTrust     LeadSort = "pod-trust"     // a role that it may ask for, on behalf of a pod, no longer trusts EKS
+	Retagging    LeadSort = "retagging"     // the principal lost a tag that its policies test
 )
 
 // Lead is a change that could be why some denials began. Nothing proves that it is.
@@ -58,7 +60,7 @@ type Lead struct {
 	Holder  fact.Holder `json:"holder,omitempty"`
 	Grant   fact.Grant  `json:"grant"`
 	Removed bool        `json:"removed,omitempty"`
-	// Target is the unit or account that an SCP was attached to or detached from.
+	// Target is the unit or account that an SCP was attached to or detached from, or the key of the tag that changed.
 	Target string `json:"target,omitempty"`
 	// Best marks the nearest lead of which more is known than that the principal may hold it.
 	Best bool `json:"best,omitempty"`

@@ -68,12 +68,14 @@ func (s *speller) imply(f *fact.Fact, op fact.Op, edge fact.ObservedEdge) {
 }
 
 func (s *speller) setList(f *fact.Fact) {
-	// Nobody sends an empty list of links but to remove something, even if the log does not show what.
-	emptiesLinks := f.Op == fact.OpSet && f.Grant.Type().Effect == fact.Assigns && len(f.Observed.Edges) == 0
+	// Nobody sends an empty list of links but to remove something, even if the log does not show what. An add-on's
+	// IRSA role is no list: every update of an add-on that has none leaves it out.
+	isLinkList := f.Grant.Type().Effect == fact.Assigns && f.Grant.Type() != fact.IRSA
+	emptiesLinks := f.Op == fact.OpSet && isLinkList && len(f.Observed.Edges) == 0
 	if emptiesLinks && !s.listKnown {
 		s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: f.Grant.Type().Grant(f.Holder.Name())})
 	}
-	s.listKnown = true
+	s.listKnown = s.listKnown || isLinkList
 	for _, grant := range slices.Sorted(maps.Keys(s.present)) {
 		_, stays := f.Observed.Edge(grant)
 		if !stays && strings.HasPrefix(string(grant), string(f.Grant)) {

@@ -1,9 +1,12 @@
 package owner
 
 import (
+	"slices"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
 )
 
 // Assessment is the evidence that a remover is not an edge's owner. Its Confidence is empty where there is none.
@@ -19,6 +22,8 @@ type Assessment struct {
 	Swapped   bool
 	// The projects are set if CI jobs of two different ones made the grant and the removal. Swapped applies here too.
 	GrantingProject, RemovingProject string
+	// Service is the AWS service that had added the statement to a resource's policy, for its own use.
+	Service string
 	// Listing is the remover's last request for the policy's holders.
 	Listing *fact.Fact
 	// Deleted is the deletion of another holder that the same run took the policy from.
@@ -42,6 +47,9 @@ func (a Assessment) Evidence() []*fact.Fact {
 // Assess weighs the evidence on one removal. Where several signs apply, the strongest gives the confidence.
 func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessment {
 	a := Assessment{Owner: r.OfEdge(life, removal), Remover: r.OfCall(removal.Fact)}
+	if service := serviceBehind(removal); service != "" {
+		return Assessment{Confidence: finding.Likely, Remover: a.Remover, Service: service}
+	}
 	r.weighProjects(&a, removal)
 	if a.Owner.Is(a.Remover) || isWithinOneTemplate(removal) {
 		return a
@@ -65,6 +73,20 @@ func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessm
 	a.weighListing(removing.Sweep, granting)
 	a.weighDeletion(removing.Sweep, removal.Fact.Actor.Tool)
 	return a
+}
+
+// serviceBehind names the AWS service that wrote what a deploy tool then wrote over, or returns "". Lambda adds a
+// statement to the repository of its image, and log delivery to its bucket, with the rights of whoever set them up.
+func serviceBehind(removal *history.Step) string {
+	isOverwrite := removal.Grant().Type() == fact.ResourcePolicy && removal.Action == history.Granted
+	if !isOverwrite || removal.Granter == nil || !removal.Fact.Actor.Tool.IsDeploy() {
+		return ""
+	}
+	isForService := func(s policy.Statement) bool { return len(s.Principal["Service"]) > 0 }
+	if !slices.ContainsFunc(policy.Dropped(removal.Was.Document, removal.Now.Document), isForService) {
+		return ""
+	}
+	return removal.Granter.Actor.Service
 }
 
 // isWithinOneTemplate reports whether CloudFormation both attached and detached one of AWS's policies. Only the

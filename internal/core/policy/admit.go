@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -74,9 +75,13 @@ func (s *Statement) admits(v Visit, variables bool) truth {
 
 func (p Principal) includes(v Visit) truth {
 	visitor := v.Visitor
-	if visitor.Provider != "" {
+	everyone := truthOf(slices.Contains(p["AWS"], "*"))
+	switch {
+	case visitor.Provider != "":
 		isIssuer := func(name string) truth { return truthOf(issuerOf(name) == issuerOf(visitor.Provider)) }
-		return max(anyOf(p["Federated"], isIssuer), anyOf(p["AWS"], func(name string) truth { return truthOf(name == "*") }))
+		return max(everyone, anyOf(p["Federated"], isIssuer))
+	case visitor.Service != "":
+		return max(everyone, anyOf(p["Service"], func(name string) truth { return sameService(name, visitor.Service) }))
 	}
 	arn, _ := fact.ParseARN(visitor.ARN)
 	return anyOf(p["AWS"], func(name string) truth {
@@ -93,6 +98,19 @@ func (p Principal) includes(v Visit) truth {
 			return yes
 		}
 	})
+}
+
+// sameService compares two service principals. Some have a form with a region, which a log may leave out.
+func sameService(a, b string) truth {
+	first, _, _ := strings.Cut(a, ".")
+	switch {
+	case a == b:
+		return yes
+	case strings.HasPrefix(b, first+"."):
+		return maybe
+	default:
+		return no
+	}
 }
 
 // issuerOf gives an OIDC provider's host and path, from its ARN or from the same text.

@@ -14,24 +14,32 @@ import (
 func DenialCodes() []string {
 	return []string{
 		"AccessDenied", "AccessDeniedException", "AuthorizationError", "Client.UnauthorizedOperation",
-		"UnauthorizedException", "UnauthorizedOperation",
+		"InvalidIdentityTokenException", "UnauthorizedException", "UnauthorizedOperation",
 	}
 }
 
 // IsDenialCode reports whether an error code is one of DenialCodes.
 func IsDenialCode(code string) bool { return code != "" && slices.Contains(DenialCodes(), code) }
 
-// serviceIdentities are the identity types that are not a holder in the account. Log delivery is denied in bulk.
-func serviceIdentities() []string { return []string{"AWSService", "AWSAccount"} }
+// IsRefusal reports whether the record is of a call that was meant to be made, and was refused.
+func (r *Record) IsRefusal() bool { return IsDenialCode(r.ErrorCode) && !r.isDryRun() }
 
-// denial reads a refused call by a role or user of the record's own account.
+// denial reads a refused call. It is nil if there is no holder in the record's account to file it under.
 func (r *Record) denial() *fact.Fact {
-	if !IsDenialCode(r.ErrorCode) || slices.Contains(serviceIdentities(), r.UserIdentity.Type) || r.isDryRun() {
+	switch {
+	case !r.IsRefusal(), r.UserIdentity.Type == otherAccount:
 		return nil
-	}
-	if r.EventName == webIdentityEvent {
+	case r.UserIdentity.Type == awsService:
+		return r.refusedService()
+	case r.EventName == webIdentityEvent, r.EventName == samlEvent:
 		return r.refusedToken()
+	default:
+		return r.refusedPrincipal()
 	}
+}
+
+// refusedPrincipal reads a refused call by a role or user of the record's own account.
+func (r *Record) refusedPrincipal() *fact.Fact {
 	text := r.ErrorMessage
 	if text == "" {
 		text = r.response().Message // where EKS puts it
@@ -43,55 +51,50 @@ func (r *Record) denial() *fact.Fact {
 	if arn, _ := fact.ParseARN(caller); !isHolder || arn.Account != r.Account() {
 		return nil
 	}
-	// The parts are copied so that the fact does not keep the whole message alive.
-	denial := m.Denial
-	denial.Action, denial.Resource = strings.Clone(m.Action), strings.Clone(m.Resource)
-	if denial.Action == "" {
-		denial.Action = policy.ActionOf(serviceOf(r.EventSource) + ":" + r.EventName)
-	}
-	denial.Policy = strings.Clone(m.Policy)
-	r.completeResource(&denial)
-	f := &fact.Fact{Op: fact.OpDeny, Holder: holder, Denial: &denial}
+	f := &fact.Fact{Op: fact.OpDeny, Holder: holder, Denial: r.completed(m)}
 	if r.EventSource == SourceEKS && r.EventName == "DeleteCluster" {
 		r.nameCluster(f)
 	}
 	return f
 }
 
-// completeResource adds what the message may not say of a role that was to be assumed, or of a bucket.
-func (r *Record) completeResource(d *fact.Denial) {
-	switch {
-	case r.EventName == "AssumeRole" && d.Resource == "":
-		d.Resource = r.wantedRole()
-	case r.EventSource == "s3.amazonaws.com":
+// completed adds what the record knows to what its message says. The parts are copied so that the fact does not keep
+// the whole message alive.
+func (r *Record) completed(m Message) *fact.Denial {
+	d := m.Denial
+	d.Action, d.Resource, d.Policy = strings.Clone(m.Action), strings.Clone(m.Resource), strings.Clone(m.Policy)
+	if d.Action == "" {
+		d.Action = policy.ActionOf(serviceOf(r.EventSource) + ":" + r.EventName)
+	}
+	if d.Resource == "" {
+		d.Resource, d.ByName = r.wantedResource(d.Action)
+	}
+	if r.EventSource == sourceS3 {
 		listed := r.resourceOfType("AWS::S3::Bucket")
 		if fact.IsAccount(listed.AccountID) && listed.AccountID != r.Account() {
 			d.Owner = listed.AccountID
 		}
 	}
+	return &d
+}
+
+// wantedResource finds the role that was to be assumed, or the resource with a policy that was to be used, where the
+// message names none. S3's often says only "Access Denied".
+func (r *Record) wantedResource(action string) (arn string, byName bool) {
+	service := serviceOf(r.EventSource)
+	_, hasPolicies := resourceEvents[r.EventSource]
+	switch {
+	case r.EventName == "AssumeRole":
+		return r.wantedRole(), false
+	case hasPolicies && strings.HasPrefix(action, service+":"): // and not a call that this one had to make
+		return r.usedResource(service)
+	default:
+		return "", false
+	}
 }
 
 func (r *Record) wantedRole() string {
 	return cmp.Or(optional[string](r.call(), "roleArn"), r.resourceARN("AWS::IAM::Role"))
-}
-
-const webIdentityEvent = "AssumeRoleWithWebIdentity"
-
-// refusedToken reads a refused OIDC token. Its bearer is no holder, so the denial belongs to the role that it wanted.
-// The principal's id is the provider, the audience and the subject, joined by colons.
-func (r *Record) refusedToken() *fact.Fact {
-	who, wanted := r.UserIdentity, r.wantedRole()
-	role, isRole := fact.HolderOfARN(wanted)
-	if !isRole || who.IdentityProvider == "" {
-		return nil
-	}
-	visitor := &fact.Visitor{Provider: who.IdentityProvider, Subject: who.UserName}
-	claims, hasProvider := strings.CutPrefix(who.PrincipalID, visitor.Provider+":")
-	if audience, hasSubject := strings.CutSuffix(claims, ":"+visitor.Subject); hasProvider && hasSubject {
-		visitor.Audience = audience
-	}
-	denial := &fact.Denial{Action: "sts:" + webIdentityEvent, Resource: wanted, Visitor: visitor}
-	return &fact.Fact{Op: fact.OpDeny, Holder: role, HolderARN: wanted, Denial: denial}
 }
 
 // withVisit adds to a record's facts, of which a denial comes last, that denial as its target sees it. A role that

@@ -28,19 +28,25 @@ func readPodIdentity(c *call, f *fact.Fact) {
 	c.isIrrelevant = f.Op == fact.OpGrant && f.Policy == "" // an update that keeps the role
 }
 
-// readAddon reads an add-on's whole list of associations. An update without a list leaves them as they are.
+// readAddon reads how an add-on gets its role: by a whole list of associations, or by IRSA. An update without a list
+// leaves the associations as they are, but one without a role takes the IRSA role away.
 func readAddon(c *call, f *fact.Fact) {
 	readCluster(c, f)
 	f.Holder = fact.NewHolder(fact.Addon, c.required("addonName"))
 	if f.Op == fact.OpDelete {
 		return
 	}
-	list := optional[[]association](c, "podIdentityAssociations")
-	movesToIRSA := len(list) == 0 && optional[string](c, "serviceAccountRoleArn") != ""
-	c.isIrrelevant = f.Op == fact.OpSet && (list == nil || movesToIRSA)
+	list, role := optional[[]association](c, "podIdentityAssociations"), optional[string](c, "serviceAccountRoleArn")
 	f.Grant, f.Observed = fact.PodIdentity.Grant(""), &fact.Observation{}
 	for _, a := range list {
 		edge := fact.ObservedEdge{Grant: fact.PodIdentity.Grant(a.ServiceAccount), Policy: a.RoleARN}
 		f.Observed.Edges = append(f.Observed.Edges, edge)
+	}
+	if role != "" {
+		f.Observed.Edges = append(f.Observed.Edges, fact.ObservedEdge{Grant: fact.IRSA.Grant(""), Policy: role})
+	}
+	movesToIRSA := len(list) == 0 && role != ""
+	if f.Op == fact.OpSet && (list == nil || movesToIRSA) {
+		f.Grant, f.Policy = fact.IRSA.Grant(""), role
 	}
 }

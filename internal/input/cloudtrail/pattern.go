@@ -98,11 +98,16 @@ func anyOf(choices []string) string {
 	return `{"$or":[` + strings.Join(choices, ",") + `]}`
 }
 
-// DenialPattern is the EventBridge pattern for refused calls, less those of AWS's own services.
+// DenialPattern is the EventBridge pattern for refused calls. Of those from outside the account it takes only AWS
+// services' calls on a key, since log delivery is refused by buckets in bulk.
 func DenialPattern() string {
-	return fmt.Sprintf(`{"source":[{"prefix":"aws."}],"detail-type":[%q],"detail":{"errorCode":%s,`+
-		`"userIdentity":{"type":[{"anything-but":%s},{"exists":false}]}}}`,
-		DetailType, list(DenialCodes()), list(serviceIdentities()))
+	outsiders := list([]string{awsService, otherAccount})
+	callers := anyOf([]string{
+		fmt.Sprintf(`{"userIdentity":{"type":[{"anything-but":%s},{"exists":false}]}}`, outsiders),
+		fmt.Sprintf(`{"userIdentity":{"type":[%q]},"eventSource":[%q]}`, awsService, sourceKMS),
+	})
+	return fmt.Sprintf(`{"source":[{"prefix":"aws."}],"detail-type":[%q],"detail":{"errorCode":%s,%s}`,
+		DetailType, list(DenialCodes()), strings.TrimPrefix(callers, "{"))
 }
 
 // busSources names services as EventBridge does: aws.iam for iam.amazonaws.com.

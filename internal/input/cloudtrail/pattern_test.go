@@ -20,7 +20,7 @@ func TestPatternsAreJSONThatFitsARule(t *testing.T) {
 			t.Errorf("%s has %d characters: %s", rule.Name, len(rule.Pattern), rule.Pattern)
 		}
 	}
-	for _, word := range slices.Concat(DenialCodes(), serviceIdentities()) {
+	for _, word := range slices.Concat(DenialCodes(), []string{awsService, otherAccount}) {
 		if !strings.Contains(DenialPattern(), `"`+word+`"`) {
 			t.Errorf("%s is not in the pattern for denials", word)
 		}

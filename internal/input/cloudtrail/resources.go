@@ -9,6 +9,11 @@ import (
 	"holdfast/internal/core/policy"
 )
 
+const (
+	sourceS3  = "s3.amazonaws.com"
+	sourceKMS = "kms.amazonaws.com"
+)
+
 // resourceParameter says what kind of resource a call acts on, and which of its parameters names it, by name or ARN.
 type resourceParameter struct{ kind, name string }
 
@@ -38,7 +43,7 @@ const (
 
 // resourceEvents is the one table of how each service's resource policy is written, and how the resource ends.
 var resourceEvents = map[string]map[string]event{
-	"s3.amazonaws.com": {
+	sourceS3: {
 		"PutBucketPolicy":    writesPolicy(bucket, "bucketPolicy"),
 		"DeleteBucketPolicy": deletesPolicy(bucket),
 		"DeleteBucket":       deletes(bucket),
@@ -58,7 +63,7 @@ var resourceEvents = map[string]map[string]event{
 		"RemovePermission":   removesStatement(topic, "label"),
 		"DeleteTopic":        deletes(topic),
 	},
-	"kms.amazonaws.com": {
+	sourceKMS: {
 		"CreateKey":           {op: fact.OpCreate, more: readCreatedKey},
 		"PutKeyPolicy":        writesPolicy(key, "policy"),
 		"ScheduleKeyDeletion": deletes(key),

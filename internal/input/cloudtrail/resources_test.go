@@ -169,7 +169,6 @@ func TestCallsThatChangeNoAccessGiveNoFact(t *testing.T) {
 		"UpdateFunctionConfiguration20150331v2": `{"functionName":"f","memorySize":128}`,
 		"DeleteFunction20150331":                `{"functionName":"f","qualifier":"7"}`,
 		"AddPermission20150331v2":               `{"functionName":"f:7","statementId":"s"}`,
-		"UpdateAddon":                           `{"name":"prod","addonName":"csi","addonVersion":"2"}`,
 		"UpdatePolicy":                          `{"policyId":"p-1","description":"x"}`,
 	} {
 		expect(t, understood(name, parameters))

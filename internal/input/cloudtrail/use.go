@@ -83,7 +83,7 @@ func (r *Record) usedResource(service string) (arn string, byName bool) {
 	case service == "s3" && strings.Contains(r.EventName, "Object") && !strings.HasPrefix(r.EventName, "List"):
 		return r.resourceARN("AWS::S3::Object"), false
 	case service == "s3":
-		return r.resourceARN("AWS::S3::Bucket"), false
+		return r.bucketARN(), false
 	case len(listed) == 1 && strings.Contains(listed[0].ARN, ":"+service+":"):
 		return listed[0].ARN, false
 	case service == "ssm" && !strings.Contains(r.EventName, "Parameter"), strings.Contains(r.EventName, "InstanceProfile"):
@@ -101,6 +101,17 @@ func (r *Record) usedResource(service string) (arn string, byName bool) {
 		return r.arnInAccount(service, way.prefix, name), service == "iam" || service == "secretsmanager"
 	}
 	return "", false
+}
+
+func (r *Record) bucketARN() string {
+	if listed := r.resourceARN("AWS::S3::Bucket"); listed != "" {
+		return listed
+	}
+	name := optional[string](r.call(), "bucketName")
+	if name == "" {
+		return ""
+	}
+	return fact.NewResource(fact.Bucket, name, r.AWSRegion, r.Account()).ARN()
 }
 
 func (r *Record) arnInAccount(service, prefix, name string) string {

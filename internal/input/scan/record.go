@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -97,7 +98,11 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 	if w.Usage != nil && !r.ahead {
 		w.Usage.Add(decoded.Uses()...)
 	}
-	return decoded.Facts()
+	facts, err := decoded.Facts()
+	if err == nil && decoded.IsRefusal() && !slices.ContainsFunc(facts, (*fact.Fact).IsDenial) {
+		w.holderless++
+	}
+	return facts, err
 }
 
 // place is where a CloudTrail record was written.
