@@ -128,6 +128,9 @@ func TestWhatCanChangeTheSettledPastHasItReadWhole(t *testing.T) {
 		"a new denial": func(tb *table) {
 			tb.add(person, fact.Fact{Op: fact.OpDeny, Holder: app, Denial: denial})
 		},
+		"the first snapshot": func(tb *table) {
+			tb.add(fact.Actor{}, fact.Fact{Op: fact.OpObservePolicy, Grant: s3, Version: "v1", Document: `{"Statement":[]}`})
+		},
 		"a checkpoint from format 1": func(tb *table) {
 			tb.checkpoint.Watermark, tb.checkpoint.Digest = time.Time{}, ""
 		},
@@ -144,6 +147,41 @@ func TestWhatCanChangeTheSettledPastHasItReadWhole(t *testing.T) {
 				t.Errorf("it was read whole %d times, want once", tb.wholeReads)
 			}
 		})
+	}
+}
+
+func TestADenialThatResumesHasItReadWholeAndOneThatGoesOnDoesNot(t *testing.T) {
+	tb := newTable()
+	deny := func() {
+		tb.add(terraform, fact.Fact{Op: fact.OpDeny, Holder: app, Denial: &fact.Denial{Action: "sqs:SendMessage"}})
+		tb.judge(t)
+	}
+	tb.detach(person, fact.Inline("old"))
+	tb.flap(t, 10)
+	deny()
+	tb.wholeReads = 0
+	deny()
+	goingOn := tb.wholeReads
+	tb.flap(t, 2)
+	tb.wholeReads = 0
+	deny()
+	if goingOn != 0 || tb.wholeReads != 1 {
+		t.Errorf("it was read whole %d times while they went on, and %d times when they resumed", goingOn, tb.wholeReads)
+	}
+}
+
+func TestASecondGrantIsStillKnownWhenItsEdgeIsRemovedDaysLater(t *testing.T) {
+	tb := newTable()
+	tb.settings.Watch = []string{string(app)}
+	tb.attach(terraform, s3)
+	tb.attach(terraform, s3)
+	for range 3 {
+		tb.now = tb.now.Add(3 * day)
+		tb.judge(t)
+	}
+	tb.detach(terraform, s3)
+	if signs := tb.judge(t).Verdicts[0].Basis.Signs; signs == nil || signs.Repeat == nil {
+		t.Errorf("got %+v, want the second grant", signs)
 	}
 }
 

@@ -76,12 +76,12 @@ func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) 
 // passFromCheckpoint applies the rules to a checkpoint and the facts since. It returns nil if something may have
 // changed the settled past, which only the whole history can then decide.
 func (j *Judge) passFromCheckpoint(subject fact.Subject, old *Checkpoint, denials []*fact.Fact, why Trigger) *pass {
-	if old.Digest == "" || j.isLate(old, why) || deniedSomethingNew(old, denials) {
+	if old.Digest == "" || j.isLate(old, why) || j.deniedSomethingNew(old, denials) {
 		return nil
 	}
 	facts := j.Source.HistorySince(subject, exactFrom(old.Watermark, j.Settings.Windows))
 	p := (&pass{judge: j, subject: subject, from: old, facts: facts, denials: denials}).run()
-	if p.digest(old.Watermark) != old.Digest || slices.ContainsFunc(why.Facts, p.isFirstSnapshot) {
+	if p.digest(old) != old.Digest || slices.ContainsFunc(why.Facts, p.isFirstSnapshot) {
 		return nil
 	}
 	return p
@@ -103,12 +103,18 @@ func (j *Judge) isLate(old *Checkpoint, trigger Trigger) bool {
 	return slices.ContainsFunc(trigger.Facts, unseen) || slices.ContainsFunc(trigger.Runs, late)
 }
 
-// deniedSomethingNew reports whether an action is denied for the first time. Its cause can be a change of any age,
-// and so one that the checkpoint has left out.
-func deniedSomethingNew(old *Checkpoint, denials []*fact.Fact) bool {
+// deniedSomethingNew reports whether an action is denied for the first time, or again after it had stopped. Its cause
+// can be a change of any age, and so one that the checkpoint has left out.
+func (j *Judge) deniedSomethingNew(old *Checkpoint, denials []*fact.Fact) bool {
+	lastDenied := map[string]time.Time{}
+	for _, f := range old.Denials {
+		lastDenied[f.Refused()] = finding.Later(lastDenied[f.Refused()], f.LastDenied())
+	}
 	return slices.ContainsFunc(denials, func(f *fact.Fact) bool {
 		_, known := slices.BinarySearch(old.Refused, f.Refused())
-		return !known
+		isRecent := hasOnset(f) && f.Time.After(old.Watermark)
+		resumes := isRecent && f.Time.Sub(lastDenied[f.Refused()]) > j.Settings.Windows.Lead()
+		return !known || resumes
 	})
 }
 

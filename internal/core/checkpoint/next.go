@@ -12,13 +12,15 @@ import (
 // next makes the checkpoint that follows a pass, and checks it by applying the rules to what it keeps.
 func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	old := p.from
+	isUnsettled := func(f *fact.Fact) bool { return f.Arrived.Add(j.Settings.Windows.Settle.D()).After(j.Now) }
+	judged := slices.DeleteFunc(slices.Clone(p.denials), isUnsettled)
 	next := Checkpoint{
 		Watermark: w.Next,
 		Written:   j.Now,
 		Reviewed:  old.Reviewed,
 		Folded:    old.Folded,
-		Denials:   fact.Merge(j.onsets(p.denials), keptDenials(p, w)),
-		Refused:   refused(p.denials),
+		Denials:   fact.Merge(j.onsets(judged), keptDenials(p, w)),
+		Refused:   refused(judged),
 		Answers:   sortedAnswers(p.answers, nil),
 		Stacks:    old.Stacks,
 	}
@@ -46,7 +48,7 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	// Rules that asked to be applied again may have put off a verdict on the settled past, which is not kept here.
 	isPutOff := p.whole && !p.wake.IsZero()
 	if !isPutOff && digestOf(check.unfinished(w.Next)) == digestOf(p.unfinished(w.Next)) {
-		next.Digest = check.digest(w.Next)
+		next.Digest = check.digest(&next)
 		next.Answers = sortedAnswers(check.answers, nil)
 	}
 	used := slices.AppendSeq(slices.Collect(maps.Keys(p.histories)), maps.Keys(check.histories))

@@ -15,7 +15,7 @@ func (j *Judge) onsets(denials []*fact.Fact) []*fact.Fact {
 	w := j.Settings.Windows
 	byAction := map[string][]*fact.Fact{}
 	for _, f := range denials {
-		if f.Denial != nil && !f.IsCopy() {
+		if hasOnset(f) {
 			byAction[f.Refused()] = append(byAction[f.Refused()], f)
 		}
 	}
@@ -38,3 +38,6 @@ func (j *Judge) onsets(denials []*fact.Fact) []*fact.Fact {
 	}
 	return kept
 }
+
+// hasOnset reports whether the rules ask of a denial if it is new. They do not of Kubernetes' refusals, or of a copy.
+func hasOnset(f *fact.Fact) bool { return f.Denial != nil && !f.IsCopy() }

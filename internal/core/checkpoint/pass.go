@@ -114,13 +114,14 @@ func (p *pass) unfinished(t time.Time) []finding.Verdict {
 	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool { return !v.OpenAt(t) })
 }
 
-// digest sums up which verdicts there are on the past that a watermark settles, which of them are final, and where in
-// that past their denials begin. It leaves out how the others end and how much they broke, since those change with new
-// facts and bear on nothing else.
+// digest sums up what a checkpoint takes as decided: which verdicts there are on the past that it settles, which of
+// them are final, and which verdict has the denials of each action that it had seen. It leaves out how the others end
+// and how much they broke, since those change with new facts and bear on nothing else.
 //
 // A verdict that is over counts only if it is on one of the subject's own facts. Another subject drops its old facts
 // in its own time, and that is no news.
-func (p *pass) digest(watermark time.Time) string {
+func (p *pass) digest(c *Checkpoint) string {
+	watermark := c.Watermark
 	late := lateUntil(watermark, p.judge.Settings.Windows)
 	own := map[string]bool{}
 	for _, f := range fact.Between(p.facts, time.Time{}, late) {
@@ -130,27 +131,26 @@ func (p *pass) digest(watermark time.Time) string {
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		if !v.First.After(late) && (v.OpenAt(watermark) || own[v.Event]) {
-			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark), firstDenials(v, watermark, late)))
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark)))
+		}
+		if v.OpenAt(watermark) {
+			keys = append(keys, firstDenials(v, c.Written)...)
 		}
 	}
 	slices.Sort(keys)
 	return digestOf(keys)
 }
 
-// firstDenials lists the id of the first denial of each action in a verdict, up to a time. It is empty for a verdict
-// that is final at the watermark, whose denials may expire.
-func firstDenials(v *finding.Verdict, watermark, until time.Time) []string {
-	if !v.OpenAt(watermark) {
-		return nil
-	}
-	var ids []string
+// firstDenials names the first denial of each action in a verdict, of those up to a time.
+func firstDenials(v *finding.Verdict, until time.Time) []string {
+	var names []string
 	seen := map[string]bool{}
 	for _, f := range v.Facts {
 		if f != nil && f.IsDenial() && !f.Time.After(until) && !seen[f.Refused()] {
-			ids, seen[f.Refused()] = append(ids, f.ID), true
+			names, seen[f.Refused()] = append(names, v.Key()+" "+f.ID), true
 		}
 	}
-	return ids
+	return names
 }
 
 // isFirstSnapshot reports whether a fact is the first snapshot of its holder or policy. That one speaks for all the
