@@ -135,8 +135,7 @@ func (h headline) fill(text string) string {
 		values["grants"] = "rights to a permissions boundary"
 	}
 	values["what"], values["changed"] = values["grants"], h.named(values["grants"])
-	isNamesake := len(h.grants) == 1 && strings.EqualFold(h.grants[0], h.Losses[0].Holder.Name())
-	if isNamesake {
+	if len(h.grants) == 1 && h.Losses[0].Grant.IsCustomerManaged() {
 		values["what"] = values["changed"]
 	}
 	if !onlyBoundary && h.onlyNarrowed() {
@@ -163,7 +162,7 @@ func (h headline) fill(text string) string {
 	return fill(text, values)
 }
 
-// named tells a lone managed policy from the role that it is often named after.
+// named says that a lone managed policy is one. Its name may be any word, and is often its role's.
 func (h headline) named(grants string) string {
 	if len(h.grants) == 1 && h.Losses[0].Grant.IsManaged() {
 		return "the policy " + grants

@@ -105,8 +105,20 @@ func latestUses(uses []plan.Use) []plan.Use {
 	return kept
 }
 
-// predictedSummary says in one sentence what will break.
+// predictedSummary says in one sentence what will break. Where different holders lose different things, a list of each
+// would not say who loses what, so it gives the first change's losses and counts the rest.
 func predictedSummary(verdicts []plan.Verdict) string {
+	lead := verdicts[0].Effect
+	otherHolder := slices.ContainsFunc(verdicts, func(v plan.Verdict) bool { return v.Effect.Holder != lead.Holder })
+	otherGrant := slices.ContainsFunc(verdicts, func(v plan.Verdict) bool { return v.Effect.Grant != lead.Grant })
+	first := situations(verdicts)[0].all
+	if rest := len(verdicts) - len(first); otherHolder && otherGrant && rest > 0 {
+		return summaryOf(first) + "; the plan has " + finding.Count(rest, "more case") + " like it"
+	}
+	return summaryOf(verdicts)
+}
+
+func summaryOf(verdicts []plan.Verdict) string {
 	var holders, grants []string
 	certain := false
 	for _, v := range verdicts {
@@ -132,10 +144,14 @@ func predictedSummary(verdicts []plan.Verdict) string {
 }
 
 func whatIsLost(v plan.Verdict) string {
-	if v.Effect.Fate == plan.Narrowed {
-		return "a part of " + v.Effect.Grant.Short()
+	what := v.Effect.Grant.Short()
+	if v.Effect.Grant.IsCustomerManaged() { // its name may be any word
+		what = "the policy " + what
 	}
-	return v.Effect.Grant.Short()
+	if v.Effect.Fate == plan.Narrowed {
+		return "a part of " + what
+	}
+	return what
 }
 
 // predictedTail ends a summary with why the loss is not meant.

@@ -54,6 +54,10 @@ func (w *writer) fixUnlisted(s *situation, d dialect) {
 	case s.By.Action == plan.Delete:
 		w.say("Take %s out of the stack without deleting it:", by)
 		d.forget(w, s)
+	case s.Scope.Type == fact.Statement:
+		w.say("Keep one mechanism for %s. Either declare each statement of %s as a permission of its own, or add the "+
+			"lost ones to its %s and stop managing them apart.", s.Effect.Holder, by, list)
+		w.showDropped(s)
 	default:
 		w.say("Keep one mechanism for %s. Remove %s, which takes nothing away, and declare each of this stack's "+
 			"policies as its own %s. Or add this to %s:", s.Effect.Holder, exclusivePart(s), d.single(s), list)

@@ -168,7 +168,7 @@ func (w *writer) replaceInTerraform(s *situation) {
 			trigger += ".unique_id"
 		}
 		w.code("hcl", "lifecycle {\n  replace_triggered_by = ["+trigger+"]\n}")
-		w.say("Or, for this one plan:")
+		w.say("Or replace %s in this one plan:", s.Other.Address)
 	}
 	w.command(w.shell(cmp.Or(s.Plan.Program, "terraform"), "plan", "-replace="+s.Other.Address))
 }

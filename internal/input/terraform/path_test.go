@@ -159,6 +159,13 @@ func TestResourcePoliciesAndLinks(t *testing.T) {
 			},
 			want: "event-bus/default resource-policy removed; event-bus/default dev removed; self-erase",
 		},
+		"a bus policy is written over a permission": {
+			changes: []change{
+				create("aws_cloudwatch_event_bus_policy.p", values{"policy": document(ours)}),
+				keep("aws_cloudwatch_event_permission.e", values{"statement_id": "dev", "principal": "210987654321"}),
+			},
+			want: "event-bus/default dev removed; flap", says: "a permission of its own",
+		},
 		"a replaced function drops its permissions": {
 			changes: []change{replace("aws_lambda_function.f", function, nil), keep("aws_lambda_permission.p", permission)},
 			want:    "function/f s3 removed; replacement",
