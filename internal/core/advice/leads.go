@@ -109,13 +109,7 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("If that is the cause, undo the change in the code that manages the policy. A scan with `--snapshot` " +
 			"can decide it.")
 	case finding.Guardrail:
-		w.say("No policy in this account can outweigh an SCP. If the change was not meant for these calls, undo it in " +
-			"the management account.")
-		if l.Removed {
-			w.also("Every level from the root down needs a policy that allows a call. There, this attaches it again:")
-			w.managementCommand(
-				w.shell("aws", "organizations", "attach-policy", "--policy-id", l.Grant.Name(), "--target-id", l.Target))
-		}
+		w.undoGuardrail(l)
 	case finding.OwnPolicy:
 		w.say("If %s allowed these calls, put it back in the code that manages %s.",
 			l.Grant.Short(), v.Holder)
@@ -140,4 +134,17 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("Put the tag %s back, in the code that manages %s. A deploy tool removes the tags that it does not list.",
 			l.Target, v.Holder)
 	}
+}
+
+func (w *writer) undoGuardrail(l *finding.Lead) {
+	if !l.Removed {
+		w.say("No policy in this account can outweigh an SCP. If the change was not meant for these calls, undo it in " +
+			"the management account.")
+		return
+	}
+	w.say("If the detach was not meant:")
+	w.managementCommand(
+		w.shell("aws", "organizations", "attach-policy", "--policy-id", l.Grant.Name(), "--target-id", l.Target))
+	w.say("Every level from the root down needs a policy that allows a call, and no policy in this account can make " +
+		"up for that.")
 }

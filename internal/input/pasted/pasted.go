@@ -5,6 +5,7 @@ package pasted
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -33,7 +34,7 @@ func Read(text string) (Refusal, error) {
 	squeezed := squeeze(text)
 	found, err := awsRefusals(text)
 	if len(found) == 0 {
-		found = append(decodedRefusals(squeezed), kubeRefusals(squeezed)...)
+		found = slices.Concat(decodedRefusals(squeezed), consoleRefusals(text), kubeRefusals(squeezed))
 	}
 	if len(found) > 0 {
 		return first(found), nil
@@ -95,6 +96,25 @@ func decodedRefusals(squeezed string) []Refusal {
 			r.Action = "ec2:" + r.Action
 		}
 		found = append(found, r)
+	}
+	return found
+}
+
+// inConsole matches what the console's "Access denied" panel shows, and what its button copies.
+var inConsole = regexp.MustCompile(`User:\s*(arn:\S+)\s+(?:Service:\s*(\S+)\s+)?Action:\s*([\w:-]+)\s+` +
+	`On resource\(s\):\s*(arn:\S+)?`)
+
+func consoleRefusals(text string) []Refusal {
+	var found []Refusal
+	for _, match := range inConsole.FindAllStringSubmatch(text, -1) {
+		var r Refusal
+		r.Principal, r.Action, r.Resource = match[1], match[3], match[4]
+		if !strings.Contains(r.Action, ":") && match[2] != "" {
+			r.Action = match[2] + ":" + r.Action
+		}
+		if strings.Contains(r.Action, ":") {
+			found = append(found, r)
+		}
 	}
 	return found
 }

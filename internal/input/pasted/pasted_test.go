@@ -52,6 +52,8 @@ func TestAMessageInEveryWrapping(t *testing.T) {
 		"User: `" + caller + "` is not authorized to perform: `iam:PutRolePolicy` on resource: `" + target + "`",
 		"User '" + caller + "' is not authorized to perform “iam:PutRolePolicy” on resource &quot;" + target + "&quot;",
 		inJSON(bare), inJSON(inJSON(bare + "\n\tstatus code: 403")),
+		"Access denied\nUser: " + caller + "\nAction: iam:PutRolePolicy\nOn resource(s): " + target + "\nContext: no policy",
+		"User: " + caller + "\nService: iam\nAction: PutRolePolicy\nOn resource(s): " + target,
 		opening + "iam:PutRolePo licy on resource: role target",
 		"You are not authorized to perform this operation. " + message + ". Encoded authorization failure message: x",
 		inJSON(`{"context":{"principal":{"id":"A","arn":"` + caller + `"},"action":"iam:PutRolePolicy","resource":"` +
