@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -28,6 +29,7 @@ func (r *review) verdict(l *loss) finding.Verdict {
 	r.nameProject(&v, change)
 	if l.lockout != nil {
 		v.Cluster = l.lockout.Cluster
+		v.Facts = append(v.Facts, outlineOf(l.life)...)
 	}
 	if l.Step.Inferred() && granter != nil {
 		v.Imported = granter.Origin == fact.OriginImport // a snapshot is never imported, but what it contradicts may be
@@ -57,6 +59,20 @@ func (r *review) verdict(l *loss) finding.Verdict {
 		v.Severity = finding.High
 	}
 	return v
+}
+
+// outlineOf gives the facts that say which role a lifetime was, and when it ended. Its path is in the advice on a
+// lockout. The lifetime may be nil.
+func outlineOf(life *history.Lifetime) []*fact.Fact {
+	if life == nil {
+		return nil
+	}
+	givesARN := func(f *fact.Fact) bool { return f == life.Created || f.Observed != nil }
+	outline := []*fact.Fact{life.Ended}
+	if i := slices.IndexFunc(life.Facts, givesARN); i >= 0 {
+		outline = append(outline, life.Facts[i])
+	}
+	return outline
 }
 
 // stateAtEnd is the edge's state when the loss ended, or now if it lasts.
