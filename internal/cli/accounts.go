@@ -96,14 +96,23 @@ func organizationNames(cmd *cobra.Command) (map[string]string, error) {
 	return orgs.Names(cmd.Context(), cfg)
 }
 
-// cutAccount splits ACCOUNT:role/NAME, where the account is an id or a name. The id is empty for any other text.
+// splitAccount splits ACCOUNT:role/NAME, where the account is an id or a name. Any other text is all in rest.
+func splitAccount(text string) (account, rest string, found bool) {
+	account, rest, found = strings.Cut(text, ":")
+	if !found || account == "arn" || strings.Contains(rest, ":") {
+		return "", text, false
+	}
+	return account, rest, true
+}
+
+// cutAccount is splitAccount with the account as its id, which is empty if the text names none.
 func (a *app) cutAccount(cmd *cobra.Command, text string) (id, rest string, err error) {
-	account, holder, found := strings.Cut(text, ":")
-	if !found || account == "arn" || strings.Contains(holder, ":") {
-		return "", text, nil
+	account, rest, found := splitAccount(text)
+	if !found {
+		return "", rest, nil
 	}
 	id, err = a.accountID(cmd, account)
-	return id, holder, err
+	return id, rest, err
 }
 
 // labels gives accounts as a person knows them: each id, after its name if the settings have one.

@@ -91,7 +91,8 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 	if resource, isResource := resourceOrWorkload(name); isResource {
 		return a.resourceEvents(cmd, r, resource)
 	}
-	if _, _, err := iamHolder(name); err != nil {
+	_, holderName, _ := splitAccount(name)
+	if _, _, err := iamHolder(holderName); err != nil {
 		return nil, nil, fmt.Errorf("%w; name a policy by its ARN, and a resource by its ARN or as bucket/NAME", err)
 	}
 	ar, account, holder, err := a.openHolder(cmd, r, name)

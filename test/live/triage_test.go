@@ -52,6 +52,7 @@ func TestTriage(t *testing.T) {
 
 	// No snapshot has listed the member account, and the holder is still found in it.
 	w.expect(0, "history role/web-a", "Account "+member, "DetachRolePolicy")
+	w.expect(0, "history --by role/ci-deploy", "Account "+member, "DetachRolePolicy role/web-a", "role/web-b")
 	w.expect(0, "why payments:role/web-a s3:GetObject", "Perhaps altered by")
 	w.expect(0, "findings --account Payments", a)
 
