@@ -91,6 +91,9 @@ func (w *world) checkAgainstScan() {
 		}
 		f.ID, f.Revision, f.Restores = "", 0, nil
 		got[label(f)] = f
+		if w.outlivedItsDenials(f) {
+			want[label(f)], w.closedForGood[label(f)] = f, true
+		}
 		if _, scanned := want[label(f)]; !scanned {
 			w.fail("the table has %s, and scan does not", label(f))
 		}
@@ -102,6 +105,21 @@ func (w *world) checkAgainstScan() {
 			w.fail("%s differs (-scan +table):\n%s", name, cmp.Diff(want[name], f, cmpopts.EquateEmpty()))
 		}
 	}
+}
+
+// outlivedItsDenials reports whether a resolved finding's denials had expired when a snapshot showed a policy's text.
+// Scan forgets no denial and may then share them out differently, and the table no longer judges that finding.
+func (w *world) outlivedItsDenials(f finding.Finding) bool {
+	if f.Status != finding.Resolved || f.Impact.Denied == 0 {
+		return false
+	}
+	expiry := f.LastSeen.Add(w.settings.Retention.Denials.D())
+	for _, seen := range w.stored {
+		if seen.Op == fact.OpObservePolicy && seen.Account == f.Account && seen.Time.After(expiry) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkEvents returns how many facts were lost on their way to the table.

@@ -132,6 +132,7 @@ func (w *world) simulate() totals {
 		"seeds": 1, "events": len(w.emitted), "alerts": len(w.alerts), "comparisons with scan": comparisons,
 		"events lost": w.checkEvents(), "alerts lost": w.checkAlerts(),
 		"findings wrong in Slack": w.checkSlack(), "Slack messages": w.slack.messages, "dismissals": len(w.dismissed),
+		"findings that outlived their denials, and left the comparison": len(w.closedForGood),
 	}}
 	t.counts["failures missed"], t.counts["false findings"] = w.checkTruth()
 	for _, s := range w.stories {

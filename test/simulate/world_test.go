@@ -57,11 +57,13 @@ type world struct {
 	stored     map[string]*fact.Fact
 	facts      *fact.Set
 	findingIDs map[string]bool
-	alerts     []alert
-	dismissed  map[string][]string // the losses that each finding had when it was dismissed
-	used       usage
-	injected   map[string]int
-	problems   []string
+	// closedForGood labels the findings that are no longer compared with scan.
+	closedForGood map[string]bool
+	alerts        []alert
+	dismissed     map[string][]string // the losses that each finding had when it was dismissed
+	used          usage
+	injected      map[string]int
+	problems      []string
 }
 
 type alert struct {
@@ -71,19 +73,20 @@ type alert struct {
 
 func newWorld(seed uint64, sky weather) *world {
 	w := &world{
-		clock:       clock{now: epoch},
-		weather:     sky,
-		rand:        rand.New(rand.NewPCG(seed, 1)),
-		settings:    new(settings.Default()),
-		accounts:    map[string]*account{},
-		emitted:     map[string]*fact.Fact{},
-		stored:      map[string]*fact.Fact{},
-		facts:       fact.NewSet(),
-		findingIDs:  map[string]bool{},
-		injected:    map[string]int{},
-		noiseLength: 1,
-		dismissed:   map[string][]string{},
-		meter:       quietMeter(),
+		clock:         clock{now: epoch},
+		weather:       sky,
+		rand:          rand.New(rand.NewPCG(seed, 1)),
+		settings:      new(settings.Default()),
+		accounts:      map[string]*account{},
+		emitted:       map[string]*fact.Fact{},
+		stored:        map[string]*fact.Fact{},
+		facts:         fact.NewSet(),
+		findingIDs:    map[string]bool{},
+		closedForGood: map[string]bool{},
+		injected:      map[string]int{},
+		noiseLength:   1,
+		dismissed:     map[string][]string{},
+		meter:         quietMeter(),
 	}
 	w.settings.Watch = []string{"role/*-watched", "user/*-watched-user"}
 	w.store, w.phase = store.New(table{w}, w.settings), w.upTo(store.Tick)
