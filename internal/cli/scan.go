@@ -93,8 +93,9 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
 	survey := reconcile.NewSurvey(result.Facts, s, result.Coverage.From, r.EvaluatedAt)
-	r.Findings, r.Unexplained, r.Denials = survey.Findings, survey.Removals, survey.Denials
+	r.Findings, r.Unexplained = survey.Findings, survey.Removals
+	r.Denials = slices.Concat(survey.Denials, result.Strangers)
 	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
-	r.NothingExamined = hadNothingToJudge && len(r.Findings) == 0
+	r.NothingExamined = hadNothingToJudge && len(r.Findings)+len(r.Denials) == 0
 	return r
 }

@@ -147,6 +147,9 @@ func (h headline) fill(text string) string {
 	if h.Tool == fact.UnknownTool || h.Tool == fact.SDK {
 		values["tool"] = "automation"
 	}
+	if len(h.holders) > 1 {
+		values["keeps"] = "keep"
+	}
 	if h.Status == finding.Resolved {
 		values["keeps"] = "kept"
 	}

@@ -60,6 +60,11 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 			policyOf(l.Holder, l.Grant), fact.PodsService)
 		w.doubt(l)
 		w.also("The denial does not say which role was asked for.")
+	case finding.NewPolicy:
+		w.also("That attached %s, whose text is not known.", l.Grant)
+	case finding.OldProvider:
+		w.also("That deleted %s, which %s still trusts. The refused token is from another cluster's provider.",
+			l.Holder, v.Holder)
 	case finding.Retagging:
 		w.also("That %s the tag %s, which a statement on the denied action tests.", verb, l.Target)
 	}
@@ -130,6 +135,12 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("If a Pod Identity association still names %s, put the statement for %s back in the code that manages "+
 			"its trust policy.", l.Holder, fact.PodsService)
 		w.extend(strings.TrimSpace(notTheNode))
+	case finding.NewPolicy:
+		w.say("See whether %s has a Deny on these calls. If that was not meant, narrow it or detach the policy, in the "+
+			"code that manages %s: no Allow can outweigh it.", l.Grant.Name(), v.Holder)
+	case finding.OldProvider:
+		w.say("A cluster that is made again has a new issuer. In the trust policy of %s, put %s in place of the old "+
+			"provider, in the conditions' keys too.", v.Holder, v.Basis.Refusals.Denials[0].Visitor.Provider)
 	case finding.Retagging:
 		w.say("Put the tag %s back, in the code that manages %s. A deploy tool removes the tags that it does not list.",
 			l.Target, v.Holder)

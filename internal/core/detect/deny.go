@@ -1,6 +1,9 @@
 package detect
 
 import (
+	"strings"
+	"time"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
@@ -84,4 +87,39 @@ func changesOnlyDenies(l *loss) bool {
 		return false
 	}
 	return len(policy.Dropped(was, now))+len(policy.Dropped(now, was)) == 0
+}
+
+// attachmentLeads lists the policies of unknown text that a deploy tool attached before a denial which blames a Deny.
+func (r *review) attachmentLeads(f *fact.Fact) []lead {
+	if !blamesOwnDeny(f) || f.Denial.Layer == fact.BoundaryLayer {
+		return nil
+	}
+	var leads []lead
+	for _, change := range nearest(fact.Between(r.life.Facts, r.reachOf(f), f.Time)) {
+		isAttach := change.Op == fact.OpGrant && change.Grant.IsManaged() && change.Actor.Tool.IsDeploy()
+		if !isAttach || !r.mayHoldTheDeny(change, f) {
+			continue
+		}
+		found := newLead(finding.NewPolicy, change)
+		// Few of AWS's policies have a Deny, and those that exist to deny say so in their names.
+		isNamed := f.Denial.Policy != "" || strings.Contains(change.Grant.Key(), "deny")
+		found.faint = !isNamed && !change.Grant.IsCustomerManaged()
+		leads = append(leads, found)
+	}
+	return leads
+}
+
+// mayHoldTheDeny reports whether an attached policy was new to a holder that was already set up, was still there at a
+// denial, and is not ruled out by its text or by the message.
+func (r *review) mayHoldTheDeny(attach, f *fact.Fact) bool {
+	isAnother := f.Denial.Policy != "" && !strings.EqualFold(f.Denial.Policy, string(attach.Grant))
+	isSetUp := r.life.Created != nil && attach.Time.Sub(r.life.Created.Time) <= r.windows.Gap.D()
+	edge := r.life.Edge(attach.Grant)
+	before, _ := edge.At(attach.Time.Add(-time.Nanosecond), nil)
+	now, _ := edge.At(f.Time, nil)
+	if isAnother || isSetUp || before == finding.Present || now != finding.Present {
+		return false
+	}
+	_, text := r.document(string(attach.Grant)).At(f.Time, nil)
+	return text.Document == nil
 }

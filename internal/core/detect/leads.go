@@ -55,10 +55,10 @@ func bestOf(leads []lead) lead {
 func (r *review) leadsTo(f *fact.Fact) []lead {
 	all := slices.Concat(r.ownLeads(f, finding.OwnPolicy), r.linkLeads(f))
 	if f.IsVisit() {
-		all = append(all, r.deletionLeads(f)...)
+		all = slices.Concat(all, r.deletionLeads(f), r.providerLeads(f))
 	} else {
 		all = slices.Concat(all, r.rewriteLeads(f, r.reachOf(f)), r.targetLeads(f), r.recreationLeads(f))
-		all = slices.Concat(all, r.guardrailLeads(f), r.podTrustLeads(f), r.tagLeads(f))
+		all = slices.Concat(all, r.guardrailLeads(f), r.podTrustLeads(f), r.tagLeads(f), r.attachmentLeads(f))
 	}
 	slices.SortStableFunc(all, func(a, b lead) int { return fact.Compare(b.change, a.change) })
 	for i := len(all) - 1; i >= 0 && len(all) > maxLeads; i-- {
@@ -146,7 +146,9 @@ func (r *review) weighRewrite(change, f *fact.Fact) (lead, bool) {
 	}
 	found.Allowed = decide(was.Document) == policy.Allowed
 	followsClosely := f.Time.Sub(change.Time) <= r.windows.DenialOnset.D()
-	isTied := was.Document != nil || now.Document.Mentions(request.Action) || isNamedAfter(change.Grant, r.holder)
+	isBoundaryByName := f.Denial.Reason == fact.ReasonBoundary && strings.Contains(change.Grant.Key(), "bound")
+	isNamedForIt := isBoundaryByName || isNamedAfter(change.Grant, r.holder)
+	isTied := was.Document != nil || now.Document.Mentions(request.Action) || isNamedForIt
 	found.faint, found.isTied = !isTied && !followsClosely, isTied
 	neverAllowed := was.Document != nil && decide(was.Document) == policy.NotAllowed
 	return found, !neverAllowed && decide(now.Document) != policy.Allowed
@@ -228,30 +230,4 @@ func (r *review) lacksWhatItHad(f *fact.Fact) bool {
 		l := &loss{Reduction: lost}
 		return lost.Covers(f.Time) && (r.couldExplain(l, f) || r.proof(l, f) != "")
 	})
-}
-
-// guardrailLeads lists the changes to the organization's policies that fit what the denial blames. SCPs are not
-// evaluated, and the log does not say which unit an account is in.
-func (r *review) guardrailLeads(f *fact.Fact) []lead {
-	if f.Denial.Layer != fact.GuardrailLayer {
-		return nil
-	}
-	// A detach can only take an Allow away, and an attach can only add a Deny.
-	unfit := "AttachPolicy"
-	if f.Denial.Reason == fact.ReasonExplicit {
-		unfit = "DetachPolicy"
-	}
-	named := fact.Grant(f.Denial.Policy).Name()
-	var leads []lead
-	for _, change := range fact.Guardrails.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time) {
-		forAnotherAccount := fact.IsAccount(change.Policy) && change.Policy != r.subject.Account
-		isAnotherPolicy := named != "" && change.Event != "MoveAccount" && change.Grant.Name() != named
-		if change.Event == unfit || forAnotherAccount || isAnotherPolicy {
-			continue
-		}
-		found := newLead(finding.Guardrail, change)
-		found.Target, found.Removed = change.Policy, change.Event == "DetachPolicy"
-		leads = append(leads, found)
-	}
-	return leads
 }

@@ -115,8 +115,8 @@ func (r *review) isLoan(reduction *history.Reduction) bool {
 	remover := reduction.Actor()
 	lends := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
 	mayLend := lends(remover.Tool) && !remover.NoAgent || remover.Tool == fact.CloudFormation
-	isLink := reduction.Step.Grant().Type().Effect == fact.Assigns // Helm is no broker, though it is no known tool
-	if reduction.Step.Action != history.Removed || !mayLend || isLink {
+	isLink := reduction.Step.Grant().Type().Effect == fact.Assigns // which no broker lends
+	if reduction.Step.Action != history.Removed || !mayLend || isLink || remover.IsHelm() {
 		return false
 	}
 	granter := reduction.Opener()

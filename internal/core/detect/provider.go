@@ -33,7 +33,7 @@ func (r *review) deletedProvider(l *loss) {
 // clusterGoesToo reports whether an EKS provider was deleted about when a cluster in its region was. No record ties a
 // provider to its cluster.
 func (r *review) clusterGoesToo(l *loss) bool {
-	if !strings.Contains(l.Through, "/oidc.eks.") {
+	if !isClustersProvider(l.Through) {
 		return false
 	}
 	survive := r.windows.Survive.D()
@@ -42,3 +42,19 @@ func (r *review) clusterGoesToo(l *loss) bool {
 		return f.Op == fact.OpDeleteCluster && strings.Contains(l.Through, "."+f.Cluster.Region+".")
 	})
 }
+
+// providerLeads gives the deletion of a cluster's provider that the role still trusts, where the refused token is from
+// another cluster's. A cluster that is made again has a new issuer.
+func (r *review) providerLeads(visit *fact.Fact) []lead {
+	issuer := visit.Denial.Visitor.Provider
+	var leads []lead
+	for _, l := range r.losses {
+		isOldIssuer := l.Grant.Type() == fact.Federation && isClustersProvider(l.Through) && l.Through != issuer
+		if isOldIssuer && isClustersProvider(issuer) && l.lastsAt(visit.Time) && !l.Time().Before(r.reachOf(visit)) {
+			leads = append(leads, newLead(finding.OldProvider, l.Step.Fact))
+		}
+	}
+	return leads
+}
+
+func isClustersProvider(provider string) bool { return strings.Contains(provider, "oidc.eks.") }

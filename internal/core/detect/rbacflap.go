@@ -75,23 +75,34 @@ func countDistinct(chain []*loss, backs map[*loss]*history.Step) int {
 	return len(returns)
 }
 
-// isFight reports whether enough of a chain's turns were soon undone by another manager, or were rewrites that were
-// soon undone by anyone. One controller can be both sides, as when two Argo CD applications hold one role. What the
-// aggregation controller both takes and gives only mirrors a change to some other role.
+// isFight reports whether enough of a chain's turns were contested. Those that a deploy tool soon undid itself count
+// too if there are twice as many, as when one Flux Kustomization prunes what another applies.
 func (r *review) isFight(chain []*loss) bool {
-	contested := 0
+	contested, pruned := 0, 0
 	for _, l := range chain {
-		if l.Back == nil || l.Back.Time().Sub(l.Time()) > r.windows.Gap.D() {
-			continue
-		}
-		remover, returner := l.Actor(), l.Back.Fact.Actor
-		twoManagers := !remover.SamePrincipal(returner) && !remover.IsKubernetesCleanUp()
-		isMirror := l.Step.Now.RBAC != nil && l.Step.Now.RBAC.Aggregated && remover.SamePrincipal(returner)
-		if twoManagers || l.Step.Action == history.Granted && !isMirror {
+		switch {
+		case l.Back == nil:
+		case r.isContested(l):
 			contested++
+		case l.Actor().Tool.IsDeploy() && r.cameBackSoon(l) && !r.isBrief(l):
+			pruned++
 		}
 	}
-	return contested >= r.windows.FlapCount
+	return contested >= r.windows.FlapCount || pruned >= 2*r.windows.FlapCount
+}
+
+// isContested reports whether a rewrite was undone by another manager, or soon by anyone, or a deletion soon by another
+// manager. One controller can be both sides, as when two Argo CD applications hold one role. What the aggregation
+// controller both takes and gives only mirrors a change to some other role.
+func (r *review) isContested(l *loss) bool {
+	remover, returner := l.Actor(), l.Back.Fact.Actor
+	twoManagers := !remover.SamePrincipal(returner) && !remover.IsKubernetesCleanUp()
+	isSoon := l.Back.Time().Sub(l.Time()) <= r.windows.Gap.D()
+	if l.Step.Action != history.Granted {
+		return twoManagers && isSoon
+	}
+	isMirror := l.Step.Now.RBAC != nil && l.Step.Now.RBAC.Aggregated && !twoManagers
+	return twoManagers || isSoon && !isMirror
 }
 
 // weighRBACFlaps runs once the refusals have been given out. It takes back a service account's chains that cost it

@@ -68,8 +68,9 @@ type Actor struct {
 	Stack     string `json:"stack,omitempty"`   // from a holdfast-stack/NAME token in the user agent
 	// NoAgent means that an export left the user agent out, so an unknown tool may be any of the known ones.
 	NoAgent bool `json:"no_agent,omitempty"`
-	// Service is the AWS service that made the call with the principal's rights, where that is none of the tools.
-	Service string `json:"service,omitempty"`
+	// Program is what made the call, where that is none of the tools and is still known: Helm, or the host name of an
+	// AWS service that used the principal's rights.
+	Program string `json:"program,omitempty"`
 	// Person is the session's sourceIdentity.
 	Person string `json:"person,omitempty"`
 	// Project is the repository, project or workspace whose CI job signed in, after its host: github.com/example/shop.
@@ -97,7 +98,7 @@ func NewActor(principal, session, agent string) Actor {
 	}
 	actor.Tool = toolOf(strings.ToLower(agent))
 	if actor.Tool == UnknownTool {
-		actor.Service = serviceIn(agent)
+		actor.Program = programIn(agent)
 	}
 	for _, mark := range releaseMarks {
 		if _, rest, found := strings.Cut(agent, mark); found {
@@ -107,13 +108,30 @@ func NewActor(principal, session, agent string) Actor {
 	return actor
 }
 
-// serviceIn finds the host name that an AWS service gives as its user agent, or returns "".
-func serviceIn(agent string) string {
+const helm = "helm"
+
+// programIn reads Helm's user agent, or the host name that an AWS service gives as its own. It is "" for any other.
+func programIn(agent string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(agent), " ")
-	if !serviceHost.MatchString(first) {
+	switch {
+	case strings.HasPrefix(first, "Helm/"):
+		return helm
+	case serviceHost.MatchString(first):
+		return strings.Clone(first)
+	default:
 		return ""
 	}
-	return strings.Clone(first)
+}
+
+// IsHelm reports whether Helm's own client made the call.
+func (a Actor) IsHelm() bool { return a.Program == helm }
+
+// Service is the host name of the AWS service that made the call, or "".
+func (a Actor) Service() string {
+	if a.IsHelm() {
+		return ""
+	}
+	return a.Program
 }
 
 func toolOf(agent string) Tool {
@@ -177,6 +195,8 @@ func (a Actor) caller() string {
 	switch {
 	case who == "":
 		return "an unknown actor"
+	case a.IsHelm():
+		return helm + " as " + who
 	case a.Tool == UnknownTool || a.Tool == "":
 		return who
 	default:

@@ -49,6 +49,8 @@ const (
 	LostLink     LeadSort = "lost-link"     // a workload lost its role, and may have fallen back to this one
 	MovedLink    LeadSort = "moved-link"    // a workload was given this role in place of another
 	PodTrust     LeadSort = "pod-trust"     // a role that it may ask for, on behalf of a pod, no longer trusts EKS
+	NewPolicy    LeadSort = "new-policy"    // it was given a policy whose text is not known, and a Deny refused it
+	OldProvider  LeadSort = "old-provider"  // the role trusts the deleted provider of a cluster, and not the token's
 	Retagging    LeadSort = "retagging"     // the principal lost a tag that its policies test
 )
 

@@ -58,7 +58,7 @@ type Removal struct {
 // UnexplainedDenials is the denials of one action to one principal that are in no finding.
 type UnexplainedDenials struct {
 	Account string `json:"account"`
-	// Principal is a holder, or the subject of an OIDC token.
+	// Principal is a holder, a token's subject, an AWS service, an ARN, another account's id or a Kubernetes user.
 	Principal string    `json:"principal"`
 	Action    string    `json:"action"`
 	Count     int       `json:"count"`

@@ -86,7 +86,7 @@ func serviceBehind(removal *history.Step) string {
 	if !slices.ContainsFunc(policy.Dropped(removal.Was.Document, removal.Now.Document), isForService) {
 		return ""
 	}
-	return removal.Granter.Actor.Service
+	return removal.Granter.Actor.Service()
 }
 
 // isWithinOneTemplate reports whether CloudFormation both attached and detached one of AWS's policies. Only the

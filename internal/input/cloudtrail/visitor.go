@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // Some callers are no role or user: the bearer of a token, and an AWS service. Their denials are filed under the role
@@ -70,4 +72,14 @@ func (r *Record) refusedService() *fact.Fact {
 	}
 	denial.Visitor = &fact.Visitor{Service: service}
 	return &fact.Fact{Op: fact.OpDeny, Holder: target.Holder, HolderARN: denial.Resource, Denial: denial}
+}
+
+// StrangersDenial describes a refusal that gave no fact, for a report to list. Another account is named by its id.
+func (r *Record) StrangersDenial(when time.Time) finding.UnexplainedDenials {
+	who, d := r.UserIdentity, r.completed(ParseMessage(r.ErrorMessage))
+	caller := cmp.Or(fact.PlainARN(who.ARN), who.InvokedBy, who.UserName, who.AccountID, "an unknown caller")
+	return finding.UnexplainedDenials{
+		Account: r.Account(), Principal: caller, Action: d.Action, First: when.UTC(),
+		EventID: r.id(), Resource: d.Resource, Blames: d.Blames(),
+	}
 }

@@ -88,16 +88,20 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 }
 
 // MayMatter reports whether Parse can find a fact in a line with this verb, which is empty if it is not known.
-// Most of a log is reads that were allowed, and a refusal cannot be written without one of these words,
-// unless a letter of it is escaped.
+// Most of a log is reads that were allowed.
 func MayMatter(verb, line []byte) bool {
 	switch string(verb) {
 	case "get", "list", "watch":
-		has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-		return has("forbid") || has("cannot") || has(`\u`)
+		return mayBeRefusal(line)
 	default:
 		return true
 	}
+}
+
+// mayBeRefusal looks for the words without which a refusal cannot be written, unless a letter of one is escaped.
+func mayBeRefusal(line []byte) bool {
+	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+	return has("forbid") || has("cannot") || has(`\u`)
 }
 
 // decode reads an event, and of one that the log service cut short, the fields that are whole.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // serviceAccountOf returns the service account that a Kubernetes user name stands for, if it stands for one.
@@ -20,12 +21,33 @@ func serviceAccountOf(username string) (fact.Holder, bool) {
 // judged is the user whose rights RBAC checked for the call: the impersonated one, if there is one.
 func (e *event) judged() string { return cmp.Or(e.Impersonated.Username, e.User.Username) }
 
-// refusal reads an RBAC refusal of a service account. Admission and quota also answer 403, but RBAC allowed those.
-func (e *event) refusal() *fact.Fact {
+// isRefused reports whether RBAC refused the request. Admission and quota also answer 403, but RBAC allowed those.
+func (e *event) isRefused() bool {
 	decision, annotated := e.Annotations["authorization.k8s.io/decision"]
 	saysCannot := e.Status.Code == 403 && strings.Contains(e.Status.Message, `" cannot `)
-	refused := decision == "forbid" || !annotated && saysCannot
-	if !refused {
+	return decision == "forbid" || !annotated && saysCannot
+}
+
+// StrangersDenial describes a line's refusal of a user that is no service account, for a report to list. It leaves out
+// Kubernetes' own users, such as the anonymous one that every scanner on the internet is.
+func (l Log) StrangersDenial(line []byte, when time.Time) (finding.UnexplainedDenials, bool) {
+	if !mayBeRefusal(line) {
+		return finding.UnexplainedDenials{}, false
+	}
+	e, err := decode(line)
+	if err != nil || !e.isRefused() || e.Object.Resource == "" || e.isDryRun() {
+		return finding.UnexplainedDenials{}, false
+	}
+	denial := finding.UnexplainedDenials{
+		Account: l.Account, Principal: e.judged(), Action: e.call().Key(), First: when.UTC(),
+		EventID: e.id(line), Resource: string(l.Cluster.Grant()),
+	}
+	return denial, denial.Principal != "" && !strings.HasPrefix(denial.Principal, "system:")
+}
+
+// refusal reads an RBAC refusal of a service account.
+func (e *event) refusal() *fact.Fact {
+	if !e.isRefused() {
 		return nil
 	}
 	if call, found := refusedImpersonation(e.Status.Message); found {

@@ -22,6 +22,7 @@ type collector struct {
 	seenDenials map[uint64]struct{}
 	seed        maphash.Seed
 	duplicates  int
+	strangers   *strangers
 }
 
 type eventKey struct{ account, id string }
@@ -40,6 +41,7 @@ func newCollector() *collector {
 		denialsAhead: fact.NewSet(),
 		seenDenials:  map[uint64]struct{}{},
 		seed:         maphash.MakeSeed(),
+		strangers:    newStrangers(),
 	}
 }
 

@@ -20,7 +20,7 @@ func newInterner() *interner { return &interner{seed: maphash.MakeSeed()} }
 func (in *interner) share(f *fact.Fact) {
 	for _, text := range []*string{
 		&f.Account, &f.Event, &f.Actor.Principal, &f.Actor.Session, &f.Actor.Release, &f.Actor.Stack,
-		&f.Actor.Service, &f.Actor.Person, &f.Actor.Project, &f.KeyHash,
+		&f.Actor.Program, &f.Actor.Person, &f.Actor.Project, &f.KeyHash,
 		(*string)(&f.Holder), (*string)(&f.Grant), &f.Policy, &f.Document, &f.Cluster.Region, &f.Cluster.Name,
 	} {
 		in.replace(text)

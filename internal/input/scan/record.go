@@ -99,8 +99,8 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 		w.Usage.Add(decoded.Uses()...)
 	}
 	facts, err := decoded.Facts()
-	if err == nil && decoded.IsRefusal() && !slices.ContainsFunc(facts, (*fact.Fact).IsDenial) {
-		w.holderless++
+	if err == nil && decoded.IsRefusal() && !hasDenial(facts) && !r.time.IsZero() {
+		w.facts.strangers.add(decoded.StrangersDenial(r.time))
 	}
 	return facts, err
 }
@@ -154,5 +154,14 @@ func (w *worker) kubeFacts(r record) ([]*fact.Fact, error) {
 	if !kubeaudit.MayMatter(r.Skim.Name, r.Kube) {
 		return nil, nil
 	}
-	return log.Parse(r.Kube, r.Logged)
+	facts, err := log.Parse(r.Kube, r.Logged)
+	if err != nil || hasDenial(facts) || r.time.IsZero() {
+		return facts, err
+	}
+	if denial, isRefusal := log.StrangersDenial(r.Kube, r.time); isRefusal {
+		w.facts.strangers.add(denial)
+	}
+	return facts, nil
 }
+
+func hasDenial(facts []*fact.Fact) bool { return slices.ContainsFunc(facts, (*fact.Fact).IsDenial) }

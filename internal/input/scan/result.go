@@ -28,12 +28,13 @@ func (t *tally) result(facts *collector, scope Scope) *Result {
 
 	t.read.Duplicates = facts.duplicates + merged.duplicates
 	return &Result{
-		Facts:    merged.set,
-		Read:     t.read,
-		Coverage: t.coverage(clusters),
-		Notes:    sorted(t.notes),
-		Warnings: t.warnings,
-		Problems: t.problemLines(),
+		Strangers: facts.strangers.list(sorted(t.accounts)),
+		Facts:     merged.set,
+		Read:      t.read,
+		Coverage:  t.coverage(clusters),
+		Notes:     sorted(t.notes),
+		Warnings:  t.warnings,
+		Problems:  t.problemLines(),
 	}
 }
 
@@ -97,7 +98,6 @@ func (t *tally) noteCounts() {
 		{t.outside, "record", "Left out %s from other accounts, regions or times than those asked for."},
 		{t.omitted, "change", "Could not check %s whose parameters CloudTrail omitted for their size."},
 		{t.textless, "write", "Could not read the text in %s of a resource's policy, so what it changed is not known."},
-		{t.holderless, "denial", "Did not judge %s of the root user, another account's caller, or an AWS service."},
 		{t.foreign, "value", "Passed over %s of other kinds among the records."},
 	} {
 		if count.n > 0 {

@@ -22,6 +22,8 @@ import (
 type Result struct {
 	Facts *fact.Set
 	Read  finding.Read
+	// Strangers are the denials of callers that have no history, which no rule sees.
+	Strangers []finding.UnexplainedDenials
 	// Coverage spans the records of every kind, not only those that hold a fact.
 	Coverage finding.Coverage
 	// Notes say what the input did not allow to be checked. Problems name what could not be read.

@@ -23,7 +23,6 @@ type tally struct {
 	outside    int // records that the scope left out
 	omitted    int // changes whose parameters CloudTrail left out
 	incomplete int // changes whose parameters an export left out
-	holderless int // denials that could be filed under no role, user or resource
 	textless   int // writes of a resource's policy whose text could not be read
 	foreign    int // values that are not records
 }
@@ -74,7 +73,6 @@ func (t *tally) add(other *tally) {
 	t.omitted += other.omitted
 	t.incomplete += other.incomplete
 	t.textless += other.textless
-	t.holderless += other.holderless
 	t.foreign += other.foreign
 	maps.Copy(t.accounts, other.accounts)
 	maps.Copy(t.regions, other.regions)
