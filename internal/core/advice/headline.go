@@ -127,7 +127,7 @@ func (h headline) fill(text string) string {
 		"actions": finding.List(h.actions, namesShown),
 		"is":      "is",
 		"cannot":  "cannot",
-		"keeps":   "keeps",
+		"keeps":   h.keeps(),
 		"lost":    "lost",
 	}
 	onlyBoundary := len(h.grants) == 1 && h.Losses[0].Grant.Type().Effect == fact.Limits
@@ -147,12 +147,6 @@ func (h headline) fill(text string) string {
 	if h.Tool == fact.UnknownTool || h.Tool == fact.SDK {
 		values["tool"] = "automation"
 	}
-	if len(h.holders) > 1 {
-		values["keeps"] = "keep"
-	}
-	if h.Status == finding.Resolved {
-		values["keeps"] = "kept"
-	}
 	if h.isOver() {
 		values["is"], values["cannot"] = "was", "could not"
 	}
@@ -163,6 +157,17 @@ func (h headline) fill(text string) string {
 		values["lost"] = "may have lost"
 	}
 	return fill(text, values)
+}
+
+func (h headline) keeps() string {
+	switch {
+	case h.Status == finding.Resolved:
+		return "kept"
+	case len(h.holders) > 1:
+		return "keep"
+	default:
+		return "keeps"
+	}
 }
 
 // named says that a lone managed policy is one. Its name may be any word, and is often its role's.

@@ -25,12 +25,8 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 		return denyFight, true
 	case t == reverts || t == replaced:
 		return toolText{}, false
-	case edge == fact.ResourcePolicy && t == erased && b.Change.Effect == finding.Removed:
-		return erasedPolicy, true
-	case edge == fact.ResourcePolicy && b.Ownership != nil && b.Ownership.Service != "":
-		return servicesStatement, true
 	case edge == fact.ResourcePolicy:
-		return onePolicy(b), true
+		return resourcePolicyText(t, b), true
 	case edge == fact.TrustPolicy && movesToPodIdentity(b):
 		return podIdentityMove, t == twoOwners
 	case edge == fact.TrustPolicy:
@@ -42,6 +38,17 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 	default:
 		text, hasOwn := byEdge[edge]
 		return text, hasOwn
+	}
+}
+
+func resourcePolicyText(t topic, b *finding.Basis) toolText {
+	switch {
+	case t == erased && b.Change.Effect == finding.Removed:
+		return erasedPolicy
+	case b.Ownership != nil && b.Ownership.Service != "":
+		return servicesStatement
+	default:
+		return onePolicy(b)
 	}
 }
 

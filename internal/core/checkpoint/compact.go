@@ -59,8 +59,8 @@ type slot struct {
 	facts []*fact.Fact
 	// effect is that of the last fact, if repeating it would change nothing.
 	effect string
-	// repeats holds each tool's latest repeat of a grant that stands. It changed nothing, but shows that the tool has a second
-	// resource for the edge.
+	// repeats holds each tool's latest repeat of a grant that stands. It changed nothing, but shows that the tool has
+	// a second resource for the edge.
 	repeats map[fact.Tool]*fact.Fact
 }
 

@@ -9,8 +9,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// A node asks EKS for its pods' credentials. If a pod's role does not trust EKS, the node is denied, and the record does
-// not say which role that was.
+// A node asks EKS for its pods' credentials. If a pod's role does not trust EKS, the node is denied, and the record
+// does not say which role that was.
 
 // podTrustLeads lists the writes of a trust policy that may have shut Pod Identity out.
 func (r *review) podTrustLeads(f *fact.Fact) []lead {

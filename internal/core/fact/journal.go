@@ -64,7 +64,7 @@ func (f *Fact) Journals() []Subject {
 	switch {
 	case f.IsDenial() || f.Op == OpReject || f.Op == OpDeleteProfile:
 		return nil
-	case f.Op == OpDefaultVersion, f.Op == OpVersion && f.Default && f.Version != "v1":
+	case f.changesDefaultVersion():
 		return []Subject{Rewrites.page(f.Account, f.Time)}
 	case f.Op == OpGrant && f.Grant == Trust:
 		return []Subject{Trusts.page(f.Account, f.Time)}
@@ -79,4 +79,8 @@ func (f *Fact) Journals() []Subject {
 	default:
 		return []Subject{Links.page(f.Account, f.Time)}
 	}
+}
+
+func (f *Fact) changesDefaultVersion() bool {
+	return f.Op == OpDefaultVersion || f.Op == OpVersion && f.Default && f.Version != "v1"
 }
