@@ -1,7 +1,7 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local simulate noise crosscheck kube truth recipes bench fuzz clean
+.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
@@ -69,6 +69,9 @@ local: ## Replay EVENTS=PATH through the real functions on the emulator, and sho
 
 deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read the result back.
 	$(OFFLINE) go test -count=1 -timeout 20m -v ./test/deploy
+
+live: ## Replay every case through the real functions on the emulator; make test takes one in four.
+	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm'
 
 simulate: ## Run SEEDS=1000 seeds of the fault simulation.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -v -timeout 2h

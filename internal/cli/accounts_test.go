@@ -47,7 +47,8 @@ func TestAnAccountsNameIsLookedUpInTheOrganization(t *testing.T) {
 		return out.String()
 	}
 
-	if out := history("shop:role/web"); !askedAboutShop.Load() {
+	out := history("shop:role/web")
+	if !askedAboutShop.Load() {
 		t.Errorf("the table was not asked about %s: %s", shop, out)
 	}
 	for holder, want := range map[string]string{

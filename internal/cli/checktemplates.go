@@ -183,7 +183,8 @@ func (c *checkCommand) planApp(ctx context.Context, deployments []*cfn.Deploymen
 
 // sole is the one item of a list, or empty.
 func sole(items []string) string {
-	if items = distinct(items); len(items) == 1 {
+	items = distinct(items)
+	if len(items) == 1 {
 		return items[0]
 	}
 	return ""

@@ -95,7 +95,8 @@ func (c *cluster) start(name string, args ...string) {
 		c.t.Fatal(err)
 	}
 	c.t.Cleanup(func() {
-		if _ = cmd.Wait(); c.t.Failed() {
+		_ = cmd.Wait()
+		if c.t.Failed() {
 			c.t.Logf("%s:\n%s", name, log.Bytes()[max(0, log.Len()-1500):])
 		}
 	})

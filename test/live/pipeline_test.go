@@ -23,15 +23,14 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
-var everyCase = flag.Bool("every-case", false, "replay all the incidents, and not only a sample")
+var long = flag.Bool("long", false, "replay every case and not only a sample, and raise a storm of 200 findings")
 
-// casesToReplay leaves out three incidents in four, since each takes seconds here. The scan is held to all of them, and
-// the simulation holds the deployment to the scan.
+// casesToReplay leaves out three cases in four, since each takes seconds here. The scan is held to all of them, and the
+// simulation holds the deployment to the scan.
 func casesToReplay() []cases.Case {
 	var chosen []cases.Case
 	for i, c := range must(cases.All()) {
-		isIncident := strings.HasPrefix(c.Name, "incidents/")
-		if *everyCase || !isIncident || i%4 == 0 {
+		if *long || i%4 == 0 {
 			chosen = append(chosen, c)
 		}
 	}

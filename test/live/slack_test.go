@@ -171,11 +171,14 @@ func TestAWebhookOutlastsAnOutageAndStaysSecret(t *testing.T) {
 }
 
 func TestAStormIsAFewMessagesAndADigest(t *testing.T) {
-	const roles = 200
+	roles := 30
+	if *long {
+		roles = 200
+	}
 	w := startWith(t, withoutRestore)
 	slack := w.withSlack("xoxb-test")
-	job := w.actor(member, "cleanup", "1", "Boto3/1.34")
 	for i := range roles {
+		job := w.actor(member, "cleanup", fmt.Sprint(i), "Boto3/1.34") // one run's losses would be one finding
 		must(w.Put(job.event("DetachRolePolicy", edge(fmt.Sprint("app-", i), basic), "null")))
 	}
 	w.wait(15 * time.Minute)

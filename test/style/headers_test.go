@@ -75,22 +75,24 @@ func hiddenSteps(t *testing.T, path string, source any) []string {
 }
 
 func TestAHeaderOnlyDeclaresWhatItTests(t *testing.T) {
+	files := 0
 	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		if entry.Name() == ".cache" || entry.Name() == ".git" && entry.IsDir() {
+		if entry.IsDir() && (entry.Name() == ".cache" || entry.Name() == ".git") {
 			return filepath.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") {
+			files++
 			for _, place := range hiddenSteps(t, path, nil) {
 				t.Errorf("%s: give this step a statement of its own", place)
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || files == 0 {
+		t.Fatalf("read %d files: %v", files, err)
 	}
 }
 

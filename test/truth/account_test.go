@@ -60,7 +60,8 @@ func (a *account) prepare(s *scene) {
 }
 
 func (a *account) create(kind, name string) {
-	switch ctx := a.t.Context(); kind {
+	ctx := a.t.Context()
+	switch kind {
 	case "role":
 		trust := jsonPolicy(`"Principal":{"Service":"ec2.amazonaws.com"}`, "sts:AssumeRole")
 		a.must(a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: trust}))

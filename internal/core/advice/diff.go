@@ -32,7 +32,8 @@ func (w *writer) diff(b *finding.Basis) {
 	}
 	w.say("What changed:")
 	w.code("diff", strings.Join(text, "\n"))
-	if more += len(lines) - len(shown); more > 0 {
+	more += len(lines) - len(shown)
+	if more > 0 {
 		w.say("And %s.", finding.Count(more, "more line"))
 	}
 }

@@ -129,6 +129,10 @@ func (h headline) fill(text string) string {
 		"cannot":  "cannot",
 		"keeps":   h.keeps(),
 		"lost":    "lost",
+		"watched": "is watched",
+	}
+	if len(h.holders) > 1 {
+		values["watched"] = "are watched"
 	}
 	onlyBoundary := len(h.grants) == 1 && h.Losses[0].Grant.Type().Effect == fact.Limits
 	if onlyBoundary {

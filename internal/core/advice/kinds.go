@@ -63,7 +63,7 @@ var kinds = []kind{
 	},
 	{
 		name: finding.WatchedLoss, scope: finding.HolderScope, perEdge: true,
-		headline: "$who, which is watched, $lost $what", explain: explainWatched,
+		headline: "$who, which $watched, $lost $what", explain: explainWatched,
 	},
 	{
 		name: finding.NewDenials, scope: finding.ChangeScope, length: unsaid,

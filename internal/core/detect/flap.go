@@ -30,7 +30,8 @@ func (r *review) flaps() {
 	}
 	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
 	for _, l := range r.losses {
-		switch grant := l.Grant.Key(); {
+		grant := l.Grant.Key()
+		switch {
 		case !r.mayFlap(l):
 		case l.IsRemoval():
 			removals[grant] = append(removals[grant], l)

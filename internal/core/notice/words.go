@@ -59,7 +59,8 @@ func remarks(f *finding.Finding, restored []finding.Loss) []string {
 	if f.Muted != "" {
 		lines = append(lines, "Muted: "+f.Muted)
 	}
-	switch d := f.Dismissal; f.Status {
+	d := f.Dismissal
+	switch f.Status {
 	case finding.Dismissed:
 		lines = append(lines, fmt.Sprintf("Dismissed by %s at %s: %s", d.By, finding.Stamp(d.Time), d.Reason))
 	case finding.Withdrawn:

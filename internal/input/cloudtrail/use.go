@@ -38,7 +38,8 @@ func (r *Record) Uses() []plan.Use {
 		uses = append(uses, own)
 	}
 	u.Visitor = fact.Visitor{ARN: caller}
-	if who := r.UserIdentity; r.EventName == webIdentityEvent {
+	who := r.UserIdentity
+	if r.EventName == webIdentityEvent {
 		u.Visitor = fact.Visitor{Provider: who.IdentityProvider, Subject: who.UserName}
 	}
 	u.Holder, u.Account = r.visited(u)

@@ -160,7 +160,8 @@ func (e *export) readCaller(who *cloudtrail.Identity) error {
 	if err != nil {
 		return fmt.Errorf("useridentity: %w", err)
 	}
-	if caller = strings.Trim(caller, `"`); strings.HasPrefix(caller, "arn:") {
+	caller = strings.Trim(caller, `"`)
+	if strings.HasPrefix(caller, "arn:") {
 		who.ARN = cmp.Or(who.ARN, caller)
 	} else if identity == nil {
 		who.UserName = cmp.Or(who.UserName, caller)

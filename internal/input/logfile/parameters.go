@@ -160,7 +160,8 @@ func targetsNamed(names []string) targets {
 			others = append(others, name[strings.LastIndexByte(name, '/')+1:])
 		}
 	}
-	if others = slices.Compact(others); len(others) == 1 && t.PolicyARN != "" {
+	others = slices.Compact(others)
+	if len(others) == 1 && t.PolicyARN != "" {
 		t.RoleName, t.UserName, t.GroupName = others[0], others[0], others[0]
 	}
 	return t

@@ -74,7 +74,8 @@ func isBareRows(text []byte) bool {
 	}
 	var values []string
 	for value := range strings.FieldsFuncSeq(string(text), isValueEnd) {
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			values = append(values, value)
 		}
 	}

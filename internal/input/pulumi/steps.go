@@ -65,7 +65,8 @@ func canBeDrift(s *step) bool { return s.Op == "update" || s.Op == "delete" }
 // join returns nil for a resource that the stack only reads, or that a refresh found to be gone.
 func join(steps []*step, hasRefresh bool) *resource {
 	r := &resource{urn: steps[0].URN, provider: steps[len(steps)-1].Provider}
-	if refresh := steps[0]; hasRefresh {
+	refresh := steps[0]
+	if hasRefresh {
 		steps = steps[1:]
 		switch {
 		case len(steps) == 0 && refresh.Op == "delete":

@@ -96,7 +96,8 @@ func newScope(code *moduleCode, parent *moduleScope, call *moduleCall, prefix st
 func (c *configuration) scopeOf(modules []moduleStep) *moduleScope {
 	m := c.root
 	for _, step := range modules {
-		if m = m.children[step.name]; m == nil {
+		m = m.children[step.name]
+		if m == nil {
 			return nil
 		}
 	}
