@@ -70,8 +70,8 @@ local: ## Replay EVENTS=PATH through the real functions on the emulator, and sho
 deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read the result back.
 	$(OFFLINE) go test -count=1 -timeout 20m -v ./test/deploy
 
-live: ## Replay every case through the real functions on the emulator; make test takes one in four.
-	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm'
+live: ## Replay every case through the real functions, and the storm and the snapshot at full size.
+	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot'
 
 simulate: ## Run SEEDS=1000 seeds of the fault simulation.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -v -timeout 2h

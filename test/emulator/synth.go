@@ -129,6 +129,11 @@ func Synthesize(ctx context.Context, s *settings.Settings, region string) (*Asse
 	}
 	name := fmt.Sprintf("%.6x", sha256.Sum256(slices.Concat(text, []byte(region))))
 	a := &Assembly{Dir: cache("synth", name), Region: region, Settings: s}
+	lock, err := lockFile(a.Dir + ".lock") // another package's tests may want the same settings
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = lock.Close() }()
 	stampFile := filepath.Join(a.Dir, "stamp")
 	if old, _ := os.ReadFile(stampFile); string(old) == stamp {
 		return a, nil

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,6 +39,16 @@ const (
 	audit  = moto.Account
 	member = "210987654321"
 )
+
+var long = flag.Bool("long", false, "replay every case and not only a sample, and use accounts of full size")
+
+// howMany chooses a test's size by the -long flag.
+func howMany(usually, inLongRun int) int {
+	if *long {
+		return inLongRun
+	}
+	return usually
+}
 
 // single is an installation in one account, as `make local` has it.
 func single() *settings.Settings { return emulator.SettingsFor(new(settings.Default()), nil) }

@@ -2,7 +2,6 @@ package live
 
 import (
 	"encoding/json"
-	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -23,14 +22,12 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
-var long = flag.Bool("long", false, "replay every case and not only a sample, and raise a storm of 200 findings")
-
-// casesToReplay leaves out three cases in four, since each takes seconds here. The scan is held to all of them, and the
+// casesToReplay leaves out five cases in six, since each takes seconds here. The scan is held to all of them, and the
 // simulation holds the deployment to the scan.
 func casesToReplay() []cases.Case {
 	var chosen []cases.Case
 	for i, c := range must(cases.All()) {
-		if *long || i%4 == 0 {
+		if *long || i%6 == 0 {
 			chosen = append(chosen, c)
 		}
 	}

@@ -171,10 +171,7 @@ func TestAWebhookOutlastsAnOutageAndStaysSecret(t *testing.T) {
 }
 
 func TestAStormIsAFewMessagesAndADigest(t *testing.T) {
-	roles := 30
-	if *long {
-		roles = 200
-	}
+	roles := howMany(30, 200)
 	w := startWith(t, withoutRestore)
 	slack := w.withSlack("xoxb-test")
 	for i := range roles {

@@ -28,7 +28,7 @@ func writes(calls []*emulator.Call) (items int) {
 }
 
 func TestASecondSnapshotOfUnchangedRolesCostsAlmostNoWrites(t *testing.T) {
-	const roles = 2000
+	roles := howMany(300, 2000)
 	w := start(t, single())
 	client := w.actor(audit, "", "", "").iam
 	for i := range roles {
