@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -23,6 +24,10 @@ var version string
 // gcPercent is how much garbage may pile up between two collections, as a share of the live heap.
 const gcPercent = 35
 
+// ballastSize is added to the live heap, so that a small one is not collected many times a second. It is never written,
+// and so takes no memory itself.
+const ballastSize = 96 << 20
+
 // errReached ends a command that ran and has already said what it found, with exit status 1.
 var errReached = errors.New("reached")
 
@@ -33,6 +38,8 @@ func Main() int {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
+	ballast := make([]byte, ballastSize)
+	defer runtime.KeepAlive(ballast)
 	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr, time.Now)
 }
 

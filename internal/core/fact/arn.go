@@ -7,15 +7,22 @@ type ARN struct{ Partition, Service, Region, Account, Resource string }
 
 // ParseARN splits an ARN, and reports whether the text is one.
 func ParseARN(text string) (ARN, bool) {
-	parts := strings.SplitN(text, ":", 6)
-	if len(parts) != 6 || parts[0] != "arn" {
+	rest, isARN := strings.CutPrefix(text, "arn:")
+	var arn ARN
+	for _, part := range []*string{&arn.Partition, &arn.Service, &arn.Region, &arn.Account} {
+		if isARN {
+			*part, rest, isARN = strings.Cut(rest, ":")
+		}
+	}
+	if !isARN {
 		return ARN{}, false
 	}
-	return ARN{Partition: parts[1], Service: parts[2], Region: parts[3], Account: parts[4], Resource: parts[5]}, true
+	arn.Resource = rest
+	return arn, true
 }
 
 func (a ARN) String() string {
-	return strings.Join([]string{"arn", a.Partition, a.Service, a.Region, a.Account, a.Resource}, ":")
+	return "arn:" + a.Partition + ":" + a.Service + ":" + a.Region + ":" + a.Account + ":" + a.Resource
 }
 
 // Partition names the AWS partition that a region is in.

@@ -3,7 +3,6 @@
 package fact
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -155,7 +154,10 @@ func (f *Fact) InRun() bool {
 
 // Compare orders facts by time, and by id within one instant, so that every order of arrival gives one history.
 func Compare(a, b *Fact) int {
-	return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID))
+	if order := a.Time.Compare(b.Time); order != 0 {
+		return order
+	}
+	return strings.Compare(a.ID, b.ID)
 }
 
 // Merge returns the facts of all the lists in order, each once. Of two copies, the first one given stays.

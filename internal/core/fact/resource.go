@@ -41,6 +41,15 @@ var resourceKinds = []resourceKind{
 	{kind: OIDCProvider, service: "iam", prefix: "oidc-provider/"},
 }
 
+// ResourceKinds lists the kinds of holder that NewResource takes.
+func ResourceKinds() []string {
+	var kinds []string
+	for _, k := range resourceKinds {
+		kinds = append(kinds, k.kind)
+	}
+	return kinds
+}
+
 // Resource is a holder that is not a principal, with where it is. A bucket or an OIDC provider has no region.
 type Resource struct {
 	Holder                     Holder

@@ -3,6 +3,7 @@ package fact
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -20,7 +21,7 @@ type Source interface {
 }
 
 // Set is a Source and a RunSource in memory. Its size follows the number of changes and not the number of denials.
-// Of two facts with one id and one time it keeps the first. It is not safe for concurrent use.
+// Of two facts with one id and one time it keeps the first. Many may read it at once, while nobody adds to it.
 type Set struct {
 	history map[Subject]*sortedList
 	// activity is keyed by the caller without its session, and then by the session. CI makes a session for each run,
@@ -36,6 +37,7 @@ type listingKey struct{ account, principal, policy string }
 // sortedList takes facts in any order. It sorts them and drops repeats when it is next read.
 type sortedList struct {
 	facts  []*Fact
+	mu     sync.Mutex // held by a reader, who may sort it
 	sorted bool
 }
 
@@ -43,6 +45,8 @@ func (l *sortedList) read() []*Fact {
 	if l == nil {
 		return nil
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if !l.sorted {
 		l.facts, l.sorted = Merge(l.facts), true
 	}

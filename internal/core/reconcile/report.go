@@ -1,7 +1,10 @@
 package reconcile
 
 import (
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/core/canary"
@@ -22,9 +25,7 @@ type Survey struct {
 
 // NewSurvey judges, at one time, the facts of a log that opened at another.
 func NewSurvey(facts *fact.Set, s *settings.Settings, opened, now time.Time) Survey {
-	detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
-	detector.Opened = opened
-	result := judgeAll(detector, facts)
+	result := judgeAll(facts, s, opened, now)
 	findings := Findings(result.Verdicts, s, now)
 	for i := range findings {
 		canary.Disarm(&findings[i], facts.History)
@@ -42,18 +43,50 @@ func All(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Findin
 
 // Judge applies the rules to every subject of a complete set of facts.
 func Judge(facts *fact.Set, s *settings.Settings, now time.Time) detect.Result {
-	return judgeAll(detect.New(facts, owner.NewSummarizer(facts, s), s, now), facts)
+	return judgeAll(facts, s, time.Time{}, now)
 }
 
-func judgeAll(detector *detect.Detector, facts *fact.Set) detect.Result {
+// maxDetectors limits how many subjects are judged at once. Each detector builds its own copy of the histories and the
+// runs that many subjects share.
+const maxDetectors = 4
+
+// judged is the result on one subject, by its place among all of them.
+type judged struct {
+	place int
+	detect.Result
+}
+
+// judgeAll shares the subjects out among some detectors. No judgement depends on another, so the result is the same.
+func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time) detect.Result {
+	subjects := facts.Subjects()
+	shares := make([][]judged, min(runtime.GOMAXPROCS(0), maxDetectors))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for i := range shares {
+		workers.Go(func() {
+			detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
+			detector.Opened = opened
+			for place := int(taken.Add(1)) - 1; place < len(subjects); place = int(taken.Add(1)) - 1 {
+				result := detector.Judge(subjects[place])
+				detector.Histories.Forget(subjects[place])
+				if len(result.Verdicts)+len(result.Unexplained)+len(result.Denials) > 0 {
+					shares[i] = append(shares[i], judged{place, result})
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return inOneResult(slices.Concat(shares...))
+}
+
+func inOneResult(results []judged) detect.Result {
+	slices.SortFunc(results, func(a, b judged) int { return a.place - b.place })
 	var bySubject [][]finding.Verdict // joined once, since a list that keeps growing briefly takes twice its size
 	var all detect.Result
-	for _, subject := range facts.Subjects() {
-		result := detector.Judge(subject)
+	for _, result := range results {
 		bySubject = append(bySubject, result.Verdicts)
 		all.Unexplained = append(all.Unexplained, result.Unexplained...)
 		all.Denials = append(all.Denials, result.Denials...)
-		detector.Histories.Forget(subject)
 	}
 	all.Verdicts = slices.Concat(bySubject...)
 	return all

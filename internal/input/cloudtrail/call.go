@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"holdfast/internal/core/policy"
 )
@@ -12,7 +15,8 @@ import (
 // leave the check to its caller.
 type call struct {
 	*Record
-	parameters map[string]json.RawMessage
+	// parameters is searched in place. To decode it whole would scan a policy's text again at each level of nesting.
+	parameters gjson.Result
 	err        error
 	// isIrrelevant is set by a reader that finds the call to change nothing that Holdfast follows.
 	isIrrelevant bool
@@ -20,8 +24,13 @@ type call struct {
 
 func (r *Record) call() *call {
 	c := &call{Record: r}
-	if len(r.RequestParameters) > 0 {
-		c.decode(r.RequestParameters, &c.parameters)
+	parameters := gjson.ParseBytes(r.RequestParameters)
+	switch {
+	case len(r.RequestParameters) == 0:
+	case parameters.IsObject() && gjson.ValidBytes(r.RequestParameters):
+		c.parameters = parameters
+	default:
+		c.decode(r.RequestParameters, new(map[string]json.RawMessage)) // which allows null, and words any error
 	}
 	return c
 }
@@ -38,26 +47,46 @@ func (c *call) decode(data json.RawMessage, into any) {
 	}
 }
 
-// raw finds a parameter, or returns nil. Services and exports differ in the case of the names.
-func (c *call) raw(name string) json.RawMessage {
-	if value, found := c.parameters[name]; found {
+// find looks a parameter up. Services and exports differ in the case of the names.
+func (c *call) find(name string) gjson.Result {
+	if value := c.parameters.Get(name); value.Exists() || !c.parameters.IsObject() {
 		return value
 	}
-	for other, value := range c.parameters {
-		if strings.EqualFold(other, name) {
+	for other, value := range c.parameters.ForEach {
+		if strings.EqualFold(other.Str, name) {
 			return value
 		}
 	}
-	return nil
+	return gjson.Result{}
 }
 
 // optional decodes a parameter, and gives the zero value if there is none.
 func optional[T any](c *call, name string) T {
 	var value T
-	if data := c.raw(name); data != nil && string(data) != "null" {
-		c.decode(data, &value)
+	found := c.find(name)
+	text, wantsText := any(&value).(*string)
+	switch {
+	case found.Type == gjson.Null:
+	case found.Type == gjson.String && wantsText:
+		*text = textOf(found)
+	default:
+		c.decode([]byte(found.Raw), &value)
 	}
 	return value
+}
+
+// textOf copies a string, so that a fact does not keep all of its record's parameters alive.
+func textOf(value gjson.Result) string {
+	return strings.Clone(strings.ToValidUTF8(value.Str, string(utf8.RuneError)))
+}
+
+// object finds a parameter that has parameters of its own. It reports false if there is none.
+func (c *call) object(name string) (*call, bool) {
+	found := c.find(name)
+	if !found.IsObject() && found.Type != gjson.Null {
+		c.fail(fmt.Errorf("requestParameters: %s is not an object", name))
+	}
+	return &call{parameters: found}, found.IsObject()
 }
 
 // required returns a parameter that the call cannot be read without.
@@ -78,12 +107,11 @@ func (c *call) failMissing(name string) {
 
 // document returns policy text, which a record holds in a string and some exports hold as an object.
 func (c *call) document(name string) string {
-	data := c.raw(name)
-	var text string
-	if err := json.Unmarshal(data, &text); err != nil {
-		text = string(data)
+	found := c.find(name)
+	if found.Type == gjson.String || found.Type == gjson.Null {
+		return policy.Plain(textOf(found))
 	}
-	return policy.Plain(text)
+	return policy.Plain(strings.Clone(found.Raw))
 }
 
 // response holds the response elements that Holdfast reads.

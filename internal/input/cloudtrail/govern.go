@@ -36,7 +36,7 @@ func readGuardrailText(c *call, f *fact.Fact) {
 	f.Grant = fact.Guardrail.Grant(c.required("policyId"))
 	policyType := c.response().Policy.PolicySummary.Type
 	refusesCalls := policyType == "" || strings.HasSuffix(policyType, "_CONTROL_POLICY")
-	c.isIrrelevant = c.raw("content") == nil || !refusesCalls
+	c.isIrrelevant = !c.find("content").Exists() || !refusesCalls
 }
 
 // readMovedAccount takes the unit that an account joins for the policy, since it stands for all those attached there.

@@ -19,7 +19,7 @@ func readCreatedHolder(c *call, f *fact.Fact) {
 // readTags reads IAM's list of keys and values. Tags only help to name a stack, so any other shape is passed over.
 func readTags(c *call, f *fact.Fact) {
 	var list []struct{ Key, Value string }
-	if err := json.Unmarshal(c.raw("tags"), &list); err != nil || len(list) == 0 {
+	if err := json.Unmarshal([]byte(c.find("tags").Raw), &list); err != nil || len(list) == 0 {
 		return
 	}
 	f.Tags = make(map[string]string, len(list))

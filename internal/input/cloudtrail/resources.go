@@ -2,7 +2,6 @@ package cloudtrail
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -150,17 +149,18 @@ func splitQualifier(given string) (name, qualifier string) {
 
 // readPolicyAttribute reads the Policy among a queue's or a topic's attributes. An empty one deletes the policy.
 func readPolicyAttribute(c *call, f *fact.Fact) {
-	attributes := call{parameters: optional[map[string]json.RawMessage](c, "attributes")}
-	if attributes.parameters == nil {
-		attributes.parameters = optional[map[string]json.RawMessage](c, "attribute") // as SQS's older protocol has it
+	attributes, found := c.object("attributes")
+	if !found {
+		attributes, found = c.object("attribute") // as SQS's older protocol has it
 	}
-	if attributes.parameters == nil && c.EventName == "SetQueueAttributes" {
+	if !found && c.EventName == "SetQueueAttributes" {
 		c.failMissing("attributes")
 	}
-	text, isSet := attributes.document("Policy"), attributes.raw("Policy") != nil
+	text := attributes.document("Policy")
+	isSet := text != "" || attributes.find("Policy").Exists()
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), text
 	isCreate := strings.HasPrefix(c.EventName, "Create")
-	c.isIrrelevant = !isSet || text == "" && isCreate
+	c.isIrrelevant = !isSet || isCreate && (text == "" || isDefaultPolicy(text))
 	if text == "" {
 		f.Op = fact.OpRemove
 	}
@@ -170,14 +170,37 @@ func readPolicyAttribute(c *call, f *fact.Fact) {
 func readTopicAttribute(c *call, f *fact.Fact) {
 	c.isIrrelevant = c.required("attributeName") != "Policy"
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("attributeValue")
-	written := policy.Read(f.Document)
-	if written == nil || len(written.Statements) != 1 {
-		return
-	}
-	only := written.Statements[0]
-	if only.Sid == "__default_statement_ID" && only.Condition["StringEquals"]["AWS:SourceOwner"] != nil {
+	if isDefaultPolicy(f.Document) {
 		f.Op, f.Document = fact.OpRemove, ""
 	}
+}
+
+// isDefaultPolicy reports whether a text is what SNS gives a topic, or the console a queue, that has no policy of its
+// own. It lets in only the owner's account, which needs no such statement, so there is nothing in it to lose.
+func isDefaultPolicy(text string) bool {
+	written := policy.Read(text)
+	if written == nil || len(written.Statements) != 1 {
+		return false
+	}
+	only := written.Statements[0]
+	switch only.Sid {
+	case "__default_statement_ID":
+		return only.Condition["StringEquals"]["AWS:SourceOwner"] != nil
+	case "__owner_statement":
+		return namesOnlyItsOwner(only)
+	default:
+		return false
+	}
+}
+
+func namesOnlyItsOwner(s policy.Statement) bool {
+	principals := s.Principal["AWS"]
+	if len(s.Principal) != 1 || len(principals) != 1 || len(s.Resource) != 1 {
+		return false
+	}
+	queue, _ := fact.ParseARN(s.Resource[0])
+	root := fact.ARN{Partition: queue.Partition, Service: "iam", Account: queue.Account, Resource: "root"}
+	return principals[0] == queue.Account || principals[0] == root.String()
 }
 
 // LacksText reports whether a fact is a write of a resource's policy whose text could not be read. It is still a

@@ -175,6 +175,22 @@ func TestCallsThatChangeNoAccessGiveNoFact(t *testing.T) {
 	}
 }
 
+func TestAQueueThatIsCreatedWithOnlyItsOwnerHasNoPolicyToLose(t *testing.T) {
+	for principal, facts := range map[string]int{
+		"123456789012": 0, "arn:aws:iam::123456789012:root": 0, "444455556666": 1, ci: 1,
+	} {
+		text := `{"Statement":[{"Sid":"__owner_statement","Effect":"Allow","Principal":{"AWS":"` + principal + `"},` +
+			`"Action":"SQS:*","Resource":"arn:aws:sqs:eu-west-1:123456789012:q"}]}`
+		r, err := Decode([]byte(understood("CreateQueue", `{"queueName":"q","attributes":{"Policy":`+text+`}}`)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := r.Facts(); err != nil || len(got) != facts {
+			t.Errorf("%s: got %d facts and %v, want %d", principal, len(got), err, facts)
+		}
+	}
+}
+
 func TestACallThatNamesNoResourceIsAnError(t *testing.T) {
 	for _, name := range []string{"PutBucketPolicy", "PutKeyPolicy", "DeletePodIdentityAssociation", "DetachPolicy"} {
 		_, err := reduce(understood(name, `{"name":"x"}`))

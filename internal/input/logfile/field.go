@@ -114,7 +114,11 @@ func plainField(name []byte) field {
 
 // sameName compares ASCII names without regard to case.
 func sameName(want string, name []byte) bool {
-	return len(want) == len(name) && (want == string(name) || strings.EqualFold(want, string(name)))
+	const lowerCase = 0x20 // the bit that tells a letter's two cases apart
+	if len(want) != len(name) || want[0]|lowerCase != name[0]|lowerCase {
+		return false
+	}
+	return want == string(name) || strings.EqualFold(want, string(name))
 }
 
 // quotedField finds the field for any name, given with its quotes.

@@ -105,25 +105,17 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 	return facts, err
 }
 
-// place is where a CloudTrail record was written.
-type place struct{ account, region string }
-
-func (p *place) is(account, region []byte) bool {
-	return p != nil && p.account == string(account) && p.region == string(region)
-}
-
 // admitTrail is admit for a CloudTrail record, whose account and region it adds to the coverage.
 func (w *worker) admitTrail(r record, account []byte) bool {
-	if w.lastPlace.is(account, r.Skim.Region) {
+	isCovered := w.accounts[string(account)] && w.regions[string(r.Skim.Region)] // which needs no copy of either
+	if isCovered {
 		return w.admit(r, true)
 	}
-	p := place{string(account), string(r.Skim.Region)}
-	if !w.admit(r, w.Scope.HasAccount(p.account) && w.Scope.HasRegion(p.region)) {
+	id, region := string(account), string(r.Skim.Region)
+	if !w.admit(r, w.Scope.HasAccount(id) && w.Scope.HasRegion(region)) {
 		return false
 	}
-	w.accounts[p.account] = true
-	w.regions[p.region] = true
-	w.lastPlace = new(p)
+	w.accounts[id], w.regions[region] = true, true
 	return true
 }
 

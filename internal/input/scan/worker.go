@@ -29,8 +29,6 @@ type worker struct {
 	input    *Input
 	unusable int // records of this input
 	reported int // records that are in the progress
-	// lastPlace is the account and region of the last CloudTrail record in the scope. The next usually has the same.
-	lastPlace *place
 }
 
 func newWorker(options Options, facts *collector) *worker {

@@ -6,21 +6,28 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"holdfast/internal/core/advice"
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 )
 
 // form is the shape that a string must have.
 type form struct {
-	pattern *regexp.Regexp
+	// pattern is compiled when it is first needed, since most settings are never given and every start would pay.
+	pattern func() *regexp.Regexp
 	want    string
 }
 
 func newForm(pattern, want string) form {
-	return form{regexp.MustCompile("^(?:" + pattern + ")$"), want}
+	compile := func() *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")$") }
+	return form{sync.OnceValue(compile), want}
 }
+
+// otherHolder matches a holder that is no principal. A secret's or a repository's name may have slashes.
+var otherHolder = "(" + strings.Join(append(fact.ResourceKinds(), fact.Addon), "|") + `)/\S+`
 
 var (
 	nameForm    = newForm(`[a-z][a-z0-9-]{2,23}`, "3 to 24 lower-case letters, digits and dashes")
@@ -30,9 +37,10 @@ var (
 		"a root or unit id such as ou-ab12-cdef3456")
 	regionForm  = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
 	clusterForm = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
-	watchForm   = newForm(`([\d*]{1,12}:)?(role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+`,
-		"role/NAME or ACCOUNT:role/NAME, with no path")
-	holderForm = newForm(`(role|user|group|serviceaccount)/\S+`, "a holder such as role/NAME")
+	watchForm   = newForm(`([\d*]{1,12}:)?((role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+|`+otherHolder+`)`,
+		"role/NAME or ACCOUNT:role/NAME, with no path, or a resource such as bucket/NAME")
+	holderForm = newForm(`(role|user|group|serviceaccount|cluster)/\S+|`+otherHolder,
+		"a holder such as role/NAME or bucket/NAME")
 	deployForm = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`,
 		"role/NAME or a role's ARN, with no path, and not starting with a wildcard")
 	policyForm = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
@@ -47,7 +55,7 @@ var (
 
 // check holds a value, if there is one, to a form.
 func (r *reader) check(path, value string, f form) {
-	if value != "" && !f.pattern.MatchString(value) {
+	if value != "" && !f.pattern().MatchString(value) {
 		r.fail(path, fmt.Sprintf("%q is not %s", value, f.want))
 	}
 }
