@@ -140,9 +140,13 @@ func attachment(role string) object { return object{"roleName": role, "policyArn
 
 // inline names an inline policy, and gives it a text that allows some actions on some resources.
 func inline(role, name string, actions, resources []string) object {
-	statement := object{"Effect": "Allow", "Action": actions, "Resource": resources}
-	text, _ := json.Marshal(object{"Version": "2012-10-17", "Statement": []object{statement}}) // strings cannot fail
-	return object{"roleName": role, "policyName": name, "policyDocument": string(text)}
+	text := document(object{"Effect": "Allow", "Action": actions, "Resource": resources})
+	return object{"roleName": role, "policyName": name, "policyDocument": text}
+}
+
+func document(statements ...object) string {
+	text, _ := json.Marshal(object{"Version": "2012-10-17", "Statement": statements}) // strings cannot fail
+	return string(text)
 }
 
 // numbered formats each number below n.

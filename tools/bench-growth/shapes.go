@@ -21,6 +21,9 @@ var shapes = []shape{
 	{name: "sweep", write: sweep, size: 2000, memorySize: 100_000, reported: 0.5},
 	{name: "wide-policy", write: widePolicy, size: 20},
 	{name: "watched-rewrites", write: watchedRewrites, size: 200},
+	{name: "preview-subjects", write: previewSubjects, size: 500},
+	{name: "moving-deny", write: movingDeny, size: 500},
+	{name: "queue-readers", write: queueReaders, size: 500},
 	{name: "short-grants", write: shortGrants, size: 500},
 	{name: "long-flap", write: longFlap, size: 1000},
 	{name: "reused-name", write: reusedName, size: 500},
@@ -80,6 +83,39 @@ func watchedRewrites(w *logWriter, n int) {
 	for i, queue := range numbered("arn:aws:sqs:us-east-1:"+account+":queue-%d", n) {
 		policy := inline(watchedRole, "queue", []string{"sqs:*"}, []string{queue})
 		w.iam(i*5*minute, session("ci", i), "PutRolePolicy", policy)
+	}
+}
+
+// previewSubjects writes a watched role's trust policy n times, each time for another preview's service account.
+func previewSubjects(w *logWriter, n int) {
+	for i, subject := range numbered("system:serviceaccount:preview-%d:app", n) {
+		text := document(object{
+			"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity",
+			"Principal": object{"Federated": "arn:aws:iam::" + account + ":oidc-provider/issuer"},
+			"Condition": object{"StringEquals": object{"issuer:sub": subject}},
+		})
+		w.iam(i*5*minute, session("ci", i), "UpdateAssumeRolePolicy", object{"roleName": watchedRole, "policyDocument": text})
+	}
+}
+
+// movingDeny writes a watched role's policy n times, each time with a Deny of another bucket.
+func movingDeny(w *logWriter, n int) {
+	for i, bucket := range numbered("arn:aws:s3:::held-%d", n) {
+		text := document(
+			object{"Effect": "Allow", "Action": "s3:*", "Resource": "*"},
+			object{"Effect": "Deny", "Action": "s3:*", "Resource": bucket})
+		policy := object{"roleName": watchedRole, "policyName": "buckets", "policyDocument": text}
+		w.iam(i*5*minute, session("ci", i), "PutRolePolicy", policy)
+	}
+}
+
+// queueReaders has two pipelines take turns to write a queue's policy, n times, each time for another role.
+func queueReaders(w *logWriter, n int) {
+	const url = "https://sqs.us-east-1.amazonaws.com/" + account + "/jobs"
+	for i := range n {
+		text := document(object{"Effect": "Allow", "Action": "sqs:*", "Resource": "*", "Principal": object{"AWS": roleARN(i)}})
+		written := object{"queueUrl": url, "attributes": object{"Policy": text}}
+		w.call(i*5*minute, session(fmt.Sprint("ci-", i%2), i), "sqs", "SetQueueAttributes", written)
 	}
 }
 

@@ -189,3 +189,25 @@ func TestWidenedFindsTheFirstTextThatAllowsAsMuch(t *testing.T) {
 	}
 	expect(t, got, "2-6", "3-4", "4-", "5-6", "6-", "7-")
 }
+
+func TestALossEndsWithTheLatestTextAfterManyNearMisses(t *testing.T) {
+	const rewrites = 3 * maxNearMisses
+	fenced := func(i int) string {
+		return fmt.Sprintf(`{"Statement":[{"Effect":"Allow","Action":"s3:*","Resource":"*"},`+
+			`{"Effect":"Deny","Action":"s3:*","Resource":"arn:aws:s3:::b%d"}]}`, i)
+	}
+	s := newStory()
+	s.create(0, web)
+	for i := 1; i <= rewrites; i++ {
+		s.put(i, web, inline, fenced(i))
+	}
+	if back := s.holdings(web).Own()[0].Widened(); back != nil {
+		t.Fatalf("every text has a Deny of its own, and the loss ends at second %d", secondOf(back.Time()))
+	}
+	mended := s.put(rewrites+1, web, inline, allowing("s3:*"))
+	for _, r := range s.holdings(web).Own()[:rewrites-1] {
+		if back := r.Widened(); back == nil || back.Fact != mended {
+			t.Fatalf("the loss at second %d does not end with the text that has no Deny", secondOf(r.Time()))
+		}
+	}
+}

@@ -7,10 +7,16 @@ import (
 	"holdfast/internal/core/policy"
 )
 
+// maxNearMisses is how many later texts are compared with one that was replaced. The index knows nothing of conditions
+// or of Deny statements, so it picks every text of a policy in which only those change.
+const maxNearMisses = 25
+
 // Widened returns the first later write on the changed edge that allows all that the replaced text did, or nil. The
 // text is a policy or a Kubernetes role. If it is not known, any known text will do.
 //
 // A policy may be rewritten thousands of times and never widened, so only the writes that an index picks are compared.
+// After too many of those have fallen short, only the latest write is: the loss may then be dated too long, but it still
+// ends once the policy is put right.
 func (r *Reduction) Widened() *Step {
 	was, edge := r.Step.Was, r.Step.edge
 	next := r.Step.Next()
@@ -21,10 +27,15 @@ func (r *Reduction) Widened() *Step {
 		edge.texts = newTextIndex(edge.Steps)
 	}
 	candidates := edge.texts.candidates(was)
+	misses := 0
 	for s := edge.firstAfter(next, candidates...); s != nil; s = edge.firstAfter(s, candidates...) {
+		if misses == maxNearMisses {
+			s = edge.Steps[len(edge.Steps)-1]
+		}
 		if allowsAll(s.Now, was) {
 			return s
 		}
+		misses++
 	}
 	return nil
 }
