@@ -22,7 +22,8 @@ func ordinaryWork() []plot {
 		{"reformat", awsAuthHousekeeping}, {"probe", probingForRights},
 		{"offboard", offboarding}, {"regroup", moveBetweenGroups}, {"widen", boundaryWidened},
 		{"own-queue", ownQueuePolicy}, {"replace", replacedWhole}, {"pod-identity", moveToPodIdentity},
-		{"scanner", scannerAlwaysDenied},
+		{"scanner", scannerAlwaysDenied}, {"retire-provider", providerRetired}, {"regrant", granteeReplacedWhole},
+		{"trim-set", permissionSetTrimmed},
 	}
 }
 

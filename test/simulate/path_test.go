@@ -20,12 +20,17 @@ type accessPath struct {
 	associations map[string]string
 	// fenced holds the roles that an SCP refuses everything.
 	fenced map[string]bool
+	// providers holds the issuers that have an OIDC provider.
+	providers map[string]bool
+	// grantees holds, for each key, the id of the role that its grant was made to.
+	grantees map[string]string
 }
 
 func newAccessPath() accessPath {
 	return accessPath{
 		readers: map[string][]string{}, invokers: map[string][]string{}, inProfile: map[string]bool{},
 		associations: map[string]string{}, fenced: map[string]bool{},
+		providers: map[string]bool{}, grantees: map[string]string{},
 	}
 }
 

@@ -40,6 +40,9 @@ func failures() []plot {
 		{"bare-role", roleReplacedBare},
 		{"bare-function", functionReplacedBare},
 		{"fence", fencedOff},
+		{"provider", providerDeleted},
+		{"key-grant", granteeReplaced},
+		{"permission-set", permissionSetNarrowed},
 	}
 }
 

@@ -59,7 +59,7 @@ func organization(seed uint64) *world {
 	accounts := []*account{w.addAccount(), w.addAccount()}
 	tell := func(p plot) { p.tell(accounts[w.rand.IntN(4)/3].story(p.title, epoch.Add(w.upTo(span)))) }
 	if *only != "" {
-		all := slices.Concat(ordinaryWork(), failures(), []plot{{"path-noise", pathNoise}})
+		all := slices.Concat(ordinaryWork(), failures(), []plot{{"path-noise", pathNoise}, {"outside-noise", outsideNoise}})
 		tell(all[slices.IndexFunc(all, func(p plot) bool { return p.title == *only })])
 		w.addSlack()
 		return w
@@ -75,6 +75,9 @@ func organization(seed uint64) *world {
 	}
 	if w.chance(0.5) {
 		tell(plot{"path-noise", pathNoise})
+	}
+	if w.chance(0.25) {
+		tell(plot{"outside-noise", outsideNoise})
 	}
 	w.addSlack()
 	if w.calm() {

@@ -19,6 +19,7 @@ const (
 	pulumi         = "APN/1.0 Pulumi/1.0 pulumi-aws/6.50.0 aws-sdk-go-v2/1.30.0"
 	crossplane     = "crossplane-provider-aws/v0.41.0 upbound-provider-aws/v0.41.0 Terraform/1.5.5"
 	cloudFormation = "cloudformation.amazonaws.com"
+	identityCenter = "sso.amazonaws.com"
 	cli            = "aws-cli/2.17.0 md/command#iam"
 	sdk            = "Boto3/1.35.0 Botocore/1.35.0"
 )
@@ -68,6 +69,13 @@ type parameters struct {
 	AssociationID  string            `json:"associationId,omitempty"`
 	PolicyID       string            `json:"policyId,omitempty"`
 	TargetID       string            `json:"targetId,omitempty"`
+
+	URL           string `json:"url,omitempty"`
+	ProviderARN   string `json:"openIDConnectProviderArn,omitempty"`
+	KeyID         string `json:"keyId,omitempty"`
+	Grantee       string `json:"granteePrincipal,omitempty"`
+	PermissionSet string `json:"permissionSetArn,omitempty"`
+	ManagedPolicy string `json:"managedPolicyArn,omitempty"`
 }
 
 type response struct {
