@@ -27,6 +27,7 @@ var shapes = []shape{
 	{name: "short-grants", write: shortGrants, size: 500},
 	{name: "long-flap", write: longFlap, size: 1000},
 	{name: "reused-name", write: reusedName, size: 500},
+	{name: "key-grants", write: keyGrants, size: 1000},
 	{name: "aws-auth", write: awsAuth, size: 30},
 	{name: "passing-principals", write: passingPrincipals, size: 200},
 	{name: "access-entries", write: accessEntries, size: 300},
@@ -145,6 +146,17 @@ func reusedName(w *logWriter, n int) {
 		w.iam(start+5*minute, run, "DetachRolePolicy", attachment("itest"))
 		w.iam(start+5*minute+1, run, "DeleteRole", object{"roleName": "itest"})
 	}
+}
+
+// keyGrants gives a role grants on n keys, and then replaces it.
+func keyGrants(w *logWriter, n int) {
+	role := object{"roleName": roleName(0)}
+	w.iam(0, session("ci", 0), "CreateRole", role)
+	for i, key := range numbered("key-%d", n) {
+		w.call(1+i*minute, session("ci", 1+i), "kms", "CreateGrant", object{"keyId": key, "granteePrincipal": roleARN(0)})
+	}
+	w.iam(n*minute+hour, session("ci", 1+n), "DeleteRole", role)
+	w.iam(n*minute+hour+1, session("ci", 1+n), "CreateRole", role)
 }
 
 // awsAuth writes an aws-auth of n mappings 100 times, adding and dropping one more in turn.

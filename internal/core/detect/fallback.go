@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -21,15 +20,14 @@ func (r *review) linkLeads(f *fact.Fact) []lead {
 	if !blamesOwnPolicies(f) || isPrincipalsVisit || r.holder.Kind() != fact.Role {
 		return nil
 	}
-	namesThisRole := func(change *fact.Fact) bool {
-		role, _ := fact.HolderOfARN(change.Policy)
-		return role.Key() == r.holder.Key()
+	name, mayBeNodes := r.holder.Name(), isNodes(f)
+	var changes []*fact.Fact
+	for _, change := range fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time) {
+		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), name)
+		if namesThisRole || mayBeNodes && mayUnlinkPod(change) {
+			changes = append(changes, change)
+		}
 	}
-	changes := slices.Clone(fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time))
-	changes = slices.DeleteFunc(changes, func(change *fact.Fact) bool {
-		mayHaveFallenBack := isNodes(f) && mayUnlinkPod(change)
-		return !namesThisRole(change) && !mayHaveFallenBack
-	})
 	var leads []lead
 	for _, change := range nearest(changes) {
 		workload := r.workloadOf(change)

@@ -1,12 +1,14 @@
 package detect
 
 import (
+	"slices"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
-// guardrailLeads lists the changes to the organization's policies that fit what the denial blames. SCPs are not
-// evaluated, and the log does not say which unit an account is in.
+// guardrailLeads lists the nearest changes to the organization's policies that fit what the denial blames. SCPs are
+// not evaluated, and the log does not say which unit an account is in.
 //
 // Older messages name no type of policy. One that blames some Deny leaves an SCP open. One that gives no reason at all
 // does so only if it closely follows the change.
@@ -19,7 +21,10 @@ func (r *review) guardrailLeads(f *fact.Fact) []lead {
 		return nil
 	}
 	var leads []lead
-	for _, change := range fact.Guardrails.Read(r.Histories.Source, r.subject.Account, since, f.Time) {
+	for _, change := range slices.Backward(fact.Guardrails.Read(r.Histories.Source, r.subject.Account, since, f.Time)) {
+		if len(leads) == maxLeads {
+			break
+		}
 		forAnotherAccount := fact.IsAccount(change.Policy) && change.Policy != r.subject.Account
 		if !forAnotherAccount && fitsDenial(change, d) {
 			found := newLead(finding.Guardrail, change)

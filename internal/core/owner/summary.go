@@ -44,6 +44,8 @@ type Summarizer struct {
 	settings *settings.Settings
 	// runs holds, for each caller, the long runs found so far in order of time.
 	runs map[fact.Caller][]*knownRun
+	// lastShort is the short run that was found last. One call that replaces a role is asked about once for each loss.
+	lastShort *knownRun
 }
 
 // knownRun is a run with what has been worked out about it.
@@ -58,7 +60,7 @@ type knownRun struct {
 
 // NewSummarizer returns a summarizer that reads from a source.
 func NewSummarizer(source fact.RunSource, s *settings.Settings) *Summarizer {
-	return &Summarizer{source, s, map[fact.Caller][]*knownRun{}}
+	return &Summarizer{source: source, settings: s, runs: map[fact.Caller][]*knownRun{}}
 }
 
 // RunID names the run that a fact is part of, and reads nothing but the run.
@@ -86,6 +88,9 @@ func (s *Summarizer) Summarize(q Question) RunSummary {
 }
 
 func (s *Summarizer) runOf(f *fact.Fact) *knownRun {
+	if s.lastShort != nil && slices.Contains(s.lastShort.Facts, f) {
+		return s.lastShort
+	}
 	caller := f.Caller()
 	known := s.runs[caller]
 	at, _ := slices.BinarySearchFunc(known, f, func(run *knownRun, f *fact.Fact) int { return run.End().Compare(f.Time) })
@@ -99,8 +104,10 @@ func (s *Summarizer) runOf(f *fact.Fact) *knownRun {
 		return &knownRun{Run: Run{[]*fact.Fact{f}}, alone: true}
 	}
 	run := &knownRun{Run: *found}
-	if len(run.Facts) > shortRun { // a short one is cheaper to find again than to keep
+	if len(run.Facts) > shortRun {
 		s.runs[caller] = slices.Insert(known, at, run)
+	} else {
+		s.lastShort = run // the others are cheaper to find again than to keep
 	}
 	return run
 }
