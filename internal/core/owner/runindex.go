@@ -2,6 +2,7 @@ package owner
 
 import (
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 )
@@ -9,7 +10,7 @@ import (
 // runIndex sorts a long run's facts by holder and by grant, so that a question about one of its changes does not
 // cost a pass over all of them.
 type runIndex struct {
-	byHolder map[string][]*fact.Fact
+	byHolder []*fact.Fact            // in order of holder, and then of time; a map would take ten times the memory
 	byGrant  map[string][]*fact.Fact // only listings and deletions of a policy
 }
 
@@ -20,10 +21,10 @@ func (r *knownRun) indexed() *runIndex {
 	if r.index != nil {
 		return r.index
 	}
-	r.index = &runIndex{map[string][]*fact.Fact{}, map[string][]*fact.Fact{}}
+	r.index = &runIndex{slices.Clone(r.Facts), map[string][]*fact.Fact{}}
+	slices.SortStableFunc(r.index.byHolder, func(a, b *fact.Fact) int { return compareHolder(a, b.Holder.Key()) })
 	for _, f := range r.Facts {
-		holder, grant := f.Holder.Key(), f.Grant.Key()
-		r.index.byHolder[holder] = append(r.index.byHolder[holder], f)
+		grant := f.Grant.Key()
 		if f.Op == fact.OpList || f.Op == fact.OpDeletePolicy {
 			r.index.byGrant[grant] = append(r.index.byGrant[grant], f)
 		}
@@ -31,11 +32,24 @@ func (r *knownRun) indexed() *runIndex {
 	return r.index
 }
 
+func compareHolder(f *fact.Fact, key string) int { return strings.Compare(f.Holder.Key(), key) }
+
+// about returns the facts about one holder.
+func (x *runIndex) about(holder fact.Holder) []*fact.Fact {
+	key := holder.Key()
+	start, _ := slices.BinarySearchFunc(x.byHolder, key, compareHolder)
+	end := start
+	for end < len(x.byHolder) && compareHolder(x.byHolder[end], key) == 0 {
+		end++
+	}
+	return x.byHolder[start:end]
+}
+
 // onHolder returns the run's facts about one holder that have one of some operations.
 func (r *knownRun) onHolder(holder fact.Holder, ops ...fact.Op) []*fact.Fact {
 	candidates := r.Facts
 	if len(r.Facts) > shortRun {
-		candidates = r.indexed().byHolder[holder.Key()]
+		candidates = r.indexed().about(holder)
 	}
 	return filter(candidates, func(f *fact.Fact) bool {
 		return slices.Contains(ops, f.Op) && f.Holder.Key() == holder.Key()
