@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -21,25 +20,13 @@ import (
 // version is set by the release build.
 var version string
 
-// gcPercent is how much garbage may pile up between two collections, as a share of the live heap.
-const gcPercent = 35
-
-// ballastSize is added to the live heap, so that a small one is not collected many times a second. It is never written,
-// and so takes no memory itself.
-const ballastSize = 96 << 20
-
 // errReached ends a command that ran and has already said what it found, with exit status 1.
 var errReached = errors.New("reached")
 
 // Main runs the command on the process's own arguments and streams, and returns its exit status. Ctrl-C is not caught,
 // so it also ends a wait at a prompt. Every command can be run again from wherever it stopped.
 func Main() int {
-	// A scan keeps nearly all that it has read until it ends. Go's default lets the heap grow to twice that.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	ballast := make([]byte, ballastSize)
-	defer runtime.KeepAlive(ballast)
+	paceCollector()
 	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr, time.Now)
 }
 

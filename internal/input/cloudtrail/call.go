@@ -27,7 +27,7 @@ func (r *Record) call() *call {
 	parameters := gjson.ParseBytes(r.RequestParameters)
 	switch {
 	case len(r.RequestParameters) == 0:
-	case parameters.IsObject() && gjson.ValidBytes(r.RequestParameters):
+	case parameters.IsObject(): // its syntax was checked with the record's
 		c.parameters = parameters
 	default:
 		c.decode(r.RequestParameters, new(map[string]json.RawMessage)) // which allows null, and words any error

@@ -9,7 +9,8 @@ import (
 )
 
 // Record decodes the entry's CloudTrail record, and gives just what cloudtrail.Decode gives. It is several times
-// faster on an ordinary record, whose syntax is already checked, and leaves any other to that function.
+// faster on an ordinary record, whose syntax is already checked, and leaves any other to that function. Its raw
+// members are parts of the entry, and are valid only as long.
 func (e *Entry) Record() (*cloudtrail.Record, error) {
 	r := new(cloudtrail.Record)
 	who := &r.UserIdentity
@@ -89,7 +90,7 @@ func isPlainName(name []byte) bool {
 
 func findTarget(targets []target, name []byte) *target {
 	for i := range targets {
-		if sameName(targets[i].name, name) {
+		if len(targets[i].name) == len(name) && sameName(targets[i].name, name) { // the first test spares most calls
 			return &targets[i]
 		}
 	}
@@ -100,7 +101,7 @@ func findTarget(targets []target, name []byte) *target {
 func (t *target) set(value []byte) bool {
 	switch {
 	case t.raw != nil:
-		*t.raw = slices.Clone(value)
+		*t.raw = value
 	case string(value) == "null":
 	case t.text == nil:
 		return fill(value, t.members)
