@@ -60,7 +60,8 @@ func (s *story) provisioning() actor {
 // role that it made from that set.
 func (s *story) detachFromSet(policy fact.Grant) {
 	by := s.run("organization", terraform)
-	detached := parameters{PermissionSet: "arn:aws:sso:::permissionSet/ssoins-1/ps-" + s.prefix, ManagedPolicy: string(policy)}
+	set := "arn:aws:sso:::permissionSet/ssoins-1/ps-" + s.prefix
+	detached := parameters{PermissionSet: set, ManagedPolicy: string(policy)}
 	s.then(func() {
 		s.neighbour().log(by, apiCall{service: "sso", event: "DetachManagedPolicyFromPermissionSet", parameters: detached})
 	})

@@ -114,7 +114,8 @@ func movingDeny(w *logWriter, n int) {
 func queueReaders(w *logWriter, n int) {
 	const url = "https://sqs.us-east-1.amazonaws.com/" + account + "/jobs"
 	for i := range n {
-		text := document(object{"Effect": "Allow", "Action": "sqs:*", "Resource": "*", "Principal": object{"AWS": roleARN(i)}})
+		reader := object{"AWS": roleARN(i)}
+		text := document(object{"Effect": "Allow", "Action": "sqs:*", "Resource": "*", "Principal": reader})
 		written := object{"queueUrl": url, "attributes": object{"Policy": text}}
 		w.call(i*5*minute, session(fmt.Sprint("ci-", i%2), i), "sqs", "SetQueueAttributes", written)
 	}

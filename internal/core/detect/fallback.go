@@ -20,16 +20,8 @@ func (r *review) linkLeads(f *fact.Fact) []lead {
 	if !blamesOwnPolicies(f) || isPrincipalsVisit || r.holder.Kind() != fact.Role {
 		return nil
 	}
-	name, mayBeNodes := r.holder.Name(), isNodes(f)
-	var changes []*fact.Fact
-	for _, change := range fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time) {
-		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), name)
-		if namesThisRole || mayBeNodes && mayUnlinkPod(change) {
-			changes = append(changes, change)
-		}
-	}
 	var leads []lead
-	for _, change := range nearest(changes) {
+	for _, change := range nearest(r.linkChangesBefore(f)) {
 		workload := r.workloadOf(change)
 		if workload == nil {
 			continue
@@ -41,6 +33,19 @@ func (r *review) linkLeads(f *fact.Fact) []lead {
 		}
 	}
 	return leads
+}
+
+// linkChangesBefore lists the changes within reach of a denial that name its role, or may have left a pod on it.
+func (r *review) linkChangesBefore(f *fact.Fact) []*fact.Fact {
+	name, mayBeNodes := r.holder.Name(), isNodes(f)
+	var changes []*fact.Fact
+	for _, change := range fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time) {
+		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), name)
+		if namesThisRole || mayBeNodes && mayUnlinkPod(change) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // isNodes reports whether a denied call may have been made with a node's role.

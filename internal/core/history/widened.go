@@ -15,8 +15,8 @@ const maxNearMisses = 25
 // text is a policy or a Kubernetes role. If it is not known, any known text will do.
 //
 // A policy may be rewritten thousands of times and never widened, so only the writes that an index picks are compared.
-// After too many of those have fallen short, only the latest write is: the loss may then be dated too long, but it still
-// ends once the policy is put right.
+// After too many of those have fallen short, only the latest write is: the loss may then be dated too long, but it
+// still ends once the policy is put right.
 func (r *Reduction) Widened() *Step {
 	was, edge := r.Step.Was, r.Step.edge
 	next := r.Step.Next()
