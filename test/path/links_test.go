@@ -55,6 +55,11 @@ func TestAPodIdentityAssociation(t *testing.T) {
 			begin(s).dissociate().deny(node, 5, send, queue, noIdentity).expect()
 		},
 		"or why some other role is denied": func(s *story) { begin(s).dissociate().denyRead(app, 5, noIdentity).expect() },
+		"that goes with a role that is replaced, and is back only days later": func(s *story) {
+			begin(s).by(otherTeam).dissociate().drop("web", "work").deleteRole("web")
+			s.createRole("web").put("web", "work", allow("ssm:*")).after(day).expect("cross-stack-detach " + lost)
+			s.after(day).associate().expect("cross-stack-detach high resolved: serviceaccount/apps/web pod-identity/web")
+		},
 		"that goes with its role": func(s *story) {
 			begin(s).by(otherTeam).dissociate().drop("web", "work").deleteRole("web").expect()
 		},

@@ -101,3 +101,54 @@ func TestAReplacementThatArrivesDaysLateIsStillJudged(t *testing.T) {
 		t.Errorf("got a %s", f.Kind)
 	}
 }
+
+func TestAMembersOldDenialJoinsItsGroupsLaterFlap(t *testing.T) {
+	s := quiet(t)
+	by := s.sharedRun(terraform)
+	user, group := s.team(by)
+	s.skip(2 * time.Hour)
+	s.detach(by, group, s3Policy)
+	s.use(user, s3Action)
+	s.attach(by, group, s3Policy)
+	s.detach(by, group, s3Policy)
+	for range 2 {
+		s.skip(2 * day)
+		s.put(by, user, inline, sqsAction)
+	}
+	s.skip(time.Hour)
+	s.attach(by, group, s3Policy)
+	s.play()
+	if f := s.onlyFinding(t); f.Kind != finding.Flap || f.Impact.Denied != 1 {
+		t.Errorf("got a %s with %d denials", f.Kind, f.Impact.Denied)
+	}
+}
+
+func TestAnAWSPolicysFirstTextReachesAFormerHolder(t *testing.T) {
+	s := quiet(t)
+	s.w.settings.Retention.Denials = s.w.settings.Retention.History
+	name, by := s.name("app"), s.sharedRun(terraform)
+	s.create(by, name)
+	s.put(by, name, inline, s3Action)
+	s.skip(2 * time.Hour)
+	s.detach(by, name, inline)
+	s.use(name, s3Action)
+	s.skip(2 * time.Hour)
+	mended := s.cursor
+	s.attach(by, name, s3Policy)
+	s.skip(2 * time.Hour)
+	s.destroy(by, name)
+	s.skip(2 * time.Hour)
+	s.create(by, name)
+	for range 6 {
+		s.skip(day)
+		s.tag(by, name, "checked", s.cursor.Format(time.DateOnly))
+		s.then(s.w.planSnapshots)
+	}
+	s.skip(time.Hour)
+	s.existing(s.name("other"), s3Policy)
+	s.then(s.w.planSnapshots)
+	s.skip(time.Hour)
+	if f := s.onlyFinding(t); !f.LastSeen.Equal(mended) {
+		t.Errorf("the %s ends at %s, and not with the attach at %s", f.Kind, f.LastSeen, mended)
+	}
+}

@@ -52,9 +52,21 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 		next.Answers = sortedAnswers(check.answers, nil)
 	}
 	used := slices.AppendSeq(slices.Collect(maps.Keys(p.histories)), maps.Keys(check.histories))
+	used = append(used, formerAWSPolicies(p)...)
 	slices.SortFunc(used, fact.CompareSubjects)
 	next.Uses = slices.Compact(used)
 	return next
+}
+
+// formerAWSPolicies lists the AWS-managed policies that only a pass over the whole history would still read. A snapshot
+// has such a text only once someone holds the policy, and it may then explain the subject's old denials.
+func formerAWSPolicies(p *pass) []fact.Subject {
+	if p.whole || len(p.from.Refused) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.from.Uses), func(s fact.Subject) bool {
+		return s.Kind != fact.OfDocument || fact.Grant(s.Name).IsCustomerManaged()
+	})
 }
 
 // depth is how many changes are kept of each thing: enough to show a flap twice over.

@@ -118,8 +118,8 @@ func (p *pass) unfinished(t time.Time) []finding.Verdict {
 // them are final, and which verdict has the denials of each action that it had seen. It leaves out how the others end
 // and how much they broke, since those change with new facts and bear on nothing else.
 //
-// A verdict that is over counts only if it is on one of the subject's own facts. Another subject drops its old facts
-// in its own time, and that is no news.
+// A verdict that is over counts only if it is on one of the subject's own changes or denials. Another subject drops
+// its old facts in its own time, and that is no news.
 func (p *pass) digest(c *Checkpoint) string {
 	watermark := c.Watermark
 	late := lateUntil(watermark, p.judge.Settings.Windows)
@@ -130,7 +130,8 @@ func (p *pass) digest(c *Checkpoint) string {
 	var keys []string
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
-		if !v.First.After(late) && (v.OpenAt(watermark) || own[v.Event]) {
+		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
+		if !v.First.After(late) && (v.OpenAt(watermark) || restsOnOwnFacts) {
 			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark)))
 		}
 		if v.OpenAt(watermark) {

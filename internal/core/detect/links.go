@@ -87,7 +87,8 @@ func (r *review) roleGoesToo(l *loss) bool {
 	if role == nil || role.Survives(l.Time(), r.windows.Survive.D()) {
 		return false
 	}
-	return l.Back != nil || r.Histories.Successor(role) == nil
+	isSoonBack := l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Survive.D()
+	return isSoonBack || r.Histories.Successor(role) == nil
 }
 
 func describeLink(l *loss) *finding.Link {
