@@ -26,6 +26,9 @@ type event struct {
 	onlyFrom string
 	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
 	more func(*call, *fact.Fact)
+	// isIdle is a shortcut for a call that is common and seldom matters. It picks out, by their requestParameters,
+	// some of those that more would find irrelevant.
+	isIdle func(parameters []byte) bool
 }
 
 // holderParameter says what kind of holder a call acts on, and which of its parameters has the name.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 )
@@ -49,14 +51,14 @@ var resourceEvents = map[string]map[string]event{
 	},
 	// CreateQueue and CreateTopic succeed for a resource that exists, so they start no new lifetime.
 	"sqs.amazonaws.com": {
-		"CreateQueue":        {op: fact.OpGrant, resource: newQueue, more: readPolicyAttribute, only: hasPolicyAttribute},
+		"CreateQueue":        createsWithAttributes(newQueue),
 		"SetQueueAttributes": {op: fact.OpGrant, resource: queue, more: readPolicyAttribute, only: hasPolicyAttribute},
 		"AddPermission":      {op: fact.OpGrant, resource: queue, more: readLabelled("actions", "aWSAccountIds")},
 		"RemovePermission":   removesStatement(queue, "label"),
 		"DeleteQueue":        deletes(queue),
 	},
 	"sns.amazonaws.com": {
-		"CreateTopic":        {op: fact.OpGrant, resource: newTopic, more: readPolicyAttribute, only: hasPolicyAttribute},
+		"CreateTopic":        createsWithAttributes(newTopic),
 		"SetTopicAttributes": {op: fact.OpGrant, resource: topic, more: readTopicAttribute, only: setsPolicy},
 		"AddPermission":      {op: fact.OpGrant, resource: topic, more: readLabelled("actionName", "aWSAccountId")},
 		"RemovePermission":   removesStatement(topic, "label"),
@@ -96,6 +98,12 @@ var resourceEvents = map[string]map[string]event{
 
 func writesPolicy(r resourceParameter, text string) event {
 	return event{op: fact.OpGrant, resource: r, edge: edgeParameters{edgeType: fact.ResourcePolicy, content: text}}
+}
+
+func createsWithAttributes(r resourceParameter) event {
+	return event{
+		op: fact.OpGrant, resource: r, more: readPolicyAttribute, only: hasPolicyAttribute, isIdle: hasDefaultPolicy,
+	}
 }
 
 func deletesPolicy(r resourceParameter) event {
@@ -175,6 +183,12 @@ func readTopicAttribute(c *call, f *fact.Fact) {
 	}
 }
 
+// hasDefaultPolicy reports whether a queue or a topic is created with the policy that the console always sends.
+func hasDefaultPolicy(parameters []byte) bool {
+	text := gjson.GetBytes(parameters, "attributes.Policy")
+	return text.Type == gjson.String && isDefaultPolicy(text.Str)
+}
+
 // isDefaultPolicy reports whether a text is what SNS gives a topic, or the console a queue, that has no policy of its
 // own. It lets in only the owner's account, which needs no such statement, so there is nothing in it to lose.
 func isDefaultPolicy(text string) bool {
@@ -185,22 +199,23 @@ func isDefaultPolicy(text string) bool {
 	only := written.Statements[0]
 	switch only.Sid {
 	case "__default_statement_ID":
-		return only.Condition["StringEquals"]["AWS:SourceOwner"] != nil
+		equals := only.Condition["StringEquals"]
+		return equals["AWS:SourceOwner"] != nil || isItsOwner(equals["AWS:SourceAccount"], only) // the console's form
 	case "__owner_statement":
-		return namesOnlyItsOwner(only)
+		return len(only.Principal) == 1 && isItsOwner(only.Principal["AWS"], only)
 	default:
 		return false
 	}
 }
 
-func namesOnlyItsOwner(s policy.Statement) bool {
-	principals := s.Principal["AWS"]
-	if len(s.Principal) != 1 || len(principals) != 1 || len(s.Resource) != 1 {
+// isItsOwner reports whether a list names only the account that has a statement's one resource.
+func isItsOwner(names policy.List, s policy.Statement) bool {
+	if len(names) != 1 || len(s.Resource) != 1 {
 		return false
 	}
-	queue, _ := fact.ParseARN(s.Resource[0])
-	root := fact.ARN{Partition: queue.Partition, Service: "iam", Account: queue.Account, Resource: "root"}
-	return principals[0] == queue.Account || principals[0] == root.String()
+	resource, _ := fact.ParseARN(s.Resource[0])
+	root := fact.ARN{Partition: resource.Partition, Service: "iam", Account: resource.Account, Resource: "root"}
+	return names[0] == resource.Account || names[0] == root.String()
 }
 
 // LacksText reports whether a fact is a write of a resource's policy whose text could not be read. It is still a

@@ -2,6 +2,7 @@ package cloudtrail
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 
 	"holdfast/internal/core/fact"
@@ -187,6 +188,23 @@ func TestAQueueThatIsCreatedWithOnlyItsOwnerHasNoPolicyToLose(t *testing.T) {
 		}
 		if got, err := r.Facts(); err != nil || len(got) != facts {
 			t.Errorf("%s: got %d facts and %v, want %d", principal, len(got), err, facts)
+		}
+	}
+}
+
+func TestATopicWithTheConsolesPolicyIsIdleUnlessItAdmitsAnotherAccount(t *testing.T) {
+	for source, wantIdle := range map[string]bool{"123456789012": true, "444455556666": false} {
+		text := `{"Statement":[{"Sid":"__default_statement_ID","Effect":"Allow","Principal":{"AWS":"*"},` +
+			`"Action":"SNS:Publish","Resource":"arn:aws:sns:eu-west-1:123456789012:t",` +
+			`"Condition":{"StringEquals":{"AWS:SourceAccount":"` + source + `"}}}]}`
+		r, err := Decode([]byte(understood("CreateTopic", `{"name":"t","attributes":{"Policy":`+strconv.Quote(text)+`}}`)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		facts, err := r.Facts()
+		idle := IsIdle([]byte(r.EventSource), []byte(r.EventName), r.RequestParameters)
+		if err != nil || idle != wantIdle || (len(facts) == 0) != wantIdle {
+			t.Errorf("%s: idle is %v, with %d facts and %v", source, idle, len(facts), err)
 		}
 	}
 }
