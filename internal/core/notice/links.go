@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -43,21 +44,19 @@ const (
 	linkedHolders = 3
 )
 
-// maxNameLength limits a name or a project's path. Counting in the patterns would add milliseconds to every start.
-const maxNameLength = 400
-
-func hasForm(text string, form *regexp.Regexp) bool {
-	return len(text) <= maxNameLength && form.MatchString(text)
-}
-
 // The forms that a value from a log must have to go into a link. No part of a name is only dots.
 var (
-	nameForm    = regexp.MustCompile(`^\w[\w+=,.@-]*(/\w[\w+=,.@-]*){0,4}$`)
-	projectForm = regexp.MustCompile(`^\w[\w.-]*(/\.?\w[\w.-]*){1,6}$`)
+	nameForm    = compileLater(`^\w[\w+=,.@-]{0,127}(/\w[\w+=,.@-]{0,127}){0,4}$`)
+	projectForm = compileLater(`^\w[\w.-]{0,99}(/\.?\w[\w.-]{0,99}){1,6}$`)
 	regionForm  = regexp.MustCompile(`^[a-z]{2}(-[a-z]{2,12}){1,3}-\d{1,2}$`)
 	eventIDForm = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	callForm    = regexp.MustCompile(`^[A-Z]\w{0,63}$`)
 )
+
+// compileLater puts off a pattern with long counts, which would add milliseconds to every start.
+func compileLater(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // links lists the pages of the change's event, the first few holders, the cluster and the project behind the change.
 func links(f *finding.Finding, losses []finding.Loss) []Link {
@@ -86,7 +85,7 @@ func links(f *finding.Finding, losses []finding.Loss) []Link {
 // any other host: a sign-in's issuer is the log's word, and need not be a site that anybody should visit.
 func projectPage(project string) string {
 	host, path, _ := strings.Cut(project, "/")
-	if !hasForm(path, projectForm) {
+	if !projectForm().MatchString(path) {
 		return ""
 	}
 	switch host {
@@ -127,7 +126,7 @@ func (c *console) add(label, page, region, name string) {
 	host := consoles[c.partition]
 	regionFits := regionForm.MatchString(region) && fact.Partition(region) == c.partition
 	lacksRegion := strings.Contains(page, "{region}") && !regionFits
-	if host == "" || page == "" || lacksRegion || !fact.IsAccount(c.account) || !hasForm(name, nameForm) {
+	if host == "" || page == "" || lacksRegion || !fact.IsAccount(c.account) || !nameForm().MatchString(name) {
 		return
 	}
 	domain := "amazonaws.com"
