@@ -33,10 +33,7 @@ func (s *story) setProvider(by actor, exists bool) {
 func (s *story) federate(by actor, name string) {
 	text := fmt.Sprintf(`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Federated":%q},`+
 		`"Action":"sts:AssumeRoleWithWebIdentity"}]}`, s.providerARN())
-	s.then(func() {
-		c := apiCall{event: "UpdateAssumeRolePolicy", parameters: parameters{RoleName: name, Document: text}}
-		s.onRole(by, c, fact.Trust, func(r *role) { r.trust, r.callers = text, nil })
-	})
+	s.writeTrust(by, name, text, nil)
 }
 
 // grantKey gives a role a grant on the key of its own name. KMS keeps the role's id, and not its name.

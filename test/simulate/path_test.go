@@ -103,8 +103,12 @@ func (s *story) read(from *account, name, queue string) {
 
 // trustOnly writes a role's trust policy.
 func (s *story) trustOnly(by actor, name string, callers ...string) {
+	s.writeTrust(by, name, admitting(assumeAction, "", callers), callers)
+}
+
+// writeTrust gives a role a trust policy's text, which lets some callers assume it.
+func (s *story) writeTrust(by actor, name, text string, callers []string) {
 	s.then(func() {
-		text := admitting(assumeAction, "", callers)
 		c := apiCall{event: "UpdateAssumeRolePolicy", parameters: parameters{RoleName: name, Document: text}}
 		s.onRole(by, c, "trust", func(r *role) { r.trust, r.callers = text, callers })
 	})

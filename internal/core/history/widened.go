@@ -27,15 +27,15 @@ func (r *Reduction) Widened() *Step {
 		edge.texts = newTextIndex(edge.Steps)
 	}
 	candidates := edge.texts.candidates(was)
-	misses := 0
-	for s := edge.firstAfter(next, candidates...); s != nil; s = edge.firstAfter(s, candidates...) {
-		if misses == maxNearMisses {
-			s = edge.Steps[len(edge.Steps)-1]
-		}
-		if allowsAll(s.Now, was) {
+	s := next
+	for range maxNearMisses {
+		s = edge.firstAfter(s, candidates...)
+		if s == nil || allowsAll(s.Now, was) {
 			return s
 		}
-		misses++
+	}
+	if last := edge.Last(); allowsAll(last.Now, was) {
+		return last
 	}
 	return nil
 }

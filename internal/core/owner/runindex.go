@@ -10,7 +10,7 @@ import (
 // runIndex sorts a long run's facts by holder and by grant, so that a question about one of its changes does not
 // cost a pass over all of them.
 type runIndex struct {
-	byHolder []*fact.Fact            // in order of holder, and then of time; a map would take ten times the memory
+	byHolder []*fact.Fact            // in order of holder, and then of time; a map takes far more memory
 	byGrant  map[string][]*fact.Fact // only listings and deletions of a policy
 }
 
@@ -24,8 +24,8 @@ func (r *knownRun) indexed() *runIndex {
 	r.index = &runIndex{slices.Clone(r.Facts), map[string][]*fact.Fact{}}
 	slices.SortStableFunc(r.index.byHolder, func(a, b *fact.Fact) int { return compareHolder(a, b.Holder.Key()) })
 	for _, f := range r.Facts {
-		grant := f.Grant.Key()
 		if f.Op == fact.OpList || f.Op == fact.OpDeletePolicy {
+			grant := f.Grant.Key()
 			r.index.byGrant[grant] = append(r.index.byGrant[grant], f)
 		}
 	}
