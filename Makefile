@@ -6,6 +6,7 @@ SHELL := bash
 EVENTS ?= events
 SEEDS ?= 1000
 RUNS ?= 100000
+FROM ?= 1
 PLANS ?= 5
 FUZZTIME ?= 2m
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
@@ -73,11 +74,11 @@ deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read
 live: ## Replay every case through the real functions, and the storm and the snapshot at full size.
 	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot'
 
-simulate: ## Run SEEDS=1000 seeds of the fault simulation.
-	go test ./test/simulate -run Simulation -seeds $(SEEDS) -v -timeout 2h
+simulate: ## Run SEEDS=1000 seeds of the fault simulation, from the seed FROM=1.
+	go test ./test/simulate -run Simulation -seeds $(SEEDS) -from $(FROM) -v -timeout 2h
 
-noise: ## Count the findings in RUNS=100000 runs of ordinary work.
-	go test ./test/noise -v -timeout 1h -runs $(RUNS)
+noise: ## Count the findings in RUNS=100000 runs of ordinary work, from the seed FROM=1.
+	go test ./test/noise -v -timeout 1h -runs $(RUNS) -from $(FROM)
 
 crosscheck: ## Compare the policy evaluator with an independent one.
 	go test -count=1 -tags crosscheck -v ./test/crosscheck

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"holdfast/internal/cli/report"
 	"holdfast/internal/core/finding"
@@ -99,11 +100,33 @@ func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]fi
 		}
 		found = append(found, latest...)
 	}
-	if len(c.accounts) == 0 {
-		return found, nil
+	inOtherAccount := func(f finding.Finding) bool { return len(c.accounts) > 0 && !slices.Contains(c.accounts, f.Account) }
+	found = slices.DeleteFunc(found, inOtherAccount)
+	return found, c.bringUpToDate(cmd.Context(), table, found)
+}
+
+// parallelReads is how many findings are read at once.
+const parallelReads = 16
+
+// bringUpToDate reads again the findings whose losses may last. The index has each as it was when it last changed, so
+// its durations end then.
+func (c *findingsCommand) bringUpToDate(ctx context.Context, table *store.Store, found []finding.Finding) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(parallelReads)
+	now := c.now()
+	for i := range found {
+		if found[i].Status != finding.Open && found[i].Status != finding.Dismissed {
+			continue
+		}
+		readers.Go(func() error {
+			record, err := table.Record(ctx, found[i].ID)
+			if record != nil {
+				found[i] = record.At(c.settings, now).Alert()
+			}
+			return err
+		})
 	}
-	inOtherAccount := func(f finding.Finding) bool { return !slices.Contains(c.accounts, f.Account) }
-	return slices.DeleteFunc(found, inOtherAccount), nil
+	return readers.Wait()
 }
 
 // mustFind reads a finding, and gives an error if there is none with the id.

@@ -22,6 +22,8 @@ func TestAnOperatorAsksTheDeployedTable(t *testing.T) {
 		"AttachRolePolicy role/invoicer", "no longer allows secretsmanager:Get*")
 	w.expect(2, "history role/nobody", "has nothing on role/nobody")
 	w.expect(0, "findings", id, "revoked-in-use")
+	w.Now = w.Now.Add(10 * 24 * time.Hour)
+	w.expect(0, "findings", "for 10 d")
 	w.expect(0, "findings "+id, "CreatePolicyVersion", "put-role-policy")
 	w.expect(2, "findings nothing", "there is no finding nothing")
 

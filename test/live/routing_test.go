@@ -36,6 +36,21 @@ func TestRulesDropWhatIsNotNeeded(t *testing.T) {
 	}
 }
 
+func TestAQueuesFirstPolicyIsDeliveredInEitherSpelling(t *testing.T) {
+	w := start(t, single())
+	for parameters, want := range map[string]bool{
+		`{"queueName":"q","attributes":{"Policy":"{}"}}`:     true,
+		`{"queueName":"q","attribute":{"Policy":"{}"}}`:      true,
+		`{"queueName":"q","attribute":{"DelaySeconds":"1"}}`: false,
+	} {
+		create := w.actor(audit, "ci", "1", terraform).event("CreateQueue", parameters, "null")
+		create.Source = "aws.sqs"
+		if got := must(w.Put(create)); got != want {
+			t.Errorf("%s: delivered is %v", parameters, got)
+		}
+	}
+}
+
 func TestOnlyDeniedWritesStayOffTheChangesQueue(t *testing.T) {
 	w := start(t, single())
 	attach := w.actor(audit, "ci", "1", terraform).event("AttachRolePolicy", edge("app", basic), "null")

@@ -9,6 +9,7 @@ package noise
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -26,6 +27,7 @@ import (
 
 var (
 	leastRuns = flag.Int("runs", 3000, "simulate organizations until they have made this many runs")
+	from      = flag.Uint64("from", 1, "the first organization's seed")
 	oneSeed   = flag.Uint64("seed", 0, "simulate only this organization")
 	keep      = flag.String("keep", "", "write the last organization's log to this file")
 )
@@ -128,7 +130,7 @@ func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
 		runsByWork: map[string]int{}, bySeverity: map[finding.Severity]int{},
 		byCause: map[string]int{}, examples: map[string]string{},
 	}
-	for seed := max(1, *oneSeed); all.runs < *leastRuns; seed++ {
+	for seed := cmp.Or(*oneSeed, *from); all.runs < *leastRuns; seed++ {
 		o := simulate(seed)
 		all.add(o, scan(t, o))
 		if *oneSeed != 0 {

@@ -57,6 +57,7 @@ type story struct {
 	t        *testing.T
 	settings settings.Settings
 	caller   caller
+	key      string // the access key of the CI job that last signed in
 	opened   time.Time
 	now      time.Time
 	records  int
@@ -95,7 +96,7 @@ func (s *story) record(call string, members object) *story {
 	r := object{
 		"eventID": s.nextID(), "eventTime": s.now.Format(time.RFC3339), "eventSource": service + ".amazonaws.com",
 		"eventName": name, "awsRegion": region, "recipientAccountId": s.caller.account, "userAgent": s.caller.agent,
-		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn()},
+		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn(), "accessKeyId": s.key},
 	}
 	maps.Copy(r, members)
 	decoded, err := cloudtrail.Decode(s.encode(r))

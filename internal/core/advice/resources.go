@@ -41,7 +41,7 @@ func (w *writer) putResourcePolicy(_ string, u *finding.Undo) {
 	case fact.Key:
 		w.command(w.on(u, "kms", "put-key-policy", "--key-id", name, "--policy-name", "default", "--policy", text))
 	case fact.Secret:
-		w.command(w.on(u, "secretsmanager", "put-resource-policy", "--secret-id", name, "--resource-policy", text))
+		w.command(w.on(u, "secretsmanager", "put-resource-policy", "--secret-id", u.ARN, "--resource-policy", text))
 	case fact.Repository:
 		w.command(w.on(u, "ecr", "set-repository-policy", "--repository-name", name, "--policy-text", text))
 	case fact.EventBus:

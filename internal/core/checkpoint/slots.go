@@ -49,7 +49,7 @@ func (n slotName) depth(usual int) int {
 // overwrite only their own kind on the same holder and grant.
 func slotsOf(f *fact.Fact) []slotName {
 	switch f.Op {
-	case fact.OpCreate, fact.OpDelete, fact.OpCreateCluster, fact.OpDeleteCluster:
+	case fact.OpCreate, fact.OpDelete, fact.OpUndelete, fact.OpCreateCluster, fact.OpDeleteCluster:
 		return []slotName{lifetimeSlot}
 	case fact.OpObserve:
 		return []slotName{snapshotSlot}
@@ -127,7 +127,8 @@ func empties(f *fact.Fact, name slotName) bool {
 
 // startsOver reports whether nothing that the subject had before a fact matters after it.
 func startsOver(f *fact.Fact) bool {
-	return f.Op == fact.OpCreate || f.Op == fact.OpDelete || f.Op == fact.OpDeleteCluster
+	canBeUndone := f.Holder.Kind() == fact.Key || f.Holder.Kind() == fact.Secret
+	return f.Op == fact.OpCreate || f.Op == fact.OpDelete && !canBeUndone || f.Op == fact.OpDeleteCluster
 }
 
 // isRemoval reports whether a fact leaves its slot empty.

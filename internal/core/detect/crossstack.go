@@ -2,6 +2,8 @@ package detect
 
 import (
 	"cmp"
+	"slices"
+	"sort"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -22,7 +24,7 @@ func (r *review) crossStackDetach(l *loss) {
 	if l.doomed || !l.isAutomated() {
 		return
 	}
-	assessment := r.Owners.Assess(l.life, l.Step)
+	assessment := r.assessOwnership(l)
 	if assessment.Swapped && l.Grant.Type().Effect == fact.Admits && assessment.Confidence == finding.Possible {
 		assessment.Swapped, assessment.Confidence = false, finding.Likely // what it wrote in its place is for someone else
 	}
@@ -36,17 +38,65 @@ func (r *review) crossStackOverwrite(l *loss) {
 	if !l.isRewrite() || l.Grant.Type().Effect != fact.Admits || l.doomed || !l.isAutomated() {
 		return
 	}
-	dropped := policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)
-	if len(dropped) == 0 {
+	if len(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)) == 0 {
 		return
 	}
-	asRemoval := *l.Step
-	asRemoval.Granter = authorOf(dropped, l)
-	r.claimForOwner(l, r.Owners.Assess(l.life, &asRemoval))
+	r.claimForOwner(l, r.assessOwnership(l))
 	if l.kind != "" {
 		l.end, l.Basis.Narrowing = l.Widened(), narrowing(l.Step.Was, l.Step.Now)
-		l.evidence = append(l.evidence, asRemoval.Granter)
 	}
+}
+
+// assessOwnership weighs the evidence that a loss's remover is not the stack that had granted what it took.
+func (r *review) assessOwnership(l *loss) owner.Assessment {
+	removal := *l.Step
+	removal.Granter = r.ownersGrant(l)
+	return r.Owners.Assess(l.life, &removal)
+}
+
+// ownersGrant finds the call by which the owner had granted what a loss took, or nil if that was not seen.
+//
+// Whoever puts back by hand what another stack took does not become its owner. The stack that granted it still has it
+// in its code, and the other will take it again.
+func (r *review) ownersGrant(l *loss) *fact.Fact {
+	if granter, known := r.ownersGrants[l]; known {
+		return granter
+	}
+	granter := l.Step.Granter
+	if l.isRewrite() {
+		granter = authorOf(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document), l)
+	}
+	if mended := r.mendedBy(granter, l); mended != nil && r.assessOwnership(mended).Confidence != "" {
+		granter = r.ownersGrant(mended)
+	}
+	if r.ownersGrants == nil {
+		r.ownersGrants = map[*loss]*fact.Fact{}
+	}
+	r.ownersGrants[l] = granter
+	return granter
+}
+
+// mendedBy finds the loss before a later one, on the same edge, that a grant ended. It is nil unless a tool made that
+// loss, and no deploy tool made the grant.
+func (r *review) mendedBy(grant *fact.Fact, later *loss) *loss {
+	if grant == nil || grant.Actor.Tool.IsDeploy() {
+		return nil
+	}
+	count := sort.Search(len(r.losses), func(i int) bool { return !r.losses[i].Time().Before(later.Time()) })
+	for _, l := range slices.Backward(r.losses[:count]) {
+		if l.Grant != later.Grant || l.Step.Fact == grant || l.Time().After(grant.Time) {
+			continue
+		}
+		end := l.Back
+		if l.isRewrite() {
+			end = l.Widened()
+		}
+		if end != nil && end.Fact == grant && l.isAutomated() && !l.harmless && l.Replaced == nil {
+			return l
+		}
+		break
+	}
+	return nil
 }
 
 // maxEarlierTexts is how far back the author of a statement is looked for.
@@ -77,7 +127,7 @@ func (r *review) claimForOwner(l *loss, assessment owner.Assessment) {
 	}
 	r.claim(l, finding.CrossStackDetach, assessment.Confidence)
 	r.weighOwnership(l, assessment)
-	l.evidence = assessment.Evidence()
+	l.evidence = append(assessment.Evidence(), r.ownersGrant(l))
 }
 
 // weighOwnership adds to a claimed loss the evidence, if there is any, that its remover was not its owner.
@@ -95,7 +145,7 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 		Service:         a.Service,
 		Listed:          a.Listing != nil,
 	}
-	if granter := l.Step.Granter; granter != nil && l.IsRemoval() {
+	if granter := r.ownersGrant(l); granter != nil && l.IsRemoval() {
 		ownership.ByHand = granter.Actor.Tool.IsManual()
 	}
 	if a.OtherRole != nil {

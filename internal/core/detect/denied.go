@@ -39,11 +39,11 @@ func isOfService(f *fact.Fact, service string) bool {
 // account marks a denial as explained, whether or not it is in a verdict.
 func (j *judgement) account(f *fact.Fact) { j.accounted[f] = true }
 
-// listUnexplained sums up, by action, the denials that nothing accounts for. A copy is its caller's to list.
+// listUnexplained sums up, by action, the denials that are in no verdict. A copy is its caller's to list.
 func (j *judgement) listUnexplained(denials []*fact.Fact) {
 	position := map[string]int{}
 	for _, f := range denials {
-		if j.accounted[f] || f.IsCopy() {
+		if j.reported[f] || f.IsCopy() {
 			continue
 		}
 		i, isListed := position[f.Refused()]

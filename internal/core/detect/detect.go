@@ -60,6 +60,8 @@ func (d *Detector) Judge(subject fact.Subject) Result {
 		j.reviewCluster(denials)
 	case subject.Kind == fact.OfRBAC:
 		j.reviewRBAC()
+	case subject.Kind == fact.OfDocument:
+		j.listNarrowings()
 	}
 	j.listUnexplained(denials)
 	return j.result
@@ -74,7 +76,7 @@ func (j *judgement) readDenials() []*fact.Fact {
 	j.ledger = ledger{
 		sampleSizes: map[string]int{}, followsUnread: map[*fact.Fact]bool{}, accounted: map[*fact.Fact]bool{},
 		lastUnexplained: map[string]time.Time{}, habits: map[string]time.Time{},
-		targets: map[*history.Lifetime]*review{},
+		reported: map[*fact.Fact]bool{}, targets: map[*history.Lifetime]*review{},
 	}
 	var denials []*fact.Fact
 	for _, f := range all {
@@ -114,8 +116,8 @@ type ledger struct {
 	// followsUnread marks the denial that comes after those.
 	sampleSizes   map[string]int
 	followsUnread map[*fact.Fact]bool
-	// accounted marks the denials that are in a verdict, or have some other known cause.
-	accounted map[*fact.Fact]bool
+	// accounted marks the denials that have a known cause, and reported those that are in a verdict, be it their target's.
+	accounted, reported map[*fact.Fact]bool
 	// lastUnexplained is when each action was last denied for no known reason, in this lifetime or an earlier one.
 	lastUnexplained map[string]time.Time
 	// habits gives the time until which an action counts as one that is always denied.

@@ -98,7 +98,7 @@ func (r *review) flapOfRemovals(chain []*loss) {
 	}
 	r.discountReplacedEntries(chain)
 	if r.domain == inIAM && lead.isAutomated() {
-		r.weighOwnership(lead, r.Owners.Assess(lead.life, lead.Step))
+		r.weighOwnership(lead, r.assessOwnership(lead))
 	}
 	r.nameHoldersStack(lead)
 }

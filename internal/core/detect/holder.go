@@ -132,12 +132,24 @@ func (r *review) rejoinRestored() {
 	}
 }
 
-// noteUnexplained lists a removal, or a known narrowing of the holder's own text, that no rule claimed.
-func (r *review) noteUnexplained(l *loss) {
-	if l.doomed || l.Replaced != nil {
-		return
+// listNarrowings lists the versions of a managed policy that took something away, since the log may not show who held it.
+func (j *judgement) listNarrowings() {
+	for _, s := range j.Histories.Document(j.subject).Steps {
+		if s.Grant().IsCustomerManaged() && !s.IsDated() && narrowing(s.Was, s.Now) != nil {
+			j.result.Unexplained = append(j.result.Unexplained, finding.Removal{
+				Account: j.subject.Account, Holder: finding.AnyHolder, Grant: s.Grant(), State: finding.Present,
+				Tool: s.Fact.Actor.Tool, Evidence: finding.Cite(s.Fact),
+			})
+		}
 	}
-	if !l.IsRemoval() && (l.Through != "" || narrowing(l.Step.Was, l.Step.Now) == nil) {
+}
+
+// noteUnexplained lists a loss that no rule claimed: a removal, a known narrowing of a text, or a new boundary. A group's
+// are listed under the group.
+func (r *review) noteUnexplained(l *loss) {
+	setsBoundary := l.Step.Grant().Type().Effect == fact.Limits && !r.isPartOfCreation(l)
+	tookSomething := l.IsRemoval() || setsBoundary || narrowing(l.Step.Was, l.Step.Now) != nil
+	if l.doomed || l.Replaced != nil || l.throughGroup() || !tookSomething {
 		return
 	}
 	state := l.Step.After

@@ -17,6 +17,9 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 	if r.holder.IsResource() {
 		undo.ARN = l.life.Facts[0].HolderARN
 	}
+	if r.holder.Kind() == fact.Secret {
+		undo.ARN += l.life.ID
+	}
 	switch {
 	case r.holder.IsReserved() && r.subject.Kind == fact.OfHolder, edge == fact.KeyGrant, edge == fact.Federation:
 		return nil, true

@@ -36,7 +36,9 @@ type review struct {
 	rights rights            // nil in a cluster
 	access *history.Access   // only in a cluster
 	mender mender
-	chains [][]*loss // the flaps that have been claimed in RBAC
+	// ownersGrants holds what ownersGrant has worked out.
+	ownersGrants map[*loss]*fact.Fact
+	chains       [][]*loss // the flaps that have been claimed in RBAC
 }
 
 // rule raises one kind of finding. It claims the losses that fit it, or emits a verdict on denials that no loss

@@ -98,7 +98,7 @@ func (r *review) erasedGrant(l *loss) *fact.Fact {
 		if s.Action == history.Removed {
 			return nil
 		}
-		if s.Action != history.Granted || s.Before == finding.Absent || !s.Fact.Actor.Same(l.Actor()) {
+		if s.Action != history.Granted || s.Before == finding.Absent || !r.Owners.SameSession(s.Fact, l.Step.Fact) {
 			continue
 		}
 		changedNothing := s.Before == finding.Present && (s.Was.Key() == s.Now.Key() || s.Was.Key() == "")

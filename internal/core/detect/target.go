@@ -68,6 +68,7 @@ func (r *review) explainedByTargets(denials []*fact.Fact) map[*fact.Fact]bool {
 		for _, l := range target.losses {
 			for _, visit := range l.denials {
 				explained[originals[visit]] = true
+				r.reported[originals[visit]] = !l.harmless
 			}
 		}
 	}

@@ -178,7 +178,7 @@ func (r *review) addImpact(v *finding.Verdict, denials []*fact.Fact) {
 	for _, f := range denials {
 		v.CountDenied(f.Refused(), 1)
 		v.Sampled = v.Sampled || r.isSampled(f)
-		r.account(f)
+		r.accounted[f], r.reported[f] = true, true
 		v.Imported = v.Imported && f.Origin == fact.OriginImport
 	}
 	v.Cite(denials...)

@@ -13,17 +13,18 @@ type Op string
 
 // Operations on holders and their edges.
 const (
-	OpCreate  Op = "create"  // a holder was created; Document and Policy are its trust policy and boundary
-	OpDelete  Op = "delete"  // a holder was deleted
-	OpGrant   Op = "grant"   // an edge was made, or its document was written
-	OpRemove  Op = "remove"  // an edge was removed whole
-	OpReject  Op = "reject"  // an attempt to grant failed
-	OpTag     Op = "tag"     // Tags were set
-	OpUntag   Op = "untag"   // the keys of Tags were removed
-	OpLookup  Op = "lookup"  // CloudFormation said that Stack, which may be empty, owns the holder
-	OpObserve Op = "observe" // a snapshot saw the holder as Observed, or did not find it if that is nil
-	OpDeny    Op = "deny"    // a call was refused
-	OpSet     Op = "set"     // the edges whose grants start with Grant were replaced by those in Observed
+	OpCreate   Op = "create"   // a holder was created; Document and Policy are its trust policy and boundary
+	OpDelete   Op = "delete"   // a holder was deleted
+	OpUndelete Op = "undelete" // a key's or a secret's deletion was called off, and it has all that it had
+	OpGrant    Op = "grant"    // an edge was made, or its document was written
+	OpRemove   Op = "remove"   // an edge was removed whole
+	OpReject   Op = "reject"   // an attempt to grant failed
+	OpTag      Op = "tag"      // Tags were set
+	OpUntag    Op = "untag"    // the keys of Tags were removed
+	OpLookup   Op = "lookup"   // CloudFormation said that Stack, which may be empty, owns the holder
+	OpObserve  Op = "observe"  // a snapshot saw the holder as Observed, or did not find it if that is nil
+	OpDeny     Op = "deny"     // a call was refused
+	OpSet      Op = "set"      // the edges whose grants start with Grant were replaced by those in Observed
 )
 
 // Operations that have no history of their own, and are only listed in a journal.
@@ -87,7 +88,7 @@ type Fact struct {
 	KeyHash string `json:"key_hash,omitempty"`
 
 	Holder    Holder            `json:"holder,omitempty"`
-	HolderID  string            `json:"holder_id,omitempty"` // or the id of its Pod Identity association
+	HolderID  string            `json:"holder_id,omitempty"` // or its Pod Identity association's id, or a secret's suffix
 	HolderARN string            `json:"holder_arn,omitempty"`
 	Grant     Grant             `json:"grant,omitempty"`
 	Policy    string            `json:"policy,omitempty"`   // the ARN of a boundary, an access policy or a link's role

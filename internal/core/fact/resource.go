@@ -59,6 +59,15 @@ type Resource struct {
 // secretSuffix matches the six random characters that follow a secret's name in its ARN.
 var secretSuffix = regexp.MustCompile(`-[A-Za-z0-9]{6}$`)
 
+// SecretSuffix returns what ResourceOfARN takes for the suffix of a secret's ARN, with its hyphen, or "". A caller may
+// leave the suffix out, so it can also be the end of a name such as db-master.
+func SecretSuffix(arn string) string {
+	if !strings.HasPrefix(arn, "arn:") {
+		return ""
+	}
+	return secretSuffix.FindString(arn)
+}
+
 // ResourceOfARN gives the resource that an ARN names, or names a part of. A bucket's ARN gives no account.
 func ResourceOfARN(text string) (Resource, bool) {
 	arn, _ := ParseARN(text)

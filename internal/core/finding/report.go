@@ -45,6 +45,9 @@ type Coverage struct {
 	To       time.Time `json:"to,omitzero"`
 }
 
+// AnyHolder stands for those who held a managed policy, where the log shows none of them.
+const AnyHolder fact.Holder = "whoever holds it"
+
 // Removal is a lasting loss that is in no finding.
 type Removal struct {
 	Account string      `json:"account"`

@@ -49,7 +49,10 @@ func remember[K comparable, V any](memo map[K]V, key K, build func() V) V {
 func (x *Index) Timeline(s fact.Subject) Timeline {
 	return remember(x.timelines, s, func() Timeline {
 		facts := x.Source.History(s)
-		if s.Kind == fact.OfResource {
+		switch {
+		case len(facts) > 0 && facts[0].Holder.Kind() == fact.Secret:
+			facts = x.secretFacts(facts)
+		case s.Kind == fact.OfResource:
 			facts = x.withAssociations(facts)
 		}
 		return NewTimeline(facts, x.Settings)

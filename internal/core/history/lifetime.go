@@ -35,6 +35,9 @@ func (l *Lifetime) addFact(f *fact.Fact) {
 	if f.Op == fact.OpCreate {
 		l.Created, l.ID, l.ARN = f, f.HolderID, f.HolderARN
 	}
+	if f.Holder.Kind() == fact.Secret {
+		l.ID = cmp.Or(f.HolderID, l.ID)
+	}
 	if f.Op == fact.OpObserve {
 		l.Holder, l.ID, l.ARN = f.Holder, cmp.Or(f.Observed.ID, l.ID), f.Observed.ARN
 	}

@@ -114,7 +114,7 @@ func (r *edgeReplay) applyChanges(grants, removals []*fact.Fact) {
 
 func (r *edgeReplay) grant(f *fact.Fact) {
 	content := contentOf(f.Document, f.Policy)
-	if r.edge.state == finding.Unknown && overwritesNothing(f) {
+	if failsIfPresent(f) || r.edge.state == finding.Unknown && takesNothing(f) {
 		r.edge.startAfresh()
 	}
 	if r.settings.IsRestorer(f.Account, f.Actor) {
@@ -124,8 +124,15 @@ func (r *edgeReplay) grant(f *fact.Fact) {
 	}
 }
 
-// overwritesNothing reports whether a call that writes a resource's text fails, or changes nothing, if there is one.
-func overwritesNothing(f *fact.Fact) bool {
+// failsIfPresent reports whether AWS refuses a call when its edge is already there. Such a call never repeats a grant.
+func failsIfPresent(f *fact.Fact) bool {
+	isPermission := f.Grant.Type() == fact.Statement && f.Holder.Kind() != fact.EventBus // a bus's is overwritten
+	return isPermission || f.Event == "CreatePodIdentityAssociation" || f.Event == "AddRoleToInstanceProfile"
+}
+
+// takesNothing reports whether a call adds one statement, or creates a queue or a topic. If that exists, the call
+// succeeds only with the policy that is there.
+func takesNothing(f *fact.Fact) bool {
 	edge := f.Grant.Type()
 	return edge == fact.Statement || edge == fact.ResourcePolicy && strings.HasPrefix(f.Event, "Create")
 }
@@ -142,6 +149,8 @@ func (r *edgeReplay) endOfSecond(grants, removals []*fact.Fact) finding.State {
 		return finding.Present
 	case len(grants) <= grantsNeeded:
 		return finding.Absent
+	case r.edge.state != finding.Unknown && failsIfPresent(grants[0]): // so no grant is to spare
+		return finding.Present
 	default:
 		return r.nextFound(removals[0].Time)
 	}

@@ -64,7 +64,13 @@ type timelineBuilder struct {
 }
 
 func (b *timelineBuilder) add(f *fact.Fact) {
+	if b.isAnotherSecret(f) {
+		b.end(f)
+	}
 	switch f.Op {
+	case fact.OpUndelete:
+		b.undelete()
+		b.extend(f)
 	case fact.OpObserve:
 		b.addSnapshot(f)
 	case fact.OpCreate:
@@ -80,6 +86,20 @@ func (b *timelineBuilder) add(f *fact.Fact) {
 		}
 	default:
 		b.extend(f)
+	}
+}
+
+// isAnotherSecret reports whether a call gives a secret another suffix than it had. Each secret of a name has its own.
+func (b *timelineBuilder) isAnotherSecret(f *fact.Fact) bool {
+	bothKnown := f.Holder.Kind() == fact.Secret && f.HolderID != "" && b.current != nil && b.current.ID != ""
+	return bothKnown && f.HolderID != b.current.ID
+}
+
+// undelete goes on with the lifetime that was last deleted.
+func (b *timelineBuilder) undelete() {
+	if b.current == nil && len(b.timeline) > 0 {
+		b.current = b.timeline[len(b.timeline)-1]
+		b.current.Ended = nil
 	}
 }
 
@@ -131,7 +151,7 @@ func (b *timelineBuilder) end(f *fact.Fact) {
 
 // The orders of the facts within one second. An operation that is not listed has the rank 0.
 var (
-	usualOrder       = map[fact.Op]int{fact.OpCreate: -1, fact.OpDelete: 1}
+	usualOrder       = map[fact.Op]int{fact.OpCreate: -1, fact.OpDelete: 1, fact.OpUndelete: 2}
 	replacementOrder = map[fact.Op]int{fact.OpRemove: -3, fact.OpDelete: -2, fact.OpCreate: -1}
 )
 

@@ -8,8 +8,7 @@ import (
 	"holdfast/internal/core/history"
 )
 
-// projectOf finds the CI job's project behind a call. It goes by the call's own key and not by its run, since two jobs
-// with one session name can overlap.
+// projectOf finds the CI job's project behind a call.
 func (s *Summarizer) projectOf(f *fact.Fact) string {
 	if f.KeyHash == "" {
 		return ""

@@ -9,7 +9,7 @@ import (
 )
 
 // Run is one caller's changes, rejected writes and listings with no long pause: about one apply, or one reconcile.
-// A controller never pauses, so activity that lasts longer than the run limit is cut at each clock hour.
+// CI jobs that share a session name are runs of their own. A controller never pauses, so activity that lasts longer than the run limit is cut at each clock hour.
 type Run struct {
 	Facts []*fact.Fact
 }
@@ -38,6 +38,8 @@ func FindRun(source fact.RunSource, f *fact.Fact, w settings.Windows) *Run {
 	}
 	caller, pause := f.Caller(), w.RunPause.D()
 	earliest, latest := f.Time.Add(-RunSpan(w)), f.Time.Add(RunSpan(w))
+	jobs := newJobs(source)
+	job := jobs.of(f)
 	first, last := f.Time, f.Time
 	var chain []*fact.Fact
 	for {
@@ -48,7 +50,7 @@ func FindRun(source fact.RunSource, f *fact.Fact, w settings.Windows) *Run {
 		if to.After(latest) {
 			to = latest
 		}
-		wider := source.Activity(caller, from, to)
+		wider := jobs.only(job, source.Activity(caller, from, to))
 		if len(wider) <= len(chain) { // fewer only if the source has failed
 			break
 		}

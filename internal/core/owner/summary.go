@@ -43,9 +43,16 @@ type Summarizer struct {
 	source   fact.RunSource
 	settings *settings.Settings
 	// runs holds, for each caller, the long runs found so far in order of time.
-	runs map[fact.Caller][]*knownRun
+	runs map[callersJob][]*knownRun
+	jobs jobs
 	// lastShort is the short run that was found last. One call that replaces a role is asked about once for each loss.
 	lastShort *knownRun
+}
+
+// callersJob has one run at a time.
+type callersJob struct {
+	fact.Caller
+	job string
 }
 
 // knownRun is a run with what has been worked out about it.
@@ -60,7 +67,7 @@ type knownRun struct {
 
 // NewSummarizer returns a summarizer that reads from a source.
 func NewSummarizer(source fact.RunSource, s *settings.Settings) *Summarizer {
-	return &Summarizer{source: source, settings: s, runs: map[fact.Caller][]*knownRun{}}
+	return &Summarizer{source: source, settings: s, runs: map[callersJob][]*knownRun{}, jobs: newJobs(source)}
 }
 
 // RunID names the run that a fact is part of, and reads nothing but the run.
@@ -91,7 +98,7 @@ func (s *Summarizer) runOf(f *fact.Fact) *knownRun {
 	if s.lastShort != nil && slices.Contains(s.lastShort.Facts, f) {
 		return s.lastShort
 	}
-	caller := f.Caller()
+	caller := callersJob{f.Caller(), s.jobs.of(f)}
 	known := s.runs[caller]
 	at, _ := slices.BinarySearchFunc(known, f, func(run *knownRun, f *fact.Fact) int { return run.End().Compare(f.Time) })
 	if at < len(known) {

@@ -77,6 +77,8 @@ func (s *Summarizer) sweepOf(run *knownRun, removal *fact.Fact) *policySweep {
 	if tool := removal.Actor.Tool; tool == fact.Terraform || tool == fact.Pulumi {
 		listings := s.listingsBefore(run, removal, sweep.grantingRuns)
 		inSession := filter(listings, func(f *fact.Fact) bool { return f.Actor.Session == removal.Actor.Session })
+		jobs := newJobs(s.source)
+		inSession = jobs.only(jobs.of(removal), inSession)
 		sweep.byPrincipal, sweep.bySession = s.lastOf(listings), s.lastOf(inSession)
 	}
 

@@ -26,13 +26,30 @@ type Survey struct {
 // NewSurvey judges, at one time, the facts of a log that opened at another.
 func NewSurvey(facts *fact.Set, s *settings.Settings, opened, now time.Time) Survey {
 	result := judgeAll(facts, s, opened, now)
+	removals := withoutRepeats(result)
 	findings := Findings(result.Verdicts, s, now)
 	for i := range findings {
 		canary.Disarm(&findings[i], facts.History)
 	}
 	slices.SortFunc(findings, finding.Worst)
 	slices.SortStableFunc(result.Denials, func(a, b finding.UnexplainedDenials) int { return b.Count - a.Count })
-	return Survey{findings, result.Unexplained, result.Denials}
+	return Survey{findings, removals, result.Denials}
+}
+
+// withoutRepeats gives the removals but for the narrowings of a policy that are told of under one of its holders.
+func withoutRepeats(result detect.Result) []finding.Removal {
+	told := map[string]bool{}
+	for i := range result.Verdicts {
+		told[result.Verdicts[i].Event] = true
+	}
+	for _, r := range result.Unexplained {
+		if r.Holder != finding.AnyHolder {
+			told[r.EventID] = true
+		}
+	}
+	return slices.DeleteFunc(result.Unexplained, func(r finding.Removal) bool {
+		return r.Holder == finding.AnyHolder && told[r.EventID]
+	})
 }
 
 // All gives the findings in a set of facts that goes back far enough, and the removals that are in none.

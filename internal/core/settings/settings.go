@@ -91,11 +91,8 @@ type Retention struct {
 
 // TemplateVersion counts the changes to the member template, and TemplateTag carries it on
 // the read role, where a snapshot sees it.
-//
-// Version 2 also forwards the calls on resources' policies, workloads' links, SCPs and permission sets,
-// DeletePolicyVersion, and denials with the code UnauthorizedException.
 const (
-	TemplateVersion = "2"
+	TemplateVersion = "3"
 	TemplateTag     = "holdfast:template"
 )
 

@@ -117,6 +117,7 @@ func (c *call) document(name string) string {
 // response holds the response elements that Holdfast reads.
 type response struct {
 	Message string
+	ARN     string
 	Role    struct{ RoleID, ARN string }
 	User    struct{ UserID, ARN string }
 	Group   struct{ GroupID, ARN string }

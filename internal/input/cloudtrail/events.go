@@ -20,15 +20,12 @@ type event struct {
 	holder   holderParameter   // zero if the call acts on no role, user or group
 	resource resourceParameter // zero if it acts on no resource
 	edge     edgeParameters    // zero if it names no grant
-	// only is a rule pattern's test of requestParameters, for a call that matters only when it passes.
-	only string
-	// onlyFrom is the same for userIdentity.
+	// only has a rule pattern's tests of requestParameters, for a call that matters only when one of them passes.
+	only []string
+	// onlyFrom is such a test of userIdentity.
 	onlyFrom string
 	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
 	more func(*call, *fact.Fact)
-	// isIdle is a shortcut for a call that is common and seldom matters. It picks out, by their requestParameters,
-	// some of those that more would find irrelevant.
-	isIdle func(parameters []byte) bool
 }
 
 // holderParameter says what kind of holder a call acts on, and which of its parameters has the name.

@@ -62,7 +62,9 @@ func callsOf(sources []string) []string {
 	namesByCondition := map[string][]string{}
 	for _, source := range sources {
 		for name, e := range events[source] {
-			namesByCondition[e.condition()] = append(namesByCondition[e.condition()], name)
+			for _, condition := range e.conditions() {
+				namesByCondition[condition] = append(namesByCondition[condition], name)
+			}
 		}
 	}
 	var choices []string
@@ -73,16 +75,20 @@ func callsOf(sources []string) []string {
 	return choices
 }
 
-// condition gives the fields that a call's pattern has besides its name, each after a comma.
-func (e event) condition() string {
-	fields := ""
-	if e.only != "" {
-		fields += `,"requestParameters":` + e.only
-	}
+// conditions gives, for each of a call's patterns, the fields that it has besides the name, each after a comma.
+func (e event) conditions() []string {
+	identity := ""
 	if e.onlyFrom != "" {
-		fields += `,"userIdentity":` + e.onlyFrom
+		identity = `,"userIdentity":` + e.onlyFrom
 	}
-	return fields
+	if len(e.only) == 0 {
+		return []string{identity}
+	}
+	var conditions []string
+	for _, test := range e.only {
+		conditions = append(conditions, `,"requestParameters":`+test+identity)
+	}
+	return conditions
 }
 
 func heartbeatOf(readRole string) string {

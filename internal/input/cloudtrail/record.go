@@ -75,13 +75,6 @@ func MayMatter(source, name, errorCode []byte) bool {
 	return len(errorCode) > 0 && IsDenialCode(string(errorCode))
 }
 
-// IsIdle reports whether the requestParameters of a call that succeeded show that it gives no fact, without decoding
-// its record. Where it reports false, the call may still give none.
-func IsIdle(source, name, parameters []byte) bool {
-	isIdle := events[string(source)][string(name)].isIdle
-	return isIdle != nil && isIdle(parameters)
-}
-
 // Decode reads one record. One of no interest is never an error, whatever its fields hold.
 func Decode(data []byte) (*Record, error) {
 	var r Record

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 )
@@ -35,11 +33,14 @@ var (
 )
 
 // The rule patterns' tests of a call's parameters, for the calls that mostly do something else.
-const (
-	hasPolicyAttribute = `{"attributes":{"Policy":[{"exists":true}]}}`
-	setsPolicy         = `{"attributeName":["Policy"]}`
-	hasRole            = `{"role":[{"exists":true}]}`
-	grantsToPrincipal  = `{"granteePrincipal":[{"prefix":"arn:"}]}`
+var (
+	hasPolicyAttribute = []string{
+		`{"attributes":{"Policy":[{"exists":true}]}}`,
+		`{"attribute":{"Policy":[{"exists":true}]}}`, // as SQS's older protocol has it
+	}
+	setsPolicy        = []string{`{"attributeName":["Policy"]}`}
+	hasRole           = []string{`{"role":[{"exists":true}]}`}
+	grantsToPrincipal = []string{`{"granteePrincipal":[{"prefix":"arn:"}]}`}
 )
 
 // resourceEvents is the one table of how each service's resource policy is written, and how the resource ends.
@@ -68,12 +69,14 @@ var resourceEvents = map[string]map[string]event{
 		"CreateKey":           {op: fact.OpCreate, more: readCreatedKey},
 		"PutKeyPolicy":        writesPolicy(key, "policy"),
 		"ScheduleKeyDeletion": deletes(key),
+		"CancelKeyDeletion":   {op: fact.OpUndelete, resource: key},
 		"CreateGrant":         {op: fact.OpGrant, more: readKeyGrant, only: grantsToPrincipal},
 	},
 	"secretsmanager.amazonaws.com": {
 		"PutResourcePolicy":    writesPolicy(secret, "resourcePolicy"),
 		"DeleteResourcePolicy": deletesPolicy(secret),
 		"DeleteSecret":         deletes(secret),
+		"RestoreSecret":        {op: fact.OpUndelete, resource: secret},
 	},
 	"ecr.amazonaws.com": {
 		"SetRepositoryPolicy":    writesPolicy(repository, "policyText"),
@@ -101,9 +104,7 @@ func writesPolicy(r resourceParameter, text string) event {
 }
 
 func createsWithAttributes(r resourceParameter) event {
-	return event{
-		op: fact.OpGrant, resource: r, more: readPolicyAttribute, only: hasPolicyAttribute, isIdle: hasDefaultPolicy,
-	}
+	return event{op: fact.OpGrant, resource: r, more: readPolicyAttribute, only: hasPolicyAttribute}
 }
 
 func deletesPolicy(r resourceParameter) event {
@@ -125,6 +126,10 @@ func (c *call) readResource(p resourceParameter, f *fact.Fact) {
 	if given == "" {
 		c.failMissing(p.name)
 		return
+	}
+	if p.kind == fact.Secret {
+		given = cmp.Or(c.response().ARN, given) // which is whole, however the caller named the secret
+		f.HolderID = fact.SecretSuffix(given)
 	}
 	c.setResource(p.kind, given, f)
 }
@@ -168,7 +173,7 @@ func readPolicyAttribute(c *call, f *fact.Fact) {
 	isSet := text != "" || attributes.find("Policy").Exists()
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), text
 	isCreate := strings.HasPrefix(c.EventName, "Create")
-	c.isIrrelevant = !isSet || isCreate && (text == "" || isDefaultPolicy(text))
+	c.isIrrelevant = !isSet || isCreate && text == ""
 	if text == "" {
 		f.Op = fact.OpRemove
 	}
@@ -178,44 +183,6 @@ func readPolicyAttribute(c *call, f *fact.Fact) {
 func readTopicAttribute(c *call, f *fact.Fact) {
 	c.isIrrelevant = c.required("attributeName") != "Policy"
 	f.Grant, f.Document = fact.ResourcePolicy.Grant(""), c.document("attributeValue")
-	if isDefaultPolicy(f.Document) {
-		f.Op, f.Document = fact.OpRemove, ""
-	}
-}
-
-// hasDefaultPolicy reports whether a queue or a topic is created with the policy that the console always sends.
-func hasDefaultPolicy(parameters []byte) bool {
-	text := gjson.GetBytes(parameters, "attributes.Policy")
-	return text.Type == gjson.String && isDefaultPolicy(text.Str)
-}
-
-// isDefaultPolicy reports whether a text is what SNS gives a topic, or the console a queue, that has no policy of its
-// own. It lets in only the owner's account, which needs no such statement, so there is nothing in it to lose.
-func isDefaultPolicy(text string) bool {
-	written := policy.Read(text)
-	if written == nil || len(written.Statements) != 1 {
-		return false
-	}
-	only := written.Statements[0]
-	switch only.Sid {
-	case "__default_statement_ID":
-		equals := only.Condition["StringEquals"]
-		return equals["AWS:SourceOwner"] != nil || isItsOwner(equals["AWS:SourceAccount"], only) // the console's form
-	case "__owner_statement":
-		return len(only.Principal) == 1 && isItsOwner(only.Principal["AWS"], only)
-	default:
-		return false
-	}
-}
-
-// isItsOwner reports whether a list names only the account that has a statement's one resource.
-func isItsOwner(names policy.List, s policy.Statement) bool {
-	if len(names) != 1 || len(s.Resource) != 1 {
-		return false
-	}
-	resource, _ := fact.ParseARN(s.Resource[0])
-	root := fact.ARN{Partition: resource.Partition, Service: "iam", Account: resource.Account, Resource: "root"}
-	return names[0] == resource.Account || names[0] == root.String()
 }
 
 // LacksText reports whether a fact is a write of a resource's policy whose text could not be read. It is still a

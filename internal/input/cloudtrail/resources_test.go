@@ -2,7 +2,6 @@ package cloudtrail
 
 import (
 	"errors"
-	"strconv"
 	"testing"
 
 	"holdfast/internal/core/fact"
@@ -58,10 +57,11 @@ func resourceExamples() map[string]example {
 	on("CreateKey", `{"policy":"{}"},"responseElements":{"keyMetadata":{"keyId":"k"}}`, fact.OpCreate, "", "{}")
 	on("PutKeyPolicy", `{"keyId":"arn:aws:`+keyARN+`","policy":"{}"}`, fact.OpGrant, whole, "{}")
 	on("ScheduleKeyDeletion", `{"keyId":"k"}`, fact.OpDelete, "", "")
+	on("CancelKeyDeletion", `{"keyId":"k"}`, fact.OpUndelete, "", "")
 
 	on = add("secret/a/b", "secretsmanager:"+here+"secret:a/b")
-	on("PutResourcePolicy", `{"secretId":"arn:aws:secretsmanager:`+here+`secret:a/b-Ab12Cd","resourcePolicy":"{}"}`,
-		fact.OpGrant, whole, "{}")
+	on("PutResourcePolicy", `{"secretId":"a/b","resourcePolicy":"{}"}`, fact.OpGrant, whole, "{}")
+	on("RestoreSecret", `{"secretId":"a/b"}`, fact.OpUndelete, "", "")
 	on("DeleteResourcePolicy", `{"secretId":"a/b"}`, fact.OpRemove, whole, "")
 	on("DeleteSecret", `{"secretId":"a/b"}`, fact.OpDelete, "", "")
 
@@ -176,39 +176,6 @@ func TestCallsThatChangeNoAccessGiveNoFact(t *testing.T) {
 	}
 }
 
-func TestAQueueThatIsCreatedWithOnlyItsOwnerHasNoPolicyToLose(t *testing.T) {
-	for principal, facts := range map[string]int{
-		"123456789012": 0, "arn:aws:iam::123456789012:root": 0, "444455556666": 1, ci: 1,
-	} {
-		text := `{"Statement":[{"Sid":"__owner_statement","Effect":"Allow","Principal":{"AWS":"` + principal + `"},` +
-			`"Action":"SQS:*","Resource":"arn:aws:sqs:eu-west-1:123456789012:q"}]}`
-		r, err := Decode([]byte(understood("CreateQueue", `{"queueName":"q","attributes":{"Policy":`+text+`}}`)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := r.Facts(); err != nil || len(got) != facts {
-			t.Errorf("%s: got %d facts and %v, want %d", principal, len(got), err, facts)
-		}
-	}
-}
-
-func TestATopicWithTheConsolesPolicyIsIdleUnlessItAdmitsAnotherAccount(t *testing.T) {
-	for source, wantIdle := range map[string]bool{"123456789012": true, "444455556666": false} {
-		text := `{"Statement":[{"Sid":"__default_statement_ID","Effect":"Allow","Principal":{"AWS":"*"},` +
-			`"Action":"SNS:Publish","Resource":"arn:aws:sns:eu-west-1:123456789012:t",` +
-			`"Condition":{"StringEquals":{"AWS:SourceAccount":"` + source + `"}}}]}`
-		r, err := Decode([]byte(understood("CreateTopic", `{"name":"t","attributes":{"Policy":`+strconv.Quote(text)+`}}`)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		facts, err := r.Facts()
-		idle := IsIdle([]byte(r.EventSource), []byte(r.EventName), r.RequestParameters)
-		if err != nil || idle != wantIdle || (len(facts) == 0) != wantIdle {
-			t.Errorf("%s: idle is %v, with %d facts and %v", source, idle, len(facts), err)
-		}
-	}
-}
-
 func TestACallThatNamesNoResourceIsAnError(t *testing.T) {
 	for _, name := range []string{"PutBucketPolicy", "PutKeyPolicy", "DeletePodIdentityAssociation", "DetachPolicy"} {
 		_, err := reduce(understood(name, `{"name":"x"}`))
@@ -263,12 +230,4 @@ func TestARefusedTokenBelongsToTheRole(t *testing.T) {
 	want.HolderARN = ci
 	want.Denial.Visitor = &fact.Visitor{Provider: issuer, Subject: "repo:a/b", Audience: "sts.amazonaws.com"}
 	expect(t, record("sts.amazonaws.com", "AssumeRoleWithWebIdentity", members), want)
-}
-
-func TestToWriteATopicsDefaultPolicyIsToDeleteItsOwn(t *testing.T) {
-	const text = `{"Statement":{"Sid":"__default_statement_ID","Effect":"Allow","Principal":"*","Action":"SNS:Publish",` +
-		`"Condition":{"StringEquals":{"AWS:SourceOwner":"1"}}}}`
-	want := onResource(fact.OpRemove, "topic/t", "sns:"+here+"t", "resource-policy", "")
-	expect(t, understood("SetTopicAttributes", `{"topicArn":"t","attributeName":"Policy","attributeValue":`+text+`}`),
-		&want)
 }

@@ -52,8 +52,6 @@ type Skim struct {
 	ErrorCode []byte
 	Account   []byte // recipientAccountId
 	Region    []byte
-	// Parameters is the JSON of requestParameters, as it stands in the record.
-	Parameters []byte
 }
 
 // Position is a place in the text, after unpacking. Both numbers start at 1, and Byte is 0 where it is not known.

@@ -75,8 +75,6 @@ func (r *Reader) trailRecord(o *outline, text []byte, e Entry) error {
 		ErrorCode: o.get(errorCode),
 		Account:   o.get(recipientAccountID),
 		Region:    o.get(awsRegion),
-
-		Parameters: o.raw(requestParameters),
 	}
 	return r.emit(e)
 }

@@ -82,7 +82,7 @@ func (w *worker) factsOf(r record) ([]*fact.Fact, error) {
 // trailFacts decodes a record only if its skimmed fields show that it may matter, or do not give its account.
 func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 	skim := &r.Skim
-	if w.Usage == nil && len(skim.Account) > 0 && !mayGiveFacts(skim) {
+	if w.Usage == nil && len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
 		w.admitTrail(r, skim.Account)
 		return nil, nil
 	}
@@ -103,14 +103,6 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 		w.facts.strangers.add(decoded.StrangersDenial(r.time))
 	}
 	return facts, err
-}
-
-func mayGiveFacts(skim *logfile.Skim) bool {
-	if !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
-		return false
-	}
-	failed := len(skim.ErrorCode) > 0
-	return failed || !cloudtrail.IsIdle(skim.Source, skim.Name, skim.Parameters)
 }
 
 // admitTrail is admit for a CloudTrail record, whose account and region it adds to the coverage.
