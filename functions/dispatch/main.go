@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"holdfast/internal/aws/queue"
+	"holdfast/internal/aws/topic"
 	"holdfast/internal/pipeline/dispatch"
 	"holdfast/internal/pipeline/function"
 	"holdfast/internal/pipeline/function/env"
@@ -18,6 +19,7 @@ func main() {
 	d := &dispatch.Dispatcher{
 		Store:  store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), f.Settings()),
 		Queues: map[store.TaskKind]dispatch.Queue{},
+		Alarms: topic.New(f.AWS, os.Getenv(env.Topic)),
 		Meter:  f.Meter,
 	}
 	variables := map[store.TaskKind]string{

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"time"
 
 	"holdfast/internal/aws/member"
 	"holdfast/internal/aws/stacks"
@@ -17,12 +18,14 @@ import (
 func main() {
 	f := function.New()
 	s := f.Settings()
+	table := store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s)
 	e := &evaluate.Evaluator{
-		Store:     store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
+		Store:     table,
 		Publisher: topic.New(f.AWS, os.Getenv(env.Topic)),
 		Stacks:    &stacks.Finder{Config: member.Role(f.AWS, s.LookupRole()), Regions: s.AllRegions(f.AWS.Region)},
 		Settings:  s,
 		Meter:     f.Meter,
+		Clock:     time.Now,
 	}
-	f.ServeJobs(e.Handle)
+	f.ServeJobs(table, e.Handle)
 }

@@ -24,15 +24,16 @@ func main() {
 	f := function.New()
 	s := f.Settings()
 	role := member.Role(f.AWS, s.RestoreRole())
+	table := store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s)
 	r := &restore.Restorer{
-		Store:    store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
+		Store:    table,
 		IAM:      func(account string) restore.IAM { return iamapi.New(role(account), attemptsPerCall) },
 		Switch:   pause.New(f.AWS, s.PauseParameter()),
 		Settings: s,
 		Meter:    f.Meter,
 		Sleep:    time.Sleep,
 	}
-	f.ServeJobs(func(ctx context.Context, now time.Time, job store.Job) error {
+	f.ServeJobs(table, func(ctx context.Context, now time.Time, job store.Job) error {
 		var failures error // one task's failure does not hold up the others
 		for _, task := range job.Tasks {
 			failures = errors.Join(failures, r.Handle(ctx, now, task))

@@ -121,8 +121,14 @@ func (c *Commit) ReplaceReader(outdated Reader, current *Reader) {
 	}
 }
 
-// Refer writes a task for another account, before the one that led to it is deleted.
-func (c *Commit) Refer(t Task) { c.add(phasePointers, t.put()) }
+// Schedule writes a task, before the one that led to it is deleted.
+func (c *Commit) Schedule(t Task) { c.add(phasePointers, t.put()) }
+
+// Defer writes a task for what this evaluation had no time for.
+func (c *Commit) Defer(t Task) {
+	t.Deferred, t.Due = !t.Background, justAfter(c.now)
+	c.Schedule(t)
+}
 
 // Done deletes a task.
 func (c *Commit) Done(t Task) { c.add(phaseCleanUp, t.clear()) }

@@ -2,23 +2,27 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"holdfast/internal/core/fact"
 )
 
 func denialKey(s fact.Subject) string { return Denials.key(s.Account, s.Name) }
 
-// actionPrefix starts the sort key of every denial of one action.
-func actionPrefix(f *fact.Fact) string { return strings.ReplaceAll(f.Refused(), "#", "%23") + "#" }
+// actionPrefix starts the sort key of every denial of one action, as fact.Refused names it.
+func actionPrefix(action string) string { return strings.ReplaceAll(action, "#", "%23") + "#" }
 
 // AddDenials stores one subject's denials, and then one task for them all. It returns how many were new.
-// They come in floods, so each is a plain write, at half the price of a transaction's.
+// Each is a plain write, at half the price of a transaction's.
 func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, error) {
 	fresh := 0
+	task := s.taskOf(slices.MinFunc(denials, fact.Compare))
 	for _, f := range denials {
 		expires := f.Arrived.Add(s.settings.Retention.Denials.D())
-		head := at(denialKey(f.Subject()), actionPrefix(f)+factKey(f)).until(expires)
+		head := at(denialKey(f.Subject()), actionPrefix(f.Refused())+factKey(f)).until(expires)
 		write := put(&factItem{head, f}).when(Condition{Absent: true})
 		isNew, err := added(s.table.Write(ctx, []Write{write}))
 		if err != nil {
@@ -27,38 +31,81 @@ func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, erro
 		if isNew {
 			fresh++
 		}
+		if !slices.Contains(task.Refused, f.Refused()) {
+			task.Refused = append(task.Refused, f.Refused())
+		}
 	}
-	return fresh, s.Schedule(ctx, s.taskOfDenials(denials))
+	return fresh, s.Schedule(ctx, task)
 }
 
-// Denials reads the first and the last few denials of each action, however many lie between.
-//
-// It reads forward a page at a time. A page is longer than a sample, so one that is all of a single action has met a
-// flood: that action's last denials are then read backward, and the rest of it is jumped over.
-func (s *Store) Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error) {
-	const pageSize = 2*fact.SampleSize + 1
-	pk, from := denialKey(subject), ""
-	var read []*fact.Fact
-	for {
-		page, err := s.facts(ctx, Query{PK: pk, From: from, Limit: pageSize})
-		if err != nil {
+// denialsPage is longer than a sample, so a page that is all of one action has met a flood.
+const denialsPage = 2*fact.SampleSize + 1
+
+// Denials reads a sample of the denials of some actions, as fact.Refused names them, or with none given of every action.
+func (s *Store) Denials(ctx context.Context, subject fact.Subject, actions ...string) ([]*fact.Fact, error) {
+	queries := []Query{{PK: denialKey(subject)}}
+	if len(actions) > 0 {
+		queries = nil
+	}
+	for _, action := range actions {
+		queries = append(queries, Query{PK: denialKey(subject), From: actionPrefix(action), To: actionPrefix(action) + last})
+	}
+	sample := fact.NewSet()
+	for _, q := range queries {
+		if err := s.sampleDenials(ctx, q, sample); err != nil {
 			return nil, err
 		}
-		read = append(read, page...)
-		if len(page) < pageSize {
-			return fact.NewSet(read...).Denials(subject), nil
-		}
+	}
+	return sample.Denials(subject), nil
+}
 
-		lastAction := actionPrefix(page[pageSize-1])
-		if actionPrefix(page[0]) != lastAction {
-			from = lastAction
+// sampleDenials reads a range of denials forward, a page at a time. Where it meets a flood, it reads that action's last
+// denials backward, and jumps over the rest.
+func (s *Store) sampleDenials(ctx context.Context, q Query, sample *fact.Set) error {
+	for q.Limit = denialsPage; q.To == "" || q.From < q.To; {
+		page, err := query[factItem](ctx, s, q)
+		if err != nil {
+			return err
+		}
+		for _, it := range page {
+			sample.Add(it.Fact)
+		}
+		if len(page) < denialsPage {
+			return nil
+		}
+		lastAction, _, _ := strings.Cut(page[len(page)-1].SK, "#")
+		q.From = lastAction + "#"
+		if !strings.HasPrefix(page[0].SK, q.From) {
 			continue
 		}
-		from = lastAction + last
-		tail, err := s.facts(ctx, Query{PK: pk, From: lastAction, To: from, Backward: true, Limit: fact.SampleSize})
-		if err != nil {
-			return nil, err
+		q.From += last
+		if err := s.sampleLast(ctx, Query{PK: q.PK, From: page[len(page)-1].SK, To: q.From}, sample); err != nil {
+			return err
 		}
-		read = append(read, tail...)
+	}
+	return nil
+}
+
+// sampleLast reads one action's denials backward, until it has the first of each of the minutes that a sample keeps.
+func (s *Store) sampleLast(ctx context.Context, q Query, sample *fact.Set) error {
+	minutes := map[time.Time]bool{}
+	q.Backward, q.Limit = true, denialsPage
+	for {
+		page, cursor, err := s.table.Query(ctx, q)
+		if err != nil {
+			return fmt.Errorf("read %s: %w", q.PK, err)
+		}
+		for _, text := range page {
+			it, err := decode[factItem](text)
+			if err != nil {
+				return err
+			}
+			sample.Add(it.Fact)
+			minutes[it.Time.Truncate(time.Minute)] = true
+		}
+		if cursor == nil || len(minutes) > fact.SampleSize {
+			return nil
+		}
+		q.After, q.Limit = cursor, 2*q.Limit
 	}
 }

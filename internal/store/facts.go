@@ -113,6 +113,12 @@ func (s *Store) Activity(ctx context.Context, account string, a fact.Actor, from
 	return s.between(ctx, actorKey(account, a), from, to)
 }
 
+// HasMoreThan reports whether a subject has more than some number of facts.
+func (s *Store) HasMoreThan(ctx context.Context, subject fact.Subject, count int) (bool, error) {
+	facts, err := s.facts(ctx, Query{PK: subject.String(), To: endOfTime, Limit: count + 1})
+	return len(facts) > count, err
+}
+
 // Changes returns an account's changes since a time, without documents.
 func (s *Store) Changes(ctx context.Context, account string, since time.Time) ([]*fact.Fact, error) {
 	return s.between(ctx, accountKey(account), since, time.Time{})

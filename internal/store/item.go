@@ -21,7 +21,7 @@ type Store struct {
 }
 
 // New returns a store on a table.
-func New(table Table, s *settings.Settings) *Store { return &Store{table, s} }
+func New(table Table, s *settings.Settings) *Store { return &Store{fittingTable{table}, s} }
 
 // header is what every item starts with.
 type header struct {
@@ -61,6 +61,7 @@ func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z
 const last = "\U0010FFFF"
 
 func put(it item) Write {
+	it.head().Key = it.head().fitted()
 	text, _ := json.Marshal(it) // items hold nothing that can fail
 	return Write{Key: it.head().Key, Item: text}
 }

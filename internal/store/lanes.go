@@ -5,10 +5,11 @@ import (
 	"hash/fnv"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
-// Lane is one account's live tasks, or its background ones, in order of time. Each tick is shared out among the lanes.
+// Lane is one account's live tasks, its deferred ones or its background ones, in order of time. Each tick is shared out among the lanes.
 //
 // A task's sort key starts with its lane. So one query finds the work of many quiet accounts, a query that runs into
 // one account's backlog can jump over it, and DynamoDB can split a busy partition between accounts.
@@ -19,11 +20,9 @@ type Lane struct {
 // liveShards is how many partitions the live tasks are spread over. Each costs a query at every tick.
 const liveShards = 2
 
-// lanePrefix starts the sort key of every lane but format 1's, whose keys start with a time and so come first.
+// lanePrefix starts the sort key of every lane but format 1's, which holds every account's tasks. Its keys start
+// with a time, and so come first.
 const lanePrefix = "@"
-
-// format1Lane holds all the work that was due under format 1, of every account.
-var format1Lane = Lane{partition: string(Due)}
 
 // DuePartitions lists the partitions that hold tasks: the live ones, and the one for the background.
 func DuePartitions() []string {
@@ -34,23 +33,33 @@ func DuePartitions() []string {
 	return append(partitions, string(Due))
 }
 
-func (t Task) lane() Lane {
-	prefix := lanePrefix + t.Account + "#"
-	switch {
-	case t.Format1:
-		return format1Lane
-	case t.Background:
-		return Lane{string(Due), prefix}
-	default:
-		hash := fnv.New32a()
-		_, _ = hash.Write([]byte(t.Account)) // a hash cannot fail
-		return Lane{Due.key(strconv.Itoa(int(hash.Sum32() % liveShards))), prefix}
+// newLane is the lane that a task is put in.
+func (t Task) newLane() Lane {
+	if t.Background {
+		return Lane{string(Due), lanePrefix + t.Account + "#"}
 	}
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(t.Account)) // a hash cannot fail
+	partition := Due.key(strconv.Itoa(int(hash.Sum32() % liveShards)))
+	if t.Deferred {
+		return Lane{partition, lanePrefix + t.Account + "+deferred#"}
+	}
+	return Lane{partition, lanePrefix + t.Account + "#"}
+}
+
+// lane is the lane that a task is in.
+func (t Task) lane() Lane {
+	key := t.key()
+	if !strings.HasPrefix(key.SK, lanePrefix) {
+		return Lane{partition: key.PK}
+	}
+	name, _, _ := strings.Cut(key.SK, "#")
+	return Lane{key.PK, name + "#"}
 }
 
 // end sorts after the lane's tasks and before the next lane's.
 func (l Lane) end() string {
-	if l == format1Lane {
+	if l.prefix == "" {
 		return lanePrefix
 	}
 	return l.prefix + last
@@ -167,7 +176,7 @@ func (s *Store) tasks(ctx context.Context, q Query) ([]Task, error) {
 	tasks := make([]Task, len(items))
 	for i, it := range items {
 		tasks[i] = it.Task
-		tasks[i].Format1 = it.SK < lanePrefix
+		tasks[i].Stored = it.Key
 	}
 	return tasks, err
 }

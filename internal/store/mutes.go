@@ -53,7 +53,7 @@ func Rejudgements(r *reconcile.Record, now time.Time) []Task {
 	var tasks []Task
 	for i := range r.Verdicts {
 		task := Task{Kind: Evaluate, Due: now, Account: r.Finding.Account, Subject: r.Verdicts[i].Subject}
-		if !slices.Contains(tasks, task) {
+		if !slices.ContainsFunc(tasks, func(other Task) bool { return other.Subject == task.Subject }) {
 			tasks = append(tasks, task)
 		}
 	}

@@ -126,6 +126,11 @@ func (o *Outbox) putChannel(route string, c Channel) Write {
 // Done deletes one of the destination's tasks.
 func (o *Outbox) Done(ctx context.Context, t Task) error { return o.store.Done(ctx, t) }
 
+// Retry records that some of the destination's tasks failed, and defers them.
+func (o *Outbox) Retry(ctx context.Context, tasks []Task, cause error, now time.Time) error {
+	return o.store.Retry(ctx, tasks, cause, now)
+}
+
 // Thread returns a finding's thread, which is the zero value if no alert for it has arrived.
 func (o *Outbox) Thread(ctx context.Context, id string) (Thread, error) {
 	it, _, err := get[threadItem](ctx, o.store, o.threadKey(id))

@@ -73,6 +73,9 @@ func historyReaders(subject fact.Subject, c *checkpoint.Checkpoint) []Reader {
 	for i, used := range c.Uses {
 		readers[i] = Reader{Read: checkpoint.Read{Topic: checkpoint.HistoryTopic(used), To: c.UsesUntil}, Subject: subject}
 	}
+	for _, read := range c.Reads {
+		readers = append(readers, Reader{Read: read, Subject: subject})
+	}
 	return readers
 }
 

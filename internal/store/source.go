@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -11,7 +12,7 @@ import (
 // SourceReader is what a Source reads through. A use case that needs a Source embeds it in its own interface.
 type SourceReader interface {
 	Partition(ctx context.Context, subject fact.Subject, whole bool) (*Partition, error)
-	Denials(ctx context.Context, subject fact.Subject) ([]*fact.Fact, error)
+	Denials(ctx context.Context, subject fact.Subject, actions ...string) ([]*fact.Fact, error)
 	Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error)
 }
 
@@ -26,8 +27,14 @@ type Source struct {
 	whole bool
 	// Subjects as read from their checkpoints on, and those that have also been read whole.
 	recent, complete map[fact.Subject]*Partition
-	denials          map[fact.Subject][]*fact.Fact
+	denials          map[denialsRead][]*fact.Fact
 	activity         map[string][]stretch
+}
+
+// denialsRead is a subject, and the actions whose denials were asked for, one to a line.
+type denialsRead struct {
+	subject fact.Subject
+	actions string
 }
 
 // stretch is a part of one principal's activity that has been read.
@@ -44,7 +51,7 @@ func NewSource(ctx context.Context, reader SourceReader) *Source {
 		reader:   reader,
 		recent:   map[fact.Subject]*Partition{},
 		complete: map[fact.Subject]*Partition{},
-		denials:  map[fact.Subject][]*fact.Fact{},
+		denials:  map[denialsRead][]*fact.Fact{},
 		activity: map[string][]stretch{},
 	}
 }
@@ -115,16 +122,21 @@ func (s *Source) HistoryUntil(subject fact.Subject, until time.Time) []*fact.Fac
 	return fact.Between(s.HistorySince(subject, until.Add(-readAround)), time.Time{}, until)
 }
 
-// Denials implements fact.Source. Denials expire soon, so those that verdicts rest on come from the checkpoint.
-func (s *Source) Denials(subject fact.Subject) []*fact.Fact {
-	if denials, read := s.denials[subject]; read {
+// Denials implements fact.Source.
+func (s *Source) Denials(subject fact.Subject) []*fact.Fact { return s.DenialsOf(subject, nil) }
+
+// DenialsOf implements checkpoint.Source. Denials expire soon, so those that verdicts rest on come from the checkpoint.
+func (s *Source) DenialsOf(subject fact.Subject, actions []string) []*fact.Fact {
+	key := denialsRead{subject, strings.Join(actions, "\n")}
+	if denials, read := s.denials[key]; read {
 		return denials
 	}
-	unexpired := Try(s, func(ctx context.Context) ([]*fact.Fact, error) { return s.reader.Denials(ctx, subject) })
+	unexpired := Try(s, func(ctx context.Context) ([]*fact.Fact, error) {
+		return s.reader.Denials(ctx, subject, actions...)
+	})
 	// The checkpoint's were once the latest of a flood, and may now lie in its middle, so all are sampled again.
-	sample := fact.NewSet(slices.Concat(unexpired, s.Partition(subject).Checkpoint.Denials)...)
-	s.denials[subject] = sample.Denials(subject)
-	return s.denials[subject]
+	s.denials[key] = fact.EndsOf(slices.Concat(unexpired, s.Partition(subject).Checkpoint.Denials))
+	return s.denials[key]
 }
 
 // Activity implements fact.RunSource.

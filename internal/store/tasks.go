@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"hash/fnv"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -36,15 +39,36 @@ type Task struct {
 	Finding  string       `json:"finding,omitempty"`
 	Revision int          `json:"revision,omitempty"`
 	Channel  string       `json:"channel,omitempty"`
-	// Writer tells apart the writes of a task that many denials share.
-	Writer int64 `json:"writer,omitempty"`
+	// Refused names the actions of the denials that the task stands for, of which Fact is the earliest.
+	Refused []string `json:"refused,omitempty"`
+	// Deferred is set on live work that failed, or that there was no time for. The account's newer work goes first.
+	Deferred bool    `json:"deferred,omitempty"`
+	Failure  Failure `json:"failure,omitzero"`
 	// Background is set on work that comes in bulk and that nobody is waiting for, so that it never delays the rest.
 	Background bool `json:"background,omitempty"`
-	// Referred means that Fact is another account's, whose own task has found its readers.
+	// Referred means that Fact is another subject's, whose own task has found its readers.
 	Referred bool `json:"referred,omitempty"`
-	// Format1 is set on a task that was read from under format 1's key, which is where it must be deleted.
-	Format1 bool `json:"format_1,omitempty"`
+	// Stored is the key that the task was read from, which is where it must be deleted.
+	Stored Key `json:"stored,omitzero"`
 }
+
+// String says what the task is to do.
+func (t Task) String() string {
+	switch t.Kind {
+	case Evaluate:
+		return "judge " + t.Subject.String()
+	case Restore:
+		return "restore what the finding " + t.Finding + " lost"
+	default:
+		return "send " + cmp.Or(t.Finding, "a digest") + " (" + string(t.Kind) + ")"
+	}
+}
+
+// Since is when the task first came due.
+func (t Task) Since() time.Time { return cmp.Or(t.Failure.Since, t.Due) }
+
+// GivesWay reports whether the task waits for its account's live work.
+func (t Task) GivesWay() bool { return t.Deferred || t.Background }
 
 // Job is a queue message: some tasks of one kind, from one lane.
 type Job struct {
@@ -53,8 +77,14 @@ type Job struct {
 	Tasks   []Task    `json:"marks"`
 }
 
-// Stale reports whether the job has waited so long that its tasks, if they still stand, have been queued again.
-func (j Job) Stale(now time.Time) bool { return now.Sub(j.Queued) > 4*Tick }
+// Stale reports whether the job has waited so long that its tasks, if they still stand, have been queued again. One that
+// gives way is stale as soon as the next tick's jobs are waiting behind it.
+func (j Job) Stale(now time.Time) bool {
+	if slices.ContainsFunc(j.Tasks, Task.GivesWay) {
+		return now.Sub(j.Queued) > Tick
+	}
+	return now.Sub(j.Queued) > 4*Tick
+}
 
 // MayRepeat reports whether an earlier tick may have queued some of the same tasks, which may be done by now.
 func (j Job) MayRepeat() bool {
@@ -66,26 +96,23 @@ type taskItem struct {
 	Task
 }
 
-// lateDenial is how old a denial must be to get a task of its own. Under a fresh denial's task, its age would be lost.
-const lateDenial = time.Hour
-
+// key is where the task is stored, or would be.
 func (t Task) key() Key {
-	lane := t.lane()
-	return Key{lane.partition, lane.prefix + join(stamp(t.Due), t.Account, string(t.Kind), t.name())}
+	if t.Stored != (Key{}) {
+		return t.Stored
+	}
+	lane := t.newLane()
+	return Key{lane.partition, lane.prefix + join(stamp(t.Due), t.Account, string(t.Kind), t.name())}.fitted()
 }
 
 // name tells a task from the others of its kind that are due at the same moment.
 func (t Task) name() string {
-	sharedByDenials := t.Writer != 0
 	switch {
 	case t.Kind != Evaluate:
 		return join(t.Finding+t.Channel, strconv.Itoa(t.Revision))
-	case sharedByDenials && t.Fact != nil && t.Due.Sub(t.Fact.Time) > lateDenial:
-		return join(t.Subject.String(), "denials", stamp(t.Fact.Time.Truncate(lateDenial)))
-	case sharedByDenials:
-		return join(t.Subject.String(), "denials")
-	case t.Fact != nil && t.Format1:
-		return factKey(t.Fact)
+	case len(t.Refused) > 0:
+		actions := sha256.Sum256(fmt.Appendf(nil, "%q", t.Refused))
+		return join(factKey(t.Fact), t.Subject.String(), hex.EncodeToString(actions[:6]))
 	case t.Fact != nil:
 		return join(factKey(t.Fact), t.Subject.String())
 	default:
@@ -94,19 +121,19 @@ func (t Task) name() string {
 }
 
 func (t Task) put() Write {
-	t.Format1 = false
-	return put(&taskItem{header{Key: t.key(), Format: Format, Version: t.Writer}, t})
+	t.Stored = Key{}
+	return put(&taskItem{header{Key: t.key(), Format: Format}, t})
 }
 
-// clear deletes the task, unless more denials have been filed under it since it was read.
-func (t Task) clear() Write {
-	return Write{Key: t.key(), Delete: true, If: Condition{Absent: t.Writer != 0, Version: t.Writer}}
-}
+func (t Task) clear() Write { return Write{Key: t.key(), Delete: true} }
 
 // taskOf is the task that has a new fact judged, once it has settled.
 func (s *Store) taskOf(f *fact.Fact) Task {
 	short := f.Brief()
 	short.Tags, short.Error, short.Entry = nil, "", nil
+	if f.RBAC != nil {
+		short.RBAC = f.RBAC.Outline()
+	}
 	return Task{
 		Kind:       Evaluate,
 		Due:        f.Arrived.Add(s.settings.Windows.Settle.D()),
@@ -117,25 +144,12 @@ func (s *Store) taskOf(f *fact.Fact) Task {
 	}
 }
 
-// Referral is the task that has a subject judged because another account has a new fact that it had read.
+// Referral is the task that has a subject judged because of a new fact in something that it had read.
 func Referral(reader fact.Subject, f *fact.Fact, now time.Time) Task {
 	return Task{
 		Kind: Evaluate, Due: now, Account: reader.Account, Subject: reader, Fact: f,
 		Referred: true, Background: f.Origin == fact.OriginImport,
 	}
-}
-
-// taskOfDenials rounds the time up, so that a flood makes two tasks a tick. A whole tick of rounding, on top of the
-// settle time and the wait for a tick, would leave no time to alert within two minutes.
-func (s *Store) taskOfDenials(denials []*fact.Fact) Task {
-	writer := fnv.New32a()
-	for _, f := range denials {
-		_, _ = writer.Write([]byte(f.ID + f.Arrived.String())) // a hash cannot fail
-	}
-	task := s.taskOf(slices.MinFunc(denials, fact.Compare))
-	task.Due = task.Due.Add(Tick/2 - 1).Truncate(Tick / 2)
-	task.Writer = int64(writer.Sum32()) + 1
-	return task
 }
 
 // Done deletes a task.

@@ -47,6 +47,11 @@ func (t *Topic) Publish(ctx context.Context, alert *finding.Finding) error {
 	return t.send(ctx, t.arn+settings.TextSuffix, TextInput(alert))
 }
 
+// Tell sends plain words to the topic alone. It is for the topic of Holdfast's own alarms.
+func (t *Topic) Tell(ctx context.Context, subject, text string) error {
+	return t.send(ctx, t.arn, &sns.PublishInput{Subject: new(subjectLine(subject)), Message: &text})
+}
+
 func (t *Topic) send(ctx context.Context, arn string, in *sns.PublishInput) error {
 	in.TopicArn = &arn
 	if _, err := t.client.Publish(ctx, in); err != nil {

@@ -56,6 +56,9 @@ type Checkpoint struct {
 	Uses      []fact.Subject `json:"uses,omitempty"`
 	UsesUntil time.Time      `json:"uses_until,omitzero"`
 
+	// Reads lists the parts of a cluster's RBAC that it read, which is not among Uses.
+	Reads []Read `json:"reads,omitempty"`
+
 	// Findings gives, for each finding with a verdict of this subject, when those verdicts end; zero if they have not.
 	Findings map[string]time.Time `json:"claims,omitempty"`
 	// Wake is when the subject's pending timer is due.

@@ -13,8 +13,9 @@ import (
 type Source interface {
 	// HistorySince returns all of a subject's facts from a time on, and enough earlier ones to say how things stood.
 	HistorySince(subject fact.Subject, since time.Time) []*fact.Fact
-	// Denials returns a sample of the subject's denials, with those in its checkpoint.
-	Denials(fact.Subject) []*fact.Fact
+	// DenialsOf returns the subject's denials in its checkpoint, with a sample of the stored ones: those of some
+	// actions, as fact.Refused names them, or with no actions all.
+	DenialsOf(subject fact.Subject, actions []string) []*fact.Fact
 }
 
 // Judge applies the rules to subjects of one account at one moment. It is not safe for concurrent use.
@@ -31,6 +32,19 @@ type Trigger struct {
 	Facts []*fact.Fact
 	// Runs are the changes about whose runs the subject had been told something that no longer holds.
 	Runs []*fact.Fact
+	// Refused names the actions that have new denials. Any means that something else may have changed too.
+	Refused []string
+	Any     bool
+}
+
+// newlyDenied names the only actions whose denials must be read again, and is nil if all must. While nothing changes,
+// each action that AWS denies is judged by itself, so a scanner's other 299 can stay as the checkpoint has them.
+func (t Trigger) newlyDenied(old *Checkpoint) []string {
+	isOther := func(f *fact.Fact) bool { return !hasOnset(f) }
+	if t.Any || old.Digest == "" || len(t.Runs) > 0 || slices.ContainsFunc(t.Facts, isOther) {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(t.Refused)))
 }
 
 // Outcome is the judgement of one subject.
@@ -54,8 +68,9 @@ func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) 
 	if slices.ContainsFunc(trigger.Facts, (*fact.Fact).IsDenial) {
 		denialsUntil = j.Now.Add(j.Settings.Retention.Denials.D())
 	}
+	actions := trigger.newlyDenied(old)
 	if j.Now.Before(denialsUntil) {
-		denials = j.Source.Denials(subject)
+		denials = j.Source.DenialsOf(subject, actions)
 	}
 
 	p := j.passFromCheckpoint(subject, old, denials, trigger)
@@ -63,6 +78,8 @@ func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) 
 		everything := j.Source.HistorySince(subject, time.Time{})
 		p = (&pass{judge: j, subject: subject, from: old, whole: true, facts: everything, denials: denials}).run()
 	}
+
+	p.someDenials = actions != nil
 
 	outcome := Outcome{Watermarks: j.watermarks(p), Wake: p.wake}
 	outcome.Verdicts = p.unfinished(outcome.Settled)

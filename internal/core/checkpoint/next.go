@@ -3,10 +3,12 @@ package checkpoint
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/settings"
 )
 
 // next makes the checkpoint that follows a pass, and checks it by applying the rules to what it keeps.
@@ -23,6 +25,9 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 		Refused:   refused(judged),
 		Answers:   sortedAnswers(p.answers, nil),
 		Stacks:    old.Stacks,
+	}
+	if p.someDenials {
+		next.Refused = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Refused, old.Refused))))
 	}
 	if p.whole {
 		next.Reviewed = j.Now
@@ -54,8 +59,32 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	used := slices.AppendSeq(slices.Collect(maps.Keys(p.histories)), maps.Keys(check.histories))
 	used = append(used, formerAWSPolicies(p)...)
 	slices.SortFunc(used, fact.CompareSubjects)
-	next.Uses = slices.Compact(used)
+	next.Uses = slices.DeleteFunc(slices.Compact(used), func(s fact.Subject) bool { return s == p.rbac.Cluster })
+	next.Reads = j.rbacReads(p)
 	return next
+}
+
+// rbacReads lists the parts of a cluster's RBAC that a pass rests on. Those of a subject with no lasting verdict are
+// dropped once its verdicts are final, so that a service account that has gone is no longer judged.
+func (j *Judge) rbacReads(p *pass) []Read {
+	var reads []Read
+	if !p.rbac.Until.IsZero() {
+		reads = append(reads, Read{Topic: HistoryTopic(p.rbac.Cluster), To: p.rbac.Until})
+	}
+	holder, _, _ := strings.Cut(p.subject.Name, "#")
+	latest, endless := p.rbac.Until, j.Settings.Watches(p.subject.Account, fact.Holder(holder))
+	for i := range p.verdicts {
+		latest, endless = finding.Later(latest, p.verdicts[i].End), endless || p.verdicts[i].End.IsZero()
+	}
+	var until time.Time
+	if !endless { // it is rounded up, so that the readers are not written again at every refusal
+		until = latest.Add(max(j.Settings.Retention.Denials.D(), j.Settings.Windows.Reach())).Truncate(settings.Day.D()).Add(settings.Day.D())
+	}
+	journals := slices.SortedFunc(slices.Values(p.rbac.Journals), fact.CompareSubjects)
+	for _, journal := range slices.Compact(journals) {
+		reads = append(reads, Read{Topic: HistoryTopic(journal), To: until})
+	}
+	return reads
 }
 
 // formerAWSPolicies lists the AWS-managed policies that only a pass over the whole history would still read. A snapshot
@@ -118,7 +147,7 @@ func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 			denials = append(denials, f)
 		}
 	}
-	return fact.NewSet(denials...).Denials(p.subject)
+	return fact.EndsOf(denials)
 }
 
 // refused names, in order, what some denials refused.

@@ -22,12 +22,15 @@ type pass struct {
 	whole bool
 	// The subject's own facts.
 	facts, denials []*fact.Fact
+	// someDenials means that only the actions with new denials were read, and the checkpoint speaks for the rest.
+	someDenials bool
 
 	// What the rules read, and what they concluded.
 	histories map[fact.Subject][]*fact.Fact
 	answers   map[string]Answer
 	verdicts  []finding.Verdict
 	wake      time.Time
+	rbac      detect.Interest
 
 	recorded map[string]Answer // from.Answers, by key
 }
@@ -39,7 +42,7 @@ func (p *pass) run() *pass {
 		p.recorded[answer.Key()] = answer
 	}
 	result := detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject)
-	p.verdicts, p.wake = result.Verdicts, result.Wake
+	p.verdicts, p.wake, p.rbac = result.Verdicts, result.Wake, result.RBAC
 	return p
 }
 

@@ -52,6 +52,15 @@ func FilingsOf(f *fact.Fact, w settings.Windows) []Filing {
 	for _, journal := range f.Journals() {
 		filings = append(filings, Filing{Topic: HistoryTopic(journal)})
 	}
+	if f.Op == fact.OpRBAC {
+		names := []string{fact.Everyone}
+		if f.RBAC != nil {
+			names = f.RBAC.Subjects
+		}
+		for _, name := range names {
+			filings = append(filings, Filing{Topic: HistoryTopic(fact.RBACName(f.Subject(), name))})
+		}
+	}
 	if f.InRun() {
 		filings = append(filings, Filing{activityTopic(f.Caller()), 2 * owner.RunSpan(w)})
 	}

@@ -45,6 +45,17 @@ type Result struct {
 	Denials     []finding.UnexplainedDenials
 	// Wake is when the judgement may change with no new fact, other than by a verdict's end. It is usually zero.
 	Wake time.Time
+	// RBAC says which new writes to a cluster's roles and bindings could alter the judgement, if it read any.
+	RBAC Interest
+}
+
+// Interest is the part of a cluster's RBAC that a judgement rests on. The whole is read at once, and most of it is about
+// other service accounts.
+type Interest struct {
+	Cluster fact.Subject
+	// Any write that is dated up to Until may matter. A later one matters only if it is in one of the Journals.
+	Until    time.Time
+	Journals []fact.Subject
 }
 
 // Judge applies the rules to one subject.

@@ -136,8 +136,10 @@ func (r *review) otherToolsLink(l *loss) finding.Confidence {
 
 // bindingLeft returns the write of a binding that went on naming a deleted service account, or nil.
 func (r *review) bindingLeft(l *loss) *fact.Fact {
-	bindings := r.Histories.Bindings(fact.RBACSubject(r.subject.Account, l.Step.Fact.Cluster), r.holder)
-	if bindings.NamedAt(l.Time().Add(r.windows.Survive.D())) == nil {
+	cluster, later := fact.RBACSubject(r.subject.Account, l.Step.Fact.Cluster), l.Time().Add(r.windows.Survive.D())
+	r.result.RBAC = Interest{Cluster: cluster, Until: finding.Later(r.result.RBAC.Until, later)}
+	bindings := r.Histories.Bindings(cluster, r.holder)
+	if bindings.NamedAt(later) == nil {
 		return nil // if it had one, that went later in a slow teardown
 	}
 	return bindings.NamedAt(l.Time().Add(r.windows.RunPause.D()))

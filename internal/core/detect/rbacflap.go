@@ -130,6 +130,10 @@ func (r *review) weighRBACFlaps() {
 // reviewRBAC looks for fights over a cluster's roles and bindings. Each verdict stands in for whoever is bound: it
 // names the first service account that is, or else the cluster.
 func (j *judgement) reviewRBAC() {
+	interest := &j.result.RBAC
+	if writes := j.Histories.Source.History(j.subject); len(writes) > 0 {
+		*interest = Interest{Cluster: j.subject, Until: writes[len(writes)-1].Time}
+	}
 	for _, reductions := range j.Histories.ObjectReductions(j.subject, j.windows.FlapCount) {
 		r := &review{judgement: j, domain: inRBAC}
 		for _, reduction := range reductions {
@@ -145,6 +149,7 @@ func (j *judgement) reviewRBAC() {
 				l.Basis.Holder, l.Basis.Fight.Bound = r.holder, affected[:min(len(affected), maxBound)]
 			}
 			r.emit(r.verdict(l))
+			interest.Journals = append(interest.Journals, history.ObjectJournals(j.subject, l.Grant)...)
 		}
 	}
 }

@@ -23,6 +23,10 @@ func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
 
 	bindings := j.Histories.Bindings(fact.RBACSubject(first.Account, first.Cluster), first.Holder)
 	r.rights = bindings
+	interest := Interest{Cluster: fact.RBACSubject(first.Account, first.Cluster)}
+	if len(refusals) > 0 {
+		interest.Until = refusals[len(refusals)-1].Time
+	}
 	for _, reduction := range bindings.ReductionsFor(refusals) {
 		l := r.addLoss(reduction, nil)
 		if !reduction.WithHolder {
@@ -41,4 +45,11 @@ func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
 	r.judgeChanges()
 	r.attribute(refusals)
 	r.judgeImpact()
+
+	// A write after the last refusal can end a verdict, or make a flap of a loss. Otherwise it takes a refusal to matter.
+	hasLost := slices.ContainsFunc(r.losses, func(l *loss) bool { return !l.doomed })
+	if r.watched || hasLost || len(j.result.Verdicts) > 0 {
+		interest.Journals = bindings.Journals()
+	}
+	j.result.RBAC = interest
 }

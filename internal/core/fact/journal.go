@@ -58,12 +58,25 @@ func ReservedRoles(account string, role Holder) Subject {
 // Association is the journal of the calls on one Pod Identity association. A call may name it only by its id.
 func Association(account, id string) Subject { return Subject{OfJournal, account, "association#" + id} }
 
+// RBACObject is the journal of the writes to one of a cluster's roles or bindings, or of the deletions of a collection.
+func RBACObject(cluster Subject, object Grant) Subject {
+	return Subject{OfJournal, cluster.Account, "rbac#" + cluster.Name + "#" + string(object)}
+}
+
+// RBACName stands for the writes of the bindings that name one user or group. Nothing is stored under it: it only
+// leads from such a write to the service accounts that it bears on.
+func RBACName(cluster Subject, name string) Subject {
+	return Subject{OfJournal, cluster.Account, "rbac-name#" + cluster.Name + "#" + name}
+}
+
 // Journals lists the journals that hold a copy of the fact, apart from its own subject.
 func (f *Fact) Journals() []Subject {
 	changesLifetime := f.Op == OpCreate || f.Op == OpDelete
 	switch {
 	case f.IsDenial() || f.Op == OpReject || f.Op == OpDeleteProfile:
 		return nil
+	case f.Op == OpRBAC:
+		return []Subject{RBACObject(f.Subject(), f.Grant)}
 	case f.changesDefaultVersion():
 		return []Subject{Rewrites.page(f.Account, f.Time)}
 	case f.Op == OpGrant && f.Grant == Trust:

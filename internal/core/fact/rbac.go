@@ -23,6 +23,19 @@ type RBAC struct {
 	Selection   Selection `json:"selection,omitzero"`
 }
 
+// Everyone is the group of all who have signed in to a cluster.
+const Everyone = "system:authenticated"
+
+// Outline is the write without its content, but for whom it binds. Everyone stands in for a long list.
+func (r *RBAC) Outline() *RBAC {
+	const mostSubjects = 20
+	outline := &RBAC{Resource: r.Resource, Namespace: r.Namespace, Name: r.Name, Subjects: r.Subjects}
+	if len(r.Subjects) > mostSubjects {
+		outline.Subjects = []string{Everyone}
+	}
+	return outline
+}
+
 // Selection is the objects that a deletecollection took. The zero value is all of them.
 type Selection struct {
 	// Names are the objects that the response listed. Where the log has no response, the request's label and field

@@ -7,10 +7,6 @@ import (
 	"time"
 )
 
-// SampleSize is how many of the first, and of the last, denials of one action are read. The rest of a flood says
-// nothing new, so counts past twice this are reported as "at least".
-const SampleSize = 20
-
 // Source gives the detectors their facts, each list sorted by Compare. It has no errors: a source that can fail
 // returns nothing, remembers the failure, and has its owner throw the result away.
 type Source interface {
@@ -29,7 +25,7 @@ type Set struct {
 	activity map[Caller]map[string]*sortedList
 	listings map[listingKey]*sortedList
 	// denials holds each subject's samples, by what was refused.
-	denials map[Subject]map[string][]*Fact
+	denials map[Subject]map[string]Sample
 }
 
 type listingKey struct{ account, principal, policy string }
@@ -71,7 +67,7 @@ func NewSet(facts ...*Fact) *Set {
 		history:  map[Subject]*sortedList{},
 		activity: map[Caller]map[string]*sortedList{},
 		listings: map[listingKey]*sortedList{},
-		denials:  map[Subject]map[string][]*Fact{},
+		denials:  map[Subject]map[string]Sample{},
 	}
 	for _, f := range facts {
 		s.Add(f)
@@ -102,24 +98,12 @@ func (s *Set) Add(f *Fact) {
 	}
 }
 
-// addDenial puts a denial in its sample, and drops the middle one if the sample is then too large.
 func (s *Set) addDenial(f *Fact) {
 	subject, refused := f.Subject(), f.Refused()
-	samples := s.denials[subject]
-	if samples == nil {
-		samples = map[string][]*Fact{}
-		s.denials[subject] = samples
+	if s.denials[subject] == nil {
+		s.denials[subject] = map[string]Sample{}
 	}
-	sample := samples[refused]
-	at, held := slices.BinarySearchFunc(sample, f, Compare)
-	if held {
-		return
-	}
-	sample = slices.Insert(sample, at, f)
-	if len(sample) > 2*SampleSize {
-		sample = slices.Delete(sample, SampleSize, SampleSize+1)
-	}
-	samples[refused] = sample
+	s.denials[subject][refused] = s.denials[subject][refused].With(f)
 }
 
 // IsEmpty reports whether the set has no fact at all.
@@ -152,7 +136,11 @@ func (s *Set) Own(subject Subject) []*Fact {
 
 // Denials implements Source.
 func (s *Set) Denials(subject Subject) []*Fact {
-	return Merge(slices.Collect(maps.Values(s.denials[subject]))...)
+	var ends [][]*Fact
+	for _, sample := range s.denials[subject] {
+		ends = append(ends, sample.Ends())
+	}
+	return Merge(ends...)
 }
 
 // HistoryUntil implements RunSource.

@@ -79,7 +79,10 @@ func (f *Fact) Subject() Subject {
 }
 
 // Refused names what a denial refused. Denials are sampled separately for each such name.
-func (f *Fact) Refused() string {
+// It is short enough to start a key in the table.
+func (f *Fact) Refused() string { return Shorten(f.refused(), 300) }
+
+func (f *Fact) refused() string {
 	switch {
 	case f.Op == OpUnmapped:
 		return "authenticate as " + f.HolderARN

@@ -14,6 +14,7 @@ import (
 
 // Bindings is one service account's part of a cluster's RBAC.
 type Bindings struct {
+	cluster   fact.Subject
 	objects   *objects
 	namespace string   // the service account's own
 	names     []string // the user and the groups that a binding can name it by
@@ -27,11 +28,12 @@ type Bindings struct {
 func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
 	namespace, name, _ := strings.Cut(account.Name(), "/")
 	b := &Bindings{
+		cluster:   rbac,
 		objects:   x.objectsOf(rbac),
 		namespace: namespace,
 		names: []string{
 			"system:serviceaccount:" + namespace + ":" + name, "system:serviceaccounts:" + namespace,
-			"system:serviceaccounts", "system:authenticated",
+			"system:serviceaccounts", fact.Everyone,
 		},
 		byNamespace: map[string][]*Edge{},
 	}
@@ -45,6 +47,29 @@ func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
 		b.byNamespace[scope] = append(b.byNamespace[scope], e)
 	}
 	return b
+}
+
+// Journals lists the journals in which a write must be to alter the service account's rights: those of its names, of
+// the bindings that have named it, and of their roles.
+func (b *Bindings) Journals() []fact.Subject {
+	var journals []fact.Subject
+	for _, name := range b.names {
+		journals = append(journals, fact.RBACName(b.cluster, name))
+	}
+	for _, e := range b.bindings {
+		journals = append(journals, ObjectJournals(b.cluster, e.Grant)...)
+		for _, s := range e.Steps {
+			if b.isNamedBy(s.Now.RBAC) {
+				journals = append(journals, ObjectJournals(b.cluster, fact.Grant(s.Now.RBAC.Role))...)
+			}
+		}
+	}
+	return journals
+}
+
+// ObjectJournals lists the journals in which a write must be to alter a role or binding: its own and its collection's.
+func ObjectJournals(cluster fact.Subject, object fact.Grant) []fact.Subject {
+	return []fact.Subject{fact.RBACObject(cluster, object), fact.RBACObject(cluster, collectionOf(object))}
 }
 
 // isNamedBy reports whether a binding, which may be nil, has the service account among its subjects.

@@ -126,6 +126,7 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 	for _, f := range facts {
 		f.ID, f.Time, f.Account, f.Event = r.id(), when, r.Account(), r.EventName
 		r.attribute(f)
+		f.ShortenNames()
 	}
 	return withVisit(facts), nil
 }

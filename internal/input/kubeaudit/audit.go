@@ -72,6 +72,7 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 			f.ID, f.Time, f.Actor = e.id(line), when, e.actor()
 			call := cmp.Or(f.Call, new(e.call())) // a refused impersonation is not the call that the event names
 			f.Event = call.Verb + " " + call.Kind()
+			f.ShortenNames()
 			facts = append(facts, f)
 		}
 	}

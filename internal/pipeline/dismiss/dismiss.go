@@ -49,7 +49,7 @@ func Undo(ctx context.Context, table Store, s *settings.Settings, id string, now
 		alert := record.Undismiss(s, now)
 		status = record.Finding.Status
 		for _, task := range store.Rejudgements(record, now.Add(2*store.Tick)) { // after the alert has gone
-			commit.Refer(task)
+			commit.Schedule(task)
 		}
 		commit.Record(record, alert)
 		return nil

@@ -25,6 +25,8 @@ const backgroundPatience = 6 * time.Hour
 type Store interface {
 	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
 	DueIn(ctx context.Context, lane store.Lane, now time.Time, limit int) ([]store.Task, error)
+	Reported(ctx context.Context, account string, kind store.TaskKind) (time.Time, error)
+	SetReported(ctx context.Context, account string, kind store.TaskKind, now time.Time) error
 }
 
 // Queue takes messages. On a FIFO queue, those of one group are handled one at a time.
@@ -35,8 +37,9 @@ type Queue interface {
 // Dispatcher is the dispatch function.
 type Dispatcher struct {
 	Store Store
-	// Queues has no entry for a kind of task that is turned off. The evaluator clears such tasks.
+	// Queues has no entry for an alert, or for a kind of task that is turned off. The evaluator takes those.
 	Queues map[store.TaskKind]Queue
+	Alarms Alarms
 	Meter  *telemetry.Meter
 }
 
@@ -48,20 +51,25 @@ func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 		return err
 	}
 	d.Meter.Longest(telemetry.DueAge, 0)
-	var live, background []store.Backlog
+	var live, deferred, background []store.Backlog
 	for _, backlog := range backlogs {
 		oldest := backlog.Tasks[0]
-		if oldest.Background {
-			background = append(background, backlog)
-			d.Meter.Longest(telemetry.DueAge, now.Sub(oldest.Due)-backgroundPatience)
-		} else {
+		age := now.Sub(oldest.Since())
+		switch {
+		case oldest.Background:
+			background, age = append(background, backlog), age-backgroundPatience
+		case oldest.Deferred:
+			deferred = append(deferred, backlog)
+		default:
 			live = append(live, backlog)
-			d.Meter.Longest(telemetry.DueAge, now.Sub(oldest.Due))
 		}
+		d.Meter.Longest(telemetry.DueAge, age)
 	}
-	liveErr := d.sendShares(ctx, now, live, liveBudget)
-	backgroundErr := d.sendShares(ctx, now, background, backgroundBudget)
-	return errors.Join(liveErr, backgroundErr)
+	return errors.Join(
+		d.sendShares(ctx, now, live, liveBudget),
+		d.sendShares(ctx, now, deferred, backgroundBudget),
+		d.sendShares(ctx, now, background, backgroundBudget),
+		d.reportFailing(ctx, now, backlogs))
 }
 
 // sendShares queues each lane's part of a budget. One lane's failure does not stop the others.
@@ -84,33 +92,42 @@ func (d *Dispatcher) sendShares(ctx context.Context, now time.Time, backlogs []s
 	return errors.Join(failures...)
 }
 
-// destination is one queue's group for one account.
-type destination struct {
+// batch is what the tasks of one job have in common.
+type batch struct {
 	kind    store.TaskKind
 	account string
+	size    int // the most tasks in the job
+}
+
+// splitInto is how many jobs a failed job's tasks are divided among. A bad one among 500 is alone at its fourth attempt.
+const splitInto = 8
+
+func batchOf(task store.Task) batch {
+	size := maxJobTasks
+	if task.Failure.Attempts > 0 {
+		size = (task.Failure.Together + splitInto - 1) / splitInto
+	}
+	return batch{task.Kind, task.Account, size}
 }
 
 // addressedJob is a job that is being filled.
 type addressedJob struct {
 	store.Job
-	to    destination
+	kind  store.TaskKind
 	bytes int
 }
 
-// pack divides tasks into jobs that each fit a message, keeping their order for each destination.
+// pack divides tasks into jobs that each fit a message, keeping their order for each queue and account.
 func (d *Dispatcher) pack(tasks []store.Task, now time.Time) []*addressedJob {
 	var jobs []*addressedJob
-	filling := map[destination]*addressedJob{}
+	filling := map[batch]*addressedJob{}
 	for _, task := range tasks {
-		to := destination{task.Kind, task.Account}
-		if d.Queues[task.Kind] == nil {
-			to.kind = store.Evaluate
-		}
+		to := batchOf(task)
 		text, _ := json.Marshal(task) // a task holds nothing that can fail
 		job := filling[to]
-		full := job != nil && (len(job.Tasks) == maxJobTasks || job.bytes+len(text) > maxJobBytes)
+		full := job != nil && (len(job.Tasks) == to.size || job.bytes+len(text) > maxJobBytes)
 		if job == nil || full {
-			job = &addressedJob{Job: store.Job{Account: task.Account, Queued: now}, to: to}
+			job = &addressedJob{Job: store.Job{Account: task.Account, Queued: now}, kind: task.Kind}
 			filling[to] = job
 			jobs = append(jobs, job)
 		}
@@ -122,8 +139,12 @@ func (d *Dispatcher) pack(tasks []store.Task, now time.Time) []*addressedJob {
 
 func (d *Dispatcher) send(ctx context.Context, job *addressedJob) error {
 	body, _ := json.Marshal(job.Job) // a task holds nothing that can fail
-	if err := d.Queues[job.to.kind].Send(ctx, job.Account, string(body)); err != nil {
-		return fmt.Errorf("queue %s for %s: %w", job.to.kind, job.Account, err)
+	queue := d.Queues[job.kind]
+	if queue == nil {
+		queue = d.Queues[store.Evaluate]
+	}
+	if err := queue.Send(ctx, job.Account, string(body)); err != nil {
+		return fmt.Errorf("queue %s for %s: %w", job.kind, job.Account, err)
 	}
 	return nil
 }

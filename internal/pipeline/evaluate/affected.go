@@ -8,84 +8,134 @@ import (
 
 	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/store"
 )
 
-// trigger adds a subject to those that will be judged.
+// trigger adds a subject to those that will be judged, if there is time.
 func (ev *evaluation) trigger(subject fact.Subject) *checkpoint.Trigger {
 	if ev.triggers[subject] == nil {
-		ev.triggers[subject] = &checkpoint.Trigger{}
+		ev.triggers[subject], ev.optional[subject] = &checkpoint.Trigger{}, true
 	}
 	return ev.triggers[subject]
 }
 
-func (ev *evaluation) triggerBy(subject fact.Subject, facts ...*fact.Fact) {
+// require adds a subject to those that will be judged in any case.
+func (ev *evaluation) require(subject fact.Subject) *checkpoint.Trigger {
 	trigger := ev.trigger(subject)
-	trigger.Facts = append(trigger.Facts, facts...)
+	ev.optional[subject] = false
+	return trigger
 }
 
-// findAffected works out who must be judged: the subjects of the new facts, and whoever has read a topic that one of
-// them is now part of. It goes by the recorded reads alone, and knows nothing of the rules.
-func (ev *evaluation) findAffected() {
-	news := map[checkpoint.Topic][]*fact.Fact{}
-	longestRead := map[checkpoint.Topic]time.Duration{}
-	for _, task := range ev.tasks {
-		f := task.Fact
-		if f == nil {
-			ev.trigger(task.Subject)
-			continue
-		}
-		if task.Referred {
-			ev.triggerBy(task.Subject, f)
-			continue
-		}
-		isJudged := f.Op != fact.OpList && task.Subject.Kind != fact.OfJournal // the rest are only read
-		if isJudged {
-			ev.triggerBy(task.Subject, f)
-		}
-		for _, filing := range checkpoint.FilingsOf(f, ev.Settings.Windows) {
-			news[filing.Topic] = append(news[filing.Topic], f)
-			longestRead[filing.Topic] = filing.LongestRead
-		}
-	}
+// search finds who must be judged for one job's tasks: the subjects of the new facts, and whoever has read a topic that
+// one of them is now part of. It goes by the recorded reads alone, and knows nothing of the rules.
+type search struct {
+	*evaluation
+	// spans has the times in which each topic's readers are wanted, for all the tasks, so that one request finds them.
+	spans map[checkpoint.Topic]checkpoint.Read
+	found map[checkpoint.Topic][]store.Reader
+	// referred marks the readers in other accounts that have been given a task, by the time of its fact.
+	referred map[fact.Subject]time.Time
+}
 
-	for _, subject := range ev.subjects() {
-		facts := news[checkpoint.HistoryTopic(subject)]
-		for _, reader := range ev.source.Partition(subject).Format1Readers {
-			ev.triggerBy(reader, facts...)
+func (ev *evaluation) newSearch(tasks []store.Task) *search {
+	s := &search{ev, map[checkpoint.Topic]checkpoint.Read{}, map[checkpoint.Topic][]store.Reader{}, map[fact.Subject]time.Time{}}
+	for _, task := range tasks {
+		if task.Fact == nil || task.Referred {
+			continue
+		}
+		for _, filing := range checkpoint.FilingsOf(task.Fact, ev.Settings.Windows) {
+			span, known := s.spans[filing.Topic]
+			if !known || task.Fact.Time.Before(span.From) {
+				span.From = task.Fact.Time
+			}
+			if filing.LongestRead > 0 {
+				span.To = finding.Later(span.To, task.Fact.Time.Add(filing.LongestRead))
+			}
+			s.spans[filing.Topic] = span
 		}
 	}
-	for _, topic := range slices.Sorted(maps.Keys(news)) {
-		ev.notifyReaders(topic, fact.Merge(news[topic]), longestRead[topic])
+	return s
+}
+
+// follow adds the subjects that one task bears on.
+func (s *search) follow(task store.Task) {
+	f := task.Fact
+	isNews := f != nil && !task.Referred
+	if !isNews || s.bearsOnItsSubject(task) {
+		trigger := s.require(task.Subject)
+		trigger.Refused = append(trigger.Refused, task.Refused...)
+		trigger.Any = trigger.Any || len(task.Refused) == 0
+		if f != nil {
+			trigger.Facts = append(trigger.Facts, f)
+		}
+		for _, reader := range s.source.Partition(task.Subject).Format1Readers {
+			s.tell(store.Reader{Subject: reader}, f)
+		}
+	}
+	if !isNews {
+		return
+	}
+	for _, filing := range checkpoint.FilingsOf(f, s.Settings.Windows) {
+		for _, reader := range s.readersOf(filing.Topic) {
+			if reader.Includes(f.Time) {
+				s.tell(reader, f)
+			}
+		}
 	}
 }
 
-// notifyReaders passes a topic's new facts, which are sorted, to those that would have read them.
-func (ev *evaluation) notifyReaders(topic checkpoint.Topic, facts []*fact.Fact, longestRead time.Duration) {
-	var latestEnd time.Time
-	if longestRead > 0 {
-		latestEnd = facts[len(facts)-1].Time.Add(longestRead)
+// bearsOnItsSubject reports whether a new fact has its own subject judged. Listings and journals are only read.
+//
+// A cluster's RBAC is judged only for fights, and that means reading all its recent writes. So a write to an object that
+// has had too few for a fight leaves it to a daily judgement, which keeps the cluster's checkpoint up to date.
+func (s *search) bearsOnItsSubject(task store.Task) bool {
+	f := task.Fact
+	if f.Op != fact.OpRBAC {
+		return f.Op != fact.OpList && task.Subject.Kind != fact.OfJournal
 	}
-	for _, reader := range ev.readers(topic, facts[0].Time, latestEnd) {
-		missed := slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return !reader.Includes(f.Time) })
-		switch {
-		case len(missed) == 0:
-		case reader.Run != "":
-			ev.recheck(reader.Run)
-		case reader.Subject.Account != ev.account:
-			ev.referrals = append(ev.referrals, store.Referral(reader.Subject, missed[0], ev.now))
-		default:
-			ev.triggerBy(reader.Subject, missed...)
+	mayBeFight := store.Try(s.source, func(ctx context.Context) (bool, error) {
+		return s.Store.HasMoreThan(ctx, fact.RBACObject(task.Subject, f.Grant), s.Settings.Windows.FlapCount)
+	})
+	const day = 24 * time.Hour
+	daily := store.Task{Kind: store.Evaluate, Due: s.now.Truncate(day).Add(day), Account: s.account, Subject: task.Subject}
+	isScheduled := slices.ContainsFunc(s.followUps, func(t store.Task) bool { return t.Subject == daily.Subject })
+	if !mayBeFight && !isScheduled {
+		s.followUps = append(s.followUps, daily)
+	}
+	return mayBeFight
+}
+
+func (s *search) readersOf(topic checkpoint.Topic) []store.Reader {
+	readers, read := s.found[topic]
+	if !read {
+		readers = s.readers(topic, s.spans[topic].From, s.spans[topic].To)
+		s.found[topic] = readers
+	}
+	return readers
+}
+
+// tell passes a new fact, which may be nil, to one who would have read it.
+func (s *search) tell(reader store.Reader, f *fact.Fact) {
+	switch {
+	case reader.Run != "":
+		s.rechecked[reader.Run] = true
+	case reader.Subject.Account == s.account:
+		trigger := s.trigger(reader.Subject)
+		trigger.Any = true
+		if f != nil {
+			trigger.Facts = append(trigger.Facts, f)
+		}
+	case f != nil:
+		if told, wasTold := s.referred[reader.Subject]; !wasTold || f.Time.Before(told) {
+			s.referred[reader.Subject] = f.Time
+			s.followUps = append(s.followUps, store.Referral(reader.Subject, f, s.now))
 		}
 	}
 }
 
 // recheck answers again the questions that were asked about a run, and has those judged whose answer has changed.
 func (ev *evaluation) recheck(run string) {
-	if ev.rechecked[run] {
-		return
-	}
-	ev.rechecked[run] = true
 	for _, reader := range ev.readers(checkpoint.SummaryTopic(ev.account, run), time.Time{}, time.Time{}) {
 		asked := reader.Answer.Question
 		current := checkpoint.Answer{Question: asked, Summary: ev.runs.Summarize(asked)}
@@ -124,6 +174,11 @@ func (ev *evaluation) writeRunReaders(commit *store.Commit) {
 		}
 	}
 	for _, reader := range ev.outdated {
+		if ev.outcomes[reader.Subject] == nil { // it was put off, and its own judgement will record the new answer
+			reader.Outdated = true
+			commit.AddReader(reader)
+			continue
+		}
 		commit.ReplaceReader(reader, replacements[reader.Key()])
 	}
 	for _, run := range slices.Sorted(maps.Keys(runs)) {

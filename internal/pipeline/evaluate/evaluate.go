@@ -1,7 +1,8 @@
 // Package evaluate judges what has settled, keeps the findings up to date, and sends their alerts.
 //
 // One evaluation goes: find who is affected (affected.go), judge them (evaluation.go), write the findings
-// (findings.go) and the checkpoints (checkpoints.go) in one fenced commit, and publish (alerts.go).
+// (findings.go) and the checkpoints (checkpoints.go) in one fenced commit, and publish (alerts.go). What it has no time
+// for it defers (deferral.go).
 package evaluate
 
 import (
@@ -21,10 +22,10 @@ import (
 // Store is the part of the table that the evaluator uses.
 type Store interface {
 	store.SourceReader
-	Pending(ctx context.Context, tasks []store.Task) ([]store.Task, error)
 	Done(ctx context.Context, task store.Task) error
 	Begin(ctx context.Context, account string, now time.Time) (*store.Commit, error)
 	Readers(ctx context.Context, topic checkpoint.Topic, from, to time.Time) ([]store.Reader, error)
+	HasMoreThan(ctx context.Context, subject fact.Subject, count int) (bool, error)
 	AddLookup(ctx context.Context, f *fact.Fact) error
 	Record(ctx context.Context, id string) (*reconcile.Record, error)
 	Incident(ctx context.Context, account, incident string) (string, error)
@@ -50,29 +51,15 @@ type Evaluator struct {
 	Stacks    Stacks
 	Settings  *settings.Settings
 	Meter     *telemetry.Meter
+	// Clock times an evaluation, and dates nothing.
+	Clock func() time.Time
 }
 
-const (
-	// stuck is how long tasks may keep failing together before they are tried apart.
-	stuck = 5 * time.Minute
-	// smallJob is the most tasks that are tried together once they are stuck.
-	smallJob = 64
-)
-
-// Handle does one job. After an error its tasks still stand, and the next tick queues them again.
+// Handle does one job. After an error its tasks still stand.
 func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) error {
-	tasks := job.Tasks
-	if job.MayRepeat() {
-		pending, err := e.Store.Pending(ctx, tasks)
-		if err != nil {
-			return err
-		}
-		tasks = pending
-	}
-
 	var evaluations []store.Task
 	var failures []error
-	for _, task := range tasks {
+	for _, task := range job.Tasks {
 		switch task.Kind {
 		case store.Evaluate:
 			evaluations = append(evaluations, task)
@@ -83,28 +70,12 @@ func (e *Evaluator) Handle(ctx context.Context, now time.Time, job store.Job) er
 		}
 	}
 	if len(evaluations) > 0 {
-		failures = append(failures, e.evaluateOrSplit(ctx, now, job.Account, evaluations))
+		err := e.evaluate(ctx, now, job.Account, evaluations)
+		if errors.Is(err, store.ErrConflict) {
+			e.Meter.Info("overtaken by a newer evaluation", "account", job.Account)
+			err = nil
+		}
+		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
-}
-
-// evaluateOrSplit halves a set of tasks that has been failing, so that one bad subject cannot hold up its account.
-// A large set is halved before it is tried again, since it may be failing by running out of time.
-func (e *Evaluator) evaluateOrSplit(ctx context.Context, now time.Time, account string, tasks []store.Task) error {
-	overdue := now.Sub(tasks[0].Due) >= stuck
-	if !overdue || len(tasks) <= smallJob {
-		err := e.evaluate(ctx, now, account, tasks)
-		if errors.Is(err, store.ErrConflict) {
-			e.Meter.Info("overtaken by a newer evaluation", "account", account)
-			return nil
-		}
-		canSplit := overdue && len(tasks) > 1 && ctx.Err() == nil
-		if err == nil || !canSplit {
-			return err
-		}
-	}
-	half := len(tasks) / 2
-	first := e.evaluateOrSplit(ctx, now, account, tasks[:half])
-	second := e.evaluateOrSplit(ctx, now, account, tasks[half:])
-	return errors.Join(first, second)
 }

@@ -10,7 +10,6 @@ import (
 
 	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
@@ -24,17 +23,25 @@ type evaluation struct {
 	*Evaluator
 	account string
 	now     time.Time
-	tasks   []store.Task
-	source  *store.Source
-	runs    *checkpoint.RunRecorder
+	// started is by the Clock, and lookupTime is how much of the time since went on asking CloudFormation.
+	started    time.Time
+	lookupTime time.Duration
+	// tasks are those that the evaluation has taken on.
+	tasks  []store.Task
+	source *store.Source
+	runs   *checkpoint.RunRecorder
 
 	// triggers holds the subjects to judge, and why.
 	triggers map[fact.Subject]*checkpoint.Trigger
+	// optional marks those of them that no task names, and that can therefore be deferred.
+	optional map[fact.Subject]bool
 	// rechecked holds the runs whose questions have been answered again, and outdated the answers that then changed.
 	rechecked map[string]bool
 	outdated  []store.Reader
-	// referrals are the tasks for readers in other accounts, which only that account's token lets anyone judge.
-	referrals []store.Task
+	// followUps are new tasks, such as for readers in other accounts, which only that account's token lets anyone judge.
+	followUps []store.Task
+	// deferred are the tasks for the subjects that there was no time for.
+	deferred []store.Task
 
 	outcomes map[fact.Subject]*checkpoint.Outcome
 	// records holds the findings that have been read, with nil for an id that is not stored.
@@ -58,26 +65,21 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 	}
 	source := store.NewSource(ctx, e.Store)
 	ev := &evaluation{
-		Evaluator: e, account: account, now: now, tasks: tasks, source: source,
+		Evaluator: e, account: account, now: now, started: e.Clock(), source: source,
 		runs:      checkpoint.NewRunRecorder(source, e.Settings),
 		triggers:  map[fact.Subject]*checkpoint.Trigger{},
+		optional:  map[fact.Subject]bool{},
 		rechecked: map[string]bool{},
 		records:   map[string]*reconcile.Record{},
 		incidents: map[string]string{},
 	}
 
-	ev.lookUpStacks(ctx)
-	ev.findAffected()
+	untaken := ev.takeOn(ctx, tasks)
 	changes := ev.judgeAffected()
 	alerts := ev.writeFindings(commit, changes)
 	ev.writeCheckpoints(commit, changes)
 	ev.writeRunReaders(commit)
-	for _, task := range ev.referrals {
-		commit.Refer(task)
-	}
-	for _, task := range tasks {
-		commit.Done(task)
-	}
+	ev.writeTasks(commit, untaken)
 	inferred := ev.countInferred()
 	if err := source.Err(); err != nil {
 		return err
@@ -104,7 +106,6 @@ func (ev *evaluation) subjects() []fact.Subject {
 // and which could then never close. Such a subject joins the others, and they are all judged again.
 func (ev *evaluation) judgeAffected() []reconcile.Change {
 	for {
-		ev.catchUpClock()
 		ev.judge()
 		changes := ev.reconcile()
 		displaced := ev.displaced(changes)
@@ -112,30 +113,42 @@ func (ev *evaluation) judgeAffected() []reconcile.Change {
 			return changes
 		}
 		for _, subject := range displaced {
-			ev.trigger(subject)
+			ev.require(subject)
 		}
 	}
 }
 
-// catchUpClock moves the time up to that of the subjects' last judgement. A worker that read the clock and then
-// stalled would otherwise take back what has settled since.
-func (ev *evaluation) catchUpClock() {
-	for _, subject := range ev.subjects() {
-		ev.now = finding.Later(ev.now, ev.source.Partition(subject).Checkpoint.Written)
-	}
-}
-
+// judge judges the subjects that must be, and then the others for as long as there is time.
 func (ev *evaluation) judge() {
-	judge := &checkpoint.Judge{Source: ev.source, Runs: ev.runs, Settings: ev.Settings, Now: ev.now}
 	ev.outcomes = map[fact.Subject]*checkpoint.Outcome{}
-	for _, subject := range ev.subjects() {
-		stored := ev.source.Partition(subject)
-		outcome := judge.Subject(subject, &stored.Checkpoint, *ev.triggers[subject])
-		for _, record := range ev.recordsOf(stored, outcome.Settled) {
-			judge.KeepExpired(subject, &outcome, record.Verdicts, record.Created)
+	for _, optional := range []bool{false, true} {
+		for _, subject := range ev.subjects() {
+			if ev.optional[subject] != optional {
+				continue
+			}
+			if optional && !ev.hasTimeForReaders() {
+				ev.putOff(subject)
+				continue
+			}
+			// A worker that read the clock and then stalled would take back what has settled since the last judgement.
+			if written := ev.source.Partition(subject).Checkpoint.Written; written.After(ev.now) {
+				ev.now = written
+				ev.judge() // from the start, at that time
+				return
+			}
+			ev.outcomes[subject] = ev.judgeSubject(subject)
 		}
-		ev.outcomes[subject] = &outcome
 	}
+}
+
+func (ev *evaluation) judgeSubject(subject fact.Subject) *checkpoint.Outcome {
+	judge := &checkpoint.Judge{Source: ev.source, Runs: ev.runs, Settings: ev.Settings, Now: ev.now}
+	stored := ev.source.Partition(subject)
+	outcome := judge.Subject(subject, &stored.Checkpoint, *ev.triggers[subject])
+	for _, record := range ev.recordsOf(stored, outcome.Settled) {
+		judge.KeepExpired(subject, &outcome, record.Verdicts, record.Created)
+	}
+	return &outcome
 }
 
 // countInferred counts the changes that this job's snapshots found and that no event explains.

@@ -4,7 +4,6 @@ package function
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -20,8 +19,8 @@ import (
 
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/function/env"
+	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/telemetry"
-	"holdfast/internal/store"
 )
 
 // Function is one Lambda's surroundings.
@@ -75,12 +74,14 @@ func Now(ctx context.Context) time.Time {
 	return time.Now().UTC()
 }
 
+const timeToFail = 5 * time.Second
+
 // Start serves invocations. The handler's context ends a little before the invocation does, so that slow work fails
-// in time to say which messages must come again.
+// in time to record that, or to say which messages must come again.
 func Start[In, Out any](f *Function, handle func(context.Context, In) (Out, error)) {
 	lambda.Start(func(ctx context.Context, in In) (Out, error) {
 		deadline, _ := ctx.Deadline()
-		ctx, cancel := context.WithDeadline(ctx, deadline.Add(-time.Second))
+		ctx, cancel := context.WithDeadline(ctx, deadline.Add(-timeToFail))
 		defer cancel()
 		defer func() { f.Meter.Flush(time.Now()) }()
 		return handle(ctx, in)
@@ -110,22 +111,20 @@ func (f *Function) InOrder(messages []events.SQSMessage, handle func(body string
 	return Retry(failed...)
 }
 
-// ServeJobs serves a queue of jobs. A job that fails is not delivered again, which would hold up its account for the
-// visibility timeout: its tasks still stand, and the next tick queues them.
-func (f *Function) ServeJobs(handle func(context.Context, time.Time, store.Job) error) {
+// ServeJobs serves a queue of jobs, as package jobs describes.
+func (f *Function) ServeJobs(tasks jobs.Store, handle jobs.Handler) {
 	Start(f, func(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
-		return f.InOrder(event.Records, func(body string) error {
-			var job store.Job
-			if err := json.Unmarshal([]byte(body), &job); err != nil {
-				return fmt.Errorf("not a job: %w", err)
+		for _, m := range event.Records {
+			receives, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"])
+			delivery := jobs.Delivery{Repeated: receives > 1}
+			err := json.Unmarshal([]byte(m.Body), &delivery.Job)
+			if err == nil {
+				err = jobs.Run(ctx, Now(ctx), tasks, delivery, handle)
 			}
-			if job.Stale(Now(ctx)) {
-				return nil
+			if err != nil {
+				f.Meter.Failure("job", err, slog.String("account", delivery.Account))
 			}
-			if err := handle(ctx, Now(ctx), job); err != nil {
-				f.Meter.Failure("job", err, slog.String("account", job.Account))
-			}
-			return nil
-		}), nil
+		}
+		return Retry(), nil
 	})
 }

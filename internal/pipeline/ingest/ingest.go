@@ -43,6 +43,8 @@ type Ingester struct {
 	DeadLetters DeadLetters
 	Settings    *settings.Settings
 	Meter       *telemetry.Meter
+
+	stored storedDenials
 }
 
 // Handle stores a batch, and returns the ids of the messages that must be delivered again. A message that cannot be
@@ -57,7 +59,7 @@ func (in *Ingester) Handle(ctx context.Context, now time.Time, messages []Messag
 	}
 	for _, subject := range slices.SortedFunc(maps.Keys(b.denials), fact.CompareSubjects) {
 		group := b.denials[subject]
-		stored, err := in.Store.AddDenials(ctx, group.facts)
+		stored, err := in.addDenials(ctx, group.facts)
 		in.Meter.Add(telemetry.Events, stored)
 		if err != nil {
 			in.Meter.Failure("ingest", err, slog.String("subject", subject.String()))

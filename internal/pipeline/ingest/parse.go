@@ -101,6 +101,7 @@ func fromRelay(envelope cloudtrail.Envelope) (event, error) {
 				envelope.Account, f.Account)
 		}
 		f.Origin, f.Time = fact.OriginRelay, f.Time.UTC()
+		f.ShortenNames()
 	}
 	return event{facts: facts}, nil
 }

@@ -96,7 +96,7 @@ func (n *Notifier) resend(ctx context.Context, now time.Time, task store.Task) (
 		return true, nil
 	}
 	n.route(&thread, thread.Unsent)
-	return n.send(ctx, now, thread, task.Due)
+	return n.send(ctx, now, thread, task.Since())
 }
 
 // send shows a thread's unsent alert, which has been waiting since a time. It reports false if it must be tried again.

@@ -117,7 +117,7 @@ func (n *Notifier) sendDigest(ctx context.Context, now time.Time, task store.Tas
 		return false, err
 	case failure == nil:
 		return true, n.Store.Release(ctx, task.Channel, held)
-	case isHopeless(failure, now.Sub(task.Due)):
+	case isHopeless(failure, now.Sub(task.Since())):
 		body, _ := json.Marshal(store.Job{Account: task.Account, Queued: now, Tasks: []store.Task{task}})
 		return true, n.reject(ctx, string(body), failure.Reason)
 	default:

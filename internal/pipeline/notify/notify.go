@@ -9,6 +9,7 @@ package notify
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -29,6 +30,7 @@ type Store interface {
 	Release(ctx context.Context, route string, held []store.Held) error
 	ScheduleUnsent(ctx context.Context, id string, due time.Time) error
 	Done(ctx context.Context, task store.Task) error
+	Retry(ctx context.Context, tasks []store.Task, cause error, now time.Time) error
 }
 
 // DeadLetters keeps a message that could not be shown, whole, with the reason.
@@ -72,6 +74,7 @@ func (n *Notifier) runJob(ctx context.Context, now time.Time, job store.Job) {
 			break
 		}
 		if err := n.runTask(ctx, now, task); err != nil {
+			err = errors.Join(err, n.Store.Retry(ctx, []store.Task{task}, err, now))
 			n.Meter.Failure("task", err, slog.String("finding", task.Finding), slog.String("route", task.Channel))
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	// lease is how long a begun attempt is left to the delivery that began it. It outlasts the function's timeout,
 	// and gives the event of an attach that was never recorded time to arrive.
 	lease = 3 * time.Minute
-	// patience is how long an error of IAM's that may pass is retried.
+	// patience is how long an error that may pass is retried.
 	patience = 10 * time.Minute
 )
 
@@ -45,7 +45,7 @@ func (r *Restorer) newDelivery(ctx context.Context, now time.Time, task store.Ta
 		Restorer:  r,
 		now:       now,
 		account:   task.Account,
-		overdue:   now.Sub(task.Due) > patience,
+		overdue:   now.Sub(task.Since()) > patience,
 		record:    rec,
 		iam:       r.IAM(task.Account),
 		source:    source,
@@ -54,7 +54,7 @@ func (r *Restorer) newDelivery(ctx context.Context, now time.Time, task store.Ta
 	}
 }
 
-// iamError marks an error as IAM's. The table's errors have codes too, and must never end an attempt.
+// iamError marks an error as IAM's. The table's errors have codes too, and say nothing of the role.
 type iamError struct{ error }
 
 func (e iamError) Unwrap() error { return e.error }
@@ -81,7 +81,8 @@ var lastingErrors = map[string]string{
 }
 
 // advance takes an attempt as far as it can go now. An error of IAM's ends it as failed if the error will not pass,
-// or has not passed in time. Any other error is returned, so that the task is delivered again.
+// or has not passed in time. So does any other error that has not, unless the attempt may have attached. Until then
+// the error is returned, so that the task is tried again.
 func (d *delivery) advance(ctx context.Context, a *store.Attempt) error {
 	if a.Begun() && d.now.Before(a.Lease) {
 		return errLater
@@ -91,6 +92,11 @@ func (d *delivery) advance(ctx context.Context, a *store.Attempt) error {
 	err := d.decide(ctx, a)
 	failure, fromIAM := errors.AsType[iamError](err)
 	if !fromIAM || failure.code() == "" {
+		isFault := err != nil && !errors.Is(err, errLater) && !errors.Is(err, store.ErrConflict)
+		if isFault && d.overdue && !a.Begun() {
+			reason := "Holdfast kept failing, for " + finding.Duration(patience) + ": " + finding.Clip(err.Error(), 500)
+			return d.end(ctx, a, finding.Failed, "error", reason)
+		}
 		return err
 	}
 	reason, lasting := lastingErrors[failure.code()]

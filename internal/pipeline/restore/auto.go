@@ -75,8 +75,7 @@ func (r *Restorer) Handle(ctx context.Context, now time.Time, task store.Task) e
 		return failures
 	}
 	if waiting {
-		later := task
-		later.Due = now.Add(store.Tick)
+		later := store.Task{Kind: task.Kind, Due: now.Add(store.Tick), Account: task.Account, Finding: task.Finding}
 		if err := r.Store.Schedule(ctx, later); err != nil {
 			return err
 		}
