@@ -68,9 +68,8 @@ func (a *auditor) evaluate() awssqs.Queue {
 		name: "evaluate", timeout: evaluateTimeout, megabytes: 512,
 		env: variables{env.Topic: a.alerts.TopicArn()},
 		may: []statement{
-			a.reads(subjectsAnd(
-				store.Actors, store.Accounts, store.Denials, store.Findings, store.Incidents, store.Restores,
-				store.Readers, store.Due, store.Mutes,
+			a.reads(sourceAnd(
+				store.Accounts, store.Findings, store.Incidents, store.Restores, store.Readers, store.Due, store.Mutes,
 			)...),
 			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due)...),
 			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due)...),
@@ -166,7 +165,7 @@ func (a *auditor) restore() awssqs.Queue {
 	a.function(functionSpec{
 		name: "restore", timeout: restoreTimeout, megabytes: 256,
 		may: []statement{
-			a.reads(store.Findings, store.Restores, store.Snapshots, store.Holders, store.Actors),
+			a.reads(sourceAnd(store.Findings, store.Restores, store.Snapshots)...),
 			a.puts(store.Restores, store.Due),
 			a.deletes(store.Due),
 			allow(a.pauseARN(), "ssm:GetParameter"),

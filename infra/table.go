@@ -81,3 +81,9 @@ func (a *auditor) takesToken() statement {
 func subjectsAnd(others ...store.Prefix) []store.Prefix {
 	return append(store.Subjects(), others...)
 }
+
+// sourceAnd lists the prefixes that a store.Source reads, and then some others. The rules follow a fact to wherever
+// it points, such as from a role to the sign-in behind a change, so a function that runs any of them needs them all.
+func sourceAnd(others ...store.Prefix) []store.Prefix {
+	return append(subjectsAnd(store.Actors, store.Denials), others...)
+}
