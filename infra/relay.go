@@ -125,7 +125,6 @@ func (b *builder) memberRelays(stack awscdk.Stack, region, dir string, clusters 
 		DestinationBucket: bucket,
 		Sources:           &[]awss3deployment.ISource{awss3deployment.Source_Asset(&folder, nil)},
 		Prune:             new(false), // a member that rolls back needs the version before
-		RetainOnDelete:    new(false),
 	})
 	suppressUploader(stack)
 
@@ -153,7 +152,11 @@ func (b *builder) codeBucket(stack awscdk.Stack, region string, accounts []strin
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
 		EnforceSSL:        new(true),
 		RemovalPolicy:     awscdk.RemovalPolicy_DESTROY,
+		// CloudFormation deletes only an empty bucket. The upload cannot be left to empty it: BucketDeployment tags the
+		// bucket as its own, and on a delete it leaves a bucket with that tag alone.
+		AutoDeleteObjects: new(true),
 	})
+	b.tagEmptier(stack)
 	suppress(bucket, suppression{
 		"AwsSolutions-S1", "The bucket holds only the relay's compiled code, which has no secret or setting in it.",
 	})
@@ -163,6 +166,22 @@ func (b *builder) codeBucket(stack awscdk.Stack, region string, accounts []strin
 	}
 	bucket.AddToResourcePolicy(allow(*bucket.ArnForObjects(new("*")), "s3:GetObject").by("AWS", roots...).cdk())
 	return bucket
+}
+
+// tagEmptier puts the settings' tags on the function that CDK adds to a stack to empty a bucket, and on its role. CDK
+// writes those two as raw resources, which a stack's tags do not reach.
+func (b *builder) tagEmptier(stack awscdk.Stack) {
+	if len(b.s.Tags) == 0 {
+		return
+	}
+	var tags []map[string]string
+	for _, key := range slices.Sorted(maps.Keys(b.s.Tags)) {
+		tags = append(tags, map[string]string{"Key": key, "Value": b.s.Tags[key]})
+	}
+	provider := stack.Node().FindChild(new("Custom::S3AutoDeleteObjectsCustomResourceProvider"))
+	for _, id := range []string{"Handler", "Role"} {
+		resourceOf(provider.Node().FindChild(&id)).AddPropertyOverride(new("Tags"), tags)
+	}
 }
 
 // suppressUploader explains the function that CDK adds to a stack to copy files into a bucket.

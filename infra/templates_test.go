@@ -146,6 +146,7 @@ func TestTagsReachEveryResourceThatTakesThem(t *testing.T) {
 		"AWS::CloudWatch::Dashboard", "AWS::Events::EventBusPolicy", "AWS::IAM::ManagedPolicy", "AWS::IAM::Policy",
 		"AWS::Lambda::LayerVersion", "AWS::Lambda::Permission", "AWS::Logs::SubscriptionFilter", "AWS::S3::BucketPolicy",
 		"AWS::SNS::Subscription", "AWS::SNS::TopicPolicy", "AWS::SQS::QueuePolicy", "Custom::CDKBucketDeployment",
+		"Custom::S3AutoDeleteObjects",
 		// Updating the pause switch could turn it off.
 		"AWS::SSM::Parameter",
 	}

@@ -178,3 +178,25 @@ func TestNoAlarmFiresBeforeItsFirstDatapointAndAStoppedScheduleIsStillHeard(t *t
 		}
 	}
 }
+
+// CloudFormation cannot delete a bucket that holds anything. CDK's emptier acts only on a bucket with its tag, and gets
+// its rights from the bucket's policy.
+func TestEveryBucketIsEmptiedBeforeItIsDeleted(t *testing.T) {
+	buckets := 0
+	for _, name := range hardened.templates() {
+		stack := hardened.load(name)
+		for _, bucket := range stack.Of("S3::Bucket") {
+			buckets++
+			empties := func(r *emulator.Resource) bool {
+				return r.Type == "Custom::S3AutoDeleteObjects" && mentions(r, bucket.Name)
+			}
+			isTagged := slices.Contains(bucket.Tags, emulator.Tag{Key: "aws-cdk:auto-delete-objects", Value: "true"})
+			if !slices.ContainsFunc(stack.Resources, empties) || !isTagged {
+				t.Errorf("nothing empties %s, so %s cannot be destroyed", bucket.Name, name)
+			}
+		}
+	}
+	if buckets == 0 {
+		t.Error("there is no bucket to check")
+	}
+}
