@@ -211,7 +211,7 @@ func checkArchive(t *testing.T, name string, data []byte) {
 func (a account) checkAlert(t *testing.T) {
 	must(emulator.Build(t.Context()))
 	input := filepath.Join(moto.Root(), "testdata", "cases", "attachments", "other-team-detaches", "input")
-	events := must(emulator.ReadEvents(input))
+	events := must(emulator.ReadFixture(input))
 	assembly := &emulator.Assembly{Dir: a.out, Region: home, Settings: new(settings.Default())}
 	cloud := must(emulator.Attach(t.Context(), a.server, assembly, events[0].Time))
 	defer cloud.Stop()

@@ -18,6 +18,7 @@ import (
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/kubeaudit"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/records"
 )
 
 // Envelope wraps a CloudTrail record as EventBridge does.
@@ -75,7 +76,7 @@ func (c *Cloud) PutOnBus(e cloudtrail.Envelope) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	body, err := json.Marshal(e)
+	body, err := json.Marshal(delivered(e))
 	if err != nil {
 		return false, err
 	}
@@ -88,6 +89,18 @@ func (c *Cloud) PutOnBus(e cloudtrail.Envelope) (bool, error) {
 		}
 	}
 	return len(matched) > 0, nil
+}
+
+// busEvent is an event as a target gets it, with the fields that Holdfast does not read.
+type busEvent struct {
+	Version string `json:"version"`
+	ID      string `json:"id"`
+	cloudtrail.Envelope
+	Resources []string `json:"resources"`
+}
+
+func delivered(e cloudtrail.Envelope) busEvent {
+	return busEvent{Version: "0", ID: records.UUID(string(e.Detail)), Envelope: e, Resources: []string{}}
 }
 
 // busAccepts applies the bus's policy. The accounts that the settings name stand for the organization.

@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/input/logfile"
 	"holdfast/internal/store"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/records"
 )
 
 // Event is one record of a replay: a CloudTrail event, or else a line of a cluster's log.
@@ -57,6 +58,18 @@ func ReadEvents(root string) ([]Event, error) {
 	}
 	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
 	return events, nil
+}
+
+// ReadFixture is ReadEvents for a test's own files. It adds to each CloudTrail record whatever AWS writes and the file
+// leaves out.
+func ReadFixture(root string) ([]Event, error) {
+	events, err := ReadEvents(root)
+	for i, e := range events {
+		if e.Line == "" {
+			events[i].Envelope.Detail = records.Complete(e.Envelope.Detail)
+		}
+	}
+	return events, err
 }
 
 func readFile(path string) ([]Event, error) {

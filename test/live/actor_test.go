@@ -2,7 +2,6 @@ package live
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/test/emulator"
+	"holdfast/test/emulator/records"
 )
 
 const (
@@ -40,26 +40,14 @@ func (w *world) actor(account, role, session, agent string) *actor {
 	return &actor{w, iam.NewFromConfig(w.Config(account, w.Region)), account, role, session, agent}
 }
 
+func (a *actor) asSession() records.Session {
+	return records.Session{Account: a.account, Role: a.role, Name: a.session, UserAgent: a.agent}
+}
+
 // event is the CloudTrail event for an IAM call. The parameters and the response are JSON.
 func (a *actor) event(name, parameters, response string) cloudtrail.Envelope {
-	type object = map[string]any
-	return emulator.Envelope(must(json.Marshal(object{
-		"eventID":            rand.Text(),
-		"eventTime":          a.Now.Format(time.RFC3339),
-		"eventSource":        "iam.amazonaws.com",
-		"eventName":          name,
-		"awsRegion":          "us-east-1",
-		"recipientAccountId": a.account,
-		"userAgent":          a.agent,
-		"userIdentity": object{
-			"type":           "AssumedRole",
-			"arn":            "arn:aws:sts::" + a.account + ":assumed-role/" + a.role + "/" + a.session,
-			"sessionContext": object{"sessionIssuer": object{"userName": a.role}},
-		},
-		"readOnly":          strings.HasPrefix(name, "Get") || strings.HasPrefix(name, "List"),
-		"requestParameters": json.RawMessage(parameters),
-		"responseElements":  json.RawMessage(response),
-	})))
+	call := records.Call{ID: rand.Text(), Time: a.Now, Name: name, Parameters: parameters, Response: response}
+	return emulator.Envelope(a.asSession().Record(call))
 }
 
 // replacing returns an event with the first occurrence of some text in its record replaced.
@@ -85,12 +73,16 @@ func edge(role, policy string) string {
 
 func (a *actor) createRole(name string, optIn bool) {
 	in := &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: new(trust)}
+	tags := ""
 	if optIn {
 		in.Tags = []types.Tag{{Key: new("holdfast:restore"), Value: new("true")}}
+		tags = `,"tags":[{"key":"holdfast:restore","value":"true"}]`
 	}
 	role := must(a.iam.CreateRole(a.t.Context(), in)).Role
-	response := fmt.Sprintf(`{"role":{"roleId":%q,"arn":%q}}`, *role.RoleId, *role.Arn)
-	a.raise(a.event("CreateRole", string(must(json.Marshal(in))), response))
+	parameters := fmt.Sprintf(`{"path":"/","roleName":%q,"assumeRolePolicyDocument":%q%s}`, name, trust, tags)
+	response := fmt.Sprintf(`{"role":{"path":"/","roleName":%q,"roleId":%q,"arn":%q,"assumeRolePolicyDocument":%q%s}}`,
+		name, *role.RoleId, *role.Arn, url.PathEscape(trust), tags)
+	a.raise(a.event("CreateRole", parameters, response))
 }
 
 func (a *actor) deleteRole(name string) {

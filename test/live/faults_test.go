@@ -20,6 +20,7 @@ import (
 	"holdfast/internal/input/scan"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/records"
 )
 
 // brief reduces findings to what scan and a deployment must agree on, with a line for each loss.
@@ -95,7 +96,7 @@ func TestTheSamplesSurviveAFaultyNetworkAndKilledFunctions(t *testing.T) {
 		}
 		return fault
 	})
-	events := must(emulator.ReadEvents(samples))
+	events := must(emulator.ReadFixture(samples))
 	for i, e := range events {
 		if i%5 == 0 { // so that there are batches to be killed in the middle of
 			check(t, w.Advance(e.Time))
@@ -146,14 +147,14 @@ func TestAMembersRelayForwardsOnlyReducedFacts(t *testing.T) {
 	log.Cluster.Name, log.Cluster.Region = "prod", w.Region
 	type object = map[string]any
 	content := object{"data": object{"password": "hunter2"}}
-	secret := string(must(json.Marshal(object{
+	secret := string(records.CompleteAudit(must(json.Marshal(object{
 		"auditID": "1", "verb": "create", "stage": "ResponseComplete", "requestReceivedTimestamp": w.Now,
 		"user":           object{"username": "system:serviceaccount:a:b", "extra": object{"token": []string{"hunter2"}}},
 		"objectRef":      object{"resource": "secrets", "namespace": "a"},
 		"responseStatus": object{"code": 201},
 		"requestObject":  content,
 		"responseObject": content,
-	})))
+	}))))
 	lines := []kubeaudit.LogEvent{{Message: secret}, {Message: `{"unreadable hunter2`}}
 	for _, e := range readCase("clusters/aws-auth-overwrite-drops-nodes") {
 		lines = append(lines, kubeaudit.LogEvent{Message: e.Line})

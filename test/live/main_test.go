@@ -159,7 +159,7 @@ func must[T any](value T, err error) T {
 }
 
 func readCase(name string) []emulator.Event {
-	return must(emulator.ReadEvents(filepath.Join(moto.Root(), "testdata", "cases", name, "input")))
+	return must(emulator.ReadFixture(filepath.Join(moto.Root(), "testdata", "cases", name, "input")))
 }
 
 func (w *world) wait(d time.Duration) {

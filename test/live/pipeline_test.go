@@ -37,7 +37,7 @@ func casesToReplay() []cases.Case {
 func TestCases(t *testing.T) {
 	for _, c := range casesToReplay() {
 		t.Run(c.Name, func(t *testing.T) {
-			events := must(emulator.ReadEvents(c.Input))
+			events := must(emulator.ReadFixture(c.Input))
 			base := settings.Default()
 			base.Watch = c.Watch
 			w := start(t, emulator.SettingsFor(&base, events))

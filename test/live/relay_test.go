@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/kubeaudit"
+	"holdfast/test/emulator/records"
 )
 
 // writeAuth delivers to the member's relay a write of aws-auth that maps some teams, and perhaps the nodes.
@@ -28,7 +29,7 @@ func (w *world) writeAuth(id string, teams int, withNodes bool) {
 		`"objectRef":{"resource":"configmaps","namespace":"kube-system","name":"aws-auth"},`+
 		`"responseObject":{"kind":"ConfigMap","data":{"mapRoles":%q}}}`, id, w.Now.Format(time.RFC3339), terraform, &roles)
 	log := kubeaudit.Log{Account: member, Cluster: fact.Cluster{Region: w.Region, Name: "prod"}}
-	check(w.t, w.PutLogs(log, kubeaudit.LogEvent{Message: line}))
+	check(w.t, w.PutLogs(log, kubeaudit.LogEvent{Message: string(records.CompleteAudit([]byte(line)))}))
 	w.wait(10 * time.Minute)
 }
 

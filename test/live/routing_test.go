@@ -1,7 +1,6 @@
 package live
 
 import (
-	"fmt"
 	"path/filepath"
 	"testing"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"holdfast/test/cases"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/records"
 )
 
 func TestRulesDropWhatIsNotNeeded(t *testing.T) {
@@ -64,7 +64,7 @@ type shape struct{ source, name, errorCode, identityType string }
 func oneOfEachShape() map[shape]cloudtrail.Envelope {
 	examples := map[shape]cloudtrail.Envelope{}
 	for _, c := range must(cases.All()) {
-		for _, e := range must(emulator.ReadEvents(c.Input)) {
+		for _, e := range must(emulator.ReadFixture(c.Input)) {
 			if e.Line != "" {
 				continue
 			}
@@ -147,9 +147,10 @@ func TestCallsOnResourcesAreForwardedFromEachRegionOnlyIfTheyCanMatter(t *testin
 		{"eks", "UpdateAddon", `{"podIdentityAssociations":[]}`, true},
 		{"sso", "PutInlinePolicyToPermissionSet", `{}`, true},
 	} {
-		record := fmt.Sprintf(`{"eventSource":"%s.amazonaws.com","eventName":%q,"awsRegion":%q,`+
-			`"recipientAccountId":%q,"requestParameters":%s}`, c.service, c.name, farRegion, member, c.parameters)
-		if arrived := must(w.Put(emulator.Envelope([]byte(record)))); arrived != c.matters {
+		record := w.actor(member, "ci", "1", terraform).asSession().Record(records.Call{
+			Time: w.Now, Service: c.service, Region: farRegion, Name: c.name, Parameters: c.parameters,
+		})
+		if arrived := must(w.Put(emulator.Envelope(record))); arrived != c.matters {
 			t.Errorf("%s with %s: arrived is %t", c.name, c.parameters, arrived)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"holdfast/test/emulator/records"
 )
 
 const (
@@ -34,6 +36,16 @@ type record struct {
 	ErrorMessage string    `json:"errorMessage,omitempty"`
 }
 
+// MarshalJSON writes the record with every field that AWS gives it.
+func (r record) MarshalJSON() ([]byte, error) {
+	type fields record // which lacks this method
+	text, err := json.Marshal(fields(r))
+	if err != nil {
+		return nil, err
+	}
+	return records.Complete(text), nil
+}
+
 func newRecord(id string, at time.Time, account, name string, parameters object) record {
 	return record{
 		Version: "1.10", ID: id, Time: at, Source: iamSource, Name: name, Region: "us-east-1", Account: account,
@@ -49,7 +61,7 @@ func readTrail(t *testing.T, folder string) []record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var records []record
+	var all []record
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
@@ -59,10 +71,10 @@ func readTrail(t *testing.T, folder string) []record {
 		if err := json.Unmarshal(text, &trail); err != nil {
 			t.Fatalf("%s: %v", file, err)
 		}
-		records = append(records, trail.Records...)
+		all = append(all, trail.Records...)
 	}
-	slices.SortStableFunc(records, func(a, b record) int { return a.Time.Compare(b.Time) })
-	return records
+	slices.SortStableFunc(all, func(a, b record) int { return a.Time.Compare(b.Time) })
+	return all
 }
 
 func writeJSON(t *testing.T, path string, value any) {
@@ -140,15 +152,15 @@ func (s *story) onEntry(name, role string, parameters object) {
 func (s *story) writeAWSAuth(user, mapRoles string) {
 	s.now = s.now.Add(10 * time.Minute)
 	id := s.now.Format("audit-1504")
-	writeJSON(s.t, filepath.Join(s.folder, id+".json"), object{
-		"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": id, "stage": "ResponseComplete", "verb": "update",
-		"requestURI": "/", "user": object{"username": user}, "userAgent": terraform,
+	entry, _ := json.Marshal(object{ // plain data cannot fail
+		"auditID": id, "verb": "update", "user": object{"username": user}, "userAgent": terraform,
 		"requestReceivedTimestamp": s.now.Format("2006-01-02T15:04:05.000000Z"), "responseStatus": object{"code": 200},
 		"objectRef": object{"resource": "configmaps", "name": "aws-auth", "namespace": "kube-system"},
 		"responseObject": object{
 			"kind": "ConfigMap", "metadata": object{"name": "aws-auth"}, "data": object{"mapRoles": mapRoles},
 		},
 	})
+	writeJSON(s.t, filepath.Join(s.folder, id+".json"), json.RawMessage(records.CompleteAudit(entry)))
 }
 
 // paste writes the log out, and pastes what a scan of it prints.
