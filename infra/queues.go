@@ -8,11 +8,14 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/constructs-go/constructs/v10"
+
+	"holdfast/internal/pipeline/ingest"
 )
 
 const (
-	// maxReceives is how often a message is tried before it becomes a dead letter.
-	maxReceives = 10
+	// maxReceives is how often a message is tried before it becomes a dead letter. Ingest must know it, to write
+	// the dead letter itself.
+	maxReceives = ingest.MaxDeliveries
 	// visibilityFactor is how many of its function's timeouts a message stays hidden for, as Lambda's guide advises.
 	visibilityFactor = 6
 	// longestRetention is the most that SQS offers.

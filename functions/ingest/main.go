@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/aws/aws-lambda-go/events"
 
@@ -46,7 +47,8 @@ func queued(payload json.RawMessage) ([]ingest.Message, bool) {
 	}
 	var messages []ingest.Message
 	for _, record := range batch.Records {
-		messages = append(messages, ingest.Message{ID: record.MessageId, Body: record.Body})
+		deliveries, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"]) // a pasted batch may have none
+		messages = append(messages, ingest.Message{ID: record.MessageId, Body: record.Body, Deliveries: deliveries})
 	}
 	return messages, true
 }

@@ -14,6 +14,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/pipeline/ingest"
 )
 
 func (a *app) redrive() *cobra.Command {
@@ -113,6 +114,9 @@ func messageToResend(letters settings.DeadLetterQueue, account, body string) (st
 	_ = json.Unmarshal([]byte(body), &envelope) // what does not parse names no account
 	if letters.InMembers && envelope.Account != account {
 		return "", errors.New("is not from that account")
+	}
+	if letters.Target == settings.ChangesQueue { // EventBridge and SQS keep an event whole, with a sign-in's token
+		return ingest.WithoutCredentials(body), nil
 	}
 	return body, nil
 }

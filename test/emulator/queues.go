@@ -24,6 +24,8 @@ const maxReceive = 10
 type Message struct {
 	ID, Body, Receipt string
 	Attributes        map[string]string
+	// SystemAttributes are SQS's own, such as ApproximateReceiveCount.
+	SystemAttributes map[string]string
 }
 
 // hiddenMessage is one that a function did not finish. It comes again when its visibility timeout ends.
@@ -69,6 +71,7 @@ func (c *Cloud) take(client *sqs.Client, url string) ([]Message, error) {
 func (c *Cloud) receive(client *sqs.Client, url string, most int) ([]Message, error) {
 	out, err := client.ReceiveMessage(c.ctx, &sqs.ReceiveMessageInput{
 		QueueUrl: &url, MaxNumberOfMessages: int32(min(most, maxReceive)), MessageAttributeNames: []string{"All"},
+		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
 	})
 	if err != nil {
 		return nil, err
@@ -81,7 +84,7 @@ func (c *Cloud) receive(client *sqs.Client, url string, most int) ([]Message, er
 		}
 		messages = append(messages, Message{
 			ID: aws.ToString(m.MessageId), Body: aws.ToString(m.Body), Receipt: aws.ToString(m.ReceiptHandle),
-			Attributes: attributes,
+			Attributes: attributes, SystemAttributes: m.Attributes,
 		})
 	}
 	return messages, nil
@@ -155,7 +158,8 @@ func (c *Cloud) deliver(mapping *Resource, messages []Message) (finished, unfini
 	var event events.SQSEvent
 	for _, m := range messages {
 		event.Records = append(event.Records, events.SQSMessage{
-			MessageId: m.ID, Body: m.Body, EventSource: "aws:sqs", EventSourceARN: mapping.EventSourceARN,
+			MessageId: m.ID, ReceiptHandle: m.Receipt, Body: m.Body, Attributes: m.SystemAttributes,
+			EventSource: "aws:sqs", EventSourceARN: mapping.EventSourceARN, AWSRegion: c.Region,
 		})
 	}
 	payload, _ := json.Marshal(event) // strings cannot fail

@@ -30,7 +30,7 @@ func (q *Queue) Send(ctx context.Context, group, body string) error {
 	return q.send(ctx, group, &sqs.SendMessageInput{MessageBody: &body})
 }
 
-// Reject sends a message to a dead-letter queue, whole, with the reason as an attribute.
+// Reject sends a message to a dead-letter queue, with the reason as an attribute.
 func (q *Queue) Reject(ctx context.Context, body, reason string) error {
 	attribute := types.MessageAttributeValue{
 		DataType: new("String"), StringValue: new(finding.Clip(finding.OneLine(reason), maxReason)),

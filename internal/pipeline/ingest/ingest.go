@@ -18,16 +18,13 @@ import (
 	"holdfast/internal/store"
 )
 
-// DeadLetters keeps a message that cannot be read, whole, with the reason.
-type DeadLetters interface {
-	Reject(ctx context.Context, body, reason string) error
-}
-
 // Message is one event from a queue.
 type Message struct {
 	ID, Body string
 	// Direct marks an event that was handed to the function and did not come through a rule.
 	Direct bool
+	// Deliveries counts the times that its queue has delivered it, this one included.
+	Deliveries int
 }
 
 // Store is the part of the table that ingest uses.
@@ -65,7 +62,7 @@ func (in *Ingester) Handle(ctx context.Context, now time.Time, messages []Messag
 		}
 	}
 	slices.Sort(failed)
-	return slices.Compact(failed)
+	return in.giveUpOnLast(ctx, messages, slices.Compact(failed))
 }
 
 // batch is one call's work. Its denials are held back until its end, so that each subject's get one task between them.
@@ -118,12 +115,6 @@ func (b *batch) take(ctx context.Context, m Message) error {
 		return b.reject(ctx, m, reason)
 	}
 	return nil
-}
-
-func (b *batch) reject(ctx context.Context, m Message, reason string) error {
-	b.Meter.Warn("rejected", "message", m.ID, "reason", reason)
-	b.Meter.Add(telemetry.Rejects, 1)
-	return b.DeadLetters.Reject(ctx, m.Body, reason)
 }
 
 func (b *batch) holdBack(denial *fact.Fact, messageID string) {
