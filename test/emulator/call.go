@@ -46,6 +46,8 @@ func parseCall(r *http.Request, body []byte) *Call {
 		_ = json.Unmarshal(body, &call.json) // moto refuses what is not JSON
 	case call.Service == "lambda" && strings.Contains(r.URL.Path, "/account-settings"):
 		call.Action = "GetAccountSettings"
+	case call.Service == "eks" && r.Method == http.MethodGet && path.Dir(r.URL.Path) == "/clusters":
+		call.Action = "DescribeCluster"
 	case call.Service != "s3": // whose body is an object, and no form
 		call.form, _ = url.ParseQuery(string(body))
 		call.Action = call.form.Get("Action")

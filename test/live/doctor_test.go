@@ -6,6 +6,7 @@ import (
 	"time"
 
 	trails "github.com/aws/aws-sdk-go-v2/service/cloudtrail"
+	trailtypes "github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -91,6 +92,37 @@ func TestDoctorFindsEachFaultUntilItIsMended(t *testing.T) {
 	out := w.expect(1, doctor, "prod is not subscribed to the relay")
 	if strings.Count("\n"+out, "\nfault") != 1 || strings.Contains(out, "could not be checked") {
 		t.Errorf("want just one fault, and every check made:\n%s", out)
+	}
+}
+
+func TestDoctorReadsBothFormsOfATrailsSelectors(t *testing.T) {
+	const noKMS = "the trail in us-east-1 leaves out events of kms.amazonaws.com"
+	kms := []string{"kms.amazonaws.com"}
+	basic := func(selector trailtypes.EventSelector) *trails.PutEventSelectorsInput {
+		return &trails.PutEventSelectorsInput{EventSelectors: []trailtypes.EventSelector{selector}}
+	}
+	advanced := func(fields ...trailtypes.AdvancedFieldSelector) *trails.PutEventSelectorsInput {
+		management := trailtypes.AdvancedFieldSelector{Field: new("eventCategory"), Equals: []string{"Management"}}
+		selector := trailtypes.AdvancedEventSelector{FieldSelectors: append(fields, management)}
+		return &trails.PutEventSelectorsInput{AdvancedEventSelectors: []trailtypes.AdvancedEventSelector{selector}}
+	}
+	w := start(t, single())
+	w.startTrail(audit)
+	for _, c := range []struct {
+		selectors *trails.PutEventSelectorsInput
+		want      string
+	}{
+		{basic(trailtypes.EventSelector{ReadWriteType: "All"}), "trail: a trail is logging in us-east-1"},
+		{basic(trailtypes.EventSelector{ExcludeManagementEventSources: kms}), noKMS},
+		{basic(trailtypes.EventSelector{ReadWriteType: "WriteOnly"}), "logs only writes"},
+		{basic(trailtypes.EventSelector{ReadWriteType: "ReadOnly"}), "logs only reads"},
+		{basic(trailtypes.EventSelector{IncludeManagementEvents: new(false)}), "logs no management events"},
+		{advanced(), "trail: a trail is logging in us-east-1"},
+		{advanced(trailtypes.AdvancedFieldSelector{Field: new("eventSource"), NotEquals: kms}), noKMS},
+	} {
+		c.selectors.TrailName = new("main")
+		must(trails.NewFromConfig(w.Config(audit, w.Region)).PutEventSelectors(t.Context(), c.selectors))
+		w.expect(1, "doctor", c.want, "no trail is logging in eu-west-1") // it is a trail of one region
 	}
 }
 

@@ -3,41 +3,37 @@ package inspect
 import (
 	"context"
 	"errors"
-	"slices"
-	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
 
-	"holdfast/internal/core/fact"
+	"holdfast/internal/cli/doctor"
 )
 
-// Trail reports whether the trails that cover a region log its write events, and its read events. A trail that cannot
-// be read is an error only if the others do not log both.
-func (a Account) Trail(ctx context.Context, region string) (writes, reads bool, err error) {
+// Trails lists the trails that are logging in a region. With an error, it still returns those that it could read.
+func (a Account) Trails(ctx context.Context, region string) ([]doctor.Trail, error) {
 	in := &cloudtrail.DescribeTrailsInput{IncludeShadowTrails: new(true)} // a shadow is a trail from another region
 	described, err := cloudtrail.NewFromConfig(a.in(region)).DescribeTrails(ctx, in)
 	if err != nil {
-		return false, false, err
+		return nil, err
 	}
+	var trails []doctor.Trail
 	var errs []error
 	for _, trail := range described.TrailList {
-		missesIAM := region == fact.IAMRegion(region) && !aws.ToBool(trail.IncludeGlobalServiceEvents)
-		if missesIAM {
+		coversRegion := aws.ToBool(trail.IsMultiRegionTrail) || aws.ToString(trail.HomeRegion) == region
+		if !coversRegion {
 			continue
 		}
 		selectors, err := a.selectorsInForce(ctx, trail)
 		errs = append(errs, err)
 		if selectors != nil {
-			writes = writes || takesManagementEvents(selectors, false)
-			reads = reads || takesManagementEvents(selectors, true)
+			trails = append(trails, doctor.Trail{
+				GlobalEvents: aws.ToBool(trail.IncludeGlobalServiceEvents), Selectors: asAdvanced(selectors),
+			})
 		}
 	}
-	if writes && reads {
-		return true, true, nil
-	}
-	return writes, reads, errors.Join(errs...)
+	return trails, errors.Join(errs...)
 }
 
 // selectorsInForce returns a trail's event selectors, or nil if the trail is not logging.
@@ -50,31 +46,46 @@ func (a Account) selectorsInForce(ctx context.Context, trail types.Trail) (*clou
 	return home.GetEventSelectors(ctx, &cloudtrail.GetEventSelectorsInput{TrailName: trail.TrailARN})
 }
 
-// takesManagementEvents reports whether selectors take the management events that are, or are not, read-only.
-// A trail with no selectors takes them all.
-func takesManagementEvents(selectors *cloudtrail.GetEventSelectorsOutput, readOnly bool) bool {
-	onlyTheOthers := types.ReadWriteTypeReadOnly
-	if readOnly {
-		onlyTheOthers = types.ReadWriteTypeWriteOnly
+// asAdvanced gives a trail's selectors in the advanced form, which can say all that the basic one can. A trail that has
+// neither takes every management event.
+func asAdvanced(trail *cloudtrail.GetEventSelectorsOutput) []doctor.Selector {
+	var selectors []doctor.Selector
+	for _, basic := range trail.EventSelectors {
+		selectors = append(selectors, fromBasic(basic))
 	}
-	for _, basic := range selectors.EventSelectors {
-		isManagement := basic.IncludeManagementEvents == nil || *basic.IncludeManagementEvents
-		if isManagement && basic.ReadWriteType != onlyTheOthers {
-			return true
-		}
+	for _, advanced := range trail.AdvancedEventSelectors {
+		selectors = append(selectors, fromAdvanced(advanced))
 	}
-	for _, advanced := range selectors.AdvancedEventSelectors {
-		isManagement := requires(advanced, "eventCategory", "Management")
-		if isManagement && !requires(advanced, "readOnly", strconv.FormatBool(!readOnly)) {
-			return true
-		}
+	if len(selectors) == 0 {
+		return []doctor.Selector{fromBasic(types.EventSelector{})}
 	}
-	return len(selectors.EventSelectors)+len(selectors.AdvancedEventSelectors) == 0
+	return selectors
 }
 
-// requires reports whether an advanced selector asks for a field to equal a value.
-func requires(selector types.AdvancedEventSelector, field, value string) bool {
-	return slices.ContainsFunc(selector.FieldSelectors, func(f types.AdvancedFieldSelector) bool {
-		return aws.ToString(f.Field) == field && slices.Contains(f.Equals, value)
-	})
+func fromBasic(basic types.EventSelector) doctor.Selector {
+	category := doctor.Management
+	if basic.IncludeManagementEvents != nil && !*basic.IncludeManagementEvents {
+		category = "Data"
+	}
+	readOnly := map[types.ReadWriteType][]string{
+		types.ReadWriteTypeReadOnly:  {"true"},
+		types.ReadWriteTypeWriteOnly: {"false"},
+	}[basic.ReadWriteType]
+	return doctor.Selector{
+		{Field: doctor.CategoryField, Equals: []string{category}},
+		{Field: doctor.ReadOnlyField, Equals: readOnly},
+		{Field: doctor.SourceField, NotEquals: basic.ExcludeManagementEventSources},
+	}
+}
+
+func fromAdvanced(advanced types.AdvancedEventSelector) doctor.Selector {
+	var selector doctor.Selector
+	for _, f := range advanced.FieldSelectors {
+		selector = append(selector, doctor.Condition{
+			Field:  aws.ToString(f.Field),
+			Equals: f.Equals, StartsWith: f.StartsWith, EndsWith: f.EndsWith,
+			NotEquals: f.NotEquals, NotStartsWith: f.NotStartsWith, NotEndsWith: f.NotEndsWith,
+		})
+	}
+	return selector
 }

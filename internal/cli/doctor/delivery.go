@@ -21,23 +21,6 @@ func (d *Doctor) checkDelivery(ctx context.Context, id string, account Account) 
 	}
 }
 
-func (d *Doctor) checkTrail(ctx context.Context, id string, account Account, region string) {
-	result := d.about("trail", id)
-	writes, reads, err := account.Trail(ctx, region)
-	switch {
-	case err != nil:
-		result.failed(err)
-	case !writes:
-		result.fault("no trail is logging in "+region, "EventBridge gets CloudTrail events only while a trail logs them: "+
-			"create a multi-region trail, or start the one that is there.")
-	case !reads:
-		result.fault("the trail in "+region+" logs only writes",
-			"Log read management events too: listings, denied reads and the heartbeat are reads.")
-	default:
-		result.ok("a trail is logging in " + region)
-	}
-}
-
 func (d *Doctor) checkRule(ctx context.Context, id string, account Account, region, rule string) {
 	result := d.about("rule", id)
 	name := d.Settings.Named(settings.Forward + rule)

@@ -14,8 +14,8 @@ import (
 // Account looks into one account with a person's credentials.
 type Account interface {
 	ID(ctx context.Context) (string, error)
-	// Trail reports whether some trail logs a region's management events: its writes, and its reads too.
-	Trail(ctx context.Context, region string) (writes, reads bool, err error)
+	// Trails lists the trails that are logging in a region. With an error, it still returns those that it could read.
+	Trails(ctx context.Context, region string) ([]Trail, error)
 	// RuleState is empty for a rule on the default bus that does not exist.
 	RuleState(ctx context.Context, region, name string) (string, error)
 	// QueueLength is 0 for a queue that does not exist.

@@ -22,19 +22,26 @@ const (
 // account is an audit account with nothing wrong, until a test changes it.
 type account struct {
 	filters     []string
-	unheard     []string          // the topics that have no subscriber
-	rules       map[string]string // the states of the rules that are not as deployed
+	unheard     []string           // the topics that have no subscriber
+	rules       map[string]string  // the states of the rules that are not as deployed
+	trails      map[string][]Trail // by region, where they are not one that logs everything
 	concurrency int
 	paused      bool
 	instances   []StackInstance
 	asked       []StackSet
-	// err is the answer to the reads of the quota, the switch and the StackSets.
+	// err is the answer to the reads of the trails, the quota, the switch and the StackSets.
 	err error
 }
 
 func (*account) ID(context.Context) (string, error)                       { return auditID, nil }
-func (*account) Trail(context.Context, string) (bool, bool, error)        { return true, true, nil }
 func (*account) QueueLength(context.Context, string, string) (int, error) { return 0, nil }
+
+func (a *account) Trails(_ context.Context, region string) ([]Trail, error) {
+	if trails, differ := a.trails[region]; differ {
+		return trails, a.err
+	}
+	return []Trail{management()}, a.err
+}
 
 func (a *account) RuleState(_ context.Context, _, name string) (string, error) {
 	if state, differs := a.rules[name]; differs {
