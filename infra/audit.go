@@ -19,6 +19,7 @@ type auditor struct {
 	table awsdynamodb.ITable
 	// alerts carries each alert as JSON, and texts carries it as text.
 	alerts, texts awssns.Topic
+	alarms        awssns.Topic // for Holdfast's own faults
 	// By name, for the alarms and the operators' policies.
 	functions   map[string]awslambda.Function
 	queues      map[string]awssqs.Queue
@@ -46,6 +47,7 @@ func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
 	a.alerts = a.topic(settings.AlertTopic)
 	a.texts = a.topic(settings.TextTopic)
 	a.subscribeEmails(a.texts, settings.TextTopic, b.s.Email, a.severityFilter())
+	a.alarms = a.alarmTopic()
 	bus := a.bus()
 
 	// The audit account is audited like any member. Its rules depend on their dead-letter queue, and so on the bus.

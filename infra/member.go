@@ -17,8 +17,10 @@ func (b *builder) members(main awscdk.Stack, bus constructs.IDependable) {
 	description := "Holdfast member, version " + b.s.MemberVersion() +
 		": forwards this account's events, and lets Holdfast read it"
 	body := b.template(name, description, b.fillMember)
-	// People's scripts and Terraform name the file as the first release wrote it, so that name gets each new version.
-	b.fail(copyFile(b.templateFile(name), b.templateFile(b.s.Named("member-v1"))))
+	// People's scripts and Terraform name the file as some earlier release wrote it, so those names get each new version.
+	for _, earlier := range []string{"member-v1", "member-v2"} {
+		b.fail(copyFile(b.templateFile(name), b.templateFile(b.s.Named(earlier))))
+	}
 	if len(b.s.Organization.Units) > 0 {
 		b.stackSet(main, settings.MemberStackSet, body, b.everyMember()).Node().AddDependency(bus)
 	}

@@ -26,9 +26,6 @@ const (
 
 	// tick names the schedule's rule, and the queue that delays every second tick.
 	tick = "tick"
-
-	jobsAreDisposable = "A job only points to tasks in the table, " +
-		"which stay until the work is done and are queued again at the next tick."
 )
 
 // pipeline makes the functions and what joins them.
@@ -63,7 +60,7 @@ func (a *auditor) ingest(bus awsevents.CfnEventBus) {
 
 // evaluate returns its queue of jobs, as restore and outlet do.
 func (a *auditor) evaluate() awssqs.Queue {
-	jobs := a.workQueue(queueSpec{name: settings.EvaluateQueue, timeout: evaluateTimeout, disposable: jobsAreDisposable})
+	jobs := a.jobQueue(settings.EvaluateQueue, evaluateTimeout)
 	a.function(functionSpec{
 		name: "evaluate", timeout: evaluateTimeout, megabytes: 512,
 		env: variables{env.Topic: a.alerts.TopicArn()},
@@ -92,8 +89,8 @@ func (a *auditor) dispatch(jobQueues map[string]awssqs.Queue) {
 	acceptFrom(delayed, "events", a.ruleARN(defaultBus, tick))
 	spec := functionSpec{
 		name: "dispatch", timeout: dispatchTimeout, megabytes: 256,
-		env:     variables{},
-		may:     []statement{a.reads(store.Due), a.puts(store.Due), a.deletes(store.Due)},
+		env:     variables{env.Topic: a.alarms.TopicArn()},
+		may:     []statement{a.reads(store.Due), a.puts(store.Due), allow(*a.alarms.TopicArn(), "sns:Publish")},
 		sources: []source{{queue: delayed, batch: 10}},
 	}
 	for _, variable := range slices.Sorted(maps.Keys(jobQueues)) {
@@ -154,7 +151,7 @@ func (a *auditor) snapshot() {
 func (a *auditor) pauseARN() string { return localARN("ssm", "parameter"+a.s.PauseParameter()) }
 
 func (a *auditor) restore() awssqs.Queue {
-	jobs := a.workQueue(queueSpec{name: settings.RestoreQueue, timeout: restoreTimeout, disposable: jobsAreDisposable})
+	jobs := a.jobQueue(settings.RestoreQueue, restoreTimeout)
 	// A change to any property, a tag included, would have CloudFormation write the value again. So none ever changes,
 	// and a deploy leaves the switch where a person put it.
 	pause := awsssm.NewCfnParameter(a.stack, new("PauseSwitch"), &awsssm.CfnParameterProps{
@@ -165,7 +162,7 @@ func (a *auditor) restore() awssqs.Queue {
 	a.function(functionSpec{
 		name: "restore", timeout: restoreTimeout, megabytes: 256,
 		may: []statement{
-			a.reads(sourceAnd(store.Findings, store.Restores, store.Snapshots)...),
+			a.reads(sourceAnd(store.Findings, store.Restores, store.Snapshots, store.Due)...),
 			a.puts(store.Restores, store.Due),
 			a.deletes(store.Due),
 			allow(a.pauseARN(), "ssm:GetParameter"),

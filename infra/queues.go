@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ type queueSpec struct {
 	name string
 	// timeout is that of the function that reads it.
 	timeout time.Duration
+	// hidden is how long a message that was not handled waits to come again, where that is not visibilityFactor timeouts.
+	hidden time.Duration
 	// deadLetters takes a message that keeps failing. Without it, disposable says why messages may be lost.
 	deadLetters awssqs.Queue
 	disposable  string
@@ -58,7 +61,7 @@ func (b *builder) queue(scope constructs.Construct, spec queueSpec) awssqs.Queue
 		props.EncryptionMasterKey = spec.key
 	}
 	if spec.timeout > 0 {
-		props.VisibilityTimeout = duration(visibilityFactor * spec.timeout)
+		props.VisibilityTimeout = duration(cmp.Or(spec.hidden, visibilityFactor*spec.timeout))
 	}
 	if spec.delay > 0 {
 		props.DeliveryDelay = duration(spec.delay)
@@ -85,6 +88,16 @@ func (a *auditor) workQueue(spec queueSpec) awssqs.Queue {
 	spec.key = a.key
 	a.queues[spec.name] = a.queue(a.stack, spec)
 	return a.queues[spec.name]
+}
+
+// jobQueue makes a queue of jobs. A job whose function has crashed holds up its account for as long as it is hidden.
+func (a *auditor) jobQueue(name string, timeout time.Duration) awssqs.Queue {
+	const margin = 10 * time.Second
+	return a.workQueue(queueSpec{
+		name: name, timeout: timeout, hidden: timeout + margin,
+		disposable: "A job only points to tasks in the table, " +
+			"which stay until the work is done and are queued again at the next tick.",
+	})
 }
 
 // deadLetterQueue makes one of the audit stack's dead-letter queues.

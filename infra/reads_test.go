@@ -2,6 +2,7 @@ package infra_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"holdfast/internal/pipeline/dispatch"
 	"holdfast/internal/pipeline/evaluate"
 	"holdfast/internal/pipeline/ingest"
+	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/mute"
 	"holdfast/internal/pipeline/notify"
 	"holdfast/internal/pipeline/restore"
@@ -61,6 +63,7 @@ func sampleArguments(ctx context.Context, s *store.Store, f *fact.Fact) map[refl
 	must(s.AddFact(ctx, f)) // so that there is a task, and that adding the fact again has the first copy read
 	backlog := must(s.Backlogs(ctx, now.Add(time.Hour)))[0]
 	samples := map[reflect.Type]any{reflect.TypeFor[context.Context](): ctx}
+	samples[reflect.TypeFor[error]()] = errors.New("a cause")
 	for _, value := range []any{
 		moto.Account, now, f, []*fact.Fact{f}, f.Subject(), backlog.Lane, backlog.Tasks, backlog.Tasks[0],
 		&store.Attempt{}, store.Sighting{Subject: f.Subject(), Taken: now},
@@ -94,7 +97,11 @@ func callEveryMethod(declared reflect.Type, implementation any, samples map[refl
 			}
 			arguments = append(arguments, argument)
 		}
-		reflect.ValueOf(implementation).MethodByName(method.Name).Call(arguments)
+		call := reflect.ValueOf(implementation).MethodByName(method.Name)
+		if method.Type.IsVariadic() {
+			arguments = arguments[:len(arguments)-1]
+		}
+		call.Call(arguments)
 	}
 }
 
@@ -125,6 +132,8 @@ func TestEachRoleMayReadAllThatItsCodeCan(t *testing.T) {
 		{function("evaluate"), reflect.TypeFor[evaluate.Store](), whole},
 		{function("snapshot"), reflect.TypeFor[snapshot.Store](), whole},
 		{function("restore"), reflect.TypeFor[restore.Store](), whole},
+		{function("evaluate"), reflect.TypeFor[jobs.Store](), whole},
+		{function("restore"), reflect.TypeFor[jobs.Store](), whole},
 		{function("slack"), reflect.TypeFor[notify.Store](), whole.Slack()},
 		{function("pagerduty"), reflect.TypeFor[notify.Store](), whole.PagerDuty()},
 		{operator, reflect.TypeFor[backfill.Store](), whole},

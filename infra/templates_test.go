@@ -126,8 +126,8 @@ func TestTheMemberTemplateChangesOnlyWithItsVersion(t *testing.T) {
 	if diff := cmp.Diff(string(must(os.ReadFile(file))), current); diff != "" {
 		t.Errorf("if this version has been released, raise settings.TemplateVersion; then run with -record:\n%s", diff)
 	}
-	if oneMember.text("holdfast-member-v1") != current {
-		t.Error("the file name that the first release documented no longer holds the current template")
+	if oneMember.text("holdfast-member-v1") != current || oneMember.text("holdfast-member-v2") != current {
+		t.Error("a file name that an earlier release documented no longer holds the current template")
 	}
 }
 

@@ -39,7 +39,6 @@ type alarmSpec struct {
 
 // watch makes the alarms and the dashboard.
 func (a *auditor) watch() {
-	topic := a.alarmTopic()
 	specs := []alarmSpec{
 		{
 			name: "dead-letters", description: "A message could not be handled",
@@ -75,7 +74,7 @@ func (a *auditor) watch() {
 		},
 	}
 	for _, spec := range specs {
-		a.alarm(spec, topic)
+		a.alarm(spec, a.alarms)
 	}
 	a.dashboard(specs)
 }

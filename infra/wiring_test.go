@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"holdfast/internal/core/settings"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
 )
@@ -20,7 +21,13 @@ func TestFunctionsAndTheirQueuesAgree(t *testing.T) {
 	stack := hardened.auditStack()
 	for _, mapping := range stack.Of("Lambda::EventSourceMapping") {
 		function, queue := stack.Named("Lambda::Function", mapping.FunctionName), queueOf(stack, mapping)
-		if queue.VisibilityTimeout < 6*function.Timeout {
+		// Lambda's guide asks for six timeouts, so that a throttled message is not taken for a failed one. A job is only a
+		// pointer to tasks, and holds up its account for as long as it is hidden.
+		isJobs := strings.HasSuffix(queue.Name, settings.EvaluateQueue) || strings.HasSuffix(queue.Name, settings.RestoreQueue)
+		if isJobs && queue.VisibilityTimeout >= 2*function.Timeout {
+			t.Errorf("a crash of %s holds up its account for too long", function.Name)
+		}
+		if queue.VisibilityTimeout <= function.Timeout || !isJobs && queue.VisibilityTimeout < 6*function.Timeout {
 			t.Errorf("%s shows a message again too soon for %s", queue.Name, function.Name)
 		}
 		if !slices.Contains(mapping.FunctionResponseTypes, "ReportBatchItemFailures") {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -159,7 +160,10 @@ func contractDenials(t *testing.T, _ store.Table, s *store.Store) {
 	}
 	same(t, "new, then not", []int{len(denials), 0},
 		[]int{got(s.AddDenials(t.Context(), denials)), got(s.AddDenials(t.Context(), denials[:5]))})
-	same(t, "sample", fact.NewSet(denials...).Denials(contractRole), got(s.Denials(t.Context(), contractRole)))
+	same(t, "sample", fact.NewSet(denials...).Denials(contractRole), got(s.Denials(t.Context(), contractRole)).Ends())
+	of := func(f *fact.Fact) bool { return f.Refused() != "s3:GetObject" }
+	same(t, "one action's sample", slices.DeleteFunc(fact.NewSet(denials...).Denials(contractRole), of),
+		got(s.Denials(t.Context(), contractRole, "s3:GetObject")).Ends())
 }
 
 func contractRecord(id string) *reconcile.Record {

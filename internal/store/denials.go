@@ -42,7 +42,7 @@ func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, erro
 const denialsPage = 2*fact.SampleSize + 1
 
 // Denials reads a sample of the denials of some actions, as fact.Refused names them, or with none given of every action.
-func (s *Store) Denials(ctx context.Context, subject fact.Subject, actions ...string) ([]*fact.Fact, error) {
+func (s *Store) Denials(ctx context.Context, subject fact.Subject, actions ...string) (fact.Samples, error) {
 	queries := []Query{{PK: denialKey(subject)}}
 	if len(actions) > 0 {
 		queries = nil
@@ -50,18 +50,18 @@ func (s *Store) Denials(ctx context.Context, subject fact.Subject, actions ...st
 	for _, action := range actions {
 		queries = append(queries, Query{PK: denialKey(subject), From: actionPrefix(action), To: actionPrefix(action) + last})
 	}
-	sample := fact.NewSet()
+	sample := fact.Samples{}
 	for _, q := range queries {
 		if err := s.sampleDenials(ctx, q, sample); err != nil {
 			return nil, err
 		}
 	}
-	return sample.Denials(subject), nil
+	return sample, nil
 }
 
 // sampleDenials reads a range of denials forward, a page at a time. Where it meets a flood, it reads that action's last
 // denials backward, and jumps over the rest.
-func (s *Store) sampleDenials(ctx context.Context, q Query, sample *fact.Set) error {
+func (s *Store) sampleDenials(ctx context.Context, q Query, sample fact.Samples) error {
 	for q.Limit = denialsPage; q.To == "" || q.From < q.To; {
 		page, err := query[factItem](ctx, s, q)
 		if err != nil {
@@ -87,7 +87,7 @@ func (s *Store) sampleDenials(ctx context.Context, q Query, sample *fact.Set) er
 }
 
 // sampleLast reads one action's denials backward, until it has the first of each of the minutes that a sample keeps.
-func (s *Store) sampleLast(ctx context.Context, q Query, sample *fact.Set) error {
+func (s *Store) sampleLast(ctx context.Context, q Query, sample fact.Samples) error {
 	minutes := map[time.Time]bool{}
 	q.Backward, q.Limit = true, denialsPage
 	for {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 // SourceReader is what a Source reads through. A use case that needs a Source embeds it in its own interface.
 type SourceReader interface {
 	Partition(ctx context.Context, subject fact.Subject, whole bool) (*Partition, error)
-	Denials(ctx context.Context, subject fact.Subject, actions ...string) ([]*fact.Fact, error)
+	Denials(ctx context.Context, subject fact.Subject, actions ...string) (fact.Samples, error)
 	Activity(ctx context.Context, account string, a fact.Actor, from, to time.Time) ([]*fact.Fact, error)
 }
 
@@ -131,11 +130,13 @@ func (s *Source) DenialsOf(subject fact.Subject, actions []string) []*fact.Fact 
 	if denials, read := s.denials[key]; read {
 		return denials
 	}
-	unexpired := Try(s, func(ctx context.Context) ([]*fact.Fact, error) {
-		return s.reader.Denials(ctx, subject, actions...)
-	})
-	// The checkpoint's were once the latest of a flood, and may now lie in its middle, so all are sampled again.
-	s.denials[key] = fact.EndsOf(slices.Concat(unexpired, s.Partition(subject).Checkpoint.Denials))
+	samples := Try(s, func(ctx context.Context) (fact.Samples, error) { return s.reader.Denials(ctx, subject, actions...) })
+	if samples == nil { // the read failed
+		return nil
+	}
+	// The checkpoint's were once the latest of a flood, and may now lie in its middle, so they are sampled again.
+	samples.Add(s.Partition(subject).Checkpoint.Denials...)
+	s.denials[key] = samples.Ends()
 	return s.denials[key]
 }
 

@@ -114,6 +114,7 @@ func (in *installation) evaluate(t *testing.T, now time.Time) {
 		}
 	}
 	e := evaluate.Evaluator{
+		Clock:     time.Now,
 		Store:     in.Store,
 		Publisher: in,
 		Stacks:    in,

@@ -110,7 +110,10 @@ func factReadings(t *testing.T, in *installation) []reading {
 		reads("a state in chunks", "true",
 			partition(fact.HolderSubject(account, large)),
 			func(l *store.Partition) string { return fmt.Sprint(l.Facts[0].Document == bulk()) }),
-		reads("Denials", "denied denied-again", func() ([]*fact.Fact, error) { return in.Denials(ctx, role) }, ids),
+		reads("Denials", "denied denied-again", func() ([]*fact.Fact, error) {
+			samples, err := in.Denials(ctx, role)
+			return samples.Ends(), err
+		}, ids),
 		reads("Activity", "list detach", func() ([]*fact.Fact, error) {
 			return in.Activity(ctx, account, remover, start.Add(time.Hour), dumped.Add(-time.Minute))
 		}, ids),

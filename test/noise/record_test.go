@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"holdfast/test/emulator/records"
 )
 
 // User agents.
@@ -56,8 +58,8 @@ type writer struct {
 func (w *writer) wait(least, most time.Duration) { w.now = w.now.Add(w.between(least, most)) }
 
 // add logs a line and moves on. Half of all calls share their second with the next one.
-func (w *writer) add(id string, line object, denied bool) {
-	w.records = append(w.records, record{id, w.work, w.now, []byte(encode(line)), w.pending, denied})
+func (w *writer) add(id string, line []byte, denied bool) {
+	w.records = append(w.records, record{id, w.work, w.now, line, w.pending, denied})
 	w.pending = false
 	if w.chance(0.5) {
 		w.wait(time.Second, 8*time.Second)
@@ -84,7 +86,7 @@ func (w *writer) trail(call string, fields object) {
 	fields["eventID"], fields["eventTime"] = id, w.now.Format(time.RFC3339)
 	fields["eventSource"], fields["eventName"], fields["awsRegion"] = service+".amazonaws.com", name, in
 	fields["userIdentity"], fields["userAgent"], fields["recipientAccountId"] = identity, w.by.agent, w.by.account
-	w.add(id, fields, fields["errorCode"] != nil)
+	w.add(id, records.Complete([]byte(encode(fields))), fields["errorCode"] != nil)
 }
 
 func (w *writer) call(call string, parameters object) {
@@ -110,7 +112,7 @@ func (w *writer) signIn(repository string) {
 			"assumedRoleUser": object{"arn": w.by.arn()},
 		},
 	}
-	w.records = append(w.records, record{id: id, work: w.work, at: w.now, text: []byte(encode(line))})
+	w.records = append(w.records, record{id: id, work: w.work, at: w.now, text: records.Complete([]byte(encode(line)))})
 	w.wait(time.Second, time.Minute)
 }
 
@@ -149,7 +151,7 @@ func (w *writer) audit(user, agent, verb string, ref kubeObject, code int, body 
 	if body != nil {
 		line["requestObject"], line["responseObject"] = body, body
 	}
-	w.add(id, line, code == 403)
+	w.add(id, []byte(encode(line)), code == 403)
 }
 
 // statement is one statement of a policy of any kind.

@@ -43,6 +43,7 @@ func (s *story) deploy(more time.Duration) *deployment {
 	d := &deployment{t: s.t, store: store.New(&memory.Table{}, &s.settings)}
 	d.evaluator = &evaluate.Evaluator{
 		Store: d.store, Publisher: d, Stacks: d, Settings: &s.settings, Meter: telemetry.New(io.Discard, "test"),
+		Clock: func() time.Time { return s.opened },
 	}
 	for _, logged := range s.facts {
 		f := *logged

@@ -4,6 +4,7 @@ package path
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/kubeaudit"
+	"holdfast/test/emulator/records"
 )
 
 const (
@@ -96,10 +98,10 @@ func (s *story) record(call string, members object) *story {
 	r := object{
 		"eventID": s.nextID(), "eventTime": s.now.Format(time.RFC3339), "eventSource": service + ".amazonaws.com",
 		"eventName": name, "awsRegion": region, "recipientAccountId": s.caller.account, "userAgent": s.caller.agent,
-		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn(), "accessKeyId": s.key},
+		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn(), "accessKeyId": cmp.Or(s.key, records.SessionKey(s.caller.arn()))},
 	}
 	maps.Copy(r, members)
-	decoded, err := cloudtrail.Decode(s.encode(r))
+	decoded, err := cloudtrail.Decode(records.Complete(s.encode(r)))
 	if err != nil {
 		s.t.Fatal(err)
 	}

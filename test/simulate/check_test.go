@@ -21,11 +21,11 @@ import (
 
 // idle reports whether the pipeline has judged every fact that it holds, and has no work due.
 func (w *world) idle() bool {
-	if w.running+w.retrying+len(w.inbox)+w.slack.queued > 0 || w.snapshotsUnfinished() {
+	if w.running+w.retrying+w.waiting+len(w.inbox)+w.slack.queued > 0 || w.snapshotsUnfinished() {
 		return false
 	}
 	return !slices.ContainsFunc(w.tasks(), func(task store.Task) bool {
-		timer := task.Kind == store.Evaluate && task.Fact == nil
+		timer := task.Kind == store.Evaluate && task.Fact == nil && !task.Deferred
 		return !timer || !task.Due.After(w.now)
 	})
 }
@@ -124,7 +124,11 @@ func (w *world) outlivedItsDenials(f finding.Finding) bool {
 
 // checkEvents returns how many facts were lost on their way to the table.
 func (w *world) checkEvents() (lost int) {
+	sampled := fact.NewSet(slices.Collect(maps.Values(w.emitted))...)
 	for id, sent := range w.emitted {
+		if w.stored[id] == nil && sent.IsDenial() && !slices.Contains(sampled.Denials(sent.Subject()), sent) {
+			continue // no rule would read it
+		}
 		var kept fact.Fact
 		if w.stored[id] != nil {
 			kept = *w.stored[id]

@@ -40,10 +40,15 @@ type auditLine struct {
 }
 
 func (c *cluster) audit(l auditLine) {
-	namespace, decision := "apps", "allow"
+	namespace := "apps"
 	if l.name == "aws-auth" {
 		namespace = "kube-system"
 	}
+	c.auditIn(namespace, l)
+}
+
+func (c *cluster) auditIn(namespace string, l auditLine) {
+	decision := "allow"
 	if l.code == 403 {
 		decision = "forbid"
 	}

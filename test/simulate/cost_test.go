@@ -87,8 +87,8 @@ func attachCost(t *testing.T, roles int) usage {
 func TestCostOfAnAttach(t *testing.T) {
 	small, large := attachCost(t, 5), attachCost(t, 500)
 	t.Logf("among 5 roles: %v; among 500: %v", small, large)
-	if small.requests > 10 {
-		t.Errorf("an attach took %d requests, want at most 10", small.requests)
+	if small.requests > 11 { // one is for the sign-in behind its access key
+		t.Errorf("an attach took %d requests, want at most 11", small.requests)
 	}
 	within(t, large, 1, small)
 }

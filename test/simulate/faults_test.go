@@ -3,9 +3,12 @@ package simulate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
+
+	"holdfast/internal/core/finding"
 )
 
 // weather is how badly a world treats the pipeline. In the zero value nothing goes wrong and nothing takes time.
@@ -31,7 +34,10 @@ const (
 	stalled     fault = "stalled while others ran"
 )
 
-var errInjected = errors.New("injected fault")
+var (
+	errInjected   = errors.New("injected fault")
+	errUnreadable = fmt.Errorf("%w: the partition cannot be read", errInjected)
+)
 
 // process is one invocation of a function. Once it has crashed, nothing that it does has any effect.
 type process struct {
@@ -40,14 +46,56 @@ type process struct {
 	started time.Time
 	salt    uint64
 	crashed bool
+	// calls counts its calls. With a deadline, each takes an equal part of the timeout, and expire ends its context.
+	calls, deadline int
+	expire          context.CancelFunc
+}
+
+// jobTimeout is how long the functions that take jobs may run.
+const jobTimeout = 2 * time.Minute
+
+// clock is the time as the process sees it.
+func (p *process) clock() time.Time {
+	if p.deadline == 0 {
+		return p.started
+	}
+	return p.started.Add(jobTimeout * time.Duration(p.calls) / time.Duration(p.deadline))
+}
+
+// count spends the time of one call. The context ends five seconds before the process does, as in package function.
+func (p *process) count() {
+	p.calls++
+	left := jobTimeout - p.clock().Sub(p.started)
+	if left <= 5*time.Second {
+		p.expire()
+	}
+	p.crashed = p.crashed || left < 0
+}
+
+// timeIn is the time for whoever has a context.
+func (w *world) timeIn(ctx context.Context) time.Time {
+	if p := processOf(ctx); p != nil {
+		return finding.Later(w.now, p.clock())
+	}
+	return w.now
 }
 
 type processKey struct{}
 
 // invoke runs a function, and reports whether it lived to return.
 func (w *world) invoke(name string, handle func(context.Context)) bool {
-	p := &process{name: name, started: w.now, salt: w.rand.Uint64()}
-	p.ctx = context.WithValue(context.Background(), processKey{}, p)
+	return w.run(w.start(name, 0), handle)
+}
+
+// start makes a process that may make some number of calls, or with zero any number.
+func (w *world) start(name string, deadline int) *process {
+	p := &process{name: name, started: w.now, salt: w.rand.Uint64(), deadline: deadline}
+	p.ctx, p.expire = context.WithCancel(context.WithValue(context.Background(), processKey{}, p))
+	return p
+}
+
+func (w *world) run(p *process, handle func(context.Context)) bool {
+	defer p.expire()
 	w.running++
 	w.used.invocations++
 	handle(p.ctx)
@@ -76,8 +124,11 @@ func (w *world) call(ctx context.Context, service, key string, do func() error) 
 		sum := fnv.New64a()
 		_, _ = sum.Write([]byte(key))
 		dice = rand.New(rand.NewPCG(p.salt, sum.Sum64()))
-	} else if p.crashed {
-		return errInjected
+	} else {
+		p.count()
+		if p.crashed || ctx.Err() != nil {
+			return errInjected
+		}
 	}
 	if dice.Float64() >= w.faults {
 		return do()

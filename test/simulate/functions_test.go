@@ -3,6 +3,7 @@ package simulate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/dispatch"
 	"holdfast/internal/pipeline/evaluate"
+	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/restore"
 	"holdfast/internal/pipeline/snapshot"
 	"holdfast/internal/store"
@@ -22,25 +24,28 @@ func (w *world) tick() {
 	d := &dispatch.Dispatcher{
 		Store:  w.store,
 		Meter:  w.meter,
-		Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, w.evaluate}},
+		Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, settings.EvaluateQueue, w.evaluate}},
+		Alarms: publisher{w},
 	}
 	if w.settings.Restore.Mode != settings.RestoreOff {
-		d.Queues[store.Restore] = queue{w, w.restore}
+		d.Queues[store.Restore] = queue{w, settings.RestoreQueue, w.restore}
 	}
 	if w.hasSlack() {
-		d.Queues[store.Digest] = queue{w, w.post}
+		d.Queues[store.Digest] = queue{w, settings.SlackOutlet.Queue(), w.post}
 	}
 	w.invoke("dispatch", func(ctx context.Context) { w.expect(d.Tick(ctx, w.now)) })
 }
 
-// queue delivers to a function. Unlike a FIFO queue, it lets two of one account's messages overlap, as they do when a
-// worker outlives its visibility timeout.
+// queue delivers to a function. In bad weather it lets two of one account's messages overlap, as they do when a worker
+// outlives its visibility timeout.
 type queue struct {
 	*world
+	name    string
 	deliver func(body string)
 }
 
 func (q queue) Send(ctx context.Context, group, body string) error {
+	q.authorize(ctx, onQueue(q.name))
 	return q.call(ctx, "queue", group, func() error {
 		q.used.messages++
 		if q.calm() {
@@ -52,13 +57,30 @@ func (q queue) Send(ctx context.Context, group, body string) error {
 	})
 }
 
-// serve treats a job as function.ServeJobs does: a stale one is dropped, and a failed one is not delivered again.
-func (w *world) serve(name, body string, handle func(context.Context, time.Time, store.Job) error) {
-	var job store.Job
-	w.must(json.Unmarshal([]byte(body), &job))
-	isLostCause := len(w.problems) > 20 // work that always fails would be tried at every tick for weeks
-	if !job.Stale(w.now) && !isLostCause {
-		w.invoke(name, func(ctx context.Context) { w.expect(handle(ctx, w.now, job)) })
+// serve runs a job as function.ServeJobs does. If the function does not return, the queue delivers the job again.
+func (w *world) serve(name, body string, handle jobs.Handler) {
+	var d jobs.Delivery
+	w.must(json.Unmarshal([]byte(body), &d.Job))
+	var deliver func()
+	deliver = func() {
+		group := name + d.Account
+		if wait := w.busyUntil[group].Sub(w.now); wait > 0 {
+			w.waiting++
+			w.after(wait, func() { w.waiting--; deliver() })
+			return
+		}
+		p := w.start(name, w.deadline)
+		lived := w.run(p, func(ctx context.Context) { w.expect(jobs.Run(ctx, w.now, w.store, d, handle)) })
+		if w.calm() {
+			w.busyUntil[group] = p.clock()
+		}
+		if !lived {
+			d.Repeated = true
+			w.after(jobTimeout, deliver)
+		}
+	}
+	if isLostCause := len(w.problems) > 20; !isLostCause { // work that always fails would be tried for weeks
+		deliver()
 	}
 }
 
@@ -70,7 +92,10 @@ func (w *world) evaluate(body string) {
 		Settings:  w.settings,
 		Meter:     w.meter,
 	}
-	w.serve("evaluate", body, e.Handle)
+	w.serve("evaluate", body, func(ctx context.Context, now time.Time, job store.Job) error {
+		e.Clock = processOf(ctx).clock
+		return e.Handle(ctx, now, job)
+	})
 }
 
 func (w *world) restore(body string) {
@@ -79,23 +104,24 @@ func (w *world) restore(body string) {
 		IAM: func(id string) restore.IAM { return w.accounts[id] },
 	}
 	w.serve("restore", body, func(ctx context.Context, now time.Time, job store.Job) error {
-		for _, m := range job.Tasks {
-			w.expect(r.Handle(ctx, now, m))
+		var failures error
+		for _, task := range job.Tasks {
+			failures = errors.Join(failures, r.Handle(ctx, now, task))
 		}
-		return nil
+		return failures
 	})
 }
 
 func (w *world) snapshotter() *snapshot.Snapshotter {
 	return &snapshot.Snapshotter{
-		Store: w.store, Queue: queue{w, w.takeSnapshot}, Settings: w.settings, Meter: w.meter,
+		Store: w.store, Queue: queue{w, settings.SnapshotQueue, w.takeSnapshot}, Settings: w.settings, Meter: w.meter,
 		IAM:      func(id string) snapshot.IAM { return w.accounts[id] },
 		Accounts: func(context.Context) ([]string, error) { return slices.Sorted(maps.Keys(w.accounts)), nil },
 	}
 }
 
 func (w *world) planSnapshots() {
-	w.invoke("plan", func(ctx context.Context) { w.expect(w.snapshotter().Plan(ctx, w.now)) })
+	w.invoke("snapshot", func(ctx context.Context) { w.expect(w.snapshotter().Plan(ctx, w.now)) })
 }
 
 func (w *world) takeSnapshot(body string) {
@@ -120,10 +146,19 @@ func (w *world) takeSnapshot(body string) {
 type publisher struct{ *world }
 
 func (p publisher) Publish(ctx context.Context, f *finding.Finding) error {
+	p.authorize(ctx, onTopic(settings.AlertTopic))
 	return p.call(ctx, "publish", f.ID, func() error {
 		p.used.alerts++
-		p.alerts = append(p.alerts, alert{*f, p.now})
+		p.alerts = append(p.alerts, alert{*f, p.timeIn(ctx)})
 		p.subscribeSlack(f)
+		return nil
+	})
+}
+
+func (p publisher) Tell(ctx context.Context, subject, text string) error {
+	p.authorize(ctx, onTopic(settings.AlarmTopic))
+	return p.call(ctx, "publish", subject, func() error {
+		p.alarms = append(p.alarms, text)
 		return nil
 	})
 }
@@ -134,6 +169,7 @@ func (s stacks) StackOf(ctx context.Context, account, name string) (stack string
 	if s.noStacks {
 		return "", errInjected
 	}
+	s.authorize(ctx, onRole(s.settings.LookupRole()))
 	err = s.call(ctx, "lookup", name, func() error {
 		if r := s.accounts[account].roles[name]; r != nil {
 			stack = r.stack
@@ -146,6 +182,7 @@ func (s stacks) StackOf(ctx context.Context, account, name string) (stack string
 type pauseSwitch struct{ *world }
 
 func (s pauseSwitch) Paused(ctx context.Context) (bool, error) {
+	s.authorize(ctx, need{action: "ssm:GetParameter", resource: "parameter" + s.settings.PauseParameter()})
 	return s.paused, s.call(ctx, "switch", "", func() error { return nil })
 }
 

@@ -52,6 +52,7 @@ func (p *managed) current() inventory.Version {
 // Details implements snapshot.IAM. A page holds 20 holders, and the last one the customer policies too.
 func (a *account) Details(ctx context.Context, marker string) (*inventory.Details, error) {
 	d := &inventory.Details{}
+	a.w.authorize(ctx, onRole(a.w.settings.ReadRole()))
 	return d, a.w.call(ctx, "iam", marker, func() error {
 		names := slices.Sorted(maps.Keys(a.roles))
 		first, _ := slices.BinarySearch(names, marker)
@@ -105,6 +106,7 @@ func (a *account) Holder(ctx context.Context, h fact.Holder) (live *inventory.Li
 
 // Grant implements restore.IAM.
 func (a *account) Grant(ctx context.Context, h fact.Holder, g fact.Grant, _ string) error {
+	a.w.authorize(ctx, onRole(a.w.settings.RestoreRole()))
 	return a.w.call(ctx, "iam", string(h), func() error {
 		e := edge{h.Name(), g}
 		if broken := a.brokenGuard(e, processOf(ctx).started); broken != "" {

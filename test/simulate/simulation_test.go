@@ -46,6 +46,9 @@ func organization(seed uint64) *world {
 			late:    90 * time.Minute,
 		}
 	}
+	if seed%10 > 5 { // each call is slow, so that jobs run out of time
+		w.deadline = 700
+	}
 	if seed%3 == 0 {
 		span, snapshots, w.late = 2*day, 8*time.Hour, 4*day
 	}

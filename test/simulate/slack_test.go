@@ -26,9 +26,11 @@ type slackChannel struct {
 	sending, shown map[string]finding.Status
 }
 
+const slackSecret = "holdfast/slack"
+
 // addSlack routes every finding to one channel.
 func (w *world) addSlack() {
-	w.settings.Slack.Secret, w.settings.Slack.Channel = "holdfast/slack", "#alerts"
+	w.settings.Slack.Secret, w.settings.Slack.Channel = slackSecret, "#alerts"
 	w.settings.Slack.Routes = []settings.Route{{Severity: finding.Low}}
 	w.slack.shown = map[string]finding.Status{}
 }
@@ -74,6 +76,7 @@ func (w *world) post(body string) {
 }
 
 func (w *world) readSecret(ctx context.Context, name string) (string, error) {
+	w.authorize(ctx, need{action: "secretsmanager:GetSecretValue", resource: "secret:" + name + "-AbCdEf"})
 	return "xoxb-testing", w.call(ctx, "secret", name, func() error { return nil })
 }
 

@@ -40,6 +40,7 @@ func (u *usage) read(items ...[]byte) {
 type table struct{ *world }
 
 func (t table) Get(ctx context.Context, key store.Key) (item []byte, err error) {
+	t.authorize(ctx, onTable("GetItem", key.PK))
 	err = t.call(ctx, "store", "get"+key.PK+key.SK, func() (err error) {
 		item, err = t.memory.Get(ctx, key)
 		t.used.read(item)
@@ -52,7 +53,11 @@ func (t table) Get(ctx context.Context, key store.Key) (item []byte, err error) 
 }
 
 func (t table) Query(ctx context.Context, q store.Query) (page [][]byte, next store.Cursor, err error) {
+	t.authorize(ctx, onTable("Query", q.PK))
 	err = t.call(ctx, "store", q.PK, func() (err error) {
+		if q.PK == t.unreadable {
+			return errUnreadable
+		}
 		page, next, err = t.memory.Query(ctx, q)
 		t.used.read(page...)
 		return err
@@ -64,6 +69,7 @@ func (t table) Query(ctx context.Context, q store.Query) (page [][]byte, next st
 }
 
 func (t table) Increment(ctx context.Context, key store.Key) (version int64, err error) {
+	t.authorize(ctx, onTable("UpdateItem", key.PK))
 	err = t.call(ctx, "store", key.PK, func() (err error) {
 		version, err = t.memory.Increment(ctx, key)
 		t.used.requests++
@@ -74,6 +80,9 @@ func (t table) Increment(ctx context.Context, key store.Key) (version int64, err
 }
 
 func (t table) Write(ctx context.Context, writes []store.Write) error {
+	for _, w := range writes {
+		t.authorize(ctx, onTable(actionOf(w), w.Key.PK))
+	}
 	return t.call(ctx, "store", writes[0].Key.PK+writes[0].Key.SK, func() error {
 		t.used.requests++
 		growth := 0
@@ -100,6 +109,17 @@ func (t table) Write(ctx context.Context, writes []store.Write) error {
 		}
 		return err
 	})
+}
+
+func actionOf(w store.Write) string {
+	switch {
+	case w.Item != nil:
+		return "PutItem"
+	case w.Delete:
+		return "DeleteItem"
+	default:
+		return "ConditionCheckItem"
+	}
 }
 
 // witness notes each fact that reaches its home, and each finding.

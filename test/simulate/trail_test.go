@@ -8,6 +8,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/inventory"
+	"holdfast/test/emulator/records"
 )
 
 const region = "us-east-1"
@@ -114,6 +115,9 @@ func (a *account) log(by actor, c apiCall) string {
 	if kindOf(by.role) == fact.User {
 		identity.Type = "IAMUser"
 	}
+	if identity.AccessKeyID == "" {
+		identity.AccessKeyID = records.SessionKey(identity.ARN)
+	}
 	record := cloudtrail.Record{
 		EventID:            a.w.id(""),
 		EventTime:          a.w.now.Format(time.RFC3339),
@@ -128,7 +132,10 @@ func (a *account) log(by actor, c apiCall) string {
 		RequestParameters:  encode(c.parameters),
 		ResponseElements:   encode(c.response),
 	}
-	facts, err := record.Facts()
+	whole := records.Complete(encode(record))
+	decoded, err := cloudtrail.Decode(whole)
+	a.w.must(err)
+	facts, err := decoded.Facts()
 	a.w.must(err)
 	for _, f := range facts {
 		a.w.emitted[idOf(f)] = f
@@ -139,7 +146,7 @@ func (a *account) log(by actor, c apiCall) string {
 		Account:    a.id,
 		Region:     region,
 		Time:       record.EventTime,
-		Detail:     encode(record),
+		Detail:     whole,
 	})))
 	return record.EventID
 }

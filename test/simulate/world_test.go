@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/ingest"
+	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/relay"
 	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
@@ -34,21 +36,29 @@ type world struct {
 	// noiseLength multiplies the length of the random stories.
 	noiseLength int
 
-	mu       sync.Mutex
-	memory   memory.Table
-	store    *store.Store
-	meter    *telemetry.Meter
-	relay    *relay.Relay
-	zipper   *gzip.Writer
-	inbox    []ingest.Message
-	window   time.Duration // how long ingest waits to fill a batch
-	phase    time.Duration // of the ticks
-	nextTick time.Time
-	lastTick time.Time
-	running  int
-	retrying int  // messages that ingest has failed on
-	paused   bool // the restore switch
-	noStacks bool // CloudFormation cannot be reached
+	mu     sync.Mutex
+	memory memory.Table
+	store  *store.Store
+	meter  *telemetry.Meter
+	relay  *relay.Relay
+	zipper *gzip.Writer
+	inbox  []ingest.Message
+	window time.Duration // how long ingest waits to fill a batch
+	batch  int           // the most messages in one
+	// ingesters are the instances of that function, which remember the denials that they have stored.
+	ingesters [2]*ingest.Ingester
+	phase     time.Duration // of the ticks
+	nextTick  time.Time
+	lastTick  time.Time
+	running   int
+	retrying  int // messages that ingest has failed on
+	// deadline is how many calls a job may make, and zero for any number. Jobs wait for the account's last to end.
+	deadline   int
+	busyUntil  map[string]time.Time
+	waiting    int
+	unreadable string // a partition
+	paused     bool   // the restore switch
+	noStacks   bool   // CloudFormation cannot be reached
 
 	slack slackChannel
 
@@ -60,6 +70,7 @@ type world struct {
 	// closedForGood labels the findings that are no longer compared with scan.
 	closedForGood map[string]bool
 	alerts        []alert
+	alarms        []string
 	dismissed     map[string][]string // the losses that each finding had when it was dismissed
 	used          usage
 	injected      map[string]int
@@ -85,6 +96,8 @@ func newWorld(seed uint64, sky weather) *world {
 		closedForGood: map[string]bool{},
 		injected:      map[string]int{},
 		noiseLength:   1,
+		batch:         10,
+		busyUntil:     map[string]time.Time{},
 		dismissed:     map[string][]string{},
 		meter:         quietMeter(),
 	}
@@ -118,7 +131,8 @@ func (w *world) must(err error) {
 
 // expect lets an injected fault pass, and nothing else.
 func (w *world) expect(err error) {
-	if err != nil && !strings.Contains(err.Error(), errInjected.Error()) {
+	isInjected := err != nil && (strings.Contains(err.Error(), errInjected.Error()) || errors.Is(err, jobs.ErrCrashed))
+	if err != nil && !isInjected {
 		w.fail("a handler failed by itself: %v", err)
 	}
 }
@@ -144,10 +158,10 @@ func (w *world) enqueue(m ingest.Message) {
 
 // ingest hands over the waiting messages in batches. What fails comes again after the visibility timeout.
 func (w *world) ingest() {
-	in := &ingest.Ingester{Store: w.store, DeadLetters: deadLetters{w}, Settings: w.settings, Meter: w.meter}
 	waiting := w.inbox
 	w.inbox = nil
-	for batch := range slices.Chunk(waiting, 10) {
+	for batch := range slices.Chunk(waiting, w.batch) {
+		in := w.ingester()
 		var failed []string
 		lived := w.invoke("ingest", func(ctx context.Context) { failed = in.Handle(ctx, w.now, batch) })
 		for _, m := range batch {
@@ -157,6 +171,15 @@ func (w *world) ingest() {
 			}
 		}
 	}
+}
+
+// ingester picks an instance of the function. In bad weather it is often cold.
+func (w *world) ingester() *ingest.Ingester {
+	i := w.rand.IntN(len(w.ingesters))
+	if w.ingesters[i] == nil || w.chance(w.faults) {
+		w.ingesters[i] = &ingest.Ingester{Store: w.store, DeadLetters: deadLetters{w}, Settings: w.settings, Meter: w.meter}
+	}
+	return w.ingesters[i]
 }
 
 // tasks returns every task that is stored, due or not, the earliest first.

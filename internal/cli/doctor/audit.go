@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/store"
 )
 
 const (
@@ -63,17 +65,28 @@ func (d *Doctor) checkSubscribers(ctx context.Context, audit string) {
 }
 
 func (d *Doctor) checkBacklog(ctx context.Context, now time.Time) {
-	tasks, err := d.Store.Due(ctx, now.Add(-overdue), 1)
-	switch {
-	case err != nil:
+	// A task that keeps failing is put off for up to as long again, and is overdue all the same.
+	backlogs, err := d.Store.Backlogs(ctx, now.Add(overdue))
+	if err != nil {
 		d.about("backlog", "").failed(err)
-	case len(tasks) == 0:
-		d.about("backlog", "").ok("no work is overdue")
-	default:
-		oldest := tasks[0]
-		d.about("backlog", oldest.Account).fault(
-			fmt.Sprintf("work (%s) has been due since %s", oldest.Kind, finding.Stamp(oldest.Due)),
+		return
+	}
+	found := false
+	for _, backlog := range backlogs {
+		oldest := slices.MinFunc(backlog.Tasks, func(a, b store.Task) int { return a.Since().Compare(b.Since()) })
+		if now.Sub(oldest.Since()) < overdue {
+			continue
+		}
+		found = true
+		detail := fmt.Sprintf("work (%s) has been due since %s", oldest.Kind, finding.Stamp(oldest.Since()))
+		if oldest.Failure.Attempts > 0 {
+			detail += fmt.Sprintf(". %d attempts to %s failed: %s", oldest.Failure.Attempts, oldest, oldest.Failure.Cause)
+		}
+		d.about("backlog", oldest.Account).fault(detail,
 			"Read the logs of the dispatch function and of the one for that work: see docs/runbook.md#overdue.")
+	}
+	if !found {
+		d.about("backlog", "").ok("no work is overdue")
 	}
 }
 

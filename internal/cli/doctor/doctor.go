@@ -40,7 +40,7 @@ type AuditAccount interface {
 // Store is what the functions have recorded.
 type Store interface {
 	Accounts(ctx context.Context) ([]string, error)
-	Due(ctx context.Context, now time.Time, limit int) ([]store.Task, error)
+	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
 	Health(ctx context.Context, account string, now time.Time) (store.Health, error)
 	SnapshotBefore(ctx context.Context, subject fact.Subject, before time.Time) (*fact.Fact, error)
 }

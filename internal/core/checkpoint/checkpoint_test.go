@@ -57,6 +57,8 @@ func (tb *table) HistorySince(subject fact.Subject, since time.Time) []*fact.Fac
 	return fact.Merge(tb.checkpoint.Facts, fact.Between(all, tb.checkpoint.Folded, tb.now))
 }
 
+func (tb *table) DenialsOf(subject fact.Subject, _ []string) []*fact.Fact { return tb.Denials(subject) }
+
 func (tb *table) Activity(c fact.Caller, from, to time.Time) []*fact.Fact {
 	tb.runReads++
 	return tb.Set.Activity(c, from, to)

@@ -142,12 +142,10 @@ func keptDenials(p *pass, w Watermarks) []*fact.Fact {
 		denials = append(denials, p.from.Denials...)
 	}
 	actions := refused(denials)
-	for _, f := range p.denials {
-		if _, kept := slices.BinarySearch(actions, f.Refused()); kept {
-			denials = append(denials, f)
-		}
-	}
-	return fact.EndsOf(denials)
+	return slices.DeleteFunc(slices.Clone(p.denials), func(f *fact.Fact) bool {
+		_, kept := slices.BinarySearch(actions, f.Refused())
+		return !kept
+	})
 }
 
 // refused names, in order, what some denials refused.

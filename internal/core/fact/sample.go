@@ -51,15 +51,21 @@ func (s Sample) Ends() []*Fact {
 	return slices.Concat(s[:SampleSize], s[len(s)-SampleSize:])
 }
 
-// EndsOf joins what has been read of one subject's samples, and returns the first and the last twenty of each action.
-// Of two copies of a denial, the first one given stays.
-func EndsOf(denials []*Fact) []*Fact {
-	byAction := map[string]Sample{}
-	for _, f := range Merge(denials) {
-		byAction[f.Refused()] = append(byAction[f.Refused()], f)
+// Samples holds one subject's samples, by what was refused.
+type Samples map[string]Sample
+
+// Add puts denials in their samples. Of two copies of one, the first stays.
+func (s Samples) Add(denials ...*Fact) {
+	for _, f := range denials {
+		refused := f.Refused()
+		s[refused] = s[refused].With(f)
 	}
+}
+
+// Ends returns the ends of every sample, in order.
+func (s Samples) Ends() []*Fact {
 	var ends [][]*Fact
-	for _, sample := range byAction {
+	for _, sample := range s {
 		ends = append(ends, sample.Ends())
 	}
 	return Merge(ends...)

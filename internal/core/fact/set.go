@@ -24,8 +24,7 @@ type Set struct {
 	// so this saves most of a key for each.
 	activity map[Caller]map[string]*sortedList
 	listings map[listingKey]*sortedList
-	// denials holds each subject's samples, by what was refused.
-	denials map[Subject]map[string]Sample
+	denials  map[Subject]Samples
 }
 
 type listingKey struct{ account, principal, policy string }
@@ -67,7 +66,7 @@ func NewSet(facts ...*Fact) *Set {
 		history:  map[Subject]*sortedList{},
 		activity: map[Caller]map[string]*sortedList{},
 		listings: map[listingKey]*sortedList{},
-		denials:  map[Subject]map[string]Sample{},
+		denials:  map[Subject]Samples{},
 	}
 	for _, f := range facts {
 		s.Add(f)
@@ -99,11 +98,11 @@ func (s *Set) Add(f *Fact) {
 }
 
 func (s *Set) addDenial(f *Fact) {
-	subject, refused := f.Subject(), f.Refused()
+	subject := f.Subject()
 	if s.denials[subject] == nil {
-		s.denials[subject] = map[string]Sample{}
+		s.denials[subject] = Samples{}
 	}
-	s.denials[subject][refused] = s.denials[subject][refused].With(f)
+	s.denials[subject].Add(f)
 }
 
 // IsEmpty reports whether the set has no fact at all.
@@ -135,13 +134,7 @@ func (s *Set) Own(subject Subject) []*Fact {
 }
 
 // Denials implements Source.
-func (s *Set) Denials(subject Subject) []*Fact {
-	var ends [][]*Fact
-	for _, sample := range s.denials[subject] {
-		ends = append(ends, sample.Ends())
-	}
-	return Merge(ends...)
-}
+func (s *Set) Denials(subject Subject) []*Fact { return s.denials[subject].Ends() }
 
 // HistoryUntil implements RunSource.
 func (s *Set) HistoryUntil(subject Subject, until time.Time) []*Fact {

@@ -36,7 +36,7 @@ func TestASetSortsItsFactsAndKeepsTheFirstOfTwoCopies(t *testing.T) {
 func TestASetKeepsTheTwoEndsOfAFloodOfDenials(t *testing.T) {
 	var flood []*Fact
 	for i := range 5 * SampleSize {
-		denial := changeAt(fmt.Sprint(i), i, "x")
+		denial := changeAt(fmt.Sprint(i), 60*i, "x")
 		denial.Op, denial.Denial = OpDeny, &Denial{Action: "s3:GetObject"}
 		flood = append(flood, denial)
 	}

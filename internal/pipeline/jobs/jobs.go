@@ -29,13 +29,13 @@ type Delivery struct {
 	Repeated bool
 }
 
-// errCrashed is all that is known of a function that never returned.
-var errCrashed = errors.New("the function crashed, ran out of memory or ran out of time")
+// ErrCrashed is all that is known of a function that never returned.
+var ErrCrashed = errors.New("the function crashed, was throttled, or ran out of memory or time")
 
 // Run does one job, and returns its failure. The failure is recorded even if ctx has ended, so the caller must end that
 // a little before the invocation does.
 func Run(ctx context.Context, now time.Time, tasks Store, d Delivery, handle Handler) error {
-	failure := errCrashed
+	failure := ErrCrashed
 	if !d.Repeated {
 		failure = attempt(ctx, now, tasks, d.Job, handle)
 	}

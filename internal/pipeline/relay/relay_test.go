@@ -188,10 +188,6 @@ func TestAFactTooLargeToCarryIsRecordedAsUnknownAndReported(t *testing.T) {
 		"a binding": {bindingWrite("big", 5000), func(f *fact.Fact) bool {
 			return f.RBAC.Unknown && f.Grant.Name() == "all"
 		}},
-		"a refusal": {
-			refusal("big", strings.Repeat("x", 400<<10)),
-			func(f *fact.Fact) bool { return f.Call.Resource == "pods" && f.Holder == "serviceaccount/flux/sync" },
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -286,5 +282,13 @@ func TestOnlyAClustersDeliveryIsRead(t *testing.T) {
 	}
 	if err := w.relay.Handle(t.Context(), packed(kubeaudit.Payload{MessageType: "CONTROL_MESSAGE"})); err != nil {
 		t.Errorf("a control message: %v", err)
+	}
+}
+
+func TestARefusalOfAVeryLongNameIsCarriedWithItsStart(t *testing.T) {
+	w := newWorld(t)
+	w.mustDeliver(refusal("big", strings.Repeat("x", 400<<10)))
+	if f := w.only(); len(f.Call.Name)+len(f.Call.Namespace) > 3000 || f.Call.Resource != "pods" || len(w.notices) > 0 {
+		t.Errorf("got %.200v and the notices %q", f.Call, w.notices)
 	}
 }

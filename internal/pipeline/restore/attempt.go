@@ -81,8 +81,7 @@ var lastingErrors = map[string]string{
 }
 
 // advance takes an attempt as far as it can go now. An error of IAM's ends it as failed if the error will not pass,
-// or has not passed in time. So does any other error that has not, unless the attempt may have attached. Until then
-// the error is returned, so that the task is tried again.
+// or has not passed in time. Any other error is returned, so that the task is tried again.
 func (d *delivery) advance(ctx context.Context, a *store.Attempt) error {
 	if a.Begun() && d.now.Before(a.Lease) {
 		return errLater
@@ -92,12 +91,7 @@ func (d *delivery) advance(ctx context.Context, a *store.Attempt) error {
 	err := d.decide(ctx, a)
 	failure, fromIAM := errors.AsType[iamError](err)
 	if !fromIAM || failure.code() == "" {
-		isFault := err != nil && !errors.Is(err, errLater) && !errors.Is(err, store.ErrConflict)
-		if isFault && d.overdue && !a.Begun() {
-			reason := "Holdfast kept failing, for " + finding.Duration(patience) + ": " + finding.Clip(err.Error(), 500)
-			return d.end(ctx, a, finding.Failed, "error", reason)
-		}
-		return err
+		return errors.Join(err, d.tellOfFault(ctx, a, err))
 	}
 	reason, lasting := lastingErrors[failure.code()]
 	if !lasting && !outOfPatience {
@@ -107,6 +101,20 @@ func (d *delivery) advance(ctx context.Context, a *store.Attempt) error {
 		reason = "IAM kept answering with this error, for " + finding.Duration(patience) + "."
 	}
 	return d.end(ctx, a, finding.Failed, failure.code(), failure.code()+": "+reason)
+}
+
+// ownFault is the guard of an attempt that keeps failing for a reason of Holdfast's own. It is tried again.
+const ownFault = "error"
+
+// tellOfFault puts in the finding's alert an error that has lasted, since whoever reads that expects a restore.
+func (d *delivery) tellOfFault(ctx context.Context, a *store.Attempt, err error) error {
+	isFault := err != nil && !errors.Is(err, errLater) && !errors.Is(err, store.ErrConflict)
+	if !isFault || !d.overdue || a.Begun() || a.Guard == ownFault {
+		return nil
+	}
+	const longestCause = 500
+	reason := "Holdfast keeps failing, and will go on trying: " + finding.Clip(err.Error(), longestCause)
+	return d.end(ctx, a, finding.Failed, ownFault, reason)
 }
 
 // decide loads the evidence on a removal, and attaches the policy if no guard refuses. IAM is asked only about a

@@ -84,7 +84,8 @@ func (r *Restorer) Handle(ctx context.Context, now time.Time, task store.Task) e
 }
 
 // pending lists the attempts that were begun and not ended, and a new one for each lasting removal that has none.
-// A refusal is final, except one for want of confidence, which later evidence can supply.
+// A refusal is final, except one for want of confidence, which later evidence can supply. A failure is final,
+// except one of Holdfast's own.
 func pending(record *reconcile.Record, attempts []store.Attempt, now time.Time) []store.Attempt {
 	todo := slices.DeleteFunc(slices.Clone(attempts), func(a store.Attempt) bool { return a.Outcome != "" })
 	for _, verdict := range record.Verdicts {
@@ -100,7 +101,7 @@ func pending(record *reconcile.Record, attempts []store.Attempt, now time.Time) 
 				Finding: record.Finding.ID,
 				Removal: verdict.LastEvent,
 			})
-		case attempts[i].Guard == guardConfidence && verdict.Confidence != finding.Possible:
+		case attempts[i].Guard == ownFault, attempts[i].Guard == guardConfidence && verdict.Confidence != finding.Possible:
 			todo = append(todo, attempts[i])
 		}
 	}

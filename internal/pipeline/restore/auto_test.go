@@ -2,6 +2,7 @@ package restore
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -200,12 +201,16 @@ func TestAnErrorOfIAMsIsRetriedOnlyIfItMayPass(t *testing.T) {
 	}
 }
 
-func TestAnErrorOfTheTablesNeverEndsAnAttempt(t *testing.T) {
+func TestAnErrorOfTheTablesIsToldOfAndTriedAgain(t *testing.T) {
 	w := newWorld(t)
 	w.strip()
 	w.budgetErr = codedError("AccessDenied")
 	if err := w.wait(time.Hour); !errors.Is(err, w.budgetErr) {
 		t.Errorf("got %v", err)
+	}
+	told := w.alerts[len(w.alerts)-1].Restores
+	if len(told) != 1 || told[0].Outcome != finding.Failed || !strings.Contains(told[0].Reason, w.budgetErr.Error()) {
+		t.Errorf("the alert has %+v, want the failure and its cause", told)
 	}
 	w.budgetErr = nil
 	w.expect("restored")

@@ -215,7 +215,9 @@ func (w *world) destroy(by fact.Actor, role fact.Holder) {
 // wait does all the work that falls due, a tick at a time, and returns the restorer's last error.
 func (w *world) wait(d time.Duration) (lastErr error) {
 	ctx, meter := w.t.Context(), telemetry.New(io.Discard, "test")
-	evaluator := &evaluate.Evaluator{Store: w.Store, Publisher: w, Stacks: w, Settings: w.settings, Meter: meter}
+	evaluator := &evaluate.Evaluator{
+		Store: w.Store, Publisher: w, Stacks: w, Settings: w.settings, Meter: meter, Clock: time.Now,
+	}
 	restorer := &Restorer{
 		Store:    w,
 		IAM:      func(string) IAM { return w.iam },
