@@ -7,6 +7,7 @@ package awsprovider
 import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 )
 
 // Change is one resource's planned change, in Terraform's spelling of types and attributes.
@@ -18,12 +19,12 @@ type Change struct {
 	// Key is the instance's index or for_each key, or empty.
 	Key string
 	// Before and After are objects. Either is the zero Value where the action has none.
-	Before, After Value
+	Before, After attribute.Value
 	// Stored is Before as it was until the refresh. It is the zero Value where the two are the same, or not known.
-	Stored Value
+	Stored attribute.Value
 	// Asked is what the code asked for when Before was applied, where the plan says: Pulumi's old inputs. An argument
 	// that it lacks or has as unknown tells nothing.
-	Asked Value
+	Asked attribute.Value
 	// Imported means that the stack takes over an object that it did not make.
 	Imported bool
 

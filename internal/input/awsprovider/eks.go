@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 	"holdfast/internal/input/kubeaudit"
 )
 
@@ -86,8 +87,8 @@ func serviceAccount(s *side) {
 	const annotation = "eks.amazonaws.com/role-arn"
 	s.state.Unique = true
 	role := s.values.Get("metadata", "annotations", annotation)
-	if role.isNull() {
-		s.isUnrelated = s.Before.Get("metadata", "annotations", annotation).isNull()
+	if role.IsNull() {
+		s.isUnrelated = s.Before.Get("metadata", "annotations", annotation).IsNull()
 		return
 	}
 	name := cmp.Or(s.text("metadata", "namespace"), s.knownNamespace()) + "/" + s.ownName("metadata", "name")
@@ -104,7 +105,7 @@ func (s *side) knownNamespace() string {
 
 // isAWSAuth reports whether a ConfigMap is the one that EKS reads.
 func (s *side) isAWSAuth() bool {
-	isNamed := func(v Value) bool {
+	isNamed := func(v attribute.Value) bool {
 		namespace := v.Get("metadata", "namespace")
 		return v.Get("metadata", "name").Text == "aws-auth" && (namespace.Text == "kube-system" || namespace.Unknown)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 )
 
 func holder(kind string) func(*side) {
@@ -79,10 +80,10 @@ func (s *side) inlineBlocks(h fact.Holder, argument string) (edges []plan.Edge, 
 	return edges, isOpen || blocks.Unknown
 }
 
-func blockNamed(blocks Value, name string) Value {
-	i := slices.IndexFunc(blocks.List, func(block Value) bool { return block.Get("name").Text == name })
+func blockNamed(blocks attribute.Value, name string) attribute.Value {
+	i := slices.IndexFunc(blocks.List, func(block attribute.Value) bool { return block.Get("name").Text == name })
 	if i < 0 {
-		return Value{}
+		return attribute.Value{}
 	}
 	return blocks.List[i]
 }
@@ -194,7 +195,7 @@ func oidcProvider(s *side) {
 	s.state.Holder = fact.NewHolder(fact.OIDCProvider, strings.TrimPrefix(s.ownName("url"), "https://"))
 	s.state.ARN = s.text("arn")
 	const audiences = "client_id_list"
-	dropped := func(id Value) bool { return !s.After.Get(audiences).has(id.Text) }
+	dropped := func(id attribute.Value) bool { return !s.After.Get(audiences).Has(id.Text) }
 	if s.isAfter && slices.ContainsFunc(s.Before.Get(audiences).List, dropped) {
 		s.description.Unchecked = "drops an audience, so tokens that were issued for it will be refused"
 	}

@@ -8,6 +8,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
+	"holdfast/internal/input/attribute"
 )
 
 func documentOf(statements ...policy.Statement) string { return finding.DocumentOf(statements) }
@@ -110,7 +111,7 @@ func (s *side) statement(action string) partial {
 	return p
 }
 
-func (s *side) require(p *partial, operator, key string, value Value) {
+func (s *side) require(p *partial, operator, key string, value attribute.Value) {
 	p.isUnknown, p.isSecret = p.isUnknown || value.Unknown, p.isSecret || value.Secret
 	if value.Text == "" {
 		return

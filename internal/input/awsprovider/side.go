@@ -6,13 +6,14 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
+	"holdfast/internal/input/attribute"
 )
 
 // side builds the state of a change's Before or of its After.
 type side struct {
 	*Change
 	description *Description
-	values      Value
+	values      attribute.Value
 	isAfter     bool
 
 	state plan.State
@@ -23,7 +24,7 @@ type side struct {
 }
 
 // read gives a value's text, and records it if it is sensitive. Every text that leaves the package comes through here.
-func (s *side) read(v Value) string {
+func (s *side) read(v attribute.Value) string {
 	if v.Secret && v.Text != "" {
 		s.description.Secrets = append(s.description.Secrets, v.Text)
 	}
@@ -32,7 +33,7 @@ func (s *side) read(v Value) string {
 
 func (s *side) text(path ...string) string { return s.read(s.values.Get(path...)) }
 
-func (s *side) texts(v Value) []string {
+func (s *side) texts(v attribute.Value) []string {
 	var texts []string
 	for _, item := range v.List {
 		if text := s.read(item); text != "" {
@@ -76,7 +77,7 @@ func (s *side) withText(e plan.Edge, argument string) plan.Edge {
 
 // revertsAnother reports whether an update takes out of a policy what was added to it outside the stack: something that
 // the live text allows, and that neither the stored text nor the new one does.
-func revertsAnother(stored, live, next Value) bool {
+func revertsAnother(stored, live, next attribute.Value) bool {
 	if stored.Text == "" || stored.Text == live.Text {
 		return false
 	}
@@ -92,11 +93,11 @@ func revertsAnother(stored, live, next Value) bool {
 // originOf says how an item came to be in the list of an exclusive resource.
 func (s *side) originOf(argument, item string) plan.Origin {
 	asked, stored := s.Asked.Get(argument), s.Stored.Get(argument)
-	isWhole := asked.List != nil && !slices.ContainsFunc(asked.List, func(v Value) bool { return v.Unknown })
+	isWhole := asked.List != nil && !slices.ContainsFunc(asked.List, func(v attribute.Value) bool { return v.Unknown })
 	switch {
-	case s.isAfter, asked.has(item):
+	case s.isAfter, asked.Has(item):
 		return plan.Declared
-	case isWhole, s.Stored.Fields != nil && !stored.has(item):
+	case isWhole, s.Stored.Fields != nil && !stored.Has(item):
 		return plan.Adopted
 	default:
 		return plan.Listed
@@ -111,14 +112,14 @@ func (s *side) isArmed(argument string) bool {
 	case s.After.Fields == nil || after.Unknown:
 		return inCode
 	case s.Action != plan.Update && s.Action != plan.Keep:
-		return !after.isNull() // a create leaves it unknown, unless the code gives it
-	case after.isNull() && !inCode:
+		return !after.IsNull() // a create leaves it unknown, unless the code gives it
+	case after.IsNull() && !inCode:
 		return false
-	case !before.equals(after):
+	case !before.Equals(after):
 		return true // the plan's configuration leaves out dynamic blocks, and only the code can cause a change
 	default:
 		// A change from outside that the plan lets stand shows a null value, or ignore_changes.
-		drifted := s.Stored.Fields != nil && !s.Stored.Get(argument).equals(before)
+		drifted := s.Stored.Fields != nil && !s.Stored.Get(argument).Equals(before)
 		return inCode && !drifted
 	}
 }

@@ -46,7 +46,7 @@ func whyUnchecked(c *Change) string {
 func whyManifestUnchecked(c *Change) string {
 	marks := []string{"aws-auth", "rbac.authorization.k8s.io", "eks.amazonaws.com/role-arn", "iam.aws", "iam.services"}
 	isAnnotation := c.Before.Get("annotations").Fields["eks.amazonaws.com/role-arn"].Text != ""
-	if isAnnotation || c.Before.mentions(marks...) || c.After.mentions("aws-auth") {
+	if isAnnotation || c.Before.Mentions(marks...) || c.After.Mentions("aws-auth") {
 		return "is a manifest that bears on access, which Holdfast does not read from a plan"
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 	"holdfast/internal/input/awsprovider"
 )
 
@@ -111,14 +112,14 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 
 // asked is the inputs with each of an account-wide attachment's lists that the code leaves out as empty, which is
 // what leaving it out means.
-func asked(inputs properties) awsprovider.Value {
+func asked(inputs properties) attribute.Value {
 	all := maps.Clone(inputs)
 	for _, key := range []string{"roles", "users", "groups"} {
 		if _, isSet := all[key]; !isSet {
-			all[key] = awsprovider.Value{List: []awsprovider.Value{}}
+			all[key] = attribute.Value{List: []attribute.Value{}}
 		}
 	}
-	return awsprovider.Value{Fields: all}
+	return attribute.Value{Fields: all}
 }
 
 // takeOverIfForced covers a ConfigMap that is applied with pulumi.com/patchForce, as pulumi-eks applies aws-auth. Its
@@ -127,7 +128,7 @@ func takeOverIfForced(c *awsprovider.Change) {
 	isForced := c.After.Get("metadata", "annotations", "pulumi.com/patchForce").Text == "true"
 	if isForced && strings.HasPrefix(c.Type, "kubernetes_config_map") {
 		c.Type = "kubernetes_config_map_v1_data"
-		c.After.Fields["force"] = awsprovider.Value{Text: "true"}
+		c.After.Fields["force"] = attribute.Value{Text: "true"}
 	}
 }
 
@@ -227,7 +228,7 @@ var ends = []string{"role", "user", "group", "role_name", "user_name", "group_na
 
 func hidesWhatItGrants(c *awsprovider.Change) bool {
 	return slices.ContainsFunc(slices.Concat(ends, notSingle), func(key string) bool {
-		isHidden := func(v awsprovider.Value) bool { return holdsSecret(v) || plan.HasSymbol(v.Text) }
+		isHidden := func(v attribute.Value) bool { return holdsSecret(v) || plan.HasSymbol(v.Text) }
 		return isHidden(c.Before.Get(key)) || isHidden(c.After.Get(key))
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/plan"
-	"holdfast/internal/input/awsprovider"
+	"holdfast/internal/input/attribute"
 )
 
 // How a preview writes what it does not show. A stack's state marks a secret with the key instead.
@@ -85,7 +85,7 @@ func terraformType(token string) string {
 }
 
 // properties is a state's inputs or outputs, respelled. A secret is Unknown and Secret, and its value is never read.
-type properties map[string]awsprovider.Value
+type properties map[string]attribute.Value
 
 func readProperties(raw json.RawMessage, resourceType string) properties {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -102,41 +102,41 @@ func readProperties(raw json.RawMessage, resourceType string) properties {
 	return p
 }
 
-func toValue(decoded any, respell bool) awsprovider.Value {
+func toValue(decoded any, respell bool) attribute.Value {
 	switch v := decoded.(type) {
 	case string:
 		if v == unknownValue || v == secretValue {
-			return awsprovider.Value{Unknown: true, Secret: v == secretValue}
+			return attribute.Value{Unknown: true, Secret: v == secretValue}
 		}
-		return awsprovider.Value{Text: v}
+		return attribute.Value{Text: v}
 	case json.Number:
-		return awsprovider.Value{Text: v.String()}
+		return attribute.Value{Text: v.String()}
 	case bool:
-		return awsprovider.Value{Text: strconv.FormatBool(v)}
+		return attribute.Value{Text: strconv.FormatBool(v)}
 	case []any:
-		list := make([]awsprovider.Value, len(v))
+		list := make([]attribute.Value, len(v))
 		for i, item := range v {
 			list[i] = toValue(item, respell)
 		}
-		return awsprovider.Value{List: list}
+		return attribute.Value{List: list}
 	case map[string]any:
 		return toObject(v, respell)
 	default:
-		return awsprovider.Value{}
+		return attribute.Value{}
 	}
 }
 
-func toObject(decoded map[string]any, respell bool) awsprovider.Value {
+func toObject(decoded map[string]any, respell bool) attribute.Value {
 	if _, isMarked := decoded[signatureKey]; isMarked {
-		return awsprovider.Value{Unknown: true, Secret: true}
+		return attribute.Value{Unknown: true, Secret: true}
 	}
-	fields := make(map[string]awsprovider.Value, len(decoded))
+	fields := make(map[string]attribute.Value, len(decoded))
 	for key, field := range decoded {
 		if !strings.HasPrefix(key, "__") && field != nil {
 			fields[keyOf(key, respell)] = toValue(field, respell && !slices.Contains(userKeyed, key))
 		}
 	}
-	return awsprovider.Value{Fields: fields}
+	return attribute.Value{Fields: fields}
 }
 
 func keyOf(key string, respell bool) string {
@@ -149,7 +149,7 @@ func keyOf(key string, respell bool) string {
 	return snakeCase(key)
 }
 
-func holdsSecret(v awsprovider.Value) bool {
+func holdsSecret(v attribute.Value) bool {
 	return v.Secret || slices.ContainsFunc(v.List, holdsSecret) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(v.Fields)), holdsSecret)
 }
@@ -179,14 +179,14 @@ func updated(before, inputs properties) properties {
 }
 
 // nameSecrets gives each single secret that does not change a symbol, so that it compares equal to itself.
-func (p properties) nameSecrets(resourceName string, changed []string) awsprovider.Value {
+func (p properties) nameSecrets(resourceName string, changed []string) attribute.Value {
 	fields := maps.Clone(p)
 	for key, value := range p {
 		if value.Secret && !slices.Contains(notSingle, key) && !slices.Contains(changed, key) {
-			fields[key] = awsprovider.Value{Text: symbolFor(resourceName + " secret " + key)}
+			fields[key] = attribute.Value{Text: symbolFor(resourceName + " secret " + key)}
 		}
 	}
-	return awsprovider.Value{Fields: fields}
+	return attribute.Value{Fields: fields}
 }
 
 // inSymbol replaces what would split an ARN.

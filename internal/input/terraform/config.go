@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"holdfast/internal/input/awsprovider"
+	"holdfast/internal/input/attribute"
 )
 
 // moduleCode is a module's configuration. It has no locals, no lifecycle and no dynamic blocks.
@@ -156,11 +156,11 @@ func (m *moduleScope) constant(code json.RawMessage) json.RawMessage {
 
 // asked gives the holders that an exclusive resource's code lists, where it is only being destroyed. In any other plan
 // the code may have changed since it was applied.
-func (in *instance) asked() awsprovider.Value {
+func (in *instance) asked() attribute.Value {
 	if in.code == nil || !in.Action.Deletes() || in.Action.Replaces() || in.Before.Fields == nil {
-		return awsprovider.Value{}
+		return attribute.Value{}
 	}
-	asked := awsprovider.Value{Fields: map[string]awsprovider.Value{}}
+	asked := attribute.Value{Fields: map[string]attribute.Value{}}
 	for _, argument := range []string{"roles", "users", "groups"} {
 		code := in.code.Expressions[argument]
 		if code == nil {

@@ -8,7 +8,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/input/awsprovider"
+	"holdfast/internal/input/attribute"
 )
 
 type providerCode struct {
@@ -91,7 +91,7 @@ func (r *reader) readDataSource(s *stateResource) {
 	}
 }
 
-func (p *provider) addCluster(name awsprovider.Value) {
+func (p *provider) addCluster(name attribute.Value) {
 	if name.Text != "" && !name.Secret && !slices.Contains(p.clusters, name.Text) {
 		p.clusters = append(p.clusters, name.Text)
 	}

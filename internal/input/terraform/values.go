@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"holdfast/internal/core/plan"
-	"holdfast/internal/input/awsprovider"
+	"holdfast/internal/input/attribute"
 )
 
 // decodeValues decodes the attributes of an instance, and of its state before the refresh.
@@ -31,7 +31,7 @@ func (in *instance) decodeValues(drift *resourceChange) error {
 }
 
 // valueOf joins a value to its two masks. A mask has the shape of the value, with true at each marked part.
-func valueOf(value, unknown, sensitive json.RawMessage) awsprovider.Value {
+func valueOf(value, unknown, sensitive json.RawMessage) attribute.Value {
 	return join(decodeAny(value), decodeAny(unknown), decodeAny(sensitive))
 }
 
@@ -44,8 +44,8 @@ func decodeAny(data json.RawMessage) any {
 	return value
 }
 
-func join(value, unknown, sensitive any) awsprovider.Value {
-	v := awsprovider.Value{Unknown: unknown == true, Secret: sensitive == true}
+func join(value, unknown, sensitive any) attribute.Value {
+	v := attribute.Value{Unknown: unknown == true, Secret: sensitive == true}
 	unknownFields, _ := unknown.(map[string]any)
 	if value == nil && len(unknownFields) > 0 {
 		value = map[string]any{}
@@ -58,12 +58,12 @@ func join(value, unknown, sensitive any) awsprovider.Value {
 	case float64:
 		v.Text = strconv.FormatFloat(value, 'f', -1, 64)
 	case []any:
-		v.List = make([]awsprovider.Value, len(value))
+		v.List = make([]attribute.Value, len(value))
 		for i, item := range value {
 			v.List[i] = join(item, maskAt(unknown, i), maskAt(sensitive, i))
 		}
 	case map[string]any:
-		v.Fields = make(map[string]awsprovider.Value, len(value))
+		v.Fields = make(map[string]attribute.Value, len(value))
 		for name, field := range value {
 			v.Fields[name] = join(field, unknownFields[name], maskOf(sensitive, name))
 		}
@@ -95,7 +95,7 @@ func maskOf(mask any, name string) any {
 // stringsIn lists every text in a value.
 func stringsIn(data json.RawMessage) []string { return textsOf(join(decodeAny(data), nil, nil)) }
 
-func textsOf(v awsprovider.Value) []string {
+func textsOf(v attribute.Value) []string {
 	texts := []string{v.Text}
 	if v.Text == "true" || v.Text == "false" {
 		return nil

@@ -1,4 +1,5 @@
-package awsprovider
+// Package attribute holds the values of a planned resource, in a form that belongs to no one tool.
+package attribute
 
 import (
 	"slices"
@@ -31,41 +32,42 @@ func (v Value) Get(path ...string) Value {
 	return v
 }
 
-func (v Value) isNull() bool { return !v.Unknown && v.Text == "" && v.List == nil && v.Fields == nil }
+// IsNull reports whether the value is absent, or an empty text.
+func (v Value) IsNull() bool { return !v.Unknown && v.Text == "" && v.List == nil && v.Fields == nil }
 
-// has reports whether a list holds a text, or a block with that name.
-func (v Value) has(text string) bool {
+// Has reports whether a list holds a text, or a block with that name.
+func (v Value) Has(text string) bool {
 	return slices.ContainsFunc(v.List, func(item Value) bool {
 		return strings.EqualFold(item.Text, text) || strings.EqualFold(item.Fields["name"].Text, text)
 	})
 }
 
-// equals compares two values whose lists are sets. A null is an empty value, and an unknown equals nothing.
-func (v Value) equals(other Value) bool {
+// Equals compares two values whose lists are sets. A null is an empty value, and an unknown equals nothing.
+func (v Value) Equals(other Value) bool {
 	if v.Unknown || other.Unknown || v.Text != other.Text || len(v.List) != len(other.List) {
 		return false
 	}
 	for i, item := range v.List {
-		if !item.equals(other.List[i]) && !slices.ContainsFunc(other.List, item.equals) {
+		if !item.Equals(other.List[i]) && !slices.ContainsFunc(other.List, item.Equals) {
 			return false
 		}
 	}
 	for name, field := range v.Fields {
-		if !field.equals(other.Fields[name]) {
+		if !field.Equals(other.Fields[name]) {
 			return false
 		}
 	}
 	return len(v.Fields) == len(other.Fields)
 }
 
-// mentions reports whether some text anywhere in the value holds one of some words.
-func (v Value) mentions(words ...string) bool {
+// Mentions reports whether some text anywhere in the value holds one of some words.
+func (v Value) Mentions(words ...string) bool {
 	found := slices.ContainsFunc(words, func(word string) bool { return strings.Contains(v.Text, word) })
 	for _, item := range v.List {
-		found = found || item.mentions(words...)
+		found = found || item.Mentions(words...)
 	}
 	for _, field := range v.Fields {
-		found = found || field.mentions(words...)
+		found = found || field.Mentions(words...)
 	}
 	return found
 }
