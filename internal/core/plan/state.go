@@ -86,6 +86,8 @@ type Edge struct {
 	Origin Origin
 	// Assumed means, for an edge of After, that its holder or grant is not known, and is taken to stay as it was.
 	Assumed bool
+	// OnNewHolder means, for an edge of After, that its holder is not known, but is one of those that the plan creates.
+	OnNewHolder bool
 }
 
 // Origin says whether a stack's code asked for an edge that its state has.

@@ -100,7 +100,7 @@ func (w *world) recallHolder(h *holder) {
 	if life == nil {
 		return
 	}
-	h.arn, h.complete = cmp.Or(h.arn, life.ARN), life.Complete(endOfTime)
+	h.arn, h.complete = cmp.Or(h.arn, life.ARN), h.complete || life.Complete(endOfTime)
 	for _, edge := range life.Edges {
 		state, content := edge.At(endOfTime, nil)
 		if state != finding.Present {

@@ -27,8 +27,6 @@ func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
 	}
 	add(r.unseenHolders(), "Without the account's IAM, the holders outside the plan were not seen for ",
 		". Give --snapshot or --iam.")
-	add(r.blindWrites(), "Any policy that the resource has is overwritten by ",
-		", and no source shows whether it has one.")
 
 	losers, unread := r.quietLosers()
 	if j.UseKnown {
@@ -75,17 +73,6 @@ func (r *review) hasUnseenHolders(by *resource) bool {
 	}
 	known := len(r.byGrant[keyOfGrant(by.place, p.arn)])
 	return p.attachments > known || p.attachments == 0
-}
-
-// blindWrites lists the creates that write a resource's policy, where no source shows whether it has one.
-func (r *review) blindWrites() []string {
-	var addresses []string
-	for _, l := range r.links {
-		if by := blindWriter(l); by != nil && l.grant.Type() == fact.ResourcePolicy {
-			addresses = append(addresses, by.Address)
-		}
-	}
-	return addresses
 }
 
 // quietLosers lists the holders that lose something with no sign of use, and those of their policies that are unread.

@@ -5,24 +5,30 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// blindWriter finds the resource that writes an edge of which nothing says whether it is there already, or nil.
-// CloudFormation refuses to overwrite what it did not write.
-func blindWriter(l *link) *resource {
+// checkBlindWrite records the write of a policy where no source shows whether it replaces one.
+func (w *world) checkBlindWrite(l *link) {
 	p, h := l.parts[0], l.holder
-	isKnown := p.exists || h.complete || h.created != nil || plan.HasSymbol(string(h.name)+string(l.grant))
-	if isKnown || len(p.outcome.writes) == 0 || p.outcome.writes[0].stack.Tool == fact.CloudFormation {
-		return nil
+	if p.exists || h.complete || h.created != nil || len(p.outcome.writes) == 0 {
+		return
 	}
-	return p.outcome.writes[0].resource
+	write := p.outcome.writes[0]
+	by, overwrites := write.resource, "overwrites any "+l.grant.Short()+" that "+string(h.name)+" has"
+	// A generated name is nobody's yet, and CloudFormation refuses an inline policy's name that another stack has.
+	mayBeTaken := !plan.HasSymbol(string(h.name)+string(l.grant)) && by.stack.Tool != fact.CloudFormation
+	switch {
+	case l.grant.Type() == fact.ResourcePolicy && !by.after.Unique && !write.edge.OnNewHolder:
+		w.uncheck(by, overwrites+", which no source shows: give the logs of its last write with --from")
+	case l.grant.IsInline() && mayBeTaken && !w.seesAll(by):
+		w.uncheck(by, overwrites+remedy)
+	}
 }
 
-// checkUnseen records the creates that may hurt holders or policies which only the account's IAM can show.
+const remedy = ", which the plan does not show: give --snapshot or --iam"
+
+// checkUnseen records the creates that may hurt holders or policies which no source shows.
 func (w *world) checkUnseen() {
-	const remedy = ", which the plan does not show: give --snapshot or --iam"
 	for _, l := range w.links {
-		if by := blindWriter(l); by != nil && l.grant.IsInline() && !w.seesAll(by) {
-			w.uncheck(by, "overwrites any "+l.grant.Short()+" that "+string(l.holder.name)+" has"+remedy)
-		}
+		w.checkBlindWrite(l)
 	}
 	w.eachResource(func(by *resource) {
 		if by.action != plan.Create || by.after == nil || w.seesAll(by) {

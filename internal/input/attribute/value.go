@@ -2,6 +2,7 @@
 package attribute
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -70,4 +71,24 @@ func (v Value) Mentions(words ...string) bool {
 		found = found || field.Mentions(words...)
 	}
 	return found
+}
+
+// Of converts what encoding/json has decoded.
+func Of(decoded any) Value {
+	var v Value
+	switch decoded := decoded.(type) {
+	case nil:
+	case []any:
+		for _, item := range decoded {
+			v.List = append(v.List, Of(item))
+		}
+	case map[string]any:
+		v.Fields = make(map[string]Value, len(decoded))
+		for name, field := range decoded {
+			v.Fields[name] = Of(field)
+		}
+	default:
+		v.Text = fmt.Sprint(decoded)
+	}
+	return v
 }

@@ -31,8 +31,10 @@ type Change struct {
 	// Sets reports whether the code gives an argument a value. It tells an argument that is optional and computed from
 	// the same attribute that a refresh has filled in.
 	Sets func(argument string) bool
-	// Targets lists the resources of a type, created or replaced by the plan, that an argument may refer to. It may be
-	// nil.
+	// Unchanged lists the arguments that the tool says it leaves as they are, whatever Before and After hold.
+	Unchanged []string
+	// Targets lists the resources of a type, created or replaced by the plan, that an argument may refer to. With no
+	// type, it lists those of every type. It may be nil.
 	Targets func(argument, targetType string) []*Change
 
 	// Partition, Account and Region say where the resource is. Each may be empty.
@@ -49,6 +51,9 @@ type Description struct {
 	Secrets []string
 	// Unchecked is why the change could not be understood, where it bears on access. It is otherwise empty.
 	Unchecked string
+
+	// read lists the arguments that were looked at.
+	read []string
 }
 
 // types has the function that describes one side of a change, for each type that is understood.
@@ -105,7 +110,11 @@ var types = map[string]func(*side){
 	"aws_lambda_permission":            functionPermission,
 }
 
-// Reads reports whether Describe looks at the attributes of a type, so that a reader need not decode the others.
+// NeedsValues reports whether Describe may look at the attributes of a change, so that a reader need not decode the
+// others. Those of any resource that is written may hold a policy, or name what a policy is put on.
+func NeedsValues(c *Change) bool { return Reads(c.Type) || c.Action.Writes() }
+
+// Reads reports whether a type is one that is understood, in whole or in part.
 func Reads(resourceType string) bool {
 	return types[resourceType] != nil || deleteActions[resourceType] != "" || isManifest(resourceType)
 }
@@ -119,13 +128,13 @@ func Describe(c *Change) Description {
 			d.Needs = append(d.Needs, plan.Need{Action: action, Resource: arn, ToDelete: true})
 		}
 	}
-	describe := types[c.Type]
-	if describe == nil {
-		d.Unchecked = whyUnchecked(c)
-		return d
+	if describe := types[c.Type]; describe != nil {
+		d.Before = d.state(c, describe, false)
+		d.After = d.state(c, describe, true)
 	}
-	d.Before = d.state(c, describe, false)
-	d.After = d.state(c, describe, true)
+	if d.Unchecked == "" {
+		d.Unchecked = whyUnchecked(c, d.read)
+	}
 	return d
 }
 

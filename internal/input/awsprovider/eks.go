@@ -31,7 +31,7 @@ func (s *side) entrant(part string) plan.Edge {
 func accessEntry(s *side) {
 	s.state.Unique = true
 	e := s.entrant(plan.ByEntry)
-	groups := s.values.Get("kubernetes_groups")
+	groups := s.get("kubernetes_groups")
 	isUndecided := groups.Unknown && (s.Action == plan.Update || s.Sets != nil && s.Sets("kubernetes_groups"))
 	isNode := cmp.Or(s.text("type"), "STANDARD") != "STANDARD"
 	if isUndecided && s.Before.Fields != nil {
@@ -48,7 +48,7 @@ func accessPolicy(s *side) {
 	arn := s.ownName("policy_arn")
 	e := s.entrant(plan.ByAccessPolicy(arn))
 	name := fact.Grant(arn).Name()
-	namespaces := s.values.Get("access_scope", "namespaces")
+	namespaces := s.get("access_scope", "namespaces")
 	for _, namespace := range slices.Sorted(slices.Values(s.texts(namespaces))) {
 		e.Rights = append(e.Rights, plan.InNamespace(name, namespace))
 	}
@@ -75,7 +75,7 @@ func addon(s *side) {
 	if role := s.arnIn("service_account_role_arn", fact.Role); role != "" {
 		s.add(plan.Edge{Holder: h, Cluster: cluster, Grant: fact.IRSA.Grant(""), Policy: role})
 	}
-	for _, association := range s.values.Get("pod_identity_association").List {
+	for _, association := range s.get("pod_identity_association").List {
 		grant := fact.PodIdentity.Grant(cmp.Or(s.read(association.Get("service_account")), plan.Symbol(s.Name)))
 		s.add(plan.Edge{Holder: h, Cluster: cluster, Grant: grant, Policy: fact.Grant(s.read(association.Get("role_arn")))})
 	}
@@ -86,7 +86,7 @@ func addon(s *side) {
 func serviceAccount(s *side) {
 	const annotation = "eks.amazonaws.com/role-arn"
 	s.state.Unique = true
-	role := s.values.Get("metadata", "annotations", annotation)
+	role := s.get("metadata", "annotations", annotation)
 	if role.IsNull() {
 		s.isUnrelated = s.Before.Get("metadata", "annotations", annotation).IsNull()
 		return
@@ -127,7 +127,7 @@ func configMapData(s *side) {
 	if !s.isAWSAuth() {
 		return
 	}
-	data := s.values.Get("data")
+	data := s.get("data")
 	for _, list := range []string{fact.MapRoles, fact.MapUsers} {
 		if _, isOwned := data.Fields[list]; isOwned || data.Unknown {
 			_, wasOwned := s.Before.Get("data").Fields[list]
@@ -137,7 +137,7 @@ func configMapData(s *side) {
 }
 
 func (s *side) mappings(list string, isLive bool) {
-	text := s.values.Get("data", list)
+	text := s.get("data", list)
 	texts := map[string]string{list: s.read(text)}
 	auth := kubeaudit.ParseAuthMap(texts[fact.MapRoles], texts[fact.MapUsers])
 	cluster := cmp.Or(s.Cluster, plan.UnnamedCluster)

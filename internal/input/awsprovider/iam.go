@@ -27,11 +27,11 @@ func role(s *side) {
 	s.add(s.withText(plan.Edge{Holder: h, Grant: fact.Trust}, "assume_role_policy"))
 
 	const attached, inline = "managed_policy_arns", "inline_policy"
-	s.state.SeenAll = s.values.Get(attached).List != nil && s.values.Get(inline).List != nil
+	s.state.SeenAll = s.get(attached).List != nil && s.get(inline).List != nil
 	if s.isArmed(attached) {
 		s.listAttachments(h, attached, false)
 	} else if !s.isAfter {
-		for _, arn := range s.texts(s.values.Get(attached)) {
+		for _, arn := range s.texts(s.get(attached)) {
 			s.state.Seen = append(s.state.Seen, plan.Edge{Holder: h, Grant: fact.Grant(arn)})
 		}
 	}
@@ -60,7 +60,7 @@ func (s *side) listAttachments(h fact.Holder, argument string, isLive bool) {
 // inlineBlocks reads a role's inline_policy blocks, and reports whether the names of some are not known. An empty block
 // stands for none.
 func (s *side) inlineBlocks(h fact.Holder, argument string) (edges []plan.Edge, isOpen bool) {
-	blocks := s.values.Get(argument)
+	blocks := s.get(argument)
 	for _, block := range blocks.List {
 		name, text := block.Get("name"), block.Get("policy")
 		isOpen = isOpen || name.Unknown
@@ -90,7 +90,7 @@ func blockNamed(blocks attribute.Value, name string) attribute.Value {
 
 func managedPolicy(s *side) {
 	e := s.withText(plan.Edge{}, "policy")
-	attachments, _ := strconv.Atoi(s.values.Get("attachment_count").Text) // zero in providers that lack it
+	attachments, _ := strconv.Atoi(s.get("attachment_count").Text) // zero in providers that lack it
 	s.state.Policy = &plan.Policy{
 		ARN: fact.Grant(s.iamARN(policyKind)), Text: e.Text, Secret: e.Secret, Attachments: attachments,
 		Adopted: e.Origin == plan.Adopted,
@@ -161,7 +161,7 @@ func exclusiveAttachments(kind string) func(*side) {
 func exclusivePolicies(kind string) func(*side) {
 	return func(s *side) {
 		const argument = "policy_names"
-		h, names := s.holderIn(kind+"_name", kind), s.values.Get(argument)
+		h, names := s.holderIn(kind+"_name", kind), s.get(argument)
 		scope := plan.Scope{Holder: h, Type: fact.InlinePolicy, Argument: argument, Live: true, Open: names.Unknown}
 		for _, name := range s.texts(names) {
 			scope.Spared = append(scope.Spared, fact.Inline(name))

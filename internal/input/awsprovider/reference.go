@@ -100,7 +100,7 @@ func (s *side) unknown(r reference) string {
 // resource's name. So an unknown is traced to its resource. Where it comes from none, as from a data source that a
 // depends_on has put off until the apply, it is taken to stay as it was.
 func (s *side) refer(r reference) string {
-	v := s.values.Get(r.argument)
+	v := s.get(r.argument)
 	if !v.Unknown {
 		return r.spell(s.read(v))
 	}
@@ -121,6 +121,7 @@ func (s *side) refer(r reference) string {
 		s.assumed = true
 		return was
 	default:
+		s.amongNew = len(targets) > 0
 		return s.unknown(r)
 	}
 }
@@ -131,7 +132,7 @@ func (s *side) wasKnownAs(r reference, target *Change, name string) bool {
 
 // referAll reads an argument that lists things, and reports whether some of them could not be told.
 func (s *side) referAll(r reference) (names []string, isOpen bool) {
-	v := s.values.Get(r.argument)
+	v := s.get(r.argument)
 	names = s.texts(v)
 	unknowns := 0
 	for _, item := range v.List {

@@ -2,6 +2,8 @@ package awsprovider
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -20,22 +22,38 @@ func resource(kind string) func(*side) {
 		h := s.beHolder(kind)
 		e := s.withText(plan.Edge{Holder: h, Grant: fact.ResourcePolicy.Grant("")}, "policy")
 		_, s.state.SeenAll = s.values.Fields["policy"] // a repository and a bus have no such attribute
-		hasText := e.Text != "" && !isDefaultPolicy(e.Text) || s.values.Get("policy").Unknown
+		hasText := e.Text != "" || s.get("policy").Unknown
 		switch {
 		case !hasText:
 		case s.isArmed("policy"):
 			s.add(e)
-		default:
+		case !isDefaultPolicy(e.Text, s.Account):
 			s.state.Seen = append(s.state.Seen, e)
 		}
 	}
 }
 
-// isDefaultPolicy reports whether a text is the one that AWS gives a topic or a key, which no stack wrote.
-func isDefaultPolicy(text string) bool {
+// isDefaultPolicy reports whether a text is the one that AWS gives a topic or a key, which no stack wrote. People copy
+// that text and widen it, so its id is not enough: it must still admit the resource's own account and no other.
+func isDefaultPolicy(text, account string) bool {
 	d := policy.Read(text)
 	isMarked := strings.Contains(text, `"__default_statement_ID"`) || strings.Contains(text, `"key-default-1"`)
-	return isMarked && d != nil && len(d.Statements) == 1
+	if !isMarked || d == nil || len(d.Statements) != 1 {
+		return false
+	}
+	statement := d.Statements[0]
+	admitted := statement.Principal["AWS"]
+	if slices.Equal(admitted, policy.List{"*"}) { // a topic's names the account in its one condition
+		admitted = slices.Concat(slices.Collect(maps.Values(statement.Condition["StringEquals"]))...)
+	}
+	if len(statement.Principal) != 1 || len(admitted) != 1 {
+		return false
+	}
+	owner := admitted[0]
+	if arn, isARN := fact.ParseARN(owner); isARN && arn.Resource == "root" {
+		owner = arn.Account
+	}
+	return fact.IsAccount(owner) && (owner == account || account == "")
 }
 
 // resourcePolicy reads a resource whose create and update are one write over whatever is there.
@@ -57,7 +75,7 @@ func busPolicy(s *side) {
 	bus := s.bus()
 	s.add(s.withText(plan.Edge{Holder: bus, Grant: fact.ResourcePolicy.Grant("")}, "policy"))
 	scope := plan.Scope{Holder: bus, Type: fact.Statement, Argument: "policy", Live: true, OnDelete: !s.isAfter}
-	text := s.values.Get("policy")
+	text := s.get("policy")
 	scope.Open = text.Unknown
 	if d := policy.Read(text.Text); d != nil && s.isAfter {
 		for _, statement := range d.Statements {
@@ -69,7 +87,7 @@ func busPolicy(s *side) {
 
 func busPermission(s *side) {
 	statement := s.statement(cmp.Or(s.text("action"), "events:PutEvents"))
-	if c := s.values.Get("condition"); len(c.List) > 0 {
+	if c := s.get("condition"); len(c.List) > 0 {
 		s.require(&statement, s.read(c.Get("type")), s.read(c.Get("key")), c.Get("value"))
 	}
 	s.addStatement(s.bus(), s.ownName("statement_id"), statement)
@@ -88,9 +106,14 @@ func functionPermission(s *side) {
 		id = alias + ":" + id
 	}
 	statement := s.statement(s.text("action"))
-	s.require(&statement, "ArnLike", "AWS:SourceArn", s.values.Get("source_arn"))
-	s.require(&statement, "StringEquals", "AWS:SourceAccount", s.values.Get("source_account"))
-	s.require(&statement, "StringEquals", "aws:PrincipalOrgID", s.values.Get("principal_org_id"))
+	s.require(&statement, "ArnLike", "AWS:SourceArn", s.get("source_arn"))
+	s.require(&statement, "StringEquals", "AWS:SourceAccount", s.get("source_account"))
+	s.require(&statement, "StringEquals", "aws:PrincipalOrgID", s.get("principal_org_id"))
+	s.require(&statement, "StringEquals", "lambda:FunctionUrlAuthType", s.get("function_url_auth_type"))
+	s.require(&statement, "StringEquals", "lambda:EventSourceToken", s.get("event_source_token"))
+	if viaURL := s.get("invoked_via_function_url"); viaURL.Text != "false" {
+		s.require(&statement, "Bool", "lambda:InvokedViaFunctionUrl", viaURL)
+	}
 	s.addStatement(s.holderIn("function_name", fact.Function), id, statement)
 }
 
@@ -101,7 +124,7 @@ type partial struct {
 }
 
 func (s *side) statement(action string) partial {
-	principal := s.values.Get("principal")
+	principal := s.get("principal")
 	name, kind := s.read(principal), "AWS"
 	if strings.HasSuffix(name, ".amazonaws.com") {
 		kind = "Service"

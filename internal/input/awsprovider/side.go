@@ -21,6 +21,14 @@ type side struct {
 	isUnrelated bool
 	// assumed is set once a name that is not known has been taken to stay as it was.
 	assumed bool
+	// amongNew is set once a name that is not known has been traced to several new resources, and to no one of them.
+	amongNew bool
+}
+
+// get finds an argument, and records that it was looked at. The ones that never are go to package unread.
+func (s *side) get(path ...string) attribute.Value {
+	s.description.read = append(s.description.read, path[0])
+	return s.values.Get(path...)
 }
 
 // read gives a value's text, and records it if it is sensitive. Every text that leaves the package comes through here.
@@ -31,7 +39,7 @@ func (s *side) read(v attribute.Value) string {
 	return v.Text
 }
 
-func (s *side) text(path ...string) string { return s.read(s.values.Get(path...)) }
+func (s *side) text(path ...string) string { return s.read(s.get(path...)) }
 
 func (s *side) texts(v attribute.Value) []string {
 	var texts []string
@@ -49,7 +57,7 @@ func (s *side) ownName(path ...string) string {
 		return name
 	}
 	was := s.Before.Get(path...)
-	isGenerated := s.values.Get("name_prefix").Text != "" || s.Sets == nil || !s.Sets(path[0])
+	isGenerated := s.get("name_prefix").Text != "" || s.Sets == nil || !s.Sets(path[0])
 	if was.Text != "" && (s.Action == plan.Update || !isGenerated) {
 		s.assumed = true
 		return s.read(was)
@@ -58,7 +66,7 @@ func (s *side) ownName(path ...string) string {
 }
 
 func (s *side) add(e plan.Edge) {
-	e.Assumed = s.assumed
+	e.Assumed, e.OnNewHolder = s.assumed, s.amongNew
 	if s.Imported && !s.isAfter {
 		e.Origin = plan.Adopted
 	}
@@ -67,7 +75,7 @@ func (s *side) add(e plan.Edge) {
 
 // withText gives an edge the text of an argument. In Before, it also says whether the text is still the stack's own.
 func (s *side) withText(e plan.Edge, argument string) plan.Edge {
-	v := s.values.Get(argument)
+	v := s.get(argument)
 	e.Text, e.Secret = s.read(v), v.Secret
 	if !s.isAfter && revertsAnother(s.Stored.Get(argument), v, s.After.Get(argument)) {
 		e.Origin = plan.Adopted
@@ -127,7 +135,7 @@ func (s *side) isArmed(argument string) bool {
 func (s *side) tags() map[string]string {
 	tags := map[string]string{}
 	for _, argument := range []string{"tags_all", "tags"} {
-		for key, value := range s.values.Get(argument).Fields {
+		for key, value := range s.get(argument).Fields {
 			if !value.Secret {
 				tags[key] = value.Text
 			}

@@ -1,46 +1,104 @@
 package awsprovider
 
 import (
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
+	"holdfast/internal/input/unread"
 )
 
-var (
-	// bearsOnAccess matches the types that decide who may do what.
-	bearsOnAccess = regexp.MustCompile(`^aws(cc)?_(iam|ssoadmin|identitystore|lakeformation|ram|rolesanywhere)_|` +
-		`^aws(cc)?_.*(_policy|_policy_attachment|_permissions?|_grant|_authorization|_access_entry|` +
-		`_pod_identity_association|_bucket_acl|_public_access_block|_allowed_principal)$|` +
-		`^aws_cloudformation_stack(_set)?$|^kubernetes_(cluster_)?role(_binding)?(_v1)?$`)
-	// aboutOtherThings matches the types whose policy, permission or name has nothing to do with that.
-	aboutOtherThings = regexp.MustCompile(`scaling|lifecycle|cache_policy|origin_request|response_headers|` +
-		`_deployment_policy|stickiness|load_balancer|_lb_|proxy_protocol|redrive|backup_policy|traffic_policy|` +
-		`firewall_policy|termination|data_protection|index_policy|resiliency|_fms_|_account_alias|password_policy|` +
-		`server_certificate`)
-	// takesOnCreate matches the types whose create can take something away: it overwrites a policy, or sets a limit.
-	takesOnCreate = regexp.MustCompile(`(_policy|_exclusive|_bucket_acl|_public_access_block|` +
-		`organizations_policy_attachment|boundary_attachment|data_lake_settings)$`)
-)
+var kubernetesRBAC = regexp.MustCompile(`^kubernetes_(cluster_)?role(_binding)?(_v1)?$`)
 
 func isManifest(resourceType string) bool {
 	return slices.Contains([]string{"kubernetes_manifest", "kubectl_manifest", "kubernetes_annotations"}, resourceType)
 }
 
-// whyUnchecked gives the reason to list a change of a type that is not understood. It is empty for one that cannot take
+// whyUnchecked gives the reason to list a change for what was not read of it. It is empty for one that cannot take
 // access away.
-func whyUnchecked(c *Change) string {
-	if !c.Action.Writes() && !c.Action.Deletes() {
+func whyUnchecked(c *Change, read []string) string {
+	switch {
+	case !c.Action.Writes() && !c.Action.Deletes():
 		return ""
-	}
-	if isManifest(c.Type) {
+	case isManifest(c.Type):
 		return whyManifestUnchecked(c)
+	case kubernetesRBAC.MatchString(c.Type) && c.Action != plan.Create:
+		return "changes or deletes a Kubernetes role or binding, which is not followed"
 	}
-	onlyAdds := c.Action == plan.Create && !takesOnCreate.MatchString(c.Type)
-	if onlyAdds || !bearsOnAccess.MatchString(c.Type) || aboutOtherThings.MatchString(c.Type) {
+	rest := unread.Change{Action: c.Action, Before: maps.Clone(c.Before.Fields), After: maps.Clone(c.After.Fields)}
+	for _, argument := range slices.Concat(read, c.Unchanged, c.leftToProvider()) {
+		delete(rest.Before, argument)
+		delete(rest.After, argument)
+	}
+	if types[c.Type] == nil {
+		rest.Type = awsType(c.Type)
+		rest.OnNewResource = c.Action == plan.Create && unread.TakesOnCreate(rest.Type) && c.isOnNewResource()
+	}
+	return unread.Why(rest)
+}
+
+// awsType is a type's name without its provider's. It is empty for a type that is not AWS's.
+func awsType(resourceType string) string {
+	provider, name, _ := strings.Cut(resourceType, "_")
+	if provider != "aws" && provider != "awscc" {
 		return ""
 	}
-	return "bears on access, and its type is not one that Holdfast can judge"
+	return name
+}
+
+// leftToProvider lists the arguments that a replacement shows as changed only because the provider computes them
+// anew, and that held nothing to lose. What a bucket or the like loses by being replaced is judged with the bucket.
+func (c *Change) leftToProvider() []string {
+	if !c.Action.Replaces() || c.Sets == nil {
+		return nil
+	}
+	var arguments []string
+	for _, side := range []attribute.Value{c.Before, c.After} {
+		for argument := range side.Fields {
+			heldNothing := c.After.Get(argument).Unknown && !unread.HoldsPolicy(argument, c.Before.Get(argument))
+			if (heldNothing || types[c.Type] != nil) && !c.Sets(argument) {
+				arguments = append(arguments, argument)
+			}
+		}
+	}
+	return arguments
+}
+
+// isOnNewResource reports whether a policy is put on something that the plan creates: whether one of its arguments
+// names a new resource of its own service. What the policy's text names does not count, nor does a new policy that is
+// being attached.
+func (c *Change) isOnNewResource() bool {
+	if c.Targets == nil {
+		return false
+	}
+	for argument, value := range c.After.Fields {
+		if argument == "region" || unread.HoldsPolicy(argument, value) {
+			continue
+		}
+		isNamed := func(target *Change) bool {
+			isNew := target.Action != plan.Update && serviceOf(target.Type) == serviceOf(c.Type)
+			return isNew && !strings.HasSuffix(target.Type, "_policy") && target.mayBeCalled(argument, value)
+		}
+		if slices.ContainsFunc(c.Targets(argument, ""), isNamed) {
+			return true
+		}
+	}
+	return false
+}
+
+func serviceOf(resourceType string) string {
+	service, _, _ := strings.Cut(awsType(resourceType), "_")
+	return service
+}
+
+// mayBeCalled reports whether another resource's argument may name a new one. An id is not known before the apply, so
+// one that is known is that of an older instance of the same block.
+func (c *Change) mayBeCalled(argument string, value attribute.Value) bool {
+	isOwnName := value.Text == c.After.Get("name").Text || value.Text == c.After.Get(argument).Text
+	return value.Unknown || value.Text != "" && isOwnName
 }
 
 func whyManifestUnchecked(c *Change) string {

@@ -11,16 +11,16 @@ import (
 )
 
 func describeCluster(r *resource, s *plan.State) {
-	mode := cmp.Or(r.at("AccessConfig.AuthenticationMode").text(), r.at("Config.accessConfig.authenticationMode").text())
+	mode := cmp.Or(r.read("AccessConfig.AuthenticationMode").text(), r.read("Config.accessConfig.authenticationMode").text())
 	s.Cluster = &plan.Cluster{Name: r.name(), Mode: fact.AuthMode(mode)}
 }
 
 func describeAccessEntry(r *resource, s *plan.State) {
-	principal, cluster := r.principalARN(r.property("PrincipalArn").text()), r.property("ClusterName").text()
+	principal, cluster := r.principalARN(r.read("PrincipalArn").text()), r.read("ClusterName").text()
 	entry := plan.Entrant(principal, cluster, plan.ByEntry)
-	entry.Rights = slices.Sorted(slices.Values(r.property("KubernetesGroups").texts()))
+	entry.Rights = slices.Sorted(slices.Values(r.read("KubernetesGroups").texts()))
 	s.Edges, s.Unique = []plan.Edge{entry}, true
-	for _, p := range r.property("AccessPolicies").list() {
+	for _, p := range r.read("AccessPolicies").list() {
 		arn := p.get("PolicyArn").text()
 		association, name := plan.Entrant(principal, cluster, plan.ByAccessPolicy(arn)), fact.Grant(arn).Name()
 		for _, namespace := range slices.Sorted(slices.Values(p.get("AccessScope", "Namespaces").texts())) {
@@ -42,18 +42,18 @@ func (r *resource) principalARN(given string) string {
 }
 
 func describePodIdentity(r *resource, s *plan.State) {
-	name := r.property("ServiceAccount").text()
+	name := r.read("ServiceAccount").text()
 	s.Edges = []plan.Edge{{
-		Holder: fact.NewHolder(fact.ServiceAccount, r.property("Namespace").text()+"/"+name),
-		Grant:  fact.PodIdentity.Grant(name), Policy: fact.Grant(r.property("RoleArn").text()),
-		Cluster: r.property("ClusterName").text(),
+		Holder: fact.NewHolder(fact.ServiceAccount, r.read("Namespace").text()+"/"+name),
+		Grant:  fact.PodIdentity.Grant(name), Policy: fact.Grant(r.read("RoleArn").text()),
+		Cluster: r.read("ClusterName").text(),
 	}}
 	s.Unique = true
 }
 
 // kubernetesObjects lists what a CDK manifest applies.
 func (r *resource) kubernetesObjects() []node {
-	return parseJSON([]byte(r.property("Manifest").text())).list()
+	return parseJSON([]byte(r.read("Manifest").text())).list()
 }
 
 func isAWSAuth(o node) bool {
@@ -68,7 +68,7 @@ func describeAWSAuth(r *resource, s *plan.State) {
 	if i < 0 {
 		return
 	}
-	cluster := r.property("ClusterName").text()
+	cluster := r.read("ClusterName").text()
 	lists := map[string]string{}
 	for _, name := range []string{fact.MapRoles, fact.MapUsers} {
 		lists[name] = r.withARNs(objects[i].get("data", name).value)
@@ -100,7 +100,6 @@ func dropsKubernetesAccess(old, next *resource) bool {
 		kept = next.kubernetesObjects()
 	}
 	objects := old.kubernetesObjects()
-	return len(objects) == 0 || slices.ContainsFunc(objects, func(o node) bool {
-		return slices.Contains(rbacKinds, o.get("kind").value) && !slices.ContainsFunc(kept, o.equal)
-	})
+	isOther := func(o node) bool { return !slices.Contains(rbacKinds, o.get("kind").value) }
+	return len(objects) == 0 || dropsAny(slices.DeleteFunc(objects, isOther), kept)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 )
 
 type kind int
@@ -186,6 +187,21 @@ func (n node) document() string {
 		return n.value
 	}
 	return n.json()
+}
+
+// asAttribute gives the value in the form that all tools share. An either is the list of its branches.
+func (n node) asAttribute() attribute.Value {
+	v := attribute.Value{Text: n.value}
+	for _, item := range n.members() {
+		v.List = append(v.List, item.asAttribute())
+	}
+	if n.kind == object {
+		v.Fields = make(map[string]attribute.Value, len(n.fields))
+	}
+	for key, field := range n.fields {
+		v.Fields[key] = field.asAttribute()
+	}
+	return v
 }
 
 // walk visits the value and everything in it.

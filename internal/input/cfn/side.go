@@ -45,6 +45,8 @@ type resource struct {
 	definition   node
 
 	properties map[string]node
+	// described lists the properties that a describer has read.
+	described  []string
 	replacedBy *string
 	nested     *side
 }
@@ -83,6 +85,13 @@ func (r *resource) property(name string) node {
 func (r *resource) at(path string) node {
 	keys := strings.Split(path, ".")
 	return r.property(keys[0]).get(keys[1:]...)
+}
+
+// read is at for a describer, and records the property. The ones that no describer reads go to package unread.
+func (r *resource) read(path string) node {
+	name, _, _ := strings.Cut(path, ".")
+	r.described = append(r.described, name)
+	return r.at(path)
 }
 
 func (r *resource) propertyNames() []string { return r.definition.get("Properties").keys() }

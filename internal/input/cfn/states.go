@@ -71,22 +71,22 @@ func describePrincipal(r *resource, s *plan.State) {
 		s.Edges = append(s.Edges, e)
 	}
 	if s.Holder.Kind() == fact.Role {
-		add(plan.Edge{Grant: fact.Trust, Text: r.property("AssumeRolePolicyDocument").document()})
+		add(plan.Edge{Grant: fact.Trust, Text: r.read("AssumeRolePolicyDocument").document()})
 	}
-	if boundary := r.property("PermissionsBoundary").text(); boundary != "" {
+	if boundary := r.read("PermissionsBoundary").text(); boundary != "" {
 		add(plan.Edge{Grant: fact.Boundary, Policy: r.managed(boundary)})
 	}
-	for _, arn := range r.property("ManagedPolicyArns").texts() {
+	for _, arn := range r.read("ManagedPolicyArns").texts() {
 		add(plan.Edge{Grant: r.managed(arn)})
 	}
-	for _, p := range r.property("Policies").list() {
+	for _, p := range r.read("Policies").list() {
 		add(plan.Edge{Grant: fact.Inline(p.get("PolicyName").text()), Text: p.get("PolicyDocument").document()})
 	}
-	for _, group := range r.property("Groups").texts() {
+	for _, group := range r.read("Groups").texts() {
 		add(plan.Edge{Grant: fact.Membership.Grant(group)})
 	}
 	s.Tags = map[string]string{}
-	for _, tag := range r.property("Tags").list() {
+	for _, tag := range r.read("Tags").list() {
 		s.Tags[tag.get("Key").text()] = tag.get("Value").text()
 	}
 }
@@ -103,7 +103,7 @@ func (r *resource) managed(arn string) fact.Grant {
 func (r *resource) holders() []fact.Holder {
 	var all []fact.Holder
 	for _, kind := range []string{"Role", "User", "Group"} {
-		for _, name := range append(r.property(kind+"s").texts(), r.property(kind+"Name").texts()...) {
+		for _, name := range append(r.read(kind+"s").texts(), r.read(kind+"Name").texts()...) {
 			all = append(all, fact.NewHolder(strings.ToLower(kind), name))
 		}
 	}
@@ -111,7 +111,7 @@ func (r *resource) holders() []fact.Holder {
 }
 
 func describeInline(r *resource, s *plan.State) {
-	grant, text := fact.Inline(r.property("PolicyName").text()), r.property("PolicyDocument").document()
+	grant, text := fact.Inline(r.read("PolicyName").text()), r.read("PolicyDocument").document()
 	for _, holder := range r.holders() {
 		s.Edges = append(s.Edges, plan.Edge{Holder: holder, Grant: grant, Text: text})
 	}
@@ -119,21 +119,21 @@ func describeInline(r *resource, s *plan.State) {
 }
 
 func describeManaged(r *resource, s *plan.State) {
-	s.Policy = &plan.Policy{ARN: fact.Grant(r.arn()), Text: r.property("PolicyDocument").document()}
+	s.Policy = &plan.Policy{ARN: fact.Grant(r.arn()), Text: r.read("PolicyDocument").document()}
 	for _, holder := range r.holders() {
 		s.Edges = append(s.Edges, plan.Edge{Holder: holder, Grant: s.Policy.ARN})
 	}
 }
 
 func describeAddition(r *resource, s *plan.State) {
-	group := fact.Membership.Grant(r.property("GroupName").text())
-	for _, user := range r.property("Users").texts() {
+	group := fact.Membership.Grant(r.read("GroupName").text())
+	for _, user := range r.read("Users").texts() {
 		s.Edges = append(s.Edges, plan.Edge{Holder: fact.NewHolder(fact.User, user), Grant: group})
 	}
 }
 
 func describeProfile(r *resource, s *plan.State) {
-	for _, role := range r.property("Roles").texts() {
+	for _, role := range r.read("Roles").texts() {
 		edge := plan.Edge{Holder: fact.NewHolder(fact.Role, role), Grant: fact.InstanceProfile.Grant(r.name())}
 		s.Edges = append(s.Edges, edge)
 	}
@@ -153,10 +153,10 @@ func resourceNamed(kind, given string) fact.Holder {
 // policyOn describes a resource that writes the whole policy of some others.
 func policyOn(kind, targets, document string) describer {
 	return func(r *resource, s *plan.State) {
-		for _, target := range r.property(targets).texts() {
+		for _, target := range r.read(targets).texts() {
 			edge := plan.Edge{
 				Holder: resourceNamed(kind, target), Grant: fact.ResourcePolicy.Grant(""),
-				Text: r.property(document).document(),
+				Text: r.read(document).document(),
 			}
 			edge.Default = plan.DefaultPolicy(kind, r.root.partition(), r.root.account())
 			s.Edges = append(s.Edges, edge)
@@ -168,14 +168,14 @@ func policyOn(kind, targets, document string) describer {
 // ownPolicy describes a holder that has its policy as a property.
 func ownPolicy(document string) describer {
 	return func(r *resource, s *plan.State) {
-		if text := r.property(document).document(); text != "" {
+		if text := r.read(document).document(); text != "" {
 			s.Edges = append(s.Edges, plan.Edge{Holder: s.Holder, Grant: fact.ResourcePolicy.Grant(""), Text: text})
 		}
 	}
 }
 
 func describeFunction(r *resource, s *plan.State) {
-	role := fact.Grant(r.property("Role").text())
+	role := fact.Grant(r.read("Role").text())
 	s.Edges = []plan.Edge{{Holder: s.Holder, Grant: fact.ExecutionRole.Grant(""), Policy: role}}
 }
 
@@ -185,19 +185,21 @@ var permissionConditions = []struct{ property, operator, key string }{
 	{"SourceAccount", "StringEquals", "AWS:SourceAccount"},
 	{"PrincipalOrgID", "StringEquals", "aws:PrincipalOrgID"},
 	{"FunctionUrlAuthType", "StringEquals", "lambda:FunctionUrlAuthType"},
+	{"InvokedViaFunctionUrl", "Bool", "lambda:InvokedViaFunctionUrl"},
+	{"EventSourceToken", "StringEquals", "lambda:EventSourceToken"},
 }
 
 // describePermission names the statement after the resource, since CloudFormation generates its id.
 func describePermission(r *resource, s *plan.State) {
-	given := r.property("FunctionName").text()
+	given := r.read("FunctionName").text()
 	if _, rest, isARN := strings.Cut(given, ":function:"); isARN {
 		given = rest
 	}
 	name, alias, _ := strings.Cut(given, ":")
-	statement := policy.Allow(r.property("Action").texts(), []string{"*"})
-	statement.Principal = principalOf(r.property("Principal").text())
+	statement := policy.Allow(r.read("Action").texts(), []string{"*"})
+	statement.Principal = principalOf(r.read("Principal").text())
 	for _, row := range permissionConditions {
-		if values := r.property(row.property).texts(); len(values) > 0 {
+		if values := r.read(row.property).texts(); len(values) > 0 {
 			statement.Condition = statement.Condition.And(row.operator, row.key, values)
 		}
 	}
@@ -215,16 +217,16 @@ func principalOf(name string) policy.Principal {
 }
 
 func describeBusStatement(r *resource, s *plan.State) {
-	text := `{"Version":"2012-10-17","Statement":` + r.property("Statement").document() + `}`
-	if r.property("Statement").kind == absent {
-		statement := policy.Allow(r.property("Action").texts(), []string{"*"})
-		statement.Principal = principalOf(r.property("Principal").text())
-		if test := r.property("Condition"); test.kind != absent {
+	text := `{"Version":"2012-10-17","Statement":` + r.read("Statement").document() + `}`
+	if r.read("Statement").kind == absent {
+		statement := policy.Allow(r.read("Action").texts(), []string{"*"})
+		statement.Principal = principalOf(r.read("Principal").text())
+		if test := r.read("Condition"); test.kind != absent {
 			statement.Condition = statement.Condition.And(
 				test.get("Type").text(), test.get("Key").text(), test.get("Value").texts())
 		}
 		text = statement.Text()
 	}
-	bus := resourceNamed(fact.EventBus, cmp.Or(r.property("EventBusName").text(), "default"))
+	bus := resourceNamed(fact.EventBus, cmp.Or(r.read("EventBusName").text(), "default"))
 	s.Edges = []plan.Edge{{Holder: bus, Grant: fact.Statement.Grant(r.name()), Text: text}}
 }

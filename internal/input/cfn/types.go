@@ -19,6 +19,8 @@ type resourceType struct {
 	// replacedBy lists the other properties whose change is, and immutable means that every change is.
 	replacedBy []string
 	immutable  bool
+	// mayBeReplacedBy lists those for which the service decides at the update.
+	mayBeReplacedBy []string
 	// arn is what follows the partition, with REGION, ACCOUNT, PATH and NAME to be filled in.
 	arn string
 	// arnAttribute is the attribute that gives the ARN, where that is not Arn.
@@ -59,7 +61,10 @@ var resourceTypes = map[string]resourceType{
 		name: "Url", arn: "iam::ACCOUNT:oidc-provider/NAME", ref: refIsARN, holder: fact.OIDCProvider,
 	},
 
-	"AWS::S3::Bucket": {name: "BucketName", arn: "s3:::NAME", ref: refIsName, holder: fact.Bucket},
+	"AWS::S3::Bucket": {
+		name: "BucketName", replacedBy: []string{"BucketNamePrefix", "BucketNamespace"}, arn: "s3:::NAME", ref: refIsName,
+		holder: fact.Bucket,
+	},
 	"AWS::SQS::Queue": {
 		name: "QueueName", replacedBy: []string{"FifoQueue"}, arn: "sqs:REGION:ACCOUNT:NAME", ref: refIsURL,
 		holder: fact.Queue,
@@ -80,6 +85,7 @@ var resourceTypes = map[string]resourceType{
 	},
 	"AWS::Lambda::Function": {
 		name: "FunctionName", arn: "lambda:REGION:ACCOUNT:function:NAME", ref: refIsName, holder: fact.Function,
+		replacedBy: []string{"PackageType", "TenancyConfig"}, mayBeReplacedBy: []string{"DurableConfig"},
 	},
 	"AWS::Events::EventBus": {
 		name: "Name", arn: "events:REGION:ACCOUNT:event-bus/NAME", ref: refIsName, holder: fact.EventBus,
@@ -94,7 +100,10 @@ var resourceTypes = map[string]resourceType{
 
 	"AWS::EKS::Cluster": {
 		name: "Name", arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: refIsName,
-		replacedBy: []string{"RoleArn", "AccessConfig.BootstrapClusterCreatorAdminPermissions"},
+		replacedBy: []string{
+			"RoleArn", "AccessConfig.BootstrapClusterCreatorAdminPermissions", "BootstrapSelfManagedAddons",
+			"EncryptionConfig", "KubernetesNetworkConfig.IpFamily", "KubernetesNetworkConfig.ServiceIpv4Cidr", "OutpostConfig",
+		},
 	},
 	cdkCluster: {
 		name: "Config.name", replacedBy: []string{"Config.roleArn"}, arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: refIsName,
@@ -103,13 +112,18 @@ var resourceTypes = map[string]resourceType{
 	"AWS::EKS::PodIdentityAssociation": {replacedBy: []string{"ClusterName", "Namespace", "ServiceAccount"}},
 
 	"AWS::DynamoDB::Table": {
-		name: "TableName", replacedBy: []string{"KeySchema"}, arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName,
+		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName,
+		replacedBy: []string{"KeySchema", "ImportSourceSpecification"},
 	},
-	"AWS::DynamoDB::GlobalTable": {name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName},
-	"AWS::Kinesis::Stream":       {name: "Name", arn: "kinesis:REGION:ACCOUNT:stream/NAME", ref: refIsName},
-	"AWS::Logs::LogGroup":        {name: "LogGroupName", arn: "logs:REGION:ACCOUNT:log-group:NAME:*", ref: refIsName},
-	"AWS::SSM::Parameter":        {name: "Name", arn: "ssm:REGION:ACCOUNT:parameter/NAME", ref: refIsName},
+	"AWS::DynamoDB::GlobalTable": {
+		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName,
+		mayBeReplacedBy: []string{"KeySchema", "LocalSecondaryIndexes", "GlobalTableSourceArn"},
+	},
+	"AWS::Kinesis::Stream": {name: "Name", arn: "kinesis:REGION:ACCOUNT:stream/NAME", ref: refIsName},
+	"AWS::Logs::LogGroup":  {name: "LogGroupName", arn: "logs:REGION:ACCOUNT:log-group:NAME:*", ref: refIsName},
+	"AWS::SSM::Parameter":  {name: "Name", arn: "ssm:REGION:ACCOUNT:parameter/NAME", ref: refIsName},
 	"AWS::StepFunctions::StateMachine": {
 		name: "StateMachineName", arn: "states:REGION:ACCOUNT:stateMachine:NAME", ref: refIsARN,
+		replacedBy: []string{"StateMachineType"},
 	},
 }

@@ -8,26 +8,25 @@ import (
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
+	"holdfast/internal/input/unread"
 )
 
-// These say what bears on access among the types that have no describer.
+// These say what bears on access in CloudFormation alone. Package unread says the rest.
 var (
-	accessType = regexp.MustCompile(`^AWS::(IAM|SSO|IdentityStore|RAM|LakeFormation|RolesAnywhere)::|` +
-		`Policy$|Permissions?$|Grant$|RoleAttachment$|^AWS::Serverless::(Connector|Application)$|` +
-		`^AWS::CloudFormation::StackSet$|::MODULE$`)
-	// These have "policy" in their names in another sense, or hold no access of their own.
-	harmlessType = regexp.MustCompile(`(Scaling|Lifecycle|Cache|OriginRequest|ResponseHeaders|ContinuousDeployment|` +
-		`Scheduling|DataProtection|Resiliency)Policy$|^AWS::IAM::(ServiceLinkedRole|ServerCertificate|VirtualMFADevice)$`)
-	// A change to one of these properties can take access away.
-	policyProperty = regexp.MustCompile(`^(Policy|Policies|AccessPolicies|AccessControl|PermissionsBoundary|` +
-		`PodIdentityAssociations|Connectors|Auth|\w*(PolicyDocument|ResourcePolicy|FileSystemPolicy|AccessPolicy))$`)
+	// expandingType matches the types that stand for other resources, which no template here shows.
+	expandingType = regexp.MustCompile(`^AWS::Serverless::(Connector|Application)$|::MODULE$`)
+	// samProperties are those from which SAM makes permissions and policies.
+	samProperties = []string{"Events", "Connectors", "Auth"}
+	// listsOfAccess are the properties that lose access by losing an item: an add-on's roles, or a provider's audiences.
+	listsOfAccess = []string{"PodIdentityAssociations", "ClientIdList", "ClientIDList"}
 	// One of these gives a workload its role, and loses it only by going.
 	roleProperty = regexp.MustCompile(`(Role|RoleArn|RoleARN|InstanceProfile)$`)
 	accessCall   = regexp.MustCompile(`(?i)policy|permission|grant|role|accessentry`)
 )
 
 // whyUnchecked says why a change may take access away in a way that is not followed. It is empty if it cannot. Either
-// resource may be nil.
+// resource may be nil, and both have been described.
 func whyUnchecked(old, next *resource, action plan.Action) string {
 	r := cmp.Or(next, old)
 	switch {
@@ -35,34 +34,111 @@ func whyUnchecked(old, next *resource, action plan.Action) string {
 		return ""
 	case r.typeName == nestedType:
 		return whyNestedIsUnchecked(r, old, action)
-	case r.typeName == cdkManifest && action != plan.Keep && old != nil && dropsKubernetesAccess(old, next):
-		return "changes or deletes Kubernetes roles, bindings or service accounts, which are not followed"
-	case describers[r.typeName] != nil:
+	case action == plan.Keep:
 		return whyConditionsAreUnchecked(old, next)
-	case action == plan.Keep || resourceTypes[r.typeName].holder != "":
-		return ""
-	default:
-		return whyOtherIsUnchecked(old, next)
-	}
-}
-
-// whyOtherIsUnchecked judges a change to a resource whose type has no describer.
-func whyOtherIsUnchecked(old, next *resource) string {
-	r := cmp.Or(next, old)
-	switch {
+	case r.typeName == cdkManifest && old != nil && dropsKubernetesAccess(old, next):
+		return "changes or deletes Kubernetes roles, bindings or service accounts, which are not followed"
 	case r.typeName == "Custom::AWS" && (callsOnAccess(old) || callsOnAccess(next)):
 		return "makes an AWS call on a policy or a role, which is not followed"
-	case accessType.MatchString(r.typeName) && !harmlessType.MatchString(r.typeName):
-		// A new one can overwrite a policy, or deny.
-		if old != nil || strings.HasSuffix(r.typeName, "Policy") {
-			return "is an " + r.typeName + ", whose effect on access is not known"
+	case expandingType.MatchString(r.typeName) && old != nil:
+		return "stands for other resources, which are not in the template"
+	}
+	return cmp.Or(whyConditionsAreUnchecked(old, next), unread.Why(unreadPart(old, next, action)),
+		whyPropertiesAreUnchecked(old, next, action))
+}
+
+// unreadPart is a change without the properties that its describer has read.
+func unreadPart(old, next *resource, action plan.Action) unread.Change {
+	r := cmp.Or(next, old)
+	c := unread.Change{Type: unreadType(r.typeName), Action: action}
+	if old != nil && next != nil {
+		c.Before, c.After = old.unreadProperties(), next.unreadProperties()
+	}
+	if old != nil && action == plan.Create { // it is replaced, and the old object is retained
+		c.Action = plan.CreateThenDelete
+	}
+	c.OnNewResource = old == nil && unread.TakesOnCreate(c.Type) && next.isOnNewResource()
+	return c
+}
+
+// unreadType spells a type as package unread does, so that AWS::EFS::FileSystem is efs_file_system. It is empty for a
+// type that is understood, and for a service-linked role, whose policy is AWS's own.
+func unreadType(name string) string {
+	if isUnderstood(name) || name == "AWS::IAM::ServiceLinkedRole" {
+		return ""
+	}
+	service, rest, _ := strings.Cut(strings.TrimPrefix(name, "AWS::"), "::")
+	return strings.ToLower(service) + "_" + unread.Words(strings.ReplaceAll(rest, "::", ""))
+}
+
+func isUnderstood(typeName string) bool {
+	return describers[typeName] != nil || resourceTypes[typeName].holder != ""
+}
+
+func (r *resource) unreadProperties() map[string]attribute.Value {
+	properties := map[string]attribute.Value{}
+	for _, name := range r.propertyNames() {
+		if !slices.Contains(r.described, name) {
+			properties[name] = r.property(name).asAttribute()
 		}
-	case old != nil && next != nil:
-		if names := changedAccessProperties(next); len(names) > 0 {
-			return "changes " + finding.List(names, 3) + ", whose effect on access is not known for an " + r.typeName
+	}
+	return properties
+}
+
+// isOnNewResource reports whether a policy is put on something that the deployment creates: whether one of its
+// properties is just a reference to a new resource of its own service, and not to another policy.
+func (r *resource) isOnNewResource() bool {
+	service, _, _ := strings.Cut(unreadType(r.typeName), "_")
+	return slices.ContainsFunc(r.propertyNames(), func(name string) bool {
+		function, argument, _ := r.definition.get("Properties", name).call()
+		id, _, _ := strings.Cut(cmp.Or(argument.value, argument.arguments(1)[0].value), ".")
+		target := r.find(id)
+		if target == nil || function != "Ref" && function != "Fn::GetAtt" {
+			return false
+		}
+		isNew := target.previous() == nil || target.replacement() != ""
+		isOwnService := strings.HasPrefix(strings.ToLower(target.typeName), "aws::"+service+"::")
+		isPolicy := strings.HasSuffix(target.typeName, "Policy") || unread.HoldsPolicy(name, r.property(name).asAttribute())
+		return isNew && isOwnService && !isPolicy
+	})
+}
+
+// whyPropertiesAreUnchecked judges the properties of a resource that stays which are no policies, and which can take
+// access away all the same.
+func whyPropertiesAreUnchecked(old, next *resource, action plan.Action) string {
+	if old == nil || next == nil {
+		return ""
+	}
+	for _, name := range next.changed() {
+		isSAMs := strings.HasPrefix(next.typeName, "AWS::Serverless::") && slices.Contains(samProperties, name)
+		losesRole := roleProperty.MatchString(name) && next.property(name).kind == absent
+		losesItem := slices.Contains(listsOfAccess, name) && dropsAny(old.property(name).list(), next.property(name).list())
+		switch {
+		case slices.Contains(next.described, name):
+		case isSAMs || losesRole || losesItem:
+			return "changes " + name + ", whose effect on access is not known for an " + next.typeName
+		case action == plan.Update && slices.Contains(resourceTypes[next.typeName].mayBeReplacedBy, name):
+			return "changes " + name + ", for which CloudFormation may replace it"
 		}
 	}
 	return ""
+}
+
+// dropsAny reports whether some item of one list is not in another.
+func dropsAny(items, kept []node) bool {
+	isKept := map[string]bool{}
+	for _, item := range kept {
+		isKept[item.json()] = true
+	}
+	return slices.ContainsFunc(items, func(item node) bool { return !isKept[item.json()] })
+}
+
+// bearsOnAccess reports whether a resource, as it is written, is of a type that is read or has a policy in it.
+func bearsOnAccess(definition node) bool {
+	typeName := definition.get("Type").value
+	whenDeleted := unread.Change{Type: unreadType(typeName), Action: plan.Delete}
+	return describers[typeName] != nil || unread.Why(whenDeleted) != "" ||
+		unread.HoldsPolicy("", definition.get("Properties").asAttribute())
 }
 
 func whyNestedIsUnchecked(r, old *resource, action plan.Action) string {
@@ -80,7 +156,7 @@ func whyConditionsAreUnchecked(old, next *resource) string {
 	}
 	oldNames, oldPlaces := old.undecided()
 	names, places := next.undecided()
-	if slices.Equal(oldPlaces, places) {
+	if slices.Equal(oldPlaces, places) || !bearsOnAccess(old.definition) && !bearsOnAccess(next.definition) {
 		return ""
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(append(names, oldNames...))))
@@ -94,15 +170,6 @@ func callsOnAccess(r *resource) bool {
 		isRead := strings.HasPrefix(action, "get") || strings.HasPrefix(action, "list") ||
 			strings.HasPrefix(action, "describe")
 		return !isRead && accessCall.MatchString(action)
-	})
-}
-
-func changedAccessProperties(r *resource) []string {
-	return slices.DeleteFunc(r.changed(), func(name string) bool {
-		// SAM makes a function's permissions and some of its policies from its events.
-		isSAMEvents := name == "Events" && strings.HasPrefix(r.typeName, "AWS::Serverless::")
-		losesRole := roleProperty.MatchString(name) && r.property(name).kind == absent
-		return !policyProperty.MatchString(name) && !isSAMEvents && !losesRole
 	})
 }
 
@@ -142,7 +209,7 @@ func (c *comparison) checkSwitchedOff(old, next *side, id string) {
 		return
 	}
 	before := old.section("Resources").get(id)
-	if describers[before.get("Type").value] != nil && !before.equal(next.section("Resources").get(id)) {
+	if !before.equal(next.section("Resources").get(id)) && bearsOnAccess(before) {
 		c.uncheck(next.address+id, "changes, and is left out by the condition "+before.get("Condition").value+
 			" if the parameters have their defaults: give the stack's values with --parameter")
 	}

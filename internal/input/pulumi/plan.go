@@ -71,7 +71,8 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 	c := &awsprovider.Change{
 		Type: terraformType(typeOf(res.urn)), Action: res.action, Name: r.uniqueName(res.urn), Imported: res.imported,
 	}
-	if !awsprovider.Reads(c.Type) {
+	isComponent := c.Type == "" && (res.next == nil || !res.next.Custom) // what it stands for has steps of its own
+	if isComponent || !awsprovider.NeedsValues(c) {
 		return c
 	}
 	var changed []string
@@ -83,17 +84,21 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 		inputs = readProperties(res.old.Inputs, c.Type)
 		before = deployed(inputs, readProperties(res.old.Outputs, c.Type))
 		c.Before, c.Asked = before.nameSecrets(c.Name, nil), asked(inputs)
-		r.learnPlace(res.provider, before["arn"].Text)
+		if awsprovider.Reads(c.Type) {
+			r.learnPlace(res.provider, before["arn"].Text)
+		}
 	}
 	if res.stored != nil {
 		stored := deployed(readProperties(res.stored.Inputs, c.Type), readProperties(res.stored.Outputs, c.Type))
 		c.Stored, c.Asked = stored.nameSecrets(c.Name, nil), asked(readProperties(res.stored.Inputs, c.Type))
 	}
 	if res.next != nil {
+		oldInputs := inputs
 		inputs = readProperties(res.next.Inputs, c.Type)
+		c.Unchanged = unchanged(res.action, before, oldInputs, inputs, changed)
 		after := inputs
 		if res.action == plan.Keep || res.action == plan.Update {
-			after = updated(before, inputs)
+			after = updated(c.Type, before, inputs)
 		}
 		if res.action == plan.Update && len(changed) == 0 { // the preview does not say what differs
 			changed = slices.Collect(maps.Keys(after))
@@ -167,7 +172,8 @@ func (r *reader) targets(res *resource, argument, targetType string) []*awsprovi
 	var targets []*awsprovider.Change
 	for _, urn := range urns {
 		c := r.changes[urn]
-		if c != nil && c.Type == targetType && c.Action.Writes() && !slices.Contains(targets, c) {
+		isTarget := c != nil && (c.Type == targetType || targetType == "")
+		if isTarget && c.Action.Writes() && !slices.Contains(targets, c) {
 			targets = append(targets, c)
 		}
 	}

@@ -48,6 +48,7 @@ type state struct {
 	Outputs              json.RawMessage     `json:"outputs"`
 	Dependencies         []string            `json:"dependencies"`
 	PropertyDependencies map[string][]string `json:"propertyDependencies"`
+	Custom               bool                `json:"custom"`
 	Delete               bool                `json:"delete"`
 	External             bool                `json:"external"`
 	PendingReplacement   bool                `json:"pendingReplacement"`

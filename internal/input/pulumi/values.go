@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,8 +41,12 @@ var (
 	userKeyed = []string{"tags", "tagsAll", "data", "annotations", "labels"}
 	// computed are the attributes that keep their value when the code does not set them.
 	computed = []string{
-		"arn", "name", "function_name", "path", "bucket", "key_id", "url", "statement_id", "type", "policy", "tags_all",
+		"arn", "name", "function_name", "path", "bucket", "key_id", "url", "statement_id", "type", "tags_all",
 		"managed_policy_arns", "inline_policy", "attachment_count", "kubernetes_groups", "access_config",
+	}
+	// computesPolicy are the types whose policy is such an attribute too. Any other loses a policy that the code drops.
+	computesPolicy = []string{
+		"aws_s3_bucket", "aws_sqs_queue", "aws_sns_topic", "aws_kms_key", "aws_secretsmanager_secret",
 	}
 	// notSingle are the arguments that hold lists or maps, which no one symbol can stand for.
 	notSingle = []string{
@@ -167,15 +172,33 @@ func deployed(inputs, outputs properties) properties {
 }
 
 // updated is what a resource that stays will be: its new inputs, and what is computed and not among them.
-func updated(before, inputs properties) properties {
+func updated(resourceType string, before, inputs properties) properties {
 	all := maps.Clone(inputs)
-	for _, key := range computed {
+	for key, value := range before {
 		_, isSet := inputs[key]
-		if value, has := before[key]; has && !isSet {
+		isComputed := slices.Contains(computed, key) || key == "policy" && slices.Contains(computesPolicy, resourceType)
+		if isComputed && !isSet {
 			all[key] = value
 		}
 	}
 	return all
+}
+
+// unchanged lists the properties that a step leaves as they are, although its outputs and its new inputs may differ.
+// An update leaves alone what only the provider sets. And where the preview lists what differs, an input that is not
+// listed and looks as it did is the same, even if AWS has respelled it or it holds a secret.
+func unchanged(action plan.Action, deployed, oldInputs, inputs properties, differing []string) []string {
+	var keys []string
+	for key := range deployed {
+		old, wasSet := oldInputs[key]
+		next, isSet := inputs[key]
+		isOutput := !wasSet && !isSet && action == plan.Update
+		isSameInput := wasSet && isSet && len(differing) > 0 && reflect.DeepEqual(old, next)
+		if (isOutput || isSameInput) && !slices.Contains(differing, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // nameSecrets gives each single secret that does not change a symbol, so that it compares equal to itself.

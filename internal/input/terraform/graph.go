@@ -14,6 +14,8 @@ type graph struct {
 	blocks map[string][]string
 	// made lists each block's instances that are created or replaced.
 	made map[string][]*instance
+	// madeOfType lists the same by type.
+	madeOfType map[string][]*awsprovider.Change
 	// code and dependencies remember the answers for a resource's code, and for a block.
 	code         map[*resourceCode][]string
 	dependencies map[dependent][]string
@@ -35,11 +37,13 @@ func newGraph(instances []*instance) *graph {
 	g := &graph{
 		blocks: map[string][]string{}, made: map[string][]*instance{}, code: map[*resourceCode][]string{},
 		dependencies: map[dependent][]string{}, targets: map[targetsKey][]*awsprovider.Change{},
+		madeOfType: map[string][]*awsprovider.Change{},
 	}
 	seen := map[string]bool{}
 	for _, in := range instances {
 		if in.Action.Writes() && in.Action != plan.Update {
 			g.made[in.block] = append(g.made[in.block], in)
+			g.madeOfType[in.Type] = append(g.madeOfType[in.Type], &in.Change)
 		}
 		if seen[in.block] {
 			continue
@@ -132,10 +136,14 @@ func (g *graph) findTargets(in *instance, argument, targetType string) []*awspro
 	if t.isLost {
 		blocks = g.dependenciesOf(in)
 	}
+	// A new resource lacks its code only in a plan whose configuration has been taken out.
+	if in.code == nil && in.Action == plan.Create {
+		return g.madeOfType[targetType]
+	}
 	var targets []*awsprovider.Change
 	for _, block := range blocks {
 		for _, target := range g.made[block] {
-			if target.Type == targetType {
+			if target.Type == targetType || targetType == "" {
 				targets = append(targets, &target.Change)
 			}
 		}

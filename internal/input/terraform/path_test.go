@@ -137,11 +137,6 @@ func TestResourcePoliciesAndLinks(t *testing.T) {
 		"a policy goes with its bucket": {changes: []change{
 			remove("aws_s3_bucket.b", bucket), remove("aws_s3_bucket_policy.p", bucket),
 		}},
-		"a topic's default policy is nobody's": {changes: []change{
-			keep("aws_sns_topic.t", values{"name": "t", "policy": document(
-				`{"Sid":"__default_statement_ID","Effect":"Allow","Principal":{"AWS":"*"},"Action":"SNS:Publish"}`)}),
-			create("aws_sns_topic_policy.p", values{"arn": "arn:aws:sns:us-east-1:123456789012:t", "policy": document(ours)}),
-		}},
 		"a key's policy is reset": {
 			changes: []change{remove("aws_kms_key_policy.p", values{"key_id": "k", "policy": document(ours)})},
 			want:    "key/k resource-policy narrowed",
@@ -164,7 +159,8 @@ func TestResourcePoliciesAndLinks(t *testing.T) {
 				create("aws_cloudwatch_event_bus_policy.p", values{"policy": document(ours)}),
 				keep("aws_cloudwatch_event_permission.e", values{"statement_id": "dev", "principal": "210987654321"}),
 			},
-			want: "event-bus/default dev removed; flap", says: "a permission of its own",
+			want: "event-bus/default dev removed; flap; unchecked aws_cloudwatch_event_bus_policy.p",
+			says: "a permission of its own",
 		},
 		"a replaced function drops its permissions": {
 			changes: []change{replace("aws_lambda_function.f", function, nil), keep("aws_lambda_permission.p", permission)},

@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/input/attribute"
+	"holdfast/internal/input/awsprovider"
 )
 
 type providerCode struct {
@@ -102,10 +103,11 @@ func (r *reader) placeInstances() {
 	for _, in := range r.instances {
 		in.provider = r.providerOf(in.code, in.entry.Type)
 		// An object with no code may be of any provider.
-		if in.code != nil || len(r.file.Configuration.ProviderConfig) <= 1 || in.provider.account == "" {
+		isItsProviders := in.code != nil || len(r.file.Configuration.ProviderConfig) <= 1 || in.provider.account == ""
+		if isItsProviders && awsprovider.Reads(in.Type) { // another type's arn may be that of something elsewhere
 			in.provider.learn(in.Before.Get("arn").Text)
 		}
-		if strings.HasPrefix(in.Type, "aws_eks_") {
+		if strings.HasPrefix(in.Type, "aws_eks_") && awsprovider.Reads(in.Type) {
 			named := cmp.Or(map[string]string{"aws_eks_cluster": "name"}[in.Type], "cluster_name")
 			in.provider.addCluster(in.Before.Get(named))
 			in.provider.addCluster(in.After.Get(named))
@@ -136,8 +138,11 @@ func (r *reader) soleAccount() string {
 }
 
 func (r *reader) placeInAWS(in *instance) {
-	own := provider{region: cmp.Or(in.Before.Get("region").Text, in.After.Get("region").Text)}
-	own.learn(in.Before.Get("arn").Text)
+	var own provider
+	if awsprovider.Reads(in.Type) {
+		own.region = cmp.Or(in.Before.Get("region").Text, in.After.Get("region").Text)
+		own.learn(in.Before.Get("arn").Text)
+	}
 	in.Partition = cmp.Or(own.partition, in.provider.partition)
 	in.Account = cmp.Or(own.account, in.provider.account, r.plan.Account)
 	in.Region = cmp.Or(own.region, in.provider.region)

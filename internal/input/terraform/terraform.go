@@ -1,6 +1,6 @@
 // Package terraform reads the JSON that `terraform show -json` and `tofu show -json` make of a plan.
 //
-// A plan holds secrets in clear text. Only the attributes of the types that bear on access are decoded, and no error
+// A plan holds secrets in clear text. Only the attributes of the types that bear on access reach the model, and no error
 // quotes the input.
 package terraform
 
@@ -120,7 +120,7 @@ func (r *reader) add(entry, drift *resourceChange, state *stateResource) error {
 	if entry.Mode == dataMode || entry.Mode == "ephemeral" {
 		in.Type = ""
 	}
-	if !awsprovider.Reads(in.Type) {
+	if !awsprovider.NeedsValues(&in.Change) {
 		return nil
 	}
 	return in.decodeValues(drift)
@@ -197,7 +197,10 @@ func (r *reader) readRest() {
 	}
 	for _, deferred := range r.file.DeferredChanges {
 		entry := deferred.ResourceChange
-		asUpdate := &awsprovider.Change{Type: entry.Type, Action: plan.Update}
+		asUpdate := &awsprovider.Change{
+			Type: entry.Type, Action: plan.Update, Before: valueOf(entry.Change.Before, nil, nil),
+			After: valueOf(entry.Change.After, entry.Change.AfterUnknown, nil),
+		}
 		if awsprovider.Reads(entry.Type) || awsprovider.Describe(asUpdate).Unchecked != "" {
 			r.uncheck(entry.Address, "is deferred to a later plan")
 		}

@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/plan"
 	"holdfast/internal/input/attribute"
+	"holdfast/internal/input/awsprovider"
 )
 
 // decodeValues decodes the attributes of an instance, and of its state before the refresh.
@@ -24,7 +25,8 @@ func (in *instance) decodeValues(drift *resourceChange) error {
 		in.Stored = valueOf(drift.Change.Before, nil, drift.Change.BeforeSensitive)
 	}
 	lacksBefore := in.Before.Fields == nil && (in.Action == plan.Update || in.Action.Deletes())
-	if lacksBefore || in.After.Fields == nil && in.Action.Writes() {
+	lacksAfter := in.After.Fields == nil && in.Action.Writes()
+	if (lacksBefore || lacksAfter) && awsprovider.Reads(in.Type) {
 		return fmt.Errorf("the change of %s lacks its values: give the plan as `show -json` wrote it", in.entry.Address)
 	}
 	return nil
