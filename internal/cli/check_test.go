@@ -49,6 +49,9 @@ func TestCheckMeetsThePlanCases(t *testing.T) {
 			for _, problem := range c.ReportDifferences(checkReport(t, "", c.Args...)) {
 				t.Error(problem)
 			}
+			for _, problem := range c.TextDifferences(runCheck(t, 0, "", c.Args...)) {
+				t.Error(problem)
+			}
 			for _, format := range []string{"text", "markdown"} {
 				out := runCheck(t, 0, "", append(c.Args, "--format", format)...)
 				// Atlantis takes the word for the verdict of a policy check.

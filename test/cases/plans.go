@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
@@ -19,6 +20,14 @@ type PlanCase struct {
 	Args []string
 	// effects is nil where the case leaves them open.
 	effects []plan.Effect
+	// printed is set for a case that says what the command prints, and not what it finds.
+	printed *planOutcome
+}
+
+// planOutcome is an outcome that can also say how a report starts.
+type planOutcome struct {
+	outcome
+	FirstLine []choice `json:"first_line"`
 }
 
 // Plans loads the cases under testdata/plans, in order of name.
@@ -48,10 +57,10 @@ func loadPlan(file string) (PlanCase, error) {
 	}
 	var expect struct {
 		About, Origin string
-		Check         []string
+		Check, Run    []string
 		Effects       []plan.Effect
 		Findings      []expectation
-		Outcome       *outcome
+		Outcome       *planOutcome
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -62,14 +71,26 @@ func loadPlan(file string) (PlanCase, error) {
 	for i := range expect.Findings {
 		expect.Findings[i].Status = predicted
 	}
-	if expect.Outcome != nil {
-		expect.Outcome.Status, expect.Outcome.Cites = predicted, []string{""} // a plan alone has no event to cite
-	}
 	dir := filepath.Dir(file)
-	c := Case{
-		Name: filepath.Base(dir), Input: filepath.Join(dir, "input"), expected: expect.Findings, outcome: expect.Outcome,
+	c := Case{Name: filepath.Base(dir), Input: filepath.Join(dir, "input"), expected: expect.Findings}
+	if len(expect.Run) > 0 {
+		return PlanCase{Case: c, Args: expect.Run[1:], printed: expect.Outcome}, nil
 	}
-	return PlanCase{c, expect.Check, expect.Effects}, nil
+	if expect.Outcome != nil {
+		c.outcome = &expect.Outcome.outcome
+		c.outcome.Status, c.outcome.Cites = predicted, []string{""} // a plan alone has no event to cite
+	}
+	return PlanCase{Case: c, Args: expect.Check, effects: expect.Effects}, nil
+}
+
+// TextDifferences lists the ways in which a check's plain report is not the expected one.
+func (c PlanCase) TextDifferences(text string) []string {
+	if c.printed == nil {
+		return nil
+	}
+	firstLine, _, _ := strings.Cut(text, "\n")
+	start := outcome{Mentions: c.printed.FirstLine}
+	return append(start.wording(firstLine), c.printed.wording(text)...)
 }
 
 // ReportDifferences lists the ways in which a check's effects and findings are not the expected ones.

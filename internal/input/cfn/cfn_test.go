@@ -65,8 +65,10 @@ func stack(t *testing.T, text string) *cfn.Stack {
 	return &cfn.Stack{Template: parsed, Nested: map[string]*cfn.Stack{}}
 }
 
+func plansOf(deployments ...*cfn.Deployment) []*plan.Plan { return cfn.Plans(deployments) }
+
 func judge(deployments ...*cfn.Deployment) *plan.Report {
-	in := predict.Input{Plans: cfn.Plans(deployments), Settings: new(settings.Default())}
+	in := predict.Input{Plans: plansOf(deployments...), Settings: new(settings.Default())}
 	return predict.Check(in, predict.Judgement{})
 }
 

@@ -48,7 +48,7 @@ func TestAPolicyThatIsNotReadIsInDoubtOnlyIfItChanges(t *testing.T) {
 		"a replacement had none":     one(replace(endpoint, values{"policy": ""}, values{"policy": "?"}), ""),
 		"a new bucket has its own ACL": one(replace("aws_s3_bucket.b",
 			values{"bucket": "a", "grant": []any{values{"id": "owner"}}}, values{"bucket": "b", "grant": "?"}), ""),
-		"it is a setting": one(update("aws_lb_listener.l", values{"ssl_policy": "TLS-1-2"}, values{"ssl_policy": "?"}), ""),
+		"it is a setting": one(update("aws_lb_listener.l", values{"alpn_policy": "HTTP2"}, values{"alpn_policy": "None"}), ""),
 		"it is about retries": one(update("aws_sqs_queue.q", values{"name": "q", "redrive_policy": `{"a":1}`},
 			values{"redrive_policy": `{"a":2}`}), ""),
 		"it is a tag": one(update(endpoint, open, values{"tags": values{"Policy": "strict"}}), ""),

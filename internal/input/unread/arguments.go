@@ -14,8 +14,7 @@ import (
 var (
 	// accessName matches the arguments that say who may do what, whatever form their values have.
 	accessName = regexp.MustCompile(`^(policy|policies|acl|access_control|grants?|principal(_arn|_id)?)$|` +
-		`(^|_)(access|resource|key|session|inline|managed|guardrail|repository|destination|system|group|model)_` +
-		`polic(y|ies)$|` +
+		`(^|_)(access|resource|key|session|inline|managed|guardrail)_polic(y|ies)$|` +
 		`(^|_)(policy_(document|text|arns?)|permissions?(_boundary)?|principals|public_access_block(_configuration)?)$`)
 
 	// policyName matches the others that may hold a policy. Most of them hold a setting instead: one word, as a
@@ -24,7 +23,7 @@ var (
 	oneWord    = regexp.MustCompile(`^[\w.-]*$`)
 
 	// userKeyed are the arguments whose keys are the user's own, and so say nothing of what their values are.
-	userKeyed = []string{"tags", "tags_all", "labels", "annotations", "environment", "environment_variables", "variables"}
+	userKeyed = []string{"tags", "tags_all", "labels", "annotations", "environment_variables", "variables"}
 )
 
 // HoldsPolicy reports whether an argument is a policy, or has one in it at any depth.
@@ -80,7 +79,7 @@ func isPolicy(words string, value attribute.Value) bool {
 	case !accessName.MatchString(words) && !policyName.MatchString(words), aboutOtherThings.MatchString(words):
 		return false
 	default:
-		return accessName.MatchString(words) || !oneWord.MatchString(value.Text)
+		return accessName.MatchString(words) || value.Unknown || !oneWord.MatchString(value.Text)
 	}
 }
 

@@ -17,7 +17,7 @@ var (
 	aboutOtherThings = regexp.MustCompile(`(scaling|lifecycle|cache|origin_request|response_headers|deployment|` +
 		`stickiness|negotiation|redirection|proxy_protocol|redrive(_allow)?|backup|traffic|routing|metering|firewall|` +
 		`termination|data_protection|index|resiliency|scheduling|password|delivery|filter|archive|replay|notification|` +
-		`content_security|browser|reasoning|organization_custom)_polic|` +
+		`ssl|tls_security|content_security|browser|reasoning|organization_custom)_polic|` +
 		`^(elb_)?load_balancer_|^fms_|transit_gateway_policy|^iam_(account_alias|server_certificate|virtual_mfa_device)$`)
 
 	// overwritingType matches the types whose create writes over what is there, or sets a limit.
