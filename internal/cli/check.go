@@ -96,7 +96,9 @@ func (c *checkCommand) run(cmd *cobra.Command, paths []string) error {
 	if err := c.readSources(cmd, s); err != nil {
 		return err
 	}
-	c.templates.place(s)
+	if err := c.templates.place(s); err != nil {
+		return err
+	}
 	prediction := predict.Simulate(s.Input)
 	s.readLastAccessed(cmd.Context(), prediction.Losers())
 	r := prediction.Judge(s.Judgement)

@@ -176,9 +176,9 @@ func (c *checkCommand) planApp(ctx context.Context, deployments []*cfn.Deploymen
 			return nil, fmt.Errorf("%w\nWithout credentials, give what is deployed with --against", err)
 		}
 	}
-	app := templateApp{deployments, cfn.Plans(deployments)}
-	t.apps = append(t.apps, app)
-	return app.plans, nil
+	plans, err := cfn.Plans(deployments)
+	t.apps = append(t.apps, templateApp{deployments, plans})
+	return plans, err
 }
 
 // sole is the one item of a list, or empty.
@@ -254,7 +254,7 @@ func (c *checkCommand) fetchDeployed(ctx context.Context, deployments []*cfn.Dep
 
 // place compares again the templates whose account or region only the other sources have shown. An ARN with a symbol
 // in it would match nothing in a snapshot or a log.
-func (t *templateInput) place(s *checkSources) {
+func (t *templateInput) place(s *checkSources) error {
 	account := sole(s.logs.Coverage.Accounts)
 	if len(s.Snapshot) > 0 {
 		account = s.Snapshot[0].Account
@@ -274,10 +274,24 @@ func (t *templateInput) place(s *checkSources) {
 			}
 			d.Account, d.Region = cmp.Or(d.Account, account), cmp.Or(d.Region, region)
 		}
-		if moved {
-			for i, p := range cfn.Plans(app.deployments) {
-				*app.plans[i] = *p
-			}
+		if !moved {
+			continue
+		}
+		if err := app.compareAgain(); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// compareAgain writes over the app's plans, which the check already holds.
+func (app templateApp) compareAgain() error {
+	plans, err := cfn.Plans(app.deployments)
+	if err != nil {
+		return fmt.Errorf("%s: %w", app.deployments[0].Name, err)
+	}
+	for i, p := range plans {
+		*app.plans[i] = *p
+	}
+	return nil
 }

@@ -65,7 +65,14 @@ func stack(t *testing.T, text string) *cfn.Stack {
 	return &cfn.Stack{Template: parsed, Nested: map[string]*cfn.Stack{}}
 }
 
-func plansOf(deployments ...*cfn.Deployment) []*plan.Plan { return cfn.Plans(deployments) }
+// plansOf gives an error as something unchecked, where each test will see it.
+func plansOf(deployments ...*cfn.Deployment) []*plan.Plan {
+	plans, err := cfn.Plans(deployments)
+	if err != nil {
+		return []*plan.Plan{{Unchecked: []plan.Unchecked{{Resource: err.Error()}}}}
+	}
+	return plans
+}
 
 func judge(deployments ...*cfn.Deployment) *plan.Report {
 	in := predict.Input{Plans: plansOf(deployments...), Settings: new(settings.Default())}

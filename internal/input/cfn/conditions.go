@@ -84,7 +84,7 @@ func (r *resource) undecided() (names, places []string) {
 	note := func(name string, guarded node) {
 		if r.holds(name) == undecided {
 			names = append(names, name)
-			places = append(places, r.spellOut(name, 0)+guarded.digest())
+			places = append(places, r.spellOut(name)+r.budget.pay(guarded).digest())
 		}
 	}
 	note(r.definition.get("Condition").value, node{})
@@ -98,14 +98,19 @@ func (r *resource) undecided() (names, places []string) {
 }
 
 // spellOut is a digest of a condition with those that it names.
-func (s *side) spellOut(name string, depth int) string {
+func (s *side) spellOut(name string) string {
+	if spelling, isKnown := s.spellings[name]; isKnown {
+		return spelling
+	}
+	s.spellings[name] = name // the answer to a condition that leads back to itself
 	definition := s.section("Conditions").get(name)
 	parts := []string{definition.json()}
 	definition.walk(func(n node) {
-		if inner := n.get("Condition"); inner.kind == scalar && depth < 3 {
-			parts = append(parts, s.spellOut(inner.value, depth+1))
+		if inner := n.get("Condition"); inner.kind == scalar {
+			parts = append(parts, s.spellOut(inner.value))
 		}
 	})
 	slices.Sort(parts)
-	return listNode(parts).digest()
+	s.spellings[name] = listNode(parts).digest()
+	return s.spellings[name]
 }

@@ -34,21 +34,33 @@ func cleanupNeeds(old, next *resource) []plan.Need {
 	names := old.names()
 	if next != nil {
 		kept := next.names()
-		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(kept, name) })
+		names = slices.DeleteFunc(names, func(name string) bool {
+			_, isKept := slices.BinarySearch(kept, name)
+			return isKept
+		})
 	}
 	var needs []plan.Need
+	declared := old.declaredDelete()
 	for _, role := range old.handlerRoles() {
 		for _, statement := range old.root.deployedStatements(role) {
-			needs = append(needs, needsIn(statement, role, names, old.declaredDelete())...)
+			needs = append(needs, old.needsIn(statement, role, names, declared)...)
 		}
 	}
 	return needs
 }
 
-func needsIn(statement policy.Statement, role fact.Holder, names []string, declared string) []plan.Need {
+func (r *resource) needsIn(statement policy.Statement, role fact.Holder, names []string, declared string) []plan.Need {
+	actions := deletingActions(statement, declared)
+	if len(actions) == 0 || !r.budget.spend(referenceCost*len(names)*len(statement.Resource)) {
+		return nil
+	}
+	targets := targetsNamed(statement, names)
+	if !r.budget.spend(entryCost * len(targets) * len(actions)) {
+		return nil
+	}
 	var needs []plan.Need
-	for _, target := range targetsNamed(statement, names) {
-		for _, action := range deletingActions(statement, declared) {
+	for _, target := range targets {
+		for _, action := range actions {
 			needs = append(needs, plan.Need{Caller: role, Action: action, Resource: target, ToDelete: true})
 		}
 	}
@@ -58,7 +70,7 @@ func needsIn(statement policy.Statement, role fact.Holder, names []string, decla
 // shortestName keeps flags and counts from being taken for names.
 const shortestName = 3
 
-// names lists the texts and keys in a custom resource's properties, with those in properties that hold JSON.
+// names lists, in order, the texts and keys in a custom resource's properties and in the JSON that those hold.
 func (r *resource) names() []string {
 	var names []string
 	var collect func(node)
@@ -144,11 +156,13 @@ func targetsNamed(statement policy.Statement, names []string) []string {
 	return slices.Compact(targets)
 }
 
+// segmentEnds spells all that can end a segment of an ARN's resource as a slash.
+var segmentEnds = strings.NewReplacer(":", "/", "*", "/", "-??????", "/")
+
 // hasSegment reports whether a name is whole segments of an ARN's resource.
 func hasSegment(resource, name string) bool {
-	edges := strings.NewReplacer(":", "/", "*", "/", "-??????", "/")
-	return strings.Contains("/"+edges.Replace(resource)+"/", "/"+strings.Trim(edges.Replace(name), "/")+"/") &&
-		strings.Trim(edges.Replace(name), "/") != ""
+	segments := strings.Trim(segmentEnds.Replace(name), "/")
+	return segments != "" && strings.Contains("/"+segmentEnds.Replace(resource)+"/", "/"+segments+"/")
 }
 
 // deployedFunctions finds the deployed functions by their ARNs.

@@ -11,7 +11,8 @@ import (
 )
 
 func describeCluster(r *resource, s *plan.State) {
-	mode := cmp.Or(r.read("AccessConfig.AuthenticationMode").text(), r.read("Config.accessConfig.authenticationMode").text())
+	mode := cmp.Or(r.read("AccessConfig.AuthenticationMode").text(),
+		r.read("Config.accessConfig.authenticationMode").text())
 	s.Cluster = &plan.Cluster{Name: r.name(), Mode: fact.AuthMode(mode)}
 }
 
@@ -81,12 +82,13 @@ func describeAWSAuth(r *resource, s *plan.State) {
 
 // withARNs spells each unknown ARN in one of aws-auth's lists as an ARN. CDK writes those lists as JSON.
 func (r *resource) withARNs(text string) string {
+	var pairs []string
 	for _, mapping := range parseJSON([]byte(text)).list() {
 		if given := mapping.get("rolearn").value; strings.HasPrefix(given, "<") {
-			text = strings.ReplaceAll(text, quoted(given), quoted(r.principalARN(given)))
+			pairs = append(pairs, quoted(given), quoted(r.principalARN(given)))
 		}
 	}
-	return text
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 // rbacKinds are the Kubernetes objects that give access, and that a manifest's change to is not followed.

@@ -2,13 +2,10 @@ package cfn
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
-	"strings"
 
 	"holdfast/internal/core/fact"
 )
@@ -58,44 +55,56 @@ const (
 )
 
 // NestedIDs lists the logical ids of the template's nested stacks.
-func (t *Template) NestedIDs() []string {
-	resources := t.root.get("Resources")
-	isOther := func(id string) bool { return resources.get(id, "Type").value != nestedType }
-	return slices.DeleteFunc(resources.keys(), isOther)
-}
+func (t *Template) NestedIDs() []string { return t.nestedIDs }
 
 // WithNested makes a stack of a template in a folder, and reads the nested templates that are there too. CDK gives
 // their paths in its metadata, and `aws cloudformation package` takes them from a TemplateURL.
 func WithNested(t *Template, folder fs.FS, dir string) (*Stack, error) {
-	r := nestedReader{folder: folder}
-	return r.read(t, dir, 0)
+	return newFolderReader(folder).withNested(t, dir)
 }
 
-type nestedReader struct {
-	folder fs.FS
+// folderReader reads each file of a folder once, however many stacks name it.
+type folderReader struct {
+	folder    fs.FS
+	templates map[string]*Template
+	// assets has, for each folder, the path of each asset by its hash.
+	assets map[string]map[string]string
+	// stages has the folders that have been read as assemblies.
+	stages map[string]bool
+	// stacks counts those under the template that is being read.
 	stacks int
 }
 
-func (r *nestedReader) read(t *Template, dir string, depth int) (*Stack, error) {
-	r.stacks++
-	if depth > MostNesting || r.stacks > mostStacks {
-		return nil, errors.New("its stacks are nested without end")
+func newFolderReader(folder fs.FS) *folderReader {
+	return &folderReader{
+		folder: folder, templates: map[string]*Template{}, assets: map[string]map[string]string{}, stages: map[string]bool{},
+	}
+}
+
+func (r *folderReader) withNested(t *Template, dir string) (*Stack, error) {
+	r.stacks = 0
+	return r.stack(t, dir, 0)
+}
+
+func (r *folderReader) stack(t *Template, dir string, depth int) (*Stack, error) {
+	if depth > MostNesting {
+		return nil, fmt.Errorf("its stacks are nested without end, or more than %d deep", MostNesting)
 	}
 	s := &Stack{Template: t, Nested: map[string]*Stack{}}
 	for _, id := range t.NestedIDs() {
-		resource := t.root.get("Resources", id)
-		file := cmp.Or(resource.get("Metadata", "aws:asset:path").value, resource.get("Properties", "TemplateURL").value,
-			r.assetPath(dir, resource))
-		file = path.Join(dir, file)
-		data, err := fs.ReadFile(r.folder, file)
-		if err != nil {
+		r.stacks++
+		if r.stacks > mostStacks {
+			return nil, fmt.Errorf("it has more than the limit of %d nested stacks", mostStacks)
+		}
+		file := path.Join(dir, r.nestedPath(dir, t.root.get("Resources", id)))
+		nested, err := r.template(file)
+		if _, isUnreadable := errors.AsType[*fs.PathError](err); isUnreadable {
 			continue // it is not here, which matters only if it changes
 		}
-		nested, err := Parse(data)
 		if err != nil {
 			return nil, fmt.Errorf("the nested template %s: %w", file, err)
 		}
-		s.Nested[id], err = r.read(nested, path.Dir(file), depth+1)
+		s.Nested[id], err = r.stack(nested, path.Dir(file), depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -103,114 +112,40 @@ func (r *nestedReader) read(t *Template, dir string, depth int) (*Stack, error) 
 	return s, nil
 }
 
-// assetPath finds a nested template by its hash in the assembly's lists of assets, for an app that was synthesized
-// without asset metadata.
-func (r *nestedReader) assetPath(dir string, resource node) string {
-	hash := contentHash.FindString(resource.get("Properties", "TemplateURL").json())
-	lists, _ := fs.Glob(r.folder, path.Join(dir, "*.assets.json")) // a bad pattern only finds nothing
-	for _, name := range lists {
-		data, _ := fs.ReadFile(r.folder, name)
-		if file := parseJSON(data).get("files", hash, "source", "path").value; file != "" {
-			return file
-		}
+// template reads a file. The error is an *fs.PathError if the file cannot be read at all.
+func (r *folderReader) template(file string) (*Template, error) {
+	if t := r.templates[file]; t != nil {
+		return t, nil
 	}
-	return ""
-}
-
-// assemblyManifest is the manifest.json of a cloud assembly.
-type assemblyManifest struct {
-	Artifacts map[string]artifact `json:"artifacts"`
-	Missing   []json.RawMessage   `json:"missing"`
-}
-
-type artifact struct {
-	Type        string `json:"type"`
-	Environment string `json:"environment"`
-	Properties  struct {
-		TemplateFile  string            `json:"templateFile"`
-		StackName     string            `json:"stackName"`
-		DirectoryName string            `json:"directoryName"`
-		ExecutionRole string            `json:"cloudFormationExecutionRoleArn"`
-		Parameters    map[string]string `json:"parameters"`
-	} `json:"properties"`
-}
-
-// IsAssembly reports whether a folder is a cloud assembly, such as cdk.out.
-func IsAssembly(folder fs.FS) bool {
-	data, _ := fs.ReadFile(folder, "manifest.json")
-	return parseJSON(data).get("artifacts").kind == object
-}
-
-// ReadAssembly reads the stacks of a cloud assembly and of its stages, in order of name. None has an Old side yet.
-func ReadAssembly(folder fs.FS) ([]*Deployment, error) {
-	all, err := readStage(folder, ".")
-	if err == nil && len(all) == 0 {
-		err = errors.New("its manifest.json lists no stack: run `cdk synth`")
-	}
-	slices.SortFunc(all, func(a, b *Deployment) int { return strings.Compare(a.Name, b.Name) })
-	return all, err
-}
-
-func readStage(folder fs.FS, dir string) ([]*Deployment, error) {
-	name := path.Join(dir, "manifest.json")
-	data, err := fs.ReadFile(folder, name)
+	data, err := fs.ReadFile(r.folder, file)
 	if err != nil {
 		return nil, err
 	}
-	var manifest assemblyManifest
-	if err := json.Unmarshal(data, &manifest); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(manifest.Missing) > 0 {
-		return nil, fmt.Errorf("%s: lookups are missing, so the templates hold dummy values: run `cdk synth` with "+
-			"credentials, or commit cdk.context.json", name)
-	}
-	var all []*Deployment
-	for id, a := range manifest.Artifacts {
-		more, err := readArtifact(folder, dir, id, a)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, more...)
-	}
-	return all, nil
+	r.templates[file], err = Parse(data)
+	return r.templates[file], err
 }
 
-func readArtifact(folder fs.FS, dir, id string, a artifact) ([]*Deployment, error) {
-	if a.Type == "cdk:cloud-assembly" {
-		stage := a.Properties.DirectoryName
-		if !fs.ValidPath(stage) || stage == "." || strings.Count(dir, "/") > MostNesting {
-			return nil, fmt.Errorf("the stage %s is not in a folder of its own", id)
+// nestedPath says where a nested stack's template is. An app that was synthesized without asset metadata has it only
+// in the assembly's lists of assets, under its hash.
+func (r *folderReader) nestedPath(dir string, resource node) string {
+	url := resource.get("Properties", "TemplateURL")
+	if file := cmp.Or(resource.get("Metadata", "aws:asset:path").value, url.value); file != "" {
+		return file
+	}
+	if r.assets[dir] == nil {
+		r.assets[dir] = r.readAssets(dir)
+	}
+	return r.assets[dir][contentHash.FindString(url.json())]
+}
+
+func (r *folderReader) readAssets(dir string) map[string]string {
+	paths := map[string]string{}
+	lists, _ := fs.Glob(r.folder, path.Join(dir, "*.assets.json")) // a bad pattern only finds nothing
+	for _, name := range lists {
+		data, _ := fs.ReadFile(r.folder, name)
+		for hash, asset := range parseJSON(data).get("files").fields {
+			paths[hash] = cmp.Or(paths[hash], asset.get("source", "path").value)
 		}
-		return readStage(folder, path.Join(dir, stage))
 	}
-	if a.Type != "aws:cloudformation:stack" {
-		return nil, nil
-	}
-	file := path.Join(dir, a.Properties.TemplateFile)
-	data, err := fs.ReadFile(folder, file)
-	if err != nil {
-		return nil, fmt.Errorf("the stack %s: %w", id, err)
-	}
-	template, err := Parse(data)
-	if errors.Is(err, ErrNotTemplate) { // CDK writes no Resources for a stack that has been emptied
-		template, err = &Template{}, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	d := &Deployment{Name: id, StackName: cmp.Or(a.Properties.StackName, id), Parameters: a.Properties.Parameters}
-	account, region, _ := strings.Cut(strings.TrimPrefix(a.Environment, "aws://"), "/")
-	if fact.IsAccount(account) {
-		d.Account = account
-	}
-	if region != "unknown-region" {
-		d.Region = region
-	}
-	// The role's name may have the account and the region in it, which the plan fills in once they are known.
-	if _, role, isARN := strings.Cut(a.Properties.ExecutionRole, ":role/"); isARN {
-		d.Deployer = fact.NewHolder(fact.Role, path.Base(role))
-	}
-	d.New, err = WithNested(template, folder, dir)
-	return []*Deployment{d}, err
+	return paths
 }

@@ -39,6 +39,8 @@ func TestBadInputIsNamed(t *testing.T) {
 	for i := 1; i < 14; i++ {
 		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i, i-1)
 	}
+	long := "a0: &a0 " + strings.Repeat("x", 20000) + "\n" + numbered(3, "a#: &a# ["+strings.Repeat("*a@, ", 9)+"]", "\n")
+	deep := `{"Resources": {}, "A": ` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + "}"
 	for text, want := range map[string]string{
 		"":                           "it has no Resources",
 		`{"Resources": []}`:          "it has no Resources",
@@ -49,6 +51,9 @@ func TestBadInputIsNamed(t *testing.T) {
 		`{"TemplateBody": "a: [b"}`:  "its TemplateBody",
 		"Resources: &a {A: {B: *a}}": "alias",
 		bomb.String():                "alias",
+
+		long: "more than the limit of 4 MiB",
+		deep: "more than 200 deep",
 	} {
 		if _, err := cfn.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)
@@ -122,6 +127,11 @@ func TestABadAssemblyIsNamed(t *testing.T) {
 		"the stack A":         {"manifest.json": stack},
 		"a.json: it is not":   {"manifest.json": stack, "a.json": "{"},
 		"nested without end":  {"manifest.json": stack, "a.json": loop},
+		"is not in a folder of its own": {
+			"manifest.json": `{"artifacts": {` +
+				numbered(2, `"S#": {"type": "cdk:cloud-assembly", "properties": {"directoryName": "s"}}`, ", ") + "}}",
+			"s/manifest.json": `{"artifacts": {}}`,
+		},
 		"folder of its own": {
 			"manifest.json": `{"artifacts": {"S": {"type": "cdk:cloud-assembly", "properties": {"directoryName": ".."}}}}`,
 		},

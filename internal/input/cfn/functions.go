@@ -9,9 +9,6 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// longestText is more than any policy or name can be. It stops references that double a text at each step.
-const longestText = 1 << 18
-
 // call returns the function that a node is a call of, and its argument.
 func (n node) call() (name string, argument node, isCall bool) {
 	if len(n.fields) != 1 {
@@ -28,14 +25,13 @@ func (n node) arguments(count int) []node {
 	return all
 }
 
-// evaluate applies the functions in a value. It never fails: what cannot be worked out is a symbol.
+// evaluate applies the functions in a value. What cannot be worked out is a symbol.
 func (s *side) evaluate(n node) node {
+	if !s.budget.spend(nodeCost + len(n.value)) {
+		return node{}
+	}
 	if name, argument, isCall := n.call(); isCall {
-		result := s.apply(name, argument)
-		if len(result.value) > longestText {
-			return textNode(symbol("text " + result.digest()))
-		}
-		return result
+		return s.budget.pay(s.apply(name, argument))
 	}
 	result := node{kind: n.kind, value: withoutDynamicReferences(n.value)}
 	for _, item := range n.items {
@@ -82,10 +78,26 @@ func (s *side) apply(name string, argument node) node {
 		return s.findInMap(argument.arguments(4))
 	}
 	value := s.evaluate(argument)
+	if !s.budget.spend(growth(name, value)) {
+		return node{}
+	}
 	if result, isKnown := pure(name, value); isKnown {
 		return result
 	}
 	return textNode(symbol(strings.TrimPrefix(name, "Fn::") + " " + value.digest()))
+}
+
+// growth is how much larger than its argument a function's result will be, which is paid before the result is made.
+func growth(name string, argument node) int {
+	pair := argument.arguments(2)
+	switch name {
+	case "Fn::Join":
+		return len(pair[0].text()) * len(pair[1].list())
+	case "Fn::Split":
+		return nodeCost * strings.Count(pair[1].text(), pair[0].text())
+	default:
+		return 0
+	}
 }
 
 // pure applies a function whose result follows from its argument alone.
@@ -161,6 +173,7 @@ func (s *side) parameter(name string) node {
 	if !isGiven {
 		value = declaration.get("Default")
 	}
+	value = s.budget.pay(value)
 	switch {
 	case value.kind == absent:
 		return s.unknown(name)
@@ -211,14 +224,13 @@ func (s *side) sub(argument node) node {
 	if template.kind != scalar {
 		template = s.evaluate(template)
 	}
-	length := 0
-	text := variable.ReplaceAllStringFunc(template.text(), func(match string) string {
-		if length > longestText {
-			return ""
+	// A variable is worked out once, however often it is used. Otherwise each Sub in a Sub would double the work.
+	known := map[string]string{}
+	text := variable.ReplaceAllStringFunc(s.budget.pay(template).text(), func(match string) string {
+		if _, isKnown := known[match]; !isKnown {
+			known[match] = s.variable(strings.TrimSpace(match[2:len(match)-1]), values)
 		}
-		value := s.variable(strings.TrimSpace(match[2:len(match)-1]), values)
-		length += len(value)
-		return value
+		return s.budget.pay(textNode(known[match])).value
 	})
 	return textNode(withoutDynamicReferences(text))
 }
@@ -231,28 +243,45 @@ func (s *side) variable(name string, values node) string {
 	case values.get(name).kind != absent:
 		return s.evaluate(values.get(name)).text()
 	case strings.Contains(name, "."):
-		return s.getAtt(name).text()
+		return s.budget.pay(s.getAtt(name)).text()
 	default:
-		return s.ref(name).text()
+		return s.budget.pay(s.ref(name)).text()
 	}
 }
 
 // findInMap takes every row where the row's key is not known, as with a map by region.
 func (s *side) findInMap(arguments []node) node {
-	table := s.section("Mappings").get(s.evaluate(arguments[0]).text())
+	name := s.evaluate(arguments[0]).text()
+	table := s.section("Mappings").get(name)
 	row, column := s.evaluate(arguments[1]).text(), s.evaluate(arguments[2]).text()
 	if value := table.get(row, column); value.kind != absent {
 		return value
 	}
 	var found node
 	if plan.HasSymbol(row) {
-		for _, key := range table.keys() {
-			found = eitherOf(found, table.get(key, column))
-		}
+		found = s.inAnyRow(mapColumn{name, column})
 	}
 	found = eitherOf(found, s.evaluate(arguments[3].get("DefaultValue")))
 	if found.kind == absent {
-		return textNode(symbol("FindInMap " + node{kind: list, items: []node{table, textNode(row + column)}}.digest()))
+		lookup := node{kind: list, items: []node{table, textNode(row + column)}}
+		return textNode(symbol("FindInMap " + s.budget.pay(lookup).digest()))
 	}
+	return found
+}
+
+// mapColumn is one second-level key of one of the Mappings.
+type mapColumn struct{ name, column string }
+
+// inAnyRow joins the values that a column has in all the rows of its map.
+func (s *side) inAnyRow(at mapColumn) node {
+	if found, isKnown := s.columns[at]; isKnown {
+		return found
+	}
+	var found node
+	table := s.section("Mappings").get(at.name)
+	for _, row := range table.keys() {
+		found = s.budget.pay(eitherOf(found, table.get(row, at.column)))
+	}
+	s.columns[at] = found
 	return found
 }

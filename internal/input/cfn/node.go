@@ -204,6 +204,17 @@ func (n node) asAttribute() attribute.Value {
 	return v
 }
 
+func (n node) depth() int {
+	deepest := 0
+	for _, item := range n.items {
+		deepest = max(deepest, item.depth())
+	}
+	for _, field := range n.fields {
+		deepest = max(deepest, field.depth())
+	}
+	return deepest + 1
+}
+
 // walk visits the value and everything in it.
 func (n node) walk(visit func(node)) {
 	visit(n)

@@ -12,16 +12,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"holdfast/internal/input/yamlsize"
 )
 
 // Template is a parsed template.
-type Template struct{ root node }
+type Template struct {
+	root node
+	// length is that of its file, in bytes.
+	length    int
+	nestedIDs []string
+}
+
+// mostDepth is far deeper than any real template. Much of the work on a value is done again at each level above it.
+const mostDepth = 200
 
 // ErrNotTemplate is the error for JSON or YAML of some other kind.
 var ErrNotTemplate = errors.New("it is not a CloudFormation template: it has no Resources")
@@ -49,6 +60,9 @@ func Parse(data []byte) (*Template, error) {
 		return nil, errors.New("it is a change set, which cuts long policies short and can leave changes out: give " +
 			"the new template, and the deployed one with --against")
 	}
+	if root.depth() > mostDepth {
+		return nil, fmt.Errorf("its values are nested more than %d deep", mostDepth)
+	}
 	resources := root.get("Resources")
 	if resources.kind != object {
 		return nil, ErrNotTemplate
@@ -58,7 +72,8 @@ func Parse(data []byte) (*Template, error) {
 			return nil, fmt.Errorf("the resource %s has no Type", id)
 		}
 	}
-	return &Template{root}, nil
+	isOther := func(id string) bool { return resources.get(id, "Type").value != nestedType }
+	return &Template{root, len(data), slices.DeleteFunc(resources.keys(), isOther)}, nil
 }
 
 // isMacro reports whether a key among the resources stands for others, as Fn::ForEach and Fn::Transform do.
@@ -81,12 +96,10 @@ func parseNode(data []byte) (node, error) {
 	if err != nil {
 		return node{}, fmt.Errorf("it is neither JSON nor YAML: %w", err)
 	}
-	c := converter{budget: mostNodes}
-	root := c.convert(&document, 0)
-	if c.budget < 0 {
-		return node{}, errors.New("its YAML aliases expand to more than a template can hold")
+	if err := new(yamlsize.Aliases).Add(&document); err != nil {
+		return node{}, err
 	}
-	return root, nil
+	return fromYAML(&document), nil
 }
 
 // parseJSON gives an absent node for text that is not JSON.
@@ -125,35 +138,20 @@ func fromJSON(value any) node {
 	}
 }
 
-// A template has at most 1 MB, so no real one comes near these. They stop aliases that multiply or loop.
-const (
-	mostNodes = 2 << 20
-	mostDepth = 200
-)
-
-type converter struct{ budget int }
-
-func (c *converter) convert(y *yaml.Node, depth int) node {
-	c.budget--
-	if depth > mostDepth {
-		c.budget = -1
-	}
-	if c.budget < 0 {
-		return node{}
-	}
+func fromYAML(y *yaml.Node) node {
 	var n node
 	switch y.Kind {
 	case yaml.DocumentNode:
-		return c.convert(y.Content[0], depth+1)
+		return fromYAML(y.Content[0])
 	case yaml.AliasNode:
-		return c.convert(y.Alias, depth+1)
+		return fromYAML(y.Alias)
 	case yaml.SequenceNode:
 		n.kind = list
 		for _, item := range y.Content {
-			n.items = append(n.items, c.convert(item, depth+1))
+			n.items = append(n.items, fromYAML(item))
 		}
 	case yaml.MappingNode:
-		n = c.mapping(y, depth)
+		n = fromMapping(y)
 	case yaml.ScalarNode:
 		if y.Tag != "!!null" {
 			n = textNode(y.Value)
@@ -162,11 +160,11 @@ func (c *converter) convert(y *yaml.Node, depth int) node {
 	return withShortForm(y.Tag, n)
 }
 
-func (c *converter) mapping(y *yaml.Node, depth int) node {
+func fromMapping(y *yaml.Node) node {
 	n := node{kind: object, fields: map[string]node{}}
 	var merged []node
 	for i := 0; i+1 < len(y.Content); i += 2 {
-		key, value := y.Content[i], c.convert(y.Content[i+1], depth+1)
+		key, value := y.Content[i], fromYAML(y.Content[i+1])
 		if key.Tag == "!!merge" {
 			merged = value.list()
 		} else {

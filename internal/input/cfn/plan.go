@@ -22,6 +22,8 @@ type comparison struct {
 	// symbolPrefix keeps the symbols of an app's stacks apart, since they share logical ids.
 	symbolPrefix string
 	plan         *plan.Plan
+	// budget is the app's.
+	budget *budget
 
 	// defaulted holds the parameters whose default was taken, and undecided the conditions that were not decided.
 	defaulted, undecided map[string]bool
@@ -33,12 +35,13 @@ type comparison struct {
 	statements map[string][]policy.Statement
 }
 
-// Plans describes the deployments of one app, in the order given.
-func Plans(deployments []*Deployment) []*plan.Plan {
+// Plans describes the deployments of one app, in the order given. Its only error is ErrTooLarge.
+func Plans(deployments []*Deployment) ([]*plan.Plan, error) {
+	shared := newBudget(deployments)
 	app := make([]*comparison, len(deployments))
 	for i, d := range deployments {
 		c := &comparison{
-			Deployment: d, app: app,
+			Deployment: d, app: app, budget: shared,
 			defaulted: map[string]bool{}, undecided: map[string]bool{}, importing: map[string]bool{},
 		}
 		if len(deployments) > 1 {
@@ -54,8 +57,11 @@ func Plans(deployments []*Deployment) []*plan.Plan {
 	plans := make([]*plan.Plan, len(app))
 	for i, c := range app {
 		plans[i] = c.describe()
+		if shared.isSpent() {
+			return nil, ErrTooLarge
+		}
 	}
-	return plans
+	return plans, nil
 }
 
 func (c *comparison) partition() string { return fact.Partition(c.Region) }
@@ -159,6 +165,8 @@ func (c *comparison) compare(old, next *side, waitsFor []string) []string {
 	for _, id := range idsOf(old, next) {
 		before, after := old.find(id), next.find(id)
 		switch {
+		case c.budget.isSpent():
+			return nil
 		case before == nil && after == nil:
 			c.checkSwitchedOff(old, next, id)
 		case before != nil && after != nil && before.typeName != after.typeName:
@@ -178,6 +186,7 @@ func (c *comparison) add(old, next *resource, waitsFor []string) string {
 		Region: c.Region, Before: old.state(), After: next.state(),
 		DependsOn: slices.Concat(waitsFor, r.dependencies()),
 	}
+	c.budget.spend(entryCost + len(described.Address) + referenceCost*len(described.DependsOn))
 	described.Action, described.Why = actionOf(old, next)
 	if described.Label != "" || r.section("Parameters").get("BootstrapVersion").kind != absent {
 		c.plan.Program = "cdk"

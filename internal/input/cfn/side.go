@@ -12,7 +12,8 @@ import (
 // side is one stack, nested or not, before or after the deployment, with all that has been worked out about it.
 type side struct {
 	*Stack
-	root *comparison
+	root   *comparison
+	budget *budget
 	// address starts the addresses of its resources. It is empty for the root stack.
 	address string
 	// holder is the resource that a nested stack is in its parent.
@@ -23,6 +24,9 @@ type side struct {
 
 	resources  map[string]*resource
 	conditions map[string]truth
+	// spellings and columns remember the answers of spellOut and inAnyRow.
+	spellings map[string]string
+	columns   map[mapColumn]node
 	// exports gives the output behind each export's name.
 	exports map[string]string
 	// busy holds what is being worked out, so that references which form a cycle end.
@@ -30,8 +34,10 @@ type side struct {
 }
 
 func newSide(stack *Stack, root *comparison, isNew bool) *side {
+	root.budget.pay(stack.Template.root)
 	return &side{
-		Stack: stack, root: root, isNew: isNew,
+		Stack: stack, root: root, budget: root.budget, isNew: isNew,
+		spellings: map[string]string{}, columns: map[mapColumn]node{},
 		resources: map[string]*resource{}, conditions: map[string]truth{}, busy: map[string]bool{},
 	}
 }
@@ -84,7 +90,7 @@ func (r *resource) property(name string) node {
 // at is property for a path whose keys are joined by dots.
 func (r *resource) at(path string) node {
 	keys := strings.Split(path, ".")
-	return r.property(keys[0]).get(keys[1:]...)
+	return r.budget.pay(r.property(keys[0]).get(keys[1:]...))
 }
 
 // read is at for a describer, and records the property. The ones that no describer reads go to package unread.
@@ -181,7 +187,7 @@ func (r *resource) arn() string {
 	if r.typeName == "AWS::SSM::Parameter" {
 		name = strings.TrimPrefix(name, "/")
 	}
-	path := cmp.Or(r.property("Path").text(), "/")
+	path := cmp.Or(r.at("Path").text(), "/")
 	if !strings.HasSuffix(path, "/") { // a path that is a symbol must not run into the name
 		path = "/" + path + "/"
 	}
@@ -237,7 +243,7 @@ var contentHash = regexp.MustCompile(`[0-9a-f]{32,64}`)
 // nestedSide returns the stack that the resource is. It is nil unless the template is known on every side that has
 // the resource, since a stack that is known on one side alone would look all new or all deleted.
 func (r *resource) nestedSide() *side {
-	if r.nested != nil || r.typeName != nestedType {
+	if r.nested != nil || r.typeName != nestedType || r.budget.isSpent() {
 		return r.nested
 	}
 	twin := r.twin()
@@ -262,8 +268,12 @@ func (r *resource) nestedStack(twin *resource) *Stack {
 }
 
 func (r *resource) sameUpload(twin *resource) bool {
-	hash := contentHash.FindString(r.definition.get("Properties", "TemplateURL").json())
-	return hash != "" && hash == contentHash.FindString(twin.definition.get("Properties", "TemplateURL").json())
+	hash := r.uploadHash()
+	return hash != "" && hash == twin.uploadHash()
+}
+
+func (r *resource) uploadHash() string {
+	return contentHash.FindString(r.budget.pay(r.definition.get("Properties", "TemplateURL")).json())
 }
 
 // twin is the same resource on the other side, or nil.

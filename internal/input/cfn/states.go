@@ -2,6 +2,7 @@ package cfn
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -61,7 +62,25 @@ func (r *resource) state() *plan.State {
 	if describe != nil {
 		describe(r, s)
 	}
+	r.budget.payForState(s)
+	if r.budget.isSpent() {
+		return nil
+	}
+	s.Edges = withoutRepeats(s.Edges)
 	return s
+}
+
+// withoutRepeats keeps one edge for a holder or a policy that a list names several times. The rules weigh each call on
+// an edge against every other.
+func withoutRepeats(edges []plan.Edge) []plan.Edge {
+	type identity struct{ edge, account, part, text, rights string }
+	seen := map[identity]bool{}
+	return slices.DeleteFunc(edges, func(e plan.Edge) bool {
+		key := identity{fact.EdgeKey(e.Holder, e.Grant), e.Account, e.Part, e.Text, strings.Join(e.Rights, "\n")}
+		isRepeat := seen[key]
+		seen[key] = true
+		return isRepeat
+	})
 }
 
 // describePrincipal sets no exclusive scope: an update works from the two templates, and leaves other policies alone.
@@ -153,12 +172,12 @@ func resourceNamed(kind, given string) fact.Holder {
 // policyOn describes a resource that writes the whole policy of some others.
 func policyOn(kind, targets, document string) describer {
 	return func(r *resource, s *plan.State) {
+		edge := plan.Edge{
+			Grant: fact.ResourcePolicy.Grant(""), Text: r.read(document).document(),
+			Default: plan.DefaultPolicy(kind, r.root.partition(), r.root.account()),
+		}
 		for _, target := range r.read(targets).texts() {
-			edge := plan.Edge{
-				Holder: resourceNamed(kind, target), Grant: fact.ResourcePolicy.Grant(""),
-				Text: r.read(document).document(),
-			}
-			edge.Default = plan.DefaultPolicy(kind, r.root.partition(), r.root.account())
+			edge.Holder = resourceNamed(kind, target)
 			s.Edges = append(s.Edges, edge)
 		}
 		s.Unique = kind == fact.Bucket || kind == fact.Secret // these two refuse to overwrite a policy

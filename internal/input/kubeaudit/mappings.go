@@ -13,6 +13,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/input/yamlsize"
 )
 
 // authList is one of aws-auth's two lists.
@@ -69,6 +70,9 @@ func splitItems(text string) ([]json.RawMessage, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
 		text = strings.NewReplacer("\t", " ", `\/`, "/").Replace(text) // JSON allows these, and YAML may not
 	}
+	if err := checkAliases(text); err != nil {
+		return nil, err
+	}
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {
 		return nil, err
@@ -78,6 +82,18 @@ func splitItems(text string) ([]json.RawMessage, error) {
 		return nil, errors.New("it is not a list")
 	}
 	return items, nil
+}
+
+// checkAliases refuses a list whose aliases multiply. An alias needs an anchor, which almost no list has.
+func checkAliases(text string) error {
+	if !strings.Contains(text, "&") {
+		return nil
+	}
+	var document nodes.Node
+	if err := nodes.Unmarshal([]byte(text), &document); err != nil {
+		return err
+	}
+	return new(yamlsize.Aliases).Add(&document)
 }
 
 // readItem decodes one item, and sets the result's Flaw if the authenticator would not use it.

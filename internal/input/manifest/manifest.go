@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"holdfast/internal/core/hazard"
+	"holdfast/internal/input/yamlsize"
 )
 
 // Set is what has been read so far. The zero value is ready for use.
@@ -88,6 +89,7 @@ func (s *Set) addFile(path string) {
 func (s *Set) Add(name string, r io.Reader) bool {
 	seen, problems := s.Seen, len(s.Problems)
 	decoder := yaml.NewDecoder(r)
+	var aliases yamlsize.Aliases
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
@@ -98,7 +100,7 @@ func (s *Set) Add(name string, r io.Reader) bool {
 			s.Problems = append(s.Problems, fmt.Sprintf("%s: %s. If it is a template, render it first.", name, err))
 			break
 		}
-		s.addDocument(name, document.Content[0])
+		s.addDocument(name, document.Content[0], &aliases)
 	}
 	if s.Seen == seen && len(s.Problems) == problems {
 		s.Skipped++
@@ -112,10 +114,10 @@ func (s *Set) Add(name string, r io.Reader) bool {
 }
 
 // addDocument reads one object, or a list of them.
-func (s *Set) addDocument(file string, node *yaml.Node) {
+func (s *Set) addDocument(file string, node *yaml.Node, aliases *yamlsize.Aliases) {
 	if node.Kind == yaml.SequenceNode {
 		for _, item := range node.Content {
-			s.addDocument(file, item)
+			s.addDocument(file, item, aliases)
 		}
 		return
 	}
@@ -126,14 +128,14 @@ func (s *Set) addDocument(file string, node *yaml.Node) {
 	group, _, _ := strings.Cut(apiVersion, "/")
 	// An empty list is an answer too, and counts as one object.
 	if items := field(node, "items"); strings.HasSuffix(kind, "List") && len(items.Content) > 0 {
-		s.addDocument(file, items)
+		s.addDocument(file, items, aliases)
 		return
 	}
 	s.Seen++
 	if group == "apiextensions.crossplane.io" && kind == "Composition" {
 		s.Compositions++
 	}
-	object, isIAM, err := readObject(group, kind, node)
+	object, isIAM, err := readObject(group, kind, node, aliases)
 	switch {
 	case err != nil:
 		s.Problems = append(s.Problems, fmt.Sprintf("%s: the %s at line %d: %s", file, kind, node.Line, err))

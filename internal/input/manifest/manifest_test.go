@@ -197,3 +197,16 @@ func FuzzManifests(f *testing.F) {
 		}
 	})
 }
+
+func TestAliasesThatMultiplyAreRefused(t *testing.T) {
+	// An anchor outlasts its document, and each object here takes 1 MB through it.
+	anchor := "---\n{text: &long " + strings.Repeat("x", 20000) + "}\n"
+	role := upjet("Role", "name: nodes", "managedPolicyArns: ["+strings.Repeat("*long, ", 50)+"]")
+	if _, _, problems := fights(anchor + role); len(problems) > 0 {
+		t.Errorf("within the limit: %q", problems)
+	}
+	_, _, problems := fights(anchor + strings.Repeat(role, 5))
+	if len(problems) != 1 || !strings.Contains(problems[0], "aliases stand for more than the limit of 4 MiB") {
+		t.Errorf("past the limit: %q", problems)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/hazard"
+	"holdfast/internal/input/yamlsize"
 )
 
 // The API groups that manage IAM.
@@ -52,18 +53,18 @@ type inlinePolicy struct {
 }
 
 // readObject reports false for an object that is not one of those that manage a role's policies.
-func readObject(group, kind string, node *yaml.Node) (hazard.Object, bool, error) {
+func readObject(group, kind string, node *yaml.Node, aliases *yamlsize.Aliases) (hazard.Object, bool, error) {
 	o := hazard.Object{Kind: kinds[kind], Resource: strings.ToLower(kind) + "." + group}
-	var err error
-	switch {
-	case o.Kind == 0:
+	if o.Kind == 0 || !slices.Contains([]string{ack, upjet, upjetNamespaced, classic}, group) {
 		return o, false, nil
+	}
+	err := aliases.Add(node)
+	switch {
+	case err != nil:
 	case group == ack:
 		err = readACK(&o, node)
-	case group == upjet || group == upjetNamespaced || group == classic:
-		err = readCrossplane(&o, group, node)
 	default:
-		return o, false, nil
+		err = readCrossplane(&o, group, node)
 	}
 	// The library's own message quotes the value, and spans lines.
 	if mismatch, is := errors.AsType[*yaml.TypeError](err); is {

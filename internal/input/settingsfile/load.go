@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/yamlsize"
 )
 
 // Where the settings are looked for when no path is given.
@@ -83,30 +84,10 @@ func parseYAML(name string, text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s:%d: the settings are one YAML document, and a second starts here", name, second.Line)
 	}
-	room := maxSize
-	if line, fits := fitsWrittenOut(&document, &room); !fits {
+	room := yamlsize.Room(maxSize)
+	if line, fits := room.Take(&document); !fits {
 		return nil, fmt.Errorf("%s:%d: with their aliases written out, the settings are over the limit of %d MiB",
 			name, line, maxSize>>20)
 	}
 	return &document, nil
-}
-
-// fitsWrittenOut takes a node's size, with every alias replaced by what it stands for, from the room that is left.
-// If the room runs out it stops, even in an alias that contains itself, and returns the line at which it did.
-func fitsWrittenOut(node *yaml.Node, room *int) (line int, fits bool) {
-	const overhead = 8 // about the indentation and punctuation around a value
-	*room -= overhead + len(node.Value)
-	if *room < 0 {
-		return node.Line, false
-	}
-	if node.Kind == yaml.AliasNode {
-		_, fits = fitsWrittenOut(node.Alias, room)
-		return node.Line, fits
-	}
-	for _, child := range node.Content {
-		if line, fits := fitsWrittenOut(child, room); !fits {
-			return line, false
-		}
-	}
-	return node.Line, true
 }

@@ -1,7 +1,7 @@
 // Package terraform reads the JSON that `terraform show -json` and `tofu show -json` make of a plan.
 //
-// A plan holds secrets in clear text. Only the attributes of the types that bear on access reach the model, and no error
-// quotes the input.
+// A plan holds secrets in clear text. Only the attributes of the types that bear on access reach the model, and no
+// error quotes the input.
 package terraform
 
 import (

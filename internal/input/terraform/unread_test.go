@@ -48,7 +48,8 @@ func TestAPolicyThatIsNotReadIsInDoubtOnlyIfItChanges(t *testing.T) {
 		"a replacement had none":     one(replace(endpoint, values{"policy": ""}, values{"policy": "?"}), ""),
 		"a new bucket has its own ACL": one(replace("aws_s3_bucket.b",
 			values{"bucket": "a", "grant": []any{values{"id": "owner"}}}, values{"bucket": "b", "grant": "?"}), ""),
-		"it is a setting": one(update("aws_lb_listener.l", values{"alpn_policy": "HTTP2"}, values{"alpn_policy": "None"}), ""),
+		"it is a setting": one(update("aws_lb_listener.l", values{"alpn_policy": "HTTP2"},
+			values{"alpn_policy": "None"}), ""),
 		"it is about retries": one(update("aws_sqs_queue.q", values{"name": "q", "redrive_policy": `{"a":1}`},
 			values{"redrive_policy": `{"a":2}`}), ""),
 		"it is a tag": one(update(endpoint, open, values{"tags": values{"Policy": "strict"}}), ""),
@@ -80,7 +81,7 @@ func TestAWriteOverAPolicyThatNoSourceShowsIsInDoubt(t *testing.T) {
 			changes: []change{keep("aws_ecr_repository.r", values{"name": "r"}), onRepository},
 			want:    "unchecked aws_ecr_repository_policy.p",
 		},
-		"an older file system of the same block": {changes: []change{files, onNewFiles("fs-1")}, want: "unchecked " + onFiles},
+		"an older instance of the same block": {changes: []change{files, onNewFiles("fs-1")}, want: "unchecked " + onFiles},
 		"a text that names something new": {
 			changes: []change{files, create(onFiles, values{"file_system_id": "fs-1", "policy": "?"}).
 				setting("policy", "aws_efs_file_system.f.arn")},
