@@ -156,7 +156,8 @@ func noPolicyChangesInSilence(t *testing.T, resourceType, path string) {
 	}
 
 	isPartOfAResource := len(planned(t, resourceType, "delete", was, "null", "{}").Unchecked) == 0
-	same, fresh := planned(t, resourceType, "update", was, was, "{}"), planned(t, resourceType, "create", "null", was, "{}")
+	same := planned(t, resourceType, "update", was, was, "{}")
+	fresh := planned(t, resourceType, "create", "null", was, "{}")
 	if isPartOfAResource && len(same.Unchecked)+len(fresh.Unchecked) > 0 {
 		t.Errorf("%s %s is in doubt though it stays, or is new", resourceType, path)
 	}
