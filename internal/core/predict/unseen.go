@@ -12,14 +12,15 @@ func (w *world) checkBlindWrite(l *link) {
 		return
 	}
 	write := p.outcome.writes[0]
-	by, overwrites := write.resource, "overwrites any "+l.grant.Short()+" that "+string(h.name)+" has"
+	by := write.resource
 	// A generated name is nobody's yet, and CloudFormation refuses an inline policy's name that another stack has.
 	mayBeTaken := !plan.HasSymbol(string(h.name)+string(l.grant)) && by.stack.Tool != fact.CloudFormation
 	switch {
 	case l.grant.Type() == fact.ResourcePolicy && !by.after.Unique && !write.edge.OnNewHolder:
-		w.uncheck(by, overwrites+", which no source shows: give the logs of its last write with --from")
+		w.uncheck(by, "overwrites any policy that "+string(h.name)+" has, which no source shows: give the logs of its "+
+			"last write with --from")
 	case l.grant.IsInline() && mayBeTaken && !w.seesAll(by):
-		w.uncheck(by, overwrites+remedy)
+		w.uncheck(by, "overwrites any "+l.grant.Short()+" that "+string(h.name)+" has"+remedy)
 	}
 }
 

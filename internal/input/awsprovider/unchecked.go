@@ -40,6 +40,11 @@ func whyUnchecked(c *Change, read []string) string {
 	return unread.Why(rest)
 }
 
+// WritesOnResource reports whether a type puts a policy or a limit on some resource outside IAM.
+func WritesOnResource(resourceType string) bool {
+	return unread.TakesOnCreate(awsType(resourceType)) && serviceOf(resourceType) != "iam"
+}
+
 // awsType is a type's name without its provider's. It is empty for a type that is not AWS's.
 func awsType(resourceType string) string {
 	provider, name, _ := strings.Cut(resourceType, "_")

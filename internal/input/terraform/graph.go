@@ -14,8 +14,10 @@ type graph struct {
 	blocks map[string][]string
 	// made lists each block's instances that are created or replaced.
 	made map[string][]*instance
-	// madeOfType lists the same by type.
+	// madeOfType lists the same by type, and all of them under no type.
 	madeOfType map[string][]*awsprovider.Change
+	// readsLater means that some data source which looks at AWS is read only during the apply.
+	readsLater bool
 	// code and dependencies remember the answers for a resource's code, and for a block.
 	code         map[*resourceCode][]string
 	dependencies map[dependent][]string
@@ -44,7 +46,10 @@ func newGraph(instances []*instance) *graph {
 		if in.Action.Writes() && in.Action != plan.Update {
 			g.made[in.block] = append(g.made[in.block], in)
 			g.madeOfType[in.Type] = append(g.madeOfType[in.Type], &in.Change)
+			g.madeOfType[""] = append(g.madeOfType[""], &in.Change)
 		}
+		isReadLater := slices.Contains(in.entry.Change.Actions, "read") && in.entry.Type != "aws_iam_policy_document"
+		g.readsLater = g.readsLater || isReadLater
 		if seen[in.block] {
 			continue
 		}
@@ -136,10 +141,6 @@ func (g *graph) findTargets(in *instance, argument, targetType string) []*awspro
 	if t.isLost {
 		blocks = g.dependenciesOf(in)
 	}
-	// A new resource lacks its code only in a plan whose configuration has been taken out.
-	if in.code == nil && in.Action == plan.Create {
-		return g.madeOfType[targetType]
-	}
 	var targets []*awsprovider.Change
 	for _, block := range blocks {
 		for _, target := range g.made[block] {
@@ -147,6 +148,13 @@ func (g *graph) findTargets(in *instance, argument, targetType string) []*awspro
 				targets = append(targets, &target.Change)
 			}
 		}
+	}
+	// What a new resource's policy is put on may be named in a local, and no state shows where that leads. If it is not
+	// known, it is something that the plan makes, unless a data source is still to be read.
+	isNewPolicy := in.Action == plan.Create && awsprovider.WritesOnResource(in.Type)
+	isTraceable := in.code != nil || targetType != "" // with no code, every computed attribute would seem to be a name
+	if len(targets) == 0 && t.isLost && isNewPolicy && isTraceable && !g.readsLater {
+		return g.madeOfType[targetType]
 	}
 	return targets
 }

@@ -77,6 +77,10 @@ func TestAWriteOverAPolicyThatNoSourceShowsIsInDoubt(t *testing.T) {
 		"a topic from a data source": {
 			changes: []change{topic("a"), traced.setting("arn", "data.aws_sns_topic.t.arn")}, want: "unchecked " + onTopic,
 		},
+		"a local that may come from one": {
+			changes: []change{topic("a"), traced.setting("arn", "local.arn"), keep("aws_sns_topic.t", nil).as("read")},
+			want:    "unchecked " + onTopic,
+		},
 		"a repository, whose state has no policy": {
 			changes: []change{keep("aws_ecr_repository.r", values{"name": "r"}), onRepository},
 			want:    "unchecked aws_ecr_repository_policy.p",
@@ -99,7 +103,11 @@ func TestAWriteOverAPolicyThatNoSourceShowsIsInDoubt(t *testing.T) {
 			want:    "unchecked aws_glacier_vault_lock.l",
 		},
 
-		"a new topic": {changes: []change{topic("a"), traced.setting("arn", "aws_sns_topic.a.arn")}},
+		"a new topic":                  {changes: []change{topic("a"), traced.setting("arn", "aws_sns_topic.a.arn")}},
+		"a new topic, through a local": {changes: []change{topic("a"), traced.setting("arn", "local.arn")}},
+		"a new file system, through a local": {
+			changes: []change{files, onNewFiles("?").setting("file_system_id", "local.id")},
+		},
 		"one of two new topics": {
 			changes: []change{topic("a"), topic("b"), traced.setting("arn", "aws_sns_topic.a.arn aws_sns_topic.b.arn")},
 		},
