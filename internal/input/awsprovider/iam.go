@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 )
 
 func holder(kind string) func(*side) {
@@ -26,11 +27,11 @@ func role(s *side) {
 	s.add(s.withText(plan.Edge{Holder: h, Grant: fact.Trust}, "assume_role_policy"))
 
 	const attached, inline = "managed_policy_arns", "inline_policy"
-	s.state.SeenAll = s.values.Get(attached).List != nil && s.values.Get(inline).List != nil
+	s.state.SeenAll = s.get(attached).List != nil && s.get(inline).List != nil
 	if s.isArmed(attached) {
 		s.listAttachments(h, attached, false)
 	} else if !s.isAfter {
-		for _, arn := range s.texts(s.values.Get(attached)) {
+		for _, arn := range s.texts(s.get(attached)) {
 			s.state.Seen = append(s.state.Seen, plan.Edge{Holder: h, Grant: fact.Grant(arn)})
 		}
 	}
@@ -59,7 +60,7 @@ func (s *side) listAttachments(h fact.Holder, argument string, isLive bool) {
 // inlineBlocks reads a role's inline_policy blocks, and reports whether the names of some are not known. An empty block
 // stands for none.
 func (s *side) inlineBlocks(h fact.Holder, argument string) (edges []plan.Edge, isOpen bool) {
-	blocks := s.values.Get(argument)
+	blocks := s.get(argument)
 	for _, block := range blocks.List {
 		name, text := block.Get("name"), block.Get("policy")
 		isOpen = isOpen || name.Unknown
@@ -79,17 +80,17 @@ func (s *side) inlineBlocks(h fact.Holder, argument string) (edges []plan.Edge, 
 	return edges, isOpen || blocks.Unknown
 }
 
-func blockNamed(blocks Value, name string) Value {
-	i := slices.IndexFunc(blocks.List, func(block Value) bool { return block.Get("name").Text == name })
+func blockNamed(blocks attribute.Value, name string) attribute.Value {
+	i := slices.IndexFunc(blocks.List, func(block attribute.Value) bool { return block.Get("name").Text == name })
 	if i < 0 {
-		return Value{}
+		return attribute.Value{}
 	}
 	return blocks.List[i]
 }
 
 func managedPolicy(s *side) {
 	e := s.withText(plan.Edge{}, "policy")
-	attachments, _ := strconv.Atoi(s.values.Get("attachment_count").Text) // zero in providers that lack it
+	attachments, _ := strconv.Atoi(s.get("attachment_count").Text) // zero in providers that lack it
 	s.state.Policy = &plan.Policy{
 		ARN: fact.Grant(s.iamARN(policyKind)), Text: e.Text, Secret: e.Secret, Attachments: attachments,
 		Adopted: e.Origin == plan.Adopted,
@@ -160,7 +161,7 @@ func exclusiveAttachments(kind string) func(*side) {
 func exclusivePolicies(kind string) func(*side) {
 	return func(s *side) {
 		const argument = "policy_names"
-		h, names := s.holderIn(kind+"_name", kind), s.values.Get(argument)
+		h, names := s.holderIn(kind+"_name", kind), s.get(argument)
 		scope := plan.Scope{Holder: h, Type: fact.InlinePolicy, Argument: argument, Live: true, Open: names.Unknown}
 		for _, name := range s.texts(names) {
 			scope.Spared = append(scope.Spared, fact.Inline(name))
@@ -194,7 +195,7 @@ func oidcProvider(s *side) {
 	s.state.Holder = fact.NewHolder(fact.OIDCProvider, strings.TrimPrefix(s.ownName("url"), "https://"))
 	s.state.ARN = s.text("arn")
 	const audiences = "client_id_list"
-	dropped := func(id Value) bool { return !s.After.Get(audiences).has(id.Text) }
+	dropped := func(id attribute.Value) bool { return !s.After.Get(audiences).Has(id.Text) }
 	if s.isAfter && slices.ContainsFunc(s.Before.Get(audiences).List, dropped) {
 		s.description.Unchecked = "drops an audience, so tokens that were issued for it will be refused"
 	}

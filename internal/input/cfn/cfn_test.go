@@ -65,8 +65,17 @@ func stack(t *testing.T, text string) *cfn.Stack {
 	return &cfn.Stack{Template: parsed, Nested: map[string]*cfn.Stack{}}
 }
 
+// plansOf gives an error as something unchecked, where each test will see it.
+func plansOf(deployments ...*cfn.Deployment) []*plan.Plan {
+	plans, err := cfn.Plans(deployments)
+	if err != nil {
+		return []*plan.Plan{{Unchecked: []plan.Unchecked{{Resource: err.Error()}}}}
+	}
+	return plans
+}
+
 func judge(deployments ...*cfn.Deployment) *plan.Report {
-	in := predict.Input{Plans: cfn.Plans(deployments), Settings: new(settings.Default())}
+	in := predict.Input{Plans: plansOf(deployments...), Settings: new(settings.Default())}
 	return predict.Check(in, predict.Judgement{})
 }
 

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/input/attribute"
 	"holdfast/internal/input/awsprovider"
 )
 
@@ -70,7 +71,8 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 	c := &awsprovider.Change{
 		Type: terraformType(typeOf(res.urn)), Action: res.action, Name: r.uniqueName(res.urn), Imported: res.imported,
 	}
-	if !awsprovider.Reads(c.Type) {
+	isComponent := c.Type == "" && (res.next == nil || !res.next.Custom) // what it stands for has steps of its own
+	if isComponent || !awsprovider.NeedsValues(c) {
 		return c
 	}
 	var changed []string
@@ -82,17 +84,21 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 		inputs = readProperties(res.old.Inputs, c.Type)
 		before = deployed(inputs, readProperties(res.old.Outputs, c.Type))
 		c.Before, c.Asked = before.nameSecrets(c.Name, nil), asked(inputs)
-		r.learnPlace(res.provider, before["arn"].Text)
+		if awsprovider.Reads(c.Type) {
+			r.learnPlace(res.provider, before["arn"].Text)
+		}
 	}
 	if res.stored != nil {
 		stored := deployed(readProperties(res.stored.Inputs, c.Type), readProperties(res.stored.Outputs, c.Type))
 		c.Stored, c.Asked = stored.nameSecrets(c.Name, nil), asked(readProperties(res.stored.Inputs, c.Type))
 	}
 	if res.next != nil {
+		oldInputs := inputs
 		inputs = readProperties(res.next.Inputs, c.Type)
+		c.Unchanged = unchanged(res.action, before, oldInputs, inputs, changed)
 		after := inputs
 		if res.action == plan.Keep || res.action == plan.Update {
-			after = updated(before, inputs)
+			after = updated(c.Type, before, inputs)
 		}
 		if res.action == plan.Update && len(changed) == 0 { // the preview does not say what differs
 			changed = slices.Collect(maps.Keys(after))
@@ -111,14 +117,14 @@ func (r *reader) changeOf(res *resource) *awsprovider.Change {
 
 // asked is the inputs with each of an account-wide attachment's lists that the code leaves out as empty, which is
 // what leaving it out means.
-func asked(inputs properties) awsprovider.Value {
+func asked(inputs properties) attribute.Value {
 	all := maps.Clone(inputs)
 	for _, key := range []string{"roles", "users", "groups"} {
 		if _, isSet := all[key]; !isSet {
-			all[key] = awsprovider.Value{List: []awsprovider.Value{}}
+			all[key] = attribute.Value{List: []attribute.Value{}}
 		}
 	}
-	return awsprovider.Value{Fields: all}
+	return attribute.Value{Fields: all}
 }
 
 // takeOverIfForced covers a ConfigMap that is applied with pulumi.com/patchForce, as pulumi-eks applies aws-auth. Its
@@ -127,7 +133,7 @@ func takeOverIfForced(c *awsprovider.Change) {
 	isForced := c.After.Get("metadata", "annotations", "pulumi.com/patchForce").Text == "true"
 	if isForced && strings.HasPrefix(c.Type, "kubernetes_config_map") {
 		c.Type = "kubernetes_config_map_v1_data"
-		c.After.Fields["force"] = awsprovider.Value{Text: "true"}
+		c.After.Fields["force"] = attribute.Value{Text: "true"}
 	}
 }
 
@@ -166,7 +172,8 @@ func (r *reader) targets(res *resource, argument, targetType string) []*awsprovi
 	var targets []*awsprovider.Change
 	for _, urn := range urns {
 		c := r.changes[urn]
-		if c != nil && c.Type == targetType && c.Action.Writes() && !slices.Contains(targets, c) {
+		isTarget := c != nil && (c.Type == targetType || targetType == "")
+		if isTarget && c.Action.Writes() && !slices.Contains(targets, c) {
 			targets = append(targets, c)
 		}
 	}
@@ -227,7 +234,7 @@ var ends = []string{"role", "user", "group", "role_name", "user_name", "group_na
 
 func hidesWhatItGrants(c *awsprovider.Change) bool {
 	return slices.ContainsFunc(slices.Concat(ends, notSingle), func(key string) bool {
-		isHidden := func(v awsprovider.Value) bool { return holdsSecret(v) || plan.HasSymbol(v.Text) }
+		isHidden := func(v attribute.Value) bool { return holdsSecret(v) || plan.HasSymbol(v.Text) }
 		return isHidden(c.Before.Get(key)) || isHidden(c.After.Get(key))
 	})
 }

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"holdfast/internal/core/plan"
-	"holdfast/internal/input/awsprovider"
+	"holdfast/internal/input/attribute"
 )
 
 // How a preview writes what it does not show. A stack's state marks a secret with the key instead.
@@ -40,8 +41,12 @@ var (
 	userKeyed = []string{"tags", "tagsAll", "data", "annotations", "labels"}
 	// computed are the attributes that keep their value when the code does not set them.
 	computed = []string{
-		"arn", "name", "function_name", "path", "bucket", "key_id", "url", "statement_id", "type", "policy", "tags_all",
+		"arn", "name", "function_name", "path", "bucket", "key_id", "url", "statement_id", "type", "tags_all",
 		"managed_policy_arns", "inline_policy", "attachment_count", "kubernetes_groups", "access_config",
+	}
+	// computesPolicy are the types whose policy is such an attribute too. Any other loses a policy that the code drops.
+	computesPolicy = []string{
+		"aws_s3_bucket", "aws_sqs_queue", "aws_sns_topic", "aws_kms_key", "aws_secretsmanager_secret",
 	}
 	// notSingle are the arguments that hold lists or maps, which no one symbol can stand for.
 	notSingle = []string{
@@ -85,7 +90,7 @@ func terraformType(token string) string {
 }
 
 // properties is a state's inputs or outputs, respelled. A secret is Unknown and Secret, and its value is never read.
-type properties map[string]awsprovider.Value
+type properties map[string]attribute.Value
 
 func readProperties(raw json.RawMessage, resourceType string) properties {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -102,41 +107,41 @@ func readProperties(raw json.RawMessage, resourceType string) properties {
 	return p
 }
 
-func toValue(decoded any, respell bool) awsprovider.Value {
+func toValue(decoded any, respell bool) attribute.Value {
 	switch v := decoded.(type) {
 	case string:
 		if v == unknownValue || v == secretValue {
-			return awsprovider.Value{Unknown: true, Secret: v == secretValue}
+			return attribute.Value{Unknown: true, Secret: v == secretValue}
 		}
-		return awsprovider.Value{Text: v}
+		return attribute.Value{Text: v}
 	case json.Number:
-		return awsprovider.Value{Text: v.String()}
+		return attribute.Value{Text: v.String()}
 	case bool:
-		return awsprovider.Value{Text: strconv.FormatBool(v)}
+		return attribute.Value{Text: strconv.FormatBool(v)}
 	case []any:
-		list := make([]awsprovider.Value, len(v))
+		list := make([]attribute.Value, len(v))
 		for i, item := range v {
 			list[i] = toValue(item, respell)
 		}
-		return awsprovider.Value{List: list}
+		return attribute.Value{List: list}
 	case map[string]any:
 		return toObject(v, respell)
 	default:
-		return awsprovider.Value{}
+		return attribute.Value{}
 	}
 }
 
-func toObject(decoded map[string]any, respell bool) awsprovider.Value {
+func toObject(decoded map[string]any, respell bool) attribute.Value {
 	if _, isMarked := decoded[signatureKey]; isMarked {
-		return awsprovider.Value{Unknown: true, Secret: true}
+		return attribute.Value{Unknown: true, Secret: true}
 	}
-	fields := make(map[string]awsprovider.Value, len(decoded))
+	fields := make(map[string]attribute.Value, len(decoded))
 	for key, field := range decoded {
 		if !strings.HasPrefix(key, "__") && field != nil {
 			fields[keyOf(key, respell)] = toValue(field, respell && !slices.Contains(userKeyed, key))
 		}
 	}
-	return awsprovider.Value{Fields: fields}
+	return attribute.Value{Fields: fields}
 }
 
 func keyOf(key string, respell bool) string {
@@ -149,7 +154,7 @@ func keyOf(key string, respell bool) string {
 	return snakeCase(key)
 }
 
-func holdsSecret(v awsprovider.Value) bool {
+func holdsSecret(v attribute.Value) bool {
 	return v.Secret || slices.ContainsFunc(v.List, holdsSecret) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(v.Fields)), holdsSecret)
 }
@@ -167,26 +172,44 @@ func deployed(inputs, outputs properties) properties {
 }
 
 // updated is what a resource that stays will be: its new inputs, and what is computed and not among them.
-func updated(before, inputs properties) properties {
+func updated(resourceType string, before, inputs properties) properties {
 	all := maps.Clone(inputs)
-	for _, key := range computed {
+	for key, value := range before {
 		_, isSet := inputs[key]
-		if value, has := before[key]; has && !isSet {
+		isComputed := slices.Contains(computed, key) || key == "policy" && slices.Contains(computesPolicy, resourceType)
+		if isComputed && !isSet {
 			all[key] = value
 		}
 	}
 	return all
 }
 
+// unchanged lists the properties that a step leaves as they are, although its outputs and its new inputs may differ.
+// An update leaves alone what only the provider sets. And where the preview lists what differs, an input that is not
+// listed and looks as it did is the same, even if AWS has respelled it or it holds a secret.
+func unchanged(action plan.Action, deployed, oldInputs, inputs properties, differing []string) []string {
+	var keys []string
+	for key := range deployed {
+		old, wasSet := oldInputs[key]
+		next, isSet := inputs[key]
+		isOutput := !wasSet && !isSet && action == plan.Update
+		isSameInput := wasSet && isSet && len(differing) > 0 && reflect.DeepEqual(old, next)
+		if (isOutput || isSameInput) && !slices.Contains(differing, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // nameSecrets gives each single secret that does not change a symbol, so that it compares equal to itself.
-func (p properties) nameSecrets(resourceName string, changed []string) awsprovider.Value {
+func (p properties) nameSecrets(resourceName string, changed []string) attribute.Value {
 	fields := maps.Clone(p)
 	for key, value := range p {
 		if value.Secret && !slices.Contains(notSingle, key) && !slices.Contains(changed, key) {
-			fields[key] = awsprovider.Value{Text: symbolFor(resourceName + " secret " + key)}
+			fields[key] = attribute.Value{Text: symbolFor(resourceName + " secret " + key)}
 		}
 	}
-	return awsprovider.Value{Fields: fields}
+	return attribute.Value{Fields: fields}
 }
 
 // inSymbol replaces what would split an ARN.
