@@ -140,8 +140,11 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 	}
 	source := store.NewWholeSource(ctx, table)
 	own := sync.OnceValue(func() string { return store.Try(source, iamapi.New(cfg, 3).Account) })
+	all := sync.OnceValue(func() []string {
+		return distinct(slices.Concat(store.Try(source, table.Accounts), a.settings.AccountIDs(), []string{own()}))
+	})
 	if len(accounts) == 0 {
-		accounts = distinct(slices.Concat(store.Try(source, table.Accounts), a.settings.AccountIDs(), []string{own()}))
+		accounts = all()
 	}
 	if err := source.Err(); err != nil {
 		return nil, err
@@ -164,7 +167,7 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		changes:   changes,
 		clusters:  func() []kubeaudit.Log { return a.relayedClusters(own, cfg.Region) },
 		resources: func(h fact.Holder) []fact.Subject {
-			return possibleSubjects(h, accounts, a.settings.AllRegions(cfg.Region), a.relayedClusters(own, cfg.Region))
+			return possibleSubjects(h, all(), a.settings.AllRegions(cfg.Region), a.relayedClusters(own, cfg.Region))
 		},
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,

@@ -47,7 +47,7 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 		w.also("That %s %s.", verb, policyOf(l.Holder, l.Grant))
 		w.doubt(l)
 	case finding.Guardrail:
-		w.guardrail(l)
+		w.guardrail(l, v)
 	case finding.Recreation:
 		w.also("That made %s again. It may lack what the old one had, and a policy that named the old one does not "+
 			"name it.", l.Holder)
@@ -82,7 +82,7 @@ func (w *writer) doubt(l *finding.Lead) {
 	}
 }
 
-func (w *writer) guardrail(l *finding.Lead) {
+func (w *writer) guardrail(l *finding.Lead, v *finding.Verdict) {
 	switch {
 	case l.Name == "MoveAccount":
 		w.also("That moved the account to %s, where other policies apply.", l.Grant.Name())
@@ -94,13 +94,21 @@ func (w *writer) guardrail(l *finding.Lead) {
 		w.also("That changed the text of %s.", l.Grant.Name())
 	}
 	if !fact.IsAccount(l.Target) {
-		w.also("Holdfast does not evaluate SCPs, or know which units this account is under.")
+		w.also("The log does not show whether that puts %s over this call.", organizationsPolicy(v))
 	}
+}
+
+// organizationsPolicy names the type of policy that a verdict's denials blame. An older message names none.
+func organizationsPolicy(v *finding.Verdict) string {
+	if v.Basis.Refusals.Denials[0].Layer == fact.RCPLayer {
+		return "an RCP"
+	}
+	return "an SCP"
 }
 
 // followLead says how to check the best lead, and what to do if it holds.
 func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
-	if l.AddsDeny {
+	if l.AddsDeny && l.Sort != finding.Guardrail {
 		w.say("See whether the Deny in %s was meant for these calls. If not, narrow it in the code that manages it: no "+
 			"Allow can outweigh it.", policyOf(cmp.Or(l.Holder, v.Holder), l.Grant))
 		return
@@ -114,7 +122,7 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("If that is the cause, undo the change in the code that manages the policy. A scan with `--snapshot` " +
 			"can decide it.")
 	case finding.Guardrail:
-		w.undoGuardrail(l)
+		w.undoGuardrail(l, v)
 	case finding.OwnPolicy:
 		w.say("If %s allowed these calls, put it back in the code that manages %s.",
 			l.Grant.Short(), v.Holder)
@@ -147,10 +155,10 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 	}
 }
 
-func (w *writer) undoGuardrail(l *finding.Lead) {
+func (w *writer) undoGuardrail(l *finding.Lead, v *finding.Verdict) {
 	if !l.Removed {
-		w.say("No policy in this account can outweigh an SCP. If the change was not meant for these calls, undo it in " +
-			"the management account.")
+		w.say("No policy in this account can outweigh %s. If the change was not meant for these calls, undo it in "+
+			"the management account.", organizationsPolicy(v))
 		return
 	}
 	w.say("If the detach was not meant:")

@@ -5,21 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
-	"holdfast/internal/core/policy"
 )
 
-// rights is a holder's IAM policies, or a service account's bindings, through time.
-type rights interface {
-	// Decide answers a denial's request at a time, as if the step undo, which may be nil, had not happened.
-	Decide(denial *fact.Fact, t time.Time, undo *history.Step) policy.Answer
-	// Steps lists every step that could alter an answer, in order of time.
-	Steps() []*history.Step
-}
-
-// attribution gives denials to losses, in order of time.
+// attribution gives denials to the holder's own losses, in order of time.
 type attribution struct {
 	*review
 	// waiting are the losses that have not begun yet, and lasting those that have begun and not ended.
@@ -38,7 +29,7 @@ type actionRecord struct {
 }
 
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
-// own rights, and those that nothing explains.
+// own links, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
 	a := attribution{review: r, waiting: r.losses, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
@@ -52,7 +43,7 @@ func (r *review) attribute(denials []*fact.Fact) {
 		direct := a.directCause(f, record)
 		switch {
 		case direct != nil:
-			record.blamed, direct.denials = direct, append(direct.denials, f)
+			record.blamed, r.denials[direct] = direct, append(r.denials[direct], f)
 		case explainedByTarget[f] && (r.hasAnotherCause(f) || a.proven(f, record) == nil):
 			r.account(f)
 		case r.hasAnotherCause(f):
@@ -70,11 +61,31 @@ func (a *attribution) directCause(f *fact.Fact, record *actionRecord) *loss {
 		return nil
 	}
 	for _, l := range slices.Backward(a.lasting) {
-		if !l.harmless && (isOrphanedVisitor(l, f) || neededKeyGrant(l, f) || a.isDeniedByDeployment(l, f, record)) {
+		if !l.intended && (neededKeyGrant(l, f) || a.isDeniedByDeployment(l, f, record)) {
 			return l
 		}
 	}
 	return nil
+}
+
+// isDeniedByDeployment reports whether a loss is the deployment of a Deny that refused a workload's call. One that stops a
+// person is taken to be doing its job.
+func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *actionRecord) bool {
+	reason := f.Denial.Reason
+	mayBeDeny := reason == fact.ReasonExplicit || reason == "" && a.decide(f, f.Time) == access.Denied
+	if !mayBeDeny || isPerson(f) {
+		return false
+	}
+	s := a.suspectOf(l, f)
+	if !s.mayHaveAddedDeny() || record.blamed == l {
+		return s.mayHaveAddedDeny()
+	}
+	if f.IsCopy() && (l.Blind || a.decide(f, f.Time) != access.Denied && !s.wasAllowed()) {
+		return false // the texts do not show it, so it is left to the caller, as a lead
+	}
+	deniedAlready := !record.outside.IsZero() && l.Time().Sub(record.outside) < a.windows.Lead() || a.predates(record, l)
+	denyMayBeOld := l.Blind && f.Time.Sub(l.Time()) > a.windows.Lead()
+	return !deniedAlready && !denyMayBeOld
 }
 
 // setApart keeps a denial that has another cause for the rules that look further afield. One of a call that had just
@@ -85,29 +96,6 @@ func (a *attribution) setApart(f *fact.Fact, record *actionRecord) {
 		return
 	}
 	a.outside, record.outside = append(a.outside, f), f.Time
-}
-
-// hasAnotherCause reports whether a denial is the work of a Deny, or of something other than the holder's rights.
-//
-// Where those rights seem to allow the request, a denial that gives no reason is put down to a policy that Holdfast
-// does not see. One that blames the holder's own rights is believed over the history, which may lack a change.
-func (r *review) hasAnotherCause(f *fact.Fact) bool {
-	reason := fact.ReasonIdentity // RBAC has no other
-	if f.Denial != nil {
-		reason = f.Denial.Reason
-	}
-	blamesTarget := f.IsVisit() && f.Denial.Layer == fact.ResourceLayer
-	if reason == fact.ReasonExplicit || reason == fact.ReasonOutside && !blamesTarget {
-		return true
-	}
-	switch r.rights.Decide(f, f.Time, nil).Decision {
-	case policy.ExplicitDeny:
-		return true
-	case policy.Allowed:
-		return reason == "" || f.IsVisit() && !blamesTarget || r.isPropagating(f)
-	default:
-		return false
-	}
 }
 
 func (a *attribution) advanceTo(t time.Time) {
@@ -125,12 +113,12 @@ func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
 		if !a.isPropagating(f) {
 			record.unexplained, a.lastUnexplained[f.Refused()] = f.LastDenied(), f.LastDenied()
 		}
-	case addsDeny(cause.Step, f):
+	case reasonOf(f) == "" && a.suspectOf(cause, f).newDeny() != nil: // as when a role's sessions are revoked
 		a.outside = append(a.outside, f)
-	case cause.harmless && f.Cluster.Name != "":
+	case cause.intended && f.Cluster.Name != "":
 		a.unexplained = append(a.unexplained, f) // the cluster is stranded, or the controller refused, all the same
 	default:
-		cause.denials = append(cause.denials, f)
+		a.denials[cause] = append(a.denials[cause], f)
 		a.account(f)
 	}
 }
@@ -142,23 +130,23 @@ func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
 func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
 	proven := a.proven(f, record)
 	blamed := record.blamed
-	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) && (blamed == proven || a.couldExplain(blamed, f))
+	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) && (blamed == proven || a.suspectOf(blamed, f).mayHaveTakenAllow())
 	switch {
-	case proven != nil && (proven.kind != "" || stillBlamed && proven == blamed):
+	case proven != nil && (a.isFinding(proven) || stillBlamed && proven == blamed):
 		return proven
-	case stillBlamed && (proven == nil || overtakes(blamed, proven)):
+	case stillBlamed && (proven == nil || a.overtakes(blamed, proven)):
 		return blamed
 	}
-	suspect := a.suspect(f, record)
-	if proven == nil || suspect != nil && overtakes(suspect, proven) {
-		return suspect
+	guess := a.guess(f, record)
+	if proven == nil || guess != nil && a.overtakes(guess, proven) {
+		return guess
 	}
 	return proven
 }
 
 // overtakes reports whether a loss that is only a guess takes a denial from one that is proven.
-func overtakes(guess, proven *loss) bool {
-	return guess.kind != "" && guess.Time().After(proven.Time())
+func (a *attribution) overtakes(guess, proven *loss) bool {
+	return a.isFinding(guess) && guess.Time().After(proven.Time())
 }
 
 // predates reports whether an action was already being denied before a loss, which then cannot be guessed to be why.
@@ -180,37 +168,45 @@ func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 	return nil
 }
 
-// suspect is the nearest loss that could explain a denial, unless a policy that the holder may have is nearer still.
-// It is nil for a copy: only the caller knows whether that denial is new, and takes the loss for a lead if so.
-func (a *attribution) suspect(f *fact.Fact, record *actionRecord) *loss {
+// guess is the nearest loss that could explain a denial, unless a policy that the holder may have was rewritten well after
+// it, in a way that bears on the call. Only a denial's caller knows whether it is new, so a copy of one that is filed under
+// its target gets no guess.
+func (a *attribution) guess(f *fact.Fact, record *actionRecord) *loss {
 	if f.IsCopy() {
 		return nil
 	}
-	nearest := a.nearestBlind(f, record)
-	if nearest == nil || a.hasNearerLead(f, nearest) {
-		return nil
+	nearest := a.nearestUnproved(f, record)
+	if nearest == nil || f.Denial == nil || f.IsVisit() {
+		return nearest
+	}
+	since := finding.Later(nearest.Time().Add(a.windows.RunPause.D()), a.reachOf(f))
+	for s := range a.unseenPolicyChanges(f, since) {
+		if s.isLead() && s.isTied() {
+			return nil
+		}
 	}
 	return nearest
 }
 
-// nearestBlind finds the nearest loss of unknown text that could explain a new denial, if a rule has claimed it or
-// the denial begins soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither
-// is only a lead, and still keeps the denial from an older finding.
-func (a *attribution) nearestBlind(f *fact.Fact, record *actionRecord) *loss {
+// nearestUnproved finds the nearest loss that could explain a new denial, if a rule has claimed it or the denial begins
+// soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is only a lead, and
+// still keeps the denial from an older finding.
+func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss {
 	var nearest *loss
 	for _, l := range slices.Backward(a.lasting) {
 		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {
 			break
 		}
-		if l.kind == "" && f.Time.Sub(l.Time()) > a.windows.Lead() || a.predates(record, l) || !a.couldExplain(l, f) {
+		isOutOfReach := !a.isFinding(l) && f.Time.Sub(l.Time()) > a.windows.Lead()
+		if isOutOfReach || a.predates(record, l) || !a.suspectOf(l, f).mayHaveTakenAllow() {
 			continue
 		}
-		if l.kind != "" {
+		if a.isFinding(l) {
 			return l
 		}
 		nearest = cmp.Or(nearest, l)
 	}
-	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
+	if nearest == nil || f.Time.Sub(nearest.Time()) > a.windows.DenialOnset.D() {
 		return nil
 	}
 	return nearest

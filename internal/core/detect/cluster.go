@@ -22,7 +22,7 @@ func (j *judgement) reviewCluster(refusals []*fact.Fact) {
 			deletions = append(deletions, f)
 		}
 	}
-	lockouts := map[string][]*loss{}
+	lockouts := map[string]*review{}
 	for _, access := range j.Histories.Accesses(j.subject, refusals) {
 		arn := strings.ToLower(access.ARN)
 		if len(byPrincipal[arn]) > 0 || len(access.Lockouts) > 0 {
@@ -32,8 +32,8 @@ func (j *judgement) reviewCluster(refusals []*fact.Fact) {
 	j.reviewEntries(lockouts)
 }
 
-// reviewAccess judges one principal's lockouts, and returns them.
-func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeletions []*fact.Fact) []*loss {
+// reviewAccess judges one principal's lockouts.
+func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeletions []*fact.Fact) *review {
 	r := j.newReview(inCluster, access.Holder)
 	r.access = access
 	var expected []*fact.Fact
@@ -44,23 +44,38 @@ func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeleti
 			expected = append(expected, f)
 		}
 	}
-
-	for _, lockout := range r.lockouts(expected) {
-		l := r.addLoss(&lockout.Reduction, access.Role.At(lockout.Time()))
-		l.lockout = lockout
-		clusterGoes := len(fact.Between(clusterDeletions, l.Time(), l.Time().Add(r.windows.Survive.D()))) > 0
-		l.doomed = l.doomed || clusterGoes
-		// Unlike in IAM, a teardown is not harmless: a refusal shows that the role was still in use.
-		l.harmless = lockout.Form == history.Dropped && !lockout.IsNode() && r.isLoan(l.Reduction)
-	}
-	r.judgeChanges()
+	lockouts := r.lockouts(expected)
+	refused := map[*history.Lockout][]*fact.Fact{}
 	for _, f := range expected {
-		if i := slices.IndexFunc(r.losses, func(l *loss) bool { return l.Covers(f.Time) }); i >= 0 {
-			r.losses[i].denials = append(r.losses[i].denials, f)
+		if i := slices.IndexFunc(lockouts, func(l *history.Lockout) bool { return l.Covers(f.Time) }); i >= 0 {
+			refused[lockouts[i]] = append(refused[lockouts[i]], f)
 		}
 	}
+	for _, lockout := range lockouts {
+		r.losses = append(r.losses, r.lossOfLockout(lockout, refused[lockout], clusterDeletions))
+	}
+	r.judgeChanges()
+	for _, l := range r.losses {
+		r.denials[l] = refused[l.lockout]
+	}
 	r.judgeImpact()
-	return r.losses
+	return r
+}
+
+// lossOfLockout is lossOf for a cluster, where a teardown is no excuse: a refusal shows that the role was still in use.
+// A cluster knows a role only by its name, so a refusal after its deletion shows that it is back, and still locked out.
+func (r *review) lossOfLockout(lockout *history.Lockout, refusals, clusterDeletions []*fact.Fact) *loss {
+	l := &loss{Reduction: &lockout.Reduction, life: r.access.Role.At(lockout.Time()), lockout: lockout}
+	l.intended = lockout.Form == history.Dropped && !lockout.IsNode() && r.endsTemporaryAccess(l.Reduction)
+	l.beforeDeletion = len(fact.Between(clusterDeletions, l.Time(), l.Time().Add(r.windows.Survive.D()))) > 0
+	if l.life == nil || l.life.Ended == nil {
+		return l
+	}
+	l.beforeDeletion = l.beforeDeletion || !l.life.Survives(l.Time(), r.windows.Survive.D())
+	if n := len(refusals); n == 0 || !refusals[n-1].Time.After(l.life.Ended.Time) {
+		l.holderEnd = l.life.Ended
+	}
+	return l
 }
 
 // lockouts lists those that the history shows, and then those that only refusals show.
@@ -94,5 +109,5 @@ func (r *review) doubtfulWrite(refusal *fact.Fact, earlier []*fact.Fact) *fact.F
 
 // isBrief reports whether access was back before the change had settled.
 func (r *review) isBrief(l *loss) bool {
-	return l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Settle.D()
+	return l.isBackWithin(r.windows.Settle.D())
 }

@@ -13,38 +13,43 @@ import (
 )
 
 func init() {
-	rules[finding.CrossStackDetach] = rule{domains: []domain{inIAM}, onChanges: func(r *review) {
-		eachRemoval((*review).crossStackDetach)(r)
-		eachLoss((*review).crossStackOverwrite)(r)
-	}}
+	rules[finding.CrossStackDetach] = rule{domains: []domain{inIAM}, onChanges: eachLoss((*review).crossStack)}
 }
 
-// crossStackDetach claims an automated removal of an edge that another stack owns, from a holder that survives.
-func (r *review) crossStackDetach(l *loss) {
-	if l.doomed || !l.isAutomated() {
-		return
+// crossStack claims an automated change that takes what another stack owns from a holder that survives.
+func (r *review) crossStack(l *loss) *claim {
+	switch {
+	case l.beforeDeletion || !l.isAutomated():
+		return nil
+	case l.isOwnRemoval():
+		return r.crossStackDetach(l)
+	case l.isRewrite() && l.Grant.Type().Effect == fact.Admits:
+		return r.crossStackOverwrite(l)
+	default:
+		return nil
 	}
+}
+
+func (r *review) crossStackDetach(l *loss) *claim {
 	assessment := r.assessOwnership(l)
 	if assessment.Swapped && l.Grant.Type().Effect == fact.Admits && assessment.Confidence == finding.Possible {
 		assessment.Swapped, assessment.Confidence = false, finding.Likely // what it wrote in its place is for someone else
 	}
 	assessment.Confidence = cmp.Or(assessment.Confidence, r.otherToolsLink(l))
-	r.claimForOwner(l, assessment)
+	return r.claimForOwner(l, assessment)
 }
 
-// crossStackOverwrite claims an automated write of a trust or resource policy that drops another stack's statement. A
-// holder has only one such text, so to write it is how a stack removes what another has granted.
-func (r *review) crossStackOverwrite(l *loss) {
-	if !l.isRewrite() || l.Grant.Type().Effect != fact.Admits || l.doomed || !l.isAutomated() {
-		return
-	}
+// crossStackOverwrite claims a write of a trust or resource policy that drops another stack's statement. A holder has only
+// one such text, so to write it is how a stack removes what another has granted.
+func (r *review) crossStackOverwrite(l *loss) *claim {
 	if len(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)) == 0 {
-		return
+		return nil
 	}
-	r.claimForOwner(l, r.assessOwnership(l))
-	if l.kind != "" {
-		l.end, l.Basis.Narrowing = l.Widened(), narrowing(l.Step.Was, l.Step.Now)
+	c := r.claimForOwner(l, r.assessOwnership(l))
+	if c != nil {
+		c.end, c.Basis.Narrowing = l.Widened(), narrowing(l.Step.Was, l.Step.Now)
 	}
+	return c
 }
 
 // assessOwnership weighs the evidence that a loss's remover is not the stack that had granted what it took.
@@ -91,7 +96,7 @@ func (r *review) mendedBy(grant *fact.Fact, later *loss) *loss {
 		if l.isRewrite() {
 			end = l.Widened()
 		}
-		if end != nil && end.Fact == grant && l.isAutomated() && !l.harmless && l.Replaced == nil {
+		if end != nil && end.Fact == grant && l.isAutomated() && !l.intended && l.Replaced == nil {
 			return l
 		}
 		break
@@ -99,13 +104,10 @@ func (r *review) mendedBy(grant *fact.Fact, later *loss) *loss {
 	return nil
 }
 
-// maxEarlierTexts is how far back the author of a statement is looked for.
-const maxEarlierTexts = 10
-
 // authorOf finds the write that brought in the statements which a loss dropped. The writes since may be by a stack that
 // kept them and added its own. It is nil if they are older than the history.
 func authorOf(dropped []policy.Statement, l *loss) *fact.Fact {
-	wanted, examined := policy.Read(finding.DocumentOf(dropped)), 0
+	wanted := policy.Read(finding.DocumentOf(dropped))
 	for s := range l.Before() {
 		if s.Action == history.Rejected {
 			continue
@@ -113,25 +115,22 @@ func authorOf(dropped []policy.Statement, l *loss) *fact.Fact {
 		if s.Was.Document == nil || len(policy.Dropped(wanted, s.Was.Document)) > 0 {
 			return s.Granter
 		}
-		examined++
-		if examined == maxEarlierTexts {
-			break
-		}
 	}
 	return nil
 }
 
-func (r *review) claimForOwner(l *loss, assessment owner.Assessment) {
+func (r *review) claimForOwner(l *loss, assessment owner.Assessment) *claim {
 	if assessment.Confidence == "" {
-		return
+		return nil
 	}
-	r.claim(l, finding.CrossStackDetach, assessment.Confidence)
-	r.weighOwnership(l, assessment)
-	l.evidence = append(assessment.Evidence(), r.ownersGrant(l))
+	c := r.claim(l, finding.CrossStackDetach, assessment.Confidence)
+	r.weighOwnership(c, assessment)
+	c.evidence = append(assessment.Evidence(), r.ownersGrant(l))
+	return c
 }
 
 // weighOwnership adds to a claimed loss the evidence, if there is any, that its remover was not its owner.
-func (r *review) weighOwnership(l *loss, a owner.Assessment) {
+func (r *review) weighOwnership(c *claim, a owner.Assessment) {
 	if a.Confidence == "" {
 		return
 	}
@@ -145,7 +144,7 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 		Service:         a.Service,
 		Listed:          a.Listing != nil,
 	}
-	if granter := r.ownersGrant(l); granter != nil && l.IsRemoval() {
+	if granter := r.ownersGrant(c.loss); granter != nil && c.loss.IsRemoval() {
 		ownership.ByHand = granter.Actor.Tool.IsManual()
 	}
 	if a.OtherRole != nil {
@@ -154,6 +153,6 @@ func (r *review) weighOwnership(l *loss, a owner.Assessment) {
 	if a.Deleted != nil {
 		ownership.Deleted = a.Deleted.Holder
 	}
-	l.Basis.Ownership = ownership
-	l.Owner, l.Remover = cmp.Or(a.Owner.Stack, a.GrantingProject), a.Remover.Stack
+	c.Basis.Ownership = ownership
+	c.Owner, c.Remover = cmp.Or(a.Owner.Stack, a.GrantingProject), a.Remover.Stack
 }

@@ -86,7 +86,7 @@ func (j *judgement) readDenials() []*fact.Fact {
 	}
 	j.ledger = ledger{
 		sampleSizes: map[string]int{}, followsUnread: map[*fact.Fact]bool{}, accounted: map[*fact.Fact]bool{},
-		lastUnexplained: map[string]time.Time{}, habits: map[string]time.Time{},
+		lastUnexplained: map[string]time.Time{}, alwaysDenied: map[string]time.Time{},
 		reported: map[*fact.Fact]bool{}, targets: map[*history.Lifetime]*review{},
 	}
 	var denials []*fact.Fact
@@ -116,9 +116,7 @@ type judgement struct {
 	*Detector
 	subject fact.Subject
 	ledger
-	// targetsRead lists the roles and resources whose policies have been asked about the subject's denials.
-	targetsRead []fact.Subject
-	result      Result
+	result Result
 }
 
 // ledger is what is known of a subject's denials, over all its lifetimes.
@@ -131,8 +129,8 @@ type ledger struct {
 	accounted, reported map[*fact.Fact]bool
 	// lastUnexplained is when each action was last denied for no known reason, in this lifetime or an earlier one.
 	lastUnexplained map[string]time.Time
-	// habits gives the time until which an action counts as one that is always denied.
-	habits map[string]time.Time
+	// alwaysDenied gives the time until which an action counts as one that is always denied.
+	alwaysDenied map[string]time.Time
 	// targets holds the reviews of other holders that the denials have led to.
 	targets map[*history.Lifetime]*review
 }

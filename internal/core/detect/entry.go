@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,14 +11,14 @@ import (
 )
 
 // reviewEntries judges the groups and the access policies of a cluster's entries, by the rules for any holder's edges.
-// It is given the lockouts that have been judged, by their principals' ARNs in lower case.
-func (j *judgement) reviewEntries(lockouts map[string][]*loss) {
+// It is given the reviews of the lockouts, by their principals' ARNs in lower case.
+func (j *judgement) reviewEntries(lockouts map[string]*review) {
 	for _, timeline := range j.Histories.Entries(j.subject) {
 		for _, life := range timeline {
 			r := j.reviewOf(life, (*history.Holdings).Own)
 			own := lockouts[strings.ToLower(fact.PlainARN(life.Facts[0].HolderARN))]
 			for _, l := range r.losses {
-				r.leaveToLockout(l, own)
+				r.adopt(r.leaveToLockout(l, own))
 			}
 			r.judgeChanges()
 			r.judgeImpact()
@@ -25,18 +26,22 @@ func (j *judgement) reviewEntries(lockouts map[string][]*loss) {
 	}
 }
 
-// leaveToLockout keeps the rules from a change that locked the principal out altogether. A lockout that is no finding
-// was taken to be meant, since its own stack made it. That does not hold if the run erased its own work.
-func (r *review) leaveToLockout(l *loss, lockouts []*loss) {
-	i := slices.IndexFunc(lockouts, func(lockout *loss) bool { return lockout.Covers(l.Time()) })
+// leaveToLockout dismisses a change that locked the principal out altogether, by a review that may be nil. A lockout that
+// is no finding was taken to be meant, since its own stack made it. That does not hold if the run erased its own work.
+func (r *review) leaveToLockout(l *loss, lockouts *review) *claim {
+	if lockouts == nil {
+		return nil
+	}
+	i := slices.IndexFunc(lockouts.losses, func(lockout *loss) bool { return lockout.Covers(l.Time()) })
 	if i < 0 {
-		return
+		return nil
 	}
-	wasTakenAsMeant := lockouts[i].kind == "" && !lockouts[i].doomed && !r.isBrief(lockouts[i])
+	lockout := lockouts.losses[i]
+	wasTakenAsMeant := !lockouts.isFinding(lockout) && !lockout.beforeDeletion && !r.isBrief(lockout)
 	if wasTakenAsMeant && r.isOpen(l) && l.isOwnRemoval() {
-		r.selfErase(l)
+		return cmp.Or(r.erasedEdge(l), dismiss(l))
 	}
-	l.harmless = l.harmless || l.kind == ""
+	return dismiss(l)
 }
 
 // entryPart works out the one call that gives an entry back a lost group, or a lost part of a policy's scope. The call
@@ -58,7 +63,7 @@ func (r *review) entryPart(l *loss) *finding.EntryPart {
 		}
 	}
 	for _, other := range r.losses {
-		if other.kind != "" && other.Back == nil {
+		if r.isFinding(other) && other.Back == nil {
 			add(other.Grant)
 		}
 	}

@@ -20,14 +20,14 @@ func init() {
 
 // flaps claims the losses on each edge that keeps being removed and put back, or whose two texts keep replacing each
 // other. A chain is the losses on one edge of which each follows the last within the flap window.
-func (r *review) flaps() {
+func (r *review) flaps() []*claim {
 	if len(r.losses) < r.windows.FlapCount {
-		return
+		return nil
 	}
 	if r.domain == inRBAC {
-		r.rbacFlaps()
-		return
+		return r.rbacFlaps()
 	}
+	var claims []*claim
 	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
 	for _, l := range r.losses {
 		grant := l.Grant.Key()
@@ -43,7 +43,7 @@ func (r *review) flaps() {
 	for _, grant := range slices.Sorted(maps.Keys(removals)) {
 		for _, chain := range history.Split(removals[grant], lapsed) {
 			if countReturns(chain) >= r.windows.FlapCount {
-				r.flapOfRemovals(chain)
+				claims = append(claims, r.flapOfRemovals(chain)...)
 			}
 		}
 	}
@@ -51,10 +51,11 @@ func (r *review) flaps() {
 	for _, grant := range slices.Sorted(maps.Keys(rewrites)) {
 		for _, chain := range history.Split(rewrites[grant], movedOn) {
 			if len(chain) >= 2*r.windows.FlapCount {
-				r.flapOfRewrites(chain)
+				claims = append(claims, r.flapOfRewrites(chain)...)
 			}
 		}
 	}
+	return claims
 }
 
 // mayFlap reports whether a loss can be a link in a chain. A group's flap is the group's own finding, and a resumed
@@ -86,105 +87,112 @@ func undoes(later, earlier *history.Step) bool {
 	return known && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
 }
 
-// flapOfRemovals names as the other side whoever undid the lead or, failing that, the latest loss before it. Later
-// turns are left out, so that a verdict which has ended does not change however long its chain goes on.
-func (r *review) flapOfRemovals(chain []*loss) {
-	lead := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
-	for _, l := range slices.Backward(chain[:slices.Index(chain, lead)+1]) {
+// flapOfRemovals names as the other side whoever undid the loss that speaks for the chain or, failing that, the latest loss
+// before it. Later ones are left out, so that a verdict which has ended does not change however long its chain goes on.
+func (r *review) flapOfRemovals(chain []*loss) []*claim {
+	claims, at := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
+	speaker := claims[at]
+	for _, l := range slices.Backward(chain[:at+1]) {
 		if l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
-			lead.Basis.Fight.Return = r.returnEvent(l.Back.Fact)
+			speaker.Basis.Fight.Return = r.returnEvent(l.Back.Fact)
 			break
 		}
 	}
-	r.discountReplacedEntries(chain)
-	if r.domain == inIAM && lead.isAutomated() {
-		r.weighOwnership(lead, r.assessOwnership(lead))
-	}
-	r.nameHoldersStack(lead)
-}
-
-func (r *review) flapOfRewrites(chain []*loss) {
-	lead := r.claimChain(chain, func(i int) *history.Step { return chain[max(i-1, 0)].Step })
-	for _, l := range chain {
-		l.momentary = true
-	}
-	otherSide := chain[1]
-	if i := slices.Index(chain, lead); i > 0 {
-		otherSide = chain[i-1]
-	}
-	lead.Basis.Fight.Return = r.returnEvent(otherSide.Step.Fact)
-	r.discountReverts(chain, lead)
-	r.nameHoldersStack(lead)
-}
-
-// claimChain claims every loss of a chain, and returns the one that speaks for them: the latest that a tool took part
-// in. Opposite gives the step on the other side of a loss, or nil. A turn with a person on both sides is low.
-func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) *loss {
-	last := chain[len(chain)-1]
-	lead := last
+	start := 0 // of the losses within one flap window of the one in hand
 	for i, l := range chain {
-		r.claimUnexplained(l, finding.Flap, finding.Confirmed)
-		other := opposite(i)
-		toolOnOtherSide := other != nil && other.Action != history.Removed && !other.Fact.Actor.Tool.IsManual()
-		switch manual := l.Actor().Tool.IsManual(); {
-		case manual && !toolOnOtherSide:
-			l.Severity = finding.Low
-		case !manual || lead.Actor().Tool.IsManual():
-			lead = l
+		for l.Time().Sub(chain[start].Time()) > r.windows.Flap.D() {
+			start++
 		}
+		claims[i].mayBeMeant = r.isReplacedEntry(l) && i-start+1 < 2*r.windows.FlapCount
 	}
-	last.linger = r.windows.Flap.D()
-	lead.Basis = r.basisOf(lead)
-	lead.Basis.Fight = &finding.Fight{}
-	return lead
+	if r.domain == inIAM && chain[at].isAutomated() {
+		r.weighOwnership(speaker, r.assessOwnership(chain[at]))
+	}
+	r.nameHoldersStack(speaker)
+	return claims
 }
 
-// discountReverts applies where one of a chain's two texts only adds to the other. Writing that one takes nothing
-// away, so it is no removal. And where one pipeline writes both, a few turns a day look like a change that is tried and
-// reverted, so they are medium. A fight that goes faster than that stays high.
-func (r *review) discountReverts(chain []*loss, lead *loss) {
-	firstNarrows := narrowing(chain[0].Step.Was, chain[0].Step.Now) != nil
-	secondNarrows := narrowing(chain[1].Step.Was, chain[1].Step.Now) != nil
-	if firstNarrows == secondNarrows {
+// isReplacedEntry reports whether one run deleted an access entry and made it again. Some edits can only be made that way,
+// so a few a day may all be meant.
+func (r *review) isReplacedEntry(l *loss) bool {
+	return l.Step.Fact.Op == fact.OpDeleteEntry && l.isBackWithin(r.windows.RunPause.D()) && l.Back.Fact.Actor.Same(l.Actor())
+}
+
+func (r *review) flapOfRewrites(chain []*loss) []*claim {
+	claims, at := r.claimChain(chain, func(i int) *history.Step { return chain[max(i-1, 0)].Step })
+	otherSide := chain[1]
+	if at > 0 {
+		otherSide = chain[at-1]
+	}
+	claims[at].Basis.Fight.Return = r.returnEvent(otherSide.Step.Fact)
+	r.weighReverts(claims)
+	claims[at].Basis.Fight.Reverts = claims[at].mayBeMeant
+	for _, c := range claims {
+		c.momentary = true
+		c.mayBeMeant = c.mayBeMeant || changesOnlyDenies(c.loss) // whoever is let in by one text is let in by the other
+	}
+	r.nameHoldersStack(claims[at])
+	return claims
+}
+
+// claimChain claims every loss of a chain, and returns the index of the one that speaks for them: the latest that a tool
+// took part in. Opposite gives the step on the other side of a loss, or nil.
+func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) (claims []*claim, speaker int) {
+	speaker = len(chain) - 1
+	for i, l := range chain {
+		c := r.bareClaim(l, finding.Flap, finding.Confirmed)
+		other, manual := opposite(i), l.Actor().Tool.IsManual()
+		toolOnOtherSide := other != nil && other.Action != history.Removed && !other.Fact.Actor.Tool.IsManual()
+		c.byHand = manual && !toolOnOtherSide
+		if !c.byHand && (!manual || chain[speaker].Actor().Tool.IsManual()) {
+			speaker = i
+		}
+		claims = append(claims, c)
+	}
+	claims[len(claims)-1].linger = r.windows.Flap.D()
+	claims[speaker].Basis = r.basisOf(chain[speaker])
+	claims[speaker].Basis.Fight = &finding.Fight{}
+	return claims, speaker
+}
+
+// weighReverts applies where one of a chain's two texts only adds to the other. Writing that one takes nothing away, so it
+// is no removal. And where one pipeline writes both, a few rounds a day look like a change that is tried and reverted.
+func (r *review) weighReverts(claims []*claim) {
+	narrows := func(c *claim) bool { return narrowing(c.loss.Step.Was, c.loss.Step.Now) != nil }
+	firstNarrows := narrows(claims[0])
+	if firstNarrows == narrows(claims[1]) {
 		return
 	}
 	var narrowings []time.Time // within one flap window of the loss in hand
-	for i, l := range chain {
-		l.widens = firstNarrows != (i%2 == 0)
-		if !l.widens {
+	for i, c := range claims {
+		l, other := c.loss, claims[max(i-1, 0)].loss.Step.Fact
+		c.widens = firstNarrows != (i%2 == 0)
+		if !c.widens {
 			narrowings = append(narrowings, l.Time())
 		}
 		for len(narrowings) > 0 && l.Time().Sub(narrowings[0]) > r.windows.Flap.D() {
 			narrowings = narrowings[1:]
 		}
-		other := chain[max(i-1, 0)].Step.Fact
 		oneStack := r.samePipeline(l.Actor(), other.Actor) && l.Actor().Stack == other.Actor.Stack
-		if !oneStack || len(narrowings) >= 2*r.windows.FlapCount || r.Owners.OtherProjects(other, l.Step.Fact) {
-			continue
-		}
-		if l.Severity == finding.High {
-			l.Severity = finding.Medium
-		}
-		if l == lead {
-			lead.Basis.Fight.Reverts = true
-		}
+		c.mayBeMeant = oneStack && len(narrowings) < 2*r.windows.FlapCount && !r.Owners.OtherProjects(other, l.Step.Fact)
 	}
 }
 
-func (r *review) weighFlaps() {
-	r.prolongDeniedTurns()
-	r.weighRBACFlaps()
-}
-
-// prolongDeniedTurns makes a write that was followed by denials last like any other loss, since a flap can stop on the
-// text that breaks its holder.
-func (r *review) prolongDeniedTurns() {
+// weighFlaps runs once the denials have been given out. A write that was followed by some lasts like any other loss, since a
+// flap can stop on the text that breaks its holder.
+func (r *review) weighFlaps() []*claim {
+	if r.domain == inRBAC {
+		return r.weighRBACFlaps()
+	}
+	var revised []*claim
 	for _, l := range r.losses {
-		if l.momentary && len(l.denials) > 0 {
-			l.momentary, l.widens = false, false
-			l.end = r.allowedAgain(l.denials, l.Back)
+		if c := r.claims[l]; c != nil && c.momentary && len(r.denials[l]) > 0 {
+			lasting := *c
+			lasting.momentary, lasting.widens, lasting.end = false, false, r.allowedAgain(r.denials[l], l.Back)
+			revised = append(revised, &lasting)
 		}
 	}
+	return revised
 }
 
 // returnEvent describes the call that put an edge back. It is nil where only a snapshot shows the return.
@@ -195,11 +203,4 @@ func (r *review) returnEvent(f *fact.Fact) *finding.Event {
 	event := finding.EventOf(f)
 	event.Actor = r.actorOf(f)
 	return &event
-}
-
-// nameHoldersStack takes the holder's stack for the owner, unless the edge's own is known.
-func (r *review) nameHoldersStack(l *loss) {
-	if l.Owner == "" && l.life != nil {
-		l.Owner = r.Owners.OfHolder(l.life, l.Time()).Stack
-	}
 }

@@ -7,30 +7,27 @@ import (
 )
 
 func init() {
-	rules[finding.Gap] = rule{domains: []domain{inIAM}, onChanges: eachRemoval((*review).gap)}
+	rules[finding.Gap] = rule{domains: []domain{inIAM}, onChanges: eachLoss((*review).gap)}
 }
 
 // gap claims an automated removal that was soon put back, or whose remover tried to put it back and was rejected.
-// It is low unless those attempts are still failing.
-func (r *review) gap(l *loss) {
-	if !l.isAutomated() {
-		return
+func (r *review) gap(l *loss) *claim {
+	if !l.isOwnRemoval() || l.untilDeletion() || !l.isAutomated() {
+		return nil
 	}
 	rejected := r.rejectedAttempts(l)
 	if len(rejected) == 0 && !r.cameBackSoon(l) {
-		return
+		return nil
 	}
-	basis := r.claim(l, finding.Gap, finding.Confirmed)
-	r.nameHoldersStack(l)
-	l.evidence = rejected
+	c := r.claim(l, finding.Gap, finding.Confirmed)
+	r.nameHoldersStack(c)
 	stillFailing := len(rejected) > 0 && l.Back == nil
-	if !stillFailing {
-		l.Severity = finding.Low
-	}
+	c.evidence, c.soonOver = rejected, !stillFailing
 	if len(rejected) > 0 {
 		lastError := rejected[len(rejected)-1].Error
-		basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
+		c.Basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
 	}
+	return c
 }
 
 // rejectedAttempts lists the remover's own failed attempts to put the edge back.

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -32,17 +33,14 @@ func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact)
 		reductions = everyReduction
 	}
 	r := j.reviewOf(life, reductions)
-	if len(denials) > 0 {
-		r.distrustLoans()
-	}
-
 	r.judgeChanges()
 	if len(denials) > 0 {
 		inherited := r.inheritFromGroups()
+		r.adopt(inherited...)
 		r.attribute(denials)
-		for _, l := range inherited {
-			if len(l.denials) == 0 {
-				l.kind = "" // the group's own verdict says all that there is to say
+		for _, c := range inherited {
+			if len(r.denials[c.loss]) == 0 {
+				delete(r.claims, c.loss) // the group's own verdict says all that there is to say
 			}
 		}
 	}
@@ -50,61 +48,57 @@ func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact)
 }
 
 func everyReduction(h *history.Holdings) []*history.Reduction {
-	return slices.Concat(h.Reductions(), h.Impositions(fact.Gives), h.Impositions(fact.Admits))
+	return slices.Concat(h.Reductions(), h.Impositions(fact.Gives, fact.Admits))
 }
 
 // reviewOf starts the review of one lifetime, with some of its reductions and all that came of replacements.
 func (j *judgement) reviewOf(life *history.Lifetime, reductions func(*history.Holdings) []*history.Reduction) *review {
 	holdings := j.Histories.Holdings(life)
 	r := j.newReview(inIAM, life.Holder)
-	r.life, r.rights = life, holdings
-	all := append(reductions(holdings), holdings.Orphaned()...)
+	r.life, r.links = life, holdings
+	all := slices.Concat(reductions(holdings), holdings.Orphaned())
 	if old := j.Histories.Forerunner(life); old != nil {
 		all = append(all, holdings.LeftBehind(old)...)
 	}
 	slices.SortStableFunc(all, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
 	for _, reduction := range all {
-		r.weighLink(r.addLoss(reduction, life))
+		r.losses = append(r.losses, r.lossOf(reduction, life))
 	}
 	return r
 }
 
-func (j *judgement) newReview(d domain, holder fact.Holder) *review {
-	return &review{judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder)}
-}
-
-// inheritFromGroups gives a member's losses the verdicts that they have in its groups, and returns those losses. The
-// member's denials then become the impact of the group's finding, and not a second finding for the same removal.
-func (r *review) inheritFromGroups() []*loss {
-	var inherited []*loss
-	inGroup := map[*history.Step]*loss{}
+// inheritFromGroups claims a member's losses as they are claimed in its groups. The member's denials then become the impact
+// of the group's finding, and not a second finding for the same removal.
+func (r *review) inheritFromGroups() []*claim {
+	var inherited []*claim
+	inGroup := map[*history.Step]*claim{}
 	for _, l := range r.losses {
 		if !r.isOpen(l) || l.Step.Action != history.Removed || !l.throughGroup() {
 			continue
 		}
-		if inGroup[l.Step] == nil {
-			for _, own := range r.lossesOfGroup(l.Step.Fact) {
-				inGroup[own.Step] = own
+		if _, isJudged := inGroup[l.Step]; !isJudged {
+			group := r.reviewOfGroup(l.Step.Fact)
+			for _, own := range group.losses {
+				inGroup[own.Step] = group.claims[own]
 			}
 		}
 		if own := inGroup[l.Step]; own != nil && own.kind != "" {
-			l.kind, l.incident, l.Explanation = own.kind, own.incident, own.Explanation
-			inherited = append(inherited, l)
+			inherited = append(inherited, &claim{loss: l, cause: own.cause, end: l.Back})
 		}
 	}
 	return inherited
 }
 
-// lossesOfGroup applies the rules on changes to the group that a change was made to.
-func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
+// reviewOfGroup applies the rules on changes to the group that a change was made to.
+func (r *review) reviewOfGroup(change *fact.Fact) *review {
 	j := r.aside(change.Subject())
 	life := j.Histories.Timeline(j.subject).Of(change)
 	group := j.newReview(inIAM, life.Holder)
 	for _, reduction := range j.Histories.Holdings(life).Own() {
-		group.addLoss(reduction, life)
+		group.losses = append(group.losses, group.lossOf(reduction, life))
 	}
 	group.judgeChanges()
-	return group.losses
+	return group
 }
 
 // rejoinRestored keeps a removal of what Holdfast has just restored in the incident that it restored, whatever the
@@ -112,7 +106,7 @@ func (r *review) lossesOfGroup(change *fact.Fact) []*loss {
 func (r *review) rejoinRestored() {
 	restored := map[fact.Grant][]*loss{}
 	for _, l := range r.losses {
-		if !l.isOwnRemoval() || l.harmless || l.kind == finding.Flap || !r.settled(l.Step.Fact) {
+		if !l.isOwnRemoval() || l.intended || r.kindOf(l) == finding.Flap || !r.settled(l.Step.Fact) {
 			continue
 		}
 		recent := restored[l.Grant]
@@ -120,12 +114,14 @@ func (r *review) rejoinRestored() {
 			recent = recent[1:]
 		}
 		for _, earlier := range recent {
-			if !l.doomed && r.samePipeline(earlier.Actor(), l.Actor()) {
-				l.kind, l.incident, l.Explanation = earlier.kind, earlier.incident, earlier.Explanation
+			if !l.beforeDeletion && r.samePipeline(earlier.Actor(), l.Actor()) {
+				rejoined := *cmp.Or(r.claims[l], &claim{loss: l, end: l.Back})
+				rejoined.cause = r.claims[earlier].cause
+				r.adopt(&rejoined)
 				break
 			}
 		}
-		if l.Back != nil && l.Back.Restorer && l.kind != "" && l.kind != finding.Gap {
+		if l.Back != nil && l.Back.Restorer && r.isFinding(l) && r.kindOf(l) != finding.Gap {
 			recent = append(recent, l)
 		}
 		restored[l.Grant] = recent
@@ -147,9 +143,9 @@ func (j *judgement) listNarrowings() {
 // noteUnexplained lists a loss that no rule claimed: a removal, a known narrowing of a text, or a new boundary. A group's
 // are listed under the group.
 func (r *review) noteUnexplained(l *loss) {
-	setsBoundary := l.Step.Grant().Type().Effect == fact.Limits && !r.isPartOfCreation(l)
+	setsBoundary := l.Step.Grant().Type().Effect == fact.Limits && !r.isPartOfCreation(l.life, l.Time())
 	tookSomething := l.IsRemoval() || setsBoundary || narrowing(l.Step.Was, l.Step.Now) != nil
-	if l.doomed || l.Replaced != nil || l.throughGroup() || !tookSomething {
+	if l.beforeDeletion || l.Replaced != nil || l.throughGroup() || !tookSomething {
 		return
 	}
 	state := l.Step.After

@@ -11,27 +11,28 @@ import (
 )
 
 func init() {
-	rules[finding.ClusterLockout] = rule{domains: []domain{inCluster}, onImpact: func(r *review) {
-		eachLoss((*review).clusterLockout)(r)
-		r.contradictions()
-	}}
+	rules[finding.ClusterLockout] = rule{
+		domains:   []domain{inCluster},
+		onDenials: (*review).contradictions,
+		onImpact:  eachLoss((*review).clusterLockout),
+	}
 }
 
 // clusterLockout claims a loss of access to a cluster that was followed by refusals, or that is sure to be.
-func (r *review) clusterLockout(l *loss) {
-	if len(l.denials) == 0 && !r.isHarmful(l) {
-		return
+func (r *review) clusterLockout(l *loss) *claim {
+	if len(r.denials[l]) == 0 && !r.isHarmful(l) {
+		return nil
 	}
 	confidence := finding.Confirmed
 	if l.lockout.Form == history.Unmapped {
 		confidence = finding.Possible
 	}
-	r.claim(l, finding.ClusterLockout, confidence)
+	return r.claim(l, finding.ClusterLockout, confidence)
 }
 
 // isHarmful reports whether a lockout deserves a finding even though nobody has been refused yet.
 func (r *review) isHarmful(l *loss) bool {
-	lasting := !r.isBrief(l) && !l.doomed
+	lasting := !r.isBrief(l) && !l.beforeDeletion
 	switch lockout := l.lockout; lockout.Form {
 	case history.Broken, history.Pathed:
 		return true
@@ -94,7 +95,8 @@ func (r *review) entrant(l *loss) *finding.Entrant {
 
 // contradictions reports refusals of a principal that has access by the history. The refusal is what happened, so the
 // history lacks a change or misreads one. No log shows a successful login, so the verdict ends after a quiet time.
-func (r *review) contradictions() {
+func (r *review) contradictions() []finding.Verdict {
+	var verdicts []finding.Verdict
 	refusals := slices.DeleteFunc(r.unexplained, func(f *fact.Fact) bool { return r.accessChangedNear(f.Time) })
 	quiet := r.windows.SilentQuiet.D()
 	for _, burst := range history.Split(refusals, func(a, b *fact.Fact) bool { return b.Time.Sub(a.Time) > quiet }) {
@@ -104,9 +106,9 @@ func (r *review) contradictions() {
 			continue
 		}
 		event := finding.EventOf(change)
-		v := r.verdictOnDenials(finding.ClusterLockout, burst)
+		v := r.verdictOnDenials(finding.ClusterLockout, finding.Likely, grounds{}, burst)
 		v.Incident = r.incidentOf(finding.ClusterLockout, change, nil)
-		v.Severity, v.Confidence, v.Actor = finding.High, finding.Likely, change.Actor
+		v.Actor = change.Actor
 		v.End = last.Time.Add(quiet)
 		v.Basis.Earlier = &event
 		v.Basis.Lockout = &finding.Lockout{
@@ -114,8 +116,9 @@ func (r *review) contradictions() {
 			Entrant: finding.Entrant{Cluster: first.Cluster, ARN: r.access.ARN},
 		}
 		v.Cite(change)
-		r.emit(v)
+		verdicts = append(verdicts, v)
 	}
+	return verdicts
 }
 
 // accessChangedNear reports whether a refusal may only have raced a change: the authenticator takes a while to see new

@@ -43,8 +43,6 @@ type policyState struct {
 // mendOf says what would end a loss that lasts. It is nil where the log does not show enough.
 func (r *review) mendOf(l *loss) *finding.Mend {
 	switch {
-	case l.mend != nil && !r.holder.IsReserved():
-		return l.mend
 	case r.domain == inCluster:
 		return &finding.Mend{Entrant: r.entrant(l)}
 	case r.domain == inRBAC:

@@ -11,45 +11,47 @@ import (
 )
 
 func init() {
-	rules[finding.NewDenials] = rule{domains: []domain{inIAM}, onImpact: (*review).newDenials}
+	rules[finding.NewDenials] = rule{domains: []domain{inIAM}, onDenials: (*review).newDenials}
 }
 
 // enoughDenials is how many times an action must be denied before a lead makes a finding of it.
 const enoughDenials = 3
 
 // newDenials is the net under the other rules. It takes the denials that they left, and reports those that began after
-// a change which could be their cause. An action that was denied with no such change is a habit, as a scanner's is, and
-// for as long as that lasts no later change is blamed for it.
-func (r *review) newDenials() {
+// a change which could be their cause. An action that was denied with no such change is taken to be always denied, as a
+// scanner's is, and for as long as that lasts no later change is blamed for it.
+func (r *review) newDenials() []finding.Verdict {
+	var verdicts []finding.Verdict
+	var lostLinks []suspect
 	fallbacks := map[*loss][]*fact.Fact{}
-	var lostLinks []lead
 	for _, burst := range r.bursts() {
 		first, action := burst[0], burst[0].Refused()
-		var leads []lead
-		if first.Time.After(r.habits[action]) && !r.mayPredateLog(burst) {
+		var leads []suspect
+		if first.Time.After(r.alwaysDenied[action]) && !r.mayPredateLog(burst) {
 			leads = r.leadsTo(first)
 		}
-		if !slices.ContainsFunc(leads, func(l lead) bool { return !l.faint }) {
-			r.habits[action] = burst[len(burst)-1].LastDenied().Add(r.windows.Habit())
+		at := slices.IndexFunc(leads, func(s suspect) bool { return !s.isWeak(r.windows.DenialOnset.D()) })
+		if at < 0 {
+			r.alwaysDenied[action] = burst[len(burst)-1].LastDenied().Add(r.windows.Habit())
 			continue
 		}
-		best := bestOf(leads)
-		switch {
-		case len(burst) < enoughDenials && !best.Allowed, !slices.ContainsFunc(burst, r.isSettledDenial):
+		switch best := leads[at]; {
+		case len(burst) < enoughDenials && !best.wasAllowed(), !slices.ContainsFunc(burst, r.isSettledDenial):
 		case best.Sort == finding.LostLink:
 			if fallbacks[best.loss] == nil {
 				lostLinks = append(lostLinks, best)
 			}
 			fallbacks[best.loss] = append(fallbacks[best.loss], burst...)
-		case best.Sort == finding.Recreation && best.forerunner != nil:
-			r.emit(r.strandedByReplacement(burst, best.forerunner))
+		case best.Sort == finding.Recreation && r.Histories.Forerunner(r.life) != nil:
+			verdicts = append(verdicts, r.strandedByReplacement(burst))
 		case len(burst) >= enoughDenials:
-			r.emit(r.newlyDenied(burst, leads))
+			verdicts = append(verdicts, r.newlyDenied(burst, leads, best))
 		}
 	}
 	for _, link := range lostLinks {
-		r.emit(r.fellBack(link, fact.Merge(fallbacks[link.loss])))
+		verdicts = append(verdicts, r.fellBack(link, fact.Merge(fallbacks[link.loss])))
 	}
+	return verdicts
 }
 
 // mayPredateLog reports whether a job that runs now and then is denied from the first run that the log could show.
@@ -84,15 +86,14 @@ func (r *review) bursts() [][]*fact.Fact {
 
 // newlyDenied writes the verdict on one burst. The best lead names the incident, so that all whom it hurt are in one
 // finding.
-func (r *review) newlyDenied(burst []*fact.Fact, leads []lead) finding.Verdict {
-	nearest := bestOf(leads)
-	v := r.verdictOnDenials(finding.NewDenials, burst)
+func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspect) finding.Verdict {
+	v := r.verdictOnDenials(finding.NewDenials, finding.Possible, grounds{}, burst)
 	v.Grant = nearest.Grant
 	if nearest.Holder != "" && nearest.Holder.Key() != r.holder.Key() || v.Grant == "" {
 		v.Grant = fact.Grant(nearest.Holder)
 	}
 	v.Incident = r.incidentOf(finding.NewDenials, nearest.change, r.life)
-	v.Severity, v.Confidence, v.Actor = finding.Medium, finding.Possible, nearest.Actor
+	v.Actor = nearest.Actor
 	v.End = r.quietAfter(burst)
 	if allowed := r.allowedAgain(burst, nil); allowed != nil && allowed.Time().Before(v.End) {
 		v.End = allowed.Time()
@@ -101,7 +102,7 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []lead) finding.Verdict {
 	v.Basis.Grant = v.Grant
 	v.Basis.Change = &finding.Change{Event: nearest.Event, Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
 	for _, l := range leads {
-		l.Best = l.change == nearest.change
+		l.Best, l.Allowed, l.AddsDeny = l.change == nearest.change, l.wasAllowed(), l.mayHaveAddedDeny() && l.newDeny() != nil
 		v.Basis.Leads = append(v.Basis.Leads, l.Lead)
 		v.Cite(l.change)
 	}
@@ -109,7 +110,7 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []lead) finding.Verdict {
 		v.Mend = r.mendOf(nearest.loss)
 		r.namePermissionSet(&v, nearest.loss)
 	}
-	if nearest.Sort == finding.PodTrust && nearest.Allowed {
+	if nearest.Sort == finding.PodTrust && nearest.wasAllowed() {
 		v.Mend = nearest.of.mendOf(nearest.loss)
 	}
 	return v

@@ -52,13 +52,12 @@ func (r *review) namePermissionSet(v *finding.Verdict, l *loss) {
 	}
 }
 
-// distrustLoans takes back the benefit of the doubt from Identity Center's removals that followed a change to a
-// permission set. Those are no end of temporary access.
-func (r *review) distrustLoans() {
-	for _, l := range r.losses {
-		if l.harmless && !l.doomed {
-			change, _ := r.permissionSetChange(l)
-			l.harmless = change == nil
-		}
+// followsPermissionSet reports whether a denied role's loss is Identity Center's carrying out of a change to its permission
+// set, and so no end of temporary access. The journal is read only for a holder that has denials.
+func (r *review) followsPermissionSet(l *loss) bool {
+	if len(r.sampleSizes) == 0 {
+		return false
 	}
+	change, _ := r.permissionSetChange(l)
+	return change != nil
 }

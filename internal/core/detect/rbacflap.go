@@ -10,72 +10,48 @@ import (
 )
 
 // Roles and bindings are deleted and made again all day, by Helm's hooks and by test namespaces, and every refusal is
-// logged. So the turns of one are a flap only where a service account is refused or watched, which that account's own
+// logged. So one that comes and goes is a flap only where a service account is refused or watched, which that account's own
 // review finds, or where they are plainly a fight, which the review of the cluster's RBAC finds.
 
 // rbacFlaps claims the losses of each role or binding that keeps being cut down and put back.
-func (r *review) rbacFlaps() {
-	for _, chain := range r.rbacChains() {
+func (r *review) rbacFlaps() []*claim {
+	var claims []*claim
+	for _, chain := range r.rbacChains(r.isOpen) {
 		if r.subject.Kind != fact.OfRBAC || r.isFight(chain) {
-			r.flapOfRemovals(chain)
-			r.chains = append(r.chains, chain)
+			claims = append(claims, r.flapOfRemovals(chain)...)
 		}
 	}
+	return claims
 }
 
-// rbacChains finds the chains with enough returns. It sets the Back of their losses, which a role's do not have.
-func (r *review) rbacChains() [][]*loss {
-	turns := map[string][]*loss{}
+// rbacChains finds, among some of the losses, the chains with enough returns. One write that undoes several cuts in a row is
+// one return.
+func (r *review) rbacChains(among func(*loss) bool) [][]*loss {
+	byObject := map[string][]*loss{}
 	for _, l := range r.losses {
-		if r.isOpen(l) {
+		if among(l) && l.IsKnownLoss() {
 			key := string(l.Grant + " " + l.Step.Grant())
-			turns[key] = append(turns[key], l)
+			byObject[key] = append(byObject[key], l)
 		}
 	}
 	var chains [][]*loss
 	lapsed := func(a, b *loss) bool { return b.Time().Sub(a.Time()) > r.windows.Flap.D() }
-	for _, key := range slices.Sorted(maps.Keys(turns)) {
-		if len(turns[key]) < r.windows.FlapCount {
-			continue
-		}
-		took, backs := takings(turns[key])
-		for _, chain := range history.Split(took, lapsed) {
-			if countDistinct(chain, backs) < r.windows.FlapCount {
-				continue
-			}
+	for _, key := range slices.Sorted(maps.Keys(byObject)) {
+		for _, chain := range history.Split(byObject[key], lapsed) {
+			returns := map[*history.Step]bool{}
 			for _, l := range chain {
-				l.Back, l.end = backs[l], backs[l]
+				returns[l.Back] = true
 			}
-			chains = append(chains, chain)
+			delete(returns, nil)
+			if len(returns) >= r.windows.FlapCount {
+				chains = append(chains, chain)
+			}
 		}
 	}
 	return chains
 }
 
-// takings keeps the losses that are known to have taken something, and gives the step that ended each.
-func takings(losses []*loss) ([]*loss, map[*loss]*history.Step) {
-	var took []*loss
-	backs := map[*loss]*history.Step{}
-	for _, l := range losses {
-		if back, isTurn := l.AsTurn(); isTurn {
-			took, backs[l] = append(took, l), back
-		}
-	}
-	return took, backs
-}
-
-// countDistinct counts a chain's returns. One write that undoes several cuts in a row is one return.
-func countDistinct(chain []*loss, backs map[*loss]*history.Step) int {
-	returns := map[*history.Step]bool{}
-	for _, l := range chain {
-		if back := backs[l]; back != nil {
-			returns[back] = true
-		}
-	}
-	return len(returns)
-}
-
-// isFight reports whether enough of a chain's turns were contested. Those that a deploy tool soon undid itself count
+// isFight reports whether enough of a chain's losses were contested. Those that a deploy tool soon undid itself count
 // too if there are twice as many, as when one Flux Kustomization prunes what another applies.
 func (r *review) isFight(chain []*loss) bool {
 	contested, pruned := 0, 0
@@ -105,26 +81,28 @@ func (r *review) isContested(l *loss) bool {
 	return twoManagers || isSoon && !isMirror
 }
 
-// weighRBACFlaps runs once the refusals have been given out. It takes back a service account's chains that cost it
-// nothing, and offers what a lasting loss was refused.
-func (r *review) weighRBACFlaps() {
-	for _, chain := range r.chains {
-		wasRefused := slices.ContainsFunc(chain, func(l *loss) bool { return len(l.denials) > 0 })
+// weighRBACFlaps dismisses a service account's chains that cost it nothing, and offers what a lasting loss was refused.
+func (r *review) weighRBACFlaps() []*claim {
+	var revised []*claim
+	for _, chain := range r.rbacChains(func(l *loss) bool { return r.kindOf(l) == finding.Flap }) {
+		wasRefused := slices.ContainsFunc(chain, func(l *loss) bool { return len(r.denials[l]) > 0 })
 		for _, l := range chain {
-			switch {
-			case !wasRefused && r.subject.Kind == fact.OfRBAC && l.Severity == finding.High:
-				l.Severity = finding.Medium
-			case !wasRefused && r.subject.Kind != fact.OfRBAC && !r.watched:
-				l.kind = ""
-			case len(l.denials) > 0:
-				l.mend = &finding.Mend{Calls: refusalsOf(l.denials, l.denials[0]).Calls}
+			c := new(*r.claims[l])
+			if c.Basis != nil {
+				c.Basis.Narrowing, c.Basis.Signs = narrowing(l.Step.Was, l.Step.Now), r.signsOf(l)
 			}
-			if l.Basis != nil {
-				l.Basis.Narrowing = narrowing(l.Step.Was, l.Step.Now)
-				r.noteSigns(l)
+			switch refusals := r.denials[l]; {
+			case len(refusals) > 0:
+				c.mend = &finding.Mend{Calls: refusalsOf(refusals, refusals[0]).Calls}
+			case r.subject.Kind == fact.OfRBAC:
+				c.mayBeMeant = true
+			case !wasRefused && !r.watched:
+				c = dismiss(l)
 			}
+			revised = append(revised, c)
 		}
 	}
+	return revised
 }
 
 // reviewRBAC looks for fights over a cluster's roles and bindings. Each verdict stands in for whoever is bound: it
@@ -135,20 +113,20 @@ func (j *judgement) reviewRBAC() {
 		*interest = Interest{Cluster: j.subject, Until: writes[len(writes)-1].Time}
 	}
 	for _, reductions := range j.Histories.ObjectReductions(j.subject, j.windows.FlapCount) {
-		r := &review{judgement: j, domain: inRBAC}
+		r := j.newReview(inRBAC, "")
 		for _, reduction := range reductions {
-			r.addLoss(reduction, nil)
+			r.losses = append(r.losses, r.lossOf(reduction, nil))
 		}
-		r.rbacFlaps()
-		r.weighRBACFlaps()
-		for _, l := range slices.Concat(r.chains...) {
+		r.adopt(r.rbacFlaps()...)
+		for _, c := range r.weighRBACFlaps() {
+			l := c.loss
 			affected := j.Histories.Affected(j.subject, l.Step)
 			r.holder = standIn(affected, l.Step.Fact.Cluster)
-			l.incident.Name += " " + string(l.Grant)
-			if l.Basis != nil {
-				l.Basis.Holder, l.Basis.Fight.Bound = r.holder, affected[:min(len(affected), maxBound)]
+			c.incident.Name += " " + string(l.Grant)
+			if c.Basis != nil {
+				c.Basis.Holder, c.Basis.Fight.Bound = r.holder, affected[:min(len(affected), maxBound)]
 			}
-			r.emit(r.verdict(l))
+			r.emit(r.verdict(c, nil))
 			interest.Journals = append(interest.Journals, history.ObjectJournals(j.subject, l.Grant)...)
 		}
 	}

@@ -12,64 +12,60 @@ import (
 func init() {
 	rules[finding.Replacement] = rule{
 		domains:   []domain{inIAM, inCluster},
-		onChanges: eachReplaced((*review).replacement),
-		onImpact:  eachReplaced((*review).deniedReplacement),
+		onChanges: eachLoss((*review).replacement),
+		onImpact:  eachLoss((*review).deniedReplacement),
 	}
-}
-
-func eachReplaced(judge func(*review, *loss)) func(*review) {
-	return eachLoss(func(r *review, l *loss) {
-		if l.Replaced != nil {
-			judge(r, l)
-		}
-	})
 }
 
 // replacement claims what a holder that was made again still lacked when that run ended, and whatever still named the
 // old one. A text that came back narrower, or other policies in place of the old ones, may well be what was meant.
-func (r *review) replacement(l *loss) {
+func (r *review) replacement(l *loss) *claim {
 	cameBackNarrower := l.Step.Action == history.Granted
-	if l.doomed || cameBackNarrower || r.mendedInRun(l) || r.isSwap(l) || r.runMayGoOn(l) {
-		return
+	if l.Replaced == nil || l.beforeDeletion || cameBackNarrower || r.mendedInRun(l) || r.isSwap(l) || r.runMayGoOn(l) {
+		return nil
 	}
-	r.claimReplacement(l)
-	if l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Gap.D() {
-		l.Severity = finding.Low
-	}
+	c := r.claimReplacement(l)
+	c.soonOver = l.isBackWithin(r.windows.Gap.D())
+	return c
 }
 
 // deniedReplacement claims the rest of a replacement's losses if denials followed them. One that lasted only for a
 // part of the run is otherwise nothing, even to a watched holder.
-func (r *review) deniedReplacement(l *loss) {
+func (r *review) deniedReplacement(l *loss) *claim {
 	switch {
-	case len(l.denials) > 0:
-		r.claimReplacement(l)
+	case l.Replaced == nil:
+		return nil
+	case len(r.denials[l]) > 0:
+		c := r.claimReplacement(l)
 		if r.domain == inIAM && l.Replaced.Named == "" && l.Grant.Type() != fact.KeyGrant {
-			l.end = r.allowedAgain(l.denials, l.Back)
+			c.end = r.allowedAgain(r.denials[l], l.Back)
 		}
-	case l.doomed || r.mendedInRun(l) || r.runMayGoOn(l):
-		l.harmless = true
+		return c
+	case l.beforeDeletion || r.mendedInRun(l) || r.runMayGoOn(l):
+		return dismiss(l)
+	default:
+		return nil
 	}
 }
 
-func (r *review) claimReplacement(l *loss) {
+func (r *review) claimReplacement(l *loss) *claim {
 	confidence := finding.Confirmed
 	if l.Grant.Type() == fact.KeyGrant {
 		confidence = finding.Likely // the grant may have been retired, which Holdfast does not follow
 	}
-	old := l.Replaced.Old
-	basis := r.claim(l, finding.Replacement, confidence)
-	basis.Replaced = describeReplacement(l.Replaced)
-	basis.Replaced.Swapped = r.isSwap(l)
+	c := r.claim(l, finding.Replacement, confidence)
+	c.Basis.Replaced = describeReplacement(l.Replaced)
+	c.Basis.Replaced.Swapped = r.isSwap(l)
 	if had := l.Step.Was.Document; had != nil && l.Grant.Type() == fact.Statement {
-		basis.Replaced.Statement = &had.Statements[0]
+		c.Basis.Replaced.Statement = &had.Statements[0]
 	}
-	l.Severity = finding.Medium
-	l.evidence = []*fact.Fact{old.Ended}
+	c.mayBeMeant = true
+	c.evidence = []*fact.Fact{l.Replaced.Old.Ended}
 	if removal := l.Replaced.Removal; removal != nil {
-		l.evidence = append(l.evidence, removal.Fact)
+		c.evidence = append(c.evidence, removal.Fact)
 	}
-	r.nameHoldersStack(l)
+	r.nameHoldersStack(c)
+	return c
 }
 
 func describeReplacement(replaced *history.Replacement) *finding.Replaced {
@@ -117,44 +113,27 @@ func (j *judgement) wakeBy(t time.Time) {
 	}
 }
 
-// isOrphanedVisitor reports whether a denial is of the very principal, or provider, that a policy has lost.
-func isOrphanedVisitor(l *loss, f *fact.Fact) bool {
-	if !f.IsVisit() || f.Denial.Reason == fact.ReasonExplicit {
-		return false
-	}
-	visitor := f.Denial.Visitor
-	if l.Grant.Type() == fact.Federation {
-		return visitor.Provider == l.Through
-	}
-	if l.Replaced == nil || l.Replaced.Named == "" {
-		return false
-	}
-	holder, _ := fact.HolderOfARN(visitor.ARN)
-	arn, _ := fact.ParseARN(visitor.ARN)
-	return holder.Key() == l.Replaced.New.Holder.Key() && arn.Account == l.Replaced.New.Account
-}
-
 // neededKeyGrant reports whether a denial is of a key on which the holder's forerunner had a grant.
 func neededKeyGrant(l *loss, f *fact.Fact) bool {
 	if l.Grant.Type() != fact.KeyGrant || f.IsVisit() || !isOfService(f, "kms") {
 		return false
 	}
-	mayBeTheGrant := f.Denial.Reason != fact.ReasonExplicit && f.Denial.Layer != fact.GuardrailLayer
+	mayBeTheGrant := f.Denial.Reason != fact.ReasonExplicit && f.Denial.Layer != fact.SCPLayer && f.Denial.Layer != fact.RCPLayer
 	key := fact.Grant(f.Denial.Resource).Name()
 	return mayBeTheGrant && (key == "" || key == l.Grant.Name())
 }
 
 // strandedByReplacement is the verdict on denials that began when the holder was made again, and that blame a policy
 // which the log does not show. Such a policy, or a key's grant, still has the old holder's id.
-func (r *review) strandedByReplacement(denials []*fact.Fact, old *history.Lifetime) finding.Verdict {
-	first, created := denials[0], r.life.Created
-	v := r.verdictOnDenials(finding.Replacement, denials)
+func (r *review) strandedByReplacement(denials []*fact.Fact) finding.Verdict {
+	first, created, old := denials[0], r.life.Created, r.Histories.Forerunner(r.life)
+	v := r.verdictOnDenials(finding.Replacement, finding.Likely, grounds{}, denials)
 	v.Grant = fact.Grant("access to " + first.Denial.Action)
 	if visit := first.Visit(); visit != nil {
 		v.Grant = fact.Grant("access to " + string(visit.Holder))
 	}
 	v.Incident = r.incidentOf(finding.Replacement, created, r.life)
-	v.Severity, v.Confidence, v.Actor = finding.High, finding.Likely, created.Actor
+	v.Actor = created.Actor
 	v.End = r.quietAfter(denials)
 	v.Basis.Grant = v.Grant
 	v.Basis.Change = &finding.Change{Event: finding.EventOf(created), Holder: r.holder, Grant: v.Grant}

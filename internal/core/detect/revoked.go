@@ -1,9 +1,11 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -20,63 +22,63 @@ func init() {
 
 // revokedInUse claims a loss that denials followed. It ends when every denied request is allowed again or, for a
 // watched holder, when all that the change took is back.
-func (r *review) revokedInUse(l *loss) {
-	if len(l.denials) == 0 {
-		return
+func (r *review) revokedInUse(l *loss) *claim {
+	denials := r.denials[l]
+	if len(denials) == 0 {
+		return nil
 	}
-	confidence, clearest := r.clearestDenial(l)
-	basis := r.claim(l, finding.RevokedInUse, confidence)
-	r.describeRevocation(l, clearest)
-	r.nameStacks(l)
-	r.noteSigns(l)
-	l.end = l.inLifetime(r.allowedAgain(l.denials, l.Back))
-
-	if r.weighDeny(l) {
-		return
+	clearest := r.clearestDenial(l)
+	c := r.claimRevocation(finding.RevokedInUse, clearest, denials)
+	c.Basis.Signs = r.signsOf(l)
+	c.end = l.inLifetime(r.allowedAgain(denials, l.Back))
+	if first := r.suspectOf(l, denials[0]); first.mayHaveAddedDeny() { // which no Allow can mend
+		c.Basis.Refusals.Deny = first.newDeny()
+		if c.Confidence == finding.Possible && !l.Blind {
+			c.Confidence = finding.Likely
+		}
+		return c
 	}
-
 	// A rewrite usually adds something too, so it is mended by adding what was denied, and not by undoing it.
-	stopgap := basis.Refusals.Narrowest()
+	stopgap := c.Basis.Refusals.Narrowest()
 	isRewrite := l.Step.Action == history.Granted && l.Grant.Type().Effect == fact.Gives
 	if r.domain == inRBAC {
-		l.mend = &finding.Mend{Calls: basis.Refusals.Calls}
-	} else if isRewrite && len(stopgap) > 0 && l.end == nil && !r.losesMoreThan(l, stopgap) {
-		l.mend = r.stopgap(l.life, stopgap)
+		c.mend = &finding.Mend{Calls: c.Basis.Refusals.Calls}
+	} else if isRewrite && len(stopgap) > 0 && c.end == nil && !r.losesMoreThan(l, stopgap) {
+		c.mend = r.stopgap(l.life, stopgap)
 	}
-	r.weighRemainder(l)
+	r.weighRemainder(c)
+	return c
 }
 
-// clearestDenial picks the denial that best shows the loss to be the cause.
-func (r *review) clearestDenial(l *loss) (finding.Confidence, *fact.Fact) {
-	best, clearest := finding.Confidence(""), l.denials[0]
-	for _, f := range distinctRequests(l.denials) {
-		if sure := r.proof(l, f); sure.Rank() > best.Rank() {
-			best, clearest = sure, f
-		}
+// clearestDenial weighs a loss against the one of its denials that best shows it to be the cause.
+func (r *review) clearestDenial(l *loss) suspect {
+	var suspects []suspect
+	for _, f := range distinctRequests(r.denials[l]) {
+		suspects = append(suspects, r.suspectOf(l, f))
 	}
-	if best == "" {
-		best = finding.Possible
-	}
-	if best == finding.Confirmed && l.Presumed {
-		best = finding.Likely
-	}
-	return best, clearest
+	return slices.MaxFunc(suspects, func(a, b suspect) int { return a.proof().Rank() - b.proof().Rank() })
 }
 
-// describeRevocation adds to a claimed loss what was denied, and what the documents say of one denial.
-func (r *review) describeRevocation(l *loss, clearest *fact.Fact) {
-	refusals := refusalsOf(l.denials, clearest)
-	l.Basis.Refusals = refusals
-	refusals.Proof = r.proof(l, clearest)
-	if refusals.Proof == "" || clearest.Denial == nil {
-		return
+// claimRevocation claims a suspect's loss, with what was denied and what the texts say of the suspect's own denial.
+func (r *review) claimRevocation(kind finding.Kind, s suspect, denials []*fact.Fact) *claim {
+	l, proof := s.loss, s.proof()
+	c := r.claim(l, kind, cmp.Or(proof, finding.Possible))
+	if proof == finding.Confirmed && l.Presumed {
+		c.Confidence = finding.Likely
 	}
-	refusals.Before = r.rights.Decide(clearest, l.Time(), l.Step).Statement
+	r.nameStacks(c)
+	refusals := refusalsOf(denials, s.denial)
+	c.Basis.Refusals, refusals.Proof = refusals, proof
+	if proof == "" || s.denial.Denial == nil {
+		return c
+	}
+	refusals.Before = sayOf(s.before, s.layer, s.denial).Statement
 	refusals.AfterKnown = l.Step.Now.Document != nil
-	if after := l.Step.Now.Document.About(clearest.Denial.Action); len(after) > 0 {
-		refusals.After = after
+	for statement := range l.Step.Now.Document.About(s.denial.Denial.Action) {
+		refusals.After = append(refusals.After, *statement)
 	}
-	l.Basis.Narrowing = narrowing(l.Step.Was, l.Step.Now)
+	c.Basis.Narrowing = narrowing(l.Step.Was, l.Step.Now)
+	return c
 }
 
 // refusalsOf lists the requests in some denials, of which one speaks for the rest.
@@ -111,8 +113,8 @@ func (r *review) losesMoreThan(l *loss, stopgap []policy.Statement) bool {
 // weighRemainder applies where the denied requests are all that has been, or would be, given back. Most denials are
 // never logged, so the rest of the loss may hurt unseen. The finding says what is still lost and, for a watched holder,
 // stays open until that is back too.
-func (r *review) weighRemainder(l *loss) {
-	allowed := l.end
+func (r *review) weighRemainder(c *claim) {
+	l, allowed := c.loss, c.end
 	if allowed != nil && allowed == l.Back {
 		return // the change was undone
 	}
@@ -120,7 +122,7 @@ func (r *review) weighRemainder(l *loss) {
 	if !tookAnything || allowed != nil && taken.end != nil && !taken.end.Time().After(allowed.Time()) {
 		return
 	}
-	refusals := l.Basis.Refusals
+	refusals := c.Basis.Refusals
 	if allowed == nil {
 		refusals.Watched = r.isWatched(l)
 		return
@@ -132,11 +134,11 @@ func (r *review) weighRemainder(l *loss) {
 		}
 		taken.end = r.coveredAgain(l, allowed, taken.end)
 	}
-	refusals.Allowed, l.Basis.Narrowing = allowed.Time(), taken.narrowing
+	refusals.Allowed, c.Basis.Narrowing = allowed.Time(), taken.narrowing
 	if r.isWatched(l) {
 		refusals.Watched = true
-		l.end, l.mend = taken.end, nil
-		l.evidence = append(l.evidence, allowed.Fact)
+		c.end, c.mend = taken.end, nil
+		c.evidence = append(c.evidence, allowed.Fact)
 	}
 }
 
@@ -148,26 +150,19 @@ func bothTextsKnown(l *loss) bool {
 // stillLost is what a rewritten text used to allow, and neither the holder's policies at a time nor some more
 // statements do. It is nil if there is nothing.
 func (r *review) stillLost(l *loss, t time.Time, more []policy.Statement) *finding.Narrowing {
-	allows := slices.Clone(more)
-	for _, held := range r.Histories.Holdings(l.life).Rights(t, nil).Policies {
-		if held.Document == nil {
-			continue
-		}
-		for _, s := range held.Document.Statements {
-			if s.Effect == "Allow" {
-				allows = append(allows, s)
-			}
-		}
+	held := r.Histories.Holdings(l.life).Identity(t, nil).Policies.Policies
+	with := func(text *policy.Document) access.Graph {
+		policies := append(slices.Clip(held), access.Policy{Document: text})
+		return access.Links{Caller: access.Identity{Policies: access.Whole(policies...)}}
 	}
-	together, err := policy.Parse(finding.DocumentOf(allows))
-	if err != nil {
-		return narrowing(l.Step.Was, l.Step.Now)
+	holder := fact.Visitor{ARN: fact.ARN{Service: "iam", Account: r.subject.Account, Resource: string(r.holder)}.String()}
+	var lost policy.Lost
+	for _, p := range access.Lost(with(l.Step.Was.Document), with(policy.Read(finding.DocumentOf(more))), holder) {
+		lost.Actions, lost.Resources = append(lost.Actions, p.Action), append(lost.Resources, p.Resource)
 	}
-	return narrowingOf(policy.Compare(l.Step.Was.Document, together))
+	slices.Sort(lost.Resources)
+	return narrowingOf(policy.Lost{Actions: slices.Compact(lost.Actions), Resources: slices.Compact(lost.Resources)})
 }
-
-// maxLaterMends is how many grants after a narrow mend are tried for one that completes it.
-const maxLaterMends = 20
 
 // coveredAgain finds the first grant, after a narrow mend, with which the holder's policies together allow all that
 // was lost. Widened, which may be nil, is the step that gave it back in the rewritten policy itself.
@@ -175,8 +170,7 @@ func (r *review) coveredAgain(l *loss, narrowMend, widened *history.Step) *histo
 	if !r.isWatched(l) {
 		return widened
 	}
-	later := stepsAfter(r.rights.Steps(), narrowMend.Time())
-	for _, s := range later[:min(len(later), maxLaterMends)] {
+	for _, s := range stepsAfter(r.links.Steps(), narrowMend.Time()) {
 		if widened != nil && !s.Time().Before(widened.Time()) {
 			break
 		}

@@ -11,7 +11,7 @@ const (
 	revoked      = "revoked-in-use open high confirmed: role/app work"
 	revokedMaybe = "revoked-in-use open medium possible: role/app work"
 	conditional  = `{"Statement":{"Effect":"Allow","Action":"sqs:*","Resource":"*",` +
-		`"Condition":{"Bool":{"aws:SecureTransport":true}}}}`
+		`"Condition":{"IpAddress":{"aws:SourceIp":"192.0.2.0/24"}}}}`
 )
 
 // working gives the app both actions, a day before what follows.

@@ -27,28 +27,38 @@ type review struct {
 	holder  fact.Holder
 	watched bool
 	losses  []*loss // in order of time
-	// unexplained are the denials that no loss explains. They are known once the rules on changes have run.
-	unexplained []*fact.Fact
-	// outside are the denials that blame something other than a missing Allow of the holder's own.
-	outside []*fact.Fact
+	claims  map[*loss]*claim
+
+	// Once the rules on changes have run, each denial is given to the loss that explains it. Of the rest, outside has those
+	// that blame something other than a missing Allow of the holder's own.
+	denials              map[*loss][]*fact.Fact
+	unexplained, outside []*fact.Fact
 
 	life   *history.Lifetime // only in IAM
-	rights rights            // nil in a cluster
+	links  links             // nil in a cluster
 	access *history.Access   // only in a cluster
+
 	mender mender
 	// ownersGrants holds what ownersGrant has worked out.
 	ownersGrants map[*loss]*fact.Fact
-	chains       [][]*loss // the flaps that have been claimed in RBAC
 }
 
-// rule raises one kind of finding. It claims the losses that fit it, or emits a verdict on denials that no loss
-// explains. The rules run in two passes, each in the order of the table of kinds.
+func (j *judgement) newReview(d domain, holder fact.Holder) *review {
+	return &review{
+		judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder),
+		claims: map[*loss]*claim{}, denials: map[*loss][]*fact.Fact{},
+	}
+}
+
+// rule raises one kind of finding. It reads a review, and returns what it finds. The rules run in two passes, each in the
+// order of the table of kinds, and a loss belongs to the first that claims it.
 type rule struct {
 	domains []domain
 	// onChanges judges from the changes alone. What it claims takes later denials as its impact.
-	onChanges func(*review)
-	// onImpact runs once every denial has been given to its loss.
-	onImpact func(*review)
+	onChanges func(*review) []*claim
+	// The other two run once every denial has been given to its loss. onDenials judges those that no loss explains.
+	onDenials func(*review) []finding.Verdict
+	onImpact  func(*review) []*claim
 }
 
 // rules is filled by each rule's own file while the package is initialized, and never changes after.
@@ -66,7 +76,7 @@ var rulesInOrder = sync.OnceValue(func() []rule {
 func (r *review) judgeChanges() {
 	for _, rule := range rulesInOrder() {
 		if rule.onChanges != nil && slices.Contains(rule.domains, r.domain) {
-			rule.onChanges(r)
+			r.adopt(rule.onChanges(r)...)
 		}
 	}
 	r.rejoinRestored()
@@ -75,44 +85,68 @@ func (r *review) judgeChanges() {
 // judgeImpact is the second pass. It ends by writing out every loss that was claimed.
 func (r *review) judgeImpact() {
 	for _, rule := range rulesInOrder() {
-		if rule.onImpact != nil && slices.Contains(rule.domains, r.domain) {
-			rule.onImpact(r)
+		if !slices.Contains(rule.domains, r.domain) {
+			continue
+		}
+		if rule.onDenials != nil {
+			r.emit(rule.onDenials(r)...)
+		}
+		if rule.onImpact != nil {
+			r.adopt(rule.onImpact(r)...)
 		}
 	}
 	for _, l := range r.losses {
 		switch {
 		case r.isOpen(l) && r.domain == inIAM:
 			r.noteUnexplained(l)
-		case l.kind != "" && !l.written && r.settled(l.Step.Fact):
-			r.emit(r.verdict(l))
+		case r.isFinding(l) && r.settled(l.Step.Fact):
+			r.emit(r.verdict(r.claims[l], r.denials[l]))
 		}
 	}
 }
+
+// adopt records some claims, in place of any that their losses had. It skips those that are nil.
+func (r *review) adopt(claims ...*claim) {
+	for _, c := range claims {
+		if c != nil {
+			r.claims[c.loss] = c
+		}
+	}
+}
+
+// kindOf is the kind of finding that a loss has been claimed as, or "".
+func (r *review) kindOf(l *loss) finding.Kind {
+	if c := r.claims[l]; c != nil {
+		return c.kind
+	}
+	return ""
+}
+
+func (r *review) isFinding(l *loss) bool { return r.kindOf(l) != "" }
 
 // isOpen reports whether a rule may claim a loss. A version from before the log matters only if denials follow it.
 func (r *review) isOpen(l *loss) bool {
-	isOldNews := l.Step.IsDated() && len(l.denials) == 0
-	return l.kind == "" && !l.harmless && !isOldNews && r.settled(l.Step.Fact)
+	isOldNews := l.Step.IsDated() && len(r.denials[l]) == 0
+	return r.claims[l] == nil && !l.intended && !isOldNews && r.settled(l.Step.Fact)
 }
 
-// eachRemoval makes a pass of a rule that judges one removal of the holder's own edge at a time.
-func eachRemoval(judge func(*review, *loss)) func(*review) {
-	return func(r *review) {
+// eachLoss makes a pass of a rule that judges one open loss at a time, and returns nil for one that it leaves alone.
+func eachLoss(judge func(*review, *loss) *claim) func(*review) []*claim {
+	return func(r *review) []*claim {
+		var claims []*claim
 		for _, l := range r.losses {
-			if r.isOpen(l) && l.isOwnRemoval() && !l.untilDeletion() {
-				judge(r, l)
+			if !r.isOpen(l) {
+				continue
+			}
+			if c := judge(r, l); c != nil {
+				claims = append(claims, c)
 			}
 		}
+		return claims
 	}
 }
 
-// eachLoss makes a pass of a rule that judges one loss of any sort at a time.
-func eachLoss(judge func(*review, *loss)) func(*review) {
-	return func(r *review) {
-		for _, l := range r.losses {
-			if r.isOpen(l) {
-				judge(r, l)
-			}
-		}
-	}
+// samePipeline reports whether two actors are one principal, or roles that the settings say are one.
+func (r *review) samePipeline(a, b fact.Actor) bool {
+	return r.settings.SamePipeline(r.subject.Account, a, b)
 }

@@ -18,7 +18,7 @@ func TestEveryKindHasOneRuleAndEveryRuleAKind(t *testing.T) {
 		t.Errorf("there are rules for %v, and rows for %v", registered, listed)
 	}
 	for kind, rule := range rules {
-		if len(rule.domains) == 0 || rule.onChanges == nil && rule.onImpact == nil {
+		if len(rule.domains) == 0 || rule.onChanges == nil && rule.onDenials == nil && rule.onImpact == nil {
 			t.Errorf("the rule for %s never runs", kind)
 		}
 	}

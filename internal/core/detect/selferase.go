@@ -11,41 +11,47 @@ import (
 )
 
 func init() {
-	rules[finding.SelfErase] = rule{domains: []domain{inIAM}, onChanges: func(r *review) {
-		eachRemoval((*review).selfErase)(r)
-		eachLoss((*review).selfOverwrite)(r)
-	}}
+	rules[finding.SelfErase] = rule{domains: []domain{inIAM}, onChanges: eachLoss((*review).selfErase)}
+}
+
+// selfErase claims a change by which a run undoes its own work.
+func (r *review) selfErase(l *loss) *claim {
+	switch {
+	case !l.isOwnRemoval():
+		return r.selfOverwrite(l)
+	case l.untilDeletion():
+		return nil
+	case l.Grant.Type() == fact.AccountObject:
+		return r.erasedAccount(l)
+	default:
+		return r.erasedEdge(l)
+	}
 }
 
 // replacingTools can create a resource's replacement before they destroy the old one.
 var replacingTools = []fact.Tool{fact.Terraform, fact.Pulumi, fact.Crossplane, fact.ACK}
 
-// selfErase claims a removal by a tool that had just granted the same edge to no effect: the sign of a replacement
+// erasedEdge claims a removal by a tool that had just granted the same edge to no effect: the sign of a replacement
 // that creates first and then destroys what it created.
-func (r *review) selfErase(l *loss) {
-	if l.Grant.Type() == fact.AccountObject {
-		r.erasedAccount(l)
-		return
-	}
+func (r *review) erasedEdge(l *loss) *claim {
 	// CloudFormation keeps track of a role's attachments, and not of who else writes a resource's policy.
 	tool := l.Actor().Tool
 	canErase := slices.Contains(replacingTools, tool) || tool.IsDeploy() && l.Grant.Type() == fact.ResourcePolicy
-	if l.doomed || !canErase {
-		return
+	if l.beforeDeletion || !canErase {
+		return nil
 	}
 	grant := cmp.Or(r.erasedGrant(l), r.rivalScope(l))
 	if grant == nil {
-		return
+		return nil
 	}
 	confidence := finding.Confirmed
 	if l.Step.After == finding.Unknown {
 		confidence = finding.Possible
 	}
-	event := finding.EventOf(grant)
-	basis := r.claim(l, finding.SelfErase, confidence)
-	basis.Earlier = &event
-	l.Owner = r.Owners.OfEdge(l.life, l.Step).Stack
-	l.evidence = []*fact.Fact{grant}
+	c := r.claim(l, finding.SelfErase, confidence)
+	c.Basis.Earlier, c.evidence = new(finding.EventOf(grant)), []*fact.Fact{grant}
+	c.Owner = r.Owners.OfEdge(l.life, l.Step).Stack
+	return c
 }
 
 // rivalScope finds the call by which the same run had just given an access policy the namespace that it now takes. A
@@ -64,21 +70,22 @@ func (r *review) rivalScope(l *loss) *fact.Fact {
 
 // selfOverwrite claims a write of a resource's policy that drops what the same run had just written there: two of the
 // stack's own resources each take the policy for theirs. To write the earlier text back is only a rollback.
-func (r *review) selfOverwrite(l *loss) {
-	if !l.isRewrite() || l.Grant.Type() != fact.ResourcePolicy || l.doomed || !l.Actor().Tool.IsDeploy() {
-		return
+func (r *review) selfOverwrite(l *loss) *claim {
+	if !l.isRewrite() || l.Grant.Type() != fact.ResourcePolicy || l.beforeDeletion || !l.Actor().Tool.IsDeploy() {
+		return nil
 	}
 	first := l.Step.Previous()
 	if first == nil || !isRivalWrite(first, l.Step) || !r.Owners.SameRun(first.Fact, l.Step.Fact) {
-		return
+		return nil
 	}
 	confidence := finding.Likely
 	if first.Before == finding.Unknown && l.Actor().Tool == fact.CloudFormation {
 		confidence = finding.Possible // it may be a rollback to a text that the log does not have
 	}
-	basis := r.claim(l, finding.SelfErase, confidence)
-	basis.Earlier, basis.Narrowing = new(finding.EventOf(first.Fact)), narrowing(l.Step.Was, l.Step.Now)
-	l.end, l.evidence = l.Widened(), []*fact.Fact{first.Fact}
+	c := r.claim(l, finding.SelfErase, confidence)
+	c.Basis.Earlier, c.Basis.Narrowing = new(finding.EventOf(first.Fact)), narrowing(l.Step.Was, l.Step.Now)
+	c.end, c.evidence = l.Widened(), []*fact.Fact{first.Fact}
+	return c
 }
 
 // isRivalWrite reports whether one caller made two writes in a row, of which each has statements that the other lacks.

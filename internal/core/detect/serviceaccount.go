@@ -22,19 +22,19 @@ func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
 	}
 
 	bindings := j.Histories.Bindings(fact.RBACSubject(first.Account, first.Cluster), first.Holder)
-	r.rights = bindings
+	r.links = bindings
 	interest := Interest{Cluster: fact.RBACSubject(first.Account, first.Cluster)}
 	if len(refusals) > 0 {
 		interest.Until = refusals[len(refusals)-1].Time
 	}
 	for _, reduction := range bindings.ReductionsFor(refusals) {
-		l := r.addLoss(reduction, nil)
+		l := r.lossOf(reduction, nil)
+		r.losses = append(r.losses, l)
 		if !reduction.WithHolder {
 			continue
 		}
 		// The account's own namespace was deleted, and its pods are refused while they stop. A later refusal shows that
 		// the account was made again without its binding.
-		l.doomed = true
 		stopping := fact.Between(refusals, l.Time(), l.Time().Add(r.windows.Survive.D()))
 		if len(stopping) > 0 {
 			refusals = slices.DeleteFunc(slices.Clone(refusals), func(f *fact.Fact) bool {
@@ -47,7 +47,7 @@ func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
 	r.judgeImpact()
 
 	// A write after the last refusal can end a verdict, or make a flap of a loss. Otherwise it takes a refusal to matter.
-	hasLost := slices.ContainsFunc(r.losses, func(l *loss) bool { return !l.doomed })
+	hasLost := slices.ContainsFunc(r.losses, func(l *loss) bool { return !l.beforeDeletion })
 	if r.watched || hasLost || len(j.result.Verdicts) > 0 {
 		interest.Journals = bindings.Journals()
 	}

@@ -4,14 +4,14 @@ import "holdfast/internal/core/finding"
 
 // sharedBy names what a claimed loss may have in common with other holders' losses, so that one change is one finding
 // however many holders it hurts. It is empty for the kinds that are already one for each run or cluster.
-func (r *review) sharedBy(l *loss) string {
-	change := l.Step.Fact
+func (r *review) sharedBy(c *claim) string {
+	l, change := c.loss, c.loss.Step.Fact
 	switch {
-	case l.kind == finding.Flap && r.domain == inRBAC:
+	case c.kind == finding.Flap && r.domain == inRBAC:
 		return change.Cluster.Region + "/" + change.Cluster.Name + " " + string(l.Role())
-	case l.kind == finding.Flap && !l.throughGroup() && l.Through != "":
+	case c.kind == finding.Flap && !l.throughGroup() && l.Through != "":
 		return l.Step.Grant().Key()
-	case l.kind != finding.RevokedInUse && l.kind != finding.WatchedLoss:
+	case c.kind != finding.RevokedInUse && c.kind != finding.WatchedLoss:
 		return ""
 	case l.Through != "" || !change.InRun():
 		return change.ID

@@ -6,8 +6,8 @@ import (
 	"holdfast/internal/core/history"
 )
 
-// noteSigns adds to a claimed loss what its edge's history suggests about the code behind it.
-func (r *review) noteSigns(l *loss) {
+// signsOf is what the history of a loss's edge suggests about the code behind it, or nil.
+func (r *review) signsOf(l *loss) *finding.Signs {
 	signs := finding.Signs{Repeat: repeatedGrant(l)}
 	if now := l.Step.Now.RBAC; now != nil {
 		signs.Aggregated, signs.Emptied = now.Aggregated, !now.IsBinding() && len(now.Rules) == 0
@@ -17,9 +17,10 @@ func (r *review) noteSigns(l *loss) {
 			signs.Version = undo.Version
 		}
 	}
-	if signs != (finding.Signs{}) {
-		l.Basis.Signs = &signs
+	if signs == (finding.Signs{}) {
+		return nil
 	}
+	return &signs
 }
 
 // repeatedGrant finds the call by which the remover's tool had granted an attachment that was there already. A tool

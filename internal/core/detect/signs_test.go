@@ -2,24 +2,14 @@ package detect_test
 
 import (
 	"testing"
-
-	"holdfast/internal/core/fact"
 )
 
 func TestTheAdviceFollowsTheSigns(t *testing.T) {
 	const (
-		read                   = "ssm:GetParameter"
-		ssmReadOnly fact.Grant = "arn:aws:iam::aws:policy/AmazonSSMReadOnlyAccess"
-		revoked                = "revoked-in-use open high confirmed: role/app Shared"
+		read    = "ssm:GetParameter"
+		revoked = "revoked-in-use open high confirmed: role/app Shared"
 	)
 	tell(t, map[string]func(*story){
-		"a policy that is named after the denied service": func(s *story) {
-			s.attach(app, ssmReadOnly).after(day).detach(app, ssmReadOnly).after(5*hour).deny(app, read).
-				gives("revoked-in-use open medium possible: role/app AmazonSSMReadOnlyAccess")
-		},
-		"and one that is named after another": func(s *story) {
-			s.attach(app, ssmReadOnly).after(day).detach(app, ssmReadOnly).after(5*hour).deny(app, "sqs:SendMessage").isQuiet()
-		},
 		"attached twice and detached once": func(s *story) {
 			s.version(shared, "v1", allow(read)).attach(app, shared).after(day).attach(app, shared).after(day).
 				detach(app, shared).deny(app, read).gives(revoked).says("a second time", "terraform state rm")

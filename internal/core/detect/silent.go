@@ -10,30 +10,29 @@ import (
 )
 
 func init() {
-	rules[finding.SilentDenial] = rule{domains: []domain{inRBAC}, onImpact: (*review).silentDenial}
+	rules[finding.SilentDenial] = rule{domains: []domain{inRBAC}, onDenials: (*review).silentDenial}
 }
 
 // silentDenial reports the calls that keep being refused though nothing was taken away. It is medium where the
 // account also writes a kind that it cannot read, since part of its job is then likely not being done.
-func (r *review) silentDenial() {
+func (r *review) silentDenial() []finding.Verdict {
 	refusals, quiet := r.persistentRefusals()
 	if len(refusals) == 0 {
-		return
+		return nil
 	}
 	last := refusals[len(refusals)-1]
-	v := r.verdictOnDenials(finding.SilentDenial, refusals)
+	written := r.alsoWritten(refusals)
+	isNeeded := len(written) > 0
+	v := r.verdictOnDenials(finding.SilentDenial, finding.Confirmed, grounds{nothingTaken: !isNeeded, mayBeMeant: true}, refusals)
 	v.Incident = r.incidentOf(finding.SilentDenial, last, nil)
-	v.Severity, v.State, v.End = finding.Low, finding.Absent, last.Time.Add(quiet)
+	v.State, v.End = finding.Absent, last.Time.Add(quiet)
 	v.Mend = &finding.Mend{Calls: v.Basis.Refusals.Calls}
-	v.Basis.Refusals.Written = r.alsoWritten(refusals)
-	if len(v.Basis.Refusals.Written) > 0 {
-		v.Severity = finding.Medium
-	}
+	v.Basis.Refusals.Written = written
 	if granted := r.allowedAgain(refusals, nil); granted != nil && granted.Time().Before(v.End) {
 		v.End, v.State = granted.Time(), finding.Present
 		v.Cite(granted.Fact)
 	}
-	r.emit(v)
+	return []finding.Verdict{v}
 }
 
 // persistentRefusals keeps the unexplained refusals of each call that has been refused often and for long. It also

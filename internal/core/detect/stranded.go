@@ -2,7 +2,6 @@ package detect
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -11,7 +10,11 @@ import (
 )
 
 func init() {
-	rules[finding.StrandedCluster] = rule{domains: []domain{inIAM}, onImpact: (*review).strandedClusters}
+	rules[finding.StrandedCluster] = rule{
+		domains:   []domain{inIAM},
+		onDenials: (*review).strandedClusters,
+		onImpact:  eachLoss((*review).leaveToCluster),
+	}
 }
 
 // isClusterDeletion reports whether an IAM denial is of an attempt to delete a cluster. No other names one.
@@ -19,8 +22,9 @@ func isClusterDeletion(denial *fact.Fact) bool { return denial.Cluster.Name != "
 
 // strandedClusters reports each cluster that the holder was not allowed to delete. It names a change as the cause
 // only where the documents show one.
-func (r *review) strandedClusters() {
-	attempts, suspects := r.takeClusterDeletions()
+func (r *review) strandedClusters() []finding.Verdict {
+	var verdicts []finding.Verdict
+	attempts, suspects := r.clusterDeletions()
 	byCluster := map[fact.Cluster][]*fact.Fact{}
 	var clusters []fact.Cluster
 	for _, f := range attempts {
@@ -37,38 +41,38 @@ func (r *review) strandedClusters() {
 				own = fact.Between(rest, rest[0].Time, deleted.Time)
 			}
 			rest = rest[len(own):]
-			r.emit(r.stranded(own, suspects[own[len(own)-1]], deleted))
+			verdicts = append(verdicts, r.stranded(own, suspects[own[len(own)-1]], deleted))
 		}
 	}
+	return verdicts
 }
 
-// takeClusterDeletions gathers the denied deletions that no earlier rule has as its impact, each with the loss that
-// may explain it.
-func (r *review) takeClusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
+// clusterDeletions gathers the denied deletions that no earlier rule has as its impact, each with the loss that may explain
+// it.
+func (r *review) clusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
 	attempts := slices.DeleteFunc(slices.Clone(r.unexplained), func(f *fact.Fact) bool { return !isClusterDeletion(f) })
 	suspects := map[*fact.Fact]*loss{}
 	for _, l := range r.losses {
-		if !r.isOpen(l) || !slices.ContainsFunc(l.denials, isClusterDeletion) {
-			continue
-		}
-		proven := false
-		for _, f := range l.denials {
-			if isClusterDeletion(f) {
-				attempts = append(attempts, f)
-				suspects[f] = l
-				proven = proven || r.proof(l, f) != ""
+		for _, f := range r.denials[l] {
+			if isClusterDeletion(f) && r.isOpen(l) {
+				attempts, suspects[f] = append(attempts, f), l
 			}
 		}
-		if proven {
-			l.kind, l.written = finding.StrandedCluster, true
-			continue
-		}
-		// A change that is only suspected is not the cluster's loss, so it still answers for other services' denials.
-		l.denials = slices.DeleteFunc(l.denials, func(f *fact.Fact) bool {
-			return strings.HasPrefix(strings.ToLower(f.Denial.Action), "eks:")
-		})
 	}
 	return fact.Merge(attempts), suspects
+}
+
+// leaveToCluster dismisses a loss that a cluster's verdict speaks for. A change that is only suspected is not the cluster's
+// loss, so it keeps its denials by other services.
+func (r *review) leaveToCluster(l *loss) *claim {
+	denials := r.denials[l]
+	if slices.ContainsFunc(denials, func(f *fact.Fact) bool { return isClusterDeletion(f) && r.proof(l, f) != "" }) {
+		return dismiss(l)
+	}
+	if slices.ContainsFunc(denials, isClusterDeletion) {
+		r.denials[l] = slices.DeleteFunc(denials, func(f *fact.Fact) bool { return isOfService(f, "eks") })
+	}
+	return nil
 }
 
 // deletionAfter finds the first successful deletion of a cluster since a denied one.
@@ -90,15 +94,12 @@ func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fa
 		life := r.Histories.Timeline(r.subject).At(last.Time)
 		mend = r.stopgap(life, []policy.Statement{finding.ClusterDeletion(last.Cluster.ARN(last.Account))})
 	}
+	byTool := slices.ContainsFunc(attempts, func(f *fact.Fact) bool { return !f.Actor.Tool.IsManual() })
 	var v finding.Verdict
 	if suspect != nil && r.proof(suspect, last) != "" {
-		v = r.strandedByChange(attempts, *suspect, mend)
+		v = r.strandedByChange(attempts, suspect, mend, grounds{byHand: !byTool})
 	} else {
-		v = r.strandedWithoutProof(attempts, suspect)
-	}
-	byTool := slices.ContainsFunc(attempts, func(f *fact.Fact) bool { return !f.Actor.Tool.IsManual() })
-	if !byTool {
-		v.Severity = finding.Low
+		v = r.strandedWithoutProof(attempts, suspect, grounds{byHand: !byTool})
 	}
 	v.Incident, v.Cluster = r.incidentOf(finding.StrandedCluster, last, nil), last.Cluster
 	v.End, v.Mend = time.Time{}, mend
@@ -114,22 +115,19 @@ func (r *review) stranded(attempts []*fact.Fact, suspect *loss, deleted *fact.Fa
 	return v
 }
 
-// strandedByChange takes a copy of the loss, since one change can strand several clusters.
-func (r *review) strandedByChange(attempts []*fact.Fact, l loss, mend *finding.Mend) finding.Verdict {
+// strandedByChange makes a claim of its own, since one change can strand several clusters.
+func (r *review) strandedByChange(attempts []*fact.Fact, l *loss, mend *finding.Mend, g grounds) finding.Verdict {
 	last := attempts[len(attempts)-1]
-	l.denials = fact.Merge(attempts, slices.DeleteFunc(slices.Clone(l.denials), isClusterDeletion))
-	r.claim(&l, finding.StrandedCluster, r.proof(&l, last))
-	r.describeRevocation(&l, last)
-	r.nameStacks(&l)
-	l.end, l.mend = r.allowedAgain(attempts, l.Back), mend
-	v := r.verdict(&l)
+	denials := fact.Merge(attempts, slices.DeleteFunc(slices.Clone(r.denials[l]), isClusterDeletion))
+	c := r.claimRevocation(finding.StrandedCluster, r.suspectOf(l, last), denials)
+	c.end, c.mend, c.grounds = r.allowedAgain(attempts, l.Back), mend, g
+	v := r.verdict(c, denials)
 	v.Event += " " + last.Cluster.Name
 	return v
 }
 
-func (r *review) strandedWithoutProof(attempts []*fact.Fact, suspect *loss) finding.Verdict {
-	v := r.verdictOnDenials(finding.StrandedCluster, attempts)
-	v.Severity = finding.High
+func (r *review) strandedWithoutProof(attempts []*fact.Fact, suspect *loss, g grounds) finding.Verdict {
+	v := r.verdictOnDenials(finding.StrandedCluster, finding.Confirmed, g, attempts)
 	if suspect != nil {
 		event := finding.EventOf(suspect.Step.Fact)
 		v.Basis.Earlier, v.Basis.Grant = &event, suspect.Grant

@@ -9,23 +9,26 @@ import (
 	"holdfast/internal/core/history"
 )
 
-// emit adds a verdict to the result.
-func (r *review) emit(v finding.Verdict) {
-	v.Subject = r.subject
-	r.result.Verdicts = append(r.result.Verdicts, v)
+// emit adds some verdicts to the result.
+func (r *review) emit(verdicts ...finding.Verdict) {
+	for _, v := range verdicts {
+		v.Subject = r.subject
+		r.result.Verdicts = append(r.result.Verdicts, v)
+	}
 }
 
-// verdict writes a claimed loss out.
-func (r *review) verdict(l *loss) finding.Verdict {
-	l.end = l.inLifetime(l.end)
+// verdict writes a claim out, with the denials that are its impact.
+func (r *review) verdict(claimed *claim, denials []*fact.Fact) finding.Verdict {
+	c, l := new(*claimed), claimed.loss
+	c.end = l.inLifetime(c.end)
 	change, granter := l.Step.Fact, l.Step.Granter
 	v := finding.Verdict{
-		Kind: l.kind, Incident: l.incident, Explanation: l.Explanation,
+		Kind: c.kind, Incident: c.incident, Explanation: c.Explanation,
 		Holder: r.holder, Grant: l.Grant, Cluster: change.Cluster,
 		Event: change.ID, First: l.Time(), LastEvent: change.ID, Latest: l.Time(),
-		Removals: 1, State: stateAtEnd(l), Imported: change.Origin == fact.OriginImport,
+		Removals: 1, State: stateAtEnd(c), Imported: change.Origin == fact.OriginImport,
 	}
-	v.Shared = r.sharedBy(l)
+	v.Shared = r.sharedBy(c)
 	r.nameProject(&v, change)
 	if l.lockout != nil {
 		v.Cluster = l.lockout.Cluster
@@ -35,29 +38,22 @@ func (r *review) verdict(l *loss) finding.Verdict {
 		v.Imported = granter.Origin == fact.OriginImport // a snapshot is never imported, but what it contradicts may be
 	}
 
-	span, closer := absence(l)
-	if l.kind == finding.Flap {
+	span, closer := absence(c)
+	if c.kind == finding.Flap {
 		v.Facts = append(v.Facts, granter) // the loss before this one cites it, as its return
 		granter = nil
 	}
-	v.Cite(append(l.evidence, granter, change, closer)...)
-	if l.widens {
+	v.Cite(append(slices.Clip(c.evidence), granter, change, closer)...)
+	if c.widens {
 		v.Removals = 0
 	} else {
-		v.Spans = []finding.Span{r.drawn(l, span)}
+		v.Spans = []finding.Span{r.drawn(c, span)}
 	}
-	r.measure(&v, l, span)
+	r.measure(&v, c, span)
 
 	r.namePermissionSet(&v, l)
-	if l.kind == finding.Flap && v.Severity == finding.High && changesOnlyDenies(l) {
-		v.Severity = finding.Medium // whoever is let in by one text is let in by the other
-	}
-	r.addImpact(&v, l.denials)
-	// These two kinds are made of denials, and are as severe as their cause is sure.
-	restsOnDenials := l.kind == finding.RevokedInUse || l.kind == finding.StrandedCluster
-	if len(l.denials) > 0 && !restsOnDenials {
-		v.Severity = finding.High
-	}
+	r.addImpact(&v, denials)
+	v.Severity = severityOf(&v, c.grounds)
 	return v
 }
 
@@ -76,12 +72,13 @@ func outlineOf(life *history.Lifetime) []*fact.Fact {
 }
 
 // stateAtEnd is the edge's state when the loss ended, or now if it lasts.
-func stateAtEnd(l *loss) finding.State {
-	edgeIsAway := l.Back == nil || l.end != nil && l.Back.Time().After(l.end.Time())
+func stateAtEnd(c *claim) finding.State {
+	l := c.loss
+	edgeIsAway := l.Back == nil || c.end != nil && l.Back.Time().After(c.end.Time())
 	switch {
 	case (l.IsRemoval() || l.Grant.Type() == fact.Federation) && edgeIsAway:
 		return l.Step.After
-	case l.end != nil && l.end.Fact.Op == fact.OpDeleteCluster:
+	case c.end != nil && c.end.Fact.Op == fact.OpDeleteCluster:
 		return finding.Absent
 	default:
 		return finding.Present
@@ -89,22 +86,23 @@ func stateAtEnd(l *loss) finding.State {
 }
 
 // absence is the time for which the loss lasted, and the fact to cite for its end, which may be nil.
-func absence(l *loss) (finding.Span, *fact.Fact) {
+func absence(c *claim) (finding.Span, *fact.Fact) {
+	l := c.loss
 	span := finding.Span{
 		From:      l.Time(),
 		RemovedBy: l.Actor().String(),
 		Removal:   finding.RefOf(l.Step.Fact),
 		Uncertain: l.Step.After == finding.Unknown || l.Step.Inferred(),
 	}
-	switch end := l.end; {
-	case l.momentary:
+	switch end := c.end; {
+	case c.momentary:
 		span.To = span.From
 		return span, nil
-	case end == nil && l.holderEnd() == nil:
+	case end == nil && l.holderEnd == nil:
 		return span, nil
 	case end == nil:
-		span.To = l.holderEnd().Time
-		return span, l.holderEnd()
+		span.To = l.holderEnd.Time
+		return span, l.holderEnd
 	case end.Fact.Op == fact.OpDeleteCluster:
 		span.To = end.Time()
 		return span, end.Fact
@@ -118,14 +116,14 @@ func absence(l *loss) (finding.Span, *fact.Fact) {
 	}
 }
 
-// drawn is a loss's absence for a timeline. A turn of a flap between two texts holds its finding open for no time of
+// drawn is a loss's absence for a timeline. A write in a flap between two texts holds its finding open for no time of
 // its own, but what it took was away until the next write. Only a write within the flap window counts, so that a
 // verdict which has ended does not change.
-func (r *review) drawn(l *loss, span finding.Span) finding.Span {
-	if !l.momentary {
+func (r *review) drawn(c *claim, span finding.Span) finding.Span {
+	if !c.momentary {
 		return span
 	}
-	for _, next := range l.Later() {
+	for _, next := range c.loss.Later() {
 		if next.Time().Sub(span.From) > r.windows.Flap.D() {
 			break
 		}
@@ -139,20 +137,23 @@ func (r *review) drawn(l *loss, span finding.Span) finding.Span {
 }
 
 // measure gives a verdict its length and its end or, if the loss lasts, what would mend it.
-func (r *review) measure(v *finding.Verdict, l *loss, span finding.Span) {
+func (r *review) measure(v *finding.Verdict, c *claim, span finding.Span) {
 	if span.To.IsZero() {
-		v.Mend = r.mendOf(l)
+		v.Mend = c.mend
+		if v.Mend == nil || r.holder.IsReserved() { // which only Identity Center can edit
+			v.Mend = r.mendOf(c.loss)
+		}
 		if !span.Uncertain {
 			v.Since = span.From
 		}
 		return
 	}
-	v.End = span.To.Add(l.linger)
+	v.End = span.To.Add(c.linger)
 	if !span.Uncertain {
 		v.Seconds = int64(span.To.Sub(span.From) / time.Second)
 	}
-	deletion := l.holderEnd()
-	endsWithHolder := deletion != nil && (v.End.After(deletion.Time) || v.End.Equal(deletion.Time) && l.end == nil)
+	deletion := c.loss.holderEnd
+	endsWithHolder := deletion != nil && (v.End.After(deletion.Time) || v.End.Equal(deletion.Time) && c.end == nil)
 	if endsWithHolder {
 		v.End, v.State = deletion.Time, finding.Absent
 		v.Facts = append(v.Facts, deletion)
@@ -160,16 +161,19 @@ func (r *review) measure(v *finding.Verdict, l *loss, span finding.Span) {
 }
 
 // verdictOnDenials starts a verdict for which no change is known to be the cause.
-func (r *review) verdictOnDenials(kind finding.Kind, denials []*fact.Fact) finding.Verdict {
+func (r *review) verdictOnDenials(
+	kind finding.Kind, confidence finding.Confidence, g grounds, denials []*fact.Fact,
+) finding.Verdict {
 	first, last := denials[0], denials[len(denials)-1]
 	v := finding.Verdict{
 		Kind: kind, Holder: first.Holder, Grant: first.Cluster.Grant(), Cluster: first.Cluster,
 		Event: first.ID, First: first.Time, LastEvent: last.ID, Latest: last.Time,
 		State: finding.Unknown, Imported: true,
 	}
-	v.Confidence, v.Actor = finding.Confirmed, last.Actor
+	v.Confidence, v.Actor = confidence, last.Actor
 	v.Basis = &finding.Basis{Holder: v.Holder, Grant: v.Grant, Refusals: refusalsOf(denials, last)}
 	r.addImpact(&v, denials)
+	v.Severity = severityOf(&v, g)
 	return v
 }
 

@@ -3,6 +3,7 @@ package detect
 import (
 	"slices"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -18,42 +19,45 @@ func init() {
 //
 // To undo a rewrite takes away whatever it had added. A person who soon does that to a reported loss is following our
 // own advice, so it is no new loss. Otherwise each finding's command would raise the next.
-func (r *review) watchedLosses() {
+func (r *review) watchedLosses() []*claim {
 	if !r.watched {
-		return
+		return nil
 	}
+	var claims []*claim
 	mends := map[*history.Step]bool{}
 	for _, l := range r.losses {
 		isMend := mends[l.Step] && l.Actor().Tool.IsManual()
+		var c *claim
 		if r.isOpen(l) && r.isWatched(l) && !isMend {
-			r.watchedLoss(l)
+			c = r.watchedLoss(l)
+			claims = append(claims, c)
 		}
-		undoneSoon := l.Back != nil && l.Back.Action == history.Granted && l.Back.Time().Sub(l.Time()) <= r.windows.Flap.D()
-		if l.kind != "" && undoneSoon {
+		undoneSoon := l.isBackWithin(r.windows.Flap.D()) && l.Back.Action == history.Granted
+		if undoneSoon && (c != nil || r.isFinding(l)) {
 			mends[l.Back] = true
 		}
 	}
+	return claims
 }
 
-func (r *review) watchedLoss(l *loss) {
+func (r *review) watchedLoss(l *loss) *claim {
 	taken, tookAnything := whatWasTaken(l)
 	if !tookAnything {
-		return
+		return nil
 	}
 	if taken.confidence == finding.Confirmed && l.Presumed && !l.IsRemoval() {
 		taken.confidence = finding.Likely
 	}
-	basis := r.claim(l, finding.WatchedLoss, taken.confidence)
-	basis.Narrowing = taken.narrowing
-	l.end = taken.end
-	r.nameStacks(l)
-	r.noteSigns(l)
+	c := r.claim(l, finding.WatchedLoss, taken.confidence)
+	c.Basis.Narrowing, c.Basis.Signs, c.end = taken.narrowing, r.signsOf(l), taken.end
+	r.nameStacks(c)
+	return c
 }
 
 // isWatched reports whether a loss is one that the watch list asks about.
 func (r *review) isWatched(l *loss) bool {
 	switch {
-	case !r.watched || l.doomed:
+	case !r.watched || l.beforeDeletion:
 		return false
 	case r.domain == inCluster:
 		return l.lockout.Form == history.Dropped && !r.isBrief(l)
@@ -105,7 +109,7 @@ func narrowing(was, now history.Content) *finding.Narrowing {
 		return narrowingOf(policy.Compare(was.Document, now.Document))
 	}
 	var calls []string
-	for _, c := range history.Withheld(was.RBAC, now.RBAC) {
+	for _, c := range access.Withheld(was.RBAC, now.RBAC) {
 		calls = append(calls, c.Key())
 	}
 	slices.Sort(calls)

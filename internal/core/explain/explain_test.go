@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/history"
-	"holdfast/internal/core/policy"
 	"holdfast/internal/core/settings"
 )
 
@@ -85,8 +85,8 @@ func TestWhyNamesTheChange(t *testing.T) {
 			create("again"),
 		},
 	} {
-		request := policy.Request{Action: "s3:ListBuckets", Resource: "*"}
-		answer, err := Why(historyOf(facts...), account, ana, request, start.AddDate(0, 0, 1))
+		request := access.Request{Action: "s3:ListBuckets", Resource: "*"}
+		answer, err := Why(historyOf(facts...), Question{Account: account, Holder: ana, Request: request, At: start.AddDate(0, 0, 1)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestWhyNamesTheChange(t *testing.T) {
 func TestWhyNeedsAHolderThatExists(t *testing.T) {
 	histories := historyOf(create("create"), fact.Fact{Event: "delete", Op: fact.OpDelete, Holder: ana})
 	for hours, want := range map[time.Duration]string{-1: "has nothing on user/ana", 1: "was gone by"} {
-		_, err := Why(histories, account, ana, policy.Request{Action: "s3:GetObject"}, start.Add(hours*time.Hour))
+		_, err := Why(histories, Question{Account: account, Holder: ana, Request: access.Request{Action: "s3:GetObject"}, At: start.Add(hours * time.Hour)})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
-	"holdfast/internal/core/policy"
 )
 
 // WhyInCluster decides a service account's call by the roles and bindings that a cluster's log shows at a time.
@@ -19,7 +19,7 @@ func WhyInCluster(
 ) *Answer {
 	refusal := &fact.Fact{Op: fact.OpDeny, Account: account, Cluster: cluster, Holder: h, Call: &call}
 	bindings := histories.Bindings(fact.RBACSubject(account, cluster), h)
-	decide := func(t time.Time, undo *history.Step) policy.Answer { return bindings.Decide(refusal, t, undo) }
+	decide := func(t time.Time, undo *history.Step) access.Answer { return bindings.Decide(refusal, t, undo) }
 	now := decide(at, nil)
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: h, Action: call.Verb + " " + call.Kind(), Resource: call.Name,
@@ -37,7 +37,7 @@ func WhyInCluster(
 			a.Change, a.Before = new(eventOf(s.Fact)), &Outcome{Decision: before.Decision, Policy: before.Policy}
 		}
 	}
-	if now.Decision == policy.Allowed {
+	if now.Decision == access.Allowed {
 		return a
 	}
 	a.NotKnown = []string{"the roles and bindings that were last written before the log begins"}
@@ -46,7 +46,7 @@ func WhyInCluster(
 		return f.Refused() == refusal.Refused() && !f.Time.Before(lastStep) && !f.Time.After(at)
 	})
 	if a.Change == nil && !wasRefused {
-		a.Decision = policy.Undecided
+		a.Decision = access.Unknown
 	}
 	return a
 }

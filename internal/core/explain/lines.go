@@ -1,10 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/policy"
 )
 
 // possibleChangesShown is how many possible changes a person is shown. The JSON has them all.
@@ -18,15 +19,7 @@ func (a *Answer) Lines() []string {
 	}
 	lines := []string{fmt.Sprintf("%s, %s, at %s: %s", a.Holder, call, finding.Stamp(a.At), a.Decision)}
 	lines = append(lines, a.reason()...)
-	switch {
-	case a.Decision == policy.Undecided && a.Statement != nil:
-		lines = append(lines, "  It depends on a condition or a variable that a log does not hold, "+
-			"or on a resource that was not given in full.")
-	case a.Policy == "" && a.Cluster != "":
-		lines = append(lines, "  No binding that is known allows it.")
-	case a.Policy == "":
-		lines = append(lines, "  No statement that is known allows it.")
-	}
+	lines = append(lines, a.doubtLines()...)
 	lines = append(lines, a.changeLines()...)
 	if !a.Snapshot.IsZero() {
 		lines = append(lines, "What the log shows no change to is taken to have been as the snapshot at "+
@@ -40,10 +33,33 @@ func (a *Answer) Lines() []string {
 	}
 	if a.Target != "" {
 		return append(lines, "Identity policies, the boundary and "+a.Target+" were counted: "+
-			"SCPs and session policies were not.")
+			"SCPs, RCPs and session policies were not, and are assumed to allow.")
 	}
 	return append(lines, "Only identity policies and the boundary were counted: "+
-		"SCPs, resource policies and session policies were not.")
+		"SCPs, RCPs, resource policies and session policies were not.")
+}
+
+// doubtLines says why no statement settles the answer, where none does.
+func (a *Answer) doubtLines() []string {
+	var lines []string
+	switch {
+	case a.Decision == access.Unknown && a.Statement != nil:
+		lines = append(lines, "  It depends on a condition or a variable that a log does not hold, "+
+			"or on a resource that was not given in full. Give a condition's key with --context KEY=VALUE.")
+	case a.Known != nil:
+		lines = append([]string{"  The policies that are known allow it:"}, a.Known.reason()...)
+	case a.Policy == "" && a.Cluster != "":
+		lines = append(lines, "  No binding that is known allows it.")
+	case a.Policy == "":
+		lines = append(lines, "  No statement that is known allows it.")
+	}
+	if miss := a.NearestMiss; miss != nil {
+		lines = append(lines,
+			"Nearest miss: "+miss.Policy+": "+miss.Statement.String(),
+			fmt.Sprintf("  %s is %s there, and %s in this call.",
+				miss.But, finding.List(miss.Wants, 5), cmp.Or(finding.List(miss.Has, 5), "absent")))
+	}
+	return lines
 }
 
 func (a *Answer) changeLines() []string {
@@ -77,9 +93,9 @@ func (o Outcome) reason() []string {
 	switch {
 	case o.Statement != nil:
 		return []string{"  by " + o.Policy + ": " + o.Statement.String()}
-	case o.Decision == policy.Allowed:
+	case o.Decision == access.Allowed:
 		return []string{"  by " + o.Policy}
-	case o.Policy != "":
+	case o.Policy != "" && o.Decision != access.Unknown:
 		return []string{"  because " + o.Policy + " does not allow it"}
 	default:
 		return nil

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/policy"
 )
 
 const (
@@ -35,12 +35,12 @@ func queuePolicy(event, effect, principal string) fact.Fact {
 
 func TestTheTargetHasASay(t *testing.T) {
 	const root, bo = "arn:aws:iam::" + account + ":root", "arn:aws:iam::" + account + ":user/bo"
-	assume := policy.Request{Action: "sts:AssumeRole", Resource: readerARN}
-	send := policy.Request{Action: "sqs:SendMessage", Resource: queueARN}
+	assume := access.Request{Action: "sts:AssumeRole", Resource: readerARN}
+	send := access.Request{Action: "sqs:SendMessage", Resource: queueARN}
 	made, own := create("made"), grant("own", fact.Inline("own"), allowing("*"))
 	deleted := fact.Fact{Event: "deleted", Op: fact.OpDelete, Holder: ana}
 	for name, c := range map[string]struct {
-		request policy.Request
+		request access.Request
 		facts   []fact.Fact
 		want    string // the decision, the change and the decision before it
 	}{
@@ -77,7 +77,7 @@ func TestTheTargetHasASay(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			answer, err := Why(historyOf(c.facts...), account, ana, c.request, start.Add(24*time.Hour))
+			answer, err := Why(historyOf(c.facts...), Question{Account: account, Holder: ana, Request: c.request, At: start.Add(24 * time.Hour)})
 			if err != nil || answer.Change == nil {
 				t.Fatalf("got %+v, %v", answer, err)
 			}
@@ -96,12 +96,12 @@ func TestAnIdentityCenterRoleUnderANewSuffix(t *testing.T) {
 		fact.Fact{Event: "deleted", Op: fact.OpDelete, Holder: old},
 		fact.Fact{Event: "again", Op: fact.OpCreate, Holder: renamed},
 	)
-	request, at := policy.Request{Action: "s3:GetObject"}, start.Add(24*time.Hour)
-	answer, err := Why(histories, account, renamed, request, at)
+	request, at := access.Request{Action: "s3:GetObject"}, start.Add(24*time.Hour)
+	answer, err := Why(histories, Question{Account: account, Holder: renamed, Request: request, At: at})
 	if err != nil || answer.Change == nil || !strings.Contains(answer.Change.Note, string(old)) {
 		t.Errorf("got %+v, %v", answer, err)
 	}
-	if _, err := Why(histories, account, old, request, at); !strings.Contains(fmt.Sprint(err), string(renamed)) {
+	if _, err := Why(histories, Question{Account: account, Holder: old, Request: request, At: at}); !strings.Contains(fmt.Sprint(err), string(renamed)) {
 		t.Errorf("about the old name: %v", err)
 	}
 	for _, holder := range []fact.Holder{old, renamed} {

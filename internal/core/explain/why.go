@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -26,6 +27,10 @@ type Answer struct {
 	Namespace string    `json:"namespace,omitempty"`
 	At        time.Time `json:"at"`
 	Outcome
+	// Known is set where the answer is unknown only for want of a text, and those that are known allow the call.
+	Known *Outcome `json:"known,omitempty"`
+	// NearestMiss would allow the call but for one thing.
+	NearestMiss *access.Miss `json:"nearest_miss,omitempty"`
 	// Change is the last change that is known to have altered the answer, and Before is the answer until then.
 	Change *Event   `json:"change,omitempty"`
 	Before *Outcome `json:"before,omitempty"`
@@ -42,17 +47,27 @@ type Answer struct {
 
 // Outcome is a decision and the statement behind it.
 type Outcome struct {
-	Decision  policy.Decision   `json:"decision"`
+	Decision  access.Decision   `json:"decision"`
 	Policy    string            `json:"policy,omitempty"`
 	Statement *policy.Statement `json:"statement,omitempty"`
 }
 
-// Why decides a request as things stood at a time: by the holder's identity policies and boundary, and by the trust or
-// resource policy of what it asks for, where the history has that.
-func Why(histories *history.Index, account string, h fact.Holder, req policy.Request, at time.Time) (*Answer, error) {
-	req.Action = policy.ActionOf(req.Action)
-	subject := fact.HolderSubject(account, h)
-	seen := histories.Timeline(subject).At(at)
+// Question is a call to ask about.
+type Question struct {
+	Account string
+	Holder  fact.Holder
+	// Request needs no principal.
+	Request access.Request
+	At      time.Time
+	// Blames is the type of policy that a refusal of the call named, or "".
+	Blames fact.Layer
+}
+
+// Why decides a call as things stood at a time: by the holder's identity policies and boundary, and by the trust or resource
+// policy of what it asks for.
+func Why(histories *history.Index, asked Question) (*Answer, error) {
+	account, h, req, at := asked.Account, asked.Holder, asked.Request, asked.At
+	seen := histories.Timeline(fact.HolderSubject(account, h)).At(at)
 	lifetime := cmp.Or(seen, &history.Lifetime{Account: account, Holder: h})
 	q := ask(histories, lifetime, req, at)
 	if seen == nil && q.target == nil {
@@ -61,26 +76,32 @@ func Why(histories *history.Index, account string, h fact.Holder, req policy.Req
 	if ended := lifetime.Ended; ended != nil && !ended.Time.After(at) {
 		return nil, goneError(lifetime, histories.Successor(lifetime))
 	}
-	now := q.decide(at, nil)
+	now := q.decide(at, nil).Blaming(asked.Blames)
 	a := &Answer{
-		Schema: finding.Schema, Account: account, Holder: lifetime.Holder, Action: req.Action, Resource: req.Resource,
-		At: at, Outcome: q.outcome(now, at), NotKnown: q.notKnown(now, at),
+		Schema: finding.Schema, Account: account, Holder: lifetime.Holder,
+		Action: q.request.Action, Resource: req.Resource, At: at, Outcome: q.word(now.Outcome), NotKnown: q.notKnown(now),
 	}
 	if q.target != nil {
-		a.Target = q.target.name()
+		a.Target = q.targetsPolicy()
 	}
 	if witness := lifetime.Witness(at); witness != nil {
 		a.Snapshot = witness.Time
 	}
-	a.Change, a.Before = q.lastChange(now.Decision, at)
-	if now.Decision == policy.Allowed {
+	a.Change, a.Before = q.lastChange(now.ByKnown.Decision, at)
+	if now.ByKnown.Decision == access.Allowed && now.Decision == access.Unknown {
+		a.Known = new(q.word(now.ByKnown))
+	}
+	if now.Decision == access.Allowed {
 		return a, nil
 	}
 	if earlier := cmp.Or(lifetime.Previous, histories.Forerunner(lifetime)); earlier != nil && a.Change == nil {
 		a.Change, a.Before = q.replacement(ask(histories, earlier, req, at))
 	}
-	if now.Decision != policy.ExplicitDeny {
+	if now.Decision != access.Denied {
 		a.PossibleChanges = q.possibleChanges(a.Change, at)
+	}
+	if now.ByKnown.Decision == access.NotAllowed {
+		a.NearestMiss = q.nearestMiss(at)
 	}
 	return a, nil
 }
@@ -93,81 +114,22 @@ func goneError(gone, successor *history.Lifetime) error {
 	return fmt.Errorf("%s was gone by %s: %s", gone.Holder, finding.Stamp(gone.Ended.Time), advice)
 }
 
-// question is one request by one holder.
-type question struct {
-	source   fact.Source
-	holdings *history.Holdings
-	request  policy.Request
-	target   *target // nil if the history has none
-}
-
-func ask(histories *history.Index, caller *history.Lifetime, req policy.Request, at time.Time) question {
-	return question{histories.Source, histories.Holdings(caller), req, targetOf(histories, caller, req, at)}
-}
-
-// decide answers by the texts that are known, as if the step undo, which may be nil, had not happened.
-func (q question) decide(t time.Time, undo *history.Step) policy.Answer {
-	return q.target.combine(q.own(t, undo), q.holdings.Lifetime.Account, t, undo)
-}
-
-// own answers by what the holder itself has: its policies or, failing those, a grant on the key that it asks for.
-func (q question) own(t time.Time, undo *history.Step) policy.Answer {
-	answer := q.holdings.Rights(t, undo).Evaluate(q.request)
-	key, _ := fact.ResourceOfARN(q.request.Resource)
-	if key.Holder.Kind() != fact.Key || answer.Decision == policy.ExplicitDeny {
-		return answer
-	}
-	for _, e := range q.holdings.Lifetime.Edges {
-		state, _ := e.At(t, undo)
-		if state == finding.Present && e.Grant.Type() == fact.KeyGrant && e.Grant.Name() == key.Holder.Name() {
-			return policy.Answer{Decision: policy.Allowed, Policy: string(e.Grant)}
-		}
-	}
-	return answer
-}
-
-func (q question) notKnown(decided policy.Answer, t time.Time) []string {
-	var gaps []string
-	for _, name := range decided.Unread {
-		gaps = append(gaps, "the text of "+name)
-	}
-	if life := q.holdings.Lifetime; !life.Complete(t) && life.Witness(t) == nil {
-		gaps = append(gaps, "what else the holder had before the history begins")
-	}
-	if fact.Grant(decided.Policy).Type() == fact.KeyGrant {
-		return []string{"which operations the grant is for"}
-	}
-	if q.target != nil && !q.target.isKnown(t, nil) {
-		gaps = append(gaps, "the whole of "+q.target.name())
-	}
-	return gaps
-}
-
-// outcome takes account of what is not known: where nothing known allows the call, that may. It may deny the call
-// too, but a statement that allows it is still worth showing as such.
-func (q question) outcome(decided policy.Answer, t time.Time) Outcome {
-	nothingAllows := decided.Decision == policy.NotAllowed && decided.Policy == ""
-	if nothingAllows && len(q.notKnown(decided, t)) > 0 {
-		return Outcome{Decision: policy.Undecided}
-	}
-	return Outcome{decided.Decision, decided.Policy, decided.Statement}
-}
-
-// lastChange finds the latest step up to a time that turned some other decision into the given one.
-func (q question) lastChange(decision policy.Decision, at time.Time) (*Event, *Outcome) {
-	steps := slices.Concat(q.holdings.Steps(), q.target.steps())
-	slices.SortStableFunc(steps, func(a, b *history.Step) int { return a.Time().Compare(b.Time()) })
-	for _, s := range slices.Backward(steps) {
+// lastChange finds the latest step up to a time by which the known texts came to give some decision.
+func (q question) lastChange(decision access.Decision, at time.Time) (*Event, *Outcome) {
+	for _, s := range slices.Backward(q.steps()) {
 		if s.Time().After(at) || s.Action == history.Rejected || s.Action == history.Seen {
 			continue
 		}
 		before, after := q.decide(s.Time(), s), q.decide(s.Time(), nil)
-		if after.Decision == decision && before.Decision != decision {
+		if after.ByKnown.Decision == decision && before.ByKnown.Decision != decision {
 			change := eventOf(s.Fact.WithProject(q.source))
 			if s.Fact.Op == fact.OpCreate && s.Action == history.Removed {
-				change.Note = q.target.name() + " still means the earlier one of this name, until it is written again"
+				change.Note = q.targetsPolicy() + " still means the earlier one of this name, until it is written again"
 			}
-			return &change, new(q.outcome(before, s.Time()))
+			if s.Grant().Type().DecidesCalls() && before.ByKnown.Decision == access.Allowed {
+				return &change, new(q.word(before.ByKnown)) // and what else is not known is listed
+			}
+			return &change, new(q.word(before.Outcome))
 		}
 	}
 	return nil, nil
@@ -176,21 +138,17 @@ func (q question) lastChange(decision policy.Decision, at time.Time) (*Event, *O
 // replacement names the holder's creation as the change, if the holder that it replaced could make the call. A
 // holder is stripped before it is deleted, so the earlier one is asked as it stood before its last removals.
 func (q question) replacement(earlier question) (*Event, *Outcome) {
-	for _, s := range slices.Backward(earlier.holdings.Steps()) {
+	for _, s := range slices.Backward(earlier.caller.Steps()) {
 		if s.Action == history.Removed || s.Action == history.Rejected {
 			continue
 		}
-		old := earlier.holdings.Lifetime
-		before := earlier.own(s.Time(), nil)
-		if old.Ended != nil {
-			before = earlier.target.combine(before, old.Account, old.Ended.Time, nil)
-		}
-		if before.Decision != policy.Allowed {
+		before := earlier.decide(s.Time(), nil).ByKnown
+		if before.Decision != access.Allowed {
 			break
 		}
-		change := eventOf(q.holdings.Lifetime.Facts[0])
-		change.Note = tookThePlaceOf(old, q.holdings.Lifetime)
-		return &change, &Outcome{before.Decision, before.Policy, before.Statement}
+		change := eventOf(q.caller.Lifetime.Facts[0])
+		change.Note = tookThePlaceOf(earlier.caller.Lifetime, q.caller.Lifetime)
+		return &change, new(q.word(before))
 	}
 	return nil, nil
 }
@@ -203,15 +161,11 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	if known != nil {
 		listed[known.EventID] = true
 	}
-	reductions := slices.Concat(q.holdings.Reductions(), q.target.blindLosses())
-	slices.SortStableFunc(reductions, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
-	for _, r := range slices.Backward(reductions) {
+	for _, r := range slices.Backward(q.reductions()) {
 		if known != nil && r.Time().Before(known.Time) {
 			break
 		}
-		isOfTarget := slices.Contains(q.target.steps(), r.Step)
-		decides := isOfTarget || r.Grant.Type().DecidesCalls() && !q.isAllowedBy(r.Step.Now.Document)
-		mayMatter := r.Blind && decides && r.Covers(at)
+		mayMatter := r.Blind && r.Covers(at) && !q.isAllowedBy(r)
 		if mayMatter && !listed[r.Step.Fact.ID] {
 			listed[r.Step.Fact.ID] = true
 			events = append(events, eventOf(r.Step.Fact.WithProject(q.source)))
@@ -220,9 +174,13 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	return events
 }
 
-// isAllowedBy reports whether a text, which may be nil, allows the call. Writing such a text did not take the call
-// away, whatever it overwrote.
-func (q question) isAllowedBy(text *policy.Document) bool {
-	written := policy.Rights{Policies: []policy.Named{{Document: text}}}
-	return written.Evaluate(q.request).Decision == policy.Allowed
+// isAllowedBy reports whether the text that a reduction wrote, if any, allows the call. To write such a text did not take
+// the call away, whatever it overwrote.
+func (q question) isAllowedBy(r *history.Reduction) bool {
+	if r.Grant.Type().Effect == fact.Admits {
+		answer := access.DecideBy(r.Step.Now.Document, fact.ResourceLayer, q.request)
+		return answer.On(fact.ResourceLayer).ByName().Decision == access.Allowed
+	}
+	answer := access.DecideBy(r.Step.Now.Document, fact.IdentityLayer, q.request)
+	return answer.By(fact.IdentityLayer).Decision == access.Allowed
 }

@@ -22,11 +22,12 @@ type Layer string
 
 // The zero Layer means that the message named none.
 const (
-	IdentityLayer  Layer = "identity-based policy"
-	BoundaryLayer  Layer = "permissions boundary"
-	ResourceLayer  Layer = "resource-based policy" // a role's trust policy is one
-	GuardrailLayer Layer = "service control policy"
-	OtherLayer     Layer = "session or endpoint policy"
+	IdentityLayer Layer = "identity-based policy"
+	BoundaryLayer Layer = "permissions boundary"
+	ResourceLayer Layer = "resource-based policy" // a role's trust policy is one
+	SCPLayer      Layer = "service control policy"
+	RCPLayer      Layer = "resource control policy"
+	OtherLayer    Layer = "session or endpoint policy"
 )
 
 // Denial is an AWS call that was refused. Resource is empty where the record does not name one.
@@ -44,10 +45,20 @@ type Denial struct {
 	// Owner is the account of a bucket that is not the caller's own, since a bucket's ARN does not give it.
 	Owner string `json:"owner,omitempty"`
 
+	Circumstances Circumstances `json:"circumstances,omitzero"`
 	// Visitor is set where the fact's holder is what was asked for, a role or a resource, and not who asked.
 	Visitor *Visitor `json:"visitor,omitempty"`
 	// Until is set on a denial that stands for later ones of its action, which have expired. It is the last one's time.
 	Until time.Time `json:"until,omitzero"`
+}
+
+// Circumstances are what a call's record shows of the keys that a policy's condition can test.
+type Circumstances struct {
+	Region   string `json:"region,omitempty"`
+	Address  string `json:"address,omitempty"`
+	Endpoint string `json:"endpoint,omitempty"` // the VPC endpoint that it came through
+	MFA      bool   `json:"mfa,omitempty"`
+	Via      string `json:"via,omitempty"` // the AWS service that made it for the caller
 }
 
 // Visitor is who asked to use a role or a resource: a principal, an AWS service, or the bearer of a token.
@@ -125,7 +136,7 @@ func (f *Fact) Visit() *Fact {
 		return nil
 	}
 	mayBeTheTarget := d.Reason == "" || d.Reason == ReasonIdentity || d.Layer == ResourceLayer
-	target, isFollowed := d.target(f.Account)
+	target, isFollowed := TargetOf(d, f.Account)
 	if !mayBeTheTarget || !isFollowed {
 		return nil
 	}
@@ -136,8 +147,8 @@ func (f *Fact) Visit() *Fact {
 	return &visit
 }
 
-// target is the role that was to be assumed, or the resource that was to be used.
-func (d *Denial) target(callersAccount string) (Resource, bool) {
+// TargetOf gives the role that was to be assumed, or the resource with a policy that was to be used.
+func TargetOf(d *Denial, callersAccount string) (Resource, bool) {
 	service, _, _ := strings.Cut(d.Action, ":")
 	arn, _ := ParseARN(d.Resource)
 	if role, isHolder := HolderOfARN(d.Resource); isHolder {

@@ -17,7 +17,9 @@ const (
 	Links Journal = "links"
 	// Trusts lists the writes of an account's trust policies.
 	Trusts Journal = "trusts"
-	// Guardrails and PermissionSets are changed in one account and felt in the others, so all accounts share them.
+	// The rest are changed in one account and felt in the others, so all accounts share them. Keys lists the writes of
+	// KMS keys' policies.
+	Keys           Journal = "keys"
 	Guardrails     Journal = "guardrails"
 	PermissionSets Journal = "permission-sets"
 )
@@ -29,7 +31,7 @@ const day = 24 * time.Hour
 
 // page is the subject that holds one day of the journal.
 func (j Journal) page(account string, t time.Time) Subject {
-	if j == Guardrails || j == PermissionSets {
+	if j == Keys || j == Guardrails || j == PermissionSets {
 		account = WholeOrganization
 	}
 	return Subject{OfJournal, account, string(j) + "#" + t.UTC().Format(time.DateOnly)}
@@ -81,6 +83,8 @@ func (f *Fact) Journals() []Subject {
 		return []Subject{Rewrites.page(f.Account, f.Time)}
 	case f.Op == OpGrant && f.Grant == Trust:
 		return []Subject{Trusts.page(f.Account, f.Time)}
+	case f.Op == OpGrant && f.Holder.Kind() == Key:
+		return []Subject{Keys.page(f.Account, f.Time)}
 	case changesLifetime && f.Holder.IsReserved():
 		return []Subject{ReservedRoles(f.Account, f.Holder)}
 	case f.Op == OpDeleteCluster:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -153,9 +154,9 @@ func (a *account) mayDetach(life *history.Lifetime) bool {
 			return true
 		}
 	}
-	rights := a.histories.Holdings(life).Rights(endOfTime, nil)
-	decision := rights.Evaluate(policy.Request{Action: "iam:DetachRolePolicy"}).Decision
-	return decision == policy.Allowed || decision == policy.Undecided
+	links := access.Links{Caller: a.histories.Holdings(life).Identity(endOfTime, nil)}
+	request := access.Request{Principal: fact.Visitor{ARN: life.ARN}, Action: "iam:DetachRolePolicy"}
+	return !access.Decide(links, request).ByKnown.Decision.Refuses()
 }
 
 // severalRepositories lists the repositories that a trust policy admits by their tokens' subjects, if those are more

@@ -56,7 +56,7 @@ func (a *account) weighMend(edge held) *Mend {
 	}
 	mend := &Mend{Read: true}
 	var others []policy.Statement
-	for _, p := range a.histories.Holdings(edge.life).Rights(endOfTime, nil).Policies {
+	for _, p := range a.histories.Holdings(edge.life).Identity(endOfTime, nil).Policies.Policies {
 		switch {
 		case IsMend(fact.Grant(p.Name)):
 		case p.Document == nil:

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/policy"
 )
 
 // Bindings is one service account's part of a cluster's RBAC.
@@ -26,15 +26,12 @@ type Bindings struct {
 
 // Bindings returns the roles and bindings that bear on a service account.
 func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
-	namespace, name, _ := strings.Cut(account.Name(), "/")
+	namespace, _, _ := strings.Cut(account.Name(), "/")
 	b := &Bindings{
-		cluster:   rbac,
-		objects:   x.objectsOf(rbac),
-		namespace: namespace,
-		names: []string{
-			"system:serviceaccount:" + namespace + ":" + name, "system:serviceaccounts:" + namespace,
-			"system:serviceaccounts", fact.Everyone,
-		},
+		cluster:     rbac,
+		objects:     x.objectsOf(rbac),
+		namespace:   namespace,
+		names:       access.NamesOf(account),
 		byNamespace: map[string][]*Edge{},
 	}
 	for _, subject := range b.names {
@@ -102,20 +99,22 @@ func (b *Bindings) roleOf(binding *fact.RBAC, t time.Time, undo *Step) *fact.RBA
 }
 
 // Decide answers the request in a refusal at a time, by the roles whose rules are known.
-func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) policy.Answer {
-	call := *refusal.Call
-	for _, scope := range scopesOf(call) {
-		for _, e := range b.byNamespace[scope] {
-			_, binding := e.At(t, undo)
-			if !b.isNamedBy(binding.RBAC) {
-				continue
-			}
-			if role := b.roleOf(binding.RBAC, t, undo); role != nil && roleAllows(role, call) {
-				return policy.Answer{Decision: policy.Allowed, Policy: string(e.Grant)}
+func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) access.Answer {
+	inForce := func(yield func(access.Binding) bool) {
+		for _, scope := range scopesOf(*refusal.Call) {
+			for _, e := range b.byNamespace[scope] {
+				_, content := e.At(t, undo)
+				if content.RBAC == nil {
+					continue
+				}
+				role := b.roleOf(content.RBAC, t, undo)
+				if !yield(access.Binding{Name: e.Grant, Namespace: scope, Subjects: content.RBAC.Subjects, Role: role}) {
+					return
+				}
 			}
 		}
 	}
-	return policy.Answer{Decision: policy.NotAllowed}
+	return access.DecideCall(inForce, b.names, *refusal.Call)
 }
 
 // scopesOf lists the namespaces whose bindings can allow a call. The empty one is the cluster's.
@@ -146,8 +145,9 @@ func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
 		}
 		for _, s := range b.roleSteps(e) {
 			if changesRules(s) {
-				blind := s.Was.RBAC == nil || s.Fact.RBAC.Unknown
-				all = append(all, &Reduction{Grant: e.Grant, Step: s, Through: string(s.Grant()), Blind: blind})
+				r := changeOfRules(s)
+				r.Grant, r.Through = e.Grant, string(s.Grant())
+				all = append(all, r)
 			}
 		}
 	}

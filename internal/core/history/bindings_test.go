@@ -3,9 +3,9 @@ package history
 import (
 	"testing"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/policy"
 )
 
 const runner fact.Holder = "serviceaccount/ci/runner"
@@ -56,11 +56,11 @@ func TestABindingAllowsInItsOwnNamespaceWhileItLasts(t *testing.T) {
 	s.viewRole(50, "b")
 	bindings := s.bindings()
 	for second, want := range map[int]bool{9: false, 10: true, 20: false, 49: true, 50: false} {
-		if got := bindings.Decide(getPodIn("shop"), at(second), nil); (got.Decision == policy.Allowed) != want {
+		if got := bindings.Decide(getPodIn("shop"), at(second), nil); (got.Decision == access.Allowed) != want {
 			t.Errorf("at %d: got %+v", second, got)
 		}
 	}
-	if got := bindings.Decide(getPodIn("bank"), at(10), nil); got.Decision != policy.NotAllowed {
+	if got := bindings.Decide(getPodIn("bank"), at(10), nil); got.Decision != access.NotAllowed {
 		t.Errorf("in another namespace: got %+v", got)
 	}
 	expect(t, losses(bindings.ReductionsFor(nil)), "b 20-30", "b 50- through view")

@@ -2,10 +2,8 @@ package history
 
 import (
 	"iter"
-	"slices"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/policy"
 )
 
 // groupHistory is what a group passes on to its members, over all of its lifetimes and in order of time. It is built
@@ -68,7 +66,7 @@ func (g *groupHistory) reductionsDuring(membership period, group fact.Grant) []*
 
 // groupHasUnknownText reports whether a group, when the holder left it, may have had a policy of unknown text.
 func (h *Holdings) groupHasUnknownText(group fact.Grant, left *Step) bool {
-	c := rightsCollector{holdings: h, at: left.Time()}
+	c := collector{holdings: h, at: left.Time()}
 	c.addGroup(group)
-	return slices.ContainsFunc(c.rights.Policies, func(p policy.Named) bool { return p.Document == nil })
+	return len(c.identity.Policies.Unread()) > 0
 }

@@ -74,7 +74,7 @@ func judge(s *story, h fact.Holder) {
 		for _, r := range holdings.Reductions() {
 			timeline.Of(r.Step.Fact)
 			lifetime.Tags(r.Time())
-			holdings.Rights(r.Time(), r.Step)
+			holdings.Identity(r.Time(), r.Step)
 			holdings.Steps()
 			r.Widened()
 		}

@@ -12,12 +12,17 @@ type Holdings struct {
 	Lifetime *Lifetime
 
 	index *Index
-	steps []*Step // what Steps returned
+	// What Steps and Orphaned returned.
+	steps    []*Step
+	orphaned []*Reduction
 }
 
 // Holdings returns a lifetime's holdings. It reads nothing.
 func (x *Index) Holdings(lifetime *Lifetime) *Holdings {
-	return &Holdings{Lifetime: lifetime, index: x}
+	if lifetime.holdings == nil {
+		lifetime.holdings = &Holdings{Lifetime: lifetime, index: x}
+	}
+	return lifetime.holdings
 }
 
 func (h *Holdings) document(arn fact.Grant) *Edge {

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"testing"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/policy"
 )
 
-func decide(h *Holdings, action string, second int, undo *Step) policy.Answer {
-	return h.Decide(&fact.Fact{Denial: &fact.Denial{Action: action, Resource: "*"}}, at(second), undo)
+func decide(h *Holdings, action string, second int, undo *Step) access.Answer {
+	answer := h.Decide(&fact.Fact{Denial: &fact.Denial{Action: action, Resource: "*"}}, at(second), undo)
+	answer.Outcome = answer.ByKnown
+	return answer
 }
 
 func TestADocumentFollowsItsDefaultVersion(t *testing.T) {
@@ -108,20 +110,20 @@ func TestRightsAtATimeAndWithAStepUndone(t *testing.T) {
 		action string
 		second int
 		undo   *Step
-		want   policy.Decision
+		want   access.Decision
 	}{
-		{"s3:GetObject", 9, nil, policy.NotAllowed},
-		{"s3:GetObject", 10, nil, policy.Allowed},
-		{"s3:GetObjectAcl", 1000, nil, policy.NotAllowed},
-		{"sqs:SendMessage", 1999, nil, policy.Allowed},
-		{"sqs:SendMessage", 2000, nil, policy.NotAllowed},
-		{"sqs:SendMessage", 2000, narrowing, policy.Allowed},
+		{"s3:GetObject", 9, nil, access.NotAllowed},
+		{"s3:GetObject", 10, nil, access.Allowed},
+		{"s3:GetObjectAcl", 1000, nil, access.NotAllowed},
+		{"sqs:SendMessage", 1999, nil, access.Allowed},
+		{"sqs:SendMessage", 2000, nil, access.NotAllowed},
+		{"sqs:SendMessage", 2000, narrowing, access.Allowed},
 	} {
 		if got := decide(holdings, c.action, c.second, c.undo); got.Decision != c.want {
 			t.Errorf("%s at %d: got %+v, want %s", c.action, c.second, got, c.want)
 		}
 	}
-	expect(t, decide(holdings, "a:A", 10, nil).Unread, string(readOnly))
+	expect(t, decide(holdings, "a:A", 10, nil).On(fact.IdentityLayer).Unread, string(readOnly))
 }
 
 func TestLeavingAGroupIsBlindUnlessAllOfItIsKnown(t *testing.T) {
@@ -146,7 +148,7 @@ func TestRemovingABoundaryIsNoLossAndEndsOne(t *testing.T) {
 func TestAStoredEventNameIsDecidedAsItsAction(t *testing.T) {
 	s := newStory()
 	s.put(0, web, inline, allowing("s3:ListAllMyBuckets"))
-	if got := decide(s.holdings(web), "s3:ListBuckets", 1, nil); got.Decision != policy.Allowed {
+	if got := decide(s.holdings(web), "s3:ListBuckets", 1, nil); got.Decision != access.Allowed {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -164,11 +166,11 @@ func TestAmongManyShortGrantsOnlyThoseInForceAreLookedAt(t *testing.T) {
 	holdings := s.holdings(web)
 	for job, removal := range holdings.Own() {
 		second, action := 35+10*job, fmt.Sprint("job:N", job)
-		got := []policy.Decision{
+		got := []access.Decision{
 			decide(holdings, action, second-1, nil).Decision, decide(holdings, action, second, removal.Step).Decision,
 			decide(holdings, "job:Always", second, nil).Decision, decide(holdings, action, second, nil).Decision,
 		}
-		if !slices.Equal(got, []policy.Decision{policy.Allowed, policy.Allowed, policy.Allowed, policy.NotAllowed}) {
+		if !slices.Equal(got, []access.Decision{access.Allowed, access.Allowed, access.Allowed, access.NotAllowed}) {
 			t.Fatalf("job %d: got %v", job, got)
 		}
 		if n := len(holdings.Lifetime.edgesAt(at(second), nil)); n > 2*fewEdges {

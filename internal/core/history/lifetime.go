@@ -28,6 +28,7 @@ type Lifetime struct {
 	// Indexes, each built when it is first needed.
 	attributes *attributes
 	presence   *presence
+	holdings   *Holdings
 }
 
 func (l *Lifetime) addFact(f *fact.Fact) {
@@ -140,4 +141,14 @@ func (l *Lifetime) Survives(t time.Time, window time.Duration) bool {
 		window += snapshotInterval
 	}
 	return l.Ended.Time.Sub(t) > window
+}
+
+// TextAt is what the holder's edge for a grant held at a time. It is empty where that is not known.
+func (l *Lifetime) TextAt(grant fact.Grant, t time.Time) Content {
+	e := l.Edge(grant)
+	if e == nil {
+		return Content{}
+	}
+	_, content := e.At(t, nil)
+	return content
 }

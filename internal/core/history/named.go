@@ -11,13 +11,13 @@ import (
 // id when the policy is written, so a role that is made again is not in it. And a deleted OIDC provider's tokens are
 // refused whatever the policy says.
 
-// maxNamed is how many of the principals that one text names are followed, since each costs a read.
-const maxNamed = 20
-
 // Orphaned lists the times that a principal which the holder's trust or resource policy named was replaced, or that
 // an OIDC provider which it named was deleted.
 func (h *Holdings) Orphaned() []*Reduction {
-	var all []*Reduction
+	if h.orphaned != nil {
+		return h.orphaned
+	}
+	all := []*Reduction{}
 	for _, e := range h.Lifetime.Edges {
 		if e.Grant.Type().Effect != fact.Admits {
 			continue
@@ -27,13 +27,13 @@ func (h *Holdings) Orphaned() []*Reduction {
 			if s.Action == Rejected || s.Inferred() && s.Was.known() {
 				continue // a snapshot shows the id in place of a deleted role's ARN, which is no new text
 			}
-			named := s.Now.Document.Named()
-			for _, arn := range named[:min(len(named), maxNamed)] {
+			for _, arn := range s.Now.Document.Named() {
 				all = append(all, h.orphanings(s, arn)...)
 			}
 		}
 	}
-	return all
+	h.orphaned = slices.Clip(all)
+	return h.orphaned
 }
 
 // presumedProviderLosses follows the providers in a text that only a later snapshot shows. A role that was replaced

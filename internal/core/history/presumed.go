@@ -6,7 +6,6 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/policy"
 )
 
 // presumption is how an edge probably stood before anything is known of it. An incident's window seldom holds the
@@ -91,21 +90,18 @@ func (b *timelineBuilder) addRecallOnly(f *fact.Fact) {
 	}
 }
 
-// isRefuted reports whether a denial disproves a presumed policy. If the policy allows a call that IAM says no policy
-// allowed, it was added after the log ends, as the incident's fix often is.
-func (c *rightsCollector) isRefuted(e *Edge, content Content) bool {
-	f := c.denial
-	if f == nil || f.Denial.Reason != fact.ReasonIdentity || !e.isPresumedAt(f.Time) {
+// IsKnownAt reports whether all the holder's edges at a time were seen, or can be presumed from a later snapshot.
+func (l *Lifetime) IsKnownAt(t time.Time) bool { return l.Complete(t) || l.Witness(t) != nil }
+
+// MayHold reports whether the log leaves it open that the holder had a grant at a time.
+func (l *Lifetime) MayHold(grant fact.Grant, t time.Time) bool {
+	if l.IsKnownAt(t) {
 		return false
 	}
-	then := rightsCollector{holdings: c.holdings, at: f.Time}
-	switch edgeType := e.Grant.Type(); {
-	case edgeType.Effect != fact.Gives:
-		return false
-	case edgeType.Holds == fact.HoldsHolder:
-		then.addGroup(e.Grant)
-	default:
-		then.addPolicy(string(e.Grant), then.text(e, content))
+	e := l.Edge(grant)
+	if e == nil {
+		return true
 	}
-	return then.rights.Evaluate(RequestOf(f)).Decision == policy.Allowed
+	state, _, _ := e.presumedAt(t, nil)
+	return state == finding.Unknown
 }

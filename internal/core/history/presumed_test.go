@@ -3,9 +3,9 @@ package history
 import (
 	"testing"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/policy"
 )
 
 const day = 24 * 60 * 60
@@ -122,7 +122,7 @@ func TestASnapshotThatTheLogStopsShortOfContradictsNothing(t *testing.T) {
 func TestADenialDisprovesAPresumedPolicyThatAllowsIt(t *testing.T) {
 	s := newStory()
 	s.snapshot(1000, web, fact.ObservedEdge{Grant: inline, Document: allowing("s3:*")})
-	for reason, want := range map[fact.Reason]policy.Decision{fact.ReasonIdentity: policy.NotAllowed, "": policy.Allowed} {
+	for reason, want := range map[fact.Reason]access.Decision{fact.ReasonIdentity: access.NotAllowed, "": access.Allowed} {
 		denial := &fact.Fact{Time: at(100), Denial: &fact.Denial{Action: "s3:GetObject", Reason: reason}}
 		if got := s.holdings(web).Decide(denial, at(100), nil).Decision; got != want {
 			t.Errorf("with the reason %q: %s, want %s", reason, got, want)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
@@ -30,16 +31,6 @@ type accessEntry struct {
 	policies map[string]bool // false for one that was taken off
 }
 
-// works reports whether the entry, which may be nil, lets its principal do anything. A new one is given the benefit of
-// the doubt, since its policies come in later calls.
-func (e *accessEntry) works() bool {
-	if e == nil || e.stale {
-		return false
-	}
-	lostLastPolicy := len(e.policies) > 0 && len(e.associated()) == 0
-	return !e.noGroups || !lostLastPolicy
-}
-
 // associated lists the access policies that the entry, which may be nil, has now.
 func (e *accessEntry) associated() []string {
 	if e == nil {
@@ -48,8 +39,14 @@ func (e *accessEntry) associated() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.policies)), func(arn string) bool { return !e.policies[arn] })
 }
 
+// canGetIn gives a new entry the benefit of the doubt, since its policies come in later calls.
 func (p *principal) canGetIn() bool {
-	return p.mapped && p.cluster.mode != fact.ModeAPI || p.entry.works()
+	entrance := access.Entrance{Mode: p.cluster.mode, Mapped: p.mapped}
+	if e := p.entry; e != nil {
+		lostLastPolicy := len(e.policies) > 0 && len(e.associated()) == 0
+		entrance.HasEntry, entrance.Stale, entrance.Empty = true, e.stale, e.noGroups && lostLastPolicy
+	}
+	return entrance.LetsIn()
 }
 
 // change is one fact as it bears on one principal.

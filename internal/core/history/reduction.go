@@ -28,7 +28,7 @@ type Reduction struct {
 	Resumes *Reduction
 	// Replaced is set where the loss comes of a holder being deleted and made again. Step's fact is then the creation.
 	Replaced *Replacement
-	// Imposed is set where the step gave the holder a new policy, and is that policy's text, which has a Deny.
+	// Imposed is set where the step gave the holder a new policy with a Deny, and is that policy's text.
 	Imposed *policy.Document
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 )
 
@@ -18,20 +19,23 @@ func (r *Reduction) Role() fact.Grant {
 	return r.Step.Grant()
 }
 
-// AsTurn reports whether a reduction in RBAC is known to have taken something away, and returns the step that gave it
-// all back, or nil. A role need not return to its old text for that.
-func (r *Reduction) AsTurn() (back *Step, took bool) {
+// IsKnownLoss reports whether a reduction in RBAC is known to have taken something away.
+func (r *Reduction) IsKnownLoss() bool {
 	was, now := r.Step.Was.RBAC, r.Step.Now.RBAC
-	switch {
-	case was == nil || r.WithHolder || r.Step.Fact.RBAC.Unknown:
-		return nil, false
-	case was.IsBinding():
-		return r.Back, true
-	case now != nil && len(Withheld(was, now)) == 0:
-		return nil, false
-	default:
-		return r.Widened(), true
+	if was == nil || r.WithHolder || r.Step.Fact.RBAC.Unknown {
+		return false
 	}
+	return was.IsBinding() || now == nil || len(access.Withheld(was, now)) > 0
+}
+
+// changeOfRules is the reduction of a step that deleted a role, or wrote other rules. If it is known what that took, it
+// ends with the write that gives it all back. The role need not return to its old text for that.
+func changeOfRules(s *Step) *Reduction {
+	r := &Reduction{Grant: s.Grant(), Step: s, Blind: s.Was.RBAC == nil || s.Fact.RBAC.Unknown}
+	if r.IsKnownLoss() {
+		r.Back = r.Widened()
+	}
+	return r
 }
 
 // ObjectReductions lists, for each of a cluster's roles and bindings that has more than some number of steps, the
@@ -57,7 +61,7 @@ func objectReductions(e *Edge) []*Reduction {
 			back := s.firstLater(func(next *Step) bool { return bindsAll(next.Now.RBAC, was) })
 			all = append(all, &Reduction{Grant: e.Grant, Step: s, Back: back})
 		case !was.IsBinding() && changesRules(s):
-			all = append(all, &Reduction{Grant: e.Grant, Step: s})
+			all = append(all, changeOfRules(s))
 		}
 	}
 	return all

@@ -3,6 +3,7 @@ package history
 import (
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 )
@@ -43,7 +44,7 @@ func (r *Reduction) Widened() *Step {
 // allowsAll reports whether a text is known, and allows all that an earlier one is known to have allowed.
 func allowsAll(now, was Content) bool {
 	if now.RBAC != nil {
-		return was.RBAC == nil || len(Withheld(was.RBAC, now.RBAC)) == 0
+		return was.RBAC == nil || len(access.Withheld(was.RBAC, now.RBAC)) == 0
 	}
 	return now.Document != nil && !policy.Compare(was.Document, now.Document).Any()
 }

@@ -16,7 +16,7 @@ type Use struct {
 	Service string
 	// Action is a whole IAM action, such as sqs:CreateQueue. It is empty where only the service is known.
 	Action string
-	// Resource is empty where the source does not name one. ByName is as in policy.Request.
+	// Resource is empty where the source does not name one. ByName is as in access.Request.
 	Resource string
 	ByName   bool
 	// Visitor is set where the holder was the call's target: who assumed the role, or used the resource.

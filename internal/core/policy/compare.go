@@ -109,11 +109,3 @@ func spell(part string) []string {
 	}
 	return []string{part}
 }
-
-// About returns the document's statements that speak of an action.
-func (d *Document) About(action string) []Statement {
-	if d == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(d.Statements), func(s Statement) bool { return !s.Covers(action) })
-}

@@ -1,26 +1,50 @@
 package policy
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
-
-	"holdfast/internal/core/fact"
 )
 
-// test is one key of a condition under one operator. A condition holds if all of its tests do.
-type test struct {
-	operator, key string // the key is in lower case
-	values        List
+// Test is one key of a condition under one operator. A condition holds if all of its tests do.
+type Test struct {
+	operator string
+	Key      string // in lower case
+	Values   List
 }
 
-func (c Condition) tests() []test {
-	var all []test
+// Tests lists the condition's tests, in order.
+func (c Condition) Tests() []Test {
+	var all []Test
 	for operator, keys := range c {
 		for key, values := range keys {
-			all = append(all, test{operator, strings.ToLower(key), values})
+			all = append(all, Test{operator, strings.ToLower(key), values})
 		}
 	}
+	slices.SortFunc(all, func(a, b Test) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.operator, b.operator)) })
 	return all
+}
+
+// String words the test as a policy has it.
+func (t Test) String() string { return fmt.Sprintf("%s %s %q", t.operator, t.Key, sortedSet(t.Values)) }
+
+// Operator is a condition's operator in its parts. ForAnyValue:StringNotLike has the name StringLike.
+type Operator struct {
+	Name                              string
+	Negated, IfExists, ForAny, ForAll bool
+}
+
+// Operator reads the test's operator.
+func (t Test) Operator() Operator {
+	var op Operator
+	op.Name, op.IfExists = strings.CutSuffix(t.operator, "IfExists")
+	op.Name, op.ForAny = strings.CutPrefix(op.Name, "ForAnyValue:")
+	op.Name, op.ForAll = strings.CutPrefix(op.Name, "ForAllValues:")
+	op.Negated = strings.Contains(op.Name, "Not")
+	op.Name = strings.Replace(op.Name, "Not", "", 1)
+	return op
 }
 
 // And adds a test to a condition, which may be nil, and returns the result.
@@ -35,95 +59,17 @@ func (c Condition) And(operator, key string, values List) Condition {
 	return c
 }
 
-// comparison is what a string or ARN operator does with a key that has one value.
-type comparison struct{ negated, wildcards, ignoresCase bool }
-
-var comparisons = map[string]comparison{
-	"StringEquals":              {},
-	"StringNotEquals":           {negated: true},
-	"StringEqualsIgnoreCase":    {ignoresCase: true},
-	"StringNotEqualsIgnoreCase": {negated: true, ignoresCase: true},
-	"StringLike":                {wildcards: true},
-	"StringNotLike":             {negated: true, wildcards: true},
-	"ArnEquals":                 {wildcards: true},
-	"ArnLike":                   {wildcards: true},
-	"ArnNotEquals":              {negated: true, wildcards: true},
-	"ArnNotLike":                {negated: true, wildcards: true},
+// isOnText reports whether the operator compares strings or ARNs.
+func (op Operator) isOnText() bool {
+	return strings.HasPrefix(op.Name, "String") || strings.HasPrefix(op.Name, "Arn")
 }
 
-// comparison reads the test's operator. The prefixes and the suffix change nothing for a key that has one value.
-func (t test) comparison() (comparison, bool) {
-	operator := strings.TrimSuffix(t.operator, "IfExists")
-	operator = strings.TrimPrefix(operator, "ForAnyValue:")
-	operator = strings.TrimPrefix(operator, "ForAllValues:")
-	c, known := comparisons[operator]
-	return c, known
+func (op Operator) hasWildcards() bool {
+	return op.Name == "StringLike" || strings.HasPrefix(op.Name, "Arn")
 }
 
-func (c comparison) matches(pattern, value string) bool {
-	switch {
-	case c.wildcards:
-		return Match(pattern, value)
-	case c.ignoresCase:
-		return strings.EqualFold(pattern, value)
-	default:
-		return pattern == value
-	}
-}
-
-// holdsFor decides a condition from what a record says of a visitor: a token's subject and audience, or a principal's
-// ARN and account. Any other key leaves it undecided.
-func (c Condition) holdsFor(v fact.Visitor) truth {
-	result := yes
-	for _, t := range c.tests() {
-		result = min(result, t.holdsFor(v))
-	}
-	return result
-}
-
-func (t test) holdsFor(v fact.Visitor) truth {
-	c, isString := t.comparison()
-	value := contextValue(t.key, v)
-	if !isString || value == "" {
-		return maybe
-	}
-	matched := anyOf(t.values, func(pattern string) truth {
-		hasPath := t.key == "aws:principalarn" && strings.Count(pattern, "/") > 1 // a denial does not give the path
-		switch {
-		case c.matches(pattern, value):
-			return yes
-		case hasPath || variable.MatchString(pattern):
-			return maybe
-		default:
-			return no
-		}
-	})
-	if c.negated {
-		return matched.not()
-	}
-	return matched
-}
-
-// contextValue is the value of a condition key for a visitor, or empty if it is not known.
-func contextValue(key string, v fact.Visitor) string {
-	issuer := strings.ToLower(issuerOf(v.Provider))
-	switch key {
-	case issuer + ":sub":
-		return v.Subject
-	case issuer + ":aud":
-		return v.Audience
-	case "aws:principalarn":
-		return v.ARN
-	case "aws:principalaccount":
-		arn, _ := fact.ParseARN(v.ARN)
-		return arn.Account
-	default:
-		return ""
-	}
-}
-
-// implies reports whether one list of tests is certain to hold wherever another does.
-func implies(narrow, wide []test) bool {
+// Implies reports whether one list of tests is certain to hold wherever another does.
+func Implies(narrow, wide []Test) bool {
 	for _, needed := range wide {
 		if !slices.ContainsFunc(narrow, needed.followsFrom) {
 			return false
@@ -132,59 +78,75 @@ func implies(narrow, wide []test) bool {
 	return true
 }
 
-// followsFrom reports whether the test passes every value that another passes.
-func (t test) followsFrom(other test) bool {
-	wide, wideIsString := t.comparison()
-	narrow, narrowIsString := other.comparison()
+// followsFrom reports whether the test passes every request that another passes.
+func (t Test) followsFrom(other Test) bool {
+	wide, narrow := t.Operator(), other.Operator()
+	passesIfAbsent := func(op Operator) bool { return op.IfExists || op.ForAll }
 	switch {
-	case t.key != other.key:
+	case t.Key != other.Key:
 		return false
-	case t.operator == other.operator && strings.Contains(t.operator, "Not"):
-		return isSubset(t.values, other.values)
-	case t.operator == other.operator && isSubset(other.values, t.values):
+	case t.operator == other.operator && wide.Negated:
+		return isSubset(t.Values, other.Values)
+	case t.operator == other.operator && isSubset(other.Values, t.Values):
 		return true
-	case !wideIsString || !narrowIsString || wide.negated || narrow.negated:
+	case !wide.isOnText() || !narrow.isOnText() || wide.Negated || narrow.Negated:
+		return false
+	case passesIfAbsent(narrow) && !passesIfAbsent(wide):
 		return false
 	}
 	passes := func(value string) bool {
-		isPattern := narrow.wildcards && strings.ContainsAny(value, "*?")
-		return slices.ContainsFunc(t.values, func(pattern string) bool {
-			if isPattern {
-				return wide.wildcards && includes(pattern, value)
+		isPattern := narrow.hasWildcards() && strings.ContainsAny(value, "*?")
+		return slices.ContainsFunc(t.Values, func(wanted string) bool {
+			switch {
+			case wide.hasWildcards():
+				return narrow.Name != "StringEqualsIgnoreCase" && Includes(wanted, value)
+			case wide.Name == "StringEqualsIgnoreCase":
+				return !isPattern && strings.EqualFold(wanted, value)
+			default:
+				return !isPattern && narrow.Name != "StringEqualsIgnoreCase" && wanted == value
 			}
-			return wide.matches(pattern, value)
 		})
 	}
-	return !slices.ContainsFunc(other.values, func(value string) bool { return !passes(value) })
+	return !slices.ContainsFunc(other.Values, func(value string) bool { return !passes(value) })
 }
 
-// alternatives splits a condition at its longest list of accepted values, into one list of tests for each value. Two
+// Alternatives splits some tests at their longest list of accepted values, into one list of tests for each value. Two
 // statements can then cover between them what one did, and what is lost can be named by its value.
-func (c Condition) alternatives() []alternative {
-	tests := c.tests()
-	slices.SortFunc(tests, func(a, b test) int { return strings.Compare(a.key+a.operator, b.key+b.operator) })
+func Alternatives(tests []Test) []Alternative {
 	longest := -1
 	for i, t := range tests {
-		comparison, isString := t.comparison()
-		splits := isString && !comparison.negated && !strings.HasPrefix(t.operator, "ForAllValues:")
-		if splits && (longest < 0 || len(t.values) >= len(tests[longest].values)) {
+		op := t.Operator()
+		splits := op.isOnText() && !op.Negated && !op.ForAll
+		if splits && (longest < 0 || len(t.Values) >= len(tests[longest].Values)) {
 			longest = i
 		}
 	}
 	if longest < 0 {
-		return []alternative{{tests: tests}}
+		return []Alternative{{Tests: tests}}
 	}
-	var all []alternative
-	for _, value := range tests[longest].values {
+	var all []Alternative
+	for _, value := range tests[longest].Values {
 		one := slices.Clone(tests)
-		one[longest].values = List{value}
-		all = append(all, alternative{one, value})
+		one[longest].Values = List{value}
+		all = append(all, Alternative{one, value})
 	}
 	return all
 }
 
-// alternative is one way to meet a condition, and the value that sets it apart, if any.
-type alternative struct {
-	tests []test
-	value string
+// Alternative is one way to meet a condition, and the value that sets it apart, if any.
+type Alternative struct {
+	Tests []Test
+	Value string
+}
+
+// Spelling gives a key, which is in lower case, as the condition has it.
+func (c Condition) Spelling(key string) string {
+	for _, operator := range slices.Sorted(maps.Keys(c)) {
+		for _, spelled := range slices.Sorted(maps.Keys(c[operator])) {
+			if strings.EqualFold(spelled, key) {
+				return spelled
+			}
+		}
+	}
+	return key
 }

@@ -1,4 +1,4 @@
-// Package policy reads IAM policy documents, compares them by meaning, and evaluates requests against them.
+// Package policy reads IAM policy documents, and compares their texts by meaning. Package access decides requests.
 package policy
 
 import (
@@ -16,8 +16,9 @@ import (
 type Document struct {
 	Statements []Statement
 	variables  bool // ${...} is a variable, as it is from version 2012-10-17
-	// digest is worked out when it is first needed: most texts are never compared with another.
-	digest func() string
+	// These are worked out when they are first needed: most texts are never compared or asked about.
+	digest  func() string
+	actions func() []actionList
 }
 
 // Statement is one statement, with every "string or list" made a list.
@@ -120,7 +121,7 @@ func Parse(text string) (*Document, error) {
 		}
 	}
 	d := &Document{Statements: statements, variables: raw.Version == "2012-10-17"}
-	d.digest = sync.OnceValue(d.hashMeaning)
+	d.digest, d.actions = sync.OnceValue(d.hashMeaning), sync.OnceValue(d.listActions)
 	return d, nil
 }
 

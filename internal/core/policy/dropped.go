@@ -16,23 +16,23 @@ func (d *Document) hasPrincipals() bool {
 // admission is a folded permission with the tests of its condition.
 type admission struct {
 	permission
-	tests []test
+	tests []Test
 }
 
 // admissions holds a document's permissions with one effect, for asking what they cover.
 type admissions struct {
 	// unconditional files each permission without its condition, and tests lists the conditions that it has.
 	unconditional *coverage
-	tests         map[permission][][]test
+	tests         map[permission][][]Test
 }
 
 func (d *Document) admissions(effect string) admissions {
-	a := admissions{newCoverage(nil), map[permission][][]test{}}
+	a := admissions{newCoverage(nil), map[permission][][]Test{}}
 	for _, s := range d.Statements {
 		if s.Effect != effect {
 			continue
 		}
-		tests := s.Condition.tests()
+		tests := s.Condition.Tests()
 		for _, p := range s.permissions() {
 			p = p.folded()
 			p.condition = ""
@@ -44,7 +44,7 @@ func (d *Document) admissions(effect string) admissions {
 }
 
 func (a admissions) cover(wanted admission) bool {
-	holds := func(tests []test) bool { return implies(wanted.tests, tests) }
+	holds := func(tests []Test) bool { return Implies(wanted.tests, tests) }
 	for wider := range a.unconditional.covering(wanted.permission) {
 		if slices.ContainsFunc(a.tests[wider], holds) {
 			return true
@@ -57,17 +57,17 @@ func (a admissions) cover(wanted admission) bool {
 // the condition for which it is not covered.
 func (s Statement) beyond(others admissions) []permission {
 	var lost []permission
-	alternatives := s.Condition.alternatives()
+	alternatives := Alternatives(s.Condition.Tests())
 	for _, p := range s.permissions() {
 		bare := p
 		bare.condition = ""
 		for _, way := range alternatives {
-			if others.cover(admission{bare.folded(), way.tests}) {
+			if others.cover(admission{bare.folded(), way.Tests}) {
 				continue
 			}
 			named := p
-			if way.value != "" {
-				named.principal, named.condition = p.principal+" ("+way.value+")", ""
+			if way.Value != "" {
+				named.principal, named.condition = p.principal+" ("+way.Value+")", ""
 			}
 			lost = append(lost, named)
 		}

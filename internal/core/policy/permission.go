@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -37,7 +36,7 @@ func (d *Document) permissions() []permission {
 
 func (s Statement) permissions() []permission {
 	var all []permission
-	condition := s.Condition.canonical()
+	condition := s.Condition.String()
 	resources := parts(s.Resource, s.NotResource)
 	principals := parts(s.Principal.names(), s.NotPrincipal.names())
 	for _, action := range parts(s.Action, s.NotAction) {
@@ -67,26 +66,35 @@ func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(sl
 // accountRoot matches the ARN that IAM writes in place of a bare account id.
 var accountRoot = regexp.MustCompile(`^arn:[^:]+:iam::(\d{12}):root$`)
 
+// AccountOf gives the account that a principal names as a whole, by its id or its root user. Any other is given as it is.
+func AccountOf(principal string) string {
+	if !strings.HasSuffix(principal, ":root") {
+		return principal
+	}
+	return accountRoot.ReplaceAllString(principal, "$1")
+}
+
 // names lists the principals, each behind its type.
 func (p Principal) names() []string {
 	var names []string
 	for _, kind := range slices.Sorted(maps.Keys(p)) {
 		for _, name := range p[kind] {
-			names = append(names, kind+" "+accountRoot.ReplaceAllString(name, "$1"))
+			names = append(names, kind+" "+AccountOf(name))
 		}
 	}
 	return names
 }
 
-// canonical is equal for two conditions that differ only in order and in the case of their keys.
-func (c Condition) canonical() string {
-	var tests []string
-	for operator, keys := range c {
-		for key, values := range keys {
-			tests = append(tests, fmt.Sprintf("%s %s %q", operator, strings.ToLower(key), sortedSet(values)))
-		}
+// String is equal for two conditions that differ only in order and in the case of their keys.
+func (c Condition) String() string { return Wording(c.Tests()) }
+
+// Wording words some tests, each once and in a fixed order.
+func Wording(tests []Test) string {
+	var words []string
+	for _, t := range tests {
+		words = append(words, t.String())
 	}
-	return strings.Join(sortedSet(tests), " ")
+	return strings.Join(sortedSet(words), " ")
 }
 
 // folded returns the permission with its action in lower case, since IAM ignores the case of actions.
@@ -120,10 +128,8 @@ func includes(wide, narrow string) bool {
 		return !slices.ContainsFunc(strings.Fields(wideExcludes), overlaps)
 	case narrowIsNegated:
 		return false
-	case strings.Contains(wide, "?") && strings.Contains(narrow, "*"):
-		return false // Match would take the * for one character, and it stands for any number
 	default:
-		return Match(wide, narrow)
+		return Includes(wide, narrow)
 	}
 }
 

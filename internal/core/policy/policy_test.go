@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -72,64 +71,6 @@ func TestParseDecodesPercentsAndKeepsPlusSigns(t *testing.T) {
 	d := Read(url.PathEscape(text(allow("s3:GetObject", "arn:aws:s3:::a+b/c d"))))
 	if d == nil || d.Statements[0].Resource[0] != "arn:aws:s3:::a+b/c d" {
 		t.Errorf("got %+v", d)
-	}
-}
-
-func TestEvaluate(t *testing.T) {
-	everything := allow("*", "*")
-	const (
-		notAction   = `{'Effect':'Allow','NotAction':['iam:*','s3:*'],'Resource':'*'}`
-		notResource = `{'Effect':'Allow','Action':'*','NotResource':'arn:aws:s3:::logs/*'}`
-		accessPoint = "arn:aws:s3:r:1:accesspoint/x"
-	)
-	denyOne := deny("s3:GetObjec?", "arn:aws:s3:::*/a.txt")
-	for name, c := range map[string]struct {
-		policies []string
-		boundary string
-		resource string
-		want     Decision
-	}{
-		"no policy":                  {nil, "", object, NotAllowed},
-		"actions ignore case":        {[]string{allow("S3:get*", object)}, "", object, Allowed},
-		"resources do not":           {[]string{allow("s3:*", "arn:aws:s3:::DATA/*")}, "", object, NotAllowed},
-		"another policy denies":      {[]string{everything, denyOne}, "", object, ExplicitDeny},
-		"NotAction leaves it out":    {[]string{notAction}, "", object, NotAllowed},
-		"NotResource takes it in":    {[]string{notResource}, "", object, Allowed},
-		"an ARN that stops early":    {[]string{allow("*", "arn:aws:s3:*")}, "", object, Allowed},
-		"a wildcard in the type":     {[]string{allow("*", "arn:aws:s3:r:1:access*/x")}, "", accessPoint, Undecided},
-		"outside the boundary":       {[]string{everything}, allow("sqs:*", "*"), object, NotAllowed},
-		"a boundary gives nothing":   {nil, everything, object, NotAllowed},
-		"inside the boundary":        {[]string{everything}, allow("s3:*", "*"), object, Allowed},
-		"a conditional allow":        {[]string{overTLS(everything)}, "", object, Undecided},
-		"beside a plain one":         {[]string{overTLS(everything), everything}, "", object, Allowed},
-		"a conditional deny":         {[]string{everything, overTLS(deny("*", "*"))}, "", object, Undecided},
-		"a variable that may fit":    {[]string{allow("*", "arn:aws:s3:::data/${aws:username}/*")}, "", object, Undecided},
-		"a variable that cannot":     {[]string{allow("*", "arn:aws:s3:::logs/${aws:username}/*")}, "", object, NotAllowed},
-		"no resource is named":       {[]string{allow("*", object)}, "", "", Undecided},
-		"none is named, and * holds": {[]string{everything}, "", "", Allowed},
-	} {
-		var rights Rights
-		for _, statement := range c.policies {
-			rights.Policies = append(rights.Policies, Named{"p", parse(t, statement)})
-		}
-		if c.boundary != "" {
-			rights.Boundary = &Named{"b", parse(t, c.boundary)}
-		}
-		if got := rights.Evaluate(Request{Action: "s3:GetObject", Resource: c.resource}).Decision; got != c.want {
-			t.Errorf("%s: %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestAnswerNamesItsStatementAndWhatWasNotRead(t *testing.T) {
-	known := parse(t, allow("sqs:*", "*"), allow("s3:*", "*"))
-	rights := Rights{[]Named{{"unseen", nil}, {"known", known}}, &Named{"boundary", nil}}
-	got := rights.Evaluate(Request{Action: "s3:GetObject", Resource: object})
-	if got.Policy != "known" || got.Statement != &known.Statements[1] {
-		t.Errorf("got %+v", got)
-	}
-	if !slices.Equal(got.Unread, []string{"unseen", "boundary"}) || got.OutOfBounds {
-		t.Errorf("got %+v", got)
 	}
 }
 

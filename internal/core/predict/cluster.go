@@ -8,15 +8,15 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// access is what the parts of one principal's link to a cluster add up to.
-type access struct {
+// waysIn is what the parts of one principal's link to a cluster add up to.
+type waysIn struct {
 	wayIn  bool
 	rights []string
 }
 
 // accessBy adds up the parts that a test picks, as a cluster in some mode reads them.
-func accessBy(l *link, mode fact.AuthMode, pick func(*part) (plan.Edge, bool)) access {
-	var a access
+func accessBy(l *link, mode fact.AuthMode, pick func(*part) (plan.Edge, bool)) waysIn {
+	var a waysIn
 	for _, p := range l.parts {
 		isMapping := p.name == plan.ByMapRoles || p.name == plan.ByMapUsers
 		e, picked := pick(p)
@@ -85,7 +85,7 @@ func (w *world) clusterChange(l *link) *change {
 }
 
 // weighAccess gives a change to a cluster's link its fate, which stays empty if nothing is lost.
-func (c *change) weighAccess(before access, mode fact.AuthMode) {
+func (c *change) weighAccess(before waysIn, mode fact.AuthMode) {
 	l := c.link
 	best, worst := accessBy(l, mode, mayBeThere), accessBy(l, mode, willBeThere)
 	onlyPoliciesKnown := !l.hasPart(plan.ByEntry) && !l.hasPart(plan.ByMapRoles) && !l.hasPart(plan.ByMapUsers)
@@ -105,7 +105,7 @@ func (c *change) weighAccess(before access, mode fact.AuthMode) {
 	}
 }
 
-func isInterrupted(l *link, mode fact.AuthMode, before access) bool {
+func isInterrupted(l *link, mode fact.AuthMode, before waysIn) bool {
 	steady := accessBy(l, mode, staysThroughout)
 	return !steady.wayIn || len(plan.Lacking(before.rights, steady.rights)) > 0
 }

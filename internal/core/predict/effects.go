@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
@@ -201,7 +202,7 @@ func (w *world) beyond(h *holder, limit string) textLoss {
 	if !h.complete {
 		loss.fate = plan.Unknown
 	}
-	for _, held := range w.rightsOf(h, false).Policies {
+	for _, held := range w.rightsOf(h, false).Policies.Policies {
 		lost := policy.Compare(held.Document, boundary)
 		switch {
 		case lost.Any():
@@ -240,21 +241,21 @@ func (w *world) newDenial(p *part) *change {
 	}
 	denied := policy.Compare(policy.Read(denyingNothing), policy.Read(text))
 	h := p.link.holder
-	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false).Rights, denied.Actions) {
+	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false).Policies, denied.Actions) {
 		return nil
 	}
 	return &change{link: p.link, part: p, fate: plan.Narrowed, call: write, lost: plan.LostOf(denied)}
 }
 
 // overlaps reports whether some rights may allow one of some actions, which can be patterns.
-func overlaps(rights policy.Rights, actions []string) bool {
+func overlaps(rights access.Link, actions []string) bool {
 	meets := func(allowed string) bool {
 		return slices.ContainsFunc(actions, func(action string) bool { return overlapsAction(action, allowed) })
 	}
 	mayAllow := func(s policy.Statement) bool {
 		return s.Effect == "Allow" && (len(s.NotAction) > 0 || slices.ContainsFunc(s.Action, meets))
 	}
-	return slices.ContainsFunc(rights.Policies, func(held policy.Named) bool {
+	return slices.ContainsFunc(rights.Policies, func(held access.Policy) bool {
 		return held.Document == nil || slices.ContainsFunc(held.Document.Statements, mayAllow)
 	})
 }

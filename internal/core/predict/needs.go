@@ -3,10 +3,10 @@ package predict
 import (
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/core/policy"
 )
 
 // need is a call that one step makes.
@@ -41,7 +41,7 @@ func (r *review) weighNeeds() {
 }
 
 func (r *review) weighNeed(c comparison, n need) {
-	found, isRefused := c.refuses(policy.Request{Action: n.Action, Resource: n.Resource})
+	found, isRefused := c.refuses(access.Request{Action: n.Action, Resource: n.Resource})
 	if !isRefused {
 		return
 	}

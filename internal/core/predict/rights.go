@@ -3,15 +3,16 @@ package predict
 import (
 	"slices"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 )
 
 // rights is what decides for a holder before or after the apply, with the edge behind each policy.
 type rights struct {
-	policy.Rights
+	access.Identity
 	// admitting are the holder's trust or resource policies.
-	admitting []policy.Named
+	admitting []access.Policy
 	// links has the edges behind each policy's name: the holder's own and, for a group's policy, then the group's.
 	links map[string][]*link
 }
@@ -44,22 +45,22 @@ func (w *world) addRights(r *rights, path []*link, after bool) {
 		name += " of " + string(l.holder.name)
 	}
 	r.links[name] = path
-	managed := func(arn fact.Grant) policy.Named {
+	managed := func(arn fact.Grant) access.Policy {
 		p := w.textOf(l.key.account, arn)
 		if after {
-			return policy.Named{Name: name, Document: policy.Read(p.textAfter())}
+			return access.Policy{Name: name, Document: policy.Read(p.textAfter())}
 		}
-		return policy.Named{Name: name, Document: policy.Read(p.before)}
+		return access.Policy{Name: name, Document: policy.Read(p.before)}
 	}
 	switch kind := l.grant.Type(); {
 	case kind.Effect == fact.Limits:
-		r.Boundary = new(managed(e.Policy))
+		r.Boundary = access.Whole(managed(e.Policy))
 	case kind.Effect == fact.Admits:
-		r.admitting = append(r.admitting, policy.Named{Name: name, Document: policy.Read(e.Text)})
+		r.admitting = append(r.admitting, access.Policy{Name: name, Document: policy.Read(e.Text)})
 	case kind.Holds == fact.HoldsPolicy:
-		r.Policies = append(r.Policies, managed(l.grant))
+		r.Policies.Policies = append(r.Policies.Policies, managed(l.grant))
 	case kind == fact.InlinePolicy:
-		r.Policies = append(r.Policies, policy.Named{Name: name, Document: policy.Read(e.Text)})
+		r.Policies.Policies = append(r.Policies.Policies, access.Policy{Name: name, Document: policy.Read(e.Text)})
 	case kind == fact.Membership && len(path) == 1:
 		w.addGroup(r, l, after)
 	}
@@ -71,7 +72,7 @@ func (w *world) addGroup(r *rights, membership *link, after bool) {
 		return
 	}
 	if !group.complete && group.created == nil {
-		r.Policies = append(r.Policies, policy.Named{Name: string(membership.grant)})
+		r.Policies.Policies = append(r.Policies.Policies, access.Policy{Name: string(membership.grant)})
 	}
 	for _, l := range group.links {
 		w.addRights(r, []*link{membership, l}, after)
@@ -119,4 +120,30 @@ func (w *world) holderOfRole(c *change) *holder {
 		return nil
 	}
 	return w.holder(c.link.holder.place, role)
+}
+
+// evaluate answers a request of the holder's own.
+func (r *rights) evaluate(request access.Request) verdict { return evaluate(r.Identity, request) }
+
+// verdict is what a holder's own policies and boundary say.
+type verdict struct {
+	access.Outcome
+	Unread      []string
+	OutOfBounds bool
+}
+
+func evaluate(identity access.Identity, request access.Request) verdict {
+	request.Principal.ARN = "arn:aws:iam:::role/"
+	a := access.Decide(access.Links{Caller: identity}, request)
+	boundary := a.On(fact.BoundaryLayer)
+	outOfBounds := len(boundary.Unread) == 0 && boundary.Outcome().Decision == access.NotAllowed
+	return verdict{a.By(fact.IdentityLayer), slices.Concat(a.On(fact.IdentityLayer).Unread, boundary.Unread), outOfBounds}
+}
+
+func admit(texts []access.Policy, request access.Request, byName bool) verdict {
+	say := access.Decide(access.Links{Target: access.Resource{Policy: access.Whole(texts...)}}, request).On(fact.ResourceLayer)
+	if byName {
+		return verdict{Outcome: say.ByName(), Unread: say.Unread}
+	}
+	return verdict{Outcome: say.Outcome(), Unread: say.Unread}
 }

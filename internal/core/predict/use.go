@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/core/policy"
 )
 
 // breakage is the calls that one change takes from one holder.
@@ -40,22 +40,22 @@ func (w *world) compare(h *holder) comparison {
 }
 
 // refuses finds the change that takes a call from the holder, and reports whether there is one.
-func (c comparison) refuses(request policy.Request) (refusal, bool) {
-	before, after := c.before.Evaluate(request), c.after.Evaluate(request)
-	mayBeAllowed := after.Decision == policy.Allowed || after.Decision == policy.Undecided
-	if mayBeAllowed || before.Decision == policy.ExplicitDeny || before.OutOfBounds {
+func (c comparison) refuses(request access.Request) (refusal, bool) {
+	before, after := c.before.evaluate(request), c.after.evaluate(request)
+	mayBeAllowed := after.Decision == access.Allowed || after.Decision == access.Unknown
+	if mayBeAllowed || before.Decision == access.Denied || before.OutOfBounds {
 		return refusal{}, false
 	}
 	r := refusal{confidence: finding.Confirmed}
 	switch {
-	case after.Decision == policy.ExplicitDeny:
+	case after.Decision == access.Denied:
 		r.own, r.change = c.after.losing(after.Policy)
 	case after.OutOfBounds:
 		r.own, r.change = c.after.losing(string(fact.Boundary))
-	case before.Decision != policy.NotAllowed:
+	case before.Decision != access.NotAllowed:
 		r.own, r.change = c.allowedBy(request)
 		r.unread = after.Unread
-		if len(r.unread) > 0 || !c.holder.complete || before.Decision == policy.Undecided {
+		if len(r.unread) > 0 || !c.holder.complete || before.Decision == access.Unknown {
 			r.confidence = finding.Likely
 		}
 	case len(after.Unread) == 0 && c.holder.complete:
@@ -67,11 +67,10 @@ func (c comparison) refuses(request policy.Request) (refusal, bool) {
 }
 
 // allowedBy finds a losing edge whose text had allowed a call.
-func (c comparison) allowedBy(request policy.Request) (*link, *change) {
+func (c comparison) allowedBy(request access.Request) (*link, *change) {
 	var names []string
-	for _, held := range c.before.Policies {
-		alone := policy.Rights{Policies: []policy.Named{held}}
-		if alone.Evaluate(request).Decision != policy.NotAllowed {
+	for _, held := range c.before.Policies.Policies {
+		if evaluate(access.Identity{Policies: access.Whole(held)}, request).Decision != access.NotAllowed {
 			names = append(names, held.Name)
 		}
 	}
@@ -90,12 +89,12 @@ func (c comparison) firstLosing(names []string) (*link, *change) {
 // refusesService applies where only the service of a call is known. It is refused if no action of that service is left.
 func (c comparison) refusesService(service string) (refusal, bool) {
 	anyAction := []string{service + ":*"}
-	if overlaps(c.after.Rights, anyAction) {
+	if overlaps(c.after.Policies, anyAction) {
 		return refusal{}, false
 	}
 	var names []string
-	for _, held := range c.before.Policies {
-		if overlaps(policy.Rights{Policies: []policy.Named{held}}, anyAction) {
+	for _, held := range c.before.Policies.Policies {
+		if overlaps(access.Whole(held), anyAction) {
 			names = append(names, held.Name)
 		}
 	}
@@ -105,28 +104,29 @@ func (c comparison) refusesService(service string) (refusal, bool) {
 
 // refusesVisit applies to a call that was made on the holder: assuming a role, or using a resource.
 func (w *world) refusesVisit(c comparison, u plan.Use) (refusal, bool) {
-	visit := policy.Visit{Request: requestOf(u), Visitor: u.Visitor}
+	visit := requestOf(u)
+	visit.Principal = u.Visitor
 	// In one account, either the resource's policy or the caller's own is enough. Roles and keys need theirs.
 	needsPolicy := c.holder.name.Kind() == fact.Role || c.holder.name.Kind() == fact.Key
 	caller := w.holderOfARN(u.Visitor.ARN)
 	isLocal := caller != nil && caller.account == c.holder.account
-	visit.ByNameOnly = isLocal && !needsPolicy
+	byName := isLocal && !needsPolicy
 
-	before, after := policy.Admit(c.before.admitting, visit), policy.Admit(c.after.admitting, visit)
+	before, after := admit(c.before.admitting, visit, byName), admit(c.after.admitting, visit, byName)
 	r := refusal{confidence: finding.Likely}
 	switch {
-	case after.Decision == policy.ExplicitDeny && before.Decision != policy.ExplicitDeny:
+	case after.Decision == access.Denied && before.Decision != access.Denied:
 		r.own, r.change = c.after.losing(after.Policy)
-	case after.Decision != policy.NotAllowed || len(after.Unread) > 0:
-	case visit.ByNameOnly && w.rightsOf(caller, true).Evaluate(visit.Request).Decision != policy.NotAllowed:
+	case after.Decision != access.NotAllowed || len(after.Unread) > 0:
+	case byName && w.rightsOf(caller, true).evaluate(visit).Decision != access.NotAllowed:
 	default:
 		r.own, r.change = c.before.losing(before.Policy)
 	}
 	return r, r.change != nil
 }
 
-func requestOf(u plan.Use) policy.Request {
-	return policy.Request{Action: u.Action, Resource: u.Resource, ByName: u.ByName}
+func requestOf(u plan.Use) access.Request {
+	return access.Request{Action: u.Action, Resource: u.Resource, ByName: u.ByName}
 }
 
 // weighUses gives each change the calls seen lately that it takes away.
@@ -186,8 +186,8 @@ func (r *review) weighHolder(h *holder, uses []plan.Use) {
 
 // noteUndecidedUse says that a call which was allowed outright will depend on something that its record does not hold.
 func (r *review) noteUndecidedUse(c comparison, u plan.Use) {
-	wasAllowed := c.before.Evaluate(requestOf(u)).Decision == policy.Allowed
-	if wasAllowed && c.after.Evaluate(requestOf(u)).Decision == policy.Undecided {
+	wasAllowed := c.before.evaluate(requestOf(u)).Decision == access.Allowed
+	if wasAllowed && c.after.evaluate(requestOf(u)).Decision == access.Unknown {
 		r.notes = append(r.notes, string(c.holder.name)+" has called "+u.Action+". Whether it still may depends on a "+
 			"condition or a resource that the record of the call does not show.")
 	}

@@ -45,13 +45,13 @@ func wordings() map[string]Message {
 
 		refused + on + noPolicy("identity-based policy"):  message(object, fact.ReasonIdentity),
 		refused + noPolicy("permissions boundary"):        message("", fact.ReasonBoundary),
-		refused + on + noPolicy("service control policy"): outside(object, fact.GuardrailLayer),
+		refused + on + noPolicy("service control policy"): outside(object, fact.SCPLayer),
 		refused + on + noPolicy("resource-based policy"):  outside(object, fact.ResourceLayer),
 		refused + on + noPolicy("VPC endpoint policy"):    outside(object, fact.OtherLayer),
 		refused + on + explicit:                           message(object, fact.ReasonExplicit),
 
 		byOwnDeny: blaming(object, fact.ReasonExplicit, fact.IdentityLayer, ours),
-		byRCP:     blaming("", fact.ReasonExplicit, fact.GuardrailLayer, ""),
+		byRCP:     blaming("", fact.ReasonExplicit, fact.RCPLayer, ""),
 
 		spaced + noPolicy("session policy"): outside(object+"/a b", fact.OtherLayer),
 	}

@@ -37,6 +37,7 @@ func readGuardrailText(c *call, f *fact.Fact) {
 	policyType := c.response().Policy.PolicySummary.Type
 	refusesCalls := policyType == "" || strings.HasSuffix(policyType, "_CONTROL_POLICY")
 	c.isIrrelevant = !c.find("content").Exists() || !refusesCalls
+	f.Document = c.document("content")
 }
 
 // readMovedAccount takes the unit that an account joins for the policy, since it stands for all those attached there.

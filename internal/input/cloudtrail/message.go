@@ -73,7 +73,7 @@ func blameIn(text string) fact.Denial {
 	}
 }
 
-// layerOf reads the type of policy that a text starts with. A resource control policy is attached as an SCP is.
+// layerOf reads the type of policy that a text starts with.
 func layerOf(text string) fact.Layer {
 	starts := func(words string) bool { return strings.HasPrefix(text, words) }
 	switch {
@@ -83,8 +83,10 @@ func layerOf(text string) fact.Layer {
 		return fact.BoundaryLayer
 	case starts("resource-based"), starts("role trust"):
 		return fact.ResourceLayer
-	case starts("service control"), starts("resource control"):
-		return fact.GuardrailLayer
+	case starts("service control"):
+		return fact.SCPLayer
+	case starts("resource control"):
+		return fact.RCPLayer
 	default:
 		return fact.OtherLayer
 	}

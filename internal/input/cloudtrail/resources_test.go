@@ -148,7 +148,7 @@ func governExamples() map[string]example {
 	return map[string]example{
 		"AttachPolicy": {attachment, fact.Fact{Op: fact.OpGovern, Grant: "scp/p-1", Policy: "ou-1"}},
 		"DetachPolicy": {attachment, fact.Fact{Op: fact.OpGovern, Grant: "scp/p-1", Policy: "ou-1"}},
-		"UpdatePolicy": {`{"policyId":"p-1","content":"{}"}`, fact.Fact{Op: fact.OpGovern, Grant: "scp/p-1"}},
+		"UpdatePolicy": {`{"policyId":"p-1","content":"{}"}`, fact.Fact{Op: fact.OpGovern, Grant: "scp/p-1", Document: "{}"}},
 		"MoveAccount": {
 			`{"accountId":"1","destinationParentId":"ou-2"}`, fact.Fact{Op: fact.OpGovern, Grant: "scp/ou-2", Policy: "1"},
 		},

@@ -12,26 +12,24 @@ import (
 
 // This file has what is particular to a workload's link to its role. The rules on changes judge it as any other edge.
 
-func (l *loss) isLink() bool { return l.Grant.Type().Effect == fact.Assigns }
-
-// weighLink decides whether the removal of a link is a loss at all. It is none if something takes its place.
-func (r *review) weighLink(l *loss) {
-	if !l.isLink() || l.Step.Action != history.Removed || l.harmless {
-		return
+// linkIsReplaced reports whether a change removed a link, and something takes its place.
+func (r *review) linkIsReplaced(l *loss) bool {
+	if !l.isLink() || l.Step.Action != history.Removed {
+		return false
 	}
 	switch l.Grant.Type() {
 	case fact.InstanceProfile:
-		l.harmless = r.profileMovedOn(l)
+		return r.profileMovedOn(l)
 	case fact.AccountObject:
-		l.harmless = l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Gap.D()
+		return l.isBackWithin(r.windows.Gap.D())
 	default:
-		l.harmless = r.hasOtherLink(l) || r.wentWithAccount(l) || r.roleGoesToo(l)
+		return r.hasOtherLink(l) || r.wentWithAccount(l) || r.roleGoesToo(l)
 	}
 }
 
 // profileMovedOn reports whether the instance profile was soon deleted, or given another role.
 func (r *review) profileMovedOn(l *loss) bool {
-	if l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.RunPause.D() {
+	if l.isBackWithin(r.windows.RunPause.D()) {
 		return false // and the journal need not be read
 	}
 	from := l.Time()
@@ -87,7 +85,7 @@ func (r *review) roleGoesToo(l *loss) bool {
 	if role == nil || role.Survives(l.Time(), r.windows.Survive.D()) {
 		return false
 	}
-	isSoonBack := l.Back != nil && l.Back.Time().Sub(l.Time()) <= r.windows.Survive.D()
+	isSoonBack := l.isBackWithin(r.windows.Survive.D())
 	return isSoonBack || r.Histories.Successor(role) == nil
 }
 
@@ -147,29 +145,30 @@ func (r *review) bindingLeft(l *loss) *fact.Fact {
 
 // erasedAccount claims the deletion of a service account by whoever had just applied it, where it is still needed. That
 // is how a manifest erases itself when it moves from one release, or stack resource, to another.
-func (r *review) erasedAccount(l *loss) {
+func (r *review) erasedAccount(l *loss) *claim {
 	applied := r.lastApplied(l)
 	if applied == nil {
-		return
+		return nil
 	}
 	pause := l.Time().Sub(applied.Time())
 	inOneRun := pause <= r.windows.RunPause.D()
 	binding := r.bindingLeft(l)
 	existed := applied.Before == finding.Present || applied.Fact.Call.Verb != "create"
-	var basis *finding.Basis
+	var c *claim
 	switch {
 	case existed && binding != nil:
-		basis = r.claim(l, finding.SelfErase, finding.Confirmed)
+		c = r.claim(l, finding.SelfErase, finding.Confirmed)
 	case existed && inOneRun && describeLink(l).Role != "", binding != nil && inOneRun && applied.Previous() == nil:
-		basis = r.claim(l, finding.SelfErase, finding.Possible)
+		c = r.claim(l, finding.SelfErase, finding.Possible)
 	default:
-		return
+		return nil
 	}
-	basis.Earlier = new(finding.EventOf(applied.Fact))
-	l.evidence = []*fact.Fact{applied.Fact, binding}
+	c.Basis.Earlier = new(finding.EventOf(applied.Fact))
+	c.evidence = []*fact.Fact{applied.Fact, binding}
 	if binding != nil {
-		basis.Link.Binding = binding.Grant
+		c.Basis.Link.Binding = binding.Grant
 	}
+	return c
 }
 
 // lastApplied returns the remover's own write of a service account, if that came soon before its deletion. CDK applies

@@ -27,34 +27,3 @@ func TestActionOf(t *testing.T) {
 		}
 	}
 }
-
-func TestAResourceThatIsKnownByName(t *testing.T) {
-	const (
-		iam     = "arn:aws:iam::123456789012:"
-		secrets = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:"
-		role    = iam + "role/web"
-		secret  = secrets + "prod/db"
-	)
-	for _, c := range []struct {
-		pattern, resource string
-		want              Decision
-	}{
-		{role, role, Allowed},
-		{iam + "role/w*", role, Allowed},
-		{iam + "role/service-role/web", role, Allowed},
-		{iam + "role/*/web", role, Allowed},
-		{iam + "role/team/*", role, Undecided},
-		{iam + "role/team/api", role, NotAllowed},
-		{iam + "user/web", role, NotAllowed},
-		{secret + "-AbCd12", secret, Allowed},
-		{secret + "-??????", secret, Allowed},
-		{secrets + "prod/*", secret, Allowed},
-		{secrets + "prod/api-AbCd12", secret, NotAllowed},
-		{secret, secret, NotAllowed},
-	} {
-		rights := Rights{Policies: []Named{{Document: parse(t, allow("*", c.pattern))}}}
-		if got := rights.Evaluate(Request{Action: "a:B", Resource: c.resource, ByName: true}).Decision; got != c.want {
-			t.Errorf("%s on %s: got %s, want %s", c.pattern, c.resource, got, c.want)
-		}
-	}
-}

@@ -1,0 +1,120 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
+)
+
+// A workload that loses its link is not denied under its own name, but under that of the role which it then uses. This
+// file finds such a workload from that role's denials.
+
+// workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that role,
+// or it lost its own and this is a node's, which pods fall back to.
+func (r *review) workloadChanges(f *fact.Fact) changes {
+	isAssumedByPrincipal := f.IsVisit() && f.Denial.Visitor.ARN != ""
+	if !blamesOwnPolicies(f) || isAssumedByPrincipal || r.holder.Kind() != fact.Role {
+		return noChanges
+	}
+	mayBeNodes := r.mayBeNodes(f)
+	return r.inJournal(fact.Links, r.reachOf(f), f, func(change *fact.Fact) []suspect {
+		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), r.holder.Name())
+		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
+			return nil
+		}
+		workload := r.workloadOf(change)
+		if workload == nil {
+			return nil
+		}
+		var all []suspect
+		for _, l := range workload.losses {
+			isOnPath := l.Grant.Type() != fact.AccountObject && (mayBeNodes || l.Step.Action != history.Removed)
+			if l.Step.Fact.ID == change.ID && l.isLink() && isOnPath && !l.intended && l.lastsAt(f.Time) {
+				all = append(all, workload.suspectOfLink(l, f))
+			}
+		}
+		return all
+	})
+}
+
+// blamesOwnPolicies reports whether a denial leaves it open that the caller's policies or boundary lack an Allow.
+func blamesOwnPolicies(f *fact.Fact) bool {
+	reason := f.Denial.Reason
+	return reason == "" || reason == fact.ReasonIdentity || reason == fact.ReasonBoundary
+}
+
+// mayBeNodes reports whether a denied call was made with an instance's credentials, or by a role that instances have.
+func (r *review) mayBeNodes(f *fact.Fact) bool {
+	isProfile := func(e *history.Edge) bool { return e.Grant.Type() == fact.InstanceProfile }
+	return !f.IsVisit() && (isOnInstance(f.Actor) || slices.ContainsFunc(r.life.Edges, isProfile))
+}
+
+// mayUnlinkPod reports whether a change, of which only a brief copy is at hand, could have left a pod with no role.
+func mayUnlinkPod(change *fact.Fact) bool {
+	setsNoRole := change.Op == fact.OpSet && change.Policy == ""
+	return change.Cluster.Name != "" && (change.Op == fact.OpRemove || setsNoRole)
+}
+
+// workloadOf applies the rules on changes to the workload that a change to a link is about. It is nil if that is not
+// known.
+func (j *judgement) workloadOf(change *fact.Fact) *review {
+	subject, isKnown := j.Histories.WorkloadOf(change)
+	if !isKnown {
+		return nil
+	}
+	life := j.Histories.Timeline(subject).Of(change)
+	if life == nil {
+		return nil
+	}
+	if j.targets[life] == nil {
+		j.targets[life] = j.aside(subject).reviewOf(life, (*history.Holdings).Own)
+		j.targets[life].judgeChanges()
+	}
+	return j.targets[life]
+}
+
+// suspectOfLink asks whether the role that a workload had could have made the denied call.
+func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
+	s := newSuspect(finding.MovedLink, l.Step.Fact, f, fact.IdentityLayer)
+	s.Holder, s.Grant, s.loss, s.of = r.holder, l.Step.Grant(), l, r
+	if f.IsVisit() { // its own token may have been refused by the role that it was moved to
+		subject := "system:serviceaccount:" + strings.Replace(r.holder.Name(), "/", ":", 1)
+		s.layer, s.tookUnread = fact.ResourceLayer, l.Step.Action != history.Removed && f.Denial.Visitor.Subject == subject
+		return s
+	}
+	if blamed := f.Denial.Blames(); blamed != "" {
+		s.layer = blamed
+	}
+	role := r.linkedRole(l)
+	isRead := role != nil && !isOfService(f, "eks-auth") // which is the node's own call
+	if isRead {
+		s.before = r.Histories.Holdings(role).Decide(f, l.Time(), nil)
+	}
+	// A workload that was moved may as well have been denied in its earlier role, so that takes proof.
+	if l.Step.Action == history.Removed {
+		s.Sort, s.Removed, s.tookUnread = finding.LostLink, true, !isRead || !s.before.On(fact.IdentityLayer).IsRead()
+	}
+	return s
+}
+
+// fellBack is the verdict on a workload's lost link, with the denials of the role that it fell back to. If a rule on
+// changes has claimed the loss, this joins that finding and adds only the denials to it.
+func (r *review) fellBack(link suspect, denials []*fact.Fact) finding.Verdict {
+	workload, l := link.of, link.loss
+	if workload.isFinding(l) {
+		v := workload.verdict(workload.claims[l], denials)
+		v.Removals, v.Seconds, v.Since, v.Spans = 0, 0, time.Time{}, nil
+		return v
+	}
+	confidence := finding.Possible
+	if link.wasAllowed() || denials[0].Time.Sub(l.Time()) <= r.windows.DenialOnset.D() {
+		confidence = finding.Likely
+	}
+	c := workload.claim(l, finding.RevokedInUse, confidence)
+	c.Basis.Refusals, c.Basis.Link.Fallback = refusalsOf(denials, denials[0]), r.holder
+	return workload.verdict(c, denials)
+}

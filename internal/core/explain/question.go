@@ -1,0 +1,144 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/access"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
+)
+
+// question is one request, with the histories of the links on its path.
+type question struct {
+	source  fact.Source
+	request access.Request
+	caller  *history.Holdings
+	// target is the role that the call assumes, or the resource that it uses. It is nil if the history has nothing on it.
+	target *history.Holdings
+}
+
+func ask(histories *history.Index, caller *history.Lifetime, req access.Request, at time.Time) question {
+	partition := cmp.Or(fact.PartitionOfARNs(caller.ARN, req.Resource), "aws")
+	arn := fact.ARN{Partition: partition, Service: "iam", Account: caller.Account, Resource: string(caller.Holder)}
+	req.Principal, req.Action = fact.Visitor{ARN: arn.String()}, policy.ActionOf(req.Action)
+	req.Owner = cmp.Or(req.Owner, ownerInDenials(histories.Source, caller, req))
+	q := question{source: histories.Source, request: req, caller: histories.Holdings(caller)}
+	if target, isTarget := req.Target(); isTarget {
+		target.Account = cmp.Or(target.Account, caller.Account)
+		if life := histories.Target(target, at); life != nil {
+			q.target = histories.Holdings(life)
+		}
+	}
+	return q
+}
+
+// ownerInDenials is the account of a bucket that is not the caller's, as one of its denials gave it, or "".
+func ownerInDenials(source fact.Source, caller *history.Lifetime, req access.Request) string {
+	wanted, _ := fact.ResourceOfARN(req.Resource)
+	for _, f := range source.Denials(fact.HolderSubject(caller.Account, caller.Holder)) {
+		if f.Denial == nil || f.Denial.Owner == "" {
+			continue
+		}
+		if denied, _ := fact.ResourceOfARN(f.Denial.Resource); denied.Holder == wanted.Holder {
+			return f.Denial.Owner
+		}
+	}
+	return ""
+}
+
+// links are those on the path at a time, as if the step undo, which may be nil, had not happened.
+func (q question) links(t time.Time, undo *history.Step) access.Links {
+	links := access.Links{Caller: q.caller.Identity(t, undo)}
+	if q.target != nil {
+		links.Target = q.target.Resource(t, undo)
+	}
+	return links
+}
+
+func (q question) decide(t time.Time, undo *history.Step) access.Answer {
+	return access.Decide(q.links(t, undo), q.request)
+}
+
+func (q question) nearestMiss(t time.Time) *access.Miss {
+	miss := access.NearestMiss(q.links(t, nil), q.request)
+	if miss != nil && len(miss.Statement.Principal) > 0 {
+		miss.Policy = q.targetsPolicy()
+	}
+	return miss
+}
+
+// steps lists, in order, whatever could alter the answer.
+func (q question) steps() []*history.Step {
+	steps := slices.Clone(q.caller.Steps())
+	if q.target != nil {
+		for _, e := range q.target.Lifetime.Edges {
+			if e.Grant.Type().Effect == fact.Admits {
+				steps = append(steps, e.Steps...)
+			}
+		}
+		for _, r := range q.target.Orphaned() {
+			steps = append(steps, r.Step)
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b *history.Step) int { return a.Time().Compare(b.Time()) })
+	return steps
+}
+
+// reductions lists, in order, whatever may have been taken from a link on the path.
+func (q question) reductions() []*history.Reduction {
+	all := slices.DeleteFunc(q.caller.Reductions(), func(r *history.Reduction) bool { return !r.Grant.Type().DecidesCalls() })
+	if q.target != nil {
+		for _, r := range q.target.Own() {
+			if r.Grant.Type().Effect == fact.Admits {
+				all = append(all, r)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
+	return all
+}
+
+// targetsPolicy is how a sentence names the policy of what the call asks for.
+func (q question) targetsPolicy() string {
+	target, isTarget := q.request.Target()
+	switch {
+	case !isTarget:
+		return "the policy of " + cmp.Or(q.request.Resource, "the resource")
+	case target.Holder.Kind() == fact.Role:
+		return "the trust policy of " + string(target.Holder)
+	default:
+		return "the policy of " + string(target.Holder)
+	}
+}
+
+// word names the target's policy in an outcome that it decided.
+func (q question) word(o access.Outcome) Outcome {
+	isKeyGrant := fact.Grant(o.Policy).Type() == fact.KeyGrant
+	isUnread := o.Decision == access.Unknown && o.Statement == nil
+	if o.Layer == fact.ResourceLayer && !isKeyGrant && !isUnread {
+		o.Policy = q.targetsPolicy()
+	}
+	return Outcome{o.Decision, o.Policy, o.Statement}
+}
+
+// notKnown lists what the history lacks that could alter an answer.
+func (q question) notKnown(a access.Answer) []string {
+	if fact.Grant(a.Policy).Type() == fact.KeyGrant {
+		return []string{"which operations the grant is for"}
+	}
+	var gaps []string
+	identity, target := a.On(fact.IdentityLayer), a.On(fact.ResourceLayer)
+	for _, name := range slices.Concat(identity.Unread, a.On(fact.BoundaryLayer).Unread) {
+		gaps = append(gaps, "the text of "+name)
+	}
+	if !identity.Complete {
+		gaps = append(gaps, "what else the holder had before the history begins")
+	}
+	if !target.IsRead() && (q.target != nil || q.request.NeedsTargetsPolicy()) {
+		gaps = append(gaps, "the whole of "+q.targetsPolicy())
+	}
+	return gaps
+}

@@ -1,0 +1,118 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"holdfast/internal/core/fact"
+)
+
+// This file looks statements up. What they add up to is for package access to decide.
+
+// IsDeny reports whether the statement's effect is Deny.
+func (s *Statement) IsDeny() bool { return s.Effect == effectDeny }
+
+// HasDeny reports whether the document, which may be nil, has a Deny statement.
+func (d *Document) HasDeny() bool {
+	return d != nil && slices.ContainsFunc(d.Statements, func(s Statement) bool { return s.IsDeny() })
+}
+
+// HasVariables reports whether ${...} is a variable in the document, as it is from version 2012-10-17.
+func (d *Document) HasVariables() bool { return d.variables }
+
+// Tests reports whether the statement's condition tests a key, which is in lower case.
+func (s *Statement) Tests(key string) bool {
+	return slices.ContainsFunc(s.Condition.Tests(), func(t Test) bool { return t.Key == key })
+}
+
+// actionList is a statement's Action or NotAction in lower case, ready to be searched. AWS's own policies list thousands.
+type actionList struct {
+	plain map[string]bool
+	// patterns has those with a wildcard, by their service, or under "" if the service has one too.
+	patterns map[string][]string
+}
+
+func (d *Document) listActions() []actionList {
+	lists := make([]actionList, len(d.Statements))
+	for i, s := range d.Statements {
+		lists[i] = actionList{map[string]bool{}, map[string][]string{}}
+		for _, action := range slices.Concat(s.Action, s.NotAction) {
+			action = strings.ToLower(action)
+			service, _, _ := strings.Cut(action, ":")
+			switch {
+			case !strings.ContainsAny(action, "*?"):
+				lists[i].plain[action] = true
+			case strings.ContainsAny(service, "*?"):
+				lists[i].patterns[""] = append(lists[i].patterns[""], action)
+			default:
+				lists[i].patterns[service] = append(lists[i].patterns[service], action)
+			}
+		}
+	}
+	return lists
+}
+
+func (l actionList) has(action string) bool {
+	service, _, _ := strings.Cut(action, ":")
+	fits := func(pattern string) bool { return Includes(pattern, action) }
+	return l.plain[action] || slices.ContainsFunc(l.patterns[service], fits) || slices.ContainsFunc(l.patterns[""], fits)
+}
+
+// About yields the statements of a document, which may be nil, that speak of an action.
+func (d *Document) About(action string) iter.Seq[*Statement] {
+	return func(yield func(*Statement) bool) {
+		if d == nil {
+			return
+		}
+		action := strings.ToLower(action)
+		for i, list := range d.actions() {
+			s := &d.Statements[i]
+			if list.has(action) != (len(s.NotAction) > 0) && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// SpeaksOf reports whether a document, which may be nil, has any statement about an action.
+func (d *Document) SpeaksOf(action string) bool {
+	for range d.About(action) {
+		return true
+	}
+	return false
+}
+
+// Named lists, in order, the ARNs of the roles, users and OIDC providers that the document's Allow statements name.
+func (d *Document) Named() []string {
+	if d == nil {
+		return nil
+	}
+	var arns []string
+	for _, s := range d.Statements {
+		if s.Effect != effectAllow {
+			continue
+		}
+		for _, name := range s.Principal["AWS"] {
+			if _, isHolder := fact.HolderOfARN(name); isHolder {
+				arns = append(arns, name)
+			}
+		}
+		for _, name := range s.Principal["Federated"] {
+			if strings.Contains(name, ":oidc-provider/") {
+				arns = append(arns, name)
+			}
+		}
+	}
+	return sortedSet(arns)
+}
+
+// NamesService reports whether the document, which may be nil, names an action of the same service as another.
+func (d *Document) NamesService(action string) bool {
+	if d == nil {
+		return false
+	}
+	service, _, _ := strings.Cut(strings.ToLower(action), ":")
+	isOfService := func(pattern string) bool { return strings.HasPrefix(strings.ToLower(pattern), service+":") }
+	return slices.ContainsFunc(d.Statements, func(s Statement) bool { return slices.ContainsFunc(s.Action, isOfService) })
+}
