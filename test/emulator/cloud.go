@@ -35,6 +35,8 @@ type Cloud struct {
 	Errors []error
 	// Env adds to the functions' environment.
 	Env []string
+	// LogsRestores makes Drain raise the event for each policy that a function has attached, as CloudTrail would.
+	LogsRestores bool
 	// Log takes the functions' output, from several goroutines.
 	Log io.Writer
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -30,6 +31,16 @@ func Envelope(record []byte) cloudtrail.Envelope {
 		Source: "aws." + service, DetailType: cloudtrail.DetailType,
 		Account: r.Account(), Region: r.AWSRegion, Time: r.EventTime, Detail: slices.Clone(record),
 	}
+}
+
+// eventOfAttach is the event for a function's call of AttachRolePolicy.
+func (c *Cloud) eventOfAttach(call *Call) cloudtrail.Envelope {
+	role := path.Base(call.Caller)
+	session := records.Session{Account: call.account, Role: role, Name: role, UserAgent: "aws-sdk-go-v2"}
+	return Envelope(session.Record(records.Call{
+		Time: c.Now, Name: call.Action,
+		Parameters: fmt.Sprintf(`{"roleName":%q,"policyArn":%q}`, call.form.Get("RoleName"), call.form.Get("PolicyArn")),
+	}))
 }
 
 func (c *Cloud) busARN() string { return c.auditStack().Of("Events::EventBus")[0].ARN }

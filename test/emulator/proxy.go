@@ -123,6 +123,10 @@ func (c *Cloud) serve(r *http.Request, call *Call) answer {
 			c.callers[string(key[1])] = call.form.Get("RoleArn")
 		}
 	}
+	isRestore := call.Action == "AttachRolePolicy" && call.Caller != "" && reply.status == http.StatusOK
+	if isRestore && c.LogsRestores {
+		c.news.attaches = append(c.news.attaches, call)
+	}
 	return reply
 }
 

@@ -39,6 +39,8 @@ type news struct {
 	queues []string // by name
 	// published means that a topic got a message, which may have gone on to any queue.
 	published bool
+	// attaches holds the functions' calls of AttachRolePolicy that took effect, if LogsRestores is set.
+	attaches []*Call
 }
 
 func (c *Cloud) sqs() *sqs.Client { return sqs.NewFromConfig(c.Config(moto.Account, c.Region)) }
@@ -109,7 +111,7 @@ func (c *Cloud) Drain() error {
 		latest := c.news
 		c.news = news{}
 		c.mu.Unlock()
-		if len(latest.queues) == 0 && !latest.published {
+		if len(latest.queues) == 0 && !latest.published && len(latest.attaches) == 0 {
 			return nil
 		}
 		if err := c.actOn(latest); err != nil {
@@ -119,6 +121,11 @@ func (c *Cloud) Drain() error {
 }
 
 func (c *Cloud) actOn(latest news) error {
+	for _, attach := range latest.attaches {
+		if _, err := c.Put(c.eventOfAttach(attach)); err != nil {
+			return err
+		}
+	}
 	for _, mapping := range c.auditStack().Of("Lambda::EventSourceMapping") {
 		name := path.Base(queueURLOf(mapping.EventSourceARN))
 		if !latest.published && !slices.Contains(latest.queues, name) {

@@ -28,6 +28,9 @@ type Event struct {
 	Line     string
 }
 
+// Account is the account that the event is from.
+func (e Event) Account() string { return cmp.Or(e.Envelope.Account, e.Log.Account) }
+
 // ReadEvents reads every record that has a time, in a file or a folder, in order of time.
 func ReadEvents(root string) ([]Event, error) {
 	var events []Event
@@ -136,14 +139,10 @@ func (e *Event) placeLine(regions map[accountCluster]string) {
 // localCluster is the one cluster in each account's settings. Its relay takes any cluster's lines here.
 const localCluster = "local"
 
-// SettingsFor keeps the rules of some settings, and collects from wherever the events are from. It leaves out all
-// that would act on the outside: Slack, email and restore.
+// SettingsFor returns a copy of some settings that collects from wherever the events are from: it has their regions and
+// clusters in place of its own, and their accounts beside its own. Everything else stays as it is.
 func SettingsFor(base *settings.Settings, events []Event) *settings.Settings {
-	s := settings.Default()
-	s.Windows, s.Retention = base.Windows, base.Retention
-	s.OwnerTags, s.SameRoles = base.OwnerTags, base.SameRoles
-	s.Watch, s.Mutes = base.Watch, base.Mutes
-	s.Denials = base.Denials
+	s := *base
 	s.Accounts = slices.Clone(base.Accounts)
 	s.Regions = []string{"eu-west-1"} // most samples need it, so they can share one synthesis
 	s.Clusters = []settings.Cluster{{Name: localCluster}}
@@ -159,7 +158,7 @@ func collectFrom(s *settings.Settings, e Event) {
 	if region != moto.Region && !slices.Contains(s.Regions, region) {
 		s.Regions = append(s.Regions, region)
 	}
-	account := cmp.Or(e.Envelope.Account, e.Log.Account)
+	account := e.Account()
 	if account == moto.Account {
 		return
 	}
@@ -191,6 +190,16 @@ func (c *Cloud) Replay(events []Event) error {
 			return err
 		}
 	}
+	return c.Settle()
+}
+
+// Settle runs on until what has been delivered is judged and, where restore is on, until restore has acted on it.
+func (c *Cloud) Settle() error {
 	w := c.Settings.Windows
-	return c.Wait(w.Settle.D() + w.RunPause.D() + store.Tick) // a replacement is judged once its run has ended
+	wait := w.Settle.D() + w.RunPause.D() + store.Tick // a replacement is judged once its run has ended
+	if c.Settings.Restore.Mode != settings.RestoreOff {
+		// Restore looks again at the tick after that. Its attach must then settle, and be judged at a tick too.
+		wait += w.Settle.D() + 2*store.Tick
+	}
+	return c.Wait(wait)
 }

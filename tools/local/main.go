@@ -1,6 +1,6 @@
 // Command local replays logs through the synthesized stack and the real functions, on an emulator. It prints each
-// alert as one line of JSON, and to standard error the messages that Slack, email and PagerDuty would get. In a
-// terminal, those messages take the place of the JSON.
+// alert as one line of JSON, and to standard error the messages that Slack, email and PagerDuty would get, and what
+// restore would do. In a terminal, those messages take the place of the JSON.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -16,9 +17,9 @@ import (
 
 	"golang.org/x/term"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
-	"holdfast/internal/input/settingsfile"
 	"holdfast/internal/store"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
@@ -28,35 +29,42 @@ func main() {
 	verbose := flag.Bool("v", false, "copy the functions' logs to standard error")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, flag.Arg(0), *verbose)
+	l := &local{stdout: os.Stdout, stderr: os.Stderr, isTerminal: term.IsTerminal(int(os.Stdout.Fd())), verbose: *verbose}
+	err := l.run(ctx, flag.Arg(0))
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "local:", finding.Printable(err.Error()))
+		l.note(err.Error())
 		os.Exit(2)
 	}
 }
 
-func run(ctx context.Context, path string, verbose bool) error {
-	base, err := settingsfile.Load("")
+// local is one run of the command.
+type local struct {
+	// stdout takes only alerts, for programs to read.
+	stdout, stderr      io.Writer
+	isTerminal, verbose bool
+}
+
+// note tells the person something about the run itself.
+func (l *local) note(text string) { _, _ = fmt.Fprintln(l.stderr, "local:", finding.Printable(text)) }
+
+func (l *local) run(ctx context.Context, path string) error {
+	given, err := l.loadSettings(path)
 	if err != nil {
 		return err
 	}
-	events, err := emulator.ReadEvents(path)
+	events, err := l.readEvents(path, given)
 	if err != nil {
 		return err
 	}
-	events, future := splitFuture(events, time.Now())
-	for _, e := range future {
-		fmt.Fprintln(os.Stderr, "local: left out a record dated in the future:", finding.Stamp(e.Time))
-	}
-	messages := &preview{settings: base}
-	local := emulator.SettingsFor(base, events)
-	messages.addDestinations(local)
-	assembly, err := emulator.Synthesize(ctx, local, moto.Region)
+	messages := &preview{settings: given}
+	deployed := l.settingsToDeploy(given, events)
+	renameSecrets(deployed)
+	assembly, err := emulator.Synthesize(ctx, deployed, moto.Region)
 	if err != nil {
 		return err
 	}
-	server, err := moto.Start(ctx, moto.Quick())
+	server, err := moto.Start(ctx, motoOptions(deployed)...)
 	if err != nil {
 		return err
 	}
@@ -66,21 +74,66 @@ func run(ctx context.Context, path string, verbose bool) error {
 		return err
 	}
 	defer cloud.Stop()
-	if verbose {
-		cloud.Log = os.Stderr
+	cloud.LogsRestores = true
+	if l.verbose {
+		cloud.Log = l.stderr
 	}
 	stopListening, err := messages.listen(ctx, cloud)
 	defer stopListening()
 	if err != nil {
 		return err
 	}
-	err = replay(cloud, events)
-	return errors.Join(err, report(cloud, messages))
+	accounts := newAccounts(cloud, events, l.note)
+	err = replay(ctx, cloud, accounts, events)
+	return errors.Join(err, l.report(cloud, messages), writeRestores(ctx, l.stderr, cloud, accounts))
 }
 
-// replay runs on until any digest has been posted.
-func replay(cloud *emulator.Cloud, events []emulator.Event) error {
-	err := cloud.Replay(events)
+// motoOptions asks for AWS's managed policies only if restore may attach one, since they take seconds to load.
+func motoOptions(s *settings.Settings) []string {
+	isAWSManaged := func(arn string) bool { return !fact.Grant(arn).IsCustomerManaged() }
+	if s.Restore.Mode != settings.RestoreOff && slices.ContainsFunc(s.Restore.Policies, isAWSManaged) {
+		return []string{moto.Quick(), "MOTO_IAM_LOAD_MANAGED_POLICIES=true"}
+	}
+	return []string{moto.Quick()}
+}
+
+// readEvents reads the events to replay, of which there is at least one, and says which it leaves out.
+func (l *local) readEvents(path string, s *settings.Settings) ([]emulator.Event, error) {
+	events, err := emulator.ReadEvents(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, account := range s.Organization.Exclude {
+		before := len(events)
+		events = slices.DeleteFunc(events, func(e emulator.Event) bool { return e.Account() == account })
+		if count := before - len(events); count > 0 {
+			l.note("left out " + finding.Count(count, "record") + " of " + account + ", which is in organization.exclude")
+		}
+	}
+	if len(events) == 0 {
+		return nil, errors.New("no record is left to replay")
+	}
+	events, future := splitFuture(events, time.Now())
+	for _, e := range future {
+		l.note("left out a record dated in the future: " + finding.Stamp(e.Time))
+	}
+	return events, nil
+}
+
+// replay delivers each event at its own time, with IAM as it stood by then. It runs on until any digest has been posted.
+func replay(ctx context.Context, cloud *emulator.Cloud, accounts *accounts, events []emulator.Event) error {
+	for _, e := range events {
+		if err := cloud.Advance(e.Time); err != nil {
+			return err
+		}
+		if err := accounts.advance(ctx, e.Time); err != nil {
+			return err
+		}
+		if err := cloud.Deliver(e); err != nil {
+			return err
+		}
+	}
+	err := cloud.Settle()
 	if err != nil || !cloud.Settings.Slack.IsOn() {
 		return err
 	}
@@ -98,29 +151,29 @@ func splitFuture(events []emulator.Event, now time.Time) (past, future []emulato
 }
 
 // report prints the alerts, the messages and the dead letters, and returns whatever failed or was refused on the way.
-func report(cloud *emulator.Cloud, messages *preview) error {
+func (l *local) report(cloud *emulator.Cloud, messages *preview) error {
 	failures := slices.Clone(cloud.Errors)
 	for _, refused := range cloud.Violations() {
 		failures = append(failures, errors.New(refused))
 	}
-	messagesSuffice := messages.hasDestination() && term.IsTerminal(int(os.Stdout.Fd()))
+	messagesSuffice := messages.hasDestination() && l.isTerminal
 	if !messagesSuffice {
-		failures = append(failures, printAlerts(cloud.Alerts))
+		failures = append(failures, l.printAlerts(cloud.Alerts))
 	}
-	failures = append(failures, messages.write(os.Stderr, cloud.Alerts), printDeadLetters(cloud))
+	failures = append(failures, messages.write(l.stderr, cloud.Alerts), l.printDeadLetters(cloud))
 	return errors.Join(failures...)
 }
 
-func printAlerts(alerts []emulator.Alert) error {
+func (l *local) printAlerts(alerts []emulator.Alert) error {
 	for _, alert := range alerts {
-		if _, err := fmt.Println(alert.JSON); err != nil {
+		if _, err := fmt.Fprintln(l.stdout, alert.JSON); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func printDeadLetters(cloud *emulator.Cloud) error {
+func (l *local) printDeadLetters(cloud *emulator.Cloud) error {
 	queues := []string{settings.DeadLetters}
 	if cloud.Settings.Slack.IsOn() {
 		queues = append(queues, settings.SlackOutlet.Letters())
@@ -134,7 +187,7 @@ func printDeadLetters(cloud *emulator.Cloud) error {
 			return err
 		}
 		for _, m := range letters {
-			fmt.Fprintln(os.Stderr, "local: dead letter:", finding.OneLine(m.Attributes["reason"]))
+			l.note("dead letter: " + finding.OneLine(m.Attributes["reason"]))
 		}
 	}
 	return nil

@@ -35,10 +35,8 @@ func (p *preview) hasDestination() bool {
 	return len(s.Email) > 0 || s.Slack.IsOn() || s.PagerDuty.Routing().IsOn()
 }
 
-// addDestinations gives the emulator's settings the routes, with each secret under a name that the emulator can have.
-// Email is left out, because the emulator delivers none.
-func (p *preview) addDestinations(s *settings.Settings) {
-	s.Slack, s.PagerDuty = p.settings.Slack, p.settings.PagerDuty
+// renameSecrets gives each secret in a copy of the settings a name that the emulator can have.
+func renameSecrets(s *settings.Settings) {
 	s.Slack.Routes, s.PagerDuty.Routes = slices.Clone(s.Slack.Routes), slices.Clone(s.PagerDuty.Routes)
 	s.Slack.Secret, s.PagerDuty.Secret = localName("slack", s.Slack.Secret), localName("pagerduty", s.PagerDuty.Secret)
 	for i, route := range s.Slack.Routes {

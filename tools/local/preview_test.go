@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/settings"
 	"holdfast/internal/input/settingsfile"
 	"holdfast/test/emulator"
 )
@@ -48,8 +47,8 @@ func TestASecretGivenByItsARNGetsALocalNameAndTheSettingsKeepTheirOwn(t *testing
 	const arn = "arn:aws:secretsmanager:eu-west-1:210987654321:secret:pager-AbCdEf"
 	p := example(t)
 	p.settings.PagerDuty.Routes[0].Secret = arn
-	local := settings.Default()
-	p.addDestinations(&local)
+	local := *p.settings
+	renameSecrets(&local)
 	got := local.PagerDuty.Routing().Secrets()
 	if len(got) != 1 || strings.Contains(got[0], ":") || p.settings.PagerDuty.Routes[0].Secret != arn {
 		t.Errorf("the emulator has the secrets %q, and the settings %+v", got, p.settings.PagerDuty)
