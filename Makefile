@@ -63,7 +63,7 @@ synth: ## Write the templates to cdk.out, without calling AWS.
 deploy: ## Deploy every stack with your AWS credentials.
 	$(CDK) deploy --all
 
-local: ## Replay EVENTS=PATH through the real functions on the emulator, and show the messages that SETTINGS=FILE would send.
+local: ## Replay EVENTS=PATH through the real functions on the emulator, and show what SETTINGS=FILE would send and restore.
 	@go build -buildvcs=false -o .cache/local ./tools/local
 	@$(OFFLINE) $(if $(SETTINGS),HOLDFAST_SETTINGS="$(SETTINGS)") .cache/local $(if $(V),-v) "$(EVENTS)"
 
@@ -85,7 +85,7 @@ crosscheck: ## Compare the policy evaluator with an independent one.
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
-truth: ## Hold check's predictions to PLANS=5 real OpenTofu applies on the emulator, of 72 changes each.
+truth: ## Hold check's predictions to PLANS=5 real OpenTofu applies on the emulator, of 72 changes each; and restore what one strips.
 	$(OFFLINE) go test -count=1 -tags truth -v -timeout 2h ./test/truth -plans $(PLANS)
 
 recipes: ## Lint the workflow in docs/ci.
