@@ -13,9 +13,9 @@ import (
 
 const sessionToken = "MadeUpSessionToken"
 
-// signInEvent is the event with which a job in a repository on GitHub began the actor's session.
-func (a *actor) signInEvent(repository string) string {
-	record := a.asSession().SignIn(a.Now, "repo:"+repository+":ref:refs/heads/main", sessionToken)
+// signInEvent is the event with which a job of github.com/example/shop began the actor's session.
+func (a *actor) signInEvent() string {
+	record := a.asSession().SignIn(a.Now, "repo:example/shop:ref:refs/heads/main", sessionToken)
 	return string(must(json.Marshal(emulator.Envelope(record))))
 }
 
@@ -46,7 +46,7 @@ func TestSignInsBecomeDeadLettersWithoutTheirTokensAndStillNameTheirProject(t *t
 		return nil
 	})
 	job := w.actor(audit, "ci", "GitHubActions", terraform)
-	event := job.signInEvent("example/shop")
+	event := job.signInEvent()
 	check(t, w.Send(w.Queue(settings.ChangesQueue), event))
 	check(t, w.Send(w.Queue(settings.ChangesQueue), strings.TrimSuffix(event, "}")))
 	w.wait(time.Hour)
@@ -70,9 +70,9 @@ func TestSignInsBecomeDeadLettersWithoutTheirTokensAndStillNameTheirProject(t *t
 func TestRedriveNeitherCopiesNorPrintsAToken(t *testing.T) {
 	w := start(t, single())
 	own, foreign := w.actor(audit, "ci", "1", terraform), w.actor(member, "ci", "1", terraform)
-	check(t, w.Send(w.Queue(settings.DeadLetters), own.signInEvent("example/shop")))
-	check(t, w.Send(w.Queue(settings.ForwardDeadLetters), own.signInEvent("example/shop")))
-	check(t, w.Send(w.Queue(settings.ForwardDeadLetters), foreign.signInEvent("example/shop")))
+	check(t, w.Send(w.Queue(settings.DeadLetters), own.signInEvent()))
+	check(t, w.Send(w.Queue(settings.ForwardDeadLetters), own.signInEvent()))
+	check(t, w.Send(w.Queue(settings.ForwardDeadLetters), foreign.signInEvent()))
 
 	out := w.expect(2, "redrive --profile maintainer", "Sent back 2 dead letters", "is not from that account")
 	sentBack := must(w.Take(w.Queue(settings.ChangesQueue)))

@@ -152,8 +152,8 @@ func TestAPolicyThatOpenTofuStripsIsAlertedAndPutBack(t *testing.T) {
 	}
 	d.checkNothingWentWrong()
 	if !t.Failed() {
-		t.Logf("%d sign-ins. On the emulator's clock, the alert left %s after the run's last change, and the restore "+
-			"was %s after it", len(d.trail.tokens), alert.Received.Sub(alert.LastSeen), last.Restores[0].Time.Sub(alert.LastSeen))
+		t.Logf("On the emulator's clock, the alert came %s after the run's last change, and the restore %s after it",
+			alert.Received.Sub(alert.LastSeen), last.Restores[0].Time.Sub(alert.LastSeen))
 	}
 }
 

@@ -1,6 +1,7 @@
 //go:build truth
 
-// Package truth holds the predictions of `holdfast check` to what real OpenTofu then does to the emulator.
+// Package truth holds the predictions of `holdfast check` to what real OpenTofu then does to the emulator, and
+// runs the deployed functions on the calls that it makes.
 package truth
 
 import (

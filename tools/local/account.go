@@ -138,14 +138,15 @@ func tagsOf(f *fact.Fact) []types.Tag {
 
 func (a *account) createRole(ctx context.Context, f *fact.Fact) error {
 	name, trust := f.Holder.Name(), cmp.Or(f.Document, unknownTrust(f.ID))
-	_, err := a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: &trust, Tags: tagsOf(f)})
+	in := &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: &trust, Tags: tagsOf(f)}
+	_, err := a.iam.CreateRole(ctx, in)
 	if err == nil {
 		a.roles[f.Holder.Key()] = name
 	}
 	return err
 }
 
-// deleteRole deletes a role, if it exists. It may still have a policy that restore put back, which IAM wants gone first.
+// deleteRole deletes a role, if it exists. IAM first wants any policy detached that restore has put back.
 func (a *account) deleteRole(ctx context.Context, role fact.Holder) error {
 	name, exists := a.roles[role.Key()]
 	if !exists {

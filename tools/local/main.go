@@ -120,7 +120,7 @@ func (l *local) readEvents(path string, s *settings.Settings) ([]emulator.Event,
 	return events, nil
 }
 
-// replay delivers each event at its own time, with IAM as it stood by then. It runs on until any digest has been posted.
+// replay delivers each event at its own time, with IAM as it stood by then. It runs on until any digest is posted.
 func replay(ctx context.Context, cloud *emulator.Cloud, accounts *accounts, events []emulator.Event) error {
 	for _, e := range events {
 		if err := cloud.Advance(e.Time); err != nil {

@@ -41,7 +41,7 @@ func attempts(ctx context.Context, cloud *emulator.Cloud) ([]attempt, error) {
 	return all, nil
 }
 
-// writeRestores says what restore would do about each removal. It writes nothing if the settings do not mention restore.
+// writeRestores says what restore would do about each removal. It writes nothing if restore was never set.
 func writeRestores(ctx context.Context, w io.Writer, cloud *emulator.Cloud, accounts *accounts) error {
 	restore := cloud.Settings.Restore
 	if restore.Mode == settings.RestoreOff {

@@ -168,7 +168,8 @@ func TestRestoreChangesNoFinding(t *testing.T) {
 		fmt.Sprintf(`{"roleName":"old","policyName":"own","policyDocument":%q}`, unknownPolicy("own")))
 	log.wait(3 * time.Hour)
 	log.strip("old", orders)
-	alerts := log.replay("watch: [role/old]\nrestore: {mode: dry-run, deploy_roles: [role/ci], policies: [" + orders + "]}")
+	const dryRun = "restore: {mode: dry-run, deploy_roles: [role/ci], policies: [" + orders + "]}"
+	alerts := log.replay("watch: [role/old]\n" + dryRun)
 	for _, alert := range alerts {
 		if alert.Kind != finding.CrossStackDetach || len(alert.Losses) != 1 {
 			t.Errorf("got %s: %s", alert.Kind, alert.Summary)

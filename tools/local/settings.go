@@ -42,11 +42,15 @@ const (
 var unusedSettings = []unusedSetting{
 	{"organization.id", collectsAll, func(s *settings.Settings) { s.Organization.ID = "" }},
 	{"organization.units", collectsAll, func(s *settings.Settings) { s.Organization.Units = nil }},
-	{"organization.management_account", onlyOnAWS, func(s *settings.Settings) { s.Organization.ManagementAccount = false }},
+	{"organization.management_account", onlyOnAWS, func(s *settings.Settings) {
+		s.Organization.ManagementAccount = false
+	}},
 	{"regions", collectsAll, func(s *settings.Settings) { s.Regions = nil }},
 	{"clusters", collectsAll, func(s *settings.Settings) { s.Clusters = nil }},
 	{"alarm_email", "the emulator has no alarms", func(s *settings.Settings) { s.AlarmEmail = nil }},
-	{"retention", "nothing expires in a replay", func(s *settings.Settings) { s.Retention = settings.Default().Retention }},
+	{"retention", "nothing expires in a replay", func(s *settings.Settings) {
+		s.Retention = settings.Default().Retention
+	}},
 	{"kms_key", onlyOnAWS, func(s *settings.Settings) { s.KMSKey = "" }},
 	{"permissions_boundary", onlyOnAWS, func(s *settings.Settings) { s.PermissionsBoundary = "" }},
 	{"existing_table", "the replay starts with an empty table", func(s *settings.Settings) { s.ExistingTable = false }},
