@@ -82,7 +82,7 @@ func eventOf(entry logfile.Entry) Event {
 		return Event{Time: at, Envelope: envelope}
 	}
 	event := Event{Time: entry.Logged, Log: entry.Log, Line: string(entry.Kube)}
-	if at, err := time.Parse(time.RFC3339, string(entry.Skim.Time)); err == nil {
+	if at, err := time.Parse(time.RFC3339, entry.Time); err == nil {
 		event.Time = at
 	}
 	return event

@@ -67,14 +67,6 @@ var ErrOmitted = errors.New("CloudTrail omitted the parameters for their size")
 // ErrMissing marks a change whose parameters do not name what it changed. The parameter's name follows it.
 var ErrMissing = errors.New("requestParameters has no")
 
-// MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, without decoding it.
-func MayMatter(source, name, errorCode []byte) bool {
-	if _, understood := events[string(source)][string(name)]; understood {
-		return true
-	}
-	return len(errorCode) > 0 && IsDenialCode(string(errorCode))
-}
-
 // Decode reads one record. One of no interest is never an error, whatever its fields hold.
 func Decode(data []byte) (*Record, error) {
 	var r Record
@@ -86,6 +78,19 @@ func Decode(data []byte) (*Record, error) {
 		return nil, fmt.Errorf("not a CloudTrail record: %w", err)
 	}
 	return &r, nil
+}
+
+// CopyStrings gives each of the record's strings memory of its own. Facts and uses keep some of them, so a record that
+// was decoded in place, in a buffer that will be used again, needs this first.
+func (r *Record) CopyStrings() {
+	who := &r.UserIdentity
+	for _, text := range []*string{
+		&r.EventID, &r.EventTime, &r.EventSource, &r.EventName, &r.AWSRegion, &r.UserAgent, &r.ErrorCode, &r.ErrorMessage,
+		&r.RecipientAccountID, &who.Type, &who.ARN, &who.AccountID, &who.AccessKeyID, &who.PrincipalID, &who.UserName,
+		&who.InvokedBy, &who.IdentityProvider, &who.SessionContext.SourceIdentity, &who.SessionContext.SessionIssuer.ARN,
+	} {
+		*text = strings.Clone(*text)
+	}
 }
 
 // Relevant reports whether the record may hold a fact.

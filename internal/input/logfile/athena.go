@@ -1,10 +1,11 @@
 package logfile
 
 import (
-	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/goccy/go-json"
 )
 
 var errNotAStruct = errors.New("neither JSON nor a whole struct such as {type=IAMUser, arn=...}")

@@ -199,7 +199,7 @@ func TestDamagedCSV(t *testing.T) {
 		"cut after one":  {plain[:len(plain)-16], 1, "line 4: the row has 8 columns and the header has 10"},
 		"bad resources":  {strings.Replace(plain, "[{", "[", 1), 1, "line 3: the Resources column"},
 		"bad struct":     {athena("{type=AssumedRole, arn=", "{}"), 0, "line 2: useridentity: neither JSON nor"},
-		"deep struct":    {athena(strings.Repeat("{a=", 1000), "{}"), 0, "deeper than the limit"},
+		"deep struct":    {athena(strings.Repeat("{a=", MaxDepth+1), "{}"), 0, "deeper than the limit"},
 		"endless row":    {plain + `"` + strings.Repeat("x", MaxRecord+1<<16), 2, "line 5: a record is over the limit"},
 	} {
 		got := read(test.text)

@@ -2,12 +2,13 @@ package logfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
@@ -37,18 +38,10 @@ func (r *Reader) callRow(w row) error {
 	if r.row == 0 { // a CSV file's limits are noted once, from its header
 		r.noteLimits("An export", w.header)
 	}
-	skim := Skim{
-		Time:      []byte(record.EventTime),
-		Name:      []byte(record.EventName),
-		Source:    []byte(record.EventSource),
-		ErrorCode: []byte(record.ErrorCode),
-		Account:   []byte(record.RecipientAccountID),
-		Region:    []byte(record.AWSRegion),
-	}
 	entry := r.outer
-	entry.CloudTrail, entry.Skim = text, skim
 	entry.Partial, entry.LocalTime = !w.has("requestparameters"), e.noZone
-	return r.emit(entry)
+	r.inner.decode(text)
+	return r.emitRecord(&r.inner, entry)
 }
 
 // noteLimits says what cannot be checked for want of a column.

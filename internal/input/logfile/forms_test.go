@@ -1,10 +1,13 @@
 package logfile
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"holdfast/internal/core/fact"
 )
@@ -32,13 +35,10 @@ func factsIn(t *testing.T, text string) ([]*fact.Fact, Summary) {
 			all = append(all, facts...)
 			return err
 		}
-		r, err := e.Record()
-		if err != nil {
-			return err
-		}
-		facts, err := r.Facts()
+		e.Record.CopyStrings()
+		facts, err := e.Record.Facts()
 		all = append(all, facts...)
-		return err
+		return errors.Join(e.Err, err)
 	})
 	if err != nil || len(summary.Problems) > 0 {
 		t.Fatal(err, summary.Problems)
@@ -178,6 +178,8 @@ func TestAFormThatCannotBeReadNamesOneThatCan(t *testing.T) {
 		"Events:\n- CloudTrailEvent: '" + detachLine + "'\n":                         lookup,
 		"2026-03-02T09:00:00+00:00\tDetachRolePolicy\trun-1\n":                       lookup,
 		indent(`[["DetachRolePolicy","2026-03-02T09:00:00+00:00","run-1"]]`):         lookup,
+		wide(detachLine, unicode.LittleEndian, unicode.IgnoreBOM):                    "save it as UTF-8",
+		wide(forbidden, unicode.BigEndian, unicode.IgnoreBOM):                        "save it as UTF-8",
 		`{"eventName":"DetachRolePolicy","roleName":"web"}`:                          "no eventTime",
 	} {
 		if got := readFrom(strings.NewReader(text)); !strings.Contains(got.problems(), want) {

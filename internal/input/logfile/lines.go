@@ -70,12 +70,12 @@ func findRecord(line []byte) (start, end int, found bool) {
 		text = bytes.TrimRight(text, " |")
 		return len(before), len(before) + len(text), bytes.Contains(text, []byte(" level="))
 	}
-	var o outline
-	n, v := o.read(line[start:], false)
-	if v != whole {
+	o := salvage(line[start:])
+	n, d := valueEnd(line[start:])
+	if d != nil {
 		n = len(line) - start
 	}
-	isRecord := o.has(eventVersion) || o.has(eventName) && o.has(eventTime) || o.has(auditID)
+	isRecord := has(o.EventVersion) || o.EventName != "" && o.EventTime != "" || has(o.AuditID)
 	return start, start + n, isRecord
 }
 

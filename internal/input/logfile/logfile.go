@@ -10,13 +10,14 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/kubeaudit"
 )
 
 // Limits on the input. CloudTrail's records stay under 1 MB, and nest about a dozen deep.
 const (
 	MaxRecord = 16 << 20 // bytes in one record, CSV row or subscription payload
-	MaxDepth  = 512      // arrays and objects inside one another
+	MaxDepth  = 10_000   // arrays and objects inside one another, which is the decoder's own limit
 
 	maxLayers   = 6  // of compression and encoding
 	maxProblems = 20 // after which the rest of a file is given up
@@ -26,10 +27,19 @@ const (
 var ErrNotALog = errors.New("not a CloudTrail or Kubernetes audit log")
 
 // Entry is one record, whole: a CloudTrail record, out of any envelope or export, or a Kubernetes log line.
-// Its bytes are valid only during the call that receives it.
+//
+// Its bytes, its Record and its Time are valid only during the call that receives it. Even the strings point into the
+// reader's buffer, which later records overwrite, so copy any that is to be kept, as Record.CopyStrings does.
 type Entry struct {
+	// CloudTrail is the text of a CloudTrail record, and Record is that text decoded.
 	CloudTrail []byte
-	Kube       []byte
+	Record     *cloudtrail.Record
+	// Err is set if a member has the wrong type, in a record that may hold a fact.
+	Err error
+	// Kube is a line of a Kubernetes log, and Verb is its verb if it is a whole audit event.
+	Kube, Verb []byte
+	// Time is the record's own time, as it is written there.
+	Time string
 	// Log is as much as the file says about whose Kubernetes log this is.
 	Log kubeaudit.Log
 	// Logged is when CloudWatch Logs received the line, if it came from there.
@@ -40,18 +50,6 @@ type Entry struct {
 	Partial bool
 	// LocalTime marks a record whose time had no zone, and was read as UTC.
 	LocalTime bool
-	Skim      Skim
-}
-
-// Skim holds the top-level fields that were noted while the record's syntax was checked, each as encoding/json would
-// decode it. They let a caller pass over a record without decoding it.
-type Skim struct {
-	Time      []byte // eventTime, or an audit event's own time
-	Name      []byte // eventName, or an audit event's verb
-	Source    []byte // eventSource
-	ErrorCode []byte
-	Account   []byte // recipientAccountId
-	Region    []byte
 }
 
 // Position is a place in the text, after unpacking. Both numbers start at 1, and Byte is 0 where it is not known.
@@ -85,6 +83,8 @@ func Each(r io.Reader, visit func(Entry) error) error {
 // safe for concurrent use.
 type Reader struct {
 	layers [maxLayers]layer
+	// object is the value being read, and inner is the record in it if it is an envelope or a row.
+	object, inner object
 
 	reading
 }
@@ -99,13 +99,15 @@ type layer struct {
 type reading struct {
 	Summary
 	in    window
+	seam  []byte // see decodeToSeam
 	visit func(*Entry) error
 	entry Entry
 	outer Entry // what the envelope of the current row says
 	// isLog is set once the input has shown itself to be a log. Damage is then reported, and not taken for another
 	// kind of file.
-	isLog bool
-	row   int64 // the line of the current CSV row
+	isLog    bool
+	row      int64 // the line of the current CSV row
+	rowDepth int   // how many rows hold the value being read
 
 	hasPrefixes       bool // records follow other text on their lines, so a line with none is no damage
 	hasMangledAccount bool // an account id has been reported
@@ -123,9 +125,7 @@ func (r *Reader) Read(src io.Reader, visit func(*Entry) error) (Summary, error) 
 	if err == nil {
 		err = r.split()
 	}
-	if r.in.ahead != nil {
-		r.in.ahead.stop()
-	}
+	r.in.close()
 	if errors.Is(err, errGivenUp) {
 		err = nil
 	}

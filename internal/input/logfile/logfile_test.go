@@ -87,7 +87,8 @@ func readFrom(src io.Reader) outcome {
 			id.AuditID = "text"
 		}
 		kept := *e
-		kept.CloudTrail, kept.Kube, kept.Skim = slices.Clone(e.CloudTrail), slices.Clone(e.Kube), Skim{}
+		kept.CloudTrail, kept.Kube = slices.Clone(e.CloudTrail), slices.Clone(e.Kube)
+		kept.Record, kept.Verb, kept.Time = nil, nil, ""
 		ids, o.entries = append(ids, id.EventID+id.AuditID), append(o.entries, kept)
 		return nil
 	})
@@ -120,7 +121,6 @@ func forms() map[string]string {
 		"lookup-events":            lookup,
 		"UTF-16":                   wide(lookup, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16, big-endian":       wide(lookup, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 with no mark":      wide(trail, unicode.LittleEndian, unicode.IgnoreBOM),
 		"byte-order marks":         byteOrderMark + a + "\n" + byteOrderMark + b,
 		"gzip":                     zip(trail),
 		"gzip twice":               zip(zip(trail)),
@@ -235,9 +235,12 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 		"wrong checksum":     {packed[:len(packed)-8] + "12345678", "a b", "the compressed data is corrupt (wrong checksum)"},
 		"cut wrapped record": {lookup, "b", "CloudTrailEvent does not hold"},
 		"bad base64":         {`{"awslogs":{"data":"H4sI!!!!"}}`, "", "the base64 is corrupt"},
-		"too deep":           {a + `{"eventName":` + strings.Repeat("[", 1<<20), "a", "deeper than the limit of 512 levels"},
-		"only brackets":      {a + strings.Repeat("[", 1<<20), "a", "deeper than the limit"},
-		"too large":          {a + `{"eventName":"` + strings.Repeat("x", MaxRecord) + `"}`, "a", "over the limit of 16 MiB"},
+		"too deep":           {a + `{"eventName":` + strings.Repeat("[", 1<<20), "a", "the limit of 10000 levels"},
+		"rows within rows": {
+			a + strings.Repeat(`{"eventName":"x","in":`, 50) + b + strings.Repeat("}", 50), "a", "inside more than 8 others",
+		},
+		"only brackets": {a + strings.Repeat("[", 1<<20), "a", "deeper than the limit"},
+		"too large":     {a + `{"eventName":"` + strings.Repeat("x", MaxRecord) + `"}`, "a", "over the limit of 16 MiB"},
 	} {
 		got := read(test.text)
 		placed := len(got.Problems) == 1 && strings.Contains(got.problems(), test.problem)
@@ -293,6 +296,30 @@ func TestALongListStreamsThroughOneWindow(t *testing.T) {
 	}
 }
 
+func TestALongGzipThatIsCutShortSaysSo(t *testing.T) {
+	n := 5 * longInput / 4 / len(record("a"))
+	packed := zip(strings.Repeat(record("a")+"\n", n))
+	got := read(packed[:len(packed)-4])
+	if len(got.entries) != n || !strings.Contains(got.problems(), "the input is cut short") {
+		t.Errorf("read %d of %d records, with problems %s", len(got.entries), n, got.problems())
+	}
+}
+
+func TestEveryCutOfALogIsReported(t *testing.T) {
+	all := forms()
+	for name, known := range map[string]string{
+		"Records": `"Records"`, "run together": `"eventVersion"`, "lookup-events": `"CloudTrailEvent"`,
+		"payload": `"logEvents"`, "Lambda event": `"awslogs"`, "audit event list": `"auditID"`,
+	} {
+		text := all[name]
+		for cut := strings.Index(text, known) + len(known); cut < len(text); cut++ {
+			if got := read(text[:cut]); len(got.Problems) == 0 && !json.Valid([]byte(text[:cut])) {
+				t.Fatalf("%s: %q gives no problem, and the error %v", name, text[:cut], got.err)
+			}
+		}
+	}
+}
+
 func TestARecordMayBeLargerThanTheWindow(t *testing.T) {
 	large := strings.Replace(record("b"), "wéb", strings.Repeat("x", 5*windowSize), 1)
 	got := read(zip("[" + record("a") + "," + large + "," + record("c") + "]"))
@@ -312,7 +339,7 @@ func exercise(t *testing.T, reader *Reader, data []byte) {
 		if !json.Valid(e.CloudTrail) {
 			t.Fatalf("passed on %q", e.CloudTrail)
 		}
-		checkSkim(t, e)
+		checkRecord(t, e)
 		if r, err := cloudtrail.Decode(e.CloudTrail); err == nil {
 			_, _ = r.Facts()
 		}

@@ -2,11 +2,12 @@ package logfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
@@ -35,15 +36,10 @@ func (w row) structure(column string) (json.RawMessage, error) {
 }
 
 func structureOf(text string) (json.RawMessage, error) {
-	var o outline
-	switch v := o.readAll([]byte(text)); v {
-	case whole:
-		return o.text, nil
-	case tooDeep:
-		return nil, errTooDeep
-	default:
-		return structToJSON(text)
+	if json.Valid([]byte(text)) {
+		return json.RawMessage(text), nil
 	}
+	return structToJSON(text)
 }
 
 // parameterJSON gives the JSON of one parameter's cell. Athena's json_extract leaves a string in its quotes.

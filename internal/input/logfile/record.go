@@ -2,95 +2,89 @@ package logfile
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/goccy/go-json"
+
 	"holdfast/internal/input/kubeaudit"
 )
 
-// value passes on the records in one sound value, n bytes long. In a trail's list every object is a record, whatever
-// it lacks.
-func (r *Reader) value(o *outline, n int, inTrail bool) error {
-	text := o.text[:n]
+// value passes on the records in one sound value. In a trail's list every object is a record, whatever it lacks.
+func (r *Reader) value(o *object, inTrail bool) error {
 	switch {
-	case o.has(cloudTrailEvent):
-		return r.wrapped(o, cloudTrailEvent, Entry{})
+	case has(o.CloudTrailEvent):
+		return r.wrapped(o.CloudTrailEvent, "CloudTrailEvent", Entry{})
 	case o.isTrail():
-		return r.trailRecord(o, text, Entry{})
-	case o.has(auditID) && !isFlattened(o, text):
-		return r.auditEvent(o, text, Entry{})
-	case o.has(detail):
-		return r.wrapped(o, detail, Entry{EnvelopeAccount: string(o.get(account))})
-	case o.startsWith(logEvents, '['):
-		return r.payload(text)
-	case o.has(awslogs):
-		return r.lambdaEvent(o.raw(awslogs))
-	case o.has(resultSet):
-		r.noteShortfall(o)
-		return r.athenaResult(o.raw(resultSet))
-	case o.startsWith(message, '"') && o.has(timestamp) && !o.startsWith(timestamp, '"'):
-		millis, _ := strconv.ParseInt(string(o.raw(timestamp)), 10, 64)
-		return r.logLine(o.get(message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
+		return r.trailRecord(o, Entry{})
+	case has(o.AuditID) && !o.isFlattened():
+		return r.auditEvent(o, Entry{})
+	case has(o.Detail):
+		return r.wrapped(o.Detail, "detail", Entry{EnvelopeAccount: string(unquote(o.Account))})
+	case hasPrefix(o.LogEvents, "["):
+		return r.payload(o.text)
+	case has(o.AWSLogs):
+		return r.lambdaEvent(o.AWSLogs)
+	case has(o.ResultSet):
+		for name, value := range namesAndValues(o.text) {
+			r.noteShortfall(strings.ToLower(name), value)
+		}
+		return r.athenaResult(o.ResultSet)
+	case hasPrefix(o.Message, `"`) && has(o.Timestamp) && !hasPrefix(o.Timestamp, `"`):
+		millis, _ := strconv.ParseInt(string(o.Timestamp), 10, 64)
+		return r.logLine(unquote(o.Message), Entry{Logged: kubeaudit.LogEvent{Timestamp: millis}.Time()})
 	default:
-		return r.otherValue(o, text, inTrail)
+		return r.otherValue(o, inTrail)
 	}
 }
 
-// otherValue reads a value that has none of the members by which a record or its wrapper is known.
-func (r *Reader) otherValue(o *outline, text []byte, inTrail bool) error {
+// otherValue reads a value that has none of the members by which a record or its envelope is known.
+func (r *Reader) otherValue(o *object, inTrail bool) error {
 	switch {
-	case o.has(insightDetails):
-	case inTrail && text[0] == '{':
-		return r.trailRecord(o, text, Entry{})
-	case text[0] == '{':
-		return r.objectRow(text)
-	case startsQuotedLine(text):
-		return r.logLine(unquote(text), Entry{})
+	case has(o.InsightDetails):
+	case inTrail && hasPrefix(o.text, "{"):
+		return r.trailRecord(o, Entry{})
+	case hasPrefix(o.text, "{"):
+		return r.objectRow(o.text)
+	case startsQuotedLine(o.text):
+		return r.logLine(unquote(o.text), Entry{})
 	}
 	r.Foreign++
 	return nil
 }
 
-// isFlattened reports whether an audit event's fields are columns, as Logs Insights gives them. A whole event is
-// passed over at the cost of one comparison, since it starts with its kind.
-func isFlattened(o *outline, text []byte) bool {
-	return !hasPrefix(text, `{"kind"`) && o.has(verb) && bytes.Contains(text, []byte(`"objectRef.resource"`))
+func (r *Reader) trailRecord(o *object, e Entry) error {
+	if !o.isCutDown() {
+		return r.emitRecord(o, e)
+	}
+	r.outer = e
+	err := r.objectRow(o.text)
+	r.outer = Entry{}
+	return err
 }
 
-func (r *Reader) trailRecord(o *outline, text []byte, e Entry) error {
-	if o.isCutDown() {
-		r.outer = e
-		err := r.objectRow(text)
-		r.outer = Entry{}
-		return err
-	}
-	e.CloudTrail = text
-	e.Skim = Skim{
-		Time:      o.get(eventTime),
-		Name:      o.get(eventName),
-		Source:    o.get(eventSource),
-		ErrorCode: o.get(errorCode),
-		Account:   o.get(recipientAccountID),
-		Region:    o.get(awsRegion),
+func (r *Reader) emitRecord(o *object, e Entry) error {
+	e.CloudTrail, e.Record, e.Time = o.text, &o.Record, o.EventTime
+	if o.mistyped != nil && o.Relevant() {
+		e.Err = fmt.Errorf("not a CloudTrail record: %w", o.mistyped)
 	}
 	return r.emit(e)
 }
 
-func (r *Reader) auditEvent(o *outline, text []byte, e Entry) error {
-	e.Kube, e.Skim = text, Skim{Time: o.get(receivedAt), Name: o.get(verb)}
-	if len(e.Skim.Time) == 0 {
-		e.Skim.Time = o.get(timestamp)
-	}
+func (r *Reader) auditEvent(o *object, e Entry) error {
+	e.Kube, e.Verb = o.text, unquote(o.Verb)
+	e.Time = cmp.Or(string(unquote(o.RequestReceivedTimestamp)), string(unquote(o.Timestamp)))
 	return r.emit(e)
 }
 
 func (r *Reader) kubeLine(line []byte, e Entry) error {
 	e.Kube = line
 	if rest, found := bytes.CutPrefix(line, []byte(authenticatorStart)); found {
-		e.Skim.Time, _, _ = bytes.Cut(rest, []byte(`"`))
+		stamp, _, _ := bytes.Cut(rest, []byte(`"`))
+		e.Time = string(stamp)
 	}
 	return r.emit(e)
 }
@@ -101,18 +95,17 @@ func (r *Reader) damagedRecord(cause error) error {
 	return r.problem(r.Position(), cause)
 }
 
-// wrapped passes on the CloudTrail record in a field, which holds it as an object or in a string.
-func (r *Reader) wrapped(outer *outline, f field, e Entry) error {
-	text := outer.raw(f)
-	if outer.startsWith(f, '"') {
-		text = bytes.TrimSpace(outer.get(f))
+// wrapped passes on the CloudTrail record in an envelope's member, which holds it as an object or in a string.
+func (r *Reader) wrapped(text []byte, name string, e Entry) error {
+	if hasPrefix(text, `"`) {
+		text = bytes.TrimSpace(unquote(text))
 	}
-	var o outline
-	switch v := o.readAll(text); {
-	case v == whole && o.isTrail():
-		return r.trailRecord(&o, text, e)
-	case v != whole && (f == cloudTrailEvent || o.isTrail()):
-		return r.damagedRecord(fmt.Errorf("%s does not hold a whole record", fieldNames[f]))
+	o := &r.inner
+	switch isSound := o.decode(text); {
+	case isSound && o.isTrail():
+		return r.trailRecord(o, e)
+	case !isSound && (name == "CloudTrailEvent" || salvage(text).isTrail()):
+		return r.damagedRecord(fmt.Errorf("%s does not hold a whole record", name))
 	}
 	r.Foreign++
 	return nil
@@ -122,23 +115,36 @@ func (r *Reader) wrapped(outer *outline, f field, e Entry) error {
 func (r *Reader) logLine(line []byte, e Entry) error {
 	line = withoutPrefix(bytes.TrimSpace(line))
 	isClusterText := e.Log.Cluster.Name != "" && len(line) > 0 && line[0] != '{'
-	var o outline
-	switch v := o.readAll(line); {
-	case v == whole && o.isTrail():
-		return r.trailRecord(&o, line, Entry{Logged: e.Logged})
-	case v == whole && o.has(auditID):
-		return r.auditEvent(&o, line, e)
-	case v == tooDeep && o.startsAsLog():
+	o := &r.inner
+	switch {
+	case hasPrefix(line, authenticatorStart), isClusterText:
+		return r.kubeLine(line, e)
+	case !hasPrefix(line, "{"):
+	case !o.decode(line):
+		return r.damagedLine(line, e)
+	case o.isTrail():
+		return r.trailRecord(o, Entry{Logged: e.Logged})
+	case has(o.AuditID):
+		return r.auditEvent(o, e)
+	}
+	r.Foreign++
+	return nil
+}
+
+// damagedLine reads a message that starts as an object, and is not sound JSON.
+func (r *Reader) damagedLine(line []byte, e Entry) error {
+	o := salvage(line)
+	_, d := valueEnd(line)
+	switch {
+	case d != nil && errors.Is(d.cause, errTooDeep) && o.isOfALog():
 		return r.damagedRecord(errTooDeep)
 	case o.isTrail():
 		return r.damagedRecord(errors.New("a log event does not hold a whole CloudTrail record"))
-	case o.has(auditID):
+	case has(o.AuditID):
 		r.note("CloudWatch Logs cut some audit events short, so what those wrote is not known.")
 		return r.kubeLine(line, e)
-	case v == malformed && hasPrefix(line, "{") && namesRecordField(line):
+	case namesRecordField(line):
 		return r.damagedRecord(errors.New("a log event holds a record that is not JSON; its quotes may have been changed"))
-	case hasPrefix(line, authenticatorStart), isClusterText:
-		return r.kubeLine(line, e)
 	}
 	r.Foreign++
 	return nil

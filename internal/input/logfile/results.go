@@ -1,10 +1,11 @@
 package logfile
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/goccy/go-json"
 )
 
 // cellsStart matches the start of a row as get-query-results prints it. Logs gives each cell as a field and a value,
@@ -12,9 +13,9 @@ import (
 var cellsStart = regexp.MustCompile(`^\[\s*\{\s*("field"\s*:|"[\w.]+"\s*:\s*("[^"]*"|null)\s*\})`)
 
 // startsCells reports whether the list at the window's start, an item of another list, is one row of a query's result.
-func (r *Reader) startsCells(of field) bool {
+func (r *Reader) startsCells(list string) bool {
 	const enough = 512
-	return of == results || of == queryResultRows || cellsStart.Match(r.in.peek(enough))
+	return list == insightsList || list == lakeList || cellsStart.Match(r.in.peek(enough))
 }
 
 // cellsRow reads a sound list of cells.
@@ -74,25 +75,24 @@ func (r *Reader) athenaResult(text []byte) error {
 	return nil
 }
 
-// noteShortfall says so if the members around a list of results show that the list is not all that there was.
-func (r *Reader) noteShortfall(o *outline) {
-	if len(o.get(nextToken)) > 0 {
+// noteShortfall says so if a member beside a list of results shows that the list is not all that there was. Its name is
+// in lower case.
+func (r *Reader) noteShortfall(name string, value []byte) {
+	switch text := string(unquote(value)); {
+	case name == "nexttoken" && text != "":
 		r.note("A file is one page of a longer result, since it has a NextToken. Make sure that the other pages were " +
 			"scanned too.")
-	}
-	for _, f := range []field{queryState, queryStatus} {
-		state := string(o.get(f))
-		if slices.Contains(unfinishedStates, state) {
-			r.isLog = r.isLog || f == queryStatus
-			r.note(fmt.Sprintf("A query's status was %s, so its results are not complete. Get them again once it has "+
-				"finished.", state))
+	case (name == "status" || name == "querystatus") && slices.Contains(unfinishedStates, text):
+		r.isLog = r.isLog || name == "querystatus"
+		r.note(fmt.Sprintf("A query's status was %s, so its results are not complete. Get them again once it has "+
+			"finished.", text))
+	case name == "statistics":
+		var counts struct{ RecordsMatched float64 }
+		_ = json.Unmarshal(value, &counts) // they stay zero if there are none
+		if r.resultRows > 0 && counts.RecordsMatched > float64(r.resultRows) {
+			r.note(fmt.Sprintf("A Logs Insights query matched %.0f lines and returned %d. Raise its limit, or use --eks.",
+				counts.RecordsMatched, r.resultRows))
 		}
-	}
-	var counts struct{ RecordsMatched float64 }
-	_ = json.Unmarshal(o.raw(statistics), &counts) // they stay zero if there are none
-	if r.resultRows > 0 && counts.RecordsMatched > float64(r.resultRows) {
-		r.note(fmt.Sprintf("A Logs Insights query matched %.0f lines and returned %d. Raise its limit, or use --eks.",
-			counts.RecordsMatched, r.resultRows))
 	}
 }
 

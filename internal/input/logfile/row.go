@@ -2,10 +2,12 @@ package logfile
 
 import (
 	"bytes"
-	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/goccy/go-json"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
@@ -144,9 +146,7 @@ func (w row) wholeLine() []byte {
 
 // startsAsLine reports whether a text begins with a record or an authenticator line, whole or not.
 func startsAsLine(text []byte) bool {
-	var o outline
-	o.read(text, false)
-	return o.isRecord() || hasPrefix(text, authenticatorStart)
+	return hasPrefix(text, authenticatorStart) || salvage(text).isRecord()
 }
 
 // origin is what the row says of its log: when the line came and, in Logs Insights' @log, ACCOUNT:GROUP.
@@ -182,23 +182,20 @@ func (r *Reader) readRow(w row) error {
 	return nil
 }
 
-// objectRow reads the members of a sound JSON object as cells.
+// objectRow reads the members of a sound JSON object as cells. A cell may hold a further row. Each is copied to be
+// read, so their depth is limited.
 func (r *Reader) objectRow(text []byte) error {
-	var titles, cells []string
-	eachMember(text, func(name string, value []byte) {
-		titles, cells = append(titles, name), append(cells, cellOf(value))
-	})
-	return r.readRow(row{newHeader(titles), cells})
-}
-
-// eachMember visits the members of a sound JSON object, in order.
-func eachMember(text []byte, visit func(name string, value []byte)) {
-	for i := skipSpace(text, 1); isAt(text, i, '"'); {
-		nameEnd, start, _ := skipKey(text, i)
-		end, _ := skipValue(text, start, MaxDepth)
-		visit(string(unquote(text[i:nameEnd])), text[start:end])
-		i = skipSpace(text, skipSpace(text, end)+1) // past the comma or the closing brace
+	const deepest = 8
+	if r.rowDepth == deepest {
+		return r.damagedRecord(fmt.Errorf("a record lies inside more than %d others", deepest))
 	}
+	r.rowDepth++
+	defer func() { r.rowDepth-- }()
+	var titles, cells []string
+	for name, value := range namesAndValues(text) {
+		titles, cells = append(titles, name), append(cells, cellOf(value))
+	}
+	return r.readRow(row{newHeader(titles), cells})
 }
 
 // cellOf gives a sound JSON value as a table would print it.
@@ -229,10 +226,8 @@ func (r *Reader) auditRow(w row) error {
 	if w.cell("requestreceivedtimestamp") == "" && e.Logged.IsZero() {
 		return r.damagedRecord(errNoAuditTime)
 	}
-	text := event.appendJSON(nil)
-	var o outline
-	o.readAll(text)
-	return r.auditEvent(&o, text, e)
+	r.inner.decode(event.appendJSON(nil))
+	return r.auditEvent(&r.inner, e)
 }
 
 // auditPath splits a column's title. An annotation's own name has dots in it.

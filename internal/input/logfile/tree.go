@@ -1,10 +1,11 @@
 package logfile
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/goccy/go-json"
 )
 
 // tree puts flattened columns back together as JSON. The zero value is an empty object.

@@ -54,21 +54,10 @@ func (l *layer) unwrap(in *window) io.Reader {
 		return &l.gzip
 	case hasPrefix(bytes.TrimLeft(start, "\ufeff \t\r\n\""), base64Magic):
 		return &base64Reader{src: bufio.NewReader(in)}
-	case hasPrefix(start, "\xff\xfe"), zerosAt(start, 1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(in)
-	case hasPrefix(start, "\xfe\xff"), zerosAt(start, 0):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(in)
+	case hasPrefix(start, "\xff\xfe"), hasPrefix(start, "\xfe\xff"): // UTF-16's byte-order mark, which gives the order
+		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(in)
 	}
 	return nil
-}
-
-// zerosAt reports whether the text starts with two ASCII characters in UTF-16, whose zero bytes are at an offset.
-func zerosAt(start []byte, offset int) bool {
-	if len(start) < 4 {
-		return false
-	}
-	letter := 1 - offset
-	return start[offset] == 0 && start[offset+2] == 0 && start[letter] != 0 && start[letter+2] != 0
 }
 
 // base64Reader decodes a run of base64 texts. The standard decoder stops at the first one's padding.
@@ -111,9 +100,6 @@ func (b *base64Reader) nextGroup() error {
 	b.decoded = b.group[:n]
 	return nil
 }
-
-// errCutShort is the cause given for input that ends early.
-var errCutShort = errors.New("the input is cut short")
 
 // describe puts a failure to read or unpack into a user's words.
 func describe(err error) error {

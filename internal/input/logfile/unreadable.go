@@ -25,7 +25,9 @@ var (
 	// cliYAML matches the top of --output yaml and yaml-stream, and the list that it holds.
 	cliYAML = regexp.MustCompile(`^(?:- )?(Events|events|results|QueryResultRows):\s+- (?s:.*?)` +
 		`(?:CloudTrailEvent|EventName|ingestionTime|field: '@|eventName)`)
-	colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	// unmarkedUTF16 matches a text that has a zero byte beside each letter, from its start to a word that a log has.
+	unmarkedUTF16 = regexp.MustCompile(`(?i)^\x00?([^\x00]\x00)+(e.v.e.n.t|a.u.d.i.t|l.e.v.e.l|m.e.s.s.a.g.e)`)
+	colour        = regexp.MustCompile("\x1b\\[[0-9;]*m")
 )
 
 // commands gives the command behind an operation's name, or behind the name of its list.
@@ -39,6 +41,9 @@ var commands = map[string]string{
 // unreadableForm recognises a log that was saved in a form that cannot be read, and says how to get one that can. It
 // returns nil for anything else.
 func unreadableForm(start []byte) error {
+	if unmarkedUTF16.Match(start) {
+		return errors.New("this looks like UTF-16 with no byte-order mark, which cannot be read; save it as UTF-8")
+	}
 	start = bytes.TrimSpace(start)
 	if hasPrefix(start, "{") {
 		return nil

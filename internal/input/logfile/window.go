@@ -4,15 +4,21 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/klauspost/readahead"
 )
 
-// windowSize is small enough for text to be checked while it is still in the processor's cache.
+// windowSize is small enough for text to be decoded while it is still in the processor's cache.
 const windowSize = 256 << 10
+
+// longInput is how much text an input gives before it is read and unpacked ahead, on a goroutine of its own, so that it
+// uses two cores. Most of a trail's files are shorter, and keep every core busy by their number.
+const longInput = 8 << 20
 
 // window is the unread part of a stream. It grows only when one record does not fit.
 type window struct {
 	src        io.Reader
-	ahead      *ahead // src, once the stream has proved long
+	ahead      io.ReadCloser // src, once the stream has proved long
 	buf        []byte
 	start, end int
 	err        error // what src said after the bytes in buf
@@ -49,13 +55,22 @@ func (w *window) more() bool {
 	w.end = copy(w.buf, unread)
 	w.start, w.counted = 0, 0
 	if w.ahead == nil && w.dropped > longInput {
-		w.ahead = readAhead(w.src)
+		w.ahead, _ = readahead.NewReaderSize(w.src, readahead.DefaultBuffers, windowSize) // these sizes cannot fail
 		w.src = w.ahead
 	}
-	var n int
-	n, w.err = readSome(w.src, w.buf[w.end:])
-	w.end += n
-	return n > 0
+	for w.end < len(w.buf) && w.err == nil { // io.ReadFull would give the same error for an end and for a cut
+		var n int
+		n, w.err = w.src.Read(w.buf[w.end:])
+		w.end += n
+	}
+	return w.end > len(unread)
+}
+
+// close returns once the source is no longer being read.
+func (w *window) close() {
+	if w.ahead != nil {
+		w.ahead.Close()
+	}
 }
 
 // peek returns the next n bytes, or as many as there are.
@@ -69,15 +84,18 @@ func (w *window) peek(n int) []byte {
 // next moves to the next byte that is not white space, and reports false at the end of the stream.
 func (w *window) next() (byte, bool) {
 	for {
-		w.start = skipSpace(w.buf[:w.end], w.start)
-		if w.start < w.end {
-			return w.buf[w.start], true
+		for ; w.start < w.end; w.start++ {
+			if c := w.buf[w.start]; !isSpace(c) {
+				return c, true
+			}
 		}
 		if !w.more() {
 			return 0, false
 		}
 	}
 }
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
 // take consumes the next byte that is not white space, if it is the one wanted.
 func (w *window) take(wanted byte) bool {

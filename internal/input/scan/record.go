@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -62,12 +63,11 @@ func (w *worker) dated(e *logfile.Entry) record {
 
 // timeOf is a record's time, or zero if it gives none.
 func timeOf(e *logfile.Entry) time.Time {
-	var when time.Time
-	err := when.UnmarshalText(e.Skim.Time) // the usual spelling, with no allocation
+	when, err := time.Parse(time.RFC3339, e.Time) // the usual spelling, with no allocation
 	if err == nil && fact.IsEventTime(when) {
 		return when
 	}
-	when, _ = cloudtrail.ParseTime(string(e.Skim.Time))
+	when, _ = cloudtrail.ParseTime(e.Time)
 	return cmp.Or(when, e.Logged)
 }
 
@@ -79,22 +79,21 @@ func (w *worker) factsOf(r record) ([]*fact.Fact, error) {
 	return w.trailFacts(r)
 }
 
-// trailFacts decodes a record only if its skimmed fields show that it may matter, or do not give its account.
 func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
-	skim := &r.Skim
-	if w.Usage == nil && len(skim.Account) > 0 && !cloudtrail.MayMatter(skim.Source, skim.Name, skim.ErrorCode) {
-		w.admitTrail(r, skim.Account)
+	if r.Err != nil {
+		return nil, r.Err
+	}
+	decoded := r.Record
+	if decoded.RecipientAccountID == "" {
+		decoded.RecipientAccountID = cmp.Or(r.EnvelopeAccount, decoded.Account(), only(w.Scope.Accounts))
+	}
+	if !w.admitTrail(r) {
 		return nil, nil
 	}
-	decoded, err := r.Record()
-	if err != nil {
-		return nil, err
-	}
-	account := cmp.Or(decoded.RecipientAccountID, r.EnvelopeAccount, decoded.Account(), only(w.Scope.Accounts))
-	if !w.admitTrail(r, []byte(account)) {
+	if w.Usage == nil && !decoded.Relevant() {
 		return nil, nil
 	}
-	decoded.RecipientAccountID = account
+	decoded.CopyStrings()
 	if w.Usage != nil && !r.ahead {
 		w.Usage.Add(decoded.Uses()...)
 	}
@@ -106,16 +105,15 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 }
 
 // admitTrail is admit for a CloudTrail record, whose account and region it adds to the coverage.
-func (w *worker) admitTrail(r record, account []byte) bool {
-	isCovered := w.accounts[string(account)] && w.regions[string(r.Skim.Region)] // which needs no copy of either
-	if isCovered {
-		return w.admit(r, true)
-	}
-	id, region := string(account), string(r.Skim.Region)
-	if !w.admit(r, w.Scope.HasAccount(id) && w.Scope.HasRegion(region)) {
+func (w *worker) admitTrail(r record) bool {
+	account, region := r.Record.RecipientAccountID, r.Record.AWSRegion
+	if !w.admit(r, w.Scope.HasAccount(account) && w.Scope.HasRegion(region)) {
 		return false
 	}
-	w.accounts[id], w.regions[region] = true, true
+	if !w.accounts[account] || !w.regions[region] {
+		w.accounts[strings.Clone(account)] = true
+		w.regions[strings.Clone(region)] = true
+	}
 	return true
 }
 
@@ -143,7 +141,7 @@ func (w *worker) kubeFacts(r record) ([]*fact.Fact, error) {
 		return nil, nil
 	}
 	w.logs[log] = true
-	if !kubeaudit.MayMatter(r.Skim.Name, r.Kube) {
+	if !kubeaudit.MayMatter(r.Verb, r.Kube) {
 		return nil, nil
 	}
 	facts, err := log.Parse(r.Kube, r.Logged)

@@ -63,7 +63,7 @@ type Options struct {
 	Log kubeaudit.Log
 	// Workers is how many inputs are read at once.
 	Workers int
-	// Usage, if set, is given every call that succeeded. Each record is then decoded, which is several times slower.
+	// Usage, if set, is given every call that succeeded. Each record is then copied and read in full, which is slower.
 	Usage *Usage
 	// Progress, if set, is kept up to date.
 	Progress *Progress

@@ -168,8 +168,9 @@ func TestOrderAndWorkersChangeNothing(t *testing.T) {
 	})
 }
 
-// TestTheFastPathLosesNoFactOfTheCases compares a scan with the decoding of every record.
-func TestTheFastPathLosesNoFactOfTheCases(t *testing.T) {
+// TestAScanGivesTheFactsOfEncodingJSON compares a scan with the decoder that the functions use. A second file of
+// spaces overwrites the reader's buffer, which would show in any fact that still pointed into it.
+func TestAScanGivesTheFactsOfEncodingJSON(t *testing.T) {
 	files, _ := filepath.Glob("../../../testdata/cases/*/*/input/*")
 	if len(files) == 0 {
 		t.Fatal("no case was found")
@@ -188,7 +189,7 @@ func TestTheFastPathLosesNoFactOfTheCases(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := run(t, scan.Options{}, string(text))
+		got := run(t, scan.Options{Workers: 1}, string(text), strings.Repeat(" ", 1<<20))
 		expect(t, facts(got.Facts), facts(want))
 		expect(t, got.Read.Records, records)
 	}

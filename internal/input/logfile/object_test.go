@@ -3,15 +3,15 @@ package logfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"holdfast/internal/input/cloudtrail"
@@ -19,34 +19,27 @@ import (
 
 type failer interface{ Fatalf(string, ...any) }
 
-// checkSkim holds the fast path to the plain decoder.
-func checkSkim(t failer, e *Entry) {
-	var r cloudtrail.Record
-	_ = json.Unmarshal(e.CloudTrail, &r) // a field of the wrong type stays empty
-	s := e.Skim
-	skimmed := []string{
-		string(s.Time), string(s.Name), string(s.Source), string(s.ErrorCode), string(s.Account), string(s.Region),
-	}
-	decoded := []string{r.EventTime, r.EventName, r.EventSource, r.ErrorCode, r.RecipientAccountID, r.AWSRegion}
-	if diff := cmp.Diff(decoded, skimmed); diff != "" {
-		t.Fatalf("the skim of %s differs from its decoding:\n%s", e.CloudTrail, diff)
-	}
+// checkRecord holds an entry to the decoder that the functions use, which is encoding/json.
+func checkRecord(t failer, e *Entry) {
 	want, wantErr := cloudtrail.Decode(e.CloudTrail)
-	if record, err := e.Record(); !reflect.DeepEqual(record, want) || (err == nil) != (wantErr == nil) {
-		t.Fatalf("%s gives %+v and %v, and the plain decoder %+v and %v", e.CloudTrail, record, err, want, wantErr)
+	if (e.Err == nil) != (wantErr == nil) {
+		t.Fatalf("%s gives the error %v, and encoding/json gives %v", e.CloudTrail, e.Err, wantErr)
 	}
-	if cloudtrail.MayMatter(s.Source, s.Name, s.ErrorCode) != r.Relevant() {
-		t.Fatalf("the skim and the decoder differ on whether %s is relevant", e.CloudTrail)
+	if wantErr != nil {
+		return
+	}
+	if diff := cmp.Diff(want, e.Record, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("encoding/json decodes %s differently:\n%s", e.CloudTrail, diff)
 	}
 }
 
-// checkSyntax holds the syntax check to encoding/json's.
+// checkSyntax holds both the decoding of a text and the search for its end to encoding/json's idea of sound JSON.
 func checkSyntax(t failer, text []byte) {
-	text = append(bytes.TrimLeft(slices.Clone(text), " \t\r\n"), ' ') // the space ends a number
-	var o outline
-	n, v := o.read(text, false)
-	if got := v == whole && skipSpace(text, n) == len(text); v != tooDeep && got != json.Valid(text) {
-		t.Fatalf("%q: status %d at %d, and encoding/json disagrees", text, v, n)
+	n, d := valueEnd(text)
+	isOneValue := d == nil && len(bytes.Trim(text[n:], " \t\r\n")) == 0
+	isDecoded := new(object).decode(text)
+	if want := json.Valid(text); isOneValue != want || isDecoded != want {
+		t.Fatalf("%q: is one value %t, is decoded %t, and is sound %t", text, isOneValue, isDecoded, want)
 	}
 }
 
@@ -117,12 +110,12 @@ func drawRecord(t *rapid.T) string {
 
 // isPassedOnAsItIs leaves out the records that are rebuilt as rows.
 func isPassedOnAsItIs(record string) bool {
-	var o outline
-	o.readAll([]byte(record))
+	var o object
+	o.decode([]byte(record))
 	return !o.isCutDown()
 }
 
-func TestSkimAgreesWithThePlainDecoder(t *testing.T) {
+func TestRecordsAgreeWithEncodingJSON(t *testing.T) {
 	var reader Reader
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOfN(rapid.Custom(drawRecord).Filter(isPassedOnAsItIs), 1, 5).Draw(t, "records")
@@ -132,7 +125,7 @@ func TestSkimAgreesWithThePlainDecoder(t *testing.T) {
 		padding := strings.Repeat(" ", windowSize-rapid.IntRange(0, len(text)).Draw(t, "edge"))
 		var got []string
 		summary, err := reader.Read(strings.NewReader(padding+text), func(e *Entry) error {
-			checkSkim(t, e)
+			checkRecord(t, e)
 			got = append(got, string(e.CloudTrail))
 			return nil
 		})
@@ -142,13 +135,12 @@ func TestSkimAgreesWithThePlainDecoder(t *testing.T) {
 	})
 }
 
-func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
+func TestSyntaxAgreesWithEncodingJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := []byte(drawRecord(t))
-		var o outline
 		for i := range text {
-			if n, v := o.read(text[:i], false); v != cutShort || n != i {
-				t.Fatalf("%q: status %d at %d, for text that is only cut short", text[:i], v, n)
+			if _, d := valueEnd(text[:i]); d == nil || d.at != i || !errors.Is(d.cause, errCutShort) {
+				t.Fatalf("%q: got %+v, for text that is only cut short", text[:i], d)
 			}
 		}
 		for range 100 {
@@ -160,30 +152,20 @@ func TestSyntaxAgreesWithThePlainDecoder(t *testing.T) {
 	})
 }
 
-// TestRecordFillsEveryField fails when a field is added to cloudtrail.Record and not to Entry.Record.
-func TestRecordFillsEveryField(t *testing.T) {
-	blank, _ := json.Marshal(cloudtrail.Record{})
-	n := 0
-	full := regexp.MustCompile(`""|null`).ReplaceAllStringFunc(string(blank), func(zero string) string {
-		n++
-		if zero == "null" {
-			return fmt.Sprintf(`[%d]`, n)
-		}
-		return fmt.Sprintf(`"%d\n"`, n)
-	})
-	upper := strings.ToUpper(strings.ReplaceAll(full, `\n`, ""))
-	for _, text := range []string{full, indent(full), upper} {
-		if err := Each(strings.NewReader(text), func(e Entry) error { checkSkim(t, &e); return nil }); err != nil {
-			t.Error(err)
-		}
+func TestASeamInTheWrongPlaceChangesNothing(t *testing.T) {
+	nested := strings.Replace(record("b"), `"wéb"`, `[{},`+record("inner")+`]`, 1)
+	reordered := `{"awsRegion":"us-east-1",` + record("d")[1:]
+	got := read("[" + strings.Join([]string{record("a"), nested, record("c"), reordered, record("e")}, ",") + "]")
+	if got.ids != "a b c d e" || len(got.Problems) > 0 {
+		t.Errorf("read %q with problems %s", got.ids, got.problems())
 	}
 }
 
-func TestNoTwoFieldsShareASlot(t *testing.T) {
-	for f := other + 1; f < fieldCount; f++ {
-		if name := fieldNames[f]; plainField([]byte(name)) != f || plainField([]byte(strings.ToUpper(name))) != f {
-			t.Errorf("%s is not found; change the multipliers in slot", name)
-		}
+func TestAListBetweenRecordsThatStartLikeItIsRead(t *testing.T) {
+	list := `{"kind":"EventList","items":[` + audit("c") + `]}`
+	got := read(strings.Join([]string{audit("a"), audit("b"), list, audit("d")}, "\n"))
+	if got.ids != "a b c d" || got.Foreign > 0 {
+		t.Errorf("read %q and %+v", got.ids, got.Summary)
 	}
 }
 
