@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -34,9 +33,6 @@ type checkCommand struct {
 	strict                 bool
 	format, failOn         *choice
 }
-
-// checkGCPercent is Go's own default. A plan's decoded values are garbage soon after, and its size is modest.
-const checkGCPercent = 100
 
 func (a *app) check() *cobra.Command {
 	c := &checkCommand{app: a}
@@ -80,9 +76,6 @@ func (a *app) check() *cobra.Command {
 }
 
 func (c *checkCommand) run(cmd *cobra.Command, paths []string) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(checkGCPercent)
-	}
 	s := &checkSources{Input: predict.Input{Settings: c.settings}, Judgement: predict.Judgement{Now: c.now()}}
 	c.settings.Watch = append(c.settings.Watch, c.watch...)
 	if err := c.readFlags(s, paths); err != nil {

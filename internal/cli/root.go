@@ -26,7 +26,6 @@ var errReached = errors.New("reached")
 // Main runs the command on the process's own arguments and streams, and returns its exit status. Ctrl-C is not caught,
 // so it also ends a wait at a prompt. Every command can be run again from wherever it stopped.
 func Main() int {
-	paceCollector()
 	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr, time.Now)
 }
 
