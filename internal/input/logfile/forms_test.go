@@ -106,6 +106,8 @@ func TestSomeColumnsOfARecord(t *testing.T) {
 		"Athena as JSON": `{"eventversion":"1.10","eventtime":"2026-03-02T09:00:00Z","eventsource":"iam.amazonaws.com",` +
 			`"eventname":"DetachRolePolicy","useridentity":"{arn=` + callerARN + `}",` +
 			`"requestparameters":` + quote(parameters) + `}`,
+		"a printed identity alone": strings.Replace(detachLine, `"eventName"`,
+			`"userIdentity":"{arn=`+callerARN+`}","eventName"`, 1),
 		"Lake": `{"QueryStatus":"FINISHED","QueryResultRows":[[{"eventTime":"2026-03-02 09:00:00.000"},` +
 			`{"eventName":"DetachRolePolicy"},{"arn":"` + callerARN + `"},{"requestParameters":"` + printed + `"}]]}`,
 		"Athena's results": `{"ResultSet":{"Rows":[{"Data":[{"VarCharValue":"eventtime"},{"VarCharValue":"eventname"},` +

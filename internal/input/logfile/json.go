@@ -72,10 +72,11 @@ type member struct {
 // members lists the members of the object that a text starts with, up to its end or to any damage.
 func members(text []byte) iter.Seq[member] {
 	return func(yield func(member) bool) {
-		tokens := tokensOf(text)
-		if opening, _ := tokens.ReadToken(); opening.Kind() != '{' {
+		if !hasPrefix(text, "{") {
 			return
 		}
+		tokens := tokensOf(text)
+		_, _ = tokens.ReadToken() // the opening brace
 		for {
 			name, err := tokens.ReadValue()
 			if err != nil {

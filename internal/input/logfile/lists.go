@@ -139,12 +139,12 @@ func (r *Reader) readItem(list string, room int) error {
 	}
 }
 
-var openingPattern = regexp.MustCompile(`^\{\s*"[^"]*"`)
+var openingPattern = regexp.MustCompile(`^(\{\s*"[^"]*")\s*:`)
 
 // openingOf is a list's first record up to the end of its first name. The others most likely start in the same way.
 func openingOf(text []byte) string {
-	if opening := openingPattern.Find(text); opening != nil {
-		return string(opening)
+	if match := openingPattern.FindSubmatch(text); match != nil {
+		return string(match[1])
 	}
 	return `{"eventVersion"`
 }

@@ -177,6 +177,7 @@ func TestOtherFilesAreNotLogs(t *testing.T) {
 		"Insights":   `{"Records":[{"eventVersion":"1.08","insightDetails":{"eventName":"x"}}]}`,
 		"other JSON": `{"items":[{"kind":"Pod"}]}`,
 		"not JSON":   `{ // settings` + "\n}",
+		"an example": "For example:\n    " + record("a") + "\n",
 		"other CSV":  "name,time\na,b\n",
 		"other log":  "2026-03-02T09:00:00Z INFO started\n",
 		"zip":        "PK\x03\x04",
@@ -216,6 +217,9 @@ func TestDamageIsPlacedAndTheRestIsRead(t *testing.T) {
 		"cut at the start":   {a[:30], "", "line 1, byte 31: the input is cut short"},
 		"corrupt in a list": {
 			`{"Records":[` + a + "," + broken + "," + c + "]}", "a c", `the JSON is corrupt: unexpected "="`,
+		},
+		"corrupt first name": {
+			`{"Records":[` + a[:5] + a[20:] + "," + b + "]}", "b", "line 1, byte 20: the JSON is corrupt",
 		},
 		"corrupt, indented": {strings.Replace(indent("["+a+","+b+","+c+"]"), `"b"`, `b"`, 1), "a c", "line 20, "},
 		"no comma":          {"[" + a + b + "]", "a b", `unexpected "{"`},

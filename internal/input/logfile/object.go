@@ -116,7 +116,14 @@ func (o *object) hasIdentity() bool { return o.UserIdentity != cloudtrail.Identi
 
 // isReprinted reports whether the parameters or the identity are text, as Athena prints them, and not objects.
 func (o *object) isReprinted() bool {
-	return hasPrefix(o.RequestParameters, `"`) || o.mistyped != nil && !o.hasIdentity()
+	if hasPrefix(o.RequestParameters, `"`) {
+		return true
+	}
+	if o.mistyped == nil {
+		return false
+	}
+	var printed struct{ UserIdentity json.RawMessage }
+	return json.Unmarshal(o.text, &printed) == nil && hasPrefix(printed.UserIdentity, `"`)
 }
 
 // hasTimeInWords reports whether eventTime names its zone in some way other than CloudTrail's own final Z.
