@@ -70,10 +70,12 @@ func findRecord(line []byte) (start, end int, found bool) {
 		text = bytes.TrimRight(text, " |")
 		return len(before), len(before) + len(text), bytes.Contains(text, []byte(" level="))
 	}
-	o := salvage(line[start:])
+	o := new(object)
 	n, d := valueEnd(line[start:])
-	if d != nil {
-		n = len(line) - start
+	if d == nil {
+		o.decode(line[start : start+n])
+	} else {
+		o, n = salvage(line[start:]), len(line)-start
 	}
 	isRecord := has(o.EventVersion) || o.EventName != "" && o.EventTime != "" || has(o.AuditID)
 	return start, start + n, isRecord

@@ -28,8 +28,8 @@ var ErrNotALog = errors.New("not a CloudTrail or Kubernetes audit log")
 
 // Entry is one record, whole: a CloudTrail record, out of any envelope or export, or a Kubernetes log line.
 //
-// Its bytes, its Record and its Time are valid only during the call that receives it. Even the strings point into the
-// reader's buffer, which later records overwrite, so copy any that is to be kept, as Record.CopyStrings does.
+// Its bytes, its Record, its Verb and its Time are valid only during the call that receives it. Even the strings point
+// into the reader's buffer, which later records overwrite, so copy any that is to be kept, as Record.CopyStrings does.
 type Entry struct {
 	// CloudTrail is the text of a CloudTrail record, and Record is that text decoded.
 	CloudTrail []byte
@@ -37,7 +37,8 @@ type Entry struct {
 	// Err is set if a member has the wrong type, in a record that may hold a fact.
 	Err error
 	// Kube is a line of a Kubernetes log, and Verb is its verb if it is a whole audit event.
-	Kube, Verb []byte
+	Kube []byte
+	Verb string
 	// Time is the record's own time, as it is written there.
 	Time string
 	// Log is as much as the file says about whose Kubernetes log this is.

@@ -88,7 +88,7 @@ func readFrom(src io.Reader) outcome {
 		}
 		kept := *e
 		kept.CloudTrail, kept.Kube = slices.Clone(e.CloudTrail), slices.Clone(e.Kube)
-		kept.Record, kept.Verb, kept.Time = nil, nil, ""
+		kept.Record, kept.Verb, kept.Time = nil, "", ""
 		ids, o.entries = append(ids, id.EventID+id.AuditID), append(o.entries, kept)
 		return nil
 	})

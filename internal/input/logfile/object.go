@@ -14,13 +14,14 @@ import (
 
 // object is what every JSON object in a log is decoded into, once. Which members it has tells what it is: a CloudTrail
 // record, an audit event, or an envelope around some. Names are matched without regard to case. A member stays raw if
-// other kinds of object give its name another type.
+// its type varies, or if it says something even when it is empty.
 type object struct {
 	cloudtrail.Record
 	EventVersion, InsightDetails json.RawMessage
 
 	// Of an audit event.
-	AuditID, Verb, RequestReceivedTimestamp json.RawMessage
+	AuditID                        json.RawMessage
+	Verb, RequestReceivedTimestamp string
 	// Of a CloudWatch Logs event. An older audit event has a timestamp too.
 	Timestamp, Message json.RawMessage
 	// Of an EventBridge event.
@@ -37,7 +38,7 @@ type object struct {
 // decode replaces the object with the one in a text, and reports false if the text is not one sound JSON value.
 //
 // Most records are of no interest, so it allocates nothing for them: its strings point into the text, and the raw
-// members that every record has reuse their buffers.
+// members that are common reuse their buffers.
 func (o *object) decode(text []byte) bool {
 	*o = object{
 		Record: cloudtrail.Record{
@@ -46,6 +47,8 @@ func (o *object) decode(text []byte) bool {
 			Resources:         o.Resources[:0],
 		},
 		EventVersion: o.EventVersion[:0],
+		AuditID:      o.AuditID[:0],
+		Detail:       o.Detail[:0],
 		text:         text,
 	}
 	err := json.UnmarshalWithOption(text, o, json.DecodeNoCopyString())
@@ -144,5 +147,5 @@ func (o *object) hasDottedMembers() bool {
 // isFlattened reports whether an audit event's fields are columns, as Logs Insights gives them. A whole event is
 // passed over at the cost of one comparison, since it starts with its kind.
 func (o *object) isFlattened() bool {
-	return !hasPrefix(o.text, `{"kind"`) && has(o.Verb) && bytes.Contains(o.text, []byte(`"objectRef.resource"`))
+	return !hasPrefix(o.text, `{"kind"`) && o.Verb != "" && bytes.Contains(o.text, []byte(`"objectRef.resource"`))
 }

@@ -75,8 +75,8 @@ func (r *Reader) emitRecord(o *object, e Entry) error {
 }
 
 func (r *Reader) auditEvent(o *object, e Entry) error {
-	e.Kube, e.Verb = o.text, unquote(o.Verb)
-	e.Time = cmp.Or(string(unquote(o.RequestReceivedTimestamp)), string(unquote(o.Timestamp)))
+	e.Kube, e.Verb = o.text, o.Verb
+	e.Time = cmp.Or(o.RequestReceivedTimestamp, string(unquote(o.Timestamp)))
 	return r.emit(e)
 }
 

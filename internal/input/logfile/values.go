@@ -86,8 +86,9 @@ func (r *Reader) readValue(list string, room int) error {
 	return r.value(&r.object, list == trailList)
 }
 
-// seamPattern matches a seam: the text from the last byte of one object to the end of the next one's first name.
-var seamPattern = regexp.MustCompile(`^\}[\s,]{0,64}\{\s{0,64}"[^"]{1,64}"`)
+// seamPattern matches a seam: the text from the last byte of one object to the first byte of the next. Where there is
+// no line break in it, the same text is common inside records too, so the next object's first name is a part of it.
+var seamPattern = regexp.MustCompile(`^\}(,?\r?\n\s{0,64}\{|[ ,]{0,2}\{ ?"[^"]{1,64}")`)
 
 // decodeToSeam decodes the text up to the next seam like the last, and reports whether that was one object.
 //

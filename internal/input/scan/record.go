@@ -141,7 +141,7 @@ func (w *worker) kubeFacts(r record) ([]*fact.Fact, error) {
 		return nil, nil
 	}
 	w.logs[log] = true
-	if !kubeaudit.MayMatter(r.Verb, r.Kube) {
+	if !kubeaudit.MayMatter([]byte(r.Verb), r.Kube) {
 		return nil, nil
 	}
 	facts, err := log.Parse(r.Kube, r.Logged)
