@@ -59,6 +59,7 @@ func (c *scanCommand) run(cmd *cobra.Command, paths []string) error {
 	}
 	result.Notes = append(result.Notes, c.snapshot.take(cmd, &c.input, paths, result)...)
 	c.settings.Watch = append(c.settings.Watch, c.watch...)
+	limitGarbage()
 	r := judge(result, c.settings)
 	if !c.all {
 		r.Unexplained = nil
