@@ -92,7 +92,9 @@ func refusalsOf(denials []*fact.Fact, lead *fact.Fact) *finding.Refusals {
 		case f.Call != nil:
 			refusals.Calls = append(refusals.Calls, *f.Call)
 		case f.Denial != nil:
-			refusals.Denials = append(refusals.Denials, *f.Denial)
+			denial := *f.Denial
+			denial.Circumstances = fact.Circumstances{} // no sentence needs them, and an address may be a person's
+			refusals.Denials = append(refusals.Denials, denial)
 		}
 	}
 	return refusals

@@ -3,6 +3,7 @@ package cloudtrail
 import (
 	"bytes"
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -75,7 +76,28 @@ func (r *Record) completed(m Message) *fact.Denial {
 			d.Owner = listed.AccountID
 		}
 	}
+	d.Circumstances = r.circumstances()
 	return &d
+}
+
+// circumstances reads what a condition can test. Where a service made the call, the record has its name for an address. The
+// address of a call from the console or the CLI may be a person's, and is not kept.
+func (r *Record) circumstances() fact.Circumstances {
+	who := r.UserIdentity
+	mfa := who.SessionContext.Attributes.MFAAuthenticated
+	c := fact.Circumstances{Region: r.AWSRegion, MFA: mfa == "true" || mfa == true}
+	address, err := netip.ParseAddr(r.SourceIPAddress)
+	lacksEndpoint := address.IsPrivate() && r.VPCEndpointID == "" // which an export has dropped
+	if err == nil && !lacksEndpoint && !r.actor().Tool.IsManual() {
+		c.Address = r.SourceIPAddress
+	}
+	if strings.HasPrefix(r.VPCEndpointID, "vpce-") {
+		c.Endpoint = r.VPCEndpointID
+	}
+	if strings.HasSuffix(who.InvokedBy, ".amazonaws.com") {
+		c.Via = who.InvokedBy
+	}
+	return c
 }
 
 // wantedResource finds the role that was to be assumed, or the resource with a policy that was to be used, where the

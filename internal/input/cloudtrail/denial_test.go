@@ -154,3 +154,22 @@ func FuzzParseMessage(f *testing.F) {
 		}
 	})
 }
+
+func TestADenialKeepsWhatAConditionCanTest(t *testing.T) {
+	const workload, person = "Boto3/1.34.0", "aws-cli/2.15.0"
+	for _, c := range []struct {
+		agent, address, endpoint string
+		want                     fact.Circumstances
+	}{
+		{workload, "192.0.2.1", "", fact.Circumstances{Address: "192.0.2.1"}},
+		{workload, "10.0.0.1", "vpce-1", fact.Circumstances{Address: "10.0.0.1", Endpoint: "vpce-1"}},
+		{workload, "10.0.0.1", "", fact.Circumstances{}},
+		{workload, "AWS Internal", "AWS Internal", fact.Circumstances{}},
+		{person, "192.0.2.1", "", fact.Circumstances{}},
+	} {
+		r := Record{UserAgent: c.agent, SourceIPAddress: c.address, VPCEndpointID: c.endpoint}
+		if got := r.circumstances(); got != c.want {
+			t.Errorf("%s from %s: got %+v, want %+v", c.agent, c.address, got, c.want)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type Record struct {
 	EventName          string          `json:"eventName"`
 	AWSRegion          string          `json:"awsRegion"`
 	UserAgent          string          `json:"userAgent"`
+	SourceIPAddress    string          `json:"sourceIPAddress"`
+	VPCEndpointID      string          `json:"vpcEndpointId"`
 	UserIdentity       Identity        `json:"userIdentity"`
 	ErrorCode          string          `json:"errorCode"`
 	ErrorMessage       string          `json:"errorMessage"`
@@ -47,6 +49,10 @@ type Identity struct {
 		SessionIssuer  struct {
 			ARN string `json:"arn"`
 		} `json:"sessionIssuer"`
+		Attributes struct {
+			// MFAAuthenticated is "true" in quotes, which some exports drop.
+			MFAAuthenticated any `json:"mfaAuthenticated"`
+		} `json:"attributes"`
 	} `json:"sessionContext"`
 }
 
@@ -88,6 +94,7 @@ func (r *Record) CopyStrings() {
 		&r.EventID, &r.EventTime, &r.EventSource, &r.EventName, &r.AWSRegion, &r.UserAgent, &r.ErrorCode, &r.ErrorMessage,
 		&r.RecipientAccountID, &who.Type, &who.ARN, &who.AccountID, &who.AccessKeyID, &who.PrincipalID, &who.UserName,
 		&who.InvokedBy, &who.IdentityProvider, &who.SessionContext.SourceIdentity, &who.SessionContext.SessionIssuer.ARN,
+		&r.SourceIPAddress, &r.VPCEndpointID,
 	} {
 		*text = strings.Clone(*text)
 	}

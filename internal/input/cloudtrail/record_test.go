@@ -46,7 +46,7 @@ func expect(t *testing.T, text string, want ...*fact.Fact) {
 	t.Helper()
 	got, err := reduce(text)
 	got = slices.DeleteFunc(got, (*fact.Fact).IsCopy)
-	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Event", "Actor")
+	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Event", "Actor", "Denial.Circumstances")
 	if diff := cmp.Diff(want, got, shared); diff != "" || err != nil {
 		t.Errorf("%s: %v\n%s", text, err, diff)
 	}
