@@ -24,10 +24,16 @@ type outcome struct {
 	Cites    []string `json:"cites"` // one in the name of an event in its evidence
 	Mentions []choice `json:"mentions"`
 	Never    []string `json:"never"`
+	// FirstLine is like Mentions, for the first line that a command prints.
+	FirstLine []choice `json:"first_line"`
 }
 
 // OutputDifferences lists the ways in which what a case's command printed is not what it expects.
-func (c Case) OutputDifferences(output string) []string { return c.outcome.wording(output) }
+func (c Case) OutputDifferences(output string) []string {
+	firstLine, _, _ := strings.Cut(output, "\n")
+	start := outcome{Mentions: c.outcome.FirstLine}
+	return append(c.outcome.wording(output), start.wording(firstLine)...)
+}
 
 func (o *outcome) differences(findings []finding.Finding) []string {
 	var problems []string
