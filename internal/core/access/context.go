@@ -49,7 +49,7 @@ func (e *evaluation) derive(key string) (value string, isAbsent bool) {
 	}
 }
 
-// literal is a part of an ARN, or "" if that is a pattern.
+// literal is an ARN or a part of one, or "" if that is a pattern.
 func literal(part string) string {
 	if strings.ContainsAny(part, "*?$") {
 		return ""
@@ -63,9 +63,9 @@ func (e *evaluation) deriveFromCaller(key string) (value string, isAbsent bool) 
 	holder, _ := fact.HolderOfARN(caller.ARN)
 	switch key {
 	case "aws:principalarn":
-		return cmp.Or(e.identity.ARN, caller.ARN), isService
+		return literal(cmp.Or(e.identity.ARN, caller.ARN)), isService
 	case "aws:principalaccount":
-		return e.account(), isService
+		return literal(e.account()), isService
 	case "aws:principalorgid":
 		return e.callers.ID, isService
 	case "aws:principalisawsservice":

@@ -39,6 +39,8 @@ type Answer struct {
 	ByKnown Outcome
 	// Path has what each link says by itself.
 	Path []Say
+	// needsTarget is the request's NeedsTargetsPolicy, once the graph has said whose the resource is.
+	needsTarget bool
 }
 
 // On returns what the link of some layer says. Of the levels of an organization, it is the one that allows least.
@@ -77,7 +79,7 @@ func (a Answer) Blaming(layer fact.Layer) Answer {
 //
 // A boundary caps all but what a resource's policy gives to a user, or to one session, of its own account.
 // SCPs, RCPs and session policies that the graph lacks are assumed to allow.
-func Decide(g Graph, r Request) Answer { return decide(g, r, nil) }
+func Decide(g Graph, r Request) Answer { return newEvaluation(g, r, nil).answer() }
 
 // DecideBy answers a request as if one text, which may be nil, were all that a layer has. The other links are not known.
 func DecideBy(text *policy.Document, layer fact.Layer, r Request) Answer {
@@ -98,13 +100,14 @@ func DecideBy(text *policy.Document, layer fact.Layer, r Request) Answer {
 	return Decide(g, r)
 }
 
-func decide(g Graph, r Request, assumed *assumptions) Answer {
-	e := newEvaluation(g, r, assumed)
+func (e *evaluation) answer() Answer {
 	if fixed, isFixed := e.fixedByAWS(); isFixed {
 		return Answer{Outcome: fixed, ByKnown: fixed}
 	}
 	path := e.path()
-	return Answer{Outcome: e.combine(path, true), ByKnown: e.combine(path, false), Path: path}
+	return Answer{
+		Outcome: e.combine(path, true), ByKnown: e.combine(path, false), Path: path, needsTarget: e.needsTarget,
+	}
 }
 
 // evaluation is one request, with the parts of the graph that it needs.
@@ -115,6 +118,7 @@ type evaluation struct {
 	// callers and owners are the organizations of the caller's account and of the resource's.
 	callers, owners Organization
 	assumed         *assumptions
+	needsTarget     bool
 }
 
 func newEvaluation(g Graph, r Request, assumed *assumptions) *evaluation {
@@ -128,7 +132,7 @@ func newEvaluation(g Graph, r Request, assumed *assumptions) *evaluation {
 	}
 	e.target = g.Resource(target)
 	e.Owner = cmp.Or(e.Owner, e.target.Account)
-	e.owners = g.Organization(e.ResourceAccount())
+	e.owners, e.needsTarget = g.Organization(e.ResourceAccount()), e.NeedsTargetsPolicy()
 	return e
 }
 
@@ -213,7 +217,7 @@ func (e *evaluation) permission(path []Say, doubt bool) hit {
 		return admitted
 	case e.ResourceAccount() != e.account():
 		return own.and(within).and(admitted.or(granted))
-	case e.NeedsTargetsPolicy():
+	case e.needsTarget:
 		return own.and(admitted).or(named).or(granted).and(within).or(target.unbounded)
 	case len(target.Unread) > 0:
 		return own.or(named).and(within).or(target.unbounded)
@@ -224,6 +228,9 @@ func (e *evaluation) permission(path []Say, doubt bool) hit {
 
 // keyGrant stands for the caller's grant on the key that it asks for. No record says which operations one is for.
 func (e *evaluation) keyGrant() hit {
+	if len(e.identity.KeyGrants) == 0 {
+		return hit{}
+	}
 	target, _ := e.Target()
 	if target.Holder.Kind() != fact.Key || !slices.Contains(e.identity.KeyGrants, target.Holder.Name()) {
 		return hit{}

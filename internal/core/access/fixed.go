@@ -36,6 +36,14 @@ var (
 	aliasEdits = []string{"createalias", "deletealias", "updatealias"}
 )
 
+// hasRuleOfItsOwn reports whether AWS decides an action otherwise than the rest of its service's.
+func hasRuleOfItsOwn(action string) bool {
+	_, operation, _ := strings.Cut(strings.ToLower(action), ":")
+	isEdit := slices.Contains(policyEdits, operation) || slices.Contains(roleEdits, operation) ||
+		slices.Contains(aliasEdits, operation)
+	return isEdit || operation == "getcalleridentity" || operation == "retiregrant"
+}
+
 // editsWhatIsAWSs reports whether the request would change one of AWS's own policies, roles or key aliases. The service
 // that owns such a role does change it, through a role of its own.
 func (e *evaluation) editsWhatIsAWSs(operation string) bool {

@@ -122,27 +122,16 @@ func padded(pattern string) string {
 	return pattern + strings.Repeat(":*", missing)
 }
 
-// maxParts bounds how finely one pattern is split. Only patterns with many wildcards each come near it.
-const maxParts = 4000
-
-// split returns a pattern, and all its intersections with any number of some others. It reports false if there are
-// too many.
-func split(pattern string, others []string, intersect func(a, b string) []string) ([]string, bool) {
-	parts, seen := []string{pattern}, map[string]bool{pattern: true}
-	for i := 0; i < len(parts); i++ {
-		if !strings.ContainsAny(parts[i], "*?") {
-			continue
-		}
-		for _, other := range others {
-			for _, part := range intersect(parts[i], other) {
-				if !seen[part] {
-					parts, seen[part] = append(parts, part), true
-				}
-			}
-		}
-		if len(parts) > maxParts+len(others) {
-			return nil, false
-		}
+// intersectActions is intersect without regard to case. It keeps the spelling of a pattern that is the whole result.
+func intersectActions(a, b string) []string {
+	lowerA, lowerB := strings.ToLower(a), strings.ToLower(b)
+	parts := intersect(lowerA, lowerB)
+	switch {
+	case slices.Equal(parts, []string{lowerA}):
+		return []string{a}
+	case slices.Equal(parts, []string{lowerB}):
+		return []string{b}
+	default:
+		return parts
 	}
-	return parts, true
 }

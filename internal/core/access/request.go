@@ -48,9 +48,14 @@ func RequestOf(denial *fact.Fact) Request {
 		r.Principal, r.Owner = *d.Visitor, denial.Account
 		return r
 	}
-	partition := cmp.Or(fact.PartitionOfARNs(denial.Actor.Principal, d.Resource), "aws")
-	r.Principal.ARN = fact.ARN{Partition: partition, Service: "iam", Account: denial.Account, Resource: string(denial.Holder)}.String()
+	r.Principal = PrincipalIn(fact.PartitionOfARNs(denial.Actor.Principal, d.Resource), denial.Account, denial.Holder)
 	return r
+}
+
+// PrincipalIn is a role or user of an account, as a request names it. An empty partition is the usual one.
+func PrincipalIn(partition, account string, h fact.Holder) fact.Visitor {
+	arn := fact.ARN{Partition: cmp.Or(partition, "aws"), Service: "iam", Account: account, Resource: string(h)}
+	return fact.Visitor{ARN: arn.String()}
 }
 
 // contextOf gives the keys that a record holds. A record with an address was no service's call on the caller's behalf,

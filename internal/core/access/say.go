@@ -72,6 +72,7 @@ type Say struct {
 	// Denies has the Deny statements that apply, or may.
 	Denies []*policy.Statement
 
+	policies    []Policy
 	allow, deny hit
 	// A resource's policy can allow a whole account, which only hands the decision to the caller's own policies. Named
 	// leaves those statements out, and unbounded also those that a boundary caps.
@@ -124,7 +125,10 @@ func on(path []Say, layer fact.Layer) Say {
 // say finds, in one link, the statements that fit the request best.
 func (e *evaluation) say(layer fact.Layer, link Link) Say {
 	none := hit{layer: layer}
-	s := Say{Layer: layer, Unread: link.Unread(), Complete: link.Complete, allow: none, named: none, unbounded: none}
+	s := Say{
+		Layer: layer, Unread: link.Unread(), Complete: link.Complete, policies: link.Policies,
+		allow: none, named: none, unbounded: none,
+	}
 	for _, p := range link.Policies {
 		for statement := range p.Document.About(e.Action) {
 			applies := e.applies(statement, p.Document, layer)

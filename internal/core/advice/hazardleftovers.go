@@ -70,7 +70,7 @@ func explainLeftoverMend(h *hazard.Hazard, cause, fix *writer) string {
 		fix.warn("Remove it only after that deploy.")
 	case len(mend.Needed) == 0:
 		summary = "%s no longer needs %s, a stopgap that no stack manages."
-		cause.also("The holder's other policies allow all that it does.")
+		cause.also("The holder loses nothing without it.")
 		fix.say("Remove it:")
 	default:
 		cause.also("The holder's other policies are not known to allow all that it does.")

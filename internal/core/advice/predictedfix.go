@@ -192,6 +192,8 @@ func (w *writer) fixStale(s *situation) {
 func (w *writer) fixDropped(s *situation) {
 	by := addressOf(s.By)
 	switch {
+	case s.IsDenied:
+		w.say("Leave these calls out of the Deny that comes with %s, for as long as they are made.", by)
 	case len(s.Needs) > 0:
 		w.say("Keep this in %s for this one deployment, and take it out in the next:", by)
 		w.code("json", printableJSON(finding.DocumentOf(allowNeeds(s.Needs))))

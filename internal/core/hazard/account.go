@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -130,6 +131,10 @@ func policiesOf(life *history.Lifetime) []held {
 		}
 	}
 	return all
+}
+
+func principalOf(life *history.Lifetime) fact.Visitor {
+	return access.PrincipalIn(fact.PartitionOfARNs(life.ARN), life.Account, life.Holder)
 }
 
 // trustOf returns a role's trust policy, or nil if its text is not known.

@@ -154,23 +154,17 @@ func (a *account) mayDetach(life *history.Lifetime) bool {
 			return true
 		}
 	}
-	links := access.Links{Caller: a.histories.Holdings(life).Identity(endOfTime, nil)}
-	request := access.Request{Principal: fact.Visitor{ARN: life.ARN}, Action: "iam:DetachRolePolicy"}
-	return !access.Decide(links, request).ByKnown.Decision.Refuses()
+	request := access.Request{Principal: principalOf(life), Action: "iam:DetachRolePolicy"}
+	return !access.Decide(history.Graph{Index: a.histories, At: endOfTime}, request).ByKnown.Decision.Refuses()
 }
 
 // severalRepositories lists the repositories that a trust policy admits by their tokens' subjects, if those are more
 // than one, or a pattern for many.
 func severalRepositories(trust *policy.Document) []string {
-	if trust == nil {
-		return nil
-	}
 	var repositories []string
-	for _, statement := range trust.Statements {
-		for _, subject := range admittedSubjects(statement) {
-			if repository := repositoryOf(subject); repository != "" {
-				repositories = append(repositories, repository)
-			}
+	for _, subject := range trust.TokenSubjects() {
+		if repository := repositoryOf(subject); repository != "" {
+			repositories = append(repositories, repository)
 		}
 	}
 	slices.Sort(repositories)
@@ -179,19 +173,6 @@ func severalRepositories(trust *policy.Document) []string {
 		return nil
 	}
 	return repositories
-}
-
-func admittedSubjects(statement policy.Statement) []string {
-	var subjects []string
-	for operator, keys := range statement.Condition {
-		for key, values := range keys {
-			admits := statement.Effect == "Allow" && !strings.Contains(operator, "Not")
-			if admits && strings.HasSuffix(strings.ToLower(key), ":sub") {
-				subjects = append(subjects, values...)
-			}
-		}
-	}
-	return subjects
 }
 
 // repositoryOf reads a CI token's subject, which is a list of names and values between colons. GitHub has `repo`,

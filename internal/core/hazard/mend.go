@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -13,8 +14,8 @@ import (
 
 // Mend is a stopgap policy that somebody pasted from Holdfast's advice. No stack manages it.
 type Mend struct {
-	// Read means that its text is known. Needed then holds its statements that the holder's other policies are not
-	// known to cover, and is empty if it can go.
+	// Read means that its text is known. Needed then holds its statements that the holder is not known to do
+	// as well without, and is empty if it can go.
 	Read   bool
 	Needed []policy.Statement
 	// Unread names the holder's other policies whose text is not known.
@@ -43,34 +44,28 @@ func (a *account) findLeftoverMends(life *history.Lifetime, result *Result) {
 	}
 }
 
-// weighMend compares a stopgap with what the holder's other policies allow. Other stopgaps do not count, or two could
-// each be removed for the sake of the other.
+// weighMend finds the statements of a stopgap without which the holder would lose something. Other stopgaps do not
+// count, or two could each be removed for the sake of the other.
 func (a *account) weighMend(edge held) *Mend {
-	own := edge.step.Now.Document
-	if grant := edge.step.Grant(); grant.IsManaged() {
-		_, content := a.histories.Document(fact.DocumentSubject(a.id, grant)).At(endOfTime, nil)
-		own = content.Document
-	}
-	if own == nil {
+	rest := a.histories.Holdings(edge.life).Identity(endOfTime, nil)
+	isOwn := func(p access.Policy) bool { return p.Name == string(edge.step.Grant()) }
+	own := slices.IndexFunc(rest.Policies.Policies, isOwn)
+	if own < 0 || rest.Policies.Policies[own].Document == nil {
 		return &Mend{}
 	}
+	statements := rest.Policies.Policies[own].Document.Statements
+	others := slices.DeleteFunc(rest.Policies.Policies, func(p access.Policy) bool { return IsMend(fact.Grant(p.Name)) })
+	rest.Policies = access.Whole(others...)
+
 	mend := &Mend{Read: true}
-	var others []policy.Statement
-	for _, p := range a.histories.Holdings(edge.life).Identity(endOfTime, nil).Policies.Policies {
-		switch {
-		case IsMend(fact.Grant(p.Name)):
-		case p.Document == nil:
-			mend.Unread = append(mend.Unread, fact.Grant(p.Name).Name())
-		default:
-			others = append(others, p.Document.Statements...)
-		}
+	for _, name := range rest.Policies.Unread() {
+		mend.Unread = append(mend.Unread, fact.Grant(name).Name())
 	}
-	// A Deny elsewhere holds with or without the stopgap.
-	others = slices.DeleteFunc(others, func(s policy.Statement) bool { return s.Effect != "Allow" })
-	rest := policy.Read(finding.DocumentOf(others))
-	for _, statement := range own.Statements {
-		alone := policy.Read(finding.DocumentOf([]policy.Statement{statement}))
-		if statement.Effect != "Allow" || rest == nil || policy.Compare(alone, rest).Any() {
+	for _, statement := range statements {
+		with := rest
+		with.Policies.Policies = append(slices.Clip(others), access.Policy{Document: policy.Read(statement.Text())})
+		lost := access.Lost(access.Links{Caller: with}, access.Links{Caller: rest}, principalOf(edge.life))
+		if len(lost) > 0 || statement.IsDeny() {
 			mend.Needed = append(mend.Needed, statement)
 		}
 	}

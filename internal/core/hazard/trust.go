@@ -44,7 +44,7 @@ func (a *account) findDeletedPrincipals(life *history.Lifetime, result *Result) 
 		Type: DeletedPrincipal, Subject: life.Holder.Key(), Confidence: finding.Confirmed, Trust: dead,
 		Victims: []Victim{{Holder: life.Holder, Grant: fact.Trust, Stack: a.owners.OfHolder(life, endOfTime).Stack}},
 	}
-	for _, name := range admittedPrincipals(trust) {
+	for _, name := range trust.Principals("AWS") { // one in a Deny loses nothing by going
 		principal, isDead := a.deadPrincipal(name, life)
 		if !isDead {
 			continue
@@ -58,18 +58,6 @@ func (a *account) findDeletedPrincipals(life *history.Lifetime, result *Result) 
 		dead.Mended = mendTrust(trust, dead.Principals)
 		result.addIn(a, h)
 	}
-}
-
-// admittedPrincipals lists the AWS principals that a policy allows, each once. One in a Deny loses nothing by going.
-func admittedPrincipals(trust *policy.Document) []string {
-	var names []string
-	for _, statement := range trust.Statements {
-		if statement.Effect == "Allow" {
-			names = append(names, statement.Principal["AWS"]...)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func (a *account) deadPrincipal(name string, truster *history.Lifetime) (DeadPrincipal, bool) {
@@ -126,12 +114,12 @@ func (a *account) deletedSince(text string, t time.Time) *history.Lifetime {
 // formerName finds the ARN that an id has replaced in a trust policy, if the text before the id appeared had exactly
 // one ARN more, and the text since has no other new id.
 func formerName(life *history.Lifetime, id string) string {
-	now := admittedPrincipals(trustOf(life))
+	now := trustOf(life).Principals("AWS")
 	for _, step := range slices.Backward(life.Edge(fact.Trust).Steps) {
 		if step.Now.Document == nil {
 			continue
 		}
-		before := admittedPrincipals(step.Now.Document)
+		before := step.Now.Document.Principals("AWS")
 		if slices.Contains(before, id) {
 			continue
 		}

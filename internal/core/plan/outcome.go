@@ -122,6 +122,8 @@ type Verdict struct {
 	Needs []Unmet
 	// Unread names the holder's other policies whose text is not known, and which may still allow the calls.
 	Unread []string
+	// IsDenied means that a Deny refuses some of the Uses or the Needs.
+	IsDenied bool
 }
 
 // Unmet is a call of the deployment's that its own change forbids.

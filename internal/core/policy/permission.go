@@ -25,6 +25,32 @@ const negation = "!"
 
 func negate(patterns []string) string { return negation + strings.Join(sortedSet(patterns), " ") }
 
+// maxPermissions bounds the documents that a plan may have compared, since each takes time and memory for all of its
+// permissions. IAM's quota on a policy's length keeps any that is written for a purpose far below it.
+const maxPermissions = 100_000
+
+// TooLarge says why a document IsTooLarge.
+const TooLarge = "its actions times its resources times its principals come to more than the limit of 100,000"
+
+// Size counts the permissions of a document, which may be nil, without listing them.
+func (d *Document) Size() int {
+	if d == nil {
+		return 0
+	}
+	size := 0
+	for _, s := range d.Statements {
+		principals := 0
+		for _, names := range s.Principal {
+			principals += len(names)
+		}
+		size += max(1, len(s.Action)) * max(1, len(s.Resource)) * max(1, principals)
+	}
+	return size
+}
+
+// IsTooLarge reports whether comparing the document, which may be nil, would take too long.
+func (d *Document) IsTooLarge() bool { return d.Size() > maxPermissions }
+
 // permissions multiplies out the document's statements.
 func (d *Document) permissions() []permission {
 	var all []permission

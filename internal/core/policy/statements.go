@@ -83,28 +83,43 @@ func (d *Document) SpeaksOf(action string) bool {
 	return false
 }
 
-// Named lists, in order, the ARNs of the roles, users and OIDC providers that the document's Allow statements name.
-func (d *Document) Named() []string {
+// allows lists the Allow statements of a document, which may be nil.
+func (d *Document) allows() []Statement {
 	if d == nil {
 		return nil
 	}
-	var arns []string
-	for _, s := range d.Statements {
-		if s.Effect != effectAllow {
-			continue
-		}
-		for _, name := range s.Principal["AWS"] {
-			if _, isHolder := fact.HolderOfARN(name); isHolder {
-				arns = append(arns, name)
-			}
-		}
-		for _, name := range s.Principal["Federated"] {
-			if strings.Contains(name, ":oidc-provider/") {
-				arns = append(arns, name)
+	return slices.DeleteFunc(slices.Clone(d.Statements), func(s Statement) bool { return s.IsDeny() })
+}
+
+// Principals lists, in order, the principals of one type that the document's Allow statements name.
+func (d *Document) Principals(kind string) []string {
+	var names []string
+	for _, s := range d.allows() {
+		names = append(names, s.Principal[kind]...)
+	}
+	return sortedSet(names)
+}
+
+// Named lists, in order, the ARNs of the roles, users and OIDC providers that the document's Allow statements name.
+func (d *Document) Named() []string {
+	names := sortedSet(slices.Concat(d.Principals("AWS"), d.Principals("Federated")))
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, isHolder := fact.HolderOfARN(name)
+		return !isHolder && !strings.Contains(name, ":oidc-provider/")
+	})
+}
+
+// TokenSubjects lists the patterns that the document's Allow statements ask of a token's subject.
+func (d *Document) TokenSubjects() []string {
+	var subjects []string
+	for _, s := range d.allows() {
+		for _, t := range s.Condition.Tests() {
+			if strings.HasSuffix(t.Key, ":sub") && !t.Operator().Negated {
+				subjects = append(subjects, t.Values...)
 			}
 		}
 	}
-	return sortedSet(arns)
+	return subjects
 }
 
 // NamesService reports whether the document, which may be nil, names an action of the same service as another.

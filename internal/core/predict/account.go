@@ -114,6 +114,48 @@ func (w *world) recallHolder(h *holder) {
 	}
 }
 
+// knownTarget finds the role or the resource that a request is made on, or nil. A plan may not show a resource's region,
+// and a bucket's ARN does not show its account.
+func (w *world) knownTarget(t fact.Resource) *holder {
+	for _, account := range w.accountsFor(t) {
+		for _, region := range []string{t.Region, ""} {
+			if h := w.holders[holderKey{place{account: account, region: region}, t.Holder.Key()}]; h != nil {
+				return h
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) accountsFor(t fact.Resource) []string {
+	if t.Account == "" {
+		return w.accounts
+	}
+	return []string{t.Account}
+}
+
+// target is knownTarget, but reads from the history what no plan names. Its policy may allow what the plan takes.
+func (w *world) target(t fact.Resource) *holder {
+	if h := w.knownTarget(t); h != nil || w.past == nil {
+		return h
+	}
+	for _, account := range w.accountsFor(t) {
+		t.Account = account
+		life := w.past.index.Target(t, endOfTime)
+		if life == nil {
+			continue
+		}
+		h := w.holder(place{account: t.Account, region: t.Region}, t.Holder)
+		h.replaced = w.past.index.Holdings(life).Resource(endOfTime, nil).Replaced
+		w.recallHolder(h)
+		for _, l := range h.links {
+			l.parts[0].settle()
+		}
+		return h
+	}
+	return nil
+}
+
 // clusterNames has every cluster that a plan changes the access to.
 func (w *world) clusterNames() map[grantKey]string {
 	names := map[grantKey]string{}

@@ -204,8 +204,7 @@ func (w *world) cascade(l *link) {
 	}
 	for _, p := range l.parts {
 		// aws-auth names a role by its ARN alone. An access entry is bound to the id of the role that it was made for.
-		outlivesHolder := p.name == plan.ByMapRoles || p.name == plan.ByMapUsers
-		if h.deleted != nil && !outlivesHolder {
+		if h.deleted != nil && !p.isMapping() {
 			p.calls = append(p.calls, call{step: step{h.deleted, true}, removal: plan.Remade, edge: p.was})
 		}
 		if clusterDeleted != nil {

@@ -4,30 +4,38 @@ import (
 	"cmp"
 	"slices"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 )
 
-// waysIn is what the parts of one principal's link to a cluster add up to.
-type waysIn struct {
-	wayIn  bool
+// entrance is what the parts of one principal's link to a cluster add up to.
+type entrance struct {
+	access.Entrance
 	rights []string
 }
 
-// accessBy adds up the parts that a test picks, as a cluster in some mode reads them.
-func accessBy(l *link, mode fact.AuthMode, pick func(*part) (plan.Edge, bool)) waysIn {
-	var a waysIn
+// entranceOf adds up the parts that a test picks, in a cluster in some mode.
+func entranceOf(l *link, mode fact.AuthMode, pick func(*part) (plan.Edge, bool)) entrance {
+	sum := entrance{Entrance: access.Entrance{Mode: mode}}
 	for _, p := range l.parts {
-		isMapping := p.name == plan.ByMapRoles || p.name == plan.ByMapUsers
-		e, picked := pick(p)
-		if !picked || isMapping && mode == fact.ModeAPI {
+		e, isPicked := pick(p)
+		if !isPicked || !p.countsIn(mode) {
 			continue
 		}
+		sum.Mapped = sum.Mapped || p.isMapping()
 		// An access policy cannot be there without its entry, so it shows one that no plan has.
-		a.wayIn = a.wayIn || isMapping || p.name == plan.ByEntry || !l.hasPart(plan.ByEntry)
-		a.rights = append(a.rights, e.Rights...)
+		sum.HasEntry = sum.HasEntry || p.name == plan.ByEntry || !p.isMapping() && !l.hasPart(plan.ByEntry)
+		sum.rights = append(sum.rights, e.Rights...)
 	}
-	return a
+	return sum
+}
+
+func (p *part) isMapping() bool { return p.name == plan.ByMapRoles || p.name == plan.ByMapUsers }
+
+// countsIn reports whether a cluster in some mode reads the part at all.
+func (p *part) countsIn(mode fact.AuthMode) bool {
+	return access.Entrance{Mode: mode, Mapped: p.isMapping(), HasEntry: !p.isMapping()}.LetsIn()
 }
 
 func (l *link) hasPart(name string) bool {
@@ -69,8 +77,8 @@ func (w *world) clusterChange(l *link) *change {
 	if c.deleted != nil && c.written == nil {
 		return nil
 	}
-	before, result := accessBy(l, c.modeBefore, wasThere), blame(l, c)
-	if !before.wayIn || result == nil {
+	before, result := entranceOf(l, c.modeBefore, wasThere), blame(l, c)
+	if !before.LetsIn() || result == nil {
 		return nil
 	}
 	if scope := result.call.scope; scope != nil && scope.Open && !result.call.deleting {
@@ -85,15 +93,15 @@ func (w *world) clusterChange(l *link) *change {
 }
 
 // weighAccess gives a change to a cluster's link its fate, which stays empty if nothing is lost.
-func (c *change) weighAccess(before waysIn, mode fact.AuthMode) {
+func (c *change) weighAccess(before entrance, mode fact.AuthMode) {
 	l := c.link
-	best, worst := accessBy(l, mode, mayBeThere), accessBy(l, mode, willBeThere)
+	best, worst := entranceOf(l, mode, mayBeThere), entranceOf(l, mode, willBeThere)
 	onlyPoliciesKnown := !l.hasPart(plan.ByEntry) && !l.hasPart(plan.ByMapRoles) && !l.hasPart(plan.ByMapUsers)
 	lost := plan.Lacking(before.rights, best.rights)
 	switch {
-	case !best.wayIn && !onlyPoliciesKnown:
+	case !best.LetsIn() && !onlyPoliciesKnown:
 		c.fate = plan.Removed
-	case best.wayIn && !worst.wayIn:
+	case best.LetsIn() && !worst.LetsIn():
 		c.fate = plan.AtRisk
 	case movesToEntry(l, mode):
 	case len(lost) > 0:
@@ -105,9 +113,9 @@ func (c *change) weighAccess(before waysIn, mode fact.AuthMode) {
 	}
 }
 
-func isInterrupted(l *link, mode fact.AuthMode, before waysIn) bool {
-	steady := accessBy(l, mode, staysThroughout)
-	return !steady.wayIn || len(plan.Lacking(before.rights, steady.rights)) > 0
+func isInterrupted(l *link, mode fact.AuthMode, before entrance) bool {
+	steady := entranceOf(l, mode, staysThroughout)
+	return !steady.LetsIn() || len(plan.Lacking(before.rights, steady.rights)) > 0
 }
 
 // movesToEntry reports whether a principal's mapping gives way to an access entry that the apply leaves whole.
@@ -117,7 +125,7 @@ func movesToEntry(l *link, mode fact.AuthMode) bool {
 		_, stays := staysThroughout(p)
 		switch p.name {
 		case plan.ByMapRoles, plan.ByMapUsers:
-			losesMapping = p.exists && (!stays || mode == fact.ModeAPI)
+			losesMapping = p.exists && (!stays || !p.countsIn(mode))
 		case plan.ByEntry:
 			hasEntry = stays
 		default:

@@ -22,6 +22,8 @@ type change struct {
 	lost    plan.Lost
 	// gap is a removal that the apply undoes. An edge that is narrowed as well keeps it.
 	gap *call
+	// isFromUse means that only some refused calls show the loss, which is then their actions.
+	isFromUse bool
 }
 
 // textLoss is what a new text takes away.
@@ -30,28 +32,37 @@ type textLoss struct {
 	lost plan.Lost
 }
 
-func compareTexts(before, after string) textLoss {
+// compareTexts finds what a text loses when a resource puts another in its place.
+func (w *world) compareTexts(by *resource, before, after string) textLoss {
 	if before == after && before != "" {
 		return textLoss{}
 	}
 	old, current := policy.Read(before), policy.Read(after)
+	if old.IsTooLarge() || current.IsTooLarge() {
+		w.uncheck(by, "has to do with a policy that is not compared, since "+policy.TooLarge)
+		return textLoss{fate: plan.Unknown}
+	}
 	if old == nil || current == nil {
 		return textLoss{fate: plan.Unknown}
 	}
-	if lost := policy.Compare(old, current); lost.Any() {
-		return textLoss{plan.Narrowed, plan.LostOf(lost)}
+	loss, isKnown := w.compared[[2]*policy.Document{old, current}]
+	if isKnown {
+		return loss
 	}
-	return textLoss{}
+	if lost := policy.Compare(old, current); lost.Any() {
+		loss = textLoss{plan.Narrowed, plan.LostOf(lost)}
+	}
+	w.compared[[2]*policy.Document{old, current}] = loss
+	return loss
 }
 
 // effects finds the edges that lose something, on the holders that are there afterwards.
-func (w *world) effects() []*change {
+func (w *world) effects() {
 	for _, l := range w.links {
 		for _, p := range l.parts {
 			p.settle()
 		}
 	}
-	var changes []*change
 	for _, l := range w.links {
 		if l.holder.isGone() || l.holder.isNew() || w.goesWithCluster(l.holder) {
 			continue
@@ -62,11 +73,14 @@ func (w *world) effects() []*change {
 			l.change = w.edgeChange(l.parts[0])
 		}
 		if l.change != nil {
-			changes = append(changes, l.change)
+			w.changes = append(w.changes, l.change)
 		}
 	}
-	slices.SortFunc(changes, func(a, b *change) int { return compareLinks(a.link, b.link) })
-	return changes
+	w.sortChanges()
+}
+
+func (w *world) sortChanges() {
+	slices.SortFunc(w.changes, func(a, b *change) int { return compareLinks(a.link, b.link) })
 }
 
 // edgeChange gives the effect on an edge that has one part, or nil.
@@ -104,7 +118,7 @@ func (w *world) removalOf(p *part) *change {
 	case removal.scope != nil && removal.scope.Open && !removal.deleting:
 		c.fate = plan.Unknown
 	case removal.edge.Default != "":
-		loss := compareTexts(p.was.Text, removal.edge.Default)
+		loss := w.compareTexts(removal.resource, p.was.Text, removal.edge.Default)
 		c.fate, c.lost = loss.fate, loss.lost
 	case p.link.grant.Type().Holds == fact.HoldsRole && p.link.holder.keepsARole():
 		c.fate = ""
@@ -128,17 +142,17 @@ func (w *world) textChange(p *part) *change {
 	case fact.HoldsPolicy:
 		return w.policyChange(p, p.link.grant)
 	case fact.HoldsText:
-		return ownTextChange(p)
+		return w.ownTextChange(p)
 	default:
 		return nil
 	}
 }
 
-func ownTextChange(p *part) *change {
+func (w *world) ownTextChange(p *part) *change {
 	var worst *change
 	narrowing := 0
 	for _, write := range p.outcome.writes {
-		loss := compareTexts(p.was.Text, write.edge.Text)
+		loss := w.compareTexts(write.resource, p.was.Text, write.edge.Text)
 		if loss.fate == plan.Narrowed {
 			narrowing++
 		}
@@ -158,14 +172,12 @@ func (w *world) policyChange(p *part, arn fact.Grant) *change {
 	if managed == nil || managed.written == nil || managed.blocked {
 		return nil
 	}
-	if managed.loss == nil {
-		managed.loss = new(compareTexts(w.textOf(p.link.key.account, arn).before, managed.after))
-	}
-	if managed.loss.fate == "" {
+	loss := w.compareTexts(managed.written, w.textOf(p.link.key.account, arn).before, managed.after)
+	if loss.fate == "" {
 		return nil
 	}
 	write := call{step: step{managed.written, false}}
-	return &change{link: p.link, part: p, fate: managed.loss.fate, call: write, through: managed, lost: managed.loss.lost}
+	return &change{link: p.link, part: p, fate: loss.fate, call: write, through: managed, lost: loss.lost}
 }
 
 // boundaryChange gives the effect of a boundary, which takes rights away by being set.
@@ -178,42 +190,40 @@ func (w *world) boundaryChange(p *part) *change {
 	if p.exists && strings.EqualFold(string(arn), string(p.was.Policy)) {
 		return w.policyChange(p, arn)
 	}
-	account := p.link.key.account
-	limit := w.textOf(account, arn).textAfter()
+	account, write := p.link.key.account, p.outcome.writes[0]
 	var loss textLoss
 	if p.exists {
-		loss = compareTexts(w.textOf(account, p.was.Policy).before, limit)
+		loss = w.compareTexts(write.resource, w.textOf(account, p.was.Policy).before, w.textOf(account, arn).textAfter())
 	} else {
-		loss = w.beyond(p.link.holder, limit)
+		loss = w.takenByAdding(p.link)
 	}
 	if loss.fate == "" {
 		return nil
 	}
-	return &change{link: p.link, part: p, fate: loss.fate, call: p.outcome.writes[0], lost: loss.lost}
+	return &change{link: p.link, part: p, fate: loss.fate, call: write, lost: loss.lost}
 }
 
-// beyond finds what a holder's policies allow and its first boundary does not.
-func (w *world) beyond(h *holder, limit string) textLoss {
-	boundary := policy.Read(limit)
-	if boundary == nil {
+// takenByAdding finds what a new edge, by itself, takes from what its holder's policies allowed. That is unknown if the
+// known texts lose nothing, and there are others.
+func (w *world) takenByAdding(l *link) textLoss {
+	before, after := w.graphs()
+	had := before.identity(l.holder)
+	has := had
+	has.Policies.Policies = slices.Clip(had.Policies.Policies)
+	after.add(&has, l, "")
+
+	var actions []string
+	for _, p := range access.Lost(access.Links{Caller: had}, access.Links{Caller: has}, l.holder.principal()) {
+		actions = append(actions, p.Action)
+	}
+	switch {
+	case len(actions) > 0:
+		return textLoss{plan.Narrowed, plan.Lost{Actions: distinct(actions)}}
+	case !l.holder.complete || len(has.Policies.Unread())+len(has.Boundary.Unread()) > 0:
 		return textLoss{fate: plan.Unknown}
+	default:
+		return textLoss{}
 	}
-	var loss textLoss
-	if !h.complete {
-		loss.fate = plan.Unknown
-	}
-	for _, held := range w.rightsOf(h, false).Policies.Policies {
-		lost := policy.Compare(held.Document, boundary)
-		switch {
-		case lost.Any():
-			loss.fate, loss.lost.Actions = plan.Narrowed, append(loss.lost.Actions, lost.Actions...)
-		case held.Document == nil && loss.fate == "":
-			loss.fate = plan.Unknown
-		}
-	}
-	slices.Sort(loss.lost.Actions)
-	loss.lost.Actions = slices.Compact(loss.lost.Actions)
-	return loss
 }
 
 func (p *managedPolicy) textAfter() string {
@@ -236,33 +246,14 @@ func (w *world) newDenial(p *part) *change {
 	if p.link.grant.IsManaged() {
 		text = w.textOf(p.link.key.account, p.link.grant).textAfter()
 	}
-	if !strings.Contains(text, "Deny") {
+	if !strings.Contains(text, "Deny") || policy.Read(text) == nil {
 		return nil
 	}
-	denied := policy.Compare(policy.Read(denyingNothing), policy.Read(text))
-	h := p.link.holder
-	if !denied.Any() || h.complete && !overlaps(w.rightsOf(h, false).Policies, denied.Actions) {
+	denied := w.compareTexts(write.resource, denyingNothing, text)
+	if denied.fate == "" || w.takenByAdding(p.link).fate == "" {
 		return nil
 	}
-	return &change{link: p.link, part: p, fate: plan.Narrowed, call: write, lost: plan.LostOf(denied)}
-}
-
-// overlaps reports whether some rights may allow one of some actions, which can be patterns.
-func overlaps(rights access.Link, actions []string) bool {
-	meets := func(allowed string) bool {
-		return slices.ContainsFunc(actions, func(action string) bool { return overlapsAction(action, allowed) })
-	}
-	mayAllow := func(s policy.Statement) bool {
-		return s.Effect == "Allow" && (len(s.NotAction) > 0 || slices.ContainsFunc(s.Action, meets))
-	}
-	return slices.ContainsFunc(rights.Policies, func(held access.Policy) bool {
-		return held.Document == nil || slices.ContainsFunc(held.Document.Statements, mayAllow)
-	})
-}
-
-// overlapsAction reports whether an action that the evaluator has spelled may be one that a pattern matches.
-func overlapsAction(action, pattern string) bool {
-	return strings.HasPrefix(action, "all but ") || policy.MatchFold(pattern, action) || policy.MatchFold(action, pattern)
+	return &change{link: p.link, part: p, fate: denied.fate, call: write, lost: denied.lost}
 }
 
 // effect is the change as a report gives it.

@@ -58,8 +58,8 @@ func (r *review) secondOwner(p *part) (*resource, plan.Reason) {
 	}
 	last := p.after[len(p.after)-1]
 	for _, other := range p.after[:len(p.after)-1] {
-		disagree := compareTexts(other.edge.Text, last.edge.Text).fate == plan.Narrowed ||
-			compareTexts(last.edge.Text, other.edge.Text).fate == plan.Narrowed
+		disagree := r.compareTexts(last.by, other.edge.Text, last.edge.Text).fate == plan.Narrowed ||
+			r.compareTexts(last.by, last.edge.Text, other.edge.Text).fate == plan.Narrowed
 		switch {
 		case disagree:
 			return last.by, plan.Overwritten

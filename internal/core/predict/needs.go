@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"cmp"
 	"strings"
 
 	"holdfast/internal/core/access"
@@ -16,33 +17,19 @@ type need struct {
 }
 
 // weighNeeds gives each change the calls of its own deployment that it forbids.
-func (r *review) weighNeeds() {
-	losers := map[*holder]bool{}
-	for _, c := range r.changes {
-		for _, h := range r.usersOf(c) {
-			losers[h] = losers[h] || c.fate.Loses()
-		}
-	}
-	comparisons := map[*holder]comparison{}
+func (r *review) weighNeeds(touched map[*holder]bool) {
 	for _, n := range r.needs() {
-		caller := n.Caller
-		if caller == "" {
-			caller = r.deployerOf(n.step.stack)
-		}
+		caller := cmp.Or(n.Caller, r.deployerOf(n.step.stack))
 		h := r.holders[holderKey{place{account: n.step.place.account}, caller.Key()}]
-		if !losers[h] {
-			continue
+		if touched[h] {
+			r.weighNeed(h, n)
 		}
-		if _, compared := comparisons[h]; !compared {
-			comparisons[h] = r.compare(h)
-		}
-		r.weighNeed(comparisons[h], n)
 	}
 }
 
-func (r *review) weighNeed(c comparison, n need) {
-	found, isRefused := c.refuses(access.Request{Action: n.Action, Resource: n.Resource})
-	if !isRefused {
+func (r *review) weighNeed(caller *holder, n need) {
+	found := r.refusal(access.Request{Principal: caller.principal(), Action: n.Action, Resource: n.Resource})
+	if found == nil {
 		return
 	}
 	usual, cause := order{trustDeletes: true}, found.change.call.step
@@ -53,8 +40,8 @@ func (r *review) weighNeed(c comparison, n need) {
 	if !certain && found.confidence == finding.Confirmed {
 		found.confidence = finding.Likely
 	}
-	b := r.breakage(found)
-	b.needs = append(b.needs, plan.Unmet{Need: n.Need, By: n.step.Resource, Certain: certain})
+	found.needs = []plan.Unmet{{Need: n.Need, By: n.step.Resource, Certain: certain}}
+	r.record(found)
 }
 
 // needs lists the calls that the plans make: those that the readers give, and those on IAM, which the states show.
@@ -134,7 +121,7 @@ func (w *world) iamCall(l *link, c call) (action, target string) {
 		action = actions.remove
 	}
 	if l.grant.IsGroup() {
-		h = w.holder(h.place, fact.Holder(l.grant))
+		h = w.groupOf(l)
 	}
 	return strings.Replace(action, "KIND", titled(l.holder.name), 1), h.arnOrGuess()
 }

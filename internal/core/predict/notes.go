@@ -2,10 +2,12 @@ package predict
 
 import (
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/core/policy"
 )
 
 // namesInNote is how many names a note gives before it counts the rest.
@@ -68,7 +70,7 @@ func (w *world) seesAll(r *resource) bool { return w.observed[r.place.account] |
 
 func (r *review) hasUnseenHolders(by *resource) bool {
 	p := r.policy(by.after.Policy.ARN)
-	if p.written != by || by.Before == nil || compareTexts(p.before, p.after).fate == "" {
+	if p.written != by || by.Before == nil || r.compareTexts(by, p.before, p.after).fate == "" {
 		return false
 	}
 	known := len(r.byGrant[keyOfGrant(by.place, p.arn)])
@@ -104,7 +106,10 @@ func (r *review) ownRemovals() []string {
 // not say who deploys it.
 func (r *review) unknownDeployers() []string {
 	deploys := func(action string) bool {
-		return overlapsAction(action, "iam:Delete*") || overlapsAction(action, "eks:DeleteCluster")
+		isAmong := func(pattern string) bool {
+			return policy.MatchFold(pattern, action) || policy.MatchFold(action, pattern)
+		}
+		return strings.HasPrefix(action, "all but ") || isAmong("iam:Delete*") || isAmong("eks:DeleteCluster")
 	}
 	var holders []string
 	for _, c := range r.changes {

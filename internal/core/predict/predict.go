@@ -5,12 +5,16 @@
 // the tool guarantees (order.go), give that edge's effect (effects.go). The rules then judge each effect (rules.go),
 // and package advice words what they return.
 //
+// Whether a call is refused is for package access to say. It gets the world as two graphs (graph.go), one before the
+// apply and one after, and refusal.go finds the effect behind its answer.
+//
 // Several plans are run as one, with no order between them.
 package predict
 
 import (
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/settings"
@@ -55,21 +59,20 @@ type Judgement struct {
 
 // Prediction is the effects of some plans. It is a step of its own so that use, which is slow to fetch, is asked for
 // only about the holders that lose something.
-type Prediction struct {
-	world *world
-	// changes are the edges that have an effect, in order of holder and grant.
-	changes []*change
-}
+type Prediction struct{ world *world }
 
 // Simulate works out the effects.
 func Simulate(in Input) *Prediction {
 	w := newWorld(in)
 	w.readAccount()
 	w.makeCalls()
-	changes := w.effects()
+	w.effects()
 	w.checkUnseen()
-	return &Prediction{world: w, changes: changes}
+	return &Prediction{w}
 }
+
+// Graphs gives who may do what before the apply and after it, as access.Diff takes them.
+func (p *Prediction) Graphs() (before, after access.Graph) { return p.world.graphs() }
 
 // Check is Simulate and then Judge, for a caller that has the uses already.
 func Check(in Input, j Judgement) *plan.Report { return Simulate(in).Judge(j) }
@@ -79,7 +82,7 @@ func Check(in Input, j Judgement) *plan.Report { return Simulate(in).Judge(j) }
 func (p *Prediction) Losers() []plan.Principal {
 	var losers []plan.Principal
 	seen := map[*holder]bool{}
-	for _, c := range p.changes {
+	for _, c := range p.world.changes {
 		if !c.fate.Loses() {
 			continue
 		}
@@ -98,10 +101,11 @@ func (p *Prediction) Losers() []plan.Principal {
 func (p *Prediction) UnreadPolicies() []fact.Grant {
 	w := p.world
 	var arns []string
-	for _, c := range p.changes {
+	before, after := w.graphs()
+	for _, c := range w.changes {
 		for _, h := range append(w.usersOf(c), c.link.holder) {
-			w.rightsOf(h, false)
-			w.rightsOf(h, true)
+			before.identity(h)
+			after.identity(h)
 		}
 	}
 	// Whatever has asked for a text has left its policy in the world.

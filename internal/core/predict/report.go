@@ -18,14 +18,16 @@ const acceptedReason = "accepted by its id"
 
 // Judge applies the rules to the effects.
 func (p *Prediction) Judge(j Judgement) *plan.Report {
-	r := &review{world: p.world, changes: p.changes, breakages: map[*change][]*breakage{}}
-	r.weighUses(j.Uses)
-	r.weighNeeds()
+	r := &review{world: p.world, breakages: map[*change][]*breakage{}}
+	touched := r.touched()
+	r.weighUses(j.Uses, touched)
+	r.weighNeeds(touched)
+	r.sortChanges()
 
 	report := &plan.Report{Schema: finding.Schema, Sources: append([]string{}, j.Sources...), Effects: []plan.Effect{}}
 	var verdicts []plan.Verdict
 	judged := map[*link]bool{}
-	for _, c := range p.changes {
+	for _, c := range r.changes {
 		report.Effects = append(report.Effects, r.verdict("", c).Effect)
 		found := r.judge(c)
 		verdicts, judged[c.link] = append(verdicts, found...), len(found) > 0

@@ -11,7 +11,6 @@ import (
 // review is one judgement of a prediction.
 type review struct {
 	*world
-	changes   []*change
 	breakages map[*change][]*breakage
 	notes     []string
 }
@@ -79,7 +78,7 @@ func (r *review) stale(c *change) []plan.Verdict {
 
 // stillDeclared claims the loss of an edge that some resource declares after the apply, in this plan or another.
 func (r *review) stillDeclared(c *change) []plan.Verdict {
-	other, isDeclared := c.declarer()
+	other, isDeclared := r.declarer(c)
 	if !c.fate.Loses() || !isDeclared {
 		return nil
 	}
@@ -126,7 +125,7 @@ func (r *review) reasonFor(c *change, other claim) plan.Reason {
 
 // declarer finds a resource that wants, after the apply, what the change takes. It prefers one in the
 // remover's stack.
-func (c *change) declarer() (claim, bool) {
+func (r *review) declarer(c *change) (claim, bool) {
 	isUndone := c.call.removes() && !c.part.outcome.mayGo
 	if c.through != nil || !c.part.exists || isUndone {
 		return claim{}, false
@@ -136,7 +135,7 @@ func (c *change) declarer() (claim, bool) {
 			return false
 		}
 		// Against a write, the other resource has to want something that the new content lacks.
-		wantsMore := compareTexts(other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
+		wantsMore := r.compareTexts(c.call.resource, other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
 			len(plan.Lacking(other.edge.Rights, c.call.edge.Rights)) > 0
 		return other.by == c.call.resource || !wantsMore || c.call.edge.Holder == ""
 	})
@@ -173,8 +172,8 @@ func (r *review) remade(c *change) []plan.Verdict {
 
 // crossStack claims what the stack did not grant, or what another had granted first.
 func (r *review) crossStack(c *change) []plan.Verdict {
-	overwritesBlind := c.fate == plan.Unknown && !c.call.removes() && c.call.creates()
-	if !c.part.exists || !c.fate.Loses() && !overwritesBlind {
+	overwritesUnread := c.fate == plan.Unknown && !c.call.removes() && c.call.creates()
+	if !c.part.exists || !c.fate.Loses() && !overwritesUnread {
 		return nil
 	}
 	var theirs foreignness
@@ -189,7 +188,7 @@ func (r *review) crossStack(c *change) []plan.Verdict {
 	}
 	v := r.verdict(finding.CrossStackDetach, c)
 	v.Confidence, v.Granted, v.Owner = theirs.confidence, theirs.granted, theirs.owner
-	if overwritesBlind {
+	if overwritesUnread {
 		v.Confidence = finding.Likely
 	}
 	switch {
@@ -207,7 +206,7 @@ func (r *review) inUse(c *change) []plan.Verdict {
 	for _, b := range r.breakages[c] {
 		v := r.verdict(finding.RevokedInUse, c)
 		v.Confidence, v.Uses, v.Needs, v.Unread = b.confidence, b.uses, b.needs, b.unread
-		v.Effect.Used = used(b.uses)
+		v.Effect.Used, v.IsDenied = used(b.uses), b.isDenied
 		if b.own != c.link {
 			v.Effect.Holder, v.Effect.Grant, v.Effect.Fate = b.own.holder.name, b.own.grant, plan.Narrowed
 			v.Through = c.link.grant

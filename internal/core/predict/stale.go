@@ -1,26 +1,35 @@
 package predict
 
 import (
+	"slices"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
 )
 
 // staleName gives the effect on a trust or resource policy that the apply leaves alone, of deleting what it names.
+func (w *world) staleName(p *part) *change {
+	names := w.staleNames(p)
+	if len(names) == 0 {
+		return nil
+	}
+	cause := call{step: step{w.holderOfARN(names[0]).deleted, true}, removal: plan.Stale, named: names[0]}
+	return &change{link: p.link, part: p, fate: plan.Narrowed, call: cause, lost: plan.Lost{Principals: names}}
+}
+
+// staleNames lists the ARNs in such a policy that will no longer let anyone in.
 //
 // IAM stores a role or user in a Principal by its id, so one that is made again is no longer admitted. An OIDC
 // provider is stored by its ARN, and is lost only if it stays deleted.
-func (w *world) staleName(p *part) *change {
+func (w *world) staleNames(p *part) []string {
 	if !w.hasStale || p.link.grant.Type().Effect != fact.Admits || len(p.calls) > 0 {
 		return nil
 	}
-	for _, arn := range policy.Read(p.was.Text).Named() {
-		if h := w.holderOfARN(arn); h != nil && h.goesStale() {
-			cause := call{step: step{h.deleted, true}, removal: plan.Stale, named: arn}
-			return &change{link: p.link, part: p, fate: plan.Narrowed, call: cause, lost: plan.Lost{Principals: []string{arn}}}
-		}
-	}
-	return nil
+	return slices.DeleteFunc(policy.Read(p.was.Text).Named(), func(arn string) bool {
+		h := w.holderOfARN(arn)
+		return h == nil || !h.goesStale()
+	})
 }
 
 // goesStale reports whether the holder is a role or user that is made again, or an OIDC provider that is not.

@@ -5,8 +5,8 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// checkBlindWrite records the write of a policy where no source shows whether it replaces one.
-func (w *world) checkBlindWrite(l *link) {
+// checkUnseenWrite records the write of a policy where no source shows whether it replaces one.
+func (w *world) checkUnseenWrite(l *link) {
 	p, h := l.parts[0], l.holder
 	if p.exists || h.complete || h.created != nil || len(p.outcome.writes) == 0 {
 		return
@@ -29,7 +29,7 @@ const remedy = ", which the plan does not show: give --snapshot or --iam"
 // checkUnseen records the creates that may hurt holders or policies which no source shows.
 func (w *world) checkUnseen() {
 	for _, l := range w.links {
-		w.checkBlindWrite(l)
+		w.checkUnseenWrite(l)
 	}
 	w.eachResource(func(by *resource) {
 		if by.action != plan.Create || by.after == nil || w.seesAll(by) {

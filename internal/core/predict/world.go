@@ -5,14 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/core/policy"
 )
 
 // world is every holder, edge and managed policy that is known, with what the plans do to each.
 type world struct {
 	Input
-	stacks   []*stack
+	stacks []*stack
+	// accounts are those of the stacks, each once.
+	accounts []string
 	holders  map[holderKey]*holder
 	links    []*link // in the order in which they were found
 	linkOf   map[linkKey]*link
@@ -22,6 +26,10 @@ type world struct {
 	// observed has the accounts that a snapshot lists whole.
 	observed map[string]bool
 	past     *past
+	// changes are the edges that have an effect.
+	changes []*change
+	// compared remembers what one text loses against another, since a managed policy has many holders.
+	compared map[[2]*policy.Document]textLoss
 	// hasStale means that some holder goes stale. Without one, no unchanged policy needs parsing.
 	hasStale bool
 
@@ -62,6 +70,8 @@ type holder struct {
 	managers []*stack
 	// deleted and created are the resources that delete and create it. A holder that is made again has both.
 	deleted, created *resource
+	// replaced lists the principals that the history shows its policy to name in vain, as access.Resource does.
+	replaced []string
 }
 
 // link is one edge. Most have one part, whose name is empty.
@@ -102,7 +112,6 @@ type managedPolicy struct {
 	deleted, written *resource
 	// blocked means that IAM will refuse the delete.
 	blocked bool
-	loss    *textLoss
 }
 
 // cluster is an EKS cluster that a plan manages.
@@ -117,11 +126,14 @@ func newWorld(in Input) *world {
 	w := &world{
 		Input: in, holders: map[holderKey]*holder{}, linkOf: map[linkKey]*link{}, byGrant: map[grantKey][]*link{},
 		policies: map[string]*managedPolicy{}, clusters: map[grantKey]*cluster{}, observed: map[string]bool{},
+		compared: map[[2]*policy.Document]textLoss{},
 	}
 	fallback := cmp.Or(in.Account, soleAccount(in))
 	for _, p := range in.Plans {
 		w.stacks = append(w.stacks, newStack(p, cmp.Or(p.Account, fallback)))
+		w.accounts = append(w.accounts, cmp.Or(p.Account, fallback))
 	}
+	w.accounts = distinct(w.accounts)
 	// What a resource manages is read before what it only sees, so that the manager's description is the one kept.
 	w.eachResource(w.readStates)
 	w.eachResource(w.readSeen)
@@ -158,10 +170,10 @@ func soleAccount(in Input) string {
 	return ""
 }
 
-func (w *world) eachResource(visit func(*resource)) {
+func (w *world) eachResource(do func(*resource)) {
 	for _, s := range w.stacks {
 		for _, r := range s.resources {
-			visit(r)
+			do(r)
 		}
 	}
 }
@@ -257,7 +269,11 @@ func (h *holder) arnOrGuess() string {
 	if h.arn != "" || !h.isIAM() {
 		return h.arn
 	}
-	return fact.ARN{Partition: "aws", Service: "iam", Account: h.account, Resource: string(h.name)}.String()
+	return h.principal().ARN
+}
+
+func (h *holder) principal() fact.Visitor {
+	return access.PrincipalIn(fact.PartitionOfARNs(h.arn), h.account, h.name)
 }
 
 func compareLinks(a, b *link) int {

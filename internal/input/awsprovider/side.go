@@ -89,13 +89,12 @@ func revertsAnother(stored, live, next attribute.Value) bool {
 	if stored.Text == "" || stored.Text == live.Text {
 		return false
 	}
-	known, planned := policy.Read(stored.Text), policy.Read(next.Text)
-	if known == nil || planned == nil {
+	known, current, planned := policy.Read(stored.Text), policy.Read(live.Text), policy.Read(next.Text)
+	if known == nil || planned == nil || known.IsTooLarge() || current.IsTooLarge() || planned.IsTooLarge() {
 		return false
 	}
-	either := slices.Concat(known.Statements, planned.Statements)
-	either = slices.DeleteFunc(either, func(s policy.Statement) bool { return s.Effect != "Allow" })
-	return policy.Compare(policy.Read(live.Text), policy.Read(documentOf(either...))).Any()
+	either := policy.Read(documentOf(slices.Concat(known.Statements, planned.Statements)...))
+	return len(policy.Dropped(current, either)) > 0
 }
 
 // originOf says how an item came to be in the list of an exclusive resource.

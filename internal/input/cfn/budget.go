@@ -84,19 +84,8 @@ func (b *budget) payForState(s *plan.State) {
 }
 
 func (b *budget) payForPolicy(text string) {
-	if !b.spend(len(text)) {
-		return
-	}
-	document := policy.Read(text)
-	if document == nil {
-		return
-	}
-	for _, statement := range document.Statements {
-		principals := 0
-		for _, names := range statement.Principal {
-			principals += len(names)
-		}
-		b.spend(permissionCost * max(1, len(statement.Action)) * max(1, len(statement.Resource)) * max(1, principals))
+	if b.spend(len(text)) {
+		b.spend(permissionCost * policy.Read(text).Size())
 	}
 }
 

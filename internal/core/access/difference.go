@@ -1,0 +1,149 @@
+package access
+
+import (
+	"maps"
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// difference is a statement that only one side has, and that can take something away by that.
+type difference struct {
+	policy.Statement
+	place
+}
+
+// differences lists the Allow statements that one side has and the next does not, and the reverse for Deny.
+func differences(from, to *side) []difference {
+	had, has := from.links(from.targets), to.links(to.targets)
+	all := slices.Concat(statementsOnlyIn(had, has, false), statementsOnlyIn(has, had, true))
+	for _, link := range has {
+		if limitsAnew(linkAt(had, link.place), link) || hasOtherNames(from, to, link.place) {
+			all = append(all, difference{everything, link.place})
+		}
+	}
+	was, is := from.identity, to.identity
+	if !maps.Equal(was.Tags, is.Tags) || !slices.Equal(was.KeyGrants, is.KeyGrants) || was.ARN != is.ARN {
+		all = append(all, difference{everything, place{layer: fact.BoundaryLayer}})
+	}
+	return all
+}
+
+// limitsAnew reports whether a link that must allow a call is known, where it was absent or not known before.
+func limitsAnew(was Link, link placedLink) bool {
+	wasUnread := !was.Complete || len(was.Unread()) > 0
+	switch link.layer {
+	case fact.BoundaryLayer, fact.SCPLayer:
+		return len(link.Policies) > 0 && (len(was.Policies) == 0 || wasUnread)
+	case fact.ResourceLayer:
+		return link.Complete && wasUnread
+	default:
+		return false
+	}
+}
+
+// hasOtherNames reports whether the ARNs in a resource's policy stand for other principals than they did.
+func hasOtherNames(from, to *side, at place) bool {
+	if at.layer != fact.ResourceLayer {
+		return false
+	}
+	return !slices.Equal(from.Resource(at.target).Replaced, to.Resource(at.target).Replaced)
+}
+
+func linkAt(links []placedLink, at place) Link {
+	if i := slices.IndexFunc(links, func(l placedLink) bool { return l.place == at }); i >= 0 {
+		return links[i].Link
+	}
+	return Link{}
+}
+
+// statementsOnlyIn lists the Allow or the Deny statements of some links that the same links on the other side lack.
+func statementsOnlyIn(links, others []placedLink, denies bool) []difference {
+	var all []difference
+	for _, link := range links {
+		other := linkAt(others, link.place)
+		var kept map[string]bool
+		for _, p := range link.Policies {
+			if slices.ContainsFunc(other.Policies, func(q Policy) bool { return q.Document == p.Document }) {
+				continue
+			}
+			if kept == nil {
+				kept = textsOf(other, link)
+			}
+			for _, s := range statementsOf(p.Document) {
+				if s.IsDeny() == denies && !kept[s.String()] {
+					all = append(all, difference{s, link.place})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// textsOf returns the statements of a link as text, but for those of the documents that another link has too.
+func textsOf(link Link, other placedLink) map[string]bool {
+	texts := map[string]bool{}
+	for _, p := range link.Policies {
+		if !slices.ContainsFunc(other.Policies, func(q Policy) bool { return q.Document == p.Document }) {
+			for _, s := range statementsOf(p.Document) {
+				texts[s.String()] = true
+			}
+		}
+	}
+	return texts
+}
+
+// isOwnAllow reports whether the statement is an Allow in the principal's own policies.
+func (d difference) isOwnAllow() bool { return d.layer == fact.IdentityLayer && !d.IsDeny() }
+
+// actions lists the patterns that the statement can bear on.
+func (d difference) actions() []string {
+	if len(d.NotAction) > 0 {
+		return everything.Action
+	}
+	return d.Action
+}
+
+// resources lists the patterns that the statement can bear on. A resource's policy reaches only that resource.
+func (d difference) resources() []string {
+	patterns := d.Resource
+	if len(patterns) == 0 {
+		patterns = everything.Resource
+	}
+	var all []string
+	for _, pattern := range patterns {
+		if d.target.Holder == "" {
+			all = append(all, padded(pattern))
+			continue
+		}
+		for _, own := range arnsOf(d.target) {
+			all = append(all, intersectARNs(padded(pattern), own)...)
+		}
+	}
+	return all
+}
+
+// arnsOf lists the patterns for a resource and its parts.
+func arnsOf(target fact.Resource) []string {
+	switch target.Holder.Kind() {
+	case fact.Role:
+		return []string{PrincipalIn(target.Partition, target.Account, target.Holder).ARN}
+	case fact.Bucket:
+		return []string{target.ARN(), target.ARN() + "/*"}
+	case fact.Function:
+		return []string{target.ARN(), target.ARN() + ":*"}
+	case fact.Secret:
+		return []string{target.ARN() + "-??????"}
+	default:
+		return []string{target.ARN()}
+	}
+}
+
+func targetOf(resource string) (fact.Resource, bool) {
+	if role, isRole := fact.HolderOfARN(resource); isRole {
+		arn, _ := fact.ParseARN(resource)
+		return fact.Resource{Holder: role, Partition: arn.Partition, Account: arn.Account}, role.Kind() == fact.Role
+	}
+	return fact.ResourceOfARN(resource)
+}

@@ -1,0 +1,151 @@
+package predict
+
+import (
+	"cmp"
+	"slices"
+
+	"holdfast/internal/core/access"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/plan"
+	"holdfast/internal/core/policy"
+)
+
+// graph is the world before or after the apply. It implements access.Graph. After the apply, an edge that may be gone
+// counts as gone.
+type graph struct {
+	world   *world
+	isAfter bool
+}
+
+func (w *world) graphs() (before, after graph) { return graph{w, false}, graph{w, true} }
+
+// Identity implements access.Graph.
+func (g graph) Identity(principal string) access.Identity {
+	if h := g.world.holderOfARN(principal); h != nil {
+		return g.identity(h)
+	}
+	return access.Identity{}
+}
+
+func (g graph) identity(h *holder) access.Identity {
+	isKnown := h.complete || h.isNew()
+	identity := access.Identity{Policies: access.Link{Complete: isKnown}, Boundary: access.Link{Complete: isKnown}}
+	arn := h.arn
+	if g.isAfter && h.created != nil { // its path may be another
+		arn = h.created.after.ARN
+	}
+	if !plan.HasSymbol(arn) {
+		identity.ARN = arn
+	}
+	for _, l := range h.links {
+		g.add(&identity, l, "")
+	}
+	return identity
+}
+
+// add adds what one edge gives or limits. Via is the membership that a group's edge comes through, and otherwise empty.
+func (g graph) add(identity *access.Identity, l *link, via fact.Grant) {
+	held, isThere := g.policy(l)
+	held.Name = policyName(l, via)
+	switch kind := l.grant.Type(); {
+	case !isThere:
+	case kind == fact.KeyGrant:
+		identity.KeyGrants = append(identity.KeyGrants, l.grant.Name())
+	case kind.Effect == fact.Limits:
+		identity.Boundary = access.Whole(held)
+	case kind == fact.Attachment, kind == fact.InlinePolicy:
+		identity.Policies.Policies = append(identity.Policies.Policies, held)
+	case kind == fact.Membership && via == "":
+		group := g.world.groupOf(l)
+		if g.isAfter && group.isGone() {
+			return
+		}
+		if !group.complete && group.created == nil { // it may have policies that no source shows
+			identity.Policies.Policies = append(identity.Policies.Policies, held)
+		}
+		for _, groups := range group.links {
+			g.add(identity, groups, l.grant)
+		}
+	}
+}
+
+func policyName(l *link, via fact.Grant) string {
+	if via == "" {
+		return string(l.grant)
+	}
+	return string(l.grant) + " of " + string(via)
+}
+
+// policy gives the text that an edge holds or stands for, and reports whether the edge is there.
+func (g graph) policy(l *link) (access.Policy, bool) {
+	p := l.parts[0]
+	e, isThere := wasThere(p)
+	if g.isAfter {
+		e, isThere = willBeThere(p)
+	}
+	if removal := p.outcome.removal; g.isAfter && removal != nil && removal.edge.Default != "" {
+		e.Text, isThere = removal.edge.Default, true
+	}
+	if !isThere {
+		return access.Policy{}, false
+	}
+	if l.grant.IsManaged() || l.grant == fact.Boundary {
+		managed := g.world.textOf(l.key.account, cmp.Or(e.Policy, l.grant))
+		e.Text = managed.before
+		if g.isAfter {
+			e.Text = managed.textAfter()
+		}
+	}
+	return access.Policy{Name: string(l.grant), Document: policy.Read(e.Text)}, true
+}
+
+// Resource implements access.Graph.
+func (g graph) Resource(target fact.Resource) access.Resource {
+	h := g.world.target(target)
+	if h == nil {
+		return access.Resource{}
+	}
+	resource := access.Resource{Account: h.account, Replaced: slices.Clip(h.replaced)}
+	// That a role's policies are all known says nothing of its trust policy.
+	resource.Policy.Complete = h.complete && !h.isIAM()
+	for _, l := range h.links {
+		p := l.parts[0]
+		if l.grant.Type().Effect != fact.Admits {
+			continue
+		}
+		if held, isThere := g.policy(l); isThere {
+			resource.Policy.Policies = append(resource.Policy.Policies, held)
+		}
+		isShown := p.exists || g.isAfter && len(p.calls) > 0
+		resource.Policy.Complete = resource.Policy.Complete || l.grant.Type().Single && isShown
+		if g.isAfter {
+			resource.Replaced = append(resource.Replaced, g.world.staleNames(p)...)
+		}
+	}
+	return resource
+}
+
+// Organization implements access.Graph. A plan's SCPs and RCPs are not read.
+func (g graph) Organization(string) access.Organization { return access.Organization{} }
+
+// edgesNamed finds the holder's edge behind one of a graph's policies. If that is a group's, the membership is first.
+func (w *world) edgesNamed(h *holder, name string) []*link {
+	for _, l := range h.links {
+		if policyName(l, "") == name {
+			return []*link{l}
+		}
+		if l.grant.Type() != fact.Membership {
+			continue
+		}
+		for _, groups := range w.groupOf(l).links {
+			if policyName(groups, l.grant) == name {
+				return []*link{l, groups}
+			}
+		}
+	}
+	return nil
+}
+
+func (w *world) groupOf(membership *link) *holder {
+	return w.holder(membership.holder.place, fact.Holder(membership.grant))
+}
