@@ -3,186 +3,187 @@
 package crosscheck
 
 import (
-	"encoding/json"
+	"cmp"
 	"math/rand/v2"
 	"strings"
 
-	"holdfast/internal/core/policy"
+	"holdfast/internal/core/access"
+	"holdfast/internal/core/fact"
 )
 
-// trial is one request and all that decides it. Only the simulator sees the context, as a denial's record lacks it.
-type trial struct {
-	Policies []json.RawMessage `json:"policies"`
-	Boundary json.RawMessage   `json:"boundary,omitempty"`
-	Action   string            `json:"action"`
-	Resource string            `json:"resource"`
-	Context  map[string]string `json:"context"`
+// This file makes up requests. policies_test.go makes up the policies that decide them.
+
+const (
+	home, away = "123456789012", "210987654321"
+	// issuer is one of the two whose claims the simulator keeps in a request's context.
+	issuer = "cognito-identity.amazonaws.com"
+)
+
+// service holds real actions with resources of their type, since the simulator checks both. In a resource, # stands for
+// its account.
+type service struct {
+	actions, resources []string
+	// hasPolicy means that its resources can have policies, and needsPolicy that each does.
+	hasPolicy, needsPolicy bool
+	// hasRCPs means that an RCP may list its actions.
+	hasRCPs bool
 }
 
-// services holds real actions with resources of their type, since the simulator checks both. KMS and STS are left
-// out: there a resource policy has the last word.
-var services = []struct{ actions, resources []string }{
+var services = []service{
 	{
-		[]string{"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:GetObjectTagging"},
-		[]string{
-			"arn:aws:s3:::data/ana/a.txt",
-			"arn:aws:s3:::data/bo/a.txt",
-			"arn:aws:s3:::data/Ana/x:y",
+		actions: []string{"s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:GetObjectTagging"},
+		resources: []string{
+			"arn:aws:s3:::data/ana/a.txt", "arn:aws:s3:::data/bo/a.txt", "arn:aws:s3:::data/Ana/x:y",
 			"arn:aws:s3:::logs/2026/03/a.gz",
 		},
+		hasPolicy: true, hasRCPs: true,
 	},
 	{
-		[]string{"sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteQueue"},
-		[]string{
-			"arn:aws:sqs:eu-west-1:123456789012:ana",
-			"arn:aws:sqs:us-east-1:123456789012:orders",
-			"arn:aws:sqs:eu-west-1:123456789012:Orders",
+		actions: []string{"sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteQueue"},
+		resources: []string{
+			"arn:aws:sqs:eu-west-1:#:ana", "arn:aws:sqs:us-east-1:#:orders", "arn:aws:sqs:eu-west-1:#:Orders",
 		},
+		hasPolicy: true, hasRCPs: true,
 	},
 	{
-		[]string{"eks:DeleteCluster", "eks:DescribeCluster"},
-		[]string{
-			"arn:aws:eks:eu-west-1:123456789012:cluster/prod",
-			"arn:aws:eks:eu-west-1:123456789012:cluster/prod-2",
+		actions:   []string{"lambda:InvokeFunction", "lambda:GetFunction"},
+		resources: []string{"arn:aws:lambda:eu-west-1:#:function:ana", "arn:aws:lambda:eu-west-1:#:function:report"},
+		hasPolicy: true,
+	},
+	{
+		actions: []string{"secretsmanager:GetSecretValue", "secretsmanager:DescribeSecret"},
+		resources: []string{
+			"arn:aws:secretsmanager:eu-west-1:#:secret:ana/db-AbCd12", "arn:aws:secretsmanager:us-east-1:#:secret:api-Zz99Yy",
 		},
+		hasPolicy: true, hasRCPs: true,
 	},
 	{
-		[]string{"lambda:InvokeFunction", "lambda:GetFunction"},
-		[]string{
-			"arn:aws:lambda:eu-west-1:123456789012:function:ana",
-			"arn:aws:lambda:eu-west-1:123456789012:function:report",
+		actions: []string{"kms:Decrypt", "kms:GenerateDataKey", "kms:DescribeKey"},
+		resources: []string{
+			"arn:aws:kms:eu-west-1:#:key/1234abcd-12ab-34cd-56ef-1234567890ab",
+			"arn:aws:kms:us-east-1:#:key/0987dcba-09fe-87dc-65ba-ab0987654321",
 		},
+		hasPolicy: true, needsPolicy: true, hasRCPs: true,
 	},
 	{
-		[]string{"iam:GetRole", "iam:DeleteRole"},
-		[]string{"arn:aws:iam::123456789012:role/ana", "arn:aws:iam::123456789012:role/teams/ci"},
+		actions:   []string{"sts:AssumeRole", "sts:TagSession", assumeWithToken},
+		resources: []string{"arn:aws:iam::#:role/deploy", "arn:aws:iam::#:role/teams/ana"},
+		hasPolicy: true, needsPolicy: true, hasRCPs: true,
 	},
 	{
-		[]string{"ec2:DescribeInstances", "ec2:DescribeVpcs"},
-		[]string{"*"},
+		actions:   []string{"eks:DeleteCluster", "eks:DescribeCluster"},
+		resources: []string{"arn:aws:eks:eu-west-1:#:cluster/prod", "arn:aws:eks:eu-west-1:#:cluster/prod-2"},
 	},
+	{
+		actions:   []string{"iam:GetRole", "iam:DeleteRole"},
+		resources: []string{"arn:aws:iam::#:role/ana", "arn:aws:iam::#:role/teams/ci"},
+	},
+	{actions: []string{"ec2:DescribeInstances", "ec2:DescribeVpcs"}, resources: []string{"*"}},
 }
 
-var conditions = []string{
-	`{"StringEquals":{"aws:RequestedRegion":"eu-west-1"}}`,
-	`{"Bool":{"aws:SecureTransport":true}}`,
-	`{"StringNotLike":{"aws:username":["a*","c*"]}}`,
-	`{"Null":{"aws:SourceVpc":"true"},"StringEqualsIfExists":{"aws:RequestedRegion":["us-east-1"]}}`,
-}
+const assumeWithToken = "sts:AssumeRoleWithWebIdentity"
 
-type generator struct{ *rand.Rand }
+// generator makes one trial, which is about one service.
+type generator struct {
+	*rand.Rand
+	service service
+	t       *trial
+}
 
 func (g generator) pick(items ...string) string { return items[g.IntN(len(items))] }
 func (g generator) oneIn(n int) bool            { return g.IntN(n) == 0 }
 
-func (g generator) trial() trial {
-	service := g.IntN(len(services))
-	t := trial{
-		Action: g.pick(services[service].actions...), Resource: g.pick(services[service].resources...),
-		Context: map[string]string{
-			"aws:RequestedRegion": g.pick("eu-west-1", "us-east-1"),
-			"aws:SecureTransport": g.pick("true", "false"),
-			"aws:username":        g.pick("ana", "bo"),
-		},
+func newTrial(random *rand.Rand) *trial {
+	g := generator{random, services[random.IntN(len(services))], &trial{Owner: home}}
+	t := g.t
+	t.Action = g.pick(g.service.actions...)
+	if g.service.hasPolicy && g.oneIn(3) {
+		t.Owner = away
 	}
-	for range 1 + g.IntN(3) {
-		t.Policies = append(t.Policies, g.document(service))
+	t.Resource = g.ownResource(g.service)
+	t.caller = g.caller()
+	t.Principal = cmp.Or(t.caller.Provider, t.caller.Service, t.caller.arn)
+	if t.caller.session != "" {
+		t.Principal = sessionARN(home, "app", t.caller.session)
 	}
-	if g.oneIn(4) {
-		t.Boundary = g.document(service)
-	}
+	g.addContext()
+	g.addPolicies()
 	return t
 }
 
-func (g generator) document(service int) json.RawMessage {
-	var statements []string
-	for range 1 + g.IntN(3) {
-		about := service
-		if g.oneIn(5) {
-			about = g.IntN(len(services))
+func (g generator) ownResource(s service) string {
+	return strings.Replace(g.pick(s.resources...), "#", g.t.Owner, 1)
+}
+
+func iamARN(account, resource string) string { return "arn:aws:iam::" + account + ":" + resource }
+
+func sessionARN(account, role, session string) string {
+	return "arn:aws:sts::" + account + ":assumed-role/" + role + "/" + session
+}
+
+func (g generator) caller() caller {
+	switch {
+	case g.t.Action == assumeWithToken:
+		return caller{Visitor: fact.Visitor{
+			Provider: issuer, Audience: "eu-west-1:pool", Subject: g.pick("eu-west-1:ana", "us-east-1:bo"),
+		}}
+	case g.service.hasPolicy && g.oneIn(10):
+		return caller{Visitor: fact.Visitor{Service: g.pick("sns.amazonaws.com", "events.amazonaws.com")}}
+	}
+	c := caller{account: home, tags: map[string]string{"team": g.pick("ana", "data")}}
+	if g.oneIn(3) {
+		c.arn = iamARN(home, g.pick("user/ana", "user/staff/bo"))
+	} else {
+		c.arn, c.session = iamARN(home, g.pick("role/app", "role/teams/app")), g.pick("one", "two")
+	}
+	c.ARN = fact.PlainARN(c.arn)
+	return c
+}
+
+// addContext gives the request the keys that AWS would.
+func (g generator) addContext() {
+	t, c := g.t, g.t.caller
+	t.Context, t.given = map[string][]string{}, access.Context{}
+	// Holdfast has to work these out from the request and the graph.
+	derived := func(key, value string) {
+		if value != "" {
+			t.Context[key] = []string{value}
 		}
-		statements = append(statements, g.statement(about))
 	}
-	return json.RawMessage(`{"Version":"2012-10-17","Statement":` + g.oneOrMany(statements) + `}`)
-}
-
-// oneOrMany writes a list of JSON values, and half of the lists of one as the bare value.
-func (g generator) oneOrMany(values []string) string {
-	if len(values) == 1 && g.oneIn(2) {
-		return values[0]
-	}
-	return "[" + strings.Join(values, ",") + "]"
-}
-
-func (g generator) statement(service int) string {
-	field := func(name string, from []string, blur func(string) string) string {
-		var values []string
-		for range 1 + g.IntN(3) {
-			values = append(values, `"`+blur(g.pick(from...))+`"`)
+	// It is told these, as by a record or by `why --context`. With no values, the key is absent.
+	given := func(key, values string) {
+		t.given[strings.ToLower(key)] = strings.Fields(values)
+		if values != "" {
+			t.Context[key] = strings.Fields(values)
 		}
-		if g.oneIn(6) {
-			name = "Not" + name
-		}
-		return `,"` + name + `":` + g.oneOrMany(values)
 	}
-	text := `{"Effect":"` + g.pick("Allow", "Allow", "Allow", "Allow", "Allow", "Deny") + `"` +
-		field("Action", services[service].actions, g.action) + field("Resource", services[service].resources, g.resource)
-	if g.oneIn(8) {
-		text += `,"Condition":` + g.pick(conditions...)
+	derived("aws:PrincipalArn", c.arn)
+	derived("aws:PrincipalAccount", c.account)
+	derived("aws:PrincipalOrgID", organizations[c.account])
+	derived("aws:PrincipalTag/team", c.tags["team"])
+	derived("aws:PrincipalServiceName", c.Service)
+	derived("aws:ResourceAccount", t.Owner)
+	derived("aws:ResourceOrgID", organizations[t.Owner])
+	derived(issuer+":sub", c.Subject)
+	derived(issuer+":aud", c.Audience)
+	if holder, _ := fact.HolderOfARN(c.arn); holder.Kind() == fact.User {
+		derived("aws:username", holder.Name())
 	}
-	return text + "}"
-}
-
-func (g generator) action(action string) string {
-	service, name, _ := strings.Cut(action, ":")
-	return g.pick(action, action, strings.ToLower(action), strings.ToUpper(action),
-		service+":"+g.wildcard(name), service+":"+g.wildcard(name), g.pick(service+":*", "*"))
-}
-
-func (g generator) resource(resource string) string {
-	parts := strings.SplitN(resource, ":", 6)
-	if len(parts) < 6 {
-		return g.pick("*", "arn:aws:ec2:*:*:instance/*")
+	if c.Provider == "" { // only a signed request has this key
+		derived("aws:PrincipalIsAWSService", map[bool]string{true: "true", false: "false"}[c.Service != ""])
 	}
-	switch g.IntN(9) {
-	case 0:
-		return "*"
-	case 1:
-		parts[5] = strings.ToUpper(parts[5])
-	case 2:
-		parts[5] = strings.Replace(parts[5], "ana", "${aws:username}", 1)
-	case 3:
-		parts[1] = g.pick("aws", "*")
-		parts[3] = g.pick(parts[3], "*", "eu-*", "us-????-1")
-		parts[4] = g.pick(parts[4], "*", "210987654321")
-	case 4, 5, 6:
-		parts[5] = g.wildcard(parts[5])
+	if arn, _ := fact.ParseARN(t.Resource); arn.Region != "" {
+		derived("aws:RequestedRegion", arn.Region)
+	} else {
+		given("aws:RequestedRegion", g.pick("eu-west-1", "us-east-1"))
 	}
-	return strings.Join(parts, ":")
-}
-
-// wildcard puts * or ? in place of part of a text. Some results no longer match it.
-func (g generator) wildcard(text string) string {
-	i := g.IntN(len(text))
-	j := i + g.IntN(len(text)-i)
-	return g.pick("*", text[:i]+"*", "*"+text[i:], text[:i]+"*"+text[j:],
-		text[:i]+"?"+text[i+1:], text[:i]+"?"+text[j:])
-}
-
-// rights parses the trial's documents as Holdfast does.
-func (t *trial) rights() (policy.Rights, error) {
-	var rights policy.Rights
-	for _, text := range t.Policies {
-		document, err := policy.Parse(string(text))
-		if err != nil {
-			return rights, err
-		}
-		rights.Policies = append(rights.Policies, policy.Named{Document: document})
-	}
-	if t.Boundary == nil {
-		return rights, nil
-	}
-	document, err := policy.Parse(string(t.Boundary))
-	rights.Boundary = &policy.Named{Document: document}
-	return rights, err
+	given("aws:SecureTransport", g.pick("true", "true", "false"))
+	given("aws:SourceIp", g.pick("192.0.2.7", "198.51.100.20", "2001:db8::1", ""))
+	given("aws:SourceVpce", g.pick("vpce-1a2b3c4d", "vpce-9f8e7d6c", "", ""))
+	given("aws:MultiFactorAuthPresent", g.pick("true", "false", ""))
+	given("aws:MultiFactorAuthAge", g.pick("60", "3600", "7200", ""))
+	given("aws:CurrentTime", g.pick("2026-03-02T09:00:00Z", "2026-07-01T00:00:00Z"))
+	given("aws:CalledVia", g.pick("athena.amazonaws.com", "athena.amazonaws.com dynamodb.amazonaws.com", "", ""))
+	given("aws:SourceArn", g.pick("arn:aws:sns:eu-west-1:"+home+":alerts", "arn:aws:sns:us-east-1:"+away+":a:b", ""))
+	given("aws:PrincipalTag/stage", "")
 }

@@ -7,23 +7,36 @@ const { runSimulation } = require('@cloud-copilot/iam-simulate');
 
 /**
  * @typedef {{Version: string, Statement: object | object[]}} Policy
+ * @typedef {{name: string, policy: Policy}} NamedPolicy
  * @typedef {object} Trial
- * @property {Policy[]} policies
- * @property {Policy} [boundary]
+ * @property {string} principal
  * @property {string} action
  * @property {string} resource
- * @property {Record<string, string>} context
+ * @property {string} owner
+ * @property {Record<string, string[]>} context
+ * @property {Policy[]} [policies]
+ * @property {Policy} [boundary]
+ * @property {Policy} [resourcePolicy]
+ * @property {Policy[][]} [scps]
+ * @property {Policy[][]} [rcps]
  */
-
-const account = '123456789012';
 
 /**
  * @param {Policy} policy
  * @param {number} index
- * @returns {{name: string, policy: Policy}}
+ * @returns {NamedPolicy}
  */
 function named(policy, index) {
   return { name: `policy-${index}`, policy };
+}
+
+/**
+ * @param {Policy[]} policies
+ * @param {number} index
+ * @returns {{orgIdentifier: string, policies: NamedPolicy[]}}
+ */
+function level(policies, index) {
+  return { orgIdentifier: `ou-${index}`, policies: policies.map(named) };
 }
 
 /**
@@ -33,15 +46,16 @@ function named(policy, index) {
 async function decide(trial) {
   const response = await runSimulation({
     request: {
-      principal: `arn:aws:iam::${account}:user/ana`,
+      principal: trial.principal,
       action: trial.action,
-      resource: { resource: trial.resource, accountId: account },
+      resource: { resource: trial.resource, accountId: trial.owner },
       contextVariables: trial.context,
     },
-    identityPolicies: trial.policies.map(named),
+    identityPolicies: (trial.policies ?? []).map(named),
     permissionBoundaryPolicies: trial.boundary && [named(trial.boundary, 0)],
-    serviceControlPolicies: [],
-    resourceControlPolicies: [],
+    resourcePolicy: trial.resourcePolicy,
+    serviceControlPolicies: (trial.scps ?? []).map(level),
+    resourceControlPolicies: (trial.rcps ?? []).map(level),
   }, {});
   return response.resultType === 'error' ? JSON.stringify(response.errors) : response.overallResult;
 }

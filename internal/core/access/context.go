@@ -69,6 +69,9 @@ func (e *evaluation) deriveFromCaller(key string) (value string, isAbsent bool) 
 	case "aws:principalorgid":
 		return e.callers.ID, isService
 	case "aws:principalisawsservice":
+		if caller.Provider != "" { // AWS promises this key only for a signed request
+			return "", false
+		}
 		return strconv.FormatBool(isService), false
 	case "aws:principalservicename":
 		return caller.Service, caller.ARN != ""
