@@ -132,9 +132,12 @@ func newEvaluation(g Graph, r Request, assumed *assumptions) *evaluation {
 	return e
 }
 
+// usualPath is how many links a path has where no organization was read.
+const usualPath = 5
+
 // path asks each link for its say.
 func (e *evaluation) path() []Say {
-	var path []Say
+	path := make([]Say, 0, usualPath)
 	if e.Principal.ARN != "" {
 		if !e.callers.IsManagement && !e.isServiceLinked() {
 			path = append(path, e.levels(fact.SCPLayer, e.callers.SCPs, e.callers.Complete)...)

@@ -31,7 +31,8 @@ type actionRecord struct {
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
 // own links, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
-	a := attribution{review: r, waiting: r.losses, byAction: map[string]*actionRecord{}}
+	waiting := slices.DeleteFunc(slices.Clone(r.losses), (*loss).isLink) // a workload's denials are under its role's name
+	a := attribution{review: r, waiting: waiting, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
 	for _, f := range denials {
 		record := a.byAction[f.Refused()]

@@ -93,17 +93,17 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 		v.Grant = fact.Grant(nearest.Holder)
 	}
 	v.Incident = r.incidentOf(finding.NewDenials, nearest.change, r.life)
-	v.Actor = nearest.Actor
+	v.Actor = nearest.change.Actor
 	v.End = r.quietAfter(burst)
 	if allowed := r.allowedAgain(burst, nil); allowed != nil && allowed.Time().Before(v.End) {
 		v.End = allowed.Time()
 		v.Cite(allowed.Fact)
 	}
 	v.Basis.Grant = v.Grant
-	v.Basis.Change = &finding.Change{Event: nearest.Event, Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
+	v.Basis.Change = &finding.Change{Event: finding.EventOf(nearest.change), Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
 	for _, l := range leads {
-		l.Best, l.Allowed, l.AddsDeny = l.change == nearest.change, l.wasAllowed(), l.mayHaveAddedDeny() && l.newDeny() != nil
-		v.Basis.Leads = append(v.Basis.Leads, l.Lead)
+		l.Best = l.change == nearest.change
+		v.Basis.Leads = append(v.Basis.Leads, l.described())
 		v.Cite(l.change)
 	}
 	if nearest.Sort == finding.OwnPolicy {

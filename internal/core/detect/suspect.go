@@ -37,7 +37,7 @@ type suspect struct {
 }
 
 func newSuspect(sort finding.LeadSort, change, denial *fact.Fact, layer fact.Layer) suspect {
-	lead := finding.Lead{Event: finding.EventOf(change), Sort: sort, Holder: change.Holder, Grant: change.Grant}
+	lead := finding.Lead{Sort: sort, Holder: change.Holder, Grant: change.Grant}
 	refused := access.Outcome{Decision: access.NotAllowed}
 	return suspect{
 		Lead: lead, denial: denial, change: change, layer: layer,
@@ -187,7 +187,7 @@ func (s suspect) newDeny() *policy.Statement {
 func (s suspect) mayHaveAddedDeny() bool {
 	reason := reasonOf(s.denial)
 	isOrganizations := s.layer == fact.SCPLayer || s.layer == fact.RCPLayer
-	isMeant := !isOrganizations && !s.Actor.Tool.IsDeploy() || s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.Time)
+	isMeant := !isOrganizations && !s.change.Actor.Tool.IsDeploy() || s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.change.Time)
 	if reason != "" && reason != fact.ReasonExplicit || isMeant || !s.mayHoldTheDeny() {
 		return false
 	}
@@ -223,4 +223,12 @@ func (s suspect) isTied() bool { return !s.mayBeOffPath || s.proof() != "" || s.
 // lead is shown beside others and makes no finding by itself.
 func (s suspect) isWeak(onset time.Duration) bool {
 	return !s.isTied() && s.denial.Time.Sub(s.change.Time) > onset
+}
+
+// described is the suspect as a finding gives it.
+func (s suspect) described() finding.Lead {
+	lead := s.Lead
+	lead.Event, lead.Allowed = finding.EventOf(s.change), s.wasAllowed()
+	lead.AddsDeny = s.mayHaveAddedDeny() && s.newDeny() != nil
+	return lead
 }

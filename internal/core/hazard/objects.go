@@ -80,6 +80,14 @@ func (o *Object) group() string {
 type catalog struct {
 	byKind map[ObjectKind][]*Object
 	byName map[objectKey]*Object
+	// byLabel has each object under each of its labels, and under its composite.
+	byLabel map[label][]*Object
+}
+
+// label is one thing that a selector can ask of the objects of a kind. A composite's has no key.
+type label struct {
+	kind       ObjectKind
+	key, value string
 }
 
 type objectKey struct {
@@ -90,7 +98,7 @@ type objectKey struct {
 // newCatalog indexes objects. Where one is given twice, as from git and from the cluster, the cluster's copy stands:
 // it has the fields that the controller filled in.
 func newCatalog(objects []Object) *catalog {
-	c := &catalog{byKind: map[ObjectKind][]*Object{}, byName: map[objectKey]*Object{}}
+	c := &catalog{byKind: map[ObjectKind][]*Object{}, byName: map[objectKey]*Object{}, byLabel: map[label][]*Object{}}
 	keyOf := func(o *Object) objectKey { return objectKey{o.Kind, o.group(), o.Namespace, o.Name} }
 	for i := range objects {
 		o := &objects[i]
@@ -104,9 +112,24 @@ func newCatalog(objects []Object) *catalog {
 		inAnotherAccount := o.ARN != "" && o.ARN != standing.ARN
 		if o == standing || inAnotherAccount {
 			c.byKind[o.Kind] = append(c.byKind[o.Kind], o)
+			for _, l := range labelsOf(o.Kind, o.Labels, o, true) {
+				c.byLabel[l] = append(c.byLabel[l], o)
+			}
 		}
 	}
 	return c
+}
+
+// labelsOf lists some labels and, if that is wanted, an object's composite.
+func labelsOf(kind ObjectKind, labels map[string]string, o *Object, withComposite bool) []label {
+	var all []label
+	for key, value := range labels {
+		all = append(all, label{kind, key, value})
+	}
+	if withComposite {
+		all = append(all, label{kind: kind, value: o.Controller})
+	}
+	return all
 }
 
 // targets returns the objects of a kind that a reference by name or by selector leads to.
@@ -118,9 +141,18 @@ func (c *catalog) targets(from *Object, ref Reference, kind ObjectKind) []*Objec
 		}
 		return nil
 	}
+	if ref.Selector == nil {
+		return nil
+	}
+	candidates := c.byKind[kind] // narrowed to those with the selector's rarest label
+	for _, l := range labelsOf(kind, ref.Selector.Labels, from, ref.Selector.SameController) {
+		if len(c.byLabel[l]) < len(candidates) {
+			candidates = c.byLabel[l]
+		}
+	}
 	var selected []*Object
-	for _, o := range c.byKind[kind] {
-		if ref.Selector != nil && ref.Selector.selects(from, o) {
+	for _, o := range candidates {
+		if ref.Selector.selects(from, o) {
 			selected = append(selected, o)
 		}
 	}

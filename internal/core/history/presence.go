@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
@@ -15,13 +16,15 @@ const fewEdges = 64
 
 // edgesAt returns, in order, some edges that include those which were not absent at a time, and the edge of the step
 // undo, which may be nil. Of the edges that the log first mentions later, and whose state until then is not known, it
-// has at most fewEdges: they all say only that there may have been more.
+// has at most fewEdges: they all say only that there may have been more. It may leave out the links from workloads, of
+// which a node role has one for each instance.
 func (l *Lifetime) edgesAt(t time.Time, undo *Step) []*Edge {
 	if len(l.Edges) <= fewEdges {
 		return l.Edges
 	}
 	if l.presence == nil {
-		l.presence = newPresence(l.Edges)
+		isLink := func(e *Edge) bool { return e.Grant.Type().Effect == fact.Assigns }
+		l.presence = newPresence(slices.DeleteFunc(slices.Clone(l.Edges), isLink))
 	}
 	edges := l.presence.candidates(t)
 	if undo != nil {
