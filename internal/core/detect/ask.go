@@ -79,16 +79,24 @@ func (r *review) allowedAgain(denials []*fact.Fact, back *history.Step) *history
 	if r.allows(last, last.Time) {
 		return back // the documents allowed it while it was being denied, so they cannot show when that stopped
 	}
-	for _, s := range stepsAfter(r.links.Steps(), last.Time) {
-		if back != nil && s.Time().After(back.Time()) {
-			break
-		}
-		stillDenied := func(f *fact.Fact) bool { return !r.allows(f, s.Time()) }
-		if s.Action != history.Rejected && !slices.ContainsFunc(requests, stillDenied) {
-			return s
+	var topics []string
+	for _, f := range requests {
+		topics = append(topics, topicsOfDenial(f)...)
+	}
+	slices.Sort(topics)
+	first := back
+	for _, topic := range slices.Compact(topics) {
+		for _, s := range stepsAfter(r.stepsOn(topic), last.Time) {
+			if first != nil && (s.Time().After(first.Time()) || s.Time().Equal(first.Time()) && first != back) {
+				break
+			}
+			if !slices.ContainsFunc(requests, func(f *fact.Fact) bool { return !r.allows(f, s.Time()) }) {
+				first = s
+				break
+			}
 		}
 	}
-	return back
+	return first
 }
 
 // stepsAfter returns the steps, of a list in order of time, that come after a time.

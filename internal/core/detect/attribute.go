@@ -13,11 +13,16 @@ import (
 // attribution gives denials to the holder's own losses, in order of time.
 type attribution struct {
 	*review
-	// waiting are the losses that have not begun yet, and lasting those that have begun and not ended.
-	waiting, lasting []*loss
+	// byTopic has how far each topic's losses have been gone through.
+	byTopic map[string]*progress
+	// lasting has the losses that may bear on the denial in hand, and had begun and not ended.
+	lasting []*loss
 	// byAction remembers what became of each action's last denials.
 	byAction map[string]*actionRecord
 }
+
+// progress has the positions of the losses that have not begun yet, and of those that have begun and not ended.
+type progress struct{ waiting, lasting []int }
 
 type actionRecord struct {
 	// blamed explained the last denial.
@@ -31,8 +36,7 @@ type actionRecord struct {
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
 // own links, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
-	waiting := slices.DeleteFunc(slices.Clone(r.losses), (*loss).isLink) // a workload's denials are under its role's name
-	a := attribution{review: r, waiting: waiting, byAction: map[string]*actionRecord{}}
+	a := attribution{review: r, byTopic: map[string]*progress{}, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
 	for _, f := range denials {
 		record := a.byAction[f.Refused()]
@@ -40,7 +44,7 @@ func (r *review) attribute(denials []*fact.Fact) {
 			record = &actionRecord{unexplained: r.lastUnexplained[f.Refused()]}
 			a.byAction[f.Refused()] = record
 		}
-		a.advanceTo(f.Time)
+		a.advanceTo(f)
 		direct := a.directCause(f, record)
 		switch {
 		case direct != nil:
@@ -61,22 +65,19 @@ func (a *attribution) directCause(f *fact.Fact, record *actionRecord) *loss {
 	if f.Denial == nil {
 		return nil
 	}
+	// A Deny that stops a person is taken to be doing its job.
+	reason := f.Denial.Reason
+	isDenied := reason == fact.ReasonExplicit || reason == "" && len(a.lasting) > 0 && a.decide(f, f.Time) == access.Denied
 	for _, l := range slices.Backward(a.lasting) {
-		if !l.intended && (neededKeyGrant(l, f) || a.isDeniedByDeployment(l, f, record)) {
+		if !l.intended && (neededKeyGrant(l, f) || isDenied && !isPerson(f) && a.isDeniedByDeployment(l, f, record)) {
 			return l
 		}
 	}
 	return nil
 }
 
-// isDeniedByDeployment reports whether a loss is the deployment of a Deny that refused a workload's call. One that stops a
-// person is taken to be doing its job.
+// isDeniedByDeployment reports whether a loss is the deployment of the Deny that refused a call.
 func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *actionRecord) bool {
-	reason := f.Denial.Reason
-	mayBeDeny := reason == fact.ReasonExplicit || reason == "" && a.decide(f, f.Time) == access.Denied
-	if !mayBeDeny || isPerson(f) {
-		return false
-	}
 	s := a.suspectOf(l, f)
 	if !s.mayHaveAddedDeny() || record.blamed == l {
 		return s.mayHaveAddedDeny()
@@ -99,12 +100,24 @@ func (a *attribution) setApart(f *fact.Fact, record *actionRecord) {
 	a.outside, record.outside = append(a.outside, f), f.Time
 }
 
-func (a *attribution) advanceTo(t time.Time) {
-	for len(a.waiting) > 0 && !a.waiting[0].Time().After(t) {
-		a.lasting = append(a.lasting, a.waiting[0])
-		a.waiting = a.waiting[1:]
+func (a *attribution) advanceTo(f *fact.Fact) {
+	var positions []int
+	for _, topic := range topicsOfDenial(f) {
+		if len(a.on(topic)) == 0 {
+			continue
+		}
+		p := a.byTopic[topic]
+		if p == nil {
+			p = &progress{waiting: a.on(topic)}
+			a.byTopic[topic] = p
+		}
+		for len(p.waiting) > 0 && !a.losses[p.waiting[0]].Time().After(f.Time) {
+			p.lasting, p.waiting = append(p.lasting, p.waiting[0]), p.waiting[1:]
+		}
+		p.lasting = slices.DeleteFunc(p.lasting, func(i int) bool { return !a.losses[i].lastsAt(f.Time) })
+		positions = append(positions, p.lasting...)
 	}
-	a.lasting = slices.DeleteFunc(a.lasting, func(l *loss) bool { return !l.lastsAt(t) })
+	a.lasting = a.at(positions)
 }
 
 func (a *attribution) assign(f *fact.Fact, record *actionRecord) {

@@ -25,6 +25,9 @@ type Detector struct {
 	settings *settings.Settings
 	windows  *settings.Windows
 	now      time.Time
+	// journals has the pages that were read, by topic. targets has the losses of the roles and resources that were asked for.
+	journals map[journalPage]map[string][]*fact.Fact
+	targets  map[*history.Lifetime]*lossIndex
 }
 
 // New returns a detector for the facts as they stand at a time.
@@ -35,6 +38,8 @@ func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Tim
 		settings:  s,
 		windows:   &s.Windows,
 		now:       now,
+		journals:  map[journalPage]map[string][]*fact.Fact{},
+		targets:   map[*history.Lifetime]*lossIndex{},
 	}
 }
 
@@ -87,7 +92,7 @@ func (j *judgement) readDenials() []*fact.Fact {
 	j.ledger = ledger{
 		sampleSizes: map[string]int{}, followsUnread: map[*fact.Fact]bool{}, accounted: map[*fact.Fact]bool{},
 		lastUnexplained: map[string]time.Time{}, alwaysDenied: map[string]time.Time{},
-		reported: map[*fact.Fact]bool{}, targets: map[*history.Lifetime]*review{},
+		reported: map[*fact.Fact]bool{}, others: map[*history.Lifetime]*review{},
 	}
 	var denials []*fact.Fact
 	for _, f := range all {
@@ -131,8 +136,8 @@ type ledger struct {
 	lastUnexplained map[string]time.Time
 	// alwaysDenied gives the time until which an action counts as one that is always denied.
 	alwaysDenied map[string]time.Time
-	// targets holds the reviews of other holders that the denials have led to.
-	targets map[*history.Lifetime]*review
+	// others holds the reviews of other holders that the denials have led to.
+	others map[*history.Lifetime]*review
 }
 
 // aside starts the work on another subject, whose result is not wanted, for the light that it sheds on this one's.

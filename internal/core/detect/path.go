@@ -56,10 +56,10 @@ func nearestFirst(suspects []suspect) []suspect {
 // reachOf is the earliest time of a lead to a denial.
 func (r *review) reachOf(f *fact.Fact) time.Time { return f.Time.Add(-r.windows.Lead()) }
 
-// inJournal yields the suspects that some function makes of each of a journal's changes from a time until a denial.
-func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, of func(*fact.Fact) []suspect) changes {
+// suspectsAmong yields the suspects that some function makes of each of some changes.
+func suspectsAmong(all []*fact.Fact, of func(*fact.Fact) []suspect) changes {
 	return func(yield func(suspect) bool) {
-		for _, change := range slices.Backward(j.Read(r.Histories.Source, r.subject.Account, since, f.Time)) {
+		for _, change := range all {
 			for _, s := range of(change) {
 				if !yield(s) {
 					return
@@ -76,10 +76,7 @@ func noChanges(func(suspect) bool) {}
 func (r *review) holderChanges(f *fact.Fact) changes {
 	var all []suspect
 	isOverruled := r.hasAnotherCause(f)
-	for _, l := range slices.Backward(r.losses) {
-		if l.Time().Before(r.reachOf(f)) {
-			break
-		}
+	for _, l := range r.since(r.reachOf(f), f) {
 		if l.intended || !l.lastsAt(f.Time) {
 			continue
 		}
@@ -189,7 +186,7 @@ func (r *review) unseenPolicyChanges(f *fact.Fact, since time.Time) changes {
 	if r.life == nil || r.life.IsKnownAt(f.Time) || layer != fact.IdentityLayer && layer != fact.BoundaryLayer {
 		return noChanges
 	}
-	return r.inJournal(fact.Rewrites, since, f, func(change *fact.Fact) []suspect {
+	return suspectsAmong(r.inJournal(fact.Rewrites, since, f, topicsOfDenial(f)...), func(change *fact.Fact) []suspect {
 		if !r.life.MayHold(change.Grant, f.Time) {
 			return nil
 		}
@@ -219,7 +216,7 @@ func (r *review) organizationChanges(f *fact.Fact) changes {
 	} else if layer != fact.SCPLayer {
 		return noChanges
 	}
-	return r.inJournal(fact.Guardrails, r.reachOf(f), f, func(change *fact.Fact) []suspect {
+	return suspectsAmong(r.inJournal(fact.Guardrails, r.reachOf(f), f, access.AnyTopic), func(change *fact.Fact) []suspect {
 		if fact.IsAccount(change.Policy) && change.Policy != account {
 			return nil
 		}
@@ -253,15 +250,17 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 	case asked != nil:
 		return slices.Values(r.changesAt(asked, finding.TargetPolicy))
 	case f.Denial.Resource == "" && isOfService(f, "kms"):
-		return r.inJournal(fact.Keys, r.reachOf(f), f, func(change *fact.Fact) []suspect {
+		return suspectsAmong(r.inJournal(fact.Keys, r.reachOf(f), f, topicsOfDenial(f)...), func(change *fact.Fact) []suspect {
 			caller := access.RequestOf(f).Principal
 			return r.unnamedTargetChanges(change, askedOf(change, f, caller, f.Denial.Action), finding.TargetPolicy)
 		})
 	case strings.EqualFold(f.Denial.Action, "eks-auth:AssumeRoleForPodIdentity"):
-		return r.inJournal(fact.Trusts, r.reachOf(f), f, func(change *fact.Fact) []suspect {
+		pods := fact.Visitor{Service: fact.PodsService}
+		topics := access.Request{Principal: pods}.Topics()
+		return suspectsAmong(r.inJournal(fact.Trusts, r.reachOf(f), f, topics...), func(change *fact.Fact) []suspect {
 			var all []suspect
 			for _, action := range []string{"sts:AssumeRole", "sts:TagSession"} {
-				asked := askedOf(change, f, fact.Visitor{Service: fact.PodsService}, action)
+				asked := askedOf(change, f, pods, action)
 				all = append(all, r.unnamedTargetChanges(change, asked, finding.PodTrust)...)
 			}
 			return all

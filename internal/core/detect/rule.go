@@ -26,8 +26,8 @@ type review struct {
 	domain  domain
 	holder  fact.Holder
 	watched bool
-	losses  []*loss // in order of time
-	claims  map[*loss]*claim
+	*lossIndex
+	claims map[*loss]*claim
 
 	// Once the rules on changes have run, each denial is given to the loss that explains it. Of the rest, outside has those
 	// that blame something other than a missing Allow of the holder's own.
@@ -39,6 +39,8 @@ type review struct {
 	access *history.Access   // only in a cluster
 
 	mender mender
+	// steps holds what stepsOn has worked out.
+	steps map[string][]*history.Step
 	// ownersGrants holds what ownersGrant has worked out.
 	ownersGrants map[*loss]*fact.Fact
 }
@@ -46,7 +48,7 @@ type review struct {
 func (j *judgement) newReview(d domain, holder fact.Holder) *review {
 	return &review{
 		judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder),
-		claims: map[*loss]*claim{}, denials: map[*loss][]*fact.Fact{},
+		lossIndex: &lossIndex{}, claims: map[*loss]*claim{}, denials: map[*loss][]*fact.Fact{},
 	}
 }
 

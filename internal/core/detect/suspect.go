@@ -68,21 +68,16 @@ func layerOf(l *loss) fact.Layer {
 	}
 }
 
-// isOnPath is a cheap test of whether a loss can have changed the answer to a request. It spares a holder with many
-// losses two evaluations of all its policies for each loss and denial.
+// isOnPath reports whether a loss is of a link that a refused call goes through.
 func isOnPath(l *loss, f *fact.Fact) bool {
-	if f.Call != nil {
+	switch {
+	case f.Call != nil:
 		return history.Reaches(l.Grant, *f.Call)
+	case f.IsVisit():
+		return layerOf(l) == fact.ResourceLayer
+	default:
+		return l.Grant.Type().DecidesCalls()
 	}
-	decidesIt := l.Grant.Type().DecidesCalls()
-	if f.IsVisit() {
-		decidesIt = layerOf(l) == fact.ResourceLayer
-	}
-	was, now, action := l.Step.Was.Document, l.Step.Now.Document, policy.ActionOf(f.Denial.Action)
-	if l.Imposed != nil {
-		return decidesIt && l.Imposed.SpeaksOf(action)
-	}
-	return decidesIt && (was == nil || l.Blind || was.SpeaksOf(action) || now.SpeaksOf(action))
 }
 
 // asPredecessor is a denial as if it were of the role that a policy still names, where its caller has replaced that one.

@@ -15,10 +15,17 @@ func (j *judgement) targetOf(asked *fact.Fact) *review {
 	if life == nil {
 		return nil
 	}
-	if j.targets[life] == nil {
-		j.targets[life] = j.aside(asked.Subject()).reviewOf(life, admissionsOnly)
+	if j.others[life] != nil {
+		return j.others[life]
 	}
-	return j.targets[life]
+	aside := j.aside(asked.Subject())
+	if j.targets[life] == nil {
+		j.targets[life] = aside.reviewOf(life, admissionsOnly).lossIndex
+	}
+	target := aside.newReview(inIAM, life.Holder)
+	target.life, target.links, target.lossIndex = life, j.Histories.Holdings(life), j.targets[life]
+	j.others[life] = target
+	return target
 }
 
 func admissionsOnly(h *history.Holdings) []*history.Reduction {
@@ -46,8 +53,8 @@ func (r *review) explainedByTargets(denials []*fact.Fact) map[*fact.Fact]bool {
 	explained := map[*fact.Fact]bool{}
 	for _, target := range targets {
 		target.attribute(visits[target])
-		for _, l := range target.losses {
-			for _, visit := range target.denials[l] {
+		for l, denials := range target.denials {
+			for _, visit := range denials {
 				explained[originals[visit]] = true
 				r.reported[originals[visit]] = !l.intended
 			}

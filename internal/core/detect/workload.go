@@ -21,11 +21,11 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		return noChanges
 	}
 	mayBeNodes := r.mayBeNodes(f)
-	return r.inJournal(fact.Links, r.reachOf(f), f, func(change *fact.Fact) []suspect {
-		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), r.holder.Name())
-		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
-			return nil
-		}
+	topics := []string{roleTopic(string(r.holder))}
+	if mayBeNodes {
+		topics = append(topics, unlinkTopic)
+	}
+	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f, topics...), func(change *fact.Fact) []suspect {
 		workload := r.workloadOf(change)
 		if workload == nil {
 			return nil
@@ -40,6 +40,11 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		return all
 	})
 }
+
+// unlinkTopic has the changes that may have left a pod with no role.
+const unlinkTopic = "no role"
+
+func roleTopic(role string) string { return "role/" + strings.ToLower(fact.Grant(role).Name()) }
 
 // blamesOwnPolicies reports whether a denial leaves it open that the caller's policies or boundary lack an Allow.
 func blamesOwnPolicies(f *fact.Fact) bool {
@@ -70,11 +75,11 @@ func (j *judgement) workloadOf(change *fact.Fact) *review {
 	if life == nil {
 		return nil
 	}
-	if j.targets[life] == nil {
-		j.targets[life] = j.aside(subject).reviewOf(life, (*history.Holdings).Own)
-		j.targets[life].judgeChanges()
+	if j.others[life] == nil {
+		j.others[life] = j.aside(subject).reviewOf(life, (*history.Holdings).Own)
+		j.others[life].judgeChanges()
 	}
-	return j.targets[life]
+	return j.others[life]
 }
 
 // suspectOfLink asks whether the role that a workload had could have made the denied call.

@@ -85,11 +85,8 @@ func (h *Holdings) Resource(t time.Time, undo *Step) access.Resource {
 		isWholePolicy := e.Grant.Type().Single
 		resource.Policy.Complete = resource.Policy.Complete || isWholePolicy && state != finding.Unknown
 	}
-	for _, r := range h.Orphaned() {
-		isMended := r.Back != nil && r.Back != undo && !r.Back.Time().After(t)
-		if r.Step != undo && !r.Time().After(t) && !isMended {
-			resource.Replaced = append(resource.Replaced, r.Through)
-		}
+	for _, text := range resource.Policy.Policies {
+		resource.Replaced = append(resource.Replaced, h.replacedIn(text.Document, t, undo)...)
 	}
 	return resource
 }

@@ -15,6 +15,8 @@ type Holdings struct {
 	// What Steps and Orphaned returned.
 	steps    []*Step
 	orphaned []*Reduction
+	// orphanedBy has the same by the ARN that the policy names.
+	orphanedBy map[string][]*Reduction
 }
 
 // Holdings returns a lifetime's holdings. It reads nothing.
@@ -111,6 +113,9 @@ func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
 	if mayRead(arn) {
 		_, text, presumed := h.document(arn).presumedAt(at, nil)
 		r.Blind, r.Presumed = !text.known(), presumed
+		if r.Step.Action == Removed {
+			r.Detached = text.Document
+		}
 	}
 }
 

@@ -2,9 +2,11 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
 )
 
 // A trust or resource policy can lose a principal with no change to its text. AWS turns a role's ARN into the role's
@@ -32,8 +34,30 @@ func (h *Holdings) Orphaned() []*Reduction {
 			}
 		}
 	}
-	h.orphaned = slices.Clip(all)
+	h.orphaned, h.orphanedBy = slices.Clip(all), map[string][]*Reduction{}
+	for _, r := range all {
+		h.orphanedBy[r.Through] = append(h.orphanedBy[r.Through], r)
+	}
 	return h.orphaned
+}
+
+// replacedIn lists the principals in a text of the holder's that meant nobody at a time, as if the step undo, which may be
+// nil, had not happened.
+func (h *Holdings) replacedIn(text *policy.Document, t time.Time, undo *Step) []string {
+	if len(h.Orphaned()) == 0 {
+		return nil
+	}
+	lasts := func(r *Reduction) bool {
+		isMended := r.Back != nil && r.Back != undo && !r.Back.Time().After(t)
+		return r.Step != undo && !r.Time().After(t) && !isMended
+	}
+	var replaced []string
+	for _, arn := range text.Named() {
+		if slices.ContainsFunc(h.orphanedBy[arn], lasts) {
+			replaced = append(replaced, arn)
+		}
+	}
+	return replaced
 }
 
 // presumedProviderLosses follows the providers in a text that only a later snapshot shows. A role that was replaced

@@ -28,6 +28,8 @@ type Reduction struct {
 	Resumes *Reduction
 	// Replaced is set where the loss comes of a holder being deleted and made again. Step's fact is then the creation.
 	Replaced *Replacement
+	// Detached is the text of a managed policy that was detached, where that was looked up.
+	Detached *policy.Document
 	// Imposed is set where the step gave the holder a new policy with a Deny, and is that policy's text.
 	Imposed *policy.Document
 }

@@ -1,0 +1,193 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/access"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/history"
+)
+
+// No change within reach of a denial is left out for their number. So that the cost does not grow as changes times denials,
+// changes are filed by their topics, as package access has them, and a denial is weighed only against those of its own.
+
+// unreadTopic has the changes in a journal whose earlier text is not known. Only their time can tie them to a call.
+const unreadTopic = "?"
+
+// topicsOfDenial lists the topics under which a denial's causes can be.
+func topicsOfDenial(f *fact.Fact) []string {
+	if f.Denial == nil {
+		return []string{access.AnyTopic}
+	}
+	return access.RequestOf(f).Topics()
+}
+
+// topicsOfLoss lists the topics of the requests that a loss can have changed the answer to. A workload's link has none, since
+// its denials are under the name of a role.
+func topicsOfLoss(l *loss) []string {
+	was, now := l.Step.Was.Document, l.Step.Now.Document
+	switch {
+	case l.isLink():
+		return nil
+	case l.Imposed != nil:
+		return access.TopicsOf(l.Imposed)
+	case l.Replaced != nil && l.Replaced.Named != "":
+		arn, _ := fact.ParseARN(l.Replaced.Named)
+		arn.Resource = string(l.Replaced.New.Holder)
+		return []string{strings.ToLower(arn.String())}
+	case l.Blind, l.Grant.Type().Effect == fact.Limits, l.Grant.Type() == fact.Federation:
+		return []string{access.AnyTopic}
+	case l.Step.Action == history.Removed && was == nil:
+		return access.TopicsOf(l.Detached)
+	case l.Step.Action == history.Removed:
+		return access.TopicsOf(was)
+	default:
+		return slices.Concat(access.TopicsOf(was), access.TopicsOf(now))
+	}
+}
+
+// lossIndex is some losses, in order of time, with their positions by topic. The positions are found when first needed.
+type lossIndex struct {
+	losses  []*loss
+	byTopic map[string][]int
+}
+
+func (x *lossIndex) on(topic string) []int {
+	if x.byTopic == nil {
+		x.byTopic = map[string][]int{}
+		for i, l := range x.losses {
+			topics := topicsOfLoss(l)
+			slices.Sort(topics)
+			for _, topic := range slices.Compact(topics) {
+				x.byTopic[topic] = append(x.byTopic[topic], i)
+			}
+		}
+	}
+	return x.byTopic[topic]
+}
+
+// at returns the losses at some positions, in order and each once.
+func (x *lossIndex) at(positions []int) []*loss {
+	slices.Sort(positions)
+	var losses []*loss
+	for _, i := range slices.Compact(positions) {
+		losses = append(losses, x.losses[i])
+	}
+	return losses
+}
+
+// since lists the losses that may bear on a denial, from some time until it.
+func (x *lossIndex) since(from time.Time, f *fact.Fact) []*loss {
+	var positions []int
+	for _, topic := range topicsOfDenial(f) {
+		all := x.on(topic)
+		start := sort.Search(len(all), func(i int) bool { return !x.losses[all[i]].Time().Before(from) })
+		end := sort.Search(len(all), func(i int) bool { return x.losses[all[i]].Time().After(f.Time) })
+		positions = append(positions, all[start:max(start, end)]...)
+	}
+	return x.at(positions)
+}
+
+// stepsOn lists, in order, the steps of the holder's links that can alter the answer to a request on some topic.
+func (r *review) stepsOn(topic string) []*history.Step {
+	if r.steps == nil {
+		r.steps = map[string][]*history.Step{}
+		for _, s := range r.links.Steps() {
+			topics := r.topicsOfStep(s)
+			slices.Sort(topics)
+			for _, topic := range slices.Compact(topics) {
+				r.steps[topic] = append(r.steps[topic], s)
+			}
+		}
+	}
+	return r.steps[topic]
+}
+
+func (r *review) topicsOfStep(s *history.Step) []string {
+	switch edge := s.Grant().Type(); {
+	case s.Action == history.Rejected, edge.Effect == fact.Assigns:
+		return nil
+	case s.Was.Document != nil && s.Now.Document != nil:
+		return slices.Concat(access.TopicsOf(s.Was.Document), access.TopicsOf(s.Now.Document))
+	case edge == fact.Attachment && !s.WritesContent():
+		return access.TopicsOf(r.textAt(s.Grant(), s.Time()))
+	case edge.Holds == fact.HoldsText:
+		return access.TopicsOf(cmp.Or(s.Now.Document, s.Was.Document))
+	default:
+		return []string{access.AnyTopic}
+	}
+}
+
+// journalPage is one day of a journal, as one account sees it.
+type journalPage struct {
+	journal fact.Journal
+	account string
+	day     time.Time
+}
+
+// inJournal lists, the latest first, a journal's changes on some topics from a time until a denial. Of those whose earlier
+// text is not known it has the ones just before the denial, and the few nearest that a finding would show.
+func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, topics ...string) []*fact.Fact {
+	const day = 24 * time.Hour
+	var found, unread []*fact.Fact
+	for start := since.Truncate(day); !start.After(f.Time); start = start.Add(day) {
+		page := journalPage{j, r.subject.Account, start}
+		if r.journals[page] == nil {
+			r.journals[page] = map[string][]*fact.Fact{}
+			for _, change := range j.Read(r.Histories.Source, page.account, start, justBefore(start.Add(day))) {
+				for _, topic := range r.topicsOfChange(j, change) {
+					r.journals[page][topic] = append(r.journals[page][topic], change)
+				}
+			}
+		}
+		for _, topic := range topics {
+			found = append(found, fact.Between(r.journals[page][topic], since, f.Time)...)
+		}
+		inReach := fact.Between(r.journals[page][unreadTopic], since, f.Time)
+		recent := fact.Between(inReach, f.Time.Add(-r.windows.DenialOnset.D()), f.Time)
+		unread = append(unread, inReach[max(0, len(inReach)-len(recent)-maxLeads):]...)
+	}
+	found = append(found, unread...)
+	slices.SortFunc(found, func(a, b *fact.Fact) int { return fact.Compare(b, a) })
+	return slices.Compact(found)
+}
+
+// topicsOfChange lists the topics of a change in a journal. A link's is the name of the role that it is to.
+func (r *review) topicsOfChange(j fact.Journal, change *fact.Fact) []string {
+	var text *history.Edge
+	switch j {
+	case fact.Guardrails:
+		return []string{access.AnyTopic}
+	case fact.Links:
+		if mayUnlinkPod(change) {
+			return []string{roleTopic(change.Policy), unlinkTopic}
+		}
+		return []string{roleTopic(change.Policy)}
+	case fact.Rewrites:
+		text = r.document(string(change.Grant))
+	default:
+		if life := r.Histories.Timeline(change.Subject()).Of(change); life != nil {
+			text = life.Edge(change.Grant)
+		}
+	}
+	if text == nil {
+		return nil
+	}
+	_, was := text.At(justBefore(change.Time), nil)
+	_, now := text.At(change.Time, nil)
+	if was.Document != nil {
+		return slices.Concat(access.TopicsOf(was.Document), access.TopicsOf(now.Document))
+	}
+	topics := []string{unreadTopic}
+	if now.Document != nil && j == fact.Rewrites { // the services that it names tie it to their calls
+		for _, topic := range access.TopicsOf(now.Document) {
+			service, _, _ := strings.Cut(topic, ":")
+			topics = append(topics, service)
+		}
+	}
+	return slices.Compact(topics)
+}
