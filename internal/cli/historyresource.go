@@ -14,7 +14,7 @@ import (
 // resourceOrWorkload reads an argument that names a resource, a service account or an add-on. Only an ARN gives the
 // region, and the account.
 func resourceOrWorkload(text string) (fact.Resource, bool) {
-	if resource, isARN := fact.ResourceOfARN(text); isARN {
+	if resource, isARN := fact.AnyResourceOfARN(text); isARN {
 		return resource, true
 	}
 	h := fact.Holder(text)

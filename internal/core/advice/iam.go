@@ -55,6 +55,8 @@ var regrants = map[*fact.EdgeType]func(w *writer, account string, u *finding.Und
 	fact.PermissionsBoundary: (*writer).resetBoundary,
 	fact.ResourcePolicy:      (*writer).putResourcePolicy,
 	fact.Statement:           (*writer).addPermission,
+	fact.ExecutionRole:       (*writer).setRole,
+	fact.TaskRole:            (*writer).setRole,
 	fact.PodIdentity:         (*writer).associateRole,
 	fact.IRSA:                (*writer).annotate,
 	fact.AccountObject:       (*writer).createAccount,

@@ -1,20 +1,11 @@
 package advice
 
 import (
+	"cmp"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
-
-// policyResources names what writes each kind of resource's whole policy, in Terraform and in CloudFormation.
-var policyResources = map[string]struct{ terraform, cloudFormation string }{
-	fact.Bucket:     {"aws_s3_bucket_policy", "AWS::S3::BucketPolicy"},
-	fact.Queue:      {"aws_sqs_queue_policy", "AWS::SQS::QueuePolicy"},
-	fact.Topic:      {"aws_sns_topic_policy", "AWS::SNS::TopicPolicy"},
-	fact.Key:        {"aws_kms_key_policy", "AWS::KMS::Key"},
-	fact.Secret:     {"aws_secretsmanager_secret_policy", "AWS::SecretsManager::ResourcePolicy"},
-	fact.Repository: {"aws_ecr_repository_policy", "AWS::ECR::Repository"},
-	fact.EventBus:   {"aws_cloudwatch_event_bus_policy", "AWS::Events::EventBusPolicy"},
-}
 
 // pathText is the advice on a topic for the edges that are not a principal's own policies. It reports false where the
 // usual advice holds.
@@ -31,6 +22,8 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 		return podIdentityMove, t == twoOwners
 	case edge == fact.TrustPolicy:
 		return oneTrustPolicy, t == twoOwners
+	case b.Holder.Kind() == fact.ECSService:
+		return oneRevision, true
 	case b.Holder.Kind() == fact.Addon && edge == fact.IRSA:
 		return addonRole, true
 	case b.Holder.Kind() == fact.Addon:
@@ -66,21 +59,22 @@ var byEdge = map[*fact.EdgeType]toolText{
 
 // onePolicy is the advice on a resource's policy, which every writer replaces whole.
 func onePolicy(b *finding.Basis) toolText {
-	names := policyResources[b.Holder.Kind()]
-	resource, merge := "policy resources", ""
+	kind := resourceKind(b.Holder)
+	writer, merge := "", ""
 	switch tool := b.Change.Actor.Tool; tool {
 	case fact.Terraform:
-		resource = names.terraform + " resources"
+		writer = kind.WriterAmong(kind.Service.Terraform)
 		merge = " An aws_iam_policy_document with source_policy_documents can join them. Drop the other with a " +
 			"removed block or `terraform state rm`, since destroying it deletes the whole policy."
 	case fact.CloudFormation:
-		resource = names.cloudFormation + " resources"
+		writer = kind.WriterAmong(kind.Service.CloudFormation)
 		merge = " Set the other's DeletionPolicy to Retain before you remove it, since deleting it deletes the whole " +
 			"policy."
 	case fact.Pulumi:
 		merge = " Drop the other with `pulumi state delete`, since destroying it deletes the whole policy."
 	default:
 	}
+	resource := cmp.Or(writer, "policy") + " resources"
 	return toolText{
 		reason: "$holder has one policy, and each write replaces it whole. Likely two " + resource + " name it.",
 		fix:    "Merge the statements into one document, in one of the " + resource + "." + merge,
@@ -147,6 +141,12 @@ var (
 	oneLink = toolText{
 		reason: "Likely two stacks each take this link for their own.",
 		fix:    "Let one stack own $grant for $holder, and take it out of the other without destroying it. Then $reapply.",
+	}
+	oneRevision = toolText{
+		reason: "A service has the roles of the task definition that it runs. Likely each writer registers revisions " +
+			"from a definition of its own.",
+		fix: "Give every definition from which $holder is deployed the same roles, or have the pipeline copy the " +
+			"running revision and change only its image. Then deploy again.",
 	}
 	oneAssociation = toolText{reason: oneLink.reason, fix: oneLink.fix + notTheNode}
 )

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -8,44 +9,47 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
+	"holdfast/internal/core/service"
 )
 
 // This file has the commands that mend a resource's policy, a workload's link, or a part of an access entry.
 
+// mendResource gives one of the commands that a resource's kind has. It gives none if that is nil.
+func (w *writer) mendResource(u *finding.Undo, command func(service.Mend) service.Command, m service.Mend) {
+	if command == nil {
+		return
+	}
+	m.Name, m.Alias, m.ARN = u.Holder.Name(), u.Grant.Alias(), u.ARN
+	c := command(m)
+	text := strings.TrimSpace(w.on(u, c.Words) + " " + c.Switch)
+	switch {
+	case c.LookupOption != "":
+		text += " " + c.LookupOption + ` "$(` + w.on(u, c.Lookup) + `)"`
+	case c.Lookup != nil:
+		text += " $(" + w.on(u, c.Lookup) + ")"
+	}
+	if c.Warning == "" {
+		w.command(text)
+		return
+	}
+	w.warn("%s", c.Warning)
+	w.irreversible(text)
+}
+
 // on quotes a call on a resource, in the resource's region.
-func (w *writer) on(u *finding.Undo, words ...string) string {
+func (w *writer) on(u *finding.Undo, words []string) string {
 	arn, _ := fact.ParseARN(u.ARN)
 	return w.shell(inRegion(fact.Cluster{Region: arn.Region}, append([]string{"aws"}, words...))...)
 }
 
-// queueURL is the option that names a queue, whose URL is SQS's to give.
-func (w *writer) queueURL(u *finding.Undo) string {
-	ask := w.on(u, "sqs", "get-queue-url", "--queue-name", u.Holder.Name(), "--query", "QueueUrl", "--output", "text")
-	return ` --queue-url "$(` + ask + `)"`
+// resourceKind describes a holder's kind. One that is no resource, or that a later release stored, has no commands or types.
+func resourceKind(h fact.Holder) *service.Kind {
+	return cmp.Or(service.KindNamed(h.Kind()), &service.Kind{Service: &service.Service{}})
 }
 
 func (w *writer) putResourcePolicy(_ string, u *finding.Undo) {
-	text, name := compact(u.Text), u.Holder.Name()
-	if text == "" {
-		return
-	}
-	switch u.Holder.Kind() {
-	case fact.Bucket:
-		w.command(w.on(u, "s3api", "put-bucket-policy", "--bucket", name, "--policy", text))
-	case fact.Queue:
-		attributes, _ := json.Marshal(struct{ Policy string }{text}) // a string cannot fail
-		w.command(w.on(u, "sqs", "set-queue-attributes", "--attributes", string(attributes)) + w.queueURL(u))
-	case fact.Topic:
-		w.command(w.on(u, "sns", "set-topic-attributes", "--topic-arn", u.ARN,
-			"--attribute-name", "Policy", "--attribute-value", text))
-	case fact.Key:
-		w.command(w.on(u, "kms", "put-key-policy", "--key-id", name, "--policy-name", "default", "--policy", text))
-	case fact.Secret:
-		w.command(w.on(u, "secretsmanager", "put-resource-policy", "--secret-id", u.ARN, "--resource-policy", text))
-	case fact.Repository:
-		w.command(w.on(u, "ecr", "set-repository-policy", "--repository-name", name, "--policy-text", text))
-	case fact.EventBus:
-		w.command(w.on(u, "events", "put-permission", "--event-bus-name", name, "--policy", text))
+	if text := compact(u.Text); text != "" {
+		w.mendResource(u, resourceKind(u.Holder).PutPolicy, service.Mend{Policy: text})
 	}
 }
 
@@ -56,77 +60,38 @@ func (w *writer) addPermission(_ string, u *finding.Undo) {
 		return
 	}
 	s := &document.Statements[0]
-	principals := principalsOf(s)
-	var verbs []string
-	for _, action := range s.Action {
-		_, verb, _ := strings.Cut(action, ":")
-		verbs = append(verbs, verb)
+	p := service.Permission{
+		ID: strings.TrimPrefix(s.Sid, u.Grant.Alias()+":"), Actions: s.Action, Principals: principalsOf(s),
+		Conditions: service.Conditions{},
 	}
-	switch u.Holder.Kind() {
-	case fact.Function:
-		w.addFunctionPermission(u, s)
-	case fact.Queue:
-		words := slices.Concat([]string{"sqs", "add-permission", "--label", s.Sid, "--aws-account-ids"}, principals,
-			[]string{"--actions"}, verbs)
-		w.command(w.on(u, words...) + w.queueURL(u))
-	case fact.Topic:
-		w.command(w.on(u, slices.Concat([]string{"sns", "add-permission", "--topic-arn", u.ARN, "--label", s.Sid},
-			[]string{"--aws-account-id"}, principals, []string{"--action-name"}, verbs)...))
-	case fact.EventBus:
-		w.addBusPermission(u, s)
-	}
-}
-
-// functionOptions gives the option of add-permission for each key that Lambda writes in a condition.
-var functionOptions = []struct{ operator, key, option string }{
-	{"ArnLike", "AWS:SourceArn", "--source-arn"},
-	{"StringEquals", "AWS:SourceAccount", "--source-account"},
-	{"StringEquals", "aws:PrincipalOrgID", "--principal-org-id"},
-	{"StringEquals", "lambda:FunctionUrlAuthType", "--function-url-auth-type"},
-	{"StringEquals", "lambda:EventSourceToken", "--event-source-token"},
-}
-
-func (w *writer) addFunctionPermission(u *finding.Undo, s *policy.Statement) {
-	words := []string{"lambda", "add-permission", "--function-name", u.Holder.Name()}
-	id := s.Sid
-	if alias, rest, isOfAlias := strings.Cut(id, ":"); isOfAlias {
-		id, words = rest, append(words, "--qualifier", alias)
-	}
-	words = append(words, "--statement-id", id, "--action", s.Action[0], "--principal", principalsOf(s)[0])
-	for _, row := range functionOptions {
-		if values := s.Condition[row.operator][row.key]; len(values) > 0 {
-			words = append(words, row.option, values[0])
-		}
-	}
-	command := w.on(u, words...)
-	if slices.Contains(s.Condition["Bool"]["lambda:InvokedViaFunctionUrl"], "true") {
-		command += " --invoked-via-function-url"
-	}
-	w.command(command)
-}
-
-func (w *writer) addBusPermission(u *finding.Undo, s *policy.Statement) {
-	words := []string{
-		"events", "put-permission", "--event-bus-name", u.Holder.Name(),
-		"--statement-id", s.Sid, "--action", s.Action[0], "--principal", principalsOf(s)[0],
-	}
-	for operator, keys := range s.Condition { // EventBridge takes one test at most
+	for operator, keys := range s.Condition {
 		for key, values := range keys {
-			test, _ := json.Marshal(struct{ Type, Key, Value string }{operator, key, values[0]}) // strings cannot fail
-			words = append(words, "--condition", string(test))
+			p.Conditions.Add(operator, key, values)
 		}
 	}
-	w.command(w.on(u, words...))
+	w.mendResource(u, resourceKind(u.Holder).AddStatement, service.Mend{Permission: p})
+}
+
+func (w *writer) setRole(_ string, u *finding.Undo) {
+	if u.Role != "" {
+		w.mendResource(u, resourceKind(u.Holder).SetRole, service.Mend{Role: u.Role, TaskDefinition: u.Via})
+	}
 }
 
 func (w *writer) associateRole(_ string, u *finding.Undo) {
-	if u.Role == "" {
+	if u.Role == "" || u.Via == fact.SameRole { // the log does not show which
 		return
 	}
 	if u.Holder.Kind() != fact.Addon {
 		namespace, name, _ := strings.Cut(u.Holder.Name(), "/")
-		w.command(w.eks(u.Cluster, "create-pod-identity-association", "--cluster-name", u.Cluster.Name,
-			"--namespace", namespace, "--service-account", name, "--role-arn", u.Role))
+		words := []string{
+			"create-pod-identity-association", "--cluster-name", u.Cluster.Name,
+			"--namespace", namespace, "--service-account", name, "--role-arn", cmp.Or(u.Via, u.Role),
+		}
+		if u.Via != "" {
+			words = append(words, "--target-role-arn", u.Role)
+		}
+		w.command(w.eks(u.Cluster, words...))
 		return
 	}
 	type association struct {

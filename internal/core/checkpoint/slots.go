@@ -141,7 +141,7 @@ func isRemoval(f *fact.Fact) bool {
 func effectOf(f *fact.Fact) string {
 	switch f.Op {
 	case fact.OpGrant:
-		return "grant " + policy.Read(f.Document).Digest() + f.Policy
+		return "grant " + policy.Read(f.Document).Digest() + f.Policy + f.Via
 	case fact.OpUse:
 		return "use"
 	case fact.OpAuthWrite:

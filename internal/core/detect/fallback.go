@@ -37,10 +37,10 @@ func (r *review) linkLeads(f *fact.Fact) []lead {
 
 // linkChangesBefore lists the changes within reach of a denial that name its role, or may have left a pod on it.
 func (r *review) linkChangesBefore(f *fact.Fact) []*fact.Fact {
-	name, mayBeNodes := r.holder.Name(), isNodes(f)
+	mayBeNodes := isNodes(f)
 	var changes []*fact.Fact
 	for _, change := range fact.Links.Read(r.Histories.Source, r.subject.Account, r.reachOf(f), f.Time) {
-		namesThisRole := strings.EqualFold(fact.Grant(change.Policy).Name(), name)
+		namesThisRole := r.Histories.NamesRole(change, r.subject.Account, r.holder)
 		if namesThisRole || mayBeNodes && mayUnlinkPod(change) {
 			changes = append(changes, change)
 		}

@@ -50,7 +50,7 @@ func (r *review) hasOtherLink(l *loss) bool {
 	return slices.ContainsFunc(l.life.Edges, func(e *history.Edge) bool {
 		state, _ := e.At(l.Time().Add(r.windows.Gap.D()), nil)
 		way := e.Grant.Type()
-		return way != l.Grant.Type() && way.Holds == fact.HoldsRole && state == finding.Present
+		return way != l.Grant.Type() && way.StandsInFor(l.Grant.Type()) && state == finding.Present
 	})
 }
 

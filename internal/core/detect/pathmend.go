@@ -28,7 +28,7 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 	case l.Imposed != nil:
 		undo.Imposed = true
 	case l.isLink():
-		undo.Cluster, undo.Role = l.Step.Fact.Cluster, describeLink(l).Role
+		undo.Cluster, undo.Role, undo.Via = l.Step.Fact.Cluster, describeLink(l).Role, l.Step.Was.Via
 	case edge.Effect == fact.Admits:
 		undo.Text = mendedText(l)
 	default:

@@ -80,4 +80,13 @@ func PlainARN(text string) string {
 	return ARN{Partition: arn.Partition, Service: "iam", Account: arn.Account, Resource: string(holder)}.String()
 }
 
+// RoleARN gives the plain ARN of a role that is given by its ARN or, as ECS allows, by its bare name. It is empty for
+// no role.
+func RoleARN(given, partition, account string) string {
+	if given == "" || strings.HasPrefix(given, "arn:") {
+		return PlainARN(given)
+	}
+	return ARN{Partition: partition, Service: "iam", Account: account, Resource: string(NewHolder(Role, given))}.String()
+}
+
 func lastSegment(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }

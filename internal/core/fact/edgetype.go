@@ -105,6 +105,7 @@ var (
 		Effect: Gives, Holds: HoldsObject,
 	})
 
+	// ResourcePolicy and Statement may be those of a function's alias: see Grant.OfAlias.
 	ResourcePolicy = newEdgeType(EdgeType{
 		Spelling: "resource-policy", Single: true, Phrase: "its policy",
 		Effect: Admits, Holds: HoldsText, CreatedWith: []string{Key},
@@ -131,6 +132,11 @@ var (
 	ExecutionRole = newEdgeType(EdgeType{
 		Spelling: "execution-role", Single: true, Phrase: "its execution role",
 		Effect: Assigns, Holds: HoldsRole, CreatedWith: []string{Function},
+	})
+	// TaskRole is an ECS service's, as is an ExecutionRole. Both come from the task definition that it runs.
+	TaskRole = newEdgeType(EdgeType{
+		Spelling: "task-role", Single: true, Phrase: "its task role",
+		Effect: Assigns, Holds: HoldsRole, CreatedWith: []string{ECSService},
 	})
 	// PodIdentity is named after the service account, since an add-on can have several.
 	PodIdentity = newEdgeType(EdgeType{
@@ -195,7 +201,8 @@ func (g Grant) Type() *EdgeType {
 
 func (t *EdgeType) spells(g Grant) bool {
 	if t.Single {
-		return string(g) == t.Spelling
+		rest, isSpelled := strings.CutPrefix(string(g), t.Spelling)
+		return isSpelled && (rest == "" || rest[0] == ':') // an alias follows a colon
 	}
 	return strings.HasPrefix(string(g), t.Spelling)
 }
@@ -215,3 +222,9 @@ func (t *EdgeType) Grant(name string) Grant {
 
 // DecidesCalls reports whether edges of the type take part in deciding the holder's own calls.
 func (t *EdgeType) DecidesCalls() bool { return t.Effect == Gives || t.Effect == Limits }
+
+// StandsInFor reports whether a workload that has an edge of the type does not need one of another. A pod can get its
+// role in two ways, while an ECS service needs both of its roles.
+func (t *EdgeType) StandsInFor(other *EdgeType) bool {
+	return (t == PodIdentity || t == IRSA) && (other == PodIdentity || other == IRSA)
+}

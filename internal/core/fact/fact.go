@@ -31,6 +31,7 @@ const (
 const (
 	OpGovern        Op = "govern"         // the SCP or permission set Grant was changed; Policy is its target or part
 	OpDeleteProfile Op = "delete-profile" // the instance profile Grant was deleted
+	OpRegister      Op = "register"       // a task definition got the revision Version; Policy is its task role
 )
 
 // Operations on managed policies.
@@ -102,6 +103,12 @@ type Fact struct {
 	Observed  *Observation      `json:"observed,omitempty"`
 	Recall    *Recall           `json:"recall,omitempty"`
 
+	// Via is what a link goes through to reach its role: the task definition that an ECS service runs, or the own role of
+	// a Pod Identity association whose Policy is a target role.
+	Via string `json:"via,omitempty"`
+	// ExecutionRole is a task definition's.
+	ExecutionRole string `json:"execution_role,omitempty"`
+
 	Cluster Cluster  `json:"cluster,omitzero"`
 	Mode    AuthMode `json:"mode,omitempty"`
 	Entry   *Entry   `json:"entry,omitempty"`
@@ -109,6 +116,10 @@ type Fact struct {
 	RBAC    *RBAC    `json:"rbac,omitempty"`
 	Call    *Call    `json:"call,omitempty"` // a Kubernetes request, refused or made
 }
+
+// SameRole stands in a fact's Policy or Via for a Pod Identity association's own role, where an update leaves that as
+// it was and its record does not name it.
+const SameRole = "unchanged"
 
 // Observation is a holder as a snapshot saw it.
 type Observation struct {

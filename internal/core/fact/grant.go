@@ -36,12 +36,45 @@ func (g Grant) IsGroup() bool { return Membership.spells(g) }
 // Name is the grant's last segment: a policy's, group's or cluster's own name.
 func (g Grant) Name() string { return lastSegment(string(g)) }
 
+// OfAlias spells a function's policy, or one of its statements, as that of an alias, which has a policy of its own:
+// resource-policy:live, or statement/live:ID. With no alias it is the grant itself.
+func (g Grant) OfAlias(alias string) Grant {
+	id, isStatement := strings.CutPrefix(string(g), Statement.Spelling)
+	switch {
+	case alias == "":
+		return g
+	case isStatement:
+		return Statement.Grant(alias + ":" + id)
+	default:
+		return g + ":" + Grant(alias)
+	}
+}
+
+// Alias gives the alias that OfAlias has added, or "".
+func (g Grant) Alias() string {
+	before, after, hasColon := strings.Cut(string(g), ":")
+	isInSymbol := strings.Count(before, "<") > strings.Count(before, ">") // an id that a plan does not know yet
+	switch {
+	case !hasColon || isInSymbol:
+		return ""
+	case g.Type() == Statement:
+		return strings.TrimPrefix(before, Statement.Spelling)
+	case g.Type() == ResourcePolicy:
+		return after
+	default:
+		return ""
+	}
+}
+
 // Short is how a sentence names the grant.
 func (g Grant) Short() string {
 	if g.Type() == AccessPolicy {
 		return g.scopedPolicy()
 	}
 	phrase := g.Type().Phrase
+	if alias := g.Alias(); alias != "" && g.Type() == ResourcePolicy {
+		return phrase + " for the alias " + alias
+	}
 	if strings.Contains(phrase, "{name}") {
 		return strings.Replace(phrase, "{name}", g.Name(), 1)
 	}

@@ -1,6 +1,7 @@
 package fact
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -58,6 +59,17 @@ func ReservedRoles(account string, role Holder) Subject {
 // Association is the journal of the calls on one Pod Identity association. A call may name it only by its id.
 func Association(account, id string) Subject { return Subject{OfJournal, account, "association#" + id} }
 
+// Revisions is the journal of the revisions of one family of ECS task definitions.
+func Revisions(account, region, family string) Subject {
+	return Subject{OfJournal, account, "revisions#" + region + "#" + family}
+}
+
+// RevisionsNaming is the journal of the revisions, of any family, that name a role. The call that moves a service to
+// one of them does not.
+func RevisionsNaming(account string, role Holder) Subject {
+	return Subject{OfJournal, account, "revisions-naming#" + role.Key()}
+}
+
 // RBACObject is the journal of the writes to one of a cluster's roles or bindings, or of the deletions of a collection.
 func RBACObject(cluster Subject, object Grant) Subject {
 	return Subject{OfJournal, cluster.Account, "rbac#" + cluster.Name + "#" + string(object)}
@@ -85,13 +97,36 @@ func (f *Fact) Journals() []Subject {
 		return []Subject{ReservedRoles(f.Account, f.Holder)}
 	case f.Op == OpDeleteCluster:
 		return []Subject{Links.page(f.Account, f.Time)}
-	case f.Grant == "" || f.Grant.Type().Effect != Assigns:
-		return nil
-	case f.HolderID != "" && f.Holder != "":
-		return []Subject{Links.page(f.Account, f.Time), Association(f.Account, f.HolderID)}
+	case f.Op == OpRegister:
+		return f.journalsOfRoles()
+	case f.Grant != "" && f.Grant.Type().Effect == Assigns:
+		return f.journalsOfLink()
 	default:
-		return []Subject{Links.page(f.Account, f.Time)}
+		return nil
 	}
+}
+
+func (f *Fact) journalsOfRoles() []Subject {
+	var journals []Subject
+	for _, arn := range []string{f.Policy, f.ExecutionRole} {
+		if role, isRole := HolderOfARN(arn); isRole {
+			journals = append(journals, RevisionsNaming(f.Account, role))
+		}
+	}
+	return slices.Compact(journals)
+}
+
+func (f *Fact) journalsOfLink() []Subject {
+	journals := []Subject{Links.page(f.Account, f.Time)}
+	if f.HolderID != "" && f.Holder != "" {
+		journals = append(journals, Association(f.Account, f.HolderID))
+	}
+	// A pod's calls are refused in the account of its target role, which is seldom the cluster's.
+	target, _ := ParseARN(f.Policy)
+	if f.Op == OpGrant && f.Via != "" && IsAccount(target.Account) && target.Account != f.Account {
+		journals = append(journals, Links.page(target.Account, f.Time))
+	}
+	return journals
 }
 
 func (f *Fact) changesDefaultVersion() bool {

@@ -1,51 +1,33 @@
 package fact
 
 import (
-	"regexp"
-	"slices"
 	"strings"
+
+	"holdfast/internal/core/service"
 )
 
-// The kinds of holder that are not principals. All but an add-on have a policy that says who may use them.
+// The kinds of holder that are not principals, of those that code outside package service has to name. That package
+// describes all of them but the add-on.
 const (
-	Bucket       = "bucket"
-	Queue        = "queue"
-	Topic        = "topic"
-	Key          = "key"
-	Secret       = "secret"
-	Repository   = "repository"
-	Function     = "function"
-	EventBus     = "event-bus"
-	OIDCProvider = "oidc-provider"
-	Addon        = "addon"
+	Bucket         = service.Bucket
+	Queue          = service.Queue
+	Topic          = service.Topic
+	Key            = service.Key
+	Secret         = service.Secret
+	Repository     = service.Repository
+	Function       = service.Function
+	EventBus       = service.EventBus
+	OIDCProvider   = service.OIDCProvider
+	ECSService     = service.ECSService
+	TaskDefinition = service.TaskDefinition
+	Addon          = "addon"
 )
-
-// resourceKind says how the ARNs of one kind of resource are spelled.
-type resourceKind struct {
-	kind, service string
-	// prefix comes between the account and the name.
-	prefix string
-	// stop ends the name, where an ARN can go on to a part of the resource: an object, or a function's alias.
-	stop string
-}
-
-var resourceKinds = []resourceKind{
-	{kind: Bucket, service: "s3", stop: "/"},
-	{kind: Queue, service: "sqs"},
-	{kind: Topic, service: "sns", stop: ":"},
-	{kind: Key, service: "kms", prefix: "key/"},
-	{kind: Secret, service: "secretsmanager", prefix: "secret:"},
-	{kind: Repository, service: "ecr", prefix: "repository/"},
-	{kind: Function, service: "lambda", prefix: "function:", stop: ":"},
-	{kind: EventBus, service: "events", prefix: "event-bus/"},
-	{kind: OIDCProvider, service: "iam", prefix: "oidc-provider/"},
-}
 
 // ResourceKinds lists the kinds of holder that NewResource takes.
 func ResourceKinds() []string {
 	var kinds []string
-	for _, k := range resourceKinds {
-		kinds = append(kinds, k.kind)
+	for _, k := range service.Kinds() {
+		kinds = append(kinds, k.Name)
 	}
 	return kinds
 }
@@ -56,43 +38,35 @@ type Resource struct {
 	Partition, Region, Account string
 }
 
-// secretSuffix matches the six random characters that follow a secret's name in its ARN.
-var secretSuffix = regexp.MustCompile(`-[A-Za-z0-9]{6}$`)
-
-// SecretSuffix returns what ResourceOfARN takes for the suffix of a secret's ARN, with its hyphen, or "". A caller may
-// leave the suffix out, so it can also be the end of a name such as db-master.
-func SecretSuffix(arn string) string {
-	if !strings.HasPrefix(arn, "arn:") {
-		return ""
-	}
-	return secretSuffix.FindString(arn)
-}
-
-// ResourceOfARN gives the resource that an ARN names, or names a part of. A bucket's ARN gives no account.
-func ResourceOfARN(text string) (Resource, bool) {
+// AnyResourceOfARN gives the resource that an ARN names, or names a part of. A bucket's ARN gives no account.
+func AnyResourceOfARN(text string) (Resource, bool) {
 	arn, _ := ParseARN(text)
-	isAccessPoint := arn.Service == "s3" && arn.Account != ""
-	for _, k := range resourceKinds {
-		name, hasPrefix := strings.CutPrefix(arn.Resource, k.prefix)
-		if k.service != arn.Service || !hasPrefix || isAccessPoint {
+	for _, k := range service.Kinds() {
+		if k.Service.Name != arn.Service {
 			continue
 		}
-		if k.stop != "" {
-			name, _, _ = strings.Cut(name, k.stop)
+		if name := k.NameInARN(text); name != "" {
+			isOneResource := !strings.Contains(name, "*")
+			return Resource{NewHolder(k.Name, name), arn.Partition, arn.Region, arn.Account}, isOneResource
 		}
-		if k.kind == Secret {
-			name = secretSuffix.ReplaceAllString(name, "")
-		}
-		isOneResource := name != "" && !strings.Contains(name, "*")
-		return Resource{NewHolder(k.kind, name), arn.Partition, arn.Region, arn.Account}, isOneResource
 	}
 	return Resource{}, false
+}
+
+// ResourceOfARN is AnyResourceOfARN for the resources that can have a say in whether a call is allowed. That leaves out
+// an ECS service, which has no policy, and a log group, whose policy is only for deliveries.
+func ResourceOfARN(text string) (Resource, bool) {
+	r, isResource := AnyResourceOfARN(text)
+	if isResource && service.KindNamed(r.Holder.Kind()).AdmitsNoCaller {
+		return Resource{}, false
+	}
+	return r, isResource
 }
 
 // NewResource is the resource of a kind with a name, as a call in a region and account names it.
 func NewResource(kind, name, region, account string) Resource {
 	r := Resource{NewHolder(kind, name), Partition(region), region, account}
-	if kind == Bucket || kind == OIDCProvider {
+	if service.KindNamed(kind).NoRegion {
 		r.Region = ""
 	}
 	return r
@@ -100,9 +74,9 @@ func NewResource(kind, name, region, account string) Resource {
 
 // ARN names the resource. A secret's lacks its random suffix.
 func (r Resource) ARN() string {
-	k := resourceKinds[slices.IndexFunc(resourceKinds, func(k resourceKind) bool { return k.kind == r.Holder.Kind() })]
-	arn := ARN{r.Partition, k.service, r.Region, r.Account, k.prefix + r.Holder.Name()}
-	if k.kind == Bucket {
+	k := service.KindNamed(r.Holder.Kind())
+	arn := ARN{r.Partition, k.Service.Name, r.Region, r.Account, k.Prefix + r.Holder.Name()}
+	if k.NoAccount {
 		arn.Account = ""
 	}
 	return arn.String()
@@ -114,10 +88,7 @@ func (r Resource) Subject() Subject {
 }
 
 // IsResource reports whether the holder is of a kind that NewResource takes.
-func (h Holder) IsResource() bool {
-	kind := h.Kind()
-	return !isIAMKind(kind) && slices.ContainsFunc(resourceKinds, func(k resourceKind) bool { return k.kind == kind })
-}
+func (h Holder) IsResource() bool { return service.KindNamed(h.Kind()) != nil }
 
 // Resource is the resource that a fact is about. The fact's holder must be one.
 func (f *Fact) Resource() Resource {

@@ -61,6 +61,8 @@ func (f *Fact) Subject() Subject {
 		return PermissionSets.page(f.Account, f.Time)
 	case f.Op == OpDeleteProfile:
 		return Links.page(f.Account, f.Time)
+	case f.Op == OpRegister:
+		return Revisions(f.Account, f.Resource().Region, f.Holder.Name())
 	case f.Holder == "" && f.HolderID != "":
 		return Association(f.Account, f.HolderID)
 	case f.Holder.IsResource():

@@ -42,8 +42,9 @@ type Undo struct {
 	// ARN is the holder's, if that is a resource. Cluster is the holder's, if that is a workload.
 	ARN     string       `json:"arn,omitempty"`
 	Cluster fact.Cluster `json:"cluster,omitzero"`
-	// Role is the role that a workload's link was to.
+	// Role is the role that a workload's link was to. Via is the task definition, or the other role, that it went through.
 	Role string `json:"role,omitempty"`
+	Via  string `json:"via,omitempty"`
 }
 
 // Stopgap adds statements to a holder under a name of their own, and so overwrites nothing.

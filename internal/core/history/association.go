@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -30,6 +31,29 @@ func (x *Index) withAssociations(facts []*fact.Fact) []*fact.Fact {
 		return facts
 	}
 	return fact.Merge(facts, more)
+}
+
+// withOwnRoles fills in an association's own role, from the calls before, in those that change only its target role.
+func withOwnRoles(facts []*fact.Fact) []*fact.Fact {
+	lacksOwnRole := func(f *fact.Fact) bool { return f.Policy == fact.SameRole || f.Via == fact.SameRole }
+	if !slices.ContainsFunc(facts, lacksOwnRole) {
+		return facts
+	}
+	filled, own := slices.Clone(facts), ""
+	for i, f := range facts {
+		call := *f
+		switch {
+		case f.Op != fact.OpGrant || f.Grant.Type() != fact.PodIdentity:
+		case f.Policy == fact.SameRole:
+			call.Policy = own
+		case f.Via == fact.SameRole:
+			call.Via = cmp.Or(own, fact.SameRole)
+		default:
+			own = cmp.Or(f.Via, f.Policy)
+		}
+		filled[i] = &call
+	}
+	return filled
 }
 
 // WorkloadOf names the workload that a change to a link is about. It reports false if no fact says which.

@@ -92,7 +92,7 @@ func (s *speller) setList(f *fact.Fact) {
 func (s *speller) overwriteStatements(f *fact.Fact) {
 	whole := policy.Read(f.Document)
 	for _, grant := range slices.Sorted(maps.Keys(s.present)) {
-		if grant.Type() != fact.Statement {
+		if grant.Type() != fact.Statement || grant.Alias() != f.Grant.Alias() {
 			continue
 		}
 		own := policy.Read(s.present[grant].Document)

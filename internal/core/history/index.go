@@ -52,8 +52,10 @@ func (x *Index) Timeline(s fact.Subject) Timeline {
 		switch {
 		case len(facts) > 0 && facts[0].Holder.Kind() == fact.Secret:
 			facts = x.secretFacts(facts)
+		case len(facts) > 0 && facts[0].Holder.Kind() == fact.ECSService:
+			facts = x.withRevisions(facts)
 		case s.Kind == fact.OfResource:
-			facts = x.withAssociations(facts)
+			facts = withOwnRoles(x.withAssociations(facts))
 		}
 		return NewTimeline(facts, x.Settings)
 	})

@@ -118,7 +118,7 @@ func (s *Step) setsNewLimit() bool {
 // changesRole reports whether a step pointed a workload's link from one known role to another.
 func (s *Step) changesRole() bool {
 	isLink := s.Action == Granted && s.Grant().Type().Holds == fact.HoldsRole
-	return isLink && s.Was.Policy != "" && s.Was.Policy != s.Now.Policy
+	return isLink && s.Was.Policy != "" && s.Now.Policy != "" && s.Was.Policy != s.Now.Policy
 }
 
 // removal is the reduction of an edge's removal. It ends when the edge is there again, or is removed again, which

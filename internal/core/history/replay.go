@@ -114,6 +114,7 @@ func (r *edgeReplay) applyChanges(grants, removals []*fact.Fact) {
 
 func (r *edgeReplay) grant(f *fact.Fact) {
 	content := contentOf(f.Document, f.Policy)
+	content.Via = f.Via
 	if failsIfPresent(f) || r.edge.state == finding.Unknown && takesNothing(f) {
 		r.edge.startAfresh()
 	}

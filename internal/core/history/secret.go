@@ -1,6 +1,9 @@
 package history
 
-import "holdfast/internal/core/fact"
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/service"
+)
 
 // A secret's ARN ends in a hyphen and six random characters, which a caller may leave out. So an ARN that ends in
 // db-master names either the secret db or the secret db-master, and where the record has no response to say which, its
@@ -15,7 +18,7 @@ func (x *Index) secretFacts(filed []*fact.Fact) []*fact.Fact {
 		}
 	}
 	secret := filed[0].Resource()
-	suffix := fact.SecretSuffix(secret.ARN())
+	suffix := service.SecretSuffix(secret.ARN())
 	if suffix == "" {
 		return own
 	}

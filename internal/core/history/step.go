@@ -15,6 +15,7 @@ type Content struct {
 	Text     string
 	Document *policy.Document
 	Policy   string // the managed policy that a boundary is set to, or the role that a link is
+	Via      string // what a link goes through to reach that role
 	Version  string // a managed policy's version
 	RBAC     *fact.RBAC
 }

@@ -8,6 +8,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/service"
 )
 
 // Link leads to a page about a finding. Its host is one of a fixed few, and every value in it has been held to a
@@ -21,20 +22,13 @@ var consoles = map[string]string{
 	"aws-cn":     "https://console.amazonaws.cn",
 }
 
-// consolePages has the page of each kind of holder. One that names the region is linked only where that is known.
+// consolePages has the page of each kind of holder that package service does not describe. A page that names the region
+// is linked only where that is known.
 var consolePages = map[string]string{
-	fact.Role:       "/iam/home#/roles/details/{name}",
-	fact.User:       "/iam/home#/users/details/{name}",
-	fact.Group:      "/iam/home#/groups/details/{name}",
-	fact.Bucket:     "/s3/buckets/{name}?tab=permissions",
-	fact.Function:   "/lambda/home?region={region}#/functions/{name}",
-	fact.Key:        "/kms/home?region={region}#/kms/keys/{name}",
-	fact.Secret:     "/secretsmanager/secret?name={name}&region={region}",
-	fact.Topic:      "/sns/v3/home?region={region}#/topic/arn:{partition}:sns:{region}:{account}:{name}",
-	fact.Queue:      "/sqs/v3/home?region={region}#/queues/https%3A%2F%2Fsqs.{region}.{domain}%2F{account}%2F{name}",
-	fact.Repository: "/ecr/repositories/private/{account}/{path}?region={region}",
-	fact.EventBus:   "/events/home?region={region}#/eventbus/{name}",
-	clusterKind:     "/eks/home?region={region}#/clusters/{name}",
+	fact.Role:   "/iam/home#/roles/details/{name}",
+	fact.User:   "/iam/home#/users/details/{name}",
+	fact.Group:  "/iam/home#/groups/details/{name}",
+	clusterKind: "/eks/home?region={region}#/clusters/{name}",
 }
 
 const (
@@ -72,13 +66,20 @@ func links(f *finding.Finding, losses []finding.Loss) []Link {
 	holders = distinct(holders)
 	for _, name := range holders[:min(len(holders), linkedHolders)] {
 		holder := fact.Holder(name)
-		c.add(name, consolePages[holder.Kind()], origin.Region, holder.Name())
+		c.add(name, pageOf(holder.Kind()), origin.Region, holder.Name())
 	}
 	c.add(clusterKind+"/"+f.Cluster.Name, consolePages[clusterKind], f.Cluster.Region, f.Cluster.Name)
 	if page := projectPage(origin.Project); page != "" {
 		return append(c.links, Link{Label: origin.Project, URL: page})
 	}
 	return c.links
+}
+
+func pageOf(kind string) string {
+	if k := service.KindNamed(kind); k != nil {
+		return k.Console
+	}
+	return consolePages[kind]
 }
 
 // projectPage is the page of a repository, a pipeline or a workspace, which is given after its host. It is empty for

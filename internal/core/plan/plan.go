@@ -59,6 +59,9 @@ type Unchecked struct {
 	Reason   string `json:"reason"`
 }
 
+// DropsTargetRole is the Reason for a Pod Identity association that stays and loses its target role.
+const DropsTargetRole = "drops its target role, so its pods will have only the rights of the association's own"
+
 // Action is what the tool will do with a resource.
 type Action int
 

@@ -18,6 +18,8 @@ type State struct {
 	Policy *Policy
 	// Cluster is set if the resource is an EKS cluster. Deleting it ends all access to it, which is no loss.
 	Cluster *Cluster
+	// Runs names the task definition of an ECS service, from which FollowTaskDefinitions gives it its Edges.
+	Runs string
 
 	// Edges are what the resource writes when it is created, and removes when it is deleted. A role's trust policy
 	// and boundary are among them.
@@ -113,6 +115,8 @@ type Scope struct {
 	Type   *fact.EdgeType
 	Grant  fact.Grant
 	Part   string
+	// Alias must match even if it is empty, since a function and each of its aliases have statements of their own.
+	Alias string
 
 	// Argument is the name of the argument that holds the list, in the tool's spelling.
 	Argument string
@@ -132,7 +136,7 @@ func (s Scope) Covers(e Edge) bool {
 	holderFits := s.Holder == "" || strings.EqualFold(string(s.Holder), string(e.Holder))
 	grantFits := s.Grant == "" || strings.EqualFold(string(s.Grant), string(e.Grant))
 	typeFits := s.Type == nil || s.Type == e.Grant.Type()
-	return holderFits && grantFits && typeFits && s.Part == e.Part
+	return holderFits && grantFits && typeFits && s.Part == e.Part && s.Alias == e.Grant.Alias()
 }
 
 // AccountWide reports whether the scope reaches every holder of a grant.

@@ -105,7 +105,7 @@ func (w *world) removalOf(p *part) *change {
 	case removal.edge.Default != "":
 		loss := compareTexts(p.was.Text, removal.edge.Default)
 		c.fate, c.lost = loss.fate, loss.lost
-	case p.link.grant.Type().Holds == fact.HoldsRole && p.link.holder.keepsARole():
+	case p.link.holder.keepsARole(p.link.grant.Type()):
 		c.fate = ""
 	}
 	if c.fate == "" {
@@ -114,10 +114,10 @@ func (w *world) removalOf(p *part) *change {
 	return c
 }
 
-// keepsARole reports whether a workload has some link to a role after the apply.
-func (h *holder) keepsARole() bool {
+// keepsARole reports whether a workload has, after the apply, a link to a role that stands in for a lost one.
+func (h *holder) keepsARole(lost *fact.EdgeType) bool {
 	return slices.ContainsFunc(h.links, func(l *link) bool {
-		return l.grant.Type().Holds == fact.HoldsRole && !l.parts[0].outcome.mayGo
+		return l.grant.Type().StandsInFor(lost) && !l.parts[0].outcome.mayGo
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package awsprovider knows what each resource type of Terraform's AWS and Kubernetes providers does to access, which
 // is often not what a plan shows. Pulumi's providers are made from the same code, so it serves both readers.
 //
-// A new type is a row in types.
+// A service's resources and their policies are described in package service. Any other new type is a row in types.
 package awsprovider
 
 import (
@@ -90,24 +90,6 @@ var types = map[string]func(*side){
 	"kubernetes_config_map_v1_data":     configMapData,
 	"kubernetes_service_account":        serviceAccount,
 	"kubernetes_service_account_v1":     serviceAccount,
-
-	"aws_s3_bucket":                    resource(fact.Bucket),
-	"aws_s3_bucket_policy":             resourcePolicy(fact.Bucket, "bucket"),
-	"aws_sqs_queue":                    resource(fact.Queue),
-	"aws_sqs_queue_policy":             resourcePolicy(fact.Queue, "queue_url"),
-	"aws_sns_topic":                    resource(fact.Topic),
-	"aws_sns_topic_policy":             resourcePolicy(fact.Topic, "arn"),
-	"aws_kms_key":                      resource(fact.Key),
-	"aws_kms_key_policy":               resourcePolicy(fact.Key, "key_id"),
-	"aws_secretsmanager_secret":        resource(fact.Secret),
-	"aws_secretsmanager_secret_policy": resourcePolicy(fact.Secret, "secret_arn"),
-	"aws_ecr_repository":               resource(fact.Repository),
-	"aws_ecr_repository_policy":        resourcePolicy(fact.Repository, "repository"),
-	"aws_cloudwatch_event_bus":         resource(fact.EventBus),
-	"aws_cloudwatch_event_bus_policy":  busPolicy,
-	"aws_cloudwatch_event_permission":  busPermission,
-	"aws_lambda_function":              function,
-	"aws_lambda_permission":            functionPermission,
 }
 
 // NeedsValues reports whether Describe may look at the attributes of a change, so that a reader need not decode the
@@ -155,25 +137,15 @@ func (d *Description) state(c *Change, describe func(*side), isAfter bool) *plan
 
 // deleteActions has the action that deletes a resource by its arn, for the common types outside IAM.
 var deleteActions = map[string]string{
-	"aws_cloudwatch_event_bus":  "events:DeleteEventBus",
 	"aws_cloudwatch_event_rule": "events:DeleteRule",
-	"aws_cloudwatch_log_group":  "logs:DeleteLogGroup",
 	"aws_db_instance":           "rds:DeleteDBInstance",
 	"aws_dynamodb_table":        "dynamodb:DeleteTable",
-	"aws_ecr_repository":        "ecr:DeleteRepository",
-	"aws_ecs_cluster":           "ecs:DeleteCluster",
 	"aws_eks_cluster":           "eks:DeleteCluster",
 	"aws_eks_node_group":        "eks:DeleteNodegroup",
 	"aws_iam_instance_profile":  "iam:DeleteInstanceProfile",
 	"aws_instance":              "ec2:TerminateInstances",
 	"aws_kinesis_stream":        "kinesis:DeleteStream",
-	"aws_kms_key":               "kms:ScheduleKeyDeletion",
-	"aws_lambda_function":       "lambda:DeleteFunction",
 	"aws_rds_cluster":           "rds:DeleteDBCluster",
-	"aws_s3_bucket":             "s3:DeleteBucket",
-	"aws_secretsmanager_secret": "secretsmanager:DeleteSecret",
 	"aws_sfn_state_machine":     "states:DeleteStateMachine",
-	"aws_sns_topic":             "sns:DeleteTopic",
-	"aws_sqs_queue":             "sqs:DeleteQueue",
 	"aws_ssm_parameter":         "ssm:DeleteParameter",
 }

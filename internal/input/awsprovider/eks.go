@@ -58,13 +58,18 @@ func accessPolicy(s *side) {
 	s.add(e)
 }
 
+// podIdentity reads an association. Its pods run as its target role, if it has one.
 func podIdentity(s *side) {
+	const target = "target_role_arn"
 	s.state.Unique = true
 	name := s.ownName("service_account")
 	s.add(plan.Edge{
 		Holder: fact.NewHolder(fact.ServiceAccount, s.ownName("namespace")+"/"+name), Cluster: s.clusterName(),
-		Grant: fact.PodIdentity.Grant(name), Policy: s.arnIn("role_arn", fact.Role),
+		Grant: fact.PodIdentity.Grant(name), Policy: cmp.Or(s.arnIn(target, fact.Role), s.arnIn("role_arn", fact.Role)),
 	})
+	if s.isAfter && !s.Before.Get(target).IsNull() && s.get(target).IsNull() {
+		s.description.Unchecked = plan.DropsTargetRole
+	}
 }
 
 // addon reads the links from an add-on to its roles. They go with the add-on, which is no loss, so its delete makes no

@@ -7,6 +7,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
+	"holdfast/internal/core/service"
 )
 
 // The kinds of referent that are not holders.
@@ -15,21 +16,16 @@ const (
 	clusterKind = "cluster"
 )
 
-// referents has, for each kind of thing that an argument can refer to, its type and the argument that names it.
-var referents = map[string]struct{ resourceType, argument string }{
-	fact.Role:       {"aws_iam_role", "name"},
-	fact.User:       {"aws_iam_user", "name"},
-	fact.Group:      {"aws_iam_group", "name"},
-	policyKind:      {"aws_iam_policy", "name"},
-	clusterKind:     {"aws_eks_cluster", "name"},
-	fact.Bucket:     {"aws_s3_bucket", "bucket"},
-	fact.Queue:      {"aws_sqs_queue", "name"},
-	fact.Topic:      {"aws_sns_topic", "name"},
-	fact.Key:        {"aws_kms_key", "key_id"},
-	fact.Secret:     {"aws_secretsmanager_secret", "name"},
-	fact.Repository: {"aws_ecr_repository", "name"},
-	fact.EventBus:   {"aws_cloudwatch_event_bus", "name"},
-	fact.Function:   {"aws_lambda_function", "function_name"},
+// referent is the type of a thing that an argument can refer to, and the argument that names it.
+type referent struct{ resourceType, argument string }
+
+// referents has the referent of each kind.
+var referents = map[string]referent{
+	fact.Role:   {"aws_iam_role", "name"},
+	fact.User:   {"aws_iam_user", "name"},
+	fact.Group:  {"aws_iam_group", "name"},
+	policyKind:  {"aws_iam_policy", "name"},
+	clusterKind: {"aws_eks_cluster", "name"},
 }
 
 // nameOf gives the name of a resource that is a referent itself.
@@ -53,15 +49,14 @@ type reference struct {
 	argument, kind string
 	// byARN means that the thing is known by its ARN, and not by its name.
 	byARN bool
+	// asGiven means that a known text is kept whole, as a task definition's is for its revision.
+	asGiven bool
 }
 
 // spell reduces what an argument holds, which may be a name, a URL or an ARN, to what the thing is known by.
 func (r reference) spell(text string) string {
-	if resource, isARN := fact.ResourceOfARN(text); isARN && !r.byARN {
-		return resource.Holder.Name()
-	}
-	if r.kind == fact.Queue {
-		return text[strings.LastIndexByte(text, '/')+1:]
+	if kind := service.KindNamed(r.kind); kind != nil && !r.asGiven {
+		return kind.NameIn(text)
 	}
 	return text
 }

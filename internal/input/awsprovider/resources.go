@@ -10,26 +10,97 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
-	"holdfast/internal/input/attribute"
+	"holdfast/internal/core/service"
 )
+
+// This file reads the types that package service describes.
+
+// The package's tables have rows only for the other types, and get those here.
+func init() {
+	for _, s := range service.All() {
+		rowsByType := map[string][]service.Type{}
+		for _, row := range s.Terraform {
+			rowsByType[row.Type] = append(rowsByType[row.Type], row)
+			if row.Is {
+				referents[row.Kind.Name] = referent{row.Type, string(row.Name)}
+			}
+			if row.DeleteAction != "" {
+				deleteActions[row.Type] = row.DeleteAction
+			}
+		}
+		for name, rows := range rowsByType {
+			types[name] = func(s *side) { s.readRows(rows) }
+		}
+	}
+}
 
 func documentOf(statements ...policy.Statement) string { return finding.DocumentOf(statements) }
 
-// resource reads a bucket, a queue or the like. Its own policy argument is a second writer if the code sets it, and
-// otherwise a view of the live text.
-func resource(kind string) func(*side) {
-	return func(s *side) {
-		h := s.beHolder(kind)
-		e := s.withText(plan.Edge{Holder: h, Grant: fact.ResourcePolicy.Grant("")}, "policy")
-		_, s.state.SeenAll = s.values.Fields["policy"] // a repository and a bus have no such attribute
-		hasText := e.Text != "" || s.get("policy").Unknown
-		switch {
-		case !hasText:
-		case s.isArmed("policy"):
-			s.add(e)
-		case !isDefaultPolicy(e.Text, s.Account):
-			s.state.Seen = append(s.state.Seen, e)
-		}
+// readRows reads a resource by the first of its type's rows that fits.
+func (s *side) readRows(rows []service.Type) {
+	i := slices.IndexFunc(rows, func(row service.Type) bool { return s.passes(row.If) })
+	if i < 0 {
+		s.isUnrelated = true
+		return
+	}
+	row := rows[i]
+	s.state.Unique = row.Unique
+	s.state.LeftBehind = row.StaysIf != "" && s.text(row.StaysIf.Keys()...) == "true"
+	switch {
+	case row.Is:
+		s.readResource(row)
+	case row.Statement != nil:
+		s.readStatement(row)
+	default:
+		s.readPolicy(row)
+	}
+}
+
+// passes takes a value that is known only after the apply to be there.
+func (s *side) passes(t service.Test) bool {
+	v := s.get(t.Path.Keys()...)
+	return v.Unknown || t.Holds(v.Text, !v.IsNull())
+}
+
+// readResource reads a bucket, a function or the like.
+func (s *side) readResource(row service.Type) {
+	h := s.beHolder(row.Kind.Name)
+	if parent := row.Kind.Parent; parent != nil {
+		h = fact.NewHolder(h.Kind(), row.Kind.Within(s.holderIn(string(row.Parent), parent.Name).Name(), h.Name()))
+		s.state.Holder = h
+	}
+	s.readLink(h, fact.ExecutionRole, row.Role)
+	s.readLink(h, fact.TaskRole, row.TaskRole)
+	if row.TaskDefinition != "" {
+		s.state.Runs = s.refer(reference{argument: string(row.TaskDefinition), kind: fact.TaskDefinition, asGiven: true})
+	}
+	if row.Policy != "" {
+		s.readOwnPolicy(h, string(row.Policy))
+	}
+}
+
+func (s *side) readLink(workload fact.Holder, link *fact.EdgeType, argument service.Path) {
+	if argument == "" {
+		return
+	}
+	if role := string(s.arnIn(string(argument), fact.Role)); role != "" {
+		role = fact.RoleARN(role, cmp.Or(s.Partition, "aws"), cmp.Or(s.Account, plan.Symbol("account")))
+		s.add(plan.Edge{Holder: workload, Grant: link.Grant(""), Policy: fact.Grant(role)})
+	}
+}
+
+// readOwnPolicy reads a resource's own policy argument. That is a second writer if the code sets it, and otherwise a
+// view of the live text.
+func (s *side) readOwnPolicy(h fact.Holder, argument string) {
+	e := s.withText(plan.Edge{Holder: h, Grant: fact.ResourcePolicy.Grant("")}, argument)
+	_, s.state.SeenAll = s.values.Fields[argument]
+	hasText := e.Text != "" || s.get(argument).Unknown
+	switch {
+	case !hasText:
+	case s.isArmed(argument):
+		s.add(e)
+	case !isDefaultPolicy(e.Text, s.Account):
+		s.state.Seen = append(s.state.Seen, e)
 	}
 }
 
@@ -56,102 +127,39 @@ func isDefaultPolicy(text, account string) bool {
 	return fact.IsAccount(owner) && (owner == account || account == "")
 }
 
-// resourcePolicy reads a resource whose create and update are one write over whatever is there.
-func resourcePolicy(kind, argument string) func(*side) {
-	return func(s *side) {
-		e := s.withText(plan.Edge{Holder: s.holderIn(argument, kind), Grant: fact.ResourcePolicy.Grant("")}, "policy")
-		e.Default = plan.DefaultPolicy(kind, s.Partition, s.Account)
-		s.add(e)
-		s.state.LeftBehind = kind == fact.Key && s.text("bypass_policy_lockout_safety_check") == "true"
+// writesOn gives the resource on which a policy or a statement is written, and the alias whose policy that is.
+func (s *side) writesOn(row service.Type) (fact.Holder, string) {
+	h := s.holderIn(string(row.Name), row.Kind.Name)
+	return h, cmp.Or(s.text(row.Alias.Keys()...), row.Kind.Alias(s.text(row.Name.Keys()...)))
+}
+
+// readPolicy reads a resource whose create and update are one write over whatever is there.
+func (s *side) readPolicy(row service.Type) {
+	h, alias := s.writesOn(row)
+	e := s.withText(plan.Edge{Holder: h, Grant: fact.ResourcePolicy.Grant("").OfAlias(alias)}, string(row.Policy))
+	e.Default = plan.DefaultPolicy(row.Kind, s.Partition, s.Account)
+	s.add(e)
+	if row.ReplacesStatements {
+		s.keepOnly(plan.StatementsUnder(e, string(row.Policy), s.isAfter))
 	}
 }
 
-func (s *side) bus() fact.Holder {
-	return fact.NewHolder(fact.EventBus, cmp.Or(s.holderIn("event_bus_name", fact.EventBus).Name(), "default"))
-}
-
-// busPolicy reads a bus's whole policy. Writing or deleting it drops the statements that were added one by one.
-func busPolicy(s *side) {
-	bus := s.bus()
-	s.add(s.withText(plan.Edge{Holder: bus, Grant: fact.ResourcePolicy.Grant("")}, "policy"))
-	scope := plan.Scope{Holder: bus, Type: fact.Statement, Argument: "policy", Live: true, OnDelete: !s.isAfter}
-	text := s.get("policy")
-	scope.Open = text.Unknown
-	if d := policy.Read(text.Text); d != nil && s.isAfter {
-		for _, statement := range d.Statements {
-			scope.Spared = append(scope.Spared, fact.Statement.Grant(statement.Sid))
+// readStatement reads one statement that is put together from arguments. Its text is known only if they all are.
+func (s *side) readStatement(row service.Type) {
+	id := s.ownName(row.Statement.ID.Keys()...)
+	h, alias := s.writesOn(row)
+	e := plan.Edge{Holder: h, Grant: fact.Statement.Grant(id).OfAlias(alias)}
+	isKnown := true
+	permission := row.Statement.Read(func(argument service.Path) []string {
+		v := s.get(argument.Keys()...)
+		isKnown, e.Secret = isKnown && !v.Unknown, e.Secret || v.Secret
+		if v.Text == "" || v.Text == "false" { // which is how the provider keeps a switch that is not set
+			return nil
 		}
-	}
-	s.keepOnly(scope)
-}
-
-func busPermission(s *side) {
-	statement := s.statement(cmp.Or(s.text("action"), "events:PutEvents"))
-	if c := s.get("condition"); len(c.List) > 0 {
-		s.require(&statement, s.read(c.Get("type")), s.read(c.Get("key")), c.Get("value"))
-	}
-	s.addStatement(s.bus(), s.ownName("statement_id"), statement)
-}
-
-func function(s *side) {
-	h := s.beHolder(fact.Function)
-	s.add(plan.Edge{Holder: h, Grant: fact.ExecutionRole.Grant(""), Policy: s.arnIn("role", fact.Role)})
-}
-
-// functionPermission reads one statement of a function's policy. An alias has a policy of its own.
-func functionPermission(s *side) {
-	s.state.Unique = true
-	id := s.ownName("statement_id")
-	if alias := s.text("qualifier"); alias != "" {
-		id = alias + ":" + id
-	}
-	statement := s.statement(s.text("action"))
-	s.require(&statement, "ArnLike", "AWS:SourceArn", s.get("source_arn"))
-	s.require(&statement, "StringEquals", "AWS:SourceAccount", s.get("source_account"))
-	s.require(&statement, "StringEquals", "aws:PrincipalOrgID", s.get("principal_org_id"))
-	s.require(&statement, "StringEquals", "lambda:FunctionUrlAuthType", s.get("function_url_auth_type"))
-	s.require(&statement, "StringEquals", "lambda:EventSourceToken", s.get("event_source_token"))
-	if viaURL := s.get("invoked_via_function_url"); viaURL.Text != "false" {
-		s.require(&statement, "Bool", "lambda:InvokedViaFunctionUrl", viaURL)
-	}
-	s.addStatement(s.holderIn("function_name", fact.Function), id, statement)
-}
-
-// partial is a statement that is put together from arguments.
-type partial struct {
-	policy.Statement
-	isUnknown, isSecret bool
-}
-
-func (s *side) statement(action string) partial {
-	principal := s.get("principal")
-	name, kind := s.read(principal), "AWS"
-	if strings.HasSuffix(name, ".amazonaws.com") {
-		kind = "Service"
-	}
-	p := partial{policy.Allow([]string{action}, []string{"*"}), principal.Unknown || action == "", principal.Secret}
-	p.Principal = policy.Principal{kind: {name}}
-	return p
-}
-
-func (s *side) require(p *partial, operator, key string, value attribute.Value) {
-	p.isUnknown, p.isSecret = p.isUnknown || value.Unknown, p.isSecret || value.Secret
-	if value.Text == "" {
-		return
-	}
-	if p.Condition == nil {
-		p.Condition = policy.Condition{}
-	}
-	if p.Condition[operator] == nil {
-		p.Condition[operator] = map[string]policy.List{}
-	}
-	p.Condition[operator][key] = policy.List{s.read(value)}
-}
-
-func (s *side) addStatement(h fact.Holder, id string, p partial) {
-	e := plan.Edge{Holder: h, Grant: fact.Statement.Grant(id), Secret: p.isSecret}
-	if !p.isUnknown {
-		e.Text = documentOf(p.Statement)
+		return []string{s.read(v)}
+	})
+	if isKnown {
+		e.Text = permission.Document("*")
 	}
 	s.add(e)
 }

@@ -42,14 +42,23 @@ func (r *resource) principalARN(given string) string {
 	return "arn:" + r.root.partition() + ":iam::" + r.root.account() + ":role/" + symbol(given)
 }
 
+// describePodIdentity links the service account to the role that its pods run as, which is the target if there is one.
 func describePodIdentity(r *resource, s *plan.State) {
 	name := r.read("ServiceAccount").text()
+	role := cmp.Or(r.read("TargetRoleArn").text(), r.read("RoleArn").text())
 	s.Edges = []plan.Edge{{
 		Holder: fact.NewHolder(fact.ServiceAccount, r.read("Namespace").text()+"/"+name),
-		Grant:  fact.PodIdentity.Grant(name), Policy: fact.Grant(r.read("RoleArn").text()),
+		Grant:  fact.PodIdentity.Grant(name), Policy: fact.Grant(role),
 		Cluster: r.read("ClusterName").text(),
 	}}
 	s.Unique = true
+}
+
+// dropsTargetRole reports whether an association that stays loses its target role. Either resource may be nil.
+func dropsTargetRole(old, next *resource) bool {
+	const target = "TargetRoleArn"
+	stays := old != nil && next != nil && old.typeName == "AWS::EKS::PodIdentityAssociation"
+	return stays && old.at(target).text() != "" && next.at(target).text() == ""
 }
 
 // kubernetesObjects lists what a CDK manifest applies.

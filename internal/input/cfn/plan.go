@@ -123,6 +123,7 @@ func (c *comparison) describe() *plan.Plan {
 		return c.plan
 	}
 	c.compare(c.before, c.after, nil)
+	c.plan.FollowTaskDefinitions()
 	c.refuseCollisions()
 	if c.before == nil {
 		c.note("No stack " + c.StackName + " was found in " + c.account() + " and " + c.region() +

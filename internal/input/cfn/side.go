@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/service"
 )
 
 // side is one stack, nested or not, before or after the deployment, with all that has been worked out about it.
@@ -166,12 +167,21 @@ func (r *resource) name() string {
 		given = r.at(t.name).text()
 	}
 	id := r.physicalID()
-	if named, isARN := fact.ResourceOfARN(id); isARN {
+	if named, isARN := fact.AnyResourceOfARN(id); isARN {
 		id = named.Holder.Name()
 	} else if strings.HasPrefix(id, "arn:") || strings.HasPrefix(id, "https://") {
 		id = id[strings.LastIndexAny(id, ":/")+1:]
 	}
 	return cmp.Or(strings.TrimPrefix(given, "https://"), id, r.symbol(""))
+}
+
+// fullName is the name with that of the resource's parent, where it is unique only within one.
+func (r *resource) fullName() string {
+	t := resourceTypes[r.typeName]
+	if t.parent == "" {
+		return r.name()
+	}
+	return service.KindNamed(t.holder).Within(r.at(t.parent).text(), r.name())
 }
 
 // arn is empty for a type that is not in the table.
@@ -183,7 +193,7 @@ func (r *resource) arn() string {
 	if pattern == "" {
 		return ""
 	}
-	name := r.name()
+	name := r.fullName()
 	if r.typeName == "AWS::SSM::Parameter" {
 		name = strings.TrimPrefix(name, "/")
 	}
@@ -197,11 +207,11 @@ func (r *resource) arn() string {
 
 func (r *resource) ref() string {
 	switch resourceTypes[r.typeName].ref {
-	case refIsName:
+	case service.RefIsName:
 		return r.name()
-	case refIsARN:
+	case service.RefIsARN:
 		return r.arn()
-	case refIsURL:
+	case service.RefIsURL:
 		return "https://sqs." + r.root.region() + "." + r.root.urlSuffix() + "/" + r.root.account() + "/" + r.name()
 	default:
 		return r.symbol("")
@@ -219,7 +229,7 @@ func (r *resource) attribute(name string) node {
 		}
 	case isARN && t.arn != "":
 		return textNode(r.arn())
-	case t.ref != refIsUnknown && (name == t.name || name == "KeyId"):
+	case t.ref != service.RefIsUnknown && (name == t.name || name == "KeyId"):
 		return textNode(r.name())
 	case name == "QueueUrl":
 		return textNode(r.ref())

@@ -1,19 +1,18 @@
 package cfn
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/core/policy"
 )
 
 // describer fills in what one type of resource does to access.
 type describer func(r *resource, s *plan.State)
 
-// describers has every type that is understood. A holder with no row has no edges of its own.
+// describers has every type that is understood, once resources.go has added those that package service describes. A
+// holder with no row has no edges of its own.
 var describers = map[string]describer{
 	"AWS::IAM::Role":                describePrincipal,
 	"AWS::IAM::User":                describePrincipal,
@@ -25,19 +24,6 @@ var describers = map[string]describer{
 	"AWS::IAM::ManagedPolicy":       describeManaged,
 	"AWS::IAM::UserToGroupAddition": describeAddition,
 	"AWS::IAM::InstanceProfile":     describeProfile,
-
-	"AWS::S3::BucketPolicy":               policyOn(fact.Bucket, "Bucket", "PolicyDocument"),
-	"AWS::SQS::QueuePolicy":               policyOn(fact.Queue, "Queues", "PolicyDocument"),
-	"AWS::SQS::QueueInlinePolicy":         policyOn(fact.Queue, "Queue", "PolicyDocument"),
-	"AWS::SNS::TopicPolicy":               policyOn(fact.Topic, "Topics", "PolicyDocument"),
-	"AWS::SNS::TopicInlinePolicy":         policyOn(fact.Topic, "TopicArn", "PolicyDocument"),
-	"AWS::SecretsManager::ResourcePolicy": policyOn(fact.Secret, "SecretId", "ResourcePolicy"),
-	"AWS::KMS::Key":                       ownPolicy("KeyPolicy"),
-	"AWS::ECR::Repository":                ownPolicy("RepositoryPolicyText"),
-	"AWS::Events::EventBus":               ownPolicy("Policy"),
-	"AWS::Events::EventBusPolicy":         describeBusStatement,
-	"AWS::Lambda::Permission":             describePermission,
-	"AWS::Lambda::Function":               describeFunction,
 
 	"AWS::EKS::Cluster":                describeCluster,
 	cdkCluster:                         describeCluster,
@@ -57,7 +43,7 @@ func (r *resource) state() *plan.State {
 	}
 	s := &plan.State{}
 	if kind != "" {
-		s.Holder, s.ARN = fact.NewHolder(kind, r.name()), r.arn()
+		s.Holder, s.ARN = fact.NewHolder(kind, r.fullName()), r.arn()
 	}
 	if describe != nil {
 		describe(r, s)
@@ -156,96 +142,4 @@ func describeProfile(r *resource, s *plan.State) {
 		edge := plan.Edge{Holder: fact.NewHolder(fact.Role, role), Grant: fact.InstanceProfile.Grant(r.name())}
 		s.Edges = append(s.Edges, edge)
 	}
-}
-
-// resourceNamed reads a resource as a template may name it: by its ARN, its URL or its name.
-func resourceNamed(kind, given string) fact.Holder {
-	if named, isARN := fact.ResourceOfARN(given); isARN {
-		return named.Holder
-	}
-	if kind == fact.Queue {
-		given = given[strings.LastIndexByte(given, '/')+1:]
-	}
-	return fact.NewHolder(kind, given)
-}
-
-// policyOn describes a resource that writes the whole policy of some others.
-func policyOn(kind, targets, document string) describer {
-	return func(r *resource, s *plan.State) {
-		edge := plan.Edge{
-			Grant: fact.ResourcePolicy.Grant(""), Text: r.read(document).document(),
-			Default: plan.DefaultPolicy(kind, r.root.partition(), r.root.account()),
-		}
-		for _, target := range r.read(targets).texts() {
-			edge.Holder = resourceNamed(kind, target)
-			s.Edges = append(s.Edges, edge)
-		}
-		s.Unique = kind == fact.Bucket || kind == fact.Secret // these two refuse to overwrite a policy
-	}
-}
-
-// ownPolicy describes a holder that has its policy as a property.
-func ownPolicy(document string) describer {
-	return func(r *resource, s *plan.State) {
-		if text := r.read(document).document(); text != "" {
-			s.Edges = append(s.Edges, plan.Edge{Holder: s.Holder, Grant: fact.ResourcePolicy.Grant(""), Text: text})
-		}
-	}
-}
-
-func describeFunction(r *resource, s *plan.State) {
-	role := fact.Grant(r.read("Role").text())
-	s.Edges = []plan.Edge{{Holder: s.Holder, Grant: fact.ExecutionRole.Grant(""), Policy: role}}
-}
-
-// permissionConditions says what Lambda makes of each of a permission's optional properties.
-var permissionConditions = []struct{ property, operator, key string }{
-	{"SourceArn", "ArnLike", "AWS:SourceArn"},
-	{"SourceAccount", "StringEquals", "AWS:SourceAccount"},
-	{"PrincipalOrgID", "StringEquals", "aws:PrincipalOrgID"},
-	{"FunctionUrlAuthType", "StringEquals", "lambda:FunctionUrlAuthType"},
-	{"InvokedViaFunctionUrl", "Bool", "lambda:InvokedViaFunctionUrl"},
-	{"EventSourceToken", "StringEquals", "lambda:EventSourceToken"},
-}
-
-// describePermission names the statement after the resource, since CloudFormation generates its id.
-func describePermission(r *resource, s *plan.State) {
-	given := r.read("FunctionName").text()
-	if _, rest, isARN := strings.Cut(given, ":function:"); isARN {
-		given = rest
-	}
-	name, alias, _ := strings.Cut(given, ":")
-	statement := policy.Allow(r.read("Action").texts(), []string{"*"})
-	statement.Principal = principalOf(r.read("Principal").text())
-	for _, row := range permissionConditions {
-		if values := r.read(row.property).texts(); len(values) > 0 {
-			statement.Condition = statement.Condition.And(row.operator, row.key, values)
-		}
-	}
-	id := strings.TrimPrefix(alias+"/"+r.name(), "/")
-	s.Edges = []plan.Edge{{
-		Holder: fact.NewHolder(fact.Function, name), Grant: fact.Statement.Grant(id), Text: statement.Text(),
-	}}
-}
-
-func principalOf(name string) policy.Principal {
-	if strings.Contains(name, ".amazonaws.com") && !strings.HasPrefix(name, "arn:") {
-		return policy.Principal{"Service": {name}}
-	}
-	return policy.Principal{"AWS": {name}}
-}
-
-func describeBusStatement(r *resource, s *plan.State) {
-	text := `{"Version":"2012-10-17","Statement":` + r.read("Statement").document() + `}`
-	if r.read("Statement").kind == absent {
-		statement := policy.Allow(r.read("Action").texts(), []string{"*"})
-		statement.Principal = principalOf(r.read("Principal").text())
-		if test := r.read("Condition"); test.kind != absent {
-			statement.Condition = statement.Condition.And(
-				test.get("Type").text(), test.get("Key").text(), test.get("Value").texts())
-		}
-		text = statement.Text()
-	}
-	bus := resourceNamed(fact.EventBus, cmp.Or(r.read("EventBusName").text(), "default"))
-	s.Edges = []plan.Edge{{Holder: bus, Grant: fact.Statement.Grant(r.name()), Text: text}}
 }

@@ -1,15 +1,8 @@
 package cfn
 
-import "holdfast/internal/core/fact"
-
-// refKind is what Ref gives for a type.
-type refKind int
-
-const (
-	refIsUnknown refKind = iota
-	refIsName
-	refIsARN
-	refIsURL
+import (
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/service"
 )
 
 // resourceType says how a type's resources are named, and when CloudFormation replaces one.
@@ -25,9 +18,11 @@ type resourceType struct {
 	arn string
 	// arnAttribute is the attribute that gives the ARN, where that is not Arn.
 	arnAttribute string
-	ref          refKind
+	ref          service.Ref
 	// holder is the kind of holder that the resource is, if it is one.
 	holder string
+	// parent is the property that names what the holder's name is unique within. It is usually empty.
+	parent string
 }
 
 // The custom resources of CDK's EKS module.
@@ -36,94 +31,51 @@ const (
 	cdkManifest = "Custom::AWSCDK-EKS-KubernetesResource"
 )
 
-// resourceTypes has the types that bear on access, and some that policies often name.
+// resourceTypes has the types that bear on access, and some that policies often name. Those that package service
+// describes are added in resources.go.
 var resourceTypes = map[string]resourceType{
 	"AWS::IAM::Role": {
-		name: "RoleName", replacedBy: []string{"Path"}, arn: "iam::ACCOUNT:rolePATHNAME", ref: refIsName, holder: fact.Role,
+		name: "RoleName", replacedBy: []string{"Path"}, arn: "iam::ACCOUNT:rolePATHNAME", ref: service.RefIsName, holder: fact.Role,
 	},
-	"AWS::IAM::User":  {name: "UserName", arn: "iam::ACCOUNT:userPATHNAME", ref: refIsName, holder: fact.User},
-	"AWS::IAM::Group": {name: "GroupName", arn: "iam::ACCOUNT:groupPATHNAME", ref: refIsName, holder: fact.Group},
+	"AWS::IAM::User":  {name: "UserName", arn: "iam::ACCOUNT:userPATHNAME", ref: service.RefIsName, holder: fact.User},
+	"AWS::IAM::Group": {name: "GroupName", arn: "iam::ACCOUNT:groupPATHNAME", ref: service.RefIsName, holder: fact.Group},
 	"AWS::IAM::ManagedPolicy": {
 		name: "ManagedPolicyName", replacedBy: []string{"Description", "Path"},
-		arn: "iam::ACCOUNT:policyPATHNAME", arnAttribute: "PolicyArn", ref: refIsARN,
+		arn: "iam::ACCOUNT:policyPATHNAME", arnAttribute: "PolicyArn", ref: service.RefIsARN,
 	},
 	"AWS::IAM::RolePolicy":  {name: "PolicyName", replacedBy: []string{"RoleName"}},
 	"AWS::IAM::UserPolicy":  {name: "PolicyName", replacedBy: []string{"UserName"}},
 	"AWS::IAM::GroupPolicy": {name: "PolicyName", replacedBy: []string{"GroupName"}},
 	"AWS::IAM::InstanceProfile": {
 		name: "InstanceProfileName", replacedBy: []string{"Path"},
-		arn: "iam::ACCOUNT:instance-profilePATHNAME", ref: refIsName,
+		arn: "iam::ACCOUNT:instance-profilePATHNAME", ref: service.RefIsName,
 	},
-	"AWS::IAM::OIDCProvider": {
-		name: "Url", arn: "iam::ACCOUNT:oidc-provider/NAME", ref: refIsARN, holder: fact.OIDCProvider,
-	},
-	"Custom::AWSCDKOpenIdConnectProvider": {
-		name: "Url", arn: "iam::ACCOUNT:oidc-provider/NAME", ref: refIsARN, holder: fact.OIDCProvider,
-	},
-
-	"AWS::S3::Bucket": {
-		name: "BucketName", replacedBy: []string{"BucketNamePrefix", "BucketNamespace"}, arn: "s3:::NAME", ref: refIsName,
-		holder: fact.Bucket,
-	},
-	"AWS::SQS::Queue": {
-		name: "QueueName", replacedBy: []string{"FifoQueue"}, arn: "sqs:REGION:ACCOUNT:NAME", ref: refIsURL,
-		holder: fact.Queue,
-	},
-	"AWS::SNS::Topic": {
-		name: "TopicName", replacedBy: []string{"FifoTopic"}, arn: "sns:REGION:ACCOUNT:NAME", arnAttribute: "TopicArn",
-		ref: refIsARN, holder: fact.Topic,
-	},
-	"AWS::KMS::Key": {arn: "kms:REGION:ACCOUNT:key/NAME", ref: refIsName, holder: fact.Key},
-	// A secret's ARN ends in six random characters, for which "suffix" stands.
-	"AWS::SecretsManager::Secret": {
-		name: "Name", arn: "secretsmanager:REGION:ACCOUNT:secret:NAME-suffix", arnAttribute: "Id", ref: refIsARN,
-		holder: fact.Secret,
-	},
-	"AWS::ECR::Repository": {
-		name: "RepositoryName", replacedBy: []string{"EncryptionConfiguration"},
-		arn: "ecr:REGION:ACCOUNT:repository/NAME", ref: refIsName, holder: fact.Repository,
-	},
-	"AWS::Lambda::Function": {
-		name: "FunctionName", arn: "lambda:REGION:ACCOUNT:function:NAME", ref: refIsName, holder: fact.Function,
-		replacedBy: []string{"PackageType", "TenancyConfig"}, mayBeReplacedBy: []string{"DurableConfig"},
-	},
-	"AWS::Events::EventBus": {
-		name: "Name", arn: "events:REGION:ACCOUNT:event-bus/NAME", ref: refIsName, holder: fact.EventBus,
-	},
-
-	"AWS::S3::BucketPolicy":               {replacedBy: []string{"Bucket"}},
-	"AWS::SQS::QueueInlinePolicy":         {replacedBy: []string{"Queue"}},
-	"AWS::SNS::TopicInlinePolicy":         {replacedBy: []string{"TopicArn"}},
-	"AWS::SecretsManager::ResourcePolicy": {replacedBy: []string{"SecretId"}},
-	"AWS::Events::EventBusPolicy":         {name: "StatementId", replacedBy: []string{"EventBusName"}},
-	"AWS::Lambda::Permission":             {immutable: true},
 
 	"AWS::EKS::Cluster": {
-		name: "Name", arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: refIsName,
+		name: "Name", arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: service.RefIsName,
 		replacedBy: []string{
 			"RoleArn", "AccessConfig.BootstrapClusterCreatorAdminPermissions", "BootstrapSelfManagedAddons",
 			"EncryptionConfig", "KubernetesNetworkConfig.IpFamily", "KubernetesNetworkConfig.ServiceIpv4Cidr", "OutpostConfig",
 		},
 	},
 	cdkCluster: {
-		name: "Config.name", replacedBy: []string{"Config.roleArn"}, arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: refIsName,
+		name: "Config.name", replacedBy: []string{"Config.roleArn"}, arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: service.RefIsName,
 	},
 	"AWS::EKS::AccessEntry":            {replacedBy: []string{"ClusterName", "PrincipalArn", "Type"}},
 	"AWS::EKS::PodIdentityAssociation": {replacedBy: []string{"ClusterName", "Namespace", "ServiceAccount"}},
 
 	"AWS::DynamoDB::Table": {
-		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName,
+		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: service.RefIsName,
 		replacedBy: []string{"KeySchema", "ImportSourceSpecification"},
 	},
 	"AWS::DynamoDB::GlobalTable": {
-		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: refIsName,
+		name: "TableName", arn: "dynamodb:REGION:ACCOUNT:table/NAME", ref: service.RefIsName,
 		mayBeReplacedBy: []string{"KeySchema", "LocalSecondaryIndexes", "GlobalTableSourceArn"},
 	},
-	"AWS::Kinesis::Stream": {name: "Name", arn: "kinesis:REGION:ACCOUNT:stream/NAME", ref: refIsName},
-	"AWS::Logs::LogGroup":  {name: "LogGroupName", arn: "logs:REGION:ACCOUNT:log-group:NAME:*", ref: refIsName},
-	"AWS::SSM::Parameter":  {name: "Name", arn: "ssm:REGION:ACCOUNT:parameter/NAME", ref: refIsName},
+	"AWS::Kinesis::Stream": {name: "Name", arn: "kinesis:REGION:ACCOUNT:stream/NAME", ref: service.RefIsName},
+	"AWS::SSM::Parameter":  {name: "Name", arn: "ssm:REGION:ACCOUNT:parameter/NAME", ref: service.RefIsName},
 	"AWS::StepFunctions::StateMachine": {
-		name: "StateMachineName", arn: "states:REGION:ACCOUNT:stateMachine:NAME", ref: refIsARN,
+		name: "StateMachineName", arn: "states:REGION:ACCOUNT:stateMachine:NAME", ref: service.RefIsARN,
 		replacedBy: []string{"StateMachineType"},
 	},
 }

@@ -38,6 +38,8 @@ func whyUnchecked(old, next *resource, action plan.Action) string {
 		return whyConditionsAreUnchecked(old, next)
 	case r.typeName == cdkManifest && old != nil && dropsKubernetesAccess(old, next):
 		return "changes or deletes Kubernetes roles, bindings or service accounts, which are not followed"
+	case dropsTargetRole(old, next):
+		return plan.DropsTargetRole
 	case r.typeName == "Custom::AWS" && (callsOnAccess(old) || callsOnAccess(next)):
 		return "makes an AWS call on a policy or a role, which is not followed"
 	case expandingType.MatchString(r.typeName) && old != nil:

@@ -117,7 +117,6 @@ func (c *call) document(name string) string {
 // response holds the response elements that Holdfast reads.
 type response struct {
 	Message string
-	ARN     string
 	Role    struct{ RoleID, ARN string }
 	User    struct{ UserID, ARN string }
 	Group   struct{ GroupID, ARN string }
@@ -125,7 +124,6 @@ type response struct {
 		ARN           string
 		PolicySummary struct{ Type string }
 	}
-	KeyMetadata   struct{ KeyID, ARN string }
 	Association   association
 	PolicyVersion struct{ VersionID string }
 }

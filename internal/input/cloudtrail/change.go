@@ -44,9 +44,6 @@ func (c *call) read(e event) *fact.Fact {
 	if e.holder.kind != "" {
 		f.Holder = fact.NewHolder(e.holder.kind, c.required(e.holder.name))
 	}
-	if e.resource.kind != "" {
-		c.readResource(e.resource, f)
-	}
 	if e.edge.edgeType != nil {
 		c.readEdge(e.edge, f)
 	}

@@ -82,11 +82,10 @@ func (r *Record) completed(m Message) *fact.Denial {
 // message names none. S3's often says only "Access Denied".
 func (r *Record) wantedResource(action string) (arn string, byName bool) {
 	service := serviceOf(r.EventSource)
-	_, hasPolicies := resourceEvents[r.EventSource]
 	switch {
 	case r.EventName == "AssumeRole":
 		return r.wantedRole(), false
-	case hasPolicies && strings.HasPrefix(action, service+":"): // and not a call that this one had to make
+	case hasPolicies(r.EventSource) && strings.HasPrefix(action, service+":"): // and not a call that this one had to make
 		return r.usedResource(service)
 	default:
 		return "", false

@@ -16,14 +16,15 @@ const (
 
 // event says how to read one API call.
 type event struct {
-	op       fact.Op
-	holder   holderParameter   // zero if the call acts on no role, user or group
-	resource resourceParameter // zero if it acts on no resource
-	edge     edgeParameters    // zero if it names no grant
+	op     fact.Op
+	holder holderParameter // zero if the call acts on no role, user or group
+	edge   edgeParameters  // zero if it names no grant
 	// only has a rule pattern's tests of requestParameters, for a call that matters only when one of them passes.
 	only []string
 	// onlyFrom is such a test of userIdentity.
 	onlyFrom string
+	// anyDate means that the name may be followed by any date and version, as Lambda's are.
+	anyDate bool
 	// more reads whatever else the call has to say. It is nil for a call that only grants or removes an edge.
 	more func(*call, *fact.Fact)
 }
@@ -65,12 +66,19 @@ func removes(holder holderParameter, edge edgeParameters) event {
 
 // events holds all the calls that Holdfast understands, by source and name. The parser and the rule patterns both come
 // from it.
-var events = joined(principalEvents, joined(resourceEvents, joined(governEvents, signInEvents)))
+var events = joined(principalEvents, resourceEvents(), governEvents, signInEvents)
 
-func joined(a, b map[string]map[string]event) map[string]map[string]event {
-	both := maps.Clone(a)
-	maps.Copy(both, b)
-	return both
+func joined(tables ...map[string]map[string]event) map[string]map[string]event {
+	all := map[string]map[string]event{}
+	for _, table := range tables {
+		for source, calls := range table {
+			if all[source] == nil {
+				all[source] = map[string]event{}
+			}
+			maps.Copy(all[source], calls)
+		}
+	}
+	return all
 }
 
 var principalEvents = map[string]map[string]event{
@@ -100,8 +108,6 @@ var principalEvents = map[string]map[string]event{
 		"AddRoleToInstanceProfile":      grants(role, profile),
 		"RemoveRoleFromInstanceProfile": removes(role, profile),
 		"DeleteInstanceProfile":         {op: fact.OpDeleteProfile, edge: profile},
-		"CreateOpenIDConnectProvider":   {op: fact.OpCreate, resource: newIssuer},
-		"DeleteOpenIDConnectProvider":   {op: fact.OpDelete, resource: provider},
 
 		"CreateRole":  {op: fact.OpCreate, holder: role, more: readCreatedHolder},
 		"CreateUser":  {op: fact.OpCreate, holder: user, more: readCreatedHolder},
@@ -175,7 +181,19 @@ func serviceOf(source string) string {
 	return service
 }
 
-func (r *Record) event() (event, bool) {
-	e, understood := events[r.EventSource][r.EventName]
-	return e, understood
+func (r *Record) event() (event, bool) { return eventNamed(r.EventSource, r.EventName) }
+
+func eventNamed(source, name string) (event, bool) {
+	calls := events[source]
+	if e, understood := calls[name]; understood || calls == nil {
+		return e, understood
+	}
+	e := calls[withoutDate(name)]
+	return e, e.anyDate
+}
+
+// withoutDate cuts the date and the version off a name such as AddPermission20150331v2.
+func withoutDate(name string) string {
+	name, _, _ = strings.Cut(name, "20")
+	return name
 }

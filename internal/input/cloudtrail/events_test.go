@@ -107,19 +107,16 @@ func TestEveryUnderstoodCall(t *testing.T) {
 	examples := holderExamples()
 	maps.Copy(examples, policyExamples())
 	maps.Copy(examples, clusterExamples())
-	maps.Copy(examples, resourceExamples())
 	maps.Copy(examples, linkExamples())
 	maps.Copy(examples, governExamples())
 	examples[SignInEvent] = example{
 		`{},"responseElements":{"credentials":{"accessKeyId":"ASIA1"},"subjectFromWebIdentityToken":"repo:a/b:pull_request"}`,
 		fact.Fact{Op: fact.OpSignIn, KeyHash: fact.HashKey("ASIA1")},
 	}
-	for source, calls := range events {
+	// The calls that package service describes have their examples there.
+	for source, calls := range joined(principalEvents, governEvents, signInEvents) {
 		for name := range calls {
 			e, found := examples[name]
-			if !found {
-				e, found = examples[serviceOf(source)+" "+name]
-			}
 			if !found {
 				t.Errorf("%s needs an example here", name)
 				continue

@@ -7,7 +7,7 @@ import (
 )
 
 // association is a Pod Identity association, as a request, a response or an add-on's list has it.
-type association struct{ AssociationID, Namespace, ServiceAccount, RoleARN string }
+type association struct{ AssociationID, Namespace, ServiceAccount, RoleARN, TargetRoleARN string }
 
 // readPodIdentity reads a call on one association. An update or a delete names it only by its id, and its response
 // says whose it is. Without that response the fact has no holder, and is matched to one by the id.
@@ -17,7 +17,7 @@ func readPodIdentity(c *call, f *fact.Fact) {
 	namespace := cmp.Or(optional[string](c, "namespace"), known.Namespace)
 	name := cmp.Or(optional[string](c, "serviceAccount"), known.ServiceAccount)
 	f.HolderID = cmp.Or(optional[string](c, "associationId"), known.AssociationID)
-	f.Policy = cmp.Or(optional[string](c, "roleArn"), known.RoleARN)
+	f.Policy, f.Via = c.podRoles(known)
 	f.Grant = fact.PodIdentity.Grant(cmp.Or(name, f.HolderID))
 	switch {
 	case namespace != "" && name != "":
@@ -26,6 +26,21 @@ func readPodIdentity(c *call, f *fact.Fact) {
 		c.failMissing("serviceAccount")
 	}
 	c.isIrrelevant = f.Op == fact.OpGrant && f.Policy == "" // an update that keeps the role
+}
+
+// podRoles gives the role that an association's pods run as. If that is a target role, EKS reaches it via the
+// association's own.
+func (c *call) podRoles(known association) (role, via string) {
+	own := cmp.Or(optional[string](c, "roleArn"), known.RoleARN)
+	target := cmp.Or(optional[string](c, "targetRoleArn"), known.TargetRoleARN)
+	switch {
+	case target != "":
+		return target, cmp.Or(own, fact.SameRole)
+	case c.find("targetRoleArn").Raw == `""`: // which takes the target role away
+		return cmp.Or(own, fact.SameRole), ""
+	default:
+		return own, ""
+	}
 }
 
 // readAddon reads how an add-on gets its role: by a whole list of associations, or by IRSA. An update without a list

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"holdfast/internal/core/service"
 )
 
 // DetailType is what EventBridge calls a CloudTrail record.
@@ -62,15 +64,19 @@ func callsOf(sources []string) []string {
 	namesByCondition := map[string][]string{}
 	for _, source := range sources {
 		for name, e := range events[source] {
+			match := quoted(name)
+			if e.anyDate {
+				match = `{"prefix":` + quoted(withoutDate(name)) + "}"
+			}
 			for _, condition := range e.conditions() {
-				namesByCondition[condition] = append(namesByCondition[condition], name)
+				namesByCondition[condition] = append(namesByCondition[condition], match)
 			}
 		}
 	}
 	var choices []string
 	for _, condition := range slices.Sorted(maps.Keys(namesByCondition)) {
 		names := slices.Compact(slices.Sorted(slices.Values(namesByCondition[condition])))
-		choices = append(choices, `{"eventName":`+list(names)+condition+"}")
+		choices = append(choices, `{"eventName":[`+strings.Join(names, ",")+"]"+condition+"}")
 	}
 	return choices
 }
@@ -89,6 +95,36 @@ func (e event) conditions() []string {
 		conditions = append(conditions, `,"requestParameters":`+test+identity)
 	}
 	return conditions
+}
+
+// patternsOf gives the tests of requestParameters of which a call must pass one to fit any of its rows. It gives none
+// if some row always fits.
+func patternsOf(rows []service.Call) []string {
+	var patterns []string
+	for _, row := range rows {
+		if row.If.Path == "" {
+			return nil
+		}
+		for _, place := range row.If.Path.Places() {
+			pattern := "[" + matchOf(row.If) + "]"
+			for _, key := range slices.Backward(strings.Split(place, ".")) {
+				pattern = "{" + quoted(key) + ":" + pattern + "}"
+			}
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+func matchOf(t service.Test) string {
+	switch {
+	case t.Value != "":
+		return quoted(t.Value)
+	case t.Prefix != "":
+		return `{"prefix":` + quoted(t.Prefix) + "}"
+	default:
+		return `{"exists":true}`
+	}
 }
 
 func heartbeatOf(readRole string) string {
@@ -128,5 +164,10 @@ func busSources(sources []string) []string {
 
 func list(items []string) string {
 	text, _ := json.Marshal(items) // strings cannot fail
+	return string(text)
+}
+
+func quoted(item string) string {
+	text, _ := json.Marshal(item) // a string cannot fail
 	return string(text)
 }

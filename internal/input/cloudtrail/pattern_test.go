@@ -39,7 +39,10 @@ func TestEachUnderstoodCallIsInOneRule(t *testing.T) {
 		return n
 	}
 	for source, calls := range events {
-		for name := range calls {
+		for name, e := range calls {
+			if e.anyDate {
+				name = withoutDate(name) // which the pattern has as a prefix
+			}
 			if n := count(source, name); n != 1 {
 				t.Errorf("%s of %s is in %d rules", name, source, n)
 			}

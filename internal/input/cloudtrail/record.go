@@ -69,7 +69,7 @@ var ErrMissing = errors.New("requestParameters has no")
 
 // MayMatter reports whether a record with this eventSource, eventName and errorCode is Relevant, without decoding it.
 func MayMatter(source, name, errorCode []byte) bool {
-	if _, understood := events[string(source)][string(name)]; understood {
+	if _, understood := eventNamed(string(source), string(name)); understood {
 		return true
 	}
 	return len(errorCode) > 0 && IsDenialCode(string(errorCode))

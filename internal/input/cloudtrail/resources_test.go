@@ -9,95 +9,6 @@ import (
 
 const here = "eu-west-1:" + account + ":"
 
-func onResource(op fact.Op, holder fact.Holder, arn string, grant fact.Grant, text string) fact.Fact {
-	return fact.Fact{Op: op, Holder: holder, HolderARN: "arn:aws:" + arn, Grant: grant, Document: text}
-}
-
-func oneStatement(members string) string {
-	return `{"Version":"2012-10-17","Statement":[{"Sid":"s","Effect":"Allow",` + members + `}]}`
-}
-
-// resourceExamples is keyed by a call's name, behind its service's where two services have the name.
-func resourceExamples() map[string]example {
-	const (
-		queueARN, topicARN = "sqs:" + here + "q", "sns:" + here + "t"
-		keyARN, busARN     = "kms:" + here + "key/k", "events:" + here + "event-bus/default"
-		functionARN        = "lambda:" + here + "function:f"
-		inQueue            = `{"queueUrl":"https://sqs.eu-west-1.amazonaws.com/1/q",`
-		inTopic            = `{"topicArn":"arn:aws:` + topicARN + `",`
-		whole, part        = fact.Grant("resource-policy"), fact.Grant("statement/s")
-	)
-	examples := map[string]example{}
-	add := func(holder fact.Holder, arn string) func(string, string, fact.Op, fact.Grant, string) {
-		return func(name, parameters string, op fact.Op, grant fact.Grant, text string) {
-			examples[name] = example{parameters, onResource(op, holder, arn, grant, text)}
-		}
-	}
-	on := add("bucket/b", "s3:::b")
-	on("PutBucketPolicy", `{"bucketName":"b","policy":"","bucketPolicy":{"a":1}}`, fact.OpGrant, whole, `{"a":1}`)
-	on("DeleteBucketPolicy", `{"bucketName":"b","policy":[""]}`, fact.OpRemove, whole, "")
-	on("DeleteBucket", `{"bucketName":"b"}`, fact.OpDelete, "", "")
-
-	on = add("queue/q", queueARN)
-	on("CreateQueue", `{"queueName":"q","attributes":{"Policy":"{}"}}`, fact.OpGrant, whole, "{}")
-	on("SetQueueAttributes", inQueue+`"attributes":{"Policy":"","DelaySeconds":1}}`, fact.OpRemove, whole, "")
-	on("sqs AddPermission", inQueue+`"label":"s","actions":["SendMessage"],"AWSAccountIds":["1"]}`, fact.OpGrant, part,
-		oneStatement(`"Principal":{"AWS":["1"]},"Action":["sqs:SendMessage"],"Resource":["arn:aws:`+queueARN+`"]`))
-	on("sqs RemovePermission", inQueue+`"label":"s"}`, fact.OpRemove, part, "")
-	on("DeleteQueue", inQueue+`"x":1}`, fact.OpDelete, "", "")
-
-	on = add("topic/t", topicARN)
-	on("CreateTopic", `{"name":"t","attributes":{"Policy":"{}"}}`, fact.OpGrant, whole, "{}")
-	on("SetTopicAttributes", inTopic+`"attributeName":"Policy","attributeValue":"{}"}`, fact.OpGrant, whole, "{}")
-	on("sns AddPermission", inTopic+`"label":"s"}`, fact.OpGrant, part, "")
-	on("sns RemovePermission", inTopic+`"label":"s"}`, fact.OpRemove, part, "")
-	on("DeleteTopic", inTopic+`"x":1}`, fact.OpDelete, "", "")
-
-	on = add("key/k", keyARN)
-	on("CreateKey", `{"policy":"{}"},"responseElements":{"keyMetadata":{"keyId":"k"}}`, fact.OpCreate, "", "{}")
-	on("PutKeyPolicy", `{"keyId":"arn:aws:`+keyARN+`","policy":"{}"}`, fact.OpGrant, whole, "{}")
-	on("ScheduleKeyDeletion", `{"keyId":"k"}`, fact.OpDelete, "", "")
-	on("CancelKeyDeletion", `{"keyId":"k"}`, fact.OpUndelete, "", "")
-
-	on = add("secret/a/b", "secretsmanager:"+here+"secret:a/b")
-	on("PutResourcePolicy", `{"secretId":"a/b","resourcePolicy":"{}"}`, fact.OpGrant, whole, "{}")
-	on("RestoreSecret", `{"secretId":"a/b"}`, fact.OpUndelete, "", "")
-	on("DeleteResourcePolicy", `{"secretId":"a/b"}`, fact.OpRemove, whole, "")
-	on("DeleteSecret", `{"secretId":"a/b"}`, fact.OpDelete, "", "")
-
-	on = add("repository/a/b", "ecr:"+here+"repository/a/b")
-	on("SetRepositoryPolicy", `{"repositoryName":"a/b","policyText":"{}"}`, fact.OpGrant, whole, "{}")
-	on("DeleteRepositoryPolicy", `{"repositoryName":"a/b"}`, fact.OpRemove, whole, "")
-	on("DeleteRepository", `{"repositoryName":"a/b"}`, fact.OpDelete, "", "")
-
-	on = add("function/f", functionARN)
-	on("CreateFunction20150331", `{"functionName":"f"}`, fact.OpCreate, "", "")
-	on("DeleteFunction20150331", `{"functionName":"`+account+`:function:f"}`, fact.OpDelete, "", "")
-	on("AddPermission20150331", `{"functionName":"f:live","statementId":"s"}`, fact.OpGrant, "statement/live:s", "")
-	on("AddPermission20150331v2",
-		`{"functionName":"f","statementId":"s","action":"lambda:Invoke","principal":"s3.amazonaws.com","sourceArn":"B"}`,
-		fact.OpGrant, part, oneStatement(`"Principal":{"Service":["s3.amazonaws.com"]},"Action":["lambda:Invoke"],`+
-			`"Resource":["arn:aws:`+functionARN+`"],"Condition":{"ArnLike":{"AWS:SourceArn":["B"]}}`))
-	on("RemovePermission20150331", `{"functionName":"f","statementId":"s"}`, fact.OpRemove, part, "")
-	on("RemovePermission20150331v2", `{"functionName":"f","statementId":"s","qualifier":"live"}`,
-		fact.OpRemove, "statement/live:s", "")
-	newRole := onResource(fact.OpGrant, "function/f", functionARN, "execution-role", "")
-	newRole.Policy = ci
-	examples["UpdateFunctionConfiguration20150331v2"] = example{`{"functionName":"f","role":"` + ci + `"}`, newRole}
-
-	on = add("event-bus/default", busARN)
-	on("PutPermission", `{"statementId":"s","action":"events:PutEvents","principal":"1"}`, fact.OpGrant, part,
-		oneStatement(`"Principal":{"AWS":["1"]},"Action":["events:PutEvents"],"Resource":["arn:aws:`+busARN+`"]`))
-	on("events RemovePermission", `{"removeAllPermissions":true}`, fact.OpRemove, whole, "")
-	on("DeleteEventBus", `{"name":"default"}`, fact.OpDelete, "", "")
-
-	const providerARN = "iam::" + account + ":oidc-provider/h/id"
-	on = add("oidc-provider/h/id", providerARN)
-	on("CreateOpenIDConnectProvider", `{"url":"https://h/id"}`, fact.OpCreate, "", "")
-	on("DeleteOpenIDConnectProvider", `{"openIDConnectProviderArn":"arn:aws:`+providerARN+`"}`, fact.OpDelete, "", "")
-	return examples
-}
-
 func linkExamples() map[string]example {
 	const inProfile = `{"roleName":"r","instanceProfileName":"p"}`
 	const said = `,"responseElements":{"association":{"associationId":"a-1","namespace":"n","serviceAccount":"s"}}`
@@ -115,10 +26,6 @@ func linkExamples() map[string]example {
 		"RemoveRoleFromInstanceProfile": {inProfile, fact.Fact{Op: fact.OpRemove, Holder: "role/r",
 			Grant: "instance-profile/p"}},
 		"DeleteInstanceProfile": {inProfile, fact.Fact{Op: fact.OpDeleteProfile, Grant: "instance-profile/p"}},
-		"CreateGrant": {
-			`{"keyId":"arn:aws:kms:` + here + `key/k","granteePrincipal":"` + session + `"}`,
-			fact.Fact{Op: fact.OpGrant, Holder: "role/ci", Grant: "kms-grant/k"},
-		},
 		"CreatePodIdentityAssociation": {`{"name":"prod","namespace":"n","serviceAccount":"s","roleArn":"` + ci + `"}` +
 			said, linked},
 		"UpdatePodIdentityAssociation": {`{"clusterName":"prod","associationId":"a-1","roleArn":"` + ci + `"}` + said,
@@ -161,23 +68,12 @@ func governExamples() map[string]example {
 	}
 }
 
-func TestCallsThatChangeNoAccessGiveNoFact(t *testing.T) {
-	for name, parameters := range map[string]string{
-		"SetQueueAttributes":                    `{"queueUrl":"q","attributes":{"VisibilityTimeout":"30"}}`,
-		"CreateQueue":                           `{"queueName":"q"}`,
-		"SetTopicAttributes":                    `{"topicArn":"t","attributeName":"DisplayName","attributeValue":"x"}`,
-		"CreateGrant":                           `{"keyId":"k","granteePrincipal":"ec2.eu-west-1.amazonaws.com"}`,
-		"UpdateFunctionConfiguration20150331v2": `{"functionName":"f","memorySize":128}`,
-		"DeleteFunction20150331":                `{"functionName":"f","qualifier":"7"}`,
-		"AddPermission20150331v2":               `{"functionName":"f:7","statementId":"s"}`,
-		"UpdatePolicy":                          `{"policyId":"p-1","description":"x"}`,
-	} {
-		expect(t, understood(name, parameters))
-	}
+func TestAnUpdateThatLeavesAGuardrailsTextAloneGivesNoFact(t *testing.T) {
+	expect(t, understood("UpdatePolicy", `{"policyId":"p-1","description":"x"}`))
 }
 
 func TestACallThatNamesNoResourceIsAnError(t *testing.T) {
-	for _, name := range []string{"PutBucketPolicy", "PutKeyPolicy", "DeletePodIdentityAssociation", "DetachPolicy"} {
+	for _, name := range []string{"DeletePodIdentityAssociation", "DetachPolicy"} {
 		_, err := reduce(understood(name, `{"name":"x"}`))
 		if !errors.Is(err, ErrMissing) {
 			t.Errorf("%s: got %v", name, err)

@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
+	"holdfast/internal/core/service"
 )
 
 // needsNoPolicy lists the calls that succeed whatever the caller's policies say.
@@ -62,18 +63,25 @@ func (r *Record) visited(u plan.Use) (fact.Holder, string) {
 	return target.Holder, cmp.Or(target.Account, r.resourceOfType("AWS::S3::Bucket").AccountID, r.Account())
 }
 
-// namedBy has, for each service, the parameters that name a call's resource, and what comes before the name in its ARN.
-// The first parameter that a call has is its resource.
-var namedBy = map[string][]struct{ parameter, prefix string }{
-	"dynamodb":       {{"tableName", "table/"}},
-	"ecr":            {{"repositoryName", "repository/"}},
-	"iam":            {{"groupName", "group/"}, {"roleName", "role/"}, {"userName", "user/"}, {"policyArn", ""}},
-	"lambda":         {{"functionName", "function:"}},
-	"secretsmanager": {{"secretId", "secret:"}},
-	"sns":            {{"topicArn", ""}},
-	"sqs":            {{"queueUrl", ""}},
-	"ssm":            {{"name", "parameter/"}},
-	"sts":            {{"roleArn", ""}},
+// naming is a parameter that names a call's resource, and what comes before that name in its ARN.
+type naming struct{ parameter, prefix string }
+
+// namedBy has each service's namings. The first parameter that a call has is its resource.
+var namedBy = withKinds(map[string][]naming{
+	"dynamodb": {{"tableName", "table/"}},
+	"iam":      {{"groupName", "group/"}, {"roleName", "role/"}, {"userName", "user/"}, {"policyArn", ""}},
+	"ssm":      {{"name", "parameter/"}},
+	"sts":      {{"roleArn", ""}},
+})
+
+// withKinds adds the namings that package service has.
+func withKinds(namings map[string][]naming) map[string][]naming {
+	for _, k := range service.Kinds() {
+		if k.Parameter != "" {
+			namings[k.Service.Name] = append(namings[k.Service.Name], naming{k.Parameter, k.Prefix})
+		}
+	}
+	return namings
 }
 
 // usedResource gives the ARN that a call was authorized on, or nothing where the record does not make that certain.

@@ -54,6 +54,7 @@ func Read(name string, data []byte) (*plan.Plan, error) {
 		r.add(res, changes[i], cluster)
 	}
 	r.finish()
+	r.plan.FollowTaskDefinitions()
 	return r.plan, nil
 }
 

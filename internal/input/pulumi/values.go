@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/plan"
+	"holdfast/internal/core/service"
 	"holdfast/internal/input/attribute"
 )
 
@@ -35,25 +36,40 @@ var (
 		"inlinePolicies":          "inline_policy",
 		"clientIdLists":           "client_id_list",
 		"podIdentityAssociations": "pod_identity_association",
-		"function":                "function_name",
 	}
 	// userKeyed are the properties whose keys are the user's own, and are not respelled.
 	userKeyed = []string{"tags", "tagsAll", "data", "annotations", "labels"}
 	// computed are the attributes that keep their value when the code does not set them.
 	computed = []string{
-		"arn", "name", "function_name", "path", "bucket", "key_id", "url", "statement_id", "type", "tags_all",
+		"arn", "name", "path", "url", "statement_id", "type", "tags_all",
 		"managed_policy_arns", "inline_policy", "attachment_count", "kubernetes_groups", "access_config",
 	}
 	// computesPolicy are the types whose policy is such an attribute too. Any other loses a policy that the code drops.
-	computesPolicy = []string{
-		"aws_s3_bucket", "aws_sqs_queue", "aws_sns_topic", "aws_kms_key", "aws_secretsmanager_secret",
-	}
+	computesPolicy []string
+	// nameKeys has the argument that names each service's own resources.
+	nameKeys = map[string]string{}
 	// notSingle are the arguments that hold lists or maps, which no one symbol can stand for.
 	notSingle = []string{
 		"roles", "users", "groups", "managed_policy_arns", "inline_policy", "policy_arns", "policy_names",
 		"kubernetes_groups", "namespaces", "data", "mapRoles", "mapUsers", "metadata", "annotations", "access_scope",
 	}
 )
+
+// The tables get their rows for the types that package service describes.
+func init() {
+	for _, s := range service.All() {
+		maps.Copy(irregularKeys, s.PulumiNames)
+		for _, t := range s.Terraform {
+			if !t.Is {
+				continue
+			}
+			nameKeys[t.Type] = string(t.Name)
+			if t.Policy != "" {
+				computesPolicy = append(computesPolicy, t.Type)
+			}
+		}
+	}
+}
 
 func snakeCase(name string) string {
 	return strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2"))
@@ -101,8 +117,9 @@ func readProperties(raw json.RawMessage, resourceType string) properties {
 	if p == nil {
 		p = properties{}
 	}
-	if name, has := p["name"]; has && resourceType == "aws_lambda_function" {
-		p["function_name"] = name
+	// Pulumi calls some names just that, where Terraform has function_name.
+	if name, hasName := p["name"]; hasName && nameKeys[resourceType] != "" {
+		p[nameKeys[resourceType]] = name
 	}
 	return p
 }
@@ -176,7 +193,8 @@ func updated(resourceType string, before, inputs properties) properties {
 	all := maps.Clone(inputs)
 	for key, value := range before {
 		_, isSet := inputs[key]
-		isComputed := slices.Contains(computed, key) || key == "policy" && slices.Contains(computesPolicy, resourceType)
+		isLivePolicy := key == "policy" && slices.Contains(computesPolicy, resourceType)
+		isComputed := slices.Contains(computed, key) || key == nameKeys[resourceType] || isLivePolicy
 		if isComputed && !isSet {
 			all[key] = value
 		}

@@ -59,6 +59,7 @@ func Read(name string, data []byte, oneOfSeveral bool) (*plan.Plan, error) {
 	for _, in := range r.instances {
 		r.describe(in, graph)
 	}
+	r.plan.FollowTaskDefinitions()
 	r.readRest()
 	return r.plan, nil
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/pipeline/telemetry"
 )
 
@@ -23,7 +24,7 @@ func (in *Ingester) reject(ctx context.Context, m Message, reason string) error 
 	reason = WithoutCredentials(reason) // it can quote the message
 	in.Meter.Warn("rejected", "message", m.ID, "reason", reason)
 	in.Meter.Add(telemetry.Rejects, 1)
-	return in.DeadLetters.Reject(ctx, WithoutCredentials(m.Body), reason)
+	return in.DeadLetters.Reject(ctx, fitToKeep(m.Body), reason)
 }
 
 // giveUpOnLast makes dead letters of the failed messages that are on their last delivery, and returns the ids of the
@@ -34,7 +35,7 @@ func (in *Ingester) giveUpOnLast(ctx context.Context, messages []Message, failed
 			continue
 		}
 		reason := fmt.Sprintf("it could not be stored in %d deliveries: ingest's log has the errors", m.Deliveries)
-		if err := in.DeadLetters.Reject(ctx, WithoutCredentials(m.Body), reason); err != nil {
+		if err := in.DeadLetters.Reject(ctx, fitToKeep(m.Body), reason); err != nil {
 			in.Meter.Failure("ingest", err, slog.String("message", m.ID))
 			continue
 		}
@@ -42,6 +43,9 @@ func (in *Ingester) giveUpOnLast(ctx context.Context, messages []Message, failed
 	}
 	return failed
 }
+
+// fitToKeep takes out of a message what must not lie in a queue for days.
+func fitToKeep(body string) string { return WithoutCredentials(cloudtrail.WithoutSecrets(body)) }
 
 const (
 	// credentialName matches the names of the fields that hold a credential, in any of their spellings.
