@@ -13,6 +13,8 @@ func (s *stack) createLink(w *workload) {
 		s.relink(w)
 	case onLambda:
 		s.createFunction(w)
+	case onECS:
+		s.createService(w)
 	case withPodIdentity:
 		s.associate(w)
 		s.applyChart(w, "create")
@@ -28,6 +30,8 @@ func (s *stack) deleteLink(w *workload) {
 		s.call("iam:DeleteInstanceProfile", object{"instanceProfileName": w.name})
 	case onLambda:
 		s.deleteFunction(w)
+	case onECS:
+		s.deleteService(w)
 	case withPodIdentity:
 		s.deleteObjects(w.name)
 		s.callWithAnswer("eks:DeletePodIdentityAssociation",
@@ -44,9 +48,11 @@ func (s *stack) relink(w *workload) {
 		s.call("iam:AddRoleToInstanceProfile", object{"instanceProfileName": w.name, "roleName": w.role})
 	case onLambda:
 		s.call("lambda:UpdateFunctionConfiguration20150331v2", object{"functionName": w.name, "role": w.roleARN()})
+	case onECS:
+		s.newRevision(w)
 	case withPodIdentity:
 		s.callWithAnswer("eks:UpdatePodIdentityAssociation",
-			object{"name": cluster, "associationId": w.association, "roleArn": w.roleARN()}, w.describeAssociation())
+			w.withRoles(object{"name": cluster, "associationId": w.association}), w.describeAssociation())
 	case withIRSA:
 		s.applyChart(w, "patch")
 	}
@@ -72,28 +78,56 @@ func (s *stack) createFunction(w *workload) {
 }
 
 func (s *stack) deleteFunction(w *workload) {
-	if s.chance(0.7) { // otherwise it goes with the function
+	if hasPermission(w) && s.chance(0.7) { // otherwise it goes with the function
 		s.call("lambda:RemovePermission20150331v2", object{"functionName": w.name, "statementId": w.permission})
 	}
 	s.call("lambda:DeleteFunction20150331", object{"functionName": w.name})
 }
+
+// toWholePolicy puts one policy, with the same meaning and one caller more, in place of a function's permission.
+func (s *stack) toWholePolicy(w *workload) {
+	function := arn("lambda", "function:"+w.name)
+	invoked := func(service string) statement {
+		return statement{
+			Effect: "Allow", Principal: map[string]string{"Service": service}, Action: []string{"lambda:InvokeFunction"},
+			Resource: function,
+		}
+	}
+	text := policyOf(invoked("apigateway.amazonaws.com"), invoked("events.amazonaws.com"))
+	s.call("lambda:RemovePermission20150331v2", object{"functionName": w.name, "statementId": w.permission})
+	s.call("lambda:PutResourcePolicy", object{"resourceArn": function, "policy": encode(text)})
+	w.permission = ""
+}
+
+func hasPermission(w *workload) bool { return w.platform == onLambda && w.permission != "" }
 
 func (s *stack) replaceFunction(w *workload) {
 	s.deleteFunction(w)
 	s.createFunction(w)
 }
 
+// firstHop is the role by which the cluster's chained workloads reach their own.
+var firstHop = iamARN("role/pods")
+
+// withRoles adds an association's roles to its other members.
+func (w *workload) withRoles(association object) object {
+	association["roleArn"] = w.roleARN()
+	if w.chained {
+		association["roleArn"], association["targetRoleArn"] = firstHop, w.roleARN()
+	}
+	return association
+}
+
 func (w *workload) describeAssociation() object {
-	return object{"association": object{
-		"clusterName": cluster, "namespace": "apps", "serviceAccount": w.name, "roleArn": w.roleARN(),
-		"associationId": w.association,
-	}}
+	return object{"association": w.withRoles(object{
+		"clusterName": cluster, "namespace": "apps", "serviceAccount": w.name, "associationId": w.association,
+	})}
 }
 
 func (s *stack) associate(w *workload) {
 	w.association = fmt.Sprintf("a-%017x", s.Uint64())
 	s.callWithAnswer("eks:CreatePodIdentityAssociation",
-		object{"name": cluster, "namespace": "apps", "serviceAccount": w.name, "roleArn": w.roleARN()},
+		w.withRoles(object{"name": cluster, "namespace": "apps", "serviceAccount": w.name}),
 		w.describeAssociation())
 }
 

@@ -9,6 +9,7 @@ var stackWork = []work{
 	{"workload: preview that lives for hours", 3, (*stack).preview},
 	{"workload: failed deploy, rolled back and retried", 2, (*stack).rollBack},
 	{"workload: release its chart", 5, onWorkload(inCluster, (*stack).release)},
+	{"workload: release a revision of its task definition", 5, onWorkload(runsOn(onECS), (*stack).releaseImage)},
 
 	{"policies: attach", 6, onWorkload(always, (*stack).attachOne)},
 	{"policies: detach an unused one", 3, onWorkload(hasSpareAttachment, (*stack).detachOne)},
@@ -25,6 +26,7 @@ var stackWork = []work{
 	{"replace: a function", 2, onWorkload(runsOn(onLambda), (*stack).replaceFunction)},
 	{"migrate: inline to managed", 3, onWorkload(isInline, (*stack).inlineToManaged)},
 	{"migrate: IRSA to Pod Identity", 3, onWorkload(runsOn(withIRSA), (*stack).toPodIdentity)},
+	{"migrate: a function's permission to a whole policy", 2, onWorkload(hasPermission, (*stack).toWholePolicy)},
 
 	{"trust: add a caller", 4, onWorkload(always, (*stack).trustCaller)},
 	{"trust: drop a retired caller", 3, onWorkload(hasCallers, (*stack).distrustCaller)},

@@ -127,8 +127,14 @@ func (w *workload) trust(platforms ...platform) document {
 			allow("Service", "ec2.amazonaws.com", "sts:AssumeRole")
 		case onLambda:
 			allow("Service", "lambda.amazonaws.com", "sts:AssumeRole")
+		case onECS:
+			allow("Service", "ecs-tasks.amazonaws.com", "sts:AssumeRole")
 		case withPodIdentity:
-			allow("Service", "pods.eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession")
+			if w.chained {
+				allow("AWS", firstHop, "sts:AssumeRole", "sts:TagSession")
+			} else {
+				allow("Service", "pods.eks.amazonaws.com", "sts:AssumeRole", "sts:TagSession")
+			}
 		case withIRSA:
 			allow("Federated", iamARN("oidc-provider/"+oidcIssuer), "sts:AssumeRoleWithWebIdentity")
 			statements[len(statements)-1].Condition = map[string]map[string]string{

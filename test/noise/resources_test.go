@@ -91,6 +91,25 @@ var services = []*service{
 			return []string{"events:RemovePermission", "events:DeleteEventBus"}, parameters
 		},
 	},
+	{
+		"logs:PutLogEvents", "logs:DescribeLogStreams", regional("logs", "log-group:"),
+		func(r *resource, text document) (string, object) {
+			return "logs:PutResourcePolicy", object{"policyName": r.name, "policyDocument": encode(text)}
+		},
+		func(r *resource) ([]string, object) {
+			return []string{"logs:DeleteResourcePolicy"}, object{"policyName": r.name}
+		},
+	},
+	{
+		"logs:PutLogEvents", "logs:DescribeLogStreams", regional("logs", "log-group:"),
+		func(r *resource, text document) (string, object) {
+			return "logs:PutResourcePolicy", object{"resourceArn": r.arn(), "policyDocument": encode(text)}
+		},
+		func(r *resource) ([]string, object) {
+			parameters := object{"resourceArn": r.arn(), "logGroupName": r.name}
+			return []string{"logs:DeleteResourcePolicy", "logs:DeleteLogGroup"}, parameters
+		},
+	},
 }
 
 // resource is a bucket, a queue or the like, with a policy.

@@ -15,6 +15,7 @@ const (
 	onLambda
 	withIRSA
 	withPodIdentity
+	onECS
 )
 
 // workload is a program with a role.
@@ -30,6 +31,9 @@ type workload struct {
 	callers []string
 	// association and permission are the ids of its Pod Identity association and of its function's one statement.
 	association, permission string
+	// revision is the latest of its task definition. Chained means that its role is its association's target role.
+	revision int
+	chained  bool
 	// readable is what its Kubernetes role lets it list. HasHook means that its chart runs a job at each release.
 	readable []string
 	hasHook  bool
@@ -87,6 +91,7 @@ func (s *stack) newWorkload(p platform) *workload {
 	if s.chance(0.3) {
 		w.policy = iamARN("policy/" + name)
 	}
+	w.chained = p == withPodIdentity && s.chance(0.3)
 	if s.chance(0.1) {
 		w.habit = pick(s.organization, optionalCalls)
 	}
@@ -94,7 +99,7 @@ func (s *stack) newWorkload(p platform) *workload {
 }
 
 func (s *stack) anyPlatform() platform {
-	return pick(s.organization, []platform{onEC2, onLambda, onLambda, withIRSA, withIRSA, withPodIdentity})
+	return pick(s.organization, []platform{onEC2, onLambda, onLambda, withIRSA, withIRSA, withPodIdentity, onECS})
 }
 
 func (s *stack) addWorkload() {

@@ -55,6 +55,9 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 		w.also("That deleted %s, and no role of that name has been seen since.", l.Holder)
 	case finding.LostLink, finding.MovedLink:
 		w.also("That changed %s, so that workload may now use %s.", policyOf(l.Holder, l.Grant), v.Holder)
+		if l.Target != "" {
+			w.also("Until then it had %s.", shortName(l.Target))
+		}
 	case finding.PodTrust:
 		w.also("That rewrote %s, which now does not allow %s both sts:AssumeRole and sts:TagSession.",
 			policyOf(l.Holder, l.Grant), fact.PodsService)

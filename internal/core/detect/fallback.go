@@ -87,7 +87,7 @@ func (r *review) weighFallback(l *loss, f *fact.Fact) []lead {
 		return nil
 	}
 	found := r.leadOfLoss(sort, l)
-	found.Holder = r.holder
+	found.Holder, found.Target = r.holder, l.Step.Was.Policy
 	if f.IsVisit() { // its own token was refused by the role that it was moved to
 		subject := "system:serviceaccount:" + strings.Replace(r.holder.Name(), "/", ":", 1)
 		if sort != finding.MovedLink || f.Denial.Visitor.Subject != subject {

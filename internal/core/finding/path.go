@@ -62,7 +62,8 @@ type Lead struct {
 	Holder  fact.Holder `json:"holder,omitempty"`
 	Grant   fact.Grant  `json:"grant"`
 	Removed bool        `json:"removed,omitempty"`
-	// Target is the unit or account that an SCP was attached to or detached from, or the key of the tag that changed.
+	// Target is the unit or account that an SCP was attached to or detached from, the key of the tag that changed, or
+	// the role that a workload had.
 	Target string `json:"target,omitempty"`
 	// Best marks the nearest lead of which more is known than that the principal may hold it.
 	Best bool `json:"best,omitempty"`

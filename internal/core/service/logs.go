@@ -56,7 +56,7 @@ func putLogGroupPolicy(m Mend) Command {
 	c := aws("logs", "put-resource-policy", "--resource-arn", m.ARN, "--policy-document", m.Policy)
 	c.Lookup = []string{
 		"logs", "describe-resource-policies", "--policy-scope", "RESOURCE", "--resource-arn", m.ARN,
-		"--query", "resourcePolicies[].join('=', ['--expected-revision-id', revisionId])", "--output", "text",
+		"--query", "resourcePolicies[].join('=', ['--expected-revision-id', revisionId]) || ''", "--output", "text",
 	}
 	return c
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"holdfast/internal/core/plan"
+	"holdfast/internal/core/service"
 	"holdfast/internal/input/cfn"
 	"holdfast/test/emulator/moto"
 )
@@ -90,8 +91,14 @@ func resourceOf(t *testing.T, old, next []string) *plan.Resource {
 // the property's name can tell.
 func noPolicyChangesInSilence(t *testing.T, typeName string, schema typeSchema) {
 	// A describer needs something to put a policy on.
-	const holders = "Roles: [r], RoleName: r, UserName: u, GroupName: g, Bucket: b, Queue: q, Queues: [q], " +
-		"TopicArn: t, Topics: [t], SecretId: s, "
+	holders := "Roles: [r], RoleName: r, UserName: u, GroupName: g, "
+	for _, s := range service.All() {
+		for _, row := range s.CloudFormation {
+			if row.Type == typeName && !row.Is && row.Name != "" {
+				holders += string(row.Name) + ": n, "
+			}
+		}
+	}
 	for _, path := range schema.Leaves {
 		if !mayBePolicy.MatchString(path) {
 			continue
@@ -127,7 +134,8 @@ func noGrantGoesInSilence(t *testing.T, typeName string, schema typeSchema) {
 }
 
 func replacementsAreKnown(t *testing.T, typeName string, schema typeSchema) {
-	if !cfn.IsKnown(typeName) {
+	isRevised := typeName == "AWS::ECS::TaskDefinition" // whose replacement is taken for an update of its family
+	if !cfn.IsKnown(typeName) || isRevised {
 		return
 	}
 	for _, path := range slices.Concat(schema.Names, schema.Replaces) {
