@@ -50,18 +50,19 @@ type refusal string
 
 func (e *fakeEKS) route(routes *http.ServeMux) {
 	const entry = "/clusters/{cluster}/access-entries/{arn}"
+	const associations = "/clusters/{cluster}/pod-identity-associations"
 	for pattern, handle := range map[string]func(*http.Request) any{
-		"GET /clusters/{cluster}":                            e.describeCluster,
-		"POST /clusters/{cluster}/update-config":             e.updateConfig,
-		"GET /clusters/{cluster}/updates/{id}":               e.describeUpdate,
-		"GET /clusters/{cluster}/node-groups":                func(*http.Request) any { return object{"nodegroups": []string{}} },
-		"POST /clusters/{cluster}/access-entries":            e.createEntry,
-		"POST /clusters/{cluster}/addons/{name}/update":      func(*http.Request) any { return object{} },
-		"POST /clusters/{cluster}/pod-identity-associations": func(*http.Request) any { return object{} },
-		"POST " + entry:                      e.onEntry(updateEntry),
-		"DELETE " + entry:                    e.onEntry(e.deleteEntry),
-		"GET " + entry + "/access-policies":  e.onEntry(listPolicies),
-		"POST " + entry + "/access-policies": e.onEntry(associate),
+		"GET /clusters/{cluster}":                       e.describeCluster,
+		"POST /clusters/{cluster}/update-config":        e.updateConfig,
+		"GET /clusters/{cluster}/updates/{id}":          e.describeUpdate,
+		"GET /clusters/{cluster}/node-groups":           func(*http.Request) any { return object{"nodegroups": []string{}} },
+		"POST /clusters/{cluster}/access-entries":       e.createEntry,
+		"POST /clusters/{cluster}/addons/{name}/update": func(*http.Request) any { return object{} },
+		"POST " + associations:                          func(*http.Request) any { return object{} },
+		"POST " + entry:                                 e.onEntry(updateEntry),
+		"DELETE " + entry:                               e.onEntry(e.deleteEntry),
+		"GET " + entry + "/access-policies":             e.onEntry(listPolicies),
+		"POST " + entry + "/access-policies":            e.onEntry(associate),
 	} {
 		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			reply := handle(r)

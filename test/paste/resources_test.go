@@ -17,7 +17,11 @@ func (c *cloud) serveOther(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	if !c.hasResources {
-		_, _ = w.Write([]byte("{}")) // the CLI reports a broken reply
+		reply := "{}" // the CLI reports a broken one
+		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded") {
+			reply = "<Response/>"
+		}
+		_, _ = w.Write([]byte(reply))
 		return true
 	}
 	target, _ := url.Parse(motoURL(c.t)) // moto is listening on it

@@ -69,7 +69,8 @@ func TestALogsPolicyIsMendedForBothItsWriters(t *testing.T) {
 		s.on("logs", "PutResourcePolicy", object{"policyName": "shared", "policyDocument": admitting(stack, "logs")})
 	}
 	c.pasteAll(s)
-	if got := c.mustRun("aws logs describe-resource-policies"); !strings.Contains(got, "role/first") || !strings.Contains(got, "role/second") {
+	if got := c.mustRun("aws logs describe-resource-policies"); !strings.Contains(got, "role/first") ||
+		!strings.Contains(got, "role/second") {
 		t.Errorf("got:\n%s", got)
 	}
 }
@@ -107,7 +108,8 @@ func TestAnAssociationIsMadeAgainWithItsTargetRole(t *testing.T) {
 	s.caller = "other"
 	s.on("eks", "DeletePodIdentityAssociation", object{"name": "prod", "associationId": "a-1"})
 	blocks := c.pasteAll(s)
-	if len(blocks) != 1 || !strings.Contains(blocks[0], "--role-arn "+roleARN("hop")+" --target-role-arn "+roleARN("reader")) {
+	if len(blocks) != 1 || !strings.Contains(blocks[0],
+		"--role-arn "+roleARN("hop")+" --target-role-arn "+roleARN("reader")) {
 		t.Errorf("got %q", blocks)
 	}
 }

@@ -106,7 +106,8 @@ func TestAnECSServiceLosesNothing(t *testing.T) {
 		"by a revision that it does not run":       func(s *story) { s.by(otherTeam).register(2, "", "") },
 		"by a revision that the log does not have": func(s *story) { s.by(otherTeam).updateService("web:0") },
 		"by being scaled": func(s *story) {
-			s.by(otherTeam).register(2, "", "").call("ecs:UpdateService", "cluster", "prod", "service", "shop", "desiredCount", 3)
+			s.by(otherTeam).register(2, "", "").call("ecs:UpdateService", "cluster", "prod", "service", "shop", "desiredCount",
+				3)
 		},
 		"by being made again": func(s *story) {
 			s.call("ecs:DeleteService", "cluster", "prod", "service", "shop").createService(1)
@@ -153,7 +154,8 @@ func TestAFunctionThatMoves(t *testing.T) {
 		"to a role that is then denied": func(s *story) {
 			s.runShop().call("lambda:CreateFunction20150331", "functionName", "f", "role", roleARN("web")).after(day)
 			s.call("lambda:UpdateFunctionConfiguration20150331v2", "functionName", "f", "role", roleARN("bare"))
-			s.denyRead(workload("bare"), 3, noIdentity).expect("new-denials medium open: role/bare function/f").says("it had role/web")
+			s.denyRead(workload("bare"), 3, noIdentity).expect("new-denials medium open: role/bare function/f").
+				says("it had role/web")
 		},
 	})
 }

@@ -26,7 +26,9 @@ func (s *story) chain() *story {
 	s.by(terraform.abroad()).createRole("reader").put("reader", "work", allow("ssm:*"))
 	s.createRole("bare").put("bare", "work", allow("sqs:*"))
 	s.by(terraform).createRole("hop").put("hop", "work", allow("sts:*"))
-	request := object{"namespace": "apps", "serviceAccount": "web", "roleArn": roleARN("hop"), "targetRoleArn": targetARN("reader")}
+	request := object{
+		"namespace": "apps", "serviceAccount": "web", "roleArn": roleARN("hop"), "targetRoleArn": targetARN("reader"),
+	}
 	return s.onAssociation("Create", request, targetARN("reader")).after(day)
 }
 
@@ -43,11 +45,13 @@ func TestATargetRole(t *testing.T) {
 		"that is changed by a call whose answer is not logged": func(s *story) {
 			s.chain().onAssociation("Update", retarget("bare")).denyRead(workload("bare").abroad(), 3, noIdentity)
 			s.expect(moved("bare"))
-			s.after(day).by(otherTeam).dissociate().expect("cross-stack-detach"+link, "new-denials medium resolved: role/bare serviceaccount/apps/web").
+			s.after(day).by(otherTeam).dissociate().
+				expect("cross-stack-detach"+link, "new-denials medium resolved: role/bare serviceaccount/apps/web").
 				says("--role-arn " + roleARN("hop") + " --target-role-arn " + targetARN("bare"))
 		},
 		"is not the role of the same name in the cluster's account": func(s *story) {
-			s.chain().onAssociation("Update", retarget("bare"), targetARN("bare")).denyRead(workload("bare"), 3, noIdentity).expect()
+			s.chain().onAssociation("Update", retarget("bare"), targetARN("bare")).denyRead(workload("bare"), 3, noIdentity).
+				expect()
 		},
 		"that is taken away": func(s *story) {
 			s.chain().onAssociation("Update", object{"targetRoleArn": ""}, "").denyRead(workload("hop"), 3, noIdentity)

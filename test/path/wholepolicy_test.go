@@ -26,17 +26,24 @@ func TestAFunctionsWholePolicy(t *testing.T) {
 	const lost = "cross-stack-detach high open: function/orders "
 	tell(t, map[string]func(*story){
 		"replaces another stack's permission": func(s *story) {
-			write(permit(s, "orders"), orders, "apigateway").expect(lost+"statement/events").says("add-permission", "events.amazonaws.com")
+			write(permit(s, "orders"), orders, "apigateway").expect(lost+"statement/events").
+				says("add-permission", "events.amazonaws.com")
 		},
 		"that keeps it loses nothing": func(s *story) { write(permit(s, "orders"), orders, "apigateway", "events").expect() },
 		"takes it along when it is deleted": func(s *story) {
-			write(permit(s, "orders"), orders, "events").after(day).call("lambda:DeleteResourcePolicy20260709", "resourceArn", orders)
+			write(permit(s, "orders"), orders, "events").after(day).
+				call("lambda:DeleteResourcePolicy20260709", "resourceArn", orders)
 			s.expect(lost + "statement/events")
 		},
-		"leaves an alias's permissions alone": func(s *story) { write(permit(s, "orders:live"), orders, "apigateway").expect() },
-		"is not an alias's":                   func(s *story) { write(permit(s, "orders"), orders+":live", "apigateway").expect() },
+		"leaves an alias's permissions alone": func(s *story) {
+			write(permit(s, "orders:live"), orders, "apigateway").expect()
+		},
+		"is not an alias's": func(s *story) {
+			write(permit(s, "orders"), orders+":live", "apigateway").expect()
+		},
 		"of an alias replaces the alias's permissions": func(s *story) {
-			write(permit(s, "orders:live"), orders+":live", "apigateway").expect(lost + "statement/live:events").says("--qualifier live")
+			write(permit(s, "orders:live"), orders+":live", "apigateway").expect(lost + "statement/live:events").
+				says("--qualifier live")
 		},
 		"of an alias is written by two stacks": func(s *story) {
 			write(write(s, orders+":live", "events").after(day).by(otherTeam), orders+":live", "sns")
@@ -60,7 +67,9 @@ func TestALogsResourcePolicy(t *testing.T) {
 			write(begin(s, "policyName", "delivery"), "policyName", "delivery", "es").expect(lost).
 				says("--policy-name delivery", "route53", "aws_cloudwatch_log_resource_policy")
 		},
-		"of another name takes nothing": func(s *story) { write(begin(s, "policyName", "dns"), "policyName", "search", "es").expect() },
+		"of another name takes nothing": func(s *story) {
+			write(begin(s, "policyName", "dns"), "policyName", "search", "es").expect()
+		},
 		"is deleted by another stack": func(s *story) {
 			begin(s, "policyName", "delivery").call("logs:DeleteResourcePolicy", "policyName", "delivery").expect(lost)
 		},

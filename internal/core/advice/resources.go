@@ -42,7 +42,8 @@ func (w *writer) on(u *finding.Undo, words []string) string {
 	return w.shell(inRegion(fact.Cluster{Region: arn.Region}, append([]string{"aws"}, words...))...)
 }
 
-// resourceKind describes a holder's kind. One that is no resource, or that a later release stored, has no commands or types.
+// resourceKind describes a holder's kind. One that is no resource, or that a later release stored, has no commands or
+// types.
 func resourceKind(h fact.Holder) *service.Kind {
 	return cmp.Or(service.KindNamed(h.Kind()), &service.Kind{Service: &service.Service{}})
 }

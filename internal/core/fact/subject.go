@@ -63,6 +63,14 @@ func (f *Fact) Subject() Subject {
 		return Links.page(f.Account, f.Time)
 	case f.Op == OpRegister:
 		return Revisions(f.Account, f.Resource().Region, f.Holder.Name())
+	default:
+		return f.subjectOfHolder()
+	}
+}
+
+// subjectOfHolder is the history of a fact whose operation does not decide that.
+func (f *Fact) subjectOfHolder() Subject {
+	switch {
 	case f.Holder == "" && f.HolderID != "":
 		return Association(f.Account, f.HolderID)
 	case f.Holder.IsResource():

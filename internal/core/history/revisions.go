@@ -12,8 +12,8 @@ import (
 // The call that creates or updates an ECS service names a revision of a task definition, and no role. The call that
 // registered that revision has the roles, and is in the family's journal.
 
-// withRevisions gives each call on a service the roles of the revision that it names, as the whole list of the service's
-// links. A revision that the log lacks is taken to have the same links, to roles that are not known.
+// withRevisions gives each call on a service the roles of the revision that it names, as the whole list of the
+// service's links. A revision that the log lacks is taken to have the same links, to roles that are not known.
 func (x *Index) withRevisions(facts []*fact.Fact) []*fact.Fact {
 	resolved := slices.Clone(facts)
 	var links []fact.ObservedEdge

@@ -11,7 +11,8 @@ import (
 // reader calls it once it has described every resource.
 //
 // A task definition that no service of the plan moves to keeps its edges, under its family's name, since something else
-// will run it. A tool replaces one to add a revision, and that ends nothing, so it is taken for an update of the family.
+// will run it. A tool replaces one to add a revision, and that ends nothing, so it is taken for an update of the
+// family.
 func (p *Plan) FollowTaskDefinitions() {
 	families := map[family]*Resource{}
 	var definitions, services []*Resource

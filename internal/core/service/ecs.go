@@ -34,7 +34,8 @@ func init() {
 	family := &Kind{
 		Name: TaskDefinition, Prefix: "task-definition/", InARN: familyOf, InText: familyOf, AdmitsNoCaller: true,
 	}
-	service := &Kind{Name: ECSService, Prefix: "service/", Parent: cluster, AdmitsNoCaller: true, SetRole: goBackToRevision}
+	service := &Kind{Name: ECSService, Prefix: "service/", Parent: cluster, AdmitsNoCaller: true,
+		SetRole: goBackToRevision}
 
 	// An answer has the revision, where a request may have only the family.
 	const (

@@ -25,8 +25,9 @@ func typeOf(row service.Type) resourceType {
 		replacedBy: row.ReplacedBy, mayBeReplacedBy: row.MayBeReplacedBy, immutable: row.Immutable,
 		ref: row.Ref, arnAttribute: row.ARNAttribute,
 	}
-	switch kind := row.Kind; {
+	switch {
 	case row.Is:
+		kind := row.Kind
 		t.name, t.parent, t.holder = string(row.Name), string(row.Parent), kind.Name
 		region, account := "REGION", "ACCOUNT"
 		if kind.NoRegion {

@@ -87,18 +87,23 @@ func resourceOf(t *testing.T, old, next []string) *plan.Resource {
 	return resources[slices.IndexFunc(resources, func(r *plan.Resource) bool { return r.Address == "X" })]
 }
 
-// noPolicyChangesInSilence uses texts that are not in IAM's language, as when they come from a parameter, so that only
-// the property's name can tell.
-func noPolicyChangesInSilence(t *testing.T, typeName string, schema typeSchema) {
-	// A describer needs something to put a policy on.
-	holders := "Roles: [r], RoleName: r, UserName: u, GroupName: g, "
+// holdersFor gives a describer something to put a policy on.
+func holdersFor(typeName string) string {
+	const principals = "Roles: [r], RoleName: r, UserName: u, GroupName: g, "
 	for _, s := range service.All() {
 		for _, row := range s.CloudFormation {
 			if row.Type == typeName && !row.Is && row.Name != "" {
-				holders += string(row.Name) + ": n, "
+				return principals + string(row.Name) + ": n, "
 			}
 		}
 	}
+	return principals
+}
+
+// noPolicyChangesInSilence uses texts that are not in IAM's language, as when they come from a parameter, so that only
+// the property's name can tell.
+func noPolicyChangesInSilence(t *testing.T, typeName string, schema typeSchema) {
+	holders := holdersFor(typeName)
 	for _, path := range schema.Leaves {
 		if !mayBePolicy.MatchString(path) {
 			continue

@@ -7,10 +7,12 @@ func TestECS(t *testing.T) {
 		return lines(resource("Web", "AWS::ECS::TaskDefinition", "ExecutionRoleArn: pull, "+properties))
 	}
 	runs := func(definition string) []string {
-		return lines(resource("Shop", "AWS::ECS::Service", "ServiceName: shop, Cluster: !Ref Prod, TaskDefinition: "+definition))
+		return lines(resource("Shop", "AWS::ECS::Service",
+			"ServiceName: shop, Cluster: !Ref Prod, TaskDefinition: "+definition))
 	}
 	prod := resource("Prod", "AWS::ECS::Cluster", "ClusterName: prod")
-	shop := append(runs("!Ref Web"), prod, worker, inline("Runs", "runs", "!Ref Worker", allow("'ecs:RunTask'", "!Ref Web")))
+	shop := append(runs("!Ref Web"), prod, worker,
+		inline("Runs", "runs", "!Ref Worker", allow("'ecs:RunTask'", "!Ref Web")))
 	const withRole = "TaskRoleArn: !GetAtt Worker.Arn, "
 	old := definition(withRole + "ContainerDefinitions: [{Image: a}]")
 	check(t, []change{
@@ -24,7 +26,8 @@ func TestECS(t *testing.T) {
 
 func TestWholePoliciesOfFunctionsAndLogs(t *testing.T) {
 	function := resource("F", "AWS::Lambda::Function", "FunctionName: orders")
-	permission := resource("Events", "AWS::Lambda::Permission", "FunctionName: !Ref F, Action: a, Principal: events.amazonaws.com")
+	permission := resource("Events", "AWS::Lambda::Permission",
+		"FunctionName: !Ref F, Action: a, Principal: events.amazonaws.com")
 	whole := resource("All", "AWS::Lambda::ResourcePolicy", "ResourceArn: !GetAtt F.Arn, PolicyDocument: "+admit("a"))
 	logs := func(principal string) []string {
 		text := `'{"Statement":[{"Effect":"Allow","Action":"*","Principal":{"Service":"` + principal + `"}}]}'`

@@ -35,7 +35,8 @@ const (
 // describes are added in resources.go.
 var resourceTypes = map[string]resourceType{
 	"AWS::IAM::Role": {
-		name: "RoleName", replacedBy: []string{"Path"}, arn: "iam::ACCOUNT:rolePATHNAME", ref: service.RefIsName, holder: fact.Role,
+		name: "RoleName", replacedBy: []string{"Path"}, arn: "iam::ACCOUNT:rolePATHNAME", ref: service.RefIsName,
+		holder: fact.Role,
 	},
 	"AWS::IAM::User":  {name: "UserName", arn: "iam::ACCOUNT:userPATHNAME", ref: service.RefIsName, holder: fact.User},
 	"AWS::IAM::Group": {name: "GroupName", arn: "iam::ACCOUNT:groupPATHNAME", ref: service.RefIsName, holder: fact.Group},
@@ -59,7 +60,8 @@ var resourceTypes = map[string]resourceType{
 		},
 	},
 	cdkCluster: {
-		name: "Config.name", replacedBy: []string{"Config.roleArn"}, arn: "eks:REGION:ACCOUNT:cluster/NAME", ref: service.RefIsName,
+		name: "Config.name", replacedBy: []string{"Config.roleArn"}, arn: "eks:REGION:ACCOUNT:cluster/NAME",
+		ref: service.RefIsName,
 	},
 	"AWS::EKS::AccessEntry":            {replacedBy: []string{"ClusterName", "PrincipalArn", "Type"}},
 	"AWS::EKS::PodIdentityAssociation": {replacedBy: []string{"ClusterName", "Namespace", "ServiceAccount"}},

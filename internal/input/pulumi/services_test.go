@@ -13,7 +13,8 @@ func TestAnECSServiceHasTheRolesOfItsTaskDefinition(t *testing.T) {
 	old := state(withRole, `"arn": `+revision)
 	follows := step("update", service, state(named+revision, ""),
 		state(named+unknown, "", `"propertyDependencies": {"taskDefinition": [`+urn(definition)+`]}`))
-	for inputs, want := range map[string]string{withRole: "", `"family": "web"`: "ecs-service/prod/shop task-role removed"} {
+	for inputs, want := range map[string]string{withRole: "",
+		`"family": "web"`: "ecs-service/prod/shop task-role removed"} {
 		expect(t, inputs, want, step("create-replacement", definition, old, state(inputs, "")), follows,
 			step("delete-replaced", definition, old, ""))
 	}

@@ -16,21 +16,26 @@ const (
 
 var (
 	revision7 = values{
-		"family": "web", "arn": revisions + "web:7", "task_role_arn": iam + "role/web", "execution_role_arn": iam + "role/pull",
+		"family": "web", "arn": revisions + "web:7", "task_role_arn": iam + "role/web",
+		"execution_role_arn":    iam + "role/pull",
 		"container_definitions": `[{"environment":[{"name":"PASSWORD","value":"hunter2"}]}]`,
 	}
-	running = values{"name": "shop", "cluster": "arn:aws:ecs:eu-west-1:123456789012:cluster/prod", "task_definition": revisions + "web:7"}
+	running = values{
+		"name": "shop", "cluster": "arn:aws:ecs:eu-west-1:123456789012:cluster/prod", "task_definition": revisions + "web:7",
+	}
 	follows = update(shop, running, values{"task_definition": "?"}).setting("task_definition", definition+".arn")
 )
 
 func revise(changed values) change {
-	return replace(definition, revision7, changed.with(values{"arn": "?", "container_definitions": `[{"image":"hunter2"}]`}))
+	return replace(definition, revision7, changed.with(values{"arn": "?",
+		"container_definitions": `[{"image":"hunter2"}]`}))
 }
 
 func TestECS(t *testing.T) {
 	noRole := values{"task_role_arn": nil}
 	byFamily := running.with(values{"task_definition": "web"})
-	other := keep("aws_ecs_task_definition.bare", values{"family": "bare", "arn": revisions + "bare:1", "execution_role_arn": "pull"})
+	other := keep("aws_ecs_task_definition.bare",
+		values{"family": "bare", "arn": revisions + "bare:1", "execution_role_arn": "pull"})
 	const lost = "ecs-service/prod/shop task-role removed"
 	tell(t, map[string]story{
 		"a new revision with the same roles":    {changes: []change{revise(values{}), follows}},
@@ -48,19 +53,29 @@ func TestECS(t *testing.T) {
 			changes: []change{revise(noRole), keep(shop, running)}, want: "task-definition/web task-role removed",
 		},
 		"a service moves to a family with no task role": {
-			changes: []change{keep(definition, revision7), other, update(shop, running, values{"task_definition": revisions + "bare:1"})},
-			want:    lost,
+			changes: []change{keep(definition, revision7), other,
+				update(shop, running, values{"task_definition": revisions + "bare:1"})},
+			want: lost,
 		},
 		"a service moves to a revision that the plan does not show": {
 			changes: []change{keep(definition, revision7), update(shop, running, values{"task_definition": "web:9"})},
 			want:    "unchecked " + shop,
 		},
-		"a service whose definition is elsewhere is scaled": {changes: []change{update(shop, running, values{"desired_count": 3})}},
-		"a service is replaced":                             {changes: []change{keep(definition, revision7), replace(shop, running, values{})}},
-		"a definition is deleted":                           {changes: []change{remove(definition, revision7), keep(shop, running)}},
-		"both are deleted":                                  {changes: []change{remove(definition, revision7), remove(shop, running)}},
+		"a service whose definition is elsewhere is scaled": {
+			changes: []change{update(shop, running, values{"desired_count": 3})},
+		},
+		"a service is replaced": {
+			changes: []change{keep(definition, revision7), replace(shop, running, values{})},
+		},
+		"a definition is deleted": {
+			changes: []change{remove(definition, revision7), keep(shop, running)},
+		},
+		"both are deleted": {
+			changes: []change{remove(definition, revision7), remove(shop, running)},
+		},
 		"a definition has a new address": {
-			changes: []change{remove("aws_ecs_task_definition.old", revision7), create(definition, revision7.with(values{"arn": "?"})), follows},
+			changes: []change{remove("aws_ecs_task_definition.old", revision7),
+				create(definition, revision7.with(values{"arn": "?"})), follows},
 		},
 	})
 	report, _ := json.Marshal(check(t, predict.Input{}, predict.Judgement{}, planOf(revise(noRole), follows)))
@@ -86,7 +101,9 @@ func TestLogsResourcePolicies(t *testing.T) {
 			want:    "log-policy/delivery resource-policy narrowed; flap", says: "route53",
 		},
 		"a new one may overwrite another stack's": {changes: []change{create(dns, named)}, want: "unchecked " + dns},
-		"a log group's is narrowed":               {changes: []change{update(dns, ofGroup, narrower)}, want: "log-group/zone resource-policy narrowed"},
+		"a log group's is narrowed": {
+			changes: []change{update(dns, ofGroup, narrower)}, want: "log-group/zone resource-policy narrowed",
+		},
 		"a new log group gets one": {changes: []change{
 			create("aws_cloudwatch_log_group.g", group.with(values{"arn": "?"})),
 			create(dns, ofGroup.with(values{"resource_arn": "?"})).setting("resource_arn", "aws_cloudwatch_log_group.g.arn"),
@@ -99,7 +116,8 @@ func TestAFunctionsWholePolicy(t *testing.T) {
 	const whole, permission = "aws_lambda_resource_policy.all", "aws_lambda_permission.events"
 	const orders = "arn:aws:lambda:eu-west-1:123456789012:function:orders"
 	events := values{
-		"function_name": "orders", "statement_id": "events", "action": "lambda:InvokeFunction", "principal": "events.amazonaws.com",
+		"function_name": "orders", "statement_id": "events", "action": "lambda:InvokeFunction",
+		"principal": "events.amazonaws.com",
 	}
 	onAlias := events.with(values{"qualifier": "live"})
 	writes := func(arn, sid string) change {
@@ -127,8 +145,10 @@ func TestATargetRole(t *testing.T) {
 		"role_arn": iam + "role/hop", "target_role_arn": "arn:aws:iam::444455556666:role/reader",
 	}
 	tell(t, map[string]story{
-		"is dropped": {changes: []change{update(association, chained, values{"target_role_arn": nil})}, want: "unchecked " + association},
-		"stays":      {changes: []change{update(association, chained, values{"disable_session_tags": true})}},
+		"is dropped": {
+			changes: []change{update(association, chained, values{"target_role_arn": nil})}, want: "unchecked " + association,
+		},
+		"stays": {changes: []change{update(association, chained, values{"disable_session_tags": true})}},
 		"goes with its association": {
 			changes: []change{remove(association, chained)}, want: "serviceaccount/apps/web web removed",
 		},

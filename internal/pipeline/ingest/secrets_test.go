@@ -10,7 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const containers = `[{"name":"web","command":["` + secretPart + `"],"environment":[{"name":"A","value":"` + secretPart + `"}]}]`
+const containers = `[{"name":"web","command":["` + secretPart + `"],"environment":[{"name":"A","value":"` +
+	secretPart + `"}]}]`
 
 func registration(more string) string {
 	return call("1", "ecs", "RegisterTaskDefinition",
@@ -55,8 +56,9 @@ func TestADeadLetterOfECSsGivesTheSameFacts(t *testing.T) {
 	w, letters := newWorld(t), &letterBox{}
 	in := w.ingester()
 	in.DeadLetters, w.broken = letters, "AddChange"
-	update := call("2", "ecs", "UpdateService", `"requestParameters":{"cluster":"prod","service":"shop","taskDefinition":"web"},`+
-		`"responseElements":{"service":{"taskDefinition":"web:7"}}`)
+	update := call("2", "ecs", "UpdateService",
+		`"requestParameters":{"cluster":"prod","service":"shop","taskDefinition":"web"},`+
+			`"responseElements":{"service":{"taskDefinition":"web:7"}}`)
 	for i, body := range []string{registration(""), update} {
 		in.Handle(t.Context(), now, []Message{{ID: "1", Body: body, Deliveries: MaxDeliveries}})
 		want, _ := in.parse(Message{Body: body})
