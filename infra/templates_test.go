@@ -49,7 +49,7 @@ func TestNothingOfCDKsOwnIsLeftInATemplate(t *testing.T) {
 func TestEveryTemplatePassesCdkNag(t *testing.T) {
 	for _, v := range variants {
 		reports := slices.Concat(v.glob("*NagReport.csv"), v.glob("members/*/*NagReport.csv"))
-		isCopy := func(name string) bool { return name == "holdfast-member-v1" }
+		isCopy := func(name string) bool { return name == "holdfast-member-v1" || name == "holdfast-member-v2" }
 		if stacks := slices.DeleteFunc(v.templates(), isCopy); len(reports) != len(stacks) {
 			t.Errorf("%s: %d reports for %d templates", v.name, len(reports), len(stacks))
 		}

@@ -65,6 +65,10 @@ func (s *stack) leaveProfile(w *workload) {
 func (s *stack) createFunction(w *workload) {
 	s.call("lambda:CreateFunction20150331", object{"functionName": w.name, "role": w.roleARN()})
 	s.wait(2*time.Second, 20*time.Second)
+	if w.hasWholePolicy {
+		s.putWholePolicy(w)
+		return
+	}
 	// Only Terraform's users tend to choose the statement's id. The other tools make one up each time.
 	id := "api"
 	if s.tool != terraform {
@@ -86,6 +90,12 @@ func (s *stack) deleteFunction(w *workload) {
 
 // toWholePolicy puts one policy, with the same meaning and one caller more, in place of a function's permission.
 func (s *stack) toWholePolicy(w *workload) {
+	s.call("lambda:RemovePermission20150331v2", object{"functionName": w.name, "statementId": w.permission})
+	w.permission, w.hasWholePolicy = "", true
+	s.putWholePolicy(w)
+}
+
+func (s *stack) putWholePolicy(w *workload) {
 	function := arn("lambda", "function:"+w.name)
 	invoked := func(service string) statement {
 		return statement{
@@ -94,9 +104,7 @@ func (s *stack) toWholePolicy(w *workload) {
 		}
 	}
 	text := policyOf(invoked("apigateway.amazonaws.com"), invoked("events.amazonaws.com"))
-	s.call("lambda:RemovePermission20150331v2", object{"functionName": w.name, "statementId": w.permission})
 	s.call("lambda:PutResourcePolicy", object{"resourceArn": function, "policy": encode(text)})
-	w.permission = ""
 }
 
 func hasPermission(w *workload) bool { return w.platform == onLambda && w.permission != "" }

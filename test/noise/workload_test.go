@@ -31,6 +31,8 @@ type workload struct {
 	callers []string
 	// association and permission are the ids of its Pod Identity association and of its function's one statement.
 	association, permission string
+	// hasWholePolicy means that its function has a whole policy in place of that statement.
+	hasWholePolicy bool
 	// revision is the latest of its task definition. Chained means that its role is its association's target role.
 	revision int
 	chained  bool

@@ -78,7 +78,8 @@ func TestALogsPolicyIsMendedForBothItsWriters(t *testing.T) {
 func TestAnECSServiceGetsItsTaskRoleBack(t *testing.T) {
 	c, s := newCloud(t, account), newStory(t)
 	c.hasResources = true
-	const register = `aws ecs register-task-definition --family web --container-definitions '[{"name":"a","image":"a","memory":9}]'`
+	const register = `aws ecs register-task-definition --family web ` +
+		`--container-definitions '[{"name":"a","image":"a","memory":9}]'`
 	c.mustRun(strings.Join([]string{
 		"aws ecs create-cluster --cluster-name prod", register + " --task-role-arn " + roleARN("web"), register,
 		"aws ecs create-service --cluster prod --service-name shop --task-definition web:2 --desired-count 0",

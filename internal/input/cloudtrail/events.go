@@ -175,6 +175,23 @@ func EventSource(name string) string {
 	return ""
 }
 
+// InferredSource is EventSource for a record that lacks its own. Of several services with its name, as
+// PutResourcePolicy has, it is the only one whose parameters the record has.
+func (r *Record) InferredSource() string {
+	sources := EventSources(r.EventName)
+	if len(sources) > 1 {
+		sources = slices.DeleteFunc(sources, func(source string) bool {
+			c := r.call()
+			c.read(events[source][r.EventName])
+			return c.err != nil
+		})
+	}
+	if len(sources) != 1 {
+		return ""
+	}
+	return sources[0]
+}
+
 // serviceOf returns the service's part of an eventSource: iam for iam.amazonaws.com.
 func serviceOf(source string) string {
 	service, _, _ := strings.Cut(source, ".amazonaws.com")

@@ -143,3 +143,15 @@ func TestEveryRowNamesTheParametersThatItsEdgeNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestAServiceIsInferredFromTheParametersOfANameThatSeveralHave(t *testing.T) {
+	for parameters, want := range map[string]string{
+		`{"secretId":"s"}`: "secretsmanager.amazonaws.com", `{"policyName":"p"}`: "logs.amazonaws.com",
+		`{"resourceArn":"a"}`: "", `{}`: "",
+	} {
+		r := Record{EventName: "PutResourcePolicy", RequestParameters: []byte(parameters)}
+		if got := r.InferredSource(); got != want {
+			t.Errorf("%s: got %q, want %q", parameters, got, want)
+		}
+	}
+}

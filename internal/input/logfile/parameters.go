@@ -173,7 +173,7 @@ var sharedName = regexp.MustCompile(`^(Create|Delete)(User|Group|Role|Policy|Pol
 // inferSource gives a record with no eventSource the service that its name belongs to. A name that other services
 // share is not enough: the record must also name a target as that service does, and for IAM be from IAM's region.
 func inferSource(r *cloudtrail.Record) {
-	r.EventSource = cloudtrail.EventSource(r.EventName)
+	r.EventSource = r.InferredSource()
 	if !sharedName.MatchString(r.EventName) {
 		return
 	}
