@@ -180,16 +180,21 @@ func EventSource(name string) string {
 func (r *Record) InferredSource() string {
 	sources := EventSources(r.EventName)
 	if len(sources) > 1 {
-		sources = slices.DeleteFunc(sources, func(source string) bool {
-			c := r.call()
-			c.read(events[source][r.EventName])
-			return c.err != nil
-		})
+		sources = slices.DeleteFunc(sources, func(source string) bool { return !r.hasParametersOf(source) })
 	}
 	if len(sources) != 1 {
 		return ""
 	}
 	return sources[0]
+}
+
+// hasParametersOf reports whether the record can be read as a service's call. A call that needs no parameters can be
+// read from any record, so that must say more than an empty one would.
+func (r *Record) hasParametersOf(source string) bool {
+	e, whole, empty := events[source][r.EventName], r.call(), new(Record).call()
+	read, fromNothing := whole.read(e), empty.read(e)
+	saysMore := empty.err != nil || read.Holder != fromNothing.Holder || read.Document != fromNothing.Document
+	return whole.err == nil && saysMore
 }
 
 // serviceOf returns the service's part of an eventSource: iam for iam.amazonaws.com.
