@@ -68,6 +68,8 @@ func noteOfFact(f *fact.Fact) string {
 // noteOfLink words a change to how a workload gets its role, or to what governs an account. It may be empty.
 func noteOfLink(f *fact.Fact) string {
 	switch {
+	case f.Holder.Kind() == fact.ECSService && f.Via != "":
+		return "runs " + fact.Grant(f.Via).Name()
 	case f.Op == fact.OpSet && f.Observed != nil:
 		var links []string
 		for _, e := range f.Observed.Edges {

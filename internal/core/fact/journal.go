@@ -99,6 +99,14 @@ func (f *Fact) Journals() []Subject {
 		return []Subject{Keys.page(f.Account, f.Time)}
 	case changesLifetime && f.Holder.IsReserved():
 		return []Subject{ReservedRoles(f.Account, f.Holder)}
+	default:
+		return f.journalsOfWorkloads()
+	}
+}
+
+// journalsOfWorkloads is Journals for a fact that may bear on how a workload gets its role.
+func (f *Fact) journalsOfWorkloads() []Subject {
+	switch {
 	case f.Op == OpDeleteCluster:
 		return []Subject{Links.page(f.Account, f.Time)}
 	case f.Op == OpRegister:
