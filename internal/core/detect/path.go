@@ -222,7 +222,7 @@ func (r *review) organizationChanges(f *fact.Fact) changes {
 		}
 		s := newSuspect(finding.Guardrail, change, f, layer)
 		s.Target, s.Removed, s.mayBeOffPath = change.Policy, change.Event == "DetachPolicy", f.Denial.Reason == ""
-		switch text := policy.Read(change.Document); change.Event {
+		switch change.Event {
 		case "AttachPolicy":
 			s.addedUnread = true
 		case "DetachPolicy":
@@ -230,6 +230,7 @@ func (r *review) organizationChanges(f *fact.Fact) changes {
 		case "MoveAccount": // which stands for all the policies of two units
 			s.tookUnread, s.addedUnread, s.denial = true, true, withoutPolicy(f)
 		default:
+			text := policy.Read(change.Document)
 			s = suspectOfText(s, nil, text)
 			s.addedUnread = text == nil
 		}

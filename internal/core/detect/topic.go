@@ -156,17 +156,14 @@ func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, topics
 	return slices.Compact(found)
 }
 
-// topicsOfChange lists the topics of a change in a journal. A link's is the name of the role that it is to.
+// topicsOfChange lists the topics of a change in a journal.
 func (r *review) topicsOfChange(j fact.Journal, change *fact.Fact) []string {
 	var text *history.Edge
 	switch j {
 	case fact.Guardrails:
 		return []string{access.AnyTopic}
 	case fact.Links:
-		if mayUnlinkPod(change) {
-			return []string{roleTopic(change.Policy), unlinkTopic}
-		}
-		return []string{roleTopic(change.Policy)}
+		return topicsOfLink(change)
 	case fact.Rewrites:
 		text = r.document(string(change.Grant))
 	default:

@@ -21,11 +21,15 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		return noChanges
 	}
 	mayBeNodes := r.mayBeNodes(f)
-	topics := []string{roleTopic(string(r.holder))}
+	topics := []string{roleTopic(string(r.holder)), indirectTopic}
 	if mayBeNodes {
 		topics = append(topics, unlinkTopic)
 	}
 	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f, topics...), func(change *fact.Fact) []suspect {
+		namesThisRole := r.Histories.NamesRole(change, r.subject.Account, r.holder)
+		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
+			return nil
+		}
 		workload := r.workloadOf(change)
 		if workload == nil {
 			return nil
@@ -41,8 +45,23 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 	})
 }
 
-// unlinkTopic has the changes that may have left a pod with no role.
-const unlinkTopic = "no role"
+// The topics of the changes that may have left a pod with no role, and of those that do not name their role themselves.
+const (
+	unlinkTopic   = "no role"
+	indirectTopic = "some role"
+)
+
+// topicsOfLink lists the topics of a change to a workload's link.
+func topicsOfLink(change *fact.Fact) []string {
+	switch {
+	case change.Holder.Kind() == fact.ECSService, change.Policy == fact.SameRole:
+		return []string{indirectTopic}
+	case mayUnlinkPod(change):
+		return []string{roleTopic(change.Policy), unlinkTopic}
+	default:
+		return []string{roleTopic(change.Policy)}
+	}
+}
 
 func roleTopic(role string) string { return "role/" + strings.ToLower(fact.Grant(role).Name()) }
 
@@ -86,6 +105,7 @@ func (j *judgement) workloadOf(change *fact.Fact) *review {
 func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
 	s := newSuspect(finding.MovedLink, l.Step.Fact, f, fact.IdentityLayer)
 	s.Holder, s.Grant, s.loss, s.of = r.holder, l.Step.Grant(), l, r
+	s.Target = l.Step.Was.Policy
 	if f.IsVisit() { // its own token may have been refused by the role that it was moved to
 		subject := "system:serviceaccount:" + strings.Replace(r.holder.Name(), "/", ":", 1)
 		s.layer, s.tookUnread = fact.ResourceLayer, l.Step.Action != history.Removed && f.Denial.Visitor.Subject == subject

@@ -82,7 +82,7 @@ func (h *Holdings) Resource(t time.Time, undo *Step) access.Resource {
 			text := access.Policy{Name: string(e.Grant), Document: content.Document}
 			resource.Policy.Policies = append(resource.Policy.Policies, text)
 		}
-		isWholePolicy := e.Grant.Type().Single
+		isWholePolicy := e.Grant.Type().Single && e.Grant.Alias() == ""
 		resource.Policy.Complete = resource.Policy.Complete || isWholePolicy && state != finding.Unknown
 	}
 	for _, text := range resource.Policy.Policies {
