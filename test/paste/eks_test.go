@@ -50,6 +50,7 @@ type refusal string
 
 func (e *fakeEKS) route(routes *http.ServeMux) {
 	const entry = "/clusters/{cluster}/access-entries/{arn}"
+	const associations = "/clusters/{cluster}/pod-identity-associations"
 	for pattern, handle := range map[string]func(*http.Request) any{
 		"GET /clusters/{cluster}":                       e.describeCluster,
 		"POST /clusters/{cluster}/update-config":        e.updateConfig,
@@ -57,6 +58,7 @@ func (e *fakeEKS) route(routes *http.ServeMux) {
 		"GET /clusters/{cluster}/node-groups":           func(*http.Request) any { return object{"nodegroups": []string{}} },
 		"POST /clusters/{cluster}/access-entries":       e.createEntry,
 		"POST /clusters/{cluster}/addons/{name}/update": func(*http.Request) any { return object{} },
+		"POST " + associations:                          func(*http.Request) any { return object{} },
 		"POST " + entry:                                 e.onEntry(updateEntry),
 		"DELETE " + entry:                               e.onEntry(e.deleteEntry),
 		"GET " + entry + "/access-policies":             e.onEntry(listPolicies),

@@ -37,7 +37,7 @@ type suspect struct {
 }
 
 func newSuspect(sort finding.LeadSort, change, denial *fact.Fact, layer fact.Layer) suspect {
-	lead := finding.Lead{Event: finding.EventOf(change), Sort: sort, Holder: change.Holder, Grant: change.Grant}
+	lead := finding.Lead{Sort: sort, Holder: change.Holder, Grant: change.Grant}
 	refused := access.Outcome{Decision: access.NotAllowed}
 	return suspect{
 		Lead: lead, denial: denial, change: change, layer: layer,
@@ -68,21 +68,16 @@ func layerOf(l *loss) fact.Layer {
 	}
 }
 
-// isOnPath is a cheap test of whether a loss can have changed the answer to a request. It spares a holder with many
-// losses two evaluations of all its policies for each loss and denial.
+// isOnPath reports whether a loss is of a link that a refused call goes through.
 func isOnPath(l *loss, f *fact.Fact) bool {
-	if f.Call != nil {
+	switch {
+	case f.Call != nil:
 		return history.Reaches(l.Grant, *f.Call)
+	case f.IsVisit():
+		return layerOf(l) == fact.ResourceLayer
+	default:
+		return l.Grant.Type().DecidesCalls()
 	}
-	decidesIt := l.Grant.Type().DecidesCalls()
-	if f.IsVisit() {
-		decidesIt = layerOf(l) == fact.ResourceLayer
-	}
-	was, now, action := l.Step.Was.Document, l.Step.Now.Document, policy.ActionOf(f.Denial.Action)
-	if l.Imposed != nil {
-		return decidesIt && l.Imposed.SpeaksOf(action)
-	}
-	return decidesIt && (was == nil || l.Blind || was.SpeaksOf(action) || now.SpeaksOf(action))
 }
 
 // asPredecessor is a denial as if it were of the role that a policy still names, where its caller has replaced that one.
@@ -187,7 +182,7 @@ func (s suspect) newDeny() *policy.Statement {
 func (s suspect) mayHaveAddedDeny() bool {
 	reason := reasonOf(s.denial)
 	isOrganizations := s.layer == fact.SCPLayer || s.layer == fact.RCPLayer
-	isMeant := !isOrganizations && !s.Actor.Tool.IsDeploy() || s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.Time)
+	isMeant := !isOrganizations && !s.change.Actor.Tool.IsDeploy() || s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.change.Time)
 	if reason != "" && reason != fact.ReasonExplicit || isMeant || !s.mayHoldTheDeny() {
 		return false
 	}
@@ -223,4 +218,12 @@ func (s suspect) isTied() bool { return !s.mayBeOffPath || s.proof() != "" || s.
 // lead is shown beside others and makes no finding by itself.
 func (s suspect) isWeak(onset time.Duration) bool {
 	return !s.isTied() && s.denial.Time.Sub(s.change.Time) > onset
+}
+
+// described is the suspect as a finding gives it.
+func (s suspect) described() finding.Lead {
+	lead := s.Lead
+	lead.Event, lead.Allowed = finding.EventOf(s.change), s.wasAllowed()
+	lead.AddsDeny = s.mayHaveAddedDeny() && s.newDeny() != nil
+	return lead
 }

@@ -82,14 +82,11 @@ func (h *Holdings) Resource(t time.Time, undo *Step) access.Resource {
 			text := access.Policy{Name: string(e.Grant), Document: content.Document}
 			resource.Policy.Policies = append(resource.Policy.Policies, text)
 		}
-		isWholePolicy := e.Grant.Type().Single
+		isWholePolicy := e.Grant.Type().Single && e.Grant.Alias() == ""
 		resource.Policy.Complete = resource.Policy.Complete || isWholePolicy && state != finding.Unknown
 	}
-	for _, r := range h.Orphaned() {
-		isMended := r.Back != nil && r.Back != undo && !r.Back.Time().After(t)
-		if r.Step != undo && !r.Time().After(t) && !isMended {
-			resource.Replaced = append(resource.Replaced, r.Through)
-		}
+	for _, text := range resource.Policy.Policies {
+		resource.Replaced = append(resource.Replaced, h.replacedIn(text.Document, t, undo)...)
 	}
 	return resource
 }
