@@ -91,13 +91,17 @@ func levels(texts [][]json.RawMessage) []access.Link {
 	return all
 }
 
-// features lists what a trial has, of the things that the check must cover.
-func (t *trial) features() []string {
-	text, _ := json.Marshal(t)
+// String is the trial as the simulator gets it.
+func (t *trial) String() string {
+	text, _ := json.Marshal(t) // the generator writes only valid JSON
+	return string(text)
+}
+
+// features says which of the things that the check must cover the trial has.
+func (t *trial) features() map[string]bool {
 	service, _, _ := strings.Cut(t.Action, ":")
 	hasPolicy := t.ResourcePolicy != nil
-	var found []string
-	for feature, has := range map[string]bool{
+	return map[string]bool{
 		"a resource's policy":  hasPolicy && service != "kms" && service != "sts",
 		"a key's policy":       hasPolicy && service == "kms",
 		"a trust policy":       hasPolicy && service == "sts",
@@ -106,11 +110,6 @@ func (t *trial) features() []string {
 		"a boundary":           t.Boundary != nil,
 		"SCPs":                 t.SCPs != nil,
 		"RCPs":                 t.RCPs != nil,
-		"a condition":          strings.Contains(string(text), `"Condition"`),
-	} {
-		if has {
-			found = append(found, feature)
-		}
+		"a condition":          strings.Contains(t.String(), `"Condition"`),
 	}
-	return found
 }

@@ -196,6 +196,7 @@ func TestAKeyIsKnownAbsentOrNotKnown(t *testing.T) {
 		{office, Context{"aws:sourceip": {"198.51.100.1"}}, NotAllowed},
 		{office, Context{"aws:sourceip": nil}, NotAllowed},
 		{`'IpAddressIfExists':{'aws:SourceIp':'192.0.2.0/24'}`, Context{"aws:sourceip": nil}, Allowed},
+		{`'ForAnyValue:StringEqualsIfExists':{'aws:TagKeys':'a'}`, Context{"aws:tagkeys": nil}, NotAllowed},
 		{`'Null':{'aws:SourceIp':'true'}`, nil, Unknown},
 		{`'Bool':{'aws:SecureTransport':'true'}`, nil, Allowed},
 		{`'StringEquals':{'aws:RequestedRegion':'eu-west-1'}`, nil, Allowed},

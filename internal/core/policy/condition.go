@@ -81,7 +81,7 @@ func Implies(narrow, wide []Test) bool {
 // followsFrom reports whether the test passes every request that another passes.
 func (t Test) followsFrom(other Test) bool {
 	wide, narrow := t.Operator(), other.Operator()
-	passesIfAbsent := func(op Operator) bool { return op.IfExists || op.ForAll }
+	passesIfAbsent := func(op Operator) bool { return !op.ForAny && (op.IfExists || op.ForAll) }
 	switch {
 	case t.Key != other.Key:
 		return false
