@@ -14,6 +14,8 @@ type assumptions struct {
 	refuted [][]policy.Test
 	// met has the conditions that they left undecided, in the order in which those were met.
 	met [][]policy.Test
+	// depth counts the conditions that have been assumed one way or the other.
+	depth int
 }
 
 // holds decides the tests of a condition that the context does not. The assumptions may be nil.
@@ -32,11 +34,22 @@ func (a *assumptions) holds(tests []policy.Test) truth {
 	return maybe
 }
 
-// cases divides the assumptions by whether some tests hold, and by the value for which they do.
+// cases divides the assumptions by whether some tests hold, and by the value for which they do. To assume a test one way
+// is to assume its opposite the other, so an Allow under IpAddress equals an Allow and a Deny under NotIpAddress.
 func (a *assumptions) cases(tests []policy.Test) []*assumptions {
 	var all []*assumptions
 	for _, way := range policy.Alternatives(tests) {
-		all = append(all, &assumptions{given: slices.Concat(a.given, way.Tests), refuted: a.refuted})
+		holds := &assumptions{given: slices.Concat(a.given, way.Tests), refuted: slices.Clip(a.refuted), depth: a.depth + 1}
+		for _, t := range way.Tests {
+			if opposite, hasOne := t.Opposite(); hasOne {
+				holds.refuted = append(holds.refuted, []policy.Test{opposite})
+			}
+		}
+		all = append(all, holds)
 	}
-	return append(all, &assumptions{given: a.given, refuted: append(slices.Clip(a.refuted), tests)})
+	fails := &assumptions{given: slices.Clip(a.given), refuted: append(slices.Clip(a.refuted), tests), depth: a.depth + 1}
+	if opposite, hasOne := tests[0].Opposite(); hasOne && len(tests) == 1 {
+		fails.given = append(fails.given, opposite)
+	}
+	return append(all, fails)
 }

@@ -45,6 +45,10 @@ func newCuts(from, to *side, targets []fact.Resource, ofOwnAllow bool) *cuts {
 			actions = append(actions, cutting...)
 		}
 	}
+	// A resource's policy has a say only in its own service's actions, so * is cut at each of those services.
+	for _, target := range targets {
+		actions = append(actions, serviceOf(target)+":*")
+	}
 	c.actions = newPatternSet(actions)
 	for _, target := range from.targets {
 		c.targets = append(c.targets, arnsOf(target)...)

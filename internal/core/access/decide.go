@@ -131,6 +131,10 @@ func newEvaluation(g Graph, r Request, assumed *assumptions) *evaluation {
 		target = fact.Resource{}
 	}
 	e.target = g.Resource(target)
+	if isTarget && target.Account == "" && e.target.Account == "" { // a bucket of unknown owner may be the caller's
+		target.Account = e.account()
+		e.target = g.Resource(target)
+	}
 	e.Owner = cmp.Or(e.Owner, e.target.Account)
 	e.owners, e.needsTarget = g.Organization(e.ResourceAccount()), e.NeedsTargetsPolicy()
 	return e

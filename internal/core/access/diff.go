@@ -192,7 +192,7 @@ func lostUnder(assumed *assumptions, r Request, from, to *side) []Permission {
 	if had.Decision.Refuses() {
 		return nil
 	}
-	canDivide := len(assumed.met) > 0 && len(assumed.given)+len(assumed.refuted) < maxAssumptions
+	canDivide := len(assumed.met) > 0 && assumed.depth < maxAssumptions
 	if had.Decision == Unknown && canDivide {
 		var all []Permission
 		for _, narrower := range assumed.cases(assumed.met[0]) {

@@ -32,7 +32,7 @@ func TestDiff(t *testing.T) {
 		},
 		"a Deny cuts a wildcard": {
 			before: []string{allow("s3:*", "*")}, after: []string{allow("s3:*", "*"), deny("*:Put*", object)},
-			lost: []string{"s3:*:put* " + object, "s3:put* " + object},
+			lost: []string{"s3:put* " + object},
 		},
 		"a Deny cuts nothing": {before: []string{get}, after: []string{get, deny("iam:*", "*")}},
 		"NotAction grows": {
@@ -42,7 +42,13 @@ func TestDiff(t *testing.T) {
 			before: []string{get, put}, after: []string{get, put}, boundary: []string{allow("s3:Get*", "*")},
 			lost: []string{"s3:PutObject " + object},
 		},
-		"a condition is added": {before: []string{get}, after: []string{fromOffice(get)}, lost: []string{"s3:GetObject " + object}},
+		"a condition is added": {
+			before: []string{get}, after: []string{fromOffice(get)}, lost: []string{"s3:GetObject " + object},
+		},
+		"a condition becomes a Deny of its opposite": {
+			before: []string{fromOffice(get)},
+			after:  []string{get, when(`'NotIpAddress':{'aws:SourceIp':'192.0.2.0/24'}`, deny("*", "*"))},
+		},
 	} {
 		before := Links{Caller: Identity{Policies: link(t, c.before...), Boundary: link(t)}}
 		after := Links{Caller: Identity{Policies: link(t, c.after...), Boundary: link(t, c.boundary...)}}
@@ -116,5 +122,57 @@ func TestNoRequestIsLostOutsideTheDiff(t *testing.T) {
 	}
 	if losses < 1000 {
 		t.Errorf("only %d requests were lost, so the test shows little", losses)
+	}
+}
+
+func TestAWildActionIsTriedAgainstTheResourcesPolicy(t *testing.T) {
+	target, _ := fact.ResourceOfARN(queue)
+	caller := Identity{Policies: link(t), Boundary: link(t)}
+	before := Links{Caller: caller, Target: Resource{Policy: link(t, to(appRole, allow("*", queue)))}}
+	after := Links{Caller: caller, Target: Resource{Policy: link(t)}}
+	purge := Request{Principal: app, Action: "sqs:PurgeQueue", Resource: queue}
+	if lost := Lost(before, after, app, target); !slices.ContainsFunc(lost, func(p Permission) bool { return p.Covers(purge) }) {
+		t.Errorf("loses %q", words(lost))
+	}
+}
+
+func TestAPrincipalWhoseOnlyKnownPolicyGoesIsNoStranger(t *testing.T) {
+	const theirs = "arn:aws:iam::" + partner + ":role/reader"
+	own := link(t, allow("sts:AssumeRole", theirs))
+	own.Complete = false
+	trust := Resource{Policy: link(t, to(account, allow("sts:AssumeRole", "*")))}
+	got := Diff(Links{Caller: Identity{Policies: own}, Target: trust}, Links{Target: trust}, app)
+	if want := []string{"sts:AssumeRole " + theirs}; !slices.Equal(words(got.Lost), want) || len(got.Gained) > 0 {
+		t.Errorf("loses %q and gains %q", words(got.Lost), words(got.Gained))
+	}
+}
+
+func TestPastALimitAllOfAnActionMayBeLost(t *testing.T) {
+	var resources []string
+	for i := range maxResources + 1 {
+		resources = append(resources, fmt.Sprint("arn:aws:s3:::data/", i))
+	}
+	many := `{'Effect':'Allow','Action':'s3:GetObject','Resource':['` + strings.Join(resources, "','") + `']}`
+	lost := Lost(Links{Caller: Identity{Policies: link(t, many)}}, Links{Caller: Identity{Policies: link(t)}}, app)
+	if !slices.Equal(words(lost), []string{"s3:GetObject *"}) || lost[0].Has.Decision != Unknown {
+		t.Errorf("loses %+v", lost)
+	}
+}
+
+func TestAnyCallFindsWhatIsLeftOfAService(t *testing.T) {
+	for name, c := range map[string]struct {
+		policies, boundary []string
+		want               bool
+	}{
+		"one action":           {policies: []string{allow("sqs:SendMessage", queue)}, want: true},
+		"under a condition":    {policies: []string{fromOffice(allow("*", "*"))}, want: true},
+		"another service":      {policies: []string{allow("s3:*", "*")}},
+		"all denied":           {policies: []string{allow("sqs:Send*", "*"), deny("sqs:*", "*")}},
+		"outside the boundary": {policies: []string{allow("*", "*")}, boundary: []string{allow("s3:*", "*")}},
+	} {
+		g := Links{Caller: Identity{Policies: link(t, c.policies...), Boundary: link(t, c.boundary...)}}
+		if r, got := AnyCall(g, app, "sqs"); got != c.want || got && Decide(g, r).Decision.Refuses() {
+			t.Errorf("%s: %t, by %+v", name, got, r)
+		}
 	}
 }

@@ -140,6 +140,15 @@ func arnsOf(target fact.Resource) []string {
 	}
 }
 
+// serviceOf is the service whose actions a role's trust policy, or a resource's policy, is about.
+func serviceOf(target fact.Resource) string {
+	if target.Holder.Kind() == fact.Role {
+		return "sts"
+	}
+	arn, _ := fact.ParseARN(target.ARN())
+	return arn.Service
+}
+
 func targetOf(resource string) (fact.Resource, bool) {
 	if role, isRole := fact.HolderOfARN(resource); isRole {
 		arn, _ := fact.ParseARN(resource)

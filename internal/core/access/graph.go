@@ -18,7 +18,7 @@ type Graph interface {
 	// Identity is asked about a role or user, by its ARN with no path.
 	Identity(principal string) Identity
 	// Resource is asked about a role that is to be assumed, or a resource that can have a policy. For a request that
-	// names neither, the target is the zero value.
+	// names neither, the target is the zero value. A bucket whose owner is not known is asked for with no account first.
 	Resource(target fact.Resource) Resource
 	Organization(account string) Organization
 }

@@ -125,7 +125,8 @@ func padded(pattern string) string {
 // intersectActions is intersect without regard to case. It keeps the spelling of a pattern that is the whole result.
 func intersectActions(a, b string) []string {
 	lowerA, lowerB := strings.ToLower(a), strings.ToLower(b)
-	parts := intersect(lowerA, lowerB)
+	// An action has just one colon, so *:put* and s3:* meet only in s3:put*.
+	parts := slices.DeleteFunc(intersect(lowerA, lowerB), func(p string) bool { return strings.Count(p, ":") > 1 })
 	switch {
 	case slices.Equal(parts, []string{lowerA}):
 		return []string{a}

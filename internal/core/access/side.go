@@ -44,11 +44,17 @@ func (s *side) Organization(account string) Organization { return s.graph.Organi
 // Resource implements Graph.
 func (s *side) Resource(target fact.Resource) Resource {
 	found, isRead := s.resources[target]
-	if !isRead {
-		found = s.graph.Resource(target)
-		s.resources[target] = found
+	if isRead {
+		return found
 	}
-	return found
+	whose := target
+	// A pattern does not give a bucket's account, but the resources whose policies may differ do.
+	isThatBucket := func(t fact.Resource) bool { return target.Account == "" && t.Holder == target.Holder }
+	if i := slices.IndexFunc(s.targets, isThatBucket); i >= 0 {
+		whose = s.targets[i]
+	}
+	s.resources[target] = s.graph.Resource(whose)
+	return s.resources[target]
 }
 
 // decide answers a request. Where a resource's policy has to allow it, a stranger's own policies are taken to do their

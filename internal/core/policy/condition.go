@@ -47,6 +47,23 @@ func (t Test) Operator() Operator {
 	return op
 }
 
+// Opposite returns the test that passes just the requests which this one fails, as NotIpAddress does for IpAddress. It
+// reports false if there is none.
+func (t Test) Opposite() (Test, bool) {
+	op := t.Operator()
+	switch {
+	case op.IfExists, op.ForAny, op.ForAll, !op.isOnText() && op.Name != "IpAddress":
+		return t, false
+	case op.Negated:
+		t.operator = op.Name
+	default:
+		t.operator = negator.Replace(op.Name)
+	}
+	return t, true
+}
+
+var negator = strings.NewReplacer("String", "StringNot", "Arn", "ArnNot", "Ip", "NotIp")
+
 // And adds a test to a condition, which may be nil, and returns the result.
 func (c Condition) And(operator, key string, values List) Condition {
 	if c == nil {

@@ -103,6 +103,8 @@ func (w *world) recallHolder(h *holder) {
 	h.arn, h.complete = cmp.Or(h.arn, life.ARN), h.complete || life.Complete(endOfTime)
 	for _, edge := range life.Edges {
 		state, content := edge.At(endOfTime, nil)
+		// A resource whose policy has been deleted is known to have none.
+		h.complete = h.complete || edge.Grant == fact.ResourcePolicy.Grant("") && state == finding.Absent
 		if state != finding.Present {
 			continue
 		}
