@@ -1,7 +1,7 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench fuzz clean
+.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench aws-policies fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
@@ -97,6 +97,9 @@ bench: cli ## Measure the scan beside DuckDB, its growth and memory, check besid
 	go run ./tools/bench-growth
 	go run ./tools/bench-check
 	$(OFFLINE) go run ./tools/bench-lambda
+
+aws-policies: ## Refresh the table of the services that each of AWS's managed policies is about.
+	"$$(dirname "$$(scripts/tool moto)")/python" scripts/aws-policies >internal/core/policy/awsmanaged.txt
 
 fuzz: ## Run each fuzz target for FUZZTIME=2m.
 	@go test -list '^Fuzz' ./internal/... | awk '/^Fuzz/ { names = names " " $$1 } /^ok/ { if (names) print $$2 names; names = "" }' | \

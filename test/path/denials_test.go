@@ -48,10 +48,10 @@ func TestNewDenialsNeedALead(t *testing.T) {
 			s.call("iam:DetachRolePolicy", "roleName", "app", "policyArn", "arn:aws:iam::aws:policy/AmazonSQSFullAccess")
 			s.after(hour).deny(app, 3, "translate:TranslateText", "*", noIdentity).expect()
 		},
-		"a weekly job's are a habit": func(s *story) {
+		"a weekly job's are always denied": func(s *story) {
 			s.denyRead(app, 3, noIdentity).after(7*day).detachReader().after(hour).denyRead(app, 3, noIdentity).expect()
 		},
-		"a habit ends": func(s *story) {
+		"until they stop for a week": func(s *story) {
 			s.denyRead(app, 3, noIdentity).after(9*day).detachReader().after(hour).denyRead(app, 3, noIdentity).expect(ofReader)
 		},
 		"a job that is denied from its first run in the log": func(s *story) {
@@ -73,9 +73,8 @@ func TestAPolicyThatTheHolderMayHave(t *testing.T) {
 		"or its text bears on them": func(s *story) {
 			s.version("shared", allow("ssm:Put*")).after(9*hour).denyRead(app, 3, noIdentity).expect(ofShared)
 		},
-		"or its name does": func(s *story) {
-			s.version("app-policy", allow("s3:*")).after(9*hour).denyRead(app, 3, noIdentity)
-			s.expect("new-denials medium open: role/app " + policies + "app-policy")
+		"its name is no sign": func(s *story) {
+			s.version("app-policy", allow("s3:*")).after(9*hour).denyRead(app, 3, noIdentity).expect()
 		},
 		"and not otherwise": func(s *story) {
 			s.version("shared", allow("s3:*")).after(9*hour).denyRead(app, 3, noIdentity).expect()

@@ -41,14 +41,16 @@ func TestAnSCPAndAMessageThatNamesNoTypeOfPolicy(t *testing.T) {
 	})
 }
 
-func TestAPolicyThatIsCalledABoundary(t *testing.T) {
+func TestAPolicyThatMayBeTheBoundary(t *testing.T) {
 	const noBoundary = " because no permissions boundary allows the action"
-	begin := func(s *story) *story { return s.version("team-boundary", allow("s3:*")).after(5 * hour) }
 	tell(t, map[string]func(*story){
-		"is a lead to a denial that blames one": func(s *story) {
-			begin(s).denyRead(app, 3, noBoundary).expect("new-denials medium open: role/app " + policies + "team-boundary")
+		"is a lead if the denials follow closely": func(s *story) {
+			s.version("limits", allow("s3:*")).denyRead(app, 3, noBoundary).
+				expect("new-denials medium open: role/app " + policies + "limits")
 		},
-		"and to no other": func(s *story) { begin(s).denyRead(app, 3, noIdentity).expect() },
+		"and not for its name": func(s *story) {
+			s.version("team-boundary", allow("s3:*")).after(5*hour).denyRead(app, 3, noBoundary).expect()
+		},
 	})
 }
 

@@ -80,9 +80,9 @@ func TestABareAccessDenied(t *testing.T) {
 			write(write(s, reader, trustsEC2).after(day), trustsEC2)
 			refuseApp(s, "other").expect().lists("role/app s3:GetBucketLocation 3")
 		},
-		"may be the work of a new Deny": func(s *story) {
+		"is the work of a new Deny whose condition its record meets": func(s *story) {
 			write(write(s, trustsEC2).after(day), trustsEC2, outsideVPC)
-			refuseApp(s, "logs").expect("new-denials medium open: role/app bucket/logs").says("Deny")
+			refuseApp(s, "logs").expect("revoked-in-use high open: bucket/logs resource-policy").says("Deny")
 		},
 	})
 }

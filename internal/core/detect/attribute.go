@@ -8,6 +8,7 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
 )
 
 // attribution gives denials to the holder's own losses, in order of time.
@@ -220,8 +221,19 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 		}
 		nearest = cmp.Or(nearest, l)
 	}
-	if nearest == nil || f.Time.Sub(nearest.Time()) > a.windows.DenialOnset.D() {
+	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
 		return nil
 	}
 	return nearest
+}
+
+// onset is how soon after a loss of unknown text a denial must begin for timing alone to tie the two. It is longer where
+// one of AWS's policies was detached that is about the denied service, since a workload may make the call only daily.
+func (r *review) onset(l *loss, f *fact.Fact) time.Duration {
+	isAboutIt := l.IsRemoval() && f.Denial != nil && policy.OutlineOf(l.Grant).Names(f.Denial.Action)
+	isAlwaysDenied := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.Habit()
+	if isAboutIt && !isAlwaysDenied && !isPerson(f) {
+		return max(r.windows.Lead(), r.windows.DenialOnset.D())
+	}
+	return r.windows.DenialOnset.D()
 }

@@ -95,7 +95,11 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 	v.Incident = r.incidentOf(finding.NewDenials, nearest.change, r.life)
 	v.Actor = nearest.change.Actor
 	v.End = r.quietAfter(burst)
-	if allowed := r.allowedAgain(burst, nil); allowed != nil && allowed.Time().Before(v.End) {
+	var undone *history.Step
+	if l := nearest.loss; l != nil && l.Back != nil && l.Back.Time().After(v.Latest) {
+		undone = l.Back
+	}
+	if allowed := r.allowedAgain(burst, undone); allowed != nil && allowed.Time().Before(v.End) {
 		v.End = allowed.Time()
 		v.Cite(allowed.Fact)
 	}

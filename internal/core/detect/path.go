@@ -81,6 +81,7 @@ func (r *review) holderChanges(f *fact.Fact) changes {
 			continue
 		}
 		s := r.suspectOf(l, f)
+		s.mayBeOffPath = l.Blind && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
 		if isOldIssuer(l, f) {
 			s = newSuspect(finding.OldProvider, l.Step.Fact, f, fact.ResourceLayer)
 			s.tookUnread = true
@@ -114,7 +115,7 @@ func (r *review) suspectsOfCall(change, f *fact.Fact) []suspect {
 		now, _ := edge.At(f.Time, nil)
 		s := newSuspect(finding.NewPolicy, change, f, fact.IdentityLayer)
 		s.addedUnread = before != finding.Present && now == finding.Present && r.textAt(change.Grant, f.Time) == nil
-		s.mayBeOffPath = !change.Grant.IsCustomerManaged() && f.Denial.Policy == "" // few of AWS's policies have a Deny
+		s.mayBeOffPath = f.Denial.Policy == "" && !policy.OutlineOf(change.Grant).MayDeny(f.Denial.Action)
 		return []suspect{s}
 	default:
 		return nil

@@ -8,19 +8,17 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-func TestNothingIsGuessedFromAPolicysName(t *testing.T) {
-	const ssm fact.Grant = "arn:aws:iam::aws:policy/AmazonSSMReadOnlyAccess"
-	for _, action := range []string{"ssm:GetParameter", "sqs:SendMessage"} {
-		tell(t, map[string]func(*story){
-			action: func(s *story) {
-				s.attach(app, ssm).after(day).detach(app, ssm).after(5*hour).deny(app, action)
-				for range 2 {
-					s.after(minute).deny(app, action)
-				}
-				s.gives("new-denials open medium possible: role/app AmazonSSMReadOnlyAccess")
-			},
-		})
-	}
+func TestOneOfAWSsPoliciesIsTiedToACallByItsOutline(t *testing.T) {
+	const cni fact.Grant = "arn:aws:iam::aws:policy/AmazonEKS_CNI_Policy"
+	detach := func(s *story) *story { return s.attach(app, cni).after(day).detach(app, cni).after(5 * hour) }
+	tell(t, map[string]func(*story){
+		"a service that it names": func(s *story) {
+			detach(s).deny(app, "ec2:DescribeSubnets").gives("revoked-in-use open medium possible: role/app AmazonEKS_CNI_Policy")
+		},
+		"a service that only its name has": func(s *story) {
+			detach(s).deny(app, "eks:ListClusters").deny(app, "eks:ListClusters").deny(app, "eks:ListClusters").isQuiet()
+		},
+	})
 }
 
 // trust writes a role's trust policy for some principals.

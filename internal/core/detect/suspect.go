@@ -29,7 +29,7 @@ type suspect struct {
 	// may have added a Deny so.
 	tookUnread, addedUnread bool
 	// mayBeOffPath means that the log does not show whether the call went through that link, as with a policy that the
-	// caller may or may not have.
+	// caller may or may not have, or one of AWS's that was about other services.
 	mayBeOffPath bool
 	// loss is the change as a loss in the review of, where it is one.
 	loss *loss

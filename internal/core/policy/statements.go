@@ -112,7 +112,7 @@ func (d *Document) NamesService(action string) bool {
 	if d == nil {
 		return false
 	}
-	service, _, _ := strings.Cut(strings.ToLower(action), ":")
-	isOfService := func(pattern string) bool { return strings.HasPrefix(strings.ToLower(pattern), service+":") }
+	prefix := serviceOf(action) + ":"
+	isOfService := func(pattern string) bool { return strings.HasPrefix(strings.ToLower(pattern), prefix) }
 	return slices.ContainsFunc(d.Statements, func(s Statement) bool { return slices.ContainsFunc(s.Action, isOfService) })
 }
