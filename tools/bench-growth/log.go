@@ -77,6 +77,20 @@ func (w *logWriter) iam(second int, session, event string, parameters object) {
 	w.call(second, session, "iam", event, parameters)
 }
 
+// deny writes a role's refused call to EC2.
+func (w *logWriter) deny(second int, role, event string) {
+	w.write(object{
+		"eventID":            w.nextID(),
+		"eventTime":          stamp(second),
+		"eventSource":        "ec2.amazonaws.com",
+		"eventName":          event,
+		"awsRegion":          "us-east-1",
+		"recipientAccountId": account,
+		"userIdentity":       object{"type": "AssumedRole", "arn": "arn:aws:sts::" + account + ":assumed-role/" + role + "/app"},
+		"errorCode":          "Client.UnauthorizedOperation",
+	})
+}
+
 // request writes the audit event of an administrator's request. Overrides replace its members.
 func (w *logWriter) request(second int, verb string, target, overrides object) {
 	event := object{

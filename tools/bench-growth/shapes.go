@@ -28,6 +28,8 @@ var shapes = []shape{
 	{name: "long-flap", write: longFlap, size: 1000},
 	{name: "reused-name", write: reusedName, size: 500},
 	{name: "key-grants", write: keyGrants, size: 1000},
+	{name: "unseen-policies", write: unseenPolicies, size: 1000},
+	{name: "lasting-losses", write: lastingLosses, size: 500},
 	{name: "aws-auth", write: awsAuth, size: 30},
 	{name: "passing-principals", write: passingPrincipals, size: 200},
 	{name: "access-entries", write: accessEntries, size: 300},
@@ -205,5 +207,27 @@ func oldBindings(w *logWriter, n int) {
 	}
 	for _, namespace := range numbered("tenant-%d", 10) {
 		w.refuse(n*10+2*hour, namespace, 40)
+	}
+}
+
+// unseenPolicies gives n managed policies a new version. Later n actions are denied to roles that may hold any of them.
+func unseenPolicies(w *logWriter, n int) {
+	text := document(object{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"})
+	for i, arn := range numbered("arn:aws:iam::"+account+":policy/team-%d", n) {
+		version := object{"policyArn": arn, "setAsDefault": true, "policyDocument": text}
+		w.iam(i*10*hour/n, session("ci", i), "CreatePolicyVersion", version)
+	}
+	for i := range n {
+		w.deny(12*hour+i, roleName(i/10), fmt.Sprint("DescribeThing", i))
+	}
+}
+
+// lastingLosses has one role lose n inline policies for good, and be denied the call that each had allowed.
+func lastingLosses(w *logWriter, n int) {
+	for i, call := range numbered("DescribeThing%d", n) {
+		policy := inline("web", call, []string{"ec2:" + call}, []string{"*"})
+		w.iam(i*hour, session("ci", 2*i), "PutRolePolicy", policy)
+		w.iam(i*hour+30*minute, session("ci", 2*i+1), "DeleteRolePolicy", object{"roleName": "web", "policyName": call})
+		w.deny(i*hour+40*minute, "web", call)
 	}
 }

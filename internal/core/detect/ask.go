@@ -79,14 +79,14 @@ func (r *review) allowedAgain(denials []*fact.Fact, back *history.Step) *history
 	if r.allows(last, last.Time) {
 		return back // the documents allowed it while it was being denied, so they cannot show when that stopped
 	}
-	var topics []string
+	var terms []string
 	for _, f := range requests {
-		topics = append(topics, topicsOfDenial(f)...)
+		terms = append(terms, termsOfDenial(f)...)
 	}
-	slices.Sort(topics)
+	slices.Sort(terms)
 	first := back
-	for _, topic := range slices.Compact(topics) {
-		for _, s := range stepsAfter(r.stepsOn(topic), last.Time) {
+	for _, term := range slices.Compact(terms) {
+		for _, s := range stepsAfter(r.stepsOn(term), last.Time) {
 			if first != nil && (s.Time().After(first.Time()) || s.Time().Equal(first.Time()) && first != back) {
 				break
 			}

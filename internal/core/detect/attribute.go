@@ -14,8 +14,8 @@ import (
 // attribution gives denials to the holder's own losses, in order of time.
 type attribution struct {
 	*review
-	// byTopic has how far each topic's losses have been gone through.
-	byTopic map[string]*progress
+	// byTerm has how far each term's losses have been gone through.
+	byTerm map[string]*progress
 	// lasting has the losses that may bear on the denial in hand, and had begun and not ended.
 	lasting []*loss
 	// byAction remembers what became of each action's last denials.
@@ -37,7 +37,7 @@ type actionRecord struct {
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
 // own links, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
-	a := attribution{review: r, byTopic: map[string]*progress{}, byAction: map[string]*actionRecord{}}
+	a := attribution{review: r, byTerm: map[string]*progress{}, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
 	for _, f := range denials {
 		record := a.byAction[f.Refused()]
@@ -103,14 +103,14 @@ func (a *attribution) setApart(f *fact.Fact, record *actionRecord) {
 
 func (a *attribution) advanceTo(f *fact.Fact) {
 	var positions []int
-	for _, topic := range topicsOfDenial(f) {
-		if len(a.on(topic)) == 0 {
+	for _, term := range termsOfDenial(f) {
+		if len(a.on(term)) == 0 {
 			continue
 		}
-		p := a.byTopic[topic]
+		p := a.byTerm[term]
 		if p == nil {
-			p = &progress{waiting: a.on(topic)}
-			a.byTopic[topic] = p
+			p = &progress{waiting: a.on(term)}
+			a.byTerm[term] = p
 		}
 		for len(p.waiting) > 0 && !a.losses[p.waiting[0]].Time().After(f.Time) {
 			p.lasting, p.waiting = append(p.lasting, p.waiting[0]), p.waiting[1:]

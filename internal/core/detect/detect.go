@@ -25,7 +25,7 @@ type Detector struct {
 	settings *settings.Settings
 	windows  *settings.Windows
 	now      time.Time
-	// journals has the pages that were read, by topic. targets has the losses of the roles and resources that were asked for.
+	// journals has the pages that were read, by term. targets has the losses of the roles and resources that were asked for.
 	journals map[journalPage]map[string][]*fact.Fact
 	targets  map[*history.Lifetime]*lossIndex
 }

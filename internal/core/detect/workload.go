@@ -21,11 +21,11 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		return noChanges
 	}
 	mayBeNodes := r.mayBeNodes(f)
-	topics := []string{roleTopic(string(r.holder)), indirectTopic}
+	terms := []string{roleTerm(string(r.holder)), indirectTerm}
 	if mayBeNodes {
-		topics = append(topics, unlinkTopic)
+		terms = append(terms, unlinkTerm)
 	}
-	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f, topics...), func(change *fact.Fact) []suspect {
+	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f, terms...), func(change *fact.Fact) []suspect {
 		namesThisRole := r.Histories.NamesRole(change, r.subject.Account, r.holder)
 		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
 			return nil
@@ -45,25 +45,25 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 	})
 }
 
-// The topics of the changes that may have left a pod with no role, and of those that do not name their role themselves.
+// The terms of the changes that may have left a pod with no role, and of those that do not name their role themselves.
 const (
-	unlinkTopic   = "no role"
-	indirectTopic = "some role"
+	unlinkTerm   = "no role"
+	indirectTerm = "some role"
 )
 
-// topicsOfLink lists the topics of a change to a workload's link.
-func topicsOfLink(change *fact.Fact) []string {
+// termsOfLink lists the terms of a change to a workload's link.
+func termsOfLink(change *fact.Fact) []string {
 	switch {
 	case change.Holder.Kind() == fact.ECSService, change.Policy == fact.SameRole:
-		return []string{indirectTopic}
+		return []string{indirectTerm}
 	case mayUnlinkPod(change):
-		return []string{roleTopic(change.Policy), unlinkTopic}
+		return []string{roleTerm(change.Policy), unlinkTerm}
 	default:
-		return []string{roleTopic(change.Policy)}
+		return []string{roleTerm(change.Policy)}
 	}
 }
 
-func roleTopic(role string) string { return "role/" + strings.ToLower(fact.Grant(role).Name()) }
+func roleTerm(role string) string { return "role/" + strings.ToLower(fact.Grant(role).Name()) }
 
 // blamesOwnPolicies reports whether a denial leaves it open that the caller's policies or boundary lack an Allow.
 func blamesOwnPolicies(f *fact.Fact) bool {

@@ -13,61 +13,61 @@ import (
 )
 
 // No change within reach of a denial is left out for their number. So that the cost does not grow as changes times denials,
-// changes are filed by their topics, as package access has them, and a denial is weighed only against those of its own.
+// changes are filed by their terms, as package access has them, and a denial is weighed only against those of its own.
 
-// unreadTopic has the changes in a journal whose earlier text is not known. Only their time can tie them to a call.
-const unreadTopic = "?"
+// unreadTerm has the changes in a journal whose earlier text is not known. Only their time can tie them to a call.
+const unreadTerm = "?"
 
-// topicsOfDenial lists the topics under which a denial's causes can be.
-func topicsOfDenial(f *fact.Fact) []string {
+// termsOfDenial lists the terms under which a denial's causes can be.
+func termsOfDenial(f *fact.Fact) []string {
 	if f.Denial == nil {
-		return []string{access.AnyTopic}
+		return []string{access.AnyTerm}
 	}
-	return access.RequestOf(f).Topics()
+	return access.RequestOf(f).Terms()
 }
 
-// topicsOfLoss lists the topics of the requests that a loss can have changed the answer to. A workload's link has none, since
+// termsOfLoss lists the terms of the requests that a loss can have changed the answer to. A workload's link has none, since
 // its denials are under the name of a role.
-func topicsOfLoss(l *loss) []string {
+func termsOfLoss(l *loss) []string {
 	was, now := l.Step.Was.Document, l.Step.Now.Document
 	switch {
 	case l.isLink():
 		return nil
 	case l.Imposed != nil:
-		return access.TopicsOf(l.Imposed)
+		return access.TermsOf(l.Imposed)
 	case l.Replaced != nil && l.Replaced.Named != "":
 		arn, _ := fact.ParseARN(l.Replaced.Named)
 		arn.Resource = string(l.Replaced.New.Holder)
 		return []string{strings.ToLower(arn.String())}
 	case l.Blind, l.Grant.Type().Effect == fact.Limits, l.Grant.Type() == fact.Federation:
-		return []string{access.AnyTopic}
+		return []string{access.AnyTerm}
 	case l.Step.Action == history.Removed && was == nil:
-		return access.TopicsOf(l.Detached)
+		return access.TermsOf(l.Detached)
 	case l.Step.Action == history.Removed:
-		return access.TopicsOf(was)
+		return access.TermsOf(was)
 	default:
-		return slices.Concat(access.TopicsOf(was), access.TopicsOf(now))
+		return slices.Concat(access.TermsOf(was), access.TermsOf(now))
 	}
 }
 
-// lossIndex is some losses, in order of time, with their positions by topic. The positions are found when first needed.
+// lossIndex is some losses, in order of time, with their positions by term. The positions are found when first needed.
 type lossIndex struct {
-	losses  []*loss
-	byTopic map[string][]int
+	losses []*loss
+	byTerm map[string][]int
 }
 
-func (x *lossIndex) on(topic string) []int {
-	if x.byTopic == nil {
-		x.byTopic = map[string][]int{}
+func (x *lossIndex) on(term string) []int {
+	if x.byTerm == nil {
+		x.byTerm = map[string][]int{}
 		for i, l := range x.losses {
-			topics := topicsOfLoss(l)
-			slices.Sort(topics)
-			for _, topic := range slices.Compact(topics) {
-				x.byTopic[topic] = append(x.byTopic[topic], i)
+			terms := termsOfLoss(l)
+			slices.Sort(terms)
+			for _, term := range slices.Compact(terms) {
+				x.byTerm[term] = append(x.byTerm[term], i)
 			}
 		}
 	}
-	return x.byTopic[topic]
+	return x.byTerm[term]
 }
 
 // at returns the losses at some positions, in order and each once.
@@ -83,8 +83,8 @@ func (x *lossIndex) at(positions []int) []*loss {
 // since lists the losses that may bear on a denial, from some time until it.
 func (x *lossIndex) since(from time.Time, f *fact.Fact) []*loss {
 	var positions []int
-	for _, topic := range topicsOfDenial(f) {
-		all := x.on(topic)
+	for _, term := range termsOfDenial(f) {
+		all := x.on(term)
 		start := sort.Search(len(all), func(i int) bool { return !x.losses[all[i]].Time().Before(from) })
 		end := sort.Search(len(all), func(i int) bool { return x.losses[all[i]].Time().After(f.Time) })
 		positions = append(positions, all[start:max(start, end)]...)
@@ -92,33 +92,33 @@ func (x *lossIndex) since(from time.Time, f *fact.Fact) []*loss {
 	return x.at(positions)
 }
 
-// stepsOn lists, in order, the steps of the holder's links that can alter the answer to a request on some topic.
-func (r *review) stepsOn(topic string) []*history.Step {
+// stepsOn lists, in order, the steps of the holder's links that can alter the answer to a request on some term.
+func (r *review) stepsOn(term string) []*history.Step {
 	if r.steps == nil {
 		r.steps = map[string][]*history.Step{}
 		for _, s := range r.links.Steps() {
-			topics := r.topicsOfStep(s)
-			slices.Sort(topics)
-			for _, topic := range slices.Compact(topics) {
-				r.steps[topic] = append(r.steps[topic], s)
+			terms := r.termsOfStep(s)
+			slices.Sort(terms)
+			for _, term := range slices.Compact(terms) {
+				r.steps[term] = append(r.steps[term], s)
 			}
 		}
 	}
-	return r.steps[topic]
+	return r.steps[term]
 }
 
-func (r *review) topicsOfStep(s *history.Step) []string {
+func (r *review) termsOfStep(s *history.Step) []string {
 	switch edge := s.Grant().Type(); {
 	case s.Action == history.Rejected, edge.Effect == fact.Assigns:
 		return nil
 	case s.Was.Document != nil && s.Now.Document != nil:
-		return slices.Concat(access.TopicsOf(s.Was.Document), access.TopicsOf(s.Now.Document))
+		return slices.Concat(access.TermsOf(s.Was.Document), access.TermsOf(s.Now.Document))
 	case edge == fact.Attachment && !s.WritesContent():
-		return access.TopicsOf(r.textAt(s.Grant(), s.Time()))
+		return access.TermsOf(r.textAt(s.Grant(), s.Time()))
 	case edge.Holds == fact.HoldsText:
-		return access.TopicsOf(cmp.Or(s.Now.Document, s.Was.Document))
+		return access.TermsOf(cmp.Or(s.Now.Document, s.Was.Document))
 	default:
-		return []string{access.AnyTopic}
+		return []string{access.AnyTerm}
 	}
 }
 
@@ -129,9 +129,9 @@ type journalPage struct {
 	day     time.Time
 }
 
-// inJournal lists, the latest first, a journal's changes on some topics from a time until a denial. Of those whose earlier
+// inJournal lists, the latest first, a journal's changes on some terms from a time until a denial. Of those whose earlier
 // text is not known it has the ones just before the denial, and the few nearest that a finding would show.
-func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, topics ...string) []*fact.Fact {
+func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, terms ...string) []*fact.Fact {
 	const day = 24 * time.Hour
 	var found, unread []*fact.Fact
 	for start := since.Truncate(day); !start.After(f.Time); start = start.Add(day) {
@@ -139,15 +139,15 @@ func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, topics
 		if r.journals[page] == nil {
 			r.journals[page] = map[string][]*fact.Fact{}
 			for _, change := range j.Read(r.Histories.Source, page.account, start, justBefore(start.Add(day))) {
-				for _, topic := range r.topicsOfChange(j, change) {
-					r.journals[page][topic] = append(r.journals[page][topic], change)
+				for _, term := range r.termsOfChange(j, change) {
+					r.journals[page][term] = append(r.journals[page][term], change)
 				}
 			}
 		}
-		for _, topic := range topics {
-			found = append(found, fact.Between(r.journals[page][topic], since, f.Time)...)
+		for _, term := range terms {
+			found = append(found, fact.Between(r.journals[page][term], since, f.Time)...)
 		}
-		inReach := fact.Between(r.journals[page][unreadTopic], since, f.Time)
+		inReach := fact.Between(r.journals[page][unreadTerm], since, f.Time)
 		recent := fact.Between(inReach, f.Time.Add(-r.windows.DenialOnset.D()), f.Time)
 		unread = append(unread, inReach[max(0, len(inReach)-len(recent)-maxLeads):]...)
 	}
@@ -156,14 +156,14 @@ func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, topics
 	return slices.Compact(found)
 }
 
-// topicsOfChange lists the topics of a change in a journal.
-func (r *review) topicsOfChange(j fact.Journal, change *fact.Fact) []string {
+// termsOfChange lists the terms of a change in a journal.
+func (r *review) termsOfChange(j fact.Journal, change *fact.Fact) []string {
 	var text *history.Edge
 	switch j {
 	case fact.Guardrails:
-		return []string{access.AnyTopic}
+		return []string{access.AnyTerm}
 	case fact.Links:
-		return topicsOfLink(change)
+		return termsOfLink(change)
 	case fact.Rewrites:
 		text = r.document(string(change.Grant))
 	default:
@@ -177,14 +177,14 @@ func (r *review) topicsOfChange(j fact.Journal, change *fact.Fact) []string {
 	_, was := text.At(justBefore(change.Time), nil)
 	_, now := text.At(change.Time, nil)
 	if was.Document != nil {
-		return slices.Concat(access.TopicsOf(was.Document), access.TopicsOf(now.Document))
+		return slices.Concat(access.TermsOf(was.Document), access.TermsOf(now.Document))
 	}
-	topics := []string{unreadTopic}
+	terms := []string{unreadTerm}
 	if now.Document != nil && j == fact.Rewrites { // the services that it names tie it to their calls
-		for _, topic := range access.TopicsOf(now.Document) {
-			service, _, _ := strings.Cut(topic, ":")
-			topics = append(topics, service)
+		for _, term := range access.TermsOf(now.Document) {
+			service, _, _ := strings.Cut(term, ":")
+			terms = append(terms, service)
 		}
 	}
-	return slices.Compact(topics)
+	return slices.Compact(terms)
 }
