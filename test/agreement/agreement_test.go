@@ -179,8 +179,8 @@ func (t *trial) checkAgreesWithWhy() {
 
 func isSeparator(r rune) bool { return r == '/' || r == ':' }
 
-// diffAgreesWithWhy wants each request that is no longer allowed, from either address, to be among the losses. A loss that
-// names one request must be one that why no longer allows from some address.
+// diffAgreesWithWhy wants each request that is no longer allowed, from either address, to be among the losses. A loss
+// that names one request must be one that why no longer allows from some address.
 func (t *trial) diffAgreesWithWhy(principal fact.Visitor, lost []access.Permission) {
 	t.counts["permissions lost"] += len(lost)
 	for _, r := range requests(principal) {

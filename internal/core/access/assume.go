@@ -6,8 +6,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// assumptions stand in for the context of a request that nobody has made. Diff tries a request under each set of them in
-// which it used to be allowed.
+// assumptions stand in for the context of a request that nobody has made. Diff tries a request under each set of them
+// in which it used to be allowed.
 type assumptions struct {
 	// given has tests that all hold, and refuted has conditions that each do not.
 	given   []policy.Test
@@ -34,8 +34,8 @@ func (a *assumptions) holds(tests []policy.Test) truth {
 	return maybe
 }
 
-// cases divides the assumptions by whether some tests hold, and by the value for which they do. To assume a test one way
-// is to assume its opposite the other, so an Allow under IpAddress equals an Allow and a Deny under NotIpAddress.
+// cases divides the assumptions by whether some tests hold, and by the value for which they do. To assume a test one
+// way is to assume its opposite the other, so an Allow under IpAddress equals an Allow and a Deny under NotIpAddress.
 func (a *assumptions) cases(tests []policy.Test) []*assumptions {
 	var all []*assumptions
 	for _, way := range policy.Alternatives(tests) {
@@ -47,7 +47,8 @@ func (a *assumptions) cases(tests []policy.Test) []*assumptions {
 		}
 		all = append(all, holds)
 	}
-	fails := &assumptions{given: slices.Clip(a.given), refuted: append(slices.Clip(a.refuted), tests), depth: a.depth + 1}
+	refuted := append(slices.Clip(a.refuted), tests)
+	fails := &assumptions{given: slices.Clip(a.given), refuted: refuted, depth: a.depth + 1}
 	if opposite, hasOne := tests[0].Opposite(); hasOne && len(tests) == 1 {
 		fails.given = append(fails.given, opposite)
 	}

@@ -32,8 +32,7 @@ func (e *evaluation) holds(c policy.Condition, hasVariables bool) truth {
 	return e.assumed.holds(undecided)
 }
 
-// passes decides one test. A key that is absent fails it, unless the operator is negated or says otherwise. Under
-// ForAnyValue it always fails, even with IfExists.
+// passes decides one test.
 func (e *evaluation) passes(t policy.Test, hasVariables bool) truth {
 	values, known := e.valuesOf(t.Key)
 	op := t.Operator()
@@ -45,7 +44,7 @@ func (e *evaluation) passes(t policy.Test, hasVariables bool) truth {
 		isAbsent := strconv.FormatBool(len(values) == 0)
 		return anyOf(t.Values, func(wanted string) truth { return truthOf(strings.EqualFold(wanted, isAbsent)) })
 	case len(values) == 0:
-		return truthOf(!op.ForAny && (op.IfExists || op.ForAll || op.Negated))
+		return truthOf(op.PassesIfAbsent())
 	}
 	matches := func(value string) truth {
 		return anyOf(t.Values, func(wanted string) truth {

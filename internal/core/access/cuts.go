@@ -17,6 +17,8 @@ type cuts struct {
 	actions *patternSet
 	// targets has the ARNs of the resources whose policies may differ.
 	targets []string
+	// statements counts those of the texts, and lookups how often one has been asked about an action.
+	statements, lookups int
 }
 
 // text is a policy on either side.
@@ -43,6 +45,7 @@ func newCuts(from, to *side, targets []fact.Resource, ofOwnAllow bool) *cuts {
 		for _, s := range statementsOf(t.Document) {
 			cutting, _ := t.cutsOf(&s)
 			actions = append(actions, cutting...)
+			c.statements++
 		}
 	}
 	// A resource's policy has a say only in its own service's actions, so * is cut at each of those services.

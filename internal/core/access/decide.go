@@ -46,8 +46,8 @@ type Answer struct {
 // On returns what the link of some layer says. Of the levels of an organization, it is the one that allows least.
 func (a Answer) On(layer fact.Layer) Say { return on(a.Path, layer) }
 
-// By returns the decision of one layer alone, by the texts that are known. A principal's policies and its boundary count
-// as one, since neither allows anything without the other.
+// By returns the decision of one layer alone, by the texts that are known. A principal's policies and its boundary
+// count as one, since neither allows anything without the other.
 func (a Answer) By(layer fact.Layer) Outcome {
 	switch {
 	case a.Path == nil:
@@ -59,8 +59,8 @@ func (a Answer) By(layer fact.Layer) Outcome {
 	}
 }
 
-// Blaming settles an unknown answer where AWS has refused the call, and named a link that is known to refuse it. The links
-// that were not read then make no difference.
+// Blaming settles an unknown answer where AWS has refused the call, and named a link that is known to refuse it. The
+// links that were not read then make no difference.
 func (a Answer) Blaming(layer fact.Layer) Answer {
 	if a.Decision == Unknown && layer != "" && a.On(layer).IsRead() && a.By(layer).Decision.Refuses() {
 		a.Outcome = a.By(layer)
@@ -72,8 +72,8 @@ func (a Answer) Blaming(layer fact.Layer) Answer {
 //
 // A Deny on any link refuses the call. Otherwise every level of the caller's SCPs must allow it, and then:
 //
-//   - Within one account, either the caller's policies or the resource's may allow it. A role's trust policy and a key's
-//     policy must, though they may hand the decision to the caller's policies by naming the account.
+//   - Within one account, either the caller's policies or the resource's may allow it. A role's trust policy and a
+//     key's policy must, though they may hand the decision to the caller's policies by naming the account.
 //   - Across accounts, both must allow it.
 //   - An AWS service and the bearer of a token have no policies, so the resource's decides.
 //
@@ -81,7 +81,8 @@ func (a Answer) Blaming(layer fact.Layer) Answer {
 // SCPs, RCPs and session policies that the graph lacks are assumed to allow.
 func Decide(g Graph, r Request) Answer { return newEvaluation(g, r, nil).answer() }
 
-// DecideBy answers a request as if one text, which may be nil, were all that a layer has. The other links are not known.
+// DecideBy answers a request as if one text, which may be nil, were all that a layer has. The other links are not
+// known.
 func DecideBy(text *policy.Document, layer fact.Layer, r Request) Answer {
 	link := Whole(Policy{Document: text})
 	var g Links
@@ -176,7 +177,8 @@ func (e *evaluation) boundarySay() Say {
 	return s
 }
 
-// levels asks each level of an organization. An RCP can only deny, and a level that was not read whole is assumed to allow.
+// levels asks each level of an organization. An RCP can only deny, and a level that was not read whole is assumed to
+// allow.
 func (e *evaluation) levels(layer fact.Layer, levels []Link, complete bool) []Say {
 	var says []Say
 	for _, level := range levels {

@@ -114,7 +114,8 @@ func TestAResourceThatIsKnownByName(t *testing.T) {
 		{secret, secret, NotAllowed},
 	} {
 		g := Links{Caller: Identity{Policies: link(t, allow("*", c.pattern))}}
-		if got := Decide(g, Request{Principal: app, Action: "a:B", Resource: c.resource, ByName: true}).Decision; got != c.want {
+		request := Request{Principal: app, Action: "a:B", Resource: c.resource, ByName: true}
+		if got := Decide(g, request).Decision; got != c.want {
 			t.Errorf("%s on %s: got %s, want %s", c.pattern, c.resource, got, c.want)
 		}
 	}
@@ -158,6 +159,7 @@ func TestSCPsBindTheCallersAccountAndRCPsTheResources(t *testing.T) {
 	all := allow("*", "*")
 	scps := func(levels ...Link) Organization { return Organization{SCPs: levels, Complete: true} }
 	rcps := Organization{RCPs: []Link{link(t, to("*", deny("sqs:*", "*")))}, Complete: true}
+	onlyS3 := scps(link(t, all), link(t, allow("s3:*", "*")))
 	management := scps(link(t, deny("*", "*")))
 	management.IsManagement = true
 	for name, c := range map[string]struct {
@@ -166,7 +168,7 @@ func TestSCPsBindTheCallersAccountAndRCPsTheResources(t *testing.T) {
 		by              fact.Layer
 	}{
 		"nothing was read":            {want: Allowed, by: fact.IdentityLayer},
-		"one level lacks an Allow":    {callers: scps(link(t, all), link(t, allow("s3:*", "*"))), want: NotAllowed, by: fact.SCPLayer},
+		"one level lacks an Allow":    {callers: onlyS3, want: NotAllowed, by: fact.SCPLayer},
 		"an SCP denies":               {callers: scps(link(t, all, deny("sqs:*", "*"))), want: Denied, by: fact.SCPLayer},
 		"the owner's SCP has no say":  {owners: scps(link(t, deny("*", "*"))), want: Allowed, by: fact.IdentityLayer},
 		"the management account":      {callers: management, want: Allowed, by: fact.IdentityLayer},
@@ -177,7 +179,8 @@ func TestSCPsBindTheCallersAccountAndRCPsTheResources(t *testing.T) {
 			Caller: Identity{Policies: link(t, all)}, Target: Resource{Policy: link(t, to(account, all))},
 			Organizations: map[string]Organization{account: c.callers, partner: c.owners},
 		}
-		got := Decide(g, Request{Principal: app, Action: "sqs:SendMessage", Resource: "arn:aws:sqs:eu-west-1:" + partner + ":q"})
+		theirs := "arn:aws:sqs:eu-west-1:" + partner + ":q"
+		got := Decide(g, Request{Principal: app, Action: "sqs:SendMessage", Resource: theirs})
 		if got.Decision != c.want || got.Layer != c.by {
 			t.Errorf("%s: %s by the %s, want %s by the %s", name, got.Decision, got.Layer, c.want, c.by)
 		}
@@ -214,7 +217,8 @@ func TestAKeyIsKnownAbsentOrNotKnown(t *testing.T) {
 func TestAnAnswerNamesItsStatementAndWhatWasNotRead(t *testing.T) {
 	policies := link(t, allow("sqs:*", "*"), allow("s3:*", "*"))
 	policies.Policies = append(policies.Policies, Policy{Name: "unseen"})
-	got := Decide(Links{Caller: Identity{Policies: policies}}, Request{Principal: app, Action: "s3:GetObject", Resource: object})
+	g := Links{Caller: Identity{Policies: policies}}
+	got := Decide(g, Request{Principal: app, Action: "s3:GetObject", Resource: object})
 	if got.Policy != "p1" || got.Statement != &policies.Policies[1].Document.Statements[0] {
 		t.Errorf("got %+v", got.Outcome)
 	}
@@ -226,7 +230,8 @@ func TestAnAnswerNamesItsStatementAndWhatWasNotRead(t *testing.T) {
 func TestAPolicyDoesNotNameARoleThatWasMadeAgain(t *testing.T) {
 	trust := Resource{Policy: link(t, to(appRole, allow("sts:AssumeRole", "*"))), Replaced: []string{appRole}}
 	g := Links{Caller: Identity{Policies: link(t, allow("*", "*"))}, Target: trust}
-	if got := Decide(g, Request{Principal: app, Action: "sts:AssumeRole", Resource: otherRole}); got.Decision != NotAllowed {
+	got := Decide(g, Request{Principal: app, Action: "sts:AssumeRole", Resource: otherRole})
+	if got.Decision != NotAllowed {
 		t.Errorf("got %s", got.Decision)
 	}
 }

@@ -2,11 +2,7 @@ package access
 
 import (
 	"cmp"
-	"fmt"
-	"iter"
-	"reflect"
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
@@ -21,6 +17,8 @@ type Permission struct {
 	// Had is what allowed it. Has is what the other graph says: a refusal, or Unknown by a statement whose condition now
 	// stands in the way.
 	Had, Has Outcome
+	// Untried means that the policies were past a limit, so that any of the action may be lost, or none.
+	Untried bool
 }
 
 // Covers reports whether a request is among those that the permission stands for.
@@ -60,8 +58,8 @@ func Lost(before, after Graph, principal fact.Visitor, targets ...fact.Resource)
 	return lost(newSides(before, after, principal, targets))
 }
 
-// AnyCall finds a request to a service that a principal's known texts allow, if only under some condition. Its action and
-// its resource may be patterns. It is the first thing that a Deny of the whole service would take.
+// AnyCall finds a request to a service that a principal's known texts allow, if only under some condition. Its action
+// and its resource may be patterns. It is the first thing that a Deny of the whole service would take.
 func AnyCall(g Graph, principal fact.Visitor, service string) (Request, bool) {
 	from, to := newSides(g, g, principal, nil)
 	deny := policy.Statement{Effect: "Deny", Action: []string{service + ":*"}, Resource: everything.Resource}
@@ -110,168 +108,4 @@ func someoneOf(principal string) string {
 		return PrincipalIn(fact.PartitionOfARNs(principal), account, "role/*").ARN
 	}
 	return fact.PlainARN(principal)
-}
-
-// lost lists what one side allows and the other does not.
-func lost(from, to *side) []Permission { return withoutNarrower(slices.Collect(losses(from, to))) }
-
-// losses yields what one side allows and the other does not. Some of it may come more than once.
-func losses(from, to *side) iter.Seq[Permission] {
-	return func(yield func(Permission) bool) {
-		all := differences(from, to)
-		targets := from.withTargetsOf(all)
-		cutsFor := map[bool]*cuts{}
-		tried := map[string]bool{} // many statements differ only in their conditions or principals
-		for _, d := range all {
-			isOwn := d.isOwnAllow()
-			key := fmt.Sprintf("%t %q %q", isOwn, d.actions(), d.resources())
-			if tried[key] {
-				continue
-			}
-			tried[key] = true
-			if cutsFor[isOwn] == nil {
-				cutsFor[isOwn] = newCuts(from, to, targets, isOwn)
-			}
-			for _, p := range d.losses(cutsFor[isOwn], from, to) {
-				if !yield(p) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Limits on one statement's parts: its resources for one action, and its actions times those.
-const maxResources, maxParts = 2_000, 100_000
-
-// losses tries each part of a difference. Past a limit, it says of each action that any of it may be lost.
-func (d difference) losses(c *cuts, from, to *side) []Permission {
-	actions, isSplit := c.actions.split(d.actions(), intersectActions)
-	if !isSplit {
-		return inDoubt(d.actions())
-	}
-	var all []Permission
-	whole := d.resources()
-	for _, group := range c.alike(actions) {
-		first := group[0]
-		resources, isSplit := c.resources(first).split(whole, intersectARNs)
-		resources = slices.DeleteFunc(resources, func(resource string) bool { return !mayApply(first, resource) })
-		if !isSplit || len(resources) > maxResources || len(group)*len(resources) > maxParts {
-			all = append(all, inDoubt(group)...)
-			continue
-		}
-		for _, resource := range resources {
-			r := Request{Principal: from.principal, Action: first, Resource: resource}
-			for _, p := range lostUnder(&assumptions{}, r, from, to) {
-				for _, action := range group {
-					p.Action = action
-					all = append(all, p)
-				}
-			}
-		}
-	}
-	return all
-}
-
-func inDoubt(actions []string) []Permission {
-	var all []Permission
-	for _, action := range actions {
-		doubt := Outcome{Decision: Unknown}
-		all = append(all, Permission{Action: action, Resource: "*", Had: doubt, Has: doubt})
-	}
-	return all
-}
-
-// maxAssumptions bounds how many conditions are assumed for one request. Past it, the request counts as allowed.
-const maxAssumptions = 12
-
-// lostUnder tries one request on both sides. Where a condition decides whether it was allowed, it tries each case.
-func lostUnder(assumed *assumptions, r Request, from, to *side) []Permission {
-	earlier := from.decide(r, assumed)
-	had := earlier.ByKnown
-	if had.Decision.Refuses() {
-		return nil
-	}
-	canDivide := len(assumed.met) > 0 && assumed.depth < maxAssumptions
-	if had.Decision == Unknown && canDivide {
-		var all []Permission
-		for _, narrower := range assumed.cases(assumed.met[0]) {
-			all = append(all, lostUnder(narrower, r, from, to)...)
-		}
-		return all
-	}
-	has := to.decide(r, assumed).since(earlier)
-	isSameDoubt := had.Decision == Unknown && has.Decision == Unknown && reflect.DeepEqual(had.Statement, has.Statement)
-	if has.Decision == Allowed || isSameDoubt {
-		return nil
-	}
-	given := ""
-	if had.Statement != nil && len(had.Statement.Condition) > 0 {
-		given = policy.Wording(assumed.given)
-	}
-	return []Permission{{Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has}}
-}
-
-// ownResourcesOnly are services whose actions never take another service's resources. One statement often lists the
-// actions and the resources of several, and to split it by service loses nothing.
-var ownResourcesOnly = []string{
-	"dynamodb", "ecr", "iam", "kinesis", "kms", "lambda", "logs", "s3", "secretsmanager", "sns", "sqs",
-}
-
-func mayApply(action, resource string) bool {
-	service := Request{Action: action}.service()
-	arn, isARN := fact.ParseARN(resource)
-	return !isARN || !slices.Contains(ownResourcesOnly, service) || policy.Match(arn.Service, service)
-}
-
-// withoutNarrower drops each permission that a wider one stands for, and puts the rest in order.
-func withoutNarrower(all []Permission) []Permission {
-	order := func(a, b Permission) int {
-		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Given, b.Given))
-	}
-	slices.SortStableFunc(all, order)
-	all = slices.CompactFunc(all, func(a, b Permission) bool { return order(a, b) == 0 })
-
-	var actions, resources []string
-	filed := map[[2]string][]Permission{}
-	for _, p := range all {
-		actions, resources = append(actions, p.Action), append(resources, p.Resource)
-		filed[[2]string{p.Action, p.Resource}] = append(filed[[2]string{p.Action, p.Resource}], p)
-	}
-	widerActions := including(actions, func(wide, narrow string) bool {
-		return policy.Includes(strings.ToLower(wide), strings.ToLower(narrow))
-	})
-	widerResources := including(resources, matchARN)
-	return slices.DeleteFunc(all, func(p Permission) bool {
-		for _, action := range widerActions[p.Action] {
-			for _, resource := range widerResources[p.Resource] {
-				if slices.ContainsFunc(filed[[2]string{action, resource}], p.goesWith) {
-					return true
-				}
-			}
-		}
-		return false
-	})
-}
-
-// including gives, for each of some patterns, those among them that include it. Of two that include each other, as two
-// spellings of an action do, only the first in order counts as the wider.
-func including(patterns []string, includes func(wide, narrow string) bool) map[string][]string {
-	set, wider := newPatternSet(patterns), map[string][]string{}
-	for _, p := range patterns {
-		if wider[p] == nil {
-			wider[p] = slices.DeleteFunc(set.around(p), func(other string) bool {
-				return !includes(other, p) || other > p && includes(p, other)
-			})
-		}
-	}
-	return wider
-}
-
-// goesWith reports whether another permission, whose action and resource include this one's, is lost at least as surely.
-func (p Permission) goesWith(wider Permission) bool {
-	isOther := wider.Action != p.Action || wider.Resource != p.Resource || wider.Given != p.Given
-	isLostAsOften := wider.Given == "" || wider.Given == p.Given
-	isLostAsSurely := wider.Has.Decision != Unknown || p.Has.Decision == Unknown
-	return isOther && isLostAsOften && isLostAsSurely
 }

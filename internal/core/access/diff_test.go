@@ -86,17 +86,26 @@ func randomStatement(random *rand.Rand) string {
 	return pick(s, s, s, fromOffice(s))
 }
 
-func TestNoRequestIsLostOutsideTheDiff(t *testing.T) {
+// sample has requests that those patterns tell apart, from inside the office and from outside it.
+func sample() []Request {
 	var requests []Request
 	for _, address := range []string{"192.0.2.1", "198.51.100.1"} {
-		context := Context{"aws:sourceip": {address}}
-		requests = append(requests, Request{Principal: app, Action: "sqs:SendMessage", Resource: queue, Context: context})
+		add := func(action, resource string) {
+			context := Context{"aws:sourceip": {address}}
+			requests = append(requests, Request{Principal: app, Action: action, Resource: resource, Context: context})
+		}
+		add("sqs:SendMessage", queue)
 		for _, action := range []string{"s3:GetObject", "s3:PutObject", "s3:GetObjectAcl", "s3:AbortMultipartUpload"} {
 			for _, name := range []string{"data/a.txt", "data/b", "logs/a.txt", "logs/b", "other/a.txt", "other/b"} {
-				requests = append(requests, Request{Principal: app, Action: action, Resource: "arn:aws:s3:::" + name, Context: context})
+				add(action, "arn:aws:s3:::"+name)
 			}
 		}
 	}
+	return requests
+}
+
+func TestNoRequestIsLostOutsideTheDiff(t *testing.T) {
+	requests := sample()
 	losses := 0
 	for seed := range uint64(1500) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -104,8 +113,9 @@ func TestNoRequestIsLostOutsideTheDiff(t *testing.T) {
 		for i := range statements {
 			statements[i] = randomStatement(random)
 		}
-		before := Links{Caller: Identity{Policies: link(t, statements[:4]...), Boundary: link(t, statements[6:6+random.IntN(2)]...)}}
-		after := Links{Caller: Identity{Policies: link(t, statements[1:5]...), Boundary: link(t, statements[6:6+random.IntN(3)]...)}}
+		oldBoundary, newBoundary := statements[6:6+random.IntN(2)], statements[6:6+random.IntN(3)]
+		before := Links{Caller: Identity{Policies: link(t, statements[:4]...), Boundary: link(t, oldBoundary...)}}
+		after := Links{Caller: Identity{Policies: link(t, statements[1:5]...), Boundary: link(t, newBoundary...)}}
 		lost := Diff(before, after, app).Lost
 		for _, r := range requests {
 			if Decide(before, r).Decision != Allowed || Decide(after, r).Decision == Allowed {
@@ -131,7 +141,8 @@ func TestAWildActionIsTriedAgainstTheResourcesPolicy(t *testing.T) {
 	before := Links{Caller: caller, Target: Resource{Policy: link(t, to(appRole, allow("*", queue)))}}
 	after := Links{Caller: caller, Target: Resource{Policy: link(t)}}
 	purge := Request{Principal: app, Action: "sqs:PurgeQueue", Resource: queue}
-	if lost := Lost(before, after, app, target); !slices.ContainsFunc(lost, func(p Permission) bool { return p.Covers(purge) }) {
+	lost := Lost(before, after, app, target)
+	if !slices.ContainsFunc(lost, func(p Permission) bool { return p.Covers(purge) }) {
 		t.Errorf("loses %q", words(lost))
 	}
 }
@@ -154,7 +165,7 @@ func TestPastALimitAllOfAnActionMayBeLost(t *testing.T) {
 	}
 	many := `{'Effect':'Allow','Action':'s3:GetObject','Resource':['` + strings.Join(resources, "','") + `']}`
 	lost := Lost(Links{Caller: Identity{Policies: link(t, many)}}, Links{Caller: Identity{Policies: link(t)}}, app)
-	if !slices.Equal(words(lost), []string{"s3:GetObject *"}) || lost[0].Has.Decision != Unknown {
+	if !slices.Equal(words(lost), []string{"s3:GetObject *"}) || !lost[0].Untried {
 		t.Errorf("loses %+v", lost)
 	}
 }

@@ -51,7 +51,8 @@ func (e *evaluation) editsWhatIsAWSs(operation string) bool {
 	switch e.service() {
 	case "iam":
 		role, _ := fact.HolderOfARN(e.Resource)
-		isAWSsRole := role.IsReserved() || isServiceLinked(e.Resource) || strings.HasPrefix(arn.Resource, "role/aws-reserved/")
+		isReserved := role.IsReserved() || strings.HasPrefix(arn.Resource, "role/aws-reserved/")
+		isAWSsRole := isReserved || isServiceLinked(e.Resource)
 		return arn.Account == "aws" && slices.Contains(policyEdits, operation) ||
 			isAWSsRole && slices.Contains(roleEdits, operation) && !e.isServiceLinked()
 	case "kms":

@@ -52,7 +52,8 @@ func NearestMiss(g Graph, r Request) *Miss {
 func (e *evaluation) failures(s *policy.Statement, d *policy.Document, layer fact.Layer) []Miss {
 	var failed []Miss
 	if e.fitsResource(s, d, layer) == no {
-		failed = append(failed, Miss{But: "Resource", Wants: slices.Concat(s.Resource, s.NotResource), Has: []string{e.Resource}})
+		listed := slices.Concat(s.Resource, s.NotResource)
+		failed = append(failed, Miss{But: "Resource", Wants: listed, Has: []string{e.Resource}})
 	}
 	if e.naming(s, layer).any == no {
 		named := slices.Concat(s.Principal["AWS"], s.Principal["Service"], s.Principal["Federated"])

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// patternSet finds, among many patterns, the few that may overlap a given one. Two patterns can overlap only if the stem
-// of one starts with that of the other, where a stem is the part before the first wildcard, in lower case.
+// patternSet finds, among many patterns, the few that may overlap a given one. Two patterns can overlap only if the
+// stem of one starts with that of the other, where a stem is the part before the first wildcard, in lower case.
 type patternSet struct {
 	byStem map[string][]string
 	stems  []string // in order
@@ -63,8 +63,8 @@ func (s *patternSet) near(pattern string) []string {
 // wildcards each, come near it.
 const maxIntersections = 500_000
 
-// split returns some patterns, and all their intersections with any number of those in the set. It reports false if that
-// takes too many intersections.
+// split returns some patterns, and all their intersections with any number of those in the set. It reports false if
+// that takes too many intersections.
 func (s *patternSet) split(patterns []string, intersect func(a, b string) []string) ([]string, bool) {
 	var parts []string
 	seen := map[string]bool{}

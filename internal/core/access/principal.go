@@ -8,8 +8,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// naming is how a statement names the caller: in any way; as itself, and not only by its account; and as the user or the
-// one session that it is, which a boundary does not cap.
+// naming is how a statement names the caller: in any way; as itself, and not only by its account; and as the user or
+// the one session that it is, which a boundary does not cap.
 type naming struct{ any, named, unbounded truth }
 
 func (n naming) or(other naming) naming {
@@ -51,18 +51,21 @@ func (e *evaluation) among(listed policy.Principal) naming {
 		return everyone.where(anyOf(listed["Service"], func(name string) truth { return sameService(name, caller.Service) }))
 	}
 	var found naming
+	account := e.account()
 	for _, name := range listed["AWS"] {
-		found = found.or(e.namedBy(name))
+		if strings.Contains(name, account) {
+			found = found.or(e.namedBy(name, account))
+		}
 	}
 	return found
 }
 
-// namedBy reads one account, role, user or session in a policy.
-func (e *evaluation) namedBy(name string) naming {
+// namedBy reads one account, role, user or session in a policy. The account is the caller's.
+func (e *evaluation) namedBy(name, account string) naming {
 	caller := e.Principal.ARN
 	isCaller := func(arn string) bool { return strings.EqualFold(fact.PlainARN(arn), caller) }
 	switch {
-	case policy.AccountOf(name) == e.account():
+	case policy.AccountOf(name) == account:
 		return naming{any: yes, named: truthOf(e.isRoot())}
 	case !isCaller(name) || slices.ContainsFunc(e.target.Replaced, isCaller):
 		return naming{}

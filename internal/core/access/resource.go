@@ -25,10 +25,14 @@ func (e *evaluation) matchResource(pattern string, hasVariables bool) truth {
 	if e.ByName {
 		return min(sure, matchByName(pattern, e.Resource))
 	}
-	if hasWildType(pattern) && e.assumed == nil {
-		sure = min(sure, maybe)
+	switch {
+	case !matchARN(pattern, e.Resource):
+		return no
+	case e.assumed == nil && hasWildType(pattern):
+		return min(sure, maybe)
+	default:
+		return sure
 	}
-	return min(sure, truthOf(matchARN(pattern, e.Resource)))
 }
 
 // secretSuffix matches the six random characters that Secrets Manager puts after a secret's name.
@@ -75,6 +79,9 @@ const arnSegments = 6
 // matchARN matches the first five segments one by one, since a wildcard does not reach across their colons.
 // A pattern that stops early with a wildcard covers the segments that it leaves out.
 func matchARN(pattern, resource string) bool {
+	if end := strings.IndexAny(pattern, "*?"); end >= 0 && !strings.HasPrefix(resource, pattern[:end]) {
+		return false // as most are, and this is much quicker
+	}
 	for range arnSegments - 1 {
 		wanted, restOfPattern, goesOn := strings.Cut(pattern, ":")
 		if !goesOn {

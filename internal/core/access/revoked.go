@@ -7,8 +7,8 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// Revocation is how a later graph treats a request that an earlier one allowed, or may have. The zero value is a request
-// that loses nothing.
+// Revocation is how a later graph treats a request that an earlier one allowed, or may have. The zero value is a
+// request that loses nothing.
 type Revocation struct {
 	// Causes is empty unless the request is refused. The likeliest cause is first.
 	Causes []Cause
@@ -78,8 +78,8 @@ func causes(had, has Answer) []Cause {
 	return append(known, unread...)
 }
 
-// allowGoneFrom finds the Allow that a link had for a request, if it has none later that gives as much. A boundary that is
-// new has taken away the freedom of having none, and is named for that.
+// allowGoneFrom finds the Allow that a link had for a request, if it has none later that gives as much. A boundary that
+// is new has taken away the freedom of having none, and is named for that.
 func (s Say) allowGoneFrom(later Say) hit {
 	for _, pair := range [][2]hit{{s.allow, later.allow}, {s.named, later.named}, {s.unbounded, later.unbounded}} {
 		was, is := pair[0], pair[1]

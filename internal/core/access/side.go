@@ -76,7 +76,8 @@ var (
 )
 
 // since is ByKnown, for the later of two answers. A function's policy is known statement by statement, and seldom known
-// to be whole. By itself such a link stands in nobody's way, but it does once the statement that let a caller in is gone.
+// to be whole. By itself such a link stands in nobody's way, but it does once the statement that let a caller in is
+// gone.
 func (a Answer) since(earlier Answer) Outcome {
 	was, is := earlier.On(fact.ResourceLayer), a.On(fact.ResourceLayer)
 	isShutOut := was.allow.truth != no && is.allow.truth == no && !is.Complete && len(is.Unread) == 0

@@ -8,17 +8,18 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// awsManaged has a line for each of AWS's policies: its name, the services that it allows anything in, and those that it
-// denies anything in, each behind a hyphen.
+// awsManaged has a line for each of AWS's policies: its name, the services that it allows anything in, and those that
+// it denies anything in, each behind a hyphen.
 //
 //go:embed awsmanaged.txt
 var awsManaged string
 
-// Outline is the services that one of AWS's policies was about when this release was built. No log holds such a policy's
-// text. AWS adds to them, so an outline says how likely a policy is to bear on a call, and never decides one.
+// Outline is the services that one of AWS's policies was about when this release was built. No log holds such a
+// policy's text. AWS adds to them, so an outline says how likely a policy is to bear on a call, and never decides one.
 type Outline []string
 
-// OutlineOf returns a policy's outline. It is nil for a customer's policy, and for one of AWS's that is not in the table.
+// OutlineOf returns a policy's outline. It is nil for a customer's policy, and for one of AWS's that is not in the
+// table.
 func OutlineOf(policy fact.Grant) Outline {
 	if !policy.IsManaged() || policy.IsCustomerManaged() {
 		return nil

@@ -23,7 +23,9 @@ func (c Condition) Tests() []Test {
 			all = append(all, Test{operator, strings.ToLower(key), values})
 		}
 	}
-	slices.SortFunc(all, func(a, b Test) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.operator, b.operator)) })
+	slices.SortFunc(all, func(a, b Test) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.operator, b.operator))
+	})
 	return all
 }
 
@@ -95,10 +97,15 @@ func Implies(narrow, wide []Test) bool {
 	return true
 }
 
+// PassesIfAbsent reports whether a request that lacks the key passes. Under ForAnyValue it never does, even with
+// IfExists.
+func (op Operator) PassesIfAbsent() bool {
+	return !op.ForAny && (op.IfExists || op.ForAll || op.Negated)
+}
+
 // followsFrom reports whether the test passes every request that another passes.
 func (t Test) followsFrom(other Test) bool {
 	wide, narrow := t.Operator(), other.Operator()
-	passesIfAbsent := func(op Operator) bool { return !op.ForAny && (op.IfExists || op.ForAll) }
 	switch {
 	case t.Key != other.Key:
 		return false
@@ -108,23 +115,26 @@ func (t Test) followsFrom(other Test) bool {
 		return true
 	case !wide.isOnText() || !narrow.isOnText() || wide.Negated || narrow.Negated:
 		return false
-	case passesIfAbsent(narrow) && !passesIfAbsent(wide):
+	case narrow.PassesIfAbsent() && !wide.PassesIfAbsent():
 		return false
 	}
-	passes := func(value string) bool {
-		isPattern := narrow.hasWildcards() && strings.ContainsAny(value, "*?")
-		return slices.ContainsFunc(t.Values, func(wanted string) bool {
-			switch {
-			case wide.hasWildcards():
-				return narrow.Name != "StringEqualsIgnoreCase" && Includes(wanted, value)
-			case wide.Name == "StringEqualsIgnoreCase":
-				return !isPattern && strings.EqualFold(wanted, value)
-			default:
-				return !isPattern && narrow.Name != "StringEqualsIgnoreCase" && wanted == value
-			}
-		})
-	}
-	return !slices.ContainsFunc(other.Values, func(value string) bool { return !passes(value) })
+	return !slices.ContainsFunc(other.Values, func(value string) bool { return !t.accepts(value, narrow) })
+}
+
+// accepts reports whether a test on text passes all that one value stands for under another operator.
+func (t Test) accepts(value string, narrow Operator) bool {
+	wide := t.Operator()
+	isPattern := narrow.hasWildcards() && strings.ContainsAny(value, "*?")
+	return slices.ContainsFunc(t.Values, func(wanted string) bool {
+		switch {
+		case wide.hasWildcards():
+			return narrow.Name != "StringEqualsIgnoreCase" && Includes(wanted, value)
+		case wide.Name == "StringEqualsIgnoreCase":
+			return !isPattern && strings.EqualFold(wanted, value)
+		default:
+			return !isPattern && narrow.Name != "StringEqualsIgnoreCase" && wanted == value
+		}
+	})
 }
 
 // Alternatives splits some tests at their longest list of accepted values, into one list of tests for each value. Two

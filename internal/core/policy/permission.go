@@ -25,31 +25,35 @@ const negation = "!"
 
 func negate(patterns []string) string { return negation + strings.Join(sortedSet(patterns), " ") }
 
-// maxPermissions bounds the documents that a plan may have compared, since each takes time and memory for all of its
-// permissions. IAM's quota on a policy's length keeps any that is written for a purpose far below it.
-const maxPermissions = 100_000
+// The limits on a plan's documents. To compare one takes time and memory for each of its permissions, and to decide a
+// call takes time for each of its resources and principals. AWS's quotas on a policy's length keep real ones far below.
+const maxPermissions, maxNames = 100_000, 5_000
 
-// TooLarge says why a document IsTooLarge.
-const TooLarge = "its actions times its resources times its principals come to more than the limit of 100,000"
+// TooLarge says what a document that IsTooLarge has.
+const TooLarge = "more than the limit of 5,000 resources and principals, or of 100,000 combinations with actions"
 
-// Size counts the permissions of a document, which may be nil, without listing them.
-func (d *Document) Size() int {
+// Size counts, without listing them, the permissions of a document, and the resources and principals that it names. The
+// document may be nil.
+func (d *Document) Size() (permissions, names int) {
 	if d == nil {
-		return 0
+		return 0, 0
 	}
-	size := 0
 	for _, s := range d.Statements {
 		principals := 0
-		for _, names := range s.Principal {
-			principals += len(names)
+		for _, ofType := range s.Principal {
+			principals += len(ofType)
 		}
-		size += max(1, len(s.Action)) * max(1, len(s.Resource)) * max(1, principals)
+		permissions += max(1, len(s.Action)) * max(1, len(s.Resource)) * max(1, principals)
+		names += len(s.Resource) + len(s.NotResource) + principals
 	}
-	return size
+	return permissions, names
 }
 
-// IsTooLarge reports whether comparing the document, which may be nil, would take too long.
-func (d *Document) IsTooLarge() bool { return d.Size() > maxPermissions }
+// IsTooLarge reports whether the document, which may be nil, is past a limit.
+func (d *Document) IsTooLarge() bool {
+	permissions, names := d.Size()
+	return permissions > maxPermissions || names > maxNames
+}
 
 // permissions multiplies out the document's statements.
 func (d *Document) permissions() []permission {
@@ -92,7 +96,8 @@ func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(sl
 // accountRoot matches the ARN that IAM writes in place of a bare account id.
 var accountRoot = regexp.MustCompile(`^arn:[^:]+:iam::(\d{12}):root$`)
 
-// AccountOf gives the account that a principal names as a whole, by its id or its root user. Any other is given as it is.
+// AccountOf gives the account that a principal names as a whole, by its id or its root user. Any other is given as it
+// is.
 func AccountOf(principal string) string {
 	if !strings.HasSuffix(principal, ":root") {
 		return principal

@@ -26,7 +26,8 @@ func (s *Statement) Tests(key string) bool {
 	return slices.ContainsFunc(s.Condition.Tests(), func(t Test) bool { return t.Key == key })
 }
 
-// actionList is a statement's Action or NotAction in lower case, ready to be searched. AWS's own policies list thousands.
+// actionList is a statement's Action or NotAction in lower case, ready to be searched. AWS's own policies list
+// thousands.
 type actionList struct {
 	plain map[string]bool
 	// patterns has those with a wildcard, by their service, or under "" if the service has one too.

@@ -116,8 +116,8 @@ func (w *world) recallHolder(h *holder) {
 	}
 }
 
-// knownTarget finds the role or the resource that a request is made on, or nil. A plan may not show a resource's region,
-// and a bucket's ARN does not show its account.
+// knownTarget finds the role or the resource that a request is made on, or nil. A plan may not show a resource's
+// region, and a bucket's ARN does not show its account.
 func (w *world) knownTarget(t fact.Resource) *holder {
 	for _, account := range w.accountsFor(t) {
 		for _, region := range []string{t.Region, ""} {

@@ -39,7 +39,7 @@ func (w *world) compareTexts(by *resource, before, after string) textLoss {
 	}
 	old, current := policy.Read(before), policy.Read(after)
 	if old.IsTooLarge() || current.IsTooLarge() {
-		w.uncheck(by, "has to do with a policy that is not compared, since "+policy.TooLarge)
+		w.uncheck(by, "involves a policy that is not read, since it has "+policy.TooLarge)
 		return textLoss{fate: plan.Unknown}
 	}
 	if old == nil || current == nil {
@@ -214,6 +214,11 @@ func (w *world) takenByAdding(l *link) textLoss {
 
 	var actions []string
 	for _, p := range access.Lost(access.Links{Caller: had}, access.Links{Caller: has}, l.holder.principal()) {
+		if p.Untried {
+			w.uncheck(l.parts[0].outcome.writes[0].resource, "limits "+string(l.holder.name)+", whose policies are "+
+				"past the limit of what is compared")
+			return textLoss{fate: plan.Unknown}
+		}
 		actions = append(actions, p.Action)
 	}
 	switch {

@@ -96,7 +96,14 @@ func (g graph) policy(l *link) (access.Policy, bool) {
 			e.Text = managed.textAfter()
 		}
 	}
-	return access.Policy{Name: string(l.grant), Document: policy.Read(e.Text)}, true
+	held := access.Policy{Name: string(l.grant), Document: policy.Read(e.Text)}
+	if held.Document.IsTooLarge() {
+		held.Document = nil
+		g.world.unchecked = append(g.world.unchecked, plan.Unchecked{
+			Resource: string(l.holder.name), Reason: "has a policy that is not read, since it has " + policy.TooLarge,
+		})
+	}
+	return held, true
 }
 
 // Resource implements access.Graph.

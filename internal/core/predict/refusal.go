@@ -65,7 +65,8 @@ func confidenceOf(cause access.Cause) finding.Confidence {
 // changeOf finds which of the edges behind a refused action loses something, or gives nil.
 //
 // An edge's effect is worked out from its own holder's texts, and a refusal can show more: a group's new Deny hits a
-// member's own policy, or a new boundary cuts what only a bucket's policy gave. The edge that is written is then narrowed.
+// member's own policy, or a new boundary cuts what only a bucket's policy gave. The edge that is written is then
+// narrowed.
 func (w *world) changeOf(edges []*link, action string) *change {
 	for _, l := range edges {
 		if c := l.change; c != nil && c.fate.Loses() && !c.isFromUse {

@@ -65,7 +65,8 @@ func (r *review) weighUse(request access.Request, u plan.Use) {
 	r.record(found)
 }
 
-// weighServiceUse applies where only the service of a call is known. It is refused if no action of that service is left.
+// weighServiceUse applies where only the service of a call is known. It is refused if no action of that service is
+// left.
 func (r *review) weighServiceUse(h *holder, u plan.Use) {
 	before, after := r.graphs()
 	_, isLeft := access.AnyCall(after, h.principal(), u.Service)

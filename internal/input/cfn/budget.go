@@ -85,7 +85,8 @@ func (b *budget) payForState(s *plan.State) {
 
 func (b *budget) payForPolicy(text string) {
 	if b.spend(len(text)) {
-		b.spend(permissionCost * policy.Read(text).Size())
+		permissions, _ := policy.Read(text).Size()
+		b.spend(permissionCost * permissions)
 	}
 }
 

@@ -1,0 +1,129 @@
+package access
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+	"slices"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
+)
+
+// lost lists what one side allows and the other does not.
+func lost(from, to *side) []Permission { return withoutNarrower(slices.Collect(losses(from, to))) }
+
+// losses yields what one side allows and the other does not. Some of it may come more than once.
+func losses(from, to *side) iter.Seq[Permission] {
+	return func(yield func(Permission) bool) {
+		all := differences(from, to)
+		targets := from.withTargetsOf(all)
+		cutsFor := map[bool]*cuts{}
+		tried := map[string]bool{} // many statements differ only in their conditions or principals
+		for _, d := range all {
+			isOwn := d.isOwnAllow()
+			key := fmt.Sprintf("%t %q %q", isOwn, d.actions(), d.resources())
+			if tried[key] {
+				continue
+			}
+			tried[key] = true
+			if cutsFor[isOwn] == nil {
+				cutsFor[isOwn] = newCuts(from, to, targets, isOwn)
+			}
+			for _, p := range d.losses(cutsFor[isOwn], from, to) {
+				if !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// The limits of a Diff, which keep its cost in step with its input. IAM's quotas keep real policies well within them.
+const (
+	// maxResources bounds one statement's parts for one action, and maxParts those for a group of like actions.
+	maxResources, maxParts = 2_000, 100_000
+	// maxLookups bounds the actions that are tried, times the statements in which each is looked up.
+	maxLookups = 10_000_000
+)
+
+// losses tries each part of a difference. Past a limit, it says of each action that any of it may be lost.
+func (d difference) losses(c *cuts, from, to *side) []Permission {
+	actions, isSplit := c.actions.split(d.actions(), intersectActions)
+	c.lookups += len(actions) * c.statements
+	if !isSplit || c.lookups > maxLookups {
+		return untried(d.actions())
+	}
+	var all []Permission
+	whole := d.resources()
+	for _, group := range c.alike(actions) {
+		first := group[0]
+		resources, isSplit := c.resources(first).split(whole, intersectARNs)
+		resources = slices.DeleteFunc(resources, func(resource string) bool { return !mayApply(first, resource) })
+		if !isSplit || len(resources) > maxResources || len(group)*len(resources) > maxParts {
+			all = append(all, untried(group)...)
+			continue
+		}
+		for _, resource := range resources {
+			r := Request{Principal: from.principal, Action: first, Resource: resource}
+			for _, p := range lostUnder(&assumptions{}, r, from, to) {
+				for _, action := range group {
+					p.Action = action
+					all = append(all, p)
+				}
+			}
+		}
+	}
+	return all
+}
+
+func untried(actions []string) []Permission {
+	var all []Permission
+	for _, action := range actions {
+		doubt := Outcome{Decision: Unknown}
+		all = append(all, Permission{Action: action, Resource: "*", Had: doubt, Has: doubt, Untried: true})
+	}
+	return all
+}
+
+// maxAssumptions bounds how many conditions are assumed for one request. Past it, the request counts as allowed.
+const maxAssumptions = 12
+
+// lostUnder tries one request on both sides. Where a condition decides whether it was allowed, it tries each case.
+func lostUnder(assumed *assumptions, r Request, from, to *side) []Permission {
+	earlier := from.decide(r, assumed)
+	had := earlier.ByKnown
+	if had.Decision.Refuses() {
+		return nil
+	}
+	canDivide := len(assumed.met) > 0 && assumed.depth < maxAssumptions
+	if had.Decision == Unknown && canDivide {
+		var all []Permission
+		for _, narrower := range assumed.cases(assumed.met[0]) {
+			all = append(all, lostUnder(narrower, r, from, to)...)
+		}
+		return all
+	}
+	has := to.decide(r, assumed).since(earlier)
+	isSameDoubt := had.Decision == Unknown && has.Decision == Unknown && reflect.DeepEqual(had.Statement, has.Statement)
+	if has.Decision == Allowed || isSameDoubt {
+		return nil
+	}
+	given := ""
+	if had.Statement != nil && len(had.Statement.Condition) > 0 {
+		given = policy.Wording(assumed.given)
+	}
+	return []Permission{{Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has}}
+}
+
+// ownResourcesOnly are services whose actions never take another service's resources. One statement often lists the
+// actions and the resources of several, and to split it by service loses nothing.
+var ownResourcesOnly = []string{
+	"dynamodb", "ecr", "iam", "kinesis", "kms", "lambda", "logs", "s3", "secretsmanager", "sns", "sqs",
+}
+
+func mayApply(action, resource string) bool {
+	service := Request{Action: action}.service()
+	arn, isARN := fact.ParseARN(resource)
+	return !isARN || !slices.Contains(ownResourcesOnly, service) || policy.Match(arn.Service, service)
+}
