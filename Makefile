@@ -44,7 +44,7 @@ dist: ## Build release archives with checksums in dist/.
 
 quick: ## Run the tests that need only Go, in under a minute.
 	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/messages ./test/path ./test/compat ./test/imports \
-		./test/noise ./test/style
+		./test/noise ./test/style ./test/agreement
 
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
 test: ## Run every test, installing what is missing under .cache/.
@@ -80,8 +80,8 @@ simulate: ## Run SEEDS=1000 seeds of the fault simulation, from the seed FROM=1.
 noise: ## Count the findings in RUNS=100000 runs of ordinary work, from the seed FROM=1.
 	go test ./test/noise -v -timeout 1h -runs $(RUNS) -from $(FROM)
 
-crosscheck: ## Compare the policy evaluator with an independent one.
-	go test -count=1 -tags crosscheck -v ./test/crosscheck
+crosscheck: ## Compare the policy evaluator with an independent one, on requests from the seed FROM=1.
+	go test -count=1 -tags crosscheck -v ./test/crosscheck -seed $(FROM)
 
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
 	"holdfast/internal/core/plan"
 )
 
@@ -116,46 +118,34 @@ func (w *world) recallHolder(h *holder) {
 	}
 }
 
-// knownTarget finds the role or the resource that a request is made on, or nil. A plan may not show a resource's
-// region, and a bucket's ARN does not show its account.
-func (w *world) knownTarget(t fact.Resource) *holder {
-	for _, account := range w.accountsFor(t) {
-		for _, region := range []string{t.Region, ""} {
-			if h := w.holders[holderKey{place{account: account, region: region}, t.Holder.Key()}]; h != nil {
-				return h
-			}
-		}
+// targetOf finds the role or the resource that a request is made on, among those that are known so far, or gives nil.
+func (w *world) targetOf(r access.Request) *holder {
+	t, isTarget := r.Target()
+	if !isTarget {
+		return nil
 	}
-	return nil
+	t.Account = r.ResourceAccount()
+	return w.known(t)
 }
 
-func (w *world) accountsFor(t fact.Resource) []string {
-	if t.Account == "" {
-		return w.accounts
-	}
-	return []string{t.Account}
+// known finds a role or a resource, or gives nil. A plan may not show a resource's region.
+func (w *world) known(t fact.Resource) *holder {
+	inRegion := w.holders[holderKey{place{account: t.Account, region: t.Region}, t.Holder.Key()}]
+	return cmp.Or(inRegion, w.holders[holderKey{place{account: t.Account}, t.Holder.Key()}])
 }
 
-// target is knownTarget, but reads from the history what no plan names. Its policy may allow what the plan takes.
-func (w *world) target(t fact.Resource) *holder {
-	if h := w.knownTarget(t); h != nil || w.past == nil {
-		return h
+// recallTarget adds a resource that only the history has, or gives nil. Its policy may allow what the plan takes.
+func (w *world) recallTarget(t fact.Resource) *holder {
+	if w.past == nil || w.past.index.Target(t, endOfTime) == nil {
+		return nil
 	}
-	for _, account := range w.accountsFor(t) {
-		t.Account = account
-		life := w.past.index.Target(t, endOfTime)
-		if life == nil {
-			continue
-		}
-		h := w.holder(place{account: t.Account, region: t.Region}, t.Holder)
-		h.replaced = w.past.index.Holdings(life).Resource(endOfTime, nil).Replaced
-		w.recallHolder(h)
-		for _, l := range h.links {
-			l.parts[0].settle()
-		}
-		return h
+	h := w.holder(place{account: t.Account, region: t.Region}, t.Holder)
+	h.replaced = history.Graph{Index: w.past.index, At: endOfTime}.Resource(t).Replaced
+	w.recallHolder(h)
+	for _, l := range h.links {
+		l.parts[0].settle()
 	}
-	return nil
+	return h
 }
 
 // clusterNames has every cluster that a plan changes the access to.

@@ -22,8 +22,8 @@ type change struct {
 	lost    plan.Lost
 	// gap is a removal that the apply undoes. An edge that is narrowed as well keeps it.
 	gap *call
-	// isFromUse means that only some refused calls show the loss, which is then their actions.
-	isFromUse bool
+	// breakages has the calls that it takes, for each holder that makes them.
+	breakages []*breakage
 }
 
 // textLoss is what a new text takes away.
@@ -72,15 +72,19 @@ func (w *world) effects() {
 		} else {
 			l.change = w.edgeChange(l.parts[0])
 		}
-		if l.change != nil {
-			w.changes = append(w.changes, l.change)
-		}
 	}
-	w.sortChanges()
 }
 
-func (w *world) sortChanges() {
-	slices.SortFunc(w.changes, func(a, b *change) int { return compareLinks(a.link, b.link) })
+// changes lists the edges that have an effect, in order of holder and grant.
+func (w *world) changes() []*change {
+	var all []*change
+	for _, l := range w.links {
+		if l.change != nil {
+			all = append(all, l.change)
+		}
+	}
+	slices.SortFunc(all, func(a, b *change) int { return compareLinks(a.link, b.link) })
+	return all
 }
 
 // edgeChange gives the effect on an edge that has one part, or nil.

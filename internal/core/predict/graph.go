@@ -108,7 +108,10 @@ func (g graph) policy(l *link) (access.Policy, bool) {
 
 // Resource implements access.Graph.
 func (g graph) Resource(target fact.Resource) access.Resource {
-	h := g.world.target(target)
+	h := g.world.known(target)
+	if h == nil {
+		h = g.world.recallTarget(target)
+	}
 	if h == nil {
 		return access.Resource{}
 	}

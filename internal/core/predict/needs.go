@@ -17,18 +17,18 @@ type need struct {
 }
 
 // weighNeeds gives each change the calls of its own deployment that it forbids.
-func (r *review) weighNeeds(touched map[*holder]bool) {
-	for _, n := range r.needs() {
-		caller := cmp.Or(n.Caller, r.deployerOf(n.step.stack))
-		h := r.holders[holderKey{place{account: n.step.place.account}, caller.Key()}]
-		if touched[h] {
-			r.weighNeed(h, n)
+func (w *world) weighNeeds() {
+	for _, n := range w.needs() {
+		caller := cmp.Or(n.Caller, w.deployerOf(n.step.stack))
+		h := w.holders[holderKey{place{account: n.step.place.account}, caller.Key()}]
+		if w.isTouched(h) {
+			w.weighNeed(h, n)
 		}
 	}
 }
 
-func (r *review) weighNeed(caller *holder, n need) {
-	found := r.refusal(access.Request{Principal: caller.principal(), Action: n.Action, Resource: n.Resource})
+func (w *world) weighNeed(caller *holder, n need) {
+	found := w.refusal(access.Request{Principal: caller.principal(), Action: n.Action, Resource: n.Resource})
 	if found == nil {
 		return
 	}
@@ -41,7 +41,7 @@ func (r *review) weighNeed(caller *holder, n need) {
 		found.confidence = finding.Likely
 	}
 	found.needs = []plan.Unmet{{Need: n.Need, By: n.step.Resource, Certain: certain}}
-	r.record(found)
+	found.record()
 }
 
 // needs lists the calls that the plans make: those that the readers give, and those on IAM, which the states show.

@@ -14,23 +14,23 @@ import (
 const namesInNote = 3
 
 // allNotes says what could not be told without some source, and only where that source would have mattered.
-func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
+func (w *world) allNotes(j Judgement, findings []finding.Finding) []string {
 	notes := append([]string{}, j.Notes...)
-	for _, s := range r.stacks {
+	for _, s := range w.stacks {
 		for _, note := range s.Notes {
-			notes = append(notes, r.addressIn(s, note))
+			notes = append(notes, w.addressIn(s, note))
 		}
 	}
-	notes = append(notes, distinct(slices.Concat(r.world.notes, r.notes))...)
+	notes = append(notes, distinct(w.notes)...)
 	add := func(names []string, before, after string) {
 		if len(names) > 0 {
 			notes = append(notes, before+finding.List(distinct(names), namesInNote)+after)
 		}
 	}
-	add(r.unseenHolders(), "Without the account's IAM, the holders outside the plan were not seen for ",
+	add(w.unseenHolders(), "Without the account's IAM, the holders outside the plan were not seen for ",
 		". Give --snapshot or --iam.")
 
-	losers, unread := r.quietLosers()
+	losers, unread := w.quietLosers()
 	if j.UseKnown {
 		add(losers, "No use seen of what is taken from ", ". Only logged calls are seen, which leaves out most reads "+
 			"and writes of data.")
@@ -38,11 +38,11 @@ func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
 	} else {
 		add(losers, "Use was not checked for ", ". Give --from or --iam.")
 	}
-	if r.History == nil {
-		add(r.ownRemovals(), "Without history, it was not checked whether another stack had also granted what is "+
+	if w.History == nil {
+		add(w.ownRemovals(), "Without history, it was not checked whether another stack had also granted what is "+
 			"removed by ", ". Give --from or --table.")
 	}
-	add(r.unknownDeployers(), "It was not checked whether the deployment itself needs what is taken from ",
+	add(w.unknownDeployers(), "It was not checked whether the deployment itself needs what is taken from ",
 		". If one of them deploys it, give --as.")
 
 	stands := func(id string) bool {
@@ -55,10 +55,10 @@ func (r *review) allNotes(j Judgement, findings []finding.Finding) []string {
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // unseenHolders lists the managed policies that are narrowed for holders which only the account can show.
-func (r *review) unseenHolders() []string {
+func (w *world) unseenHolders() []string {
 	var addresses []string
-	r.eachResource(func(by *resource) {
-		if by.after != nil && by.after.Policy != nil && !r.seesAll(by) && r.hasUnseenHolders(by) {
+	w.eachResource(func(by *resource) {
+		if by.after != nil && by.after.Policy != nil && !w.seesAll(by) && w.hasUnseenHolders(by) {
 			addresses = append(addresses, by.Address)
 		}
 	})
@@ -68,23 +68,23 @@ func (r *review) unseenHolders() []string {
 // seesAll reports whether some source lists every holder of a resource's account.
 func (w *world) seesAll(r *resource) bool { return w.observed[r.place.account] || w.HistoryIsWhole }
 
-func (r *review) hasUnseenHolders(by *resource) bool {
-	p := r.policy(by.after.Policy.ARN)
-	if p.written != by || by.Before == nil || r.compareTexts(by, p.before, p.after).fate == "" {
+func (w *world) hasUnseenHolders(by *resource) bool {
+	p := w.policy(by.after.Policy.ARN)
+	if p.written != by || by.Before == nil || w.compareTexts(by, p.before, p.after).fate == "" {
 		return false
 	}
-	known := len(r.byGrant[keyOfGrant(by.place, p.arn)])
+	known := len(w.byGrant[keyOfGrant(by.place, p.arn)])
 	return p.attachments > known || p.attachments == 0
 }
 
 // quietLosers lists the holders that lose something with no sign of use, and those of their policies that are unread.
-func (r *review) quietLosers() (holders, unread []string) {
-	for _, c := range r.changes {
-		if !c.fate.Loses() || len(r.breakages[c]) > 0 || c.link.grant.Type() == fact.ClusterAccess {
+func (w *world) quietLosers() (holders, unread []string) {
+	for _, c := range w.changes() {
+		if !c.fate.Loses() || len(c.breakages) > 0 || c.link.grant.Type() == fact.ClusterAccess {
 			continue
 		}
 		holders = append(holders, string(c.link.holder.name))
-		if c.link.grant.IsManaged() && r.policy(c.link.grant).before == "" {
+		if c.link.grant.IsManaged() && w.policy(c.link.grant).before == "" {
 			unread = append(unread, c.link.grant.Name())
 		}
 	}
@@ -92,9 +92,9 @@ func (r *review) quietLosers() (holders, unread []string) {
 }
 
 // ownRemovals lists the resources that remove an edge of their own from a holder that is not their stack's.
-func (r *review) ownRemovals() []string {
+func (w *world) ownRemovals() []string {
 	var addresses []string
-	for _, c := range r.changes {
+	for _, c := range w.changes() {
 		if c.fate == plan.Removed && c.call.removal == plan.Dropped && !c.link.holder.managedBy(c.call.stack) {
 			addresses = append(addresses, c.call.Address)
 		}
@@ -104,7 +104,7 @@ func (r *review) ownRemovals() []string {
 
 // unknownDeployers lists the principals that lose a right to change IAM or to delete a cluster, in a plan that does
 // not say who deploys it.
-func (r *review) unknownDeployers() []string {
+func (w *world) unknownDeployers() []string {
 	deploys := func(action string) bool {
 		isAmong := func(pattern string) bool {
 			return policy.MatchFold(pattern, action) || policy.MatchFold(action, pattern)
@@ -112,9 +112,9 @@ func (r *review) unknownDeployers() []string {
 		return strings.HasPrefix(action, "all but ") || isAmong("iam:Delete*") || isAmong("eks:DeleteCluster")
 	}
 	var holders []string
-	for _, c := range r.changes {
-		mayDeploy := slices.ContainsFunc(c.lost.Actions, deploys) && !r.isSecret(c) && len(r.breakages[c]) == 0
-		if mayDeploy && r.deployerOf(c.call.stack) == "" {
+	for _, c := range w.changes() {
+		mayDeploy := slices.ContainsFunc(c.lost.Actions, deploys) && !w.isSecret(c) && len(c.breakages) == 0
+		if mayDeploy && w.deployerOf(c.call.stack) == "" {
 			holders = append(holders, string(c.link.holder.name))
 		}
 	}

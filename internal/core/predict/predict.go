@@ -12,6 +12,7 @@
 package predict
 
 import (
+	"slices"
 	"time"
 
 	"holdfast/internal/core/access"
@@ -82,7 +83,7 @@ func Check(in Input, j Judgement) *plan.Report { return Simulate(in).Judge(j) }
 func (p *Prediction) Losers() []plan.Principal {
 	var losers []plan.Principal
 	seen := map[*holder]bool{}
-	for _, c := range p.world.changes {
+	for _, c := range p.world.changes() {
 		if !c.fate.Loses() {
 			continue
 		}
@@ -96,29 +97,25 @@ func (p *Prediction) Losers() []plan.Principal {
 	return losers
 }
 
-// UnreadPolicies lists the managed policies whose text is not known and bears on an effect: those of the holders that
+// UnreadPolicies lists AWS's managed policies whose text is not known and bears on an effect: those of the holders that
 // lose something or get a new policy or boundary.
 func (p *Prediction) UnreadPolicies() []fact.Grant {
 	w := p.world
-	var arns []string
 	before, after := w.graphs()
-	for _, c := range w.changes {
+	for _, c := range w.changes() {
 		for _, h := range append(w.usersOf(c), c.link.holder) {
 			before.identity(h)
 			after.identity(h)
 		}
 	}
 	// Whatever has asked for a text has left its policy in the world.
-	for _, managed := range w.policies {
-		if managed.before == "" && managed.written == nil && !plan.HasSymbol(string(managed.arn)) {
-			arns = append(arns, string(managed.arn))
-		}
-	}
 	var unread []fact.Grant
-	for _, arn := range distinct(arns) {
-		if g := fact.Grant(arn); g.IsManaged() && !g.IsCustomerManaged() {
-			unread = append(unread, g)
+	for _, managed := range w.policies {
+		isAWSs := managed.arn.IsManaged() && !managed.arn.IsCustomerManaged() && !plan.HasSymbol(string(managed.arn))
+		if isAWSs && managed.before == "" {
+			unread = append(unread, managed.arn)
 		}
 	}
+	slices.Sort(unread)
 	return unread
 }

@@ -24,25 +24,24 @@ type breakage struct {
 }
 
 // refusal finds the change that has a request refused, or gives nil. The result has no calls yet.
-func (r *review) refusal(request access.Request) *breakage {
-	before, after := r.graphs()
+func (w *world) refusal(request access.Request) *breakage {
+	before, after := w.graphs()
 	revoked := access.Revoked(before, after, request)
 	if revoked.IsUndecided {
 		caller, _ := fact.HolderOfARN(request.Principal.ARN)
-		r.notes = append(r.notes, cmp.Or(string(caller), request.Principal.Name())+" calls "+request.Action+
+		w.notes = append(w.notes, cmp.Or(string(caller), request.Principal.Name())+" calls "+request.Action+
 			". Whether it still may depends on a condition or a resource that is not known.")
 	}
 	for _, cause := range revoked.Causes {
-		h := r.holderOfARN(request.Principal.ARN)
+		h := w.holderOfARN(request.Principal.ARN)
 		if cause.Layer == fact.ResourceLayer {
-			target, _ := request.Target()
-			h = r.target(target)
+			h = w.targetOf(request)
 		}
 		if h == nil || h.isGone() {
 			continue
 		}
-		edges := r.edgesNamed(h, cause.Policy)
-		if c := r.changeOf(edges, request.Action); c != nil {
+		edges := w.edgesNamed(h, cause.Policy)
+		if c := w.changeOf(edges); c != nil {
 			return &breakage{
 				change: c, own: edges[0], confidence: confidenceOf(cause), unread: revoked.Unread, isDenied: revoked.IsDenied,
 			}
@@ -62,46 +61,39 @@ func confidenceOf(cause access.Cause) finding.Confidence {
 	}
 }
 
-// changeOf finds which of the edges behind a refused action loses something, or gives nil.
+// changeOf finds which of the edges behind a refusal loses something, or gives nil.
 //
 // An edge's effect is worked out from its own holder's texts, and a refusal can show more: a group's new Deny hits a
 // member's own policy, or a new boundary cuts what only a bucket's policy gave. The edge that is written is then
 // narrowed.
-func (w *world) changeOf(edges []*link, action string) *change {
+func (w *world) changeOf(edges []*link) *change {
 	for _, l := range edges {
-		if c := l.change; c != nil && c.fate.Loses() && !c.isFromUse {
-			return c
-		}
-	}
-	for _, l := range slices.Backward(edges) {
 		p := l.parts[0]
-		isWritten := !p.outcome.mayGo && len(p.outcome.writes) > 0
-		c := cmp.Or(l.change, w.staleName(p))
-		switch {
-		case c == nil && isWritten:
-			c = &change{link: l, part: p, call: p.outcome.writes[0]}
-		case c == nil, p.outcome.mayGo, c.fate == plan.Interrupted:
-			continue
-		}
 		if l.change == nil {
-			l.change, w.changes = c, append(w.changes, c)
+			l.change = w.staleName(p) // its holder may have been read from the history only now
 		}
-		c.fate, c.isFromUse = plan.Narrowed, true
-		c.lost.Actions = distinct(append(c.lost.Actions, action))
-		return c
+		if l.change == nil && !p.exists && !p.outcome.mayGo {
+			l.change = &change{link: l, part: p, fate: plan.Narrowed, call: p.outcome.writes[0]}
+		}
+		if l.change != nil && l.change.fate == plan.Unknown && !p.outcome.mayGo {
+			l.change.fate = plan.Narrowed
+		}
+		if l.change != nil && l.change.fate.Loses() {
+			return l.change
+		}
 	}
 	return nil
 }
 
 // record adds a refusal's calls and evidence to what its change is known to take from that holder.
-func (r *review) record(found *breakage) {
-	all := r.breakages[found.change]
-	i := slices.IndexFunc(all, func(b *breakage) bool { return b.own == found.own })
+func (found *breakage) record() {
+	c := found.change
+	i := slices.IndexFunc(c.breakages, func(b *breakage) bool { return b.own == found.own })
 	if i < 0 {
-		r.breakages[found.change] = append(all, found)
+		c.breakages = append(c.breakages, found)
 		return
 	}
-	b := all[i]
+	b := c.breakages[i]
 	b.uses, b.needs = append(b.uses, found.uses...), append(b.needs, found.needs...)
 	b.isDenied = b.isDenied || found.isDenied
 	if found.confidence.Rank() > b.confidence.Rank() {
@@ -109,18 +101,10 @@ func (r *review) record(found *breakage) {
 	}
 }
 
-// touched has the holders whose calls, or whose callers' calls, may get another answer after the apply.
-func (w *world) touched() map[*holder]bool {
-	all := map[*holder]bool{}
-	for _, l := range w.links {
-		if l.change != nil || len(l.parts[0].calls) > 0 {
-			all[l.holder] = !l.holder.isNew()
-		}
-	}
-	for _, l := range w.links {
-		if l.grant.Type() == fact.Membership && all[w.groupOf(l)] {
-			all[l.holder] = !l.holder.isNew()
-		}
-	}
-	return all
+// isTouched reports whether the plans alter any edge of a holder's, or of its groups'. The holder may be nil.
+func (w *world) isTouched(h *holder) bool {
+	return h != nil && !h.isNew() && slices.ContainsFunc(h.links, func(l *link) bool {
+		isOfGroup := l.grant.IsGroup() && w.isTouched(w.groupOf(l))
+		return isOfGroup || l.change != nil || len(l.parts[0].calls) > 0
+	})
 }

@@ -16,28 +16,27 @@ import (
 // acceptedReason stands where a mute's reason would.
 const acceptedReason = "accepted by its id"
 
-// Judge applies the rules to the effects.
+// Judge applies the rules to the effects. It may be called once, since the calls that are refused become a part of
+// them.
 func (p *Prediction) Judge(j Judgement) *plan.Report {
-	r := &review{world: p.world, breakages: map[*change][]*breakage{}}
-	touched := r.touched()
-	r.weighUses(j.Uses, touched)
-	r.weighNeeds(touched)
-	r.sortChanges()
+	w := p.world
+	w.weighUses(j.Uses)
+	w.weighNeeds()
 
 	report := &plan.Report{Schema: finding.Schema, Sources: append([]string{}, j.Sources...), Effects: []plan.Effect{}}
 	var verdicts []plan.Verdict
 	judged := map[*link]bool{}
-	for _, c := range r.changes {
-		report.Effects = append(report.Effects, r.verdict("", c).Effect)
-		found := r.judge(c)
+	for _, c := range w.changes() {
+		report.Effects = append(report.Effects, w.verdict("", c).Effect)
+		found := w.judge(c)
 		verdicts, judged[c.link] = append(verdicts, found...), len(found) > 0
 	}
-	verdicts = append(verdicts, r.hazards(judged)...)
+	verdicts = append(verdicts, w.hazards(judged)...)
 
-	hide := newRedactor(p.world.Plans)
-	report.Findings = r.findings(verdicts, j)
-	report.Plans, report.Unchecked = r.summaries(), r.allUnchecked()
-	report.Notes = r.allNotes(j, report.Findings)
+	hide := newRedactor(w.Plans)
+	report.Findings = w.findings(verdicts, j)
+	report.Plans, report.Unchecked = w.summaries(), w.allUnchecked()
+	report.Notes = w.allNotes(j, report.Findings)
 	report.Safe = len(report.Standing()) == 0 && report.Undecided() == 0
 	hide.report(report)
 	return report
@@ -64,7 +63,7 @@ func incidentOf(v plan.Verdict) incident {
 	return key
 }
 
-func (r *review) findings(verdicts []plan.Verdict, j Judgement) []finding.Finding {
+func (w *world) findings(verdicts []plan.Verdict, j Judgement) []finding.Finding {
 	slices.SortStableFunc(verdicts, func(a, b plan.Verdict) int {
 		return cmp.Or(cmp.Compare(a.Effect.Holder, b.Effect.Holder), cmp.Compare(a.Effect.Grant, b.Effect.Grant))
 	})
@@ -80,11 +79,11 @@ func (r *review) findings(verdicts []plan.Verdict, j Judgement) []finding.Findin
 	findings := []finding.Finding{}
 	for _, key := range incidents {
 		f := advice.Predicted(groups[key])
-		f.ID, f.AccountName = idOf(groups[key]), r.Settings.AccountName(f.Account)
-		if deployer := cmp.Or(r.Deployer, key.plan.Deployer); deployer != "" {
+		f.ID, f.AccountName = idOf(groups[key]), w.Settings.AccountName(f.Account)
+		if deployer := cmp.Or(w.Deployer, key.plan.Deployer); deployer != "" {
 			f.Actor = (&holder{place: place{account: key.account}, name: deployer}).arnOrGuess()
 		}
-		if mute, isMuted := r.Settings.MuteFor(&f, j.Now); isMuted {
+		if mute, isMuted := w.Settings.MuteFor(&f, j.Now); isMuted {
 			f.Muted = mute.Reason
 		} else if slices.Contains(j.Accepted, f.ID) {
 			f.Muted = acceptedReason

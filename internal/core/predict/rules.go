@@ -8,28 +8,21 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// review is one judgement of a prediction.
-type review struct {
-	*world
-	breakages map[*change][]*breakage
-	notes     []string
-}
-
 // rules are in order of precedence. The first that returns a verdict has the change.
-var rules = []func(*review, *change) []plan.Verdict{
-	(*review).stale,
-	(*review).stillDeclared,
-	(*review).lockout,
-	(*review).remade,
-	(*review).crossStack,
-	(*review).inUse,
-	(*review).watched,
-	(*review).gap,
+var rules = []func(*world, *change) []plan.Verdict{
+	(*world).stale,
+	(*world).stillDeclared,
+	(*world).lockout,
+	(*world).remade,
+	(*world).crossStack,
+	(*world).inUse,
+	(*world).watched,
+	(*world).gap,
 }
 
-func (r *review) judge(c *change) []plan.Verdict {
+func (w *world) judge(c *change) []plan.Verdict {
 	for _, rule := range rules {
-		if verdicts := rule(r, c); len(verdicts) > 0 {
+		if verdicts := rule(w, c); len(verdicts) > 0 {
 			return verdicts
 		}
 	}
@@ -37,12 +30,12 @@ func (r *review) judge(c *change) []plan.Verdict {
 }
 
 // verdict starts the verdict on a change.
-func (r *review) verdict(kind finding.Kind, c *change) plan.Verdict {
+func (w *world) verdict(kind finding.Kind, c *change) plan.Verdict {
 	v := plan.Verdict{
-		Kind: kind, Confidence: finding.Confirmed, Reason: c.call.removal, Effect: r.effect(c), Was: c.part.was,
+		Kind: kind, Confidence: finding.Confirmed, Reason: c.call.removal, Effect: w.effect(c), Was: c.part.was,
 		Named: c.call.named, Plan: c.call.stack.Plan, By: c.call.Resource, Scope: c.call.scope,
 	}
-	v.Was.Secret = r.isSecret(c)
+	v.Was.Secret = w.isSecret(c)
 	if created := c.link.holder.created; created != nil && created.follows == c.call.resource {
 		v.Successor = created.Resource
 	}
@@ -56,38 +49,45 @@ func (r *review) verdict(kind finding.Kind, c *change) plan.Verdict {
 	if c.fate == plan.Narrowed && !c.call.removes() && !v.Was.Secret {
 		v.TextBefore, v.TextAfter = before, after
 	}
-	for _, b := range r.breakages[c] {
+	for _, b := range c.breakages {
 		v.Uses = append(v.Uses, b.uses...)
 	}
 	v.Effect.Used = used(v.Uses)
+	// Where only refused calls show a narrowing, they are what is lost.
+	if c.fate == plan.Narrowed && len(c.lost.Actions)+len(c.lost.Principals)+len(c.lost.Rights) == 0 {
+		for _, u := range v.Effect.Used {
+			v.Effect.Lost.Actions = append(v.Effect.Lost.Actions, u.Action)
+		}
+		v.Effect.Lost.Actions = distinct(v.Effect.Lost.Actions)
+	}
 	return v
 }
 
 // stale claims a policy that names what the plan deletes.
-func (r *review) stale(c *change) []plan.Verdict {
+func (w *world) stale(c *change) []plan.Verdict {
 	if c.call.removal != plan.Stale {
 		return nil
 	}
-	if r.holderOfARN(c.call.named).isPrincipal() {
-		return []plan.Verdict{r.verdict(finding.Replacement, c)}
+	if w.holderOfARN(c.call.named).isPrincipal() {
+		return []plan.Verdict{w.verdict(finding.Replacement, c)}
 	}
-	v := r.verdict(finding.RevokedInUse, c)
+	v := w.verdict(finding.RevokedInUse, c)
 	v.Confidence = finding.Likely
 	return []plan.Verdict{v}
 }
 
 // stillDeclared claims the loss of an edge that some resource declares after the apply, in this plan or another.
-func (r *review) stillDeclared(c *change) []plan.Verdict {
-	other, isDeclared := r.declarer(c)
+func (w *world) stillDeclared(c *change) []plan.Verdict {
+	other, isDeclared := w.declarer(c)
 	if !c.fate.Loses() || !isDeclared {
 		return nil
 	}
-	v := r.verdict(finding.SelfErase, c)
+	v := w.verdict(finding.SelfErase, c)
 	v.Other, v.OtherPlan = other.by.Resource, other.by.stack.Plan
 	if other.edge.Assumed {
 		v.Confidence = finding.Likely
 	}
-	v.Reason = r.reasonFor(c, other)
+	v.Reason = w.reasonFor(c, other)
 	switch {
 	case v.Reason == plan.Remade && c.link.grant.Type() == fact.ClusterAccess && c.fate == plan.Removed:
 		v.Kind = finding.ClusterLockout
@@ -102,8 +102,8 @@ func (r *review) stillDeclared(c *change) []plan.Verdict {
 }
 
 // reasonFor says how a change comes to take an edge that a resource declares.
-func (r *review) reasonFor(c *change, other claim) plan.Reason {
-	managed := r.policies[c.link.grant.Key()]
+func (w *world) reasonFor(c *change, other claim) plan.Reason {
+	managed := w.policies[c.link.grant.Key()]
 	_, had := claimOf(c.part.before, other.by)
 	switch {
 	case !c.call.removes():
@@ -125,7 +125,7 @@ func (r *review) reasonFor(c *change, other claim) plan.Reason {
 
 // declarer finds a resource that wants, after the apply, what the change takes. It prefers one in the
 // remover's stack.
-func (r *review) declarer(c *change) (claim, bool) {
+func (w *world) declarer(c *change) (claim, bool) {
 	isUndone := c.call.removes() && !c.part.outcome.mayGo
 	if c.through != nil || !c.part.exists || isUndone {
 		return claim{}, false
@@ -135,7 +135,7 @@ func (r *review) declarer(c *change) (claim, bool) {
 			return false
 		}
 		// Against a write, the other resource has to want something that the new content lacks.
-		wantsMore := r.compareTexts(c.call.resource, other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
+		wantsMore := w.compareTexts(c.call.resource, other.edge.Text, c.call.edge.Text).fate == plan.Narrowed ||
 			len(plan.Lacking(other.edge.Rights, c.call.edge.Rights)) > 0
 		return other.by == c.call.resource || !wantsMore || c.call.edge.Holder == ""
 	})
@@ -147,31 +147,31 @@ func (r *review) declarer(c *change) (claim, bool) {
 }
 
 // lockout claims a principal's last way into a cluster.
-func (r *review) lockout(c *change) []plan.Verdict {
+func (w *world) lockout(c *change) []plan.Verdict {
 	if c.link.grant.Type() != fact.ClusterAccess || c.fate != plan.Removed {
 		return nil
 	}
-	v := r.verdict(finding.ClusterLockout, c)
+	v := w.verdict(finding.ClusterLockout, c)
 	// The other of the two ways in may be there, in a stack that was not given.
-	if r.past == nil {
+	if w.past == nil {
 		v.Confidence = finding.Likely
 	}
 	return []plan.Verdict{v}
 }
 
 // remade claims an edge that goes with a holder that is made again, where no resource of the stack gives it up.
-func (r *review) remade(c *change) []plan.Verdict {
+func (w *world) remade(c *change) []plan.Verdict {
 	if !c.fate.Loses() || c.call.removal != plan.Remade {
 		return nil
 	}
-	v := r.verdict(finding.Replacement, c)
-	theirs := r.foreign(c.part, c.call.stack)
+	v := w.verdict(finding.Replacement, c)
+	theirs := w.foreign(c.part, c.call.stack)
 	v.Granted, v.Owner = theirs.granted, theirs.owner
 	return []plan.Verdict{v}
 }
 
 // crossStack claims what the stack did not grant, or what another had granted first.
-func (r *review) crossStack(c *change) []plan.Verdict {
+func (w *world) crossStack(c *change) []plan.Verdict {
 	overwritesUnread := c.fate == plan.Unknown && !c.call.removes() && c.call.creates()
 	if !c.part.exists || !c.fate.Loses() && !overwritesUnread {
 		return nil
@@ -181,12 +181,12 @@ func (r *review) crossStack(c *change) []plan.Verdict {
 	case c.through != nil && c.through.adopted:
 		theirs.confidence = finding.Confirmed
 	case c.through == nil && (c.call.removes() || c.call.edge.Holder != ""):
-		theirs = r.foreign(c.part, c.call.stack)
+		theirs = w.foreign(c.part, c.call.stack)
 	}
 	if theirs.confidence == "" {
 		return nil
 	}
-	v := r.verdict(finding.CrossStackDetach, c)
+	v := w.verdict(finding.CrossStackDetach, c)
 	v.Confidence, v.Granted, v.Owner = theirs.confidence, theirs.granted, theirs.owner
 	if overwritesUnread {
 		v.Confidence = finding.Likely
@@ -201,10 +201,10 @@ func (r *review) crossStack(c *change) []plan.Verdict {
 }
 
 // inUse claims what was used lately, or what the deployment itself still needs.
-func (r *review) inUse(c *change) []plan.Verdict {
+func (w *world) inUse(c *change) []plan.Verdict {
 	var verdicts []plan.Verdict
-	for _, b := range r.breakages[c] {
-		v := r.verdict(finding.RevokedInUse, c)
+	for _, b := range c.breakages {
+		v := w.verdict(finding.RevokedInUse, c)
 		v.Confidence, v.Uses, v.Needs, v.Unread = b.confidence, b.uses, b.needs, b.unread
 		v.Effect.Used, v.IsDenied = used(b.uses), b.isDenied
 		if b.own != c.link {
@@ -220,21 +220,21 @@ func (r *review) inUse(c *change) []plan.Verdict {
 }
 
 // watched claims any loss on a watched holder, or on a group that one is in.
-func (r *review) watched(c *change) []plan.Verdict {
+func (w *world) watched(c *change) []plan.Verdict {
 	if !c.fate.Loses() {
 		return nil
 	}
 	h := c.link.holder
-	if r.Settings.Watches(h.account, h.name) {
-		return []plan.Verdict{r.verdict(finding.WatchedLoss, c)}
+	if w.Settings.Watches(h.account, h.name) {
+		return []plan.Verdict{w.verdict(finding.WatchedLoss, c)}
 	}
 	if h.name.Kind() != fact.Group {
 		return nil
 	}
 	var verdicts []plan.Verdict
-	for _, member := range r.usersOf(c) {
-		if r.Settings.Watches(member.account, member.name) {
-			v := r.verdict(finding.WatchedLoss, c)
+	for _, member := range w.usersOf(c) {
+		if w.Settings.Watches(member.account, member.name) {
+			v := w.verdict(finding.WatchedLoss, c)
 			v.Effect.Holder, v.Effect.Grant, v.Effect.Fate = member.name, fact.Grant(h.name), plan.Narrowed
 			v.Through = c.link.grant
 			verdicts = append(verdicts, v)
@@ -244,11 +244,11 @@ func (r *review) watched(c *change) []plan.Verdict {
 }
 
 // gap claims an edge that is gone for a part of the apply.
-func (r *review) gap(c *change) []plan.Verdict {
+func (w *world) gap(c *change) []plan.Verdict {
 	if c.gap == nil {
 		return nil
 	}
-	v := r.verdict(finding.Gap, c)
+	v := w.verdict(finding.Gap, c)
 	v.Effect.Fate, v.Effect.Resource, v.By, v.Reason = plan.Interrupted, c.gap.Address, c.gap.Resource, c.gap.removal
 	writes := c.part.outcome.writes
 	if v.Reason == plan.Rewritten || v.Reason == plan.Remade || len(writes) == 0 {

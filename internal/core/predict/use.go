@@ -12,105 +12,79 @@ import (
 )
 
 // weighUses gives each change the calls seen lately that it takes away.
-func (r *review) weighUses(uses []plan.Use, touched map[*holder]bool) {
-	uses = slices.DeleteFunc(slices.Clone(uses), r.finishedWork())
-	for _, u := range withoutRepeats(uses) {
-		request := requestOf(u)
-		caller := r.holderOfARN(request.Principal.ARN)
-		target, isTarget := request.Target()
-		switch {
-		case caller != nil && caller.isGone():
-		case u.Action == "" && touched[caller]:
-			r.weighServiceUse(caller, u)
-		case u.Action != "" && (touched[caller] || isTarget && touched[r.knownTarget(target)]):
-			r.weighUse(request, u)
-		}
-	}
-	r.weighLinks(uses)
-}
-
-func requestOf(u plan.Use) access.Request {
-	r := access.Request{Principal: u.Visitor, Action: u.Action, Resource: u.Resource, ByName: u.ByName, Owner: u.Account}
-	if u.Visitor == (fact.Visitor{}) {
-		r.Principal, r.Owner = access.PrincipalIn(fact.PartitionOfARNs(u.Resource), u.Account, u.Holder), ""
-	}
-	return r
-}
-
-// withoutRepeats keeps one use of each call. A log gives a call on a role or a resource twice: as the caller's use, and
-// as the target's. The target's is kept, since only that one has a bucket's account.
-func withoutRepeats(uses []plan.Use) []plan.Use {
-	keyOf := func(u plan.Use) [3]string { return [3]string{requestOf(u).Principal.ARN, u.Action, u.Resource} }
-	isTargets := func(u plan.Use) bool { return u.Visitor != fact.Visitor{} }
-	onTarget := map[[3]string]bool{}
+func (w *world) weighUses(uses []plan.Use) {
+	uses = slices.DeleteFunc(slices.Clone(uses), w.finishedWork())
 	for _, u := range uses {
-		if isTargets(u) {
-			onTarget[keyOf(u)] = true
+		request := access.Request{Principal: u.Visitor, Action: u.Action, Resource: u.Resource, ByName: u.ByName}
+		isTargets := u.Visitor != fact.Visitor{}
+		if isTargets {
+			request.Owner = u.Account
+		} else {
+			request.Principal = access.PrincipalIn(fact.PartitionOfARNs(u.Resource), u.Account, u.Holder)
+		}
+		caller := w.holderOfARN(request.Principal.ARN)
+		switch {
+		case caller != nil && caller.isGone(), !w.isTouched(caller) && !w.isTouched(w.targetOf(request)):
+		case u.Action == "":
+			w.weighServiceUse(caller, u)
+		default:
+			// A log gives a call on a role or a resource twice: as the caller's use, and as the target's. The one that
+			// counts is that of the holder which loses.
+			if found := w.refusal(request); found != nil && isTargets == (found.own.grant.Type().Effect == fact.Admits) {
+				found.uses = []plan.Use{u}
+				found.record()
+			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(uses), func(u plan.Use) bool { return !isTargets(u) && onTarget[keyOf(u)] })
-}
-
-func (r *review) weighUse(request access.Request, u plan.Use) {
-	found := r.refusal(request)
-	if found == nil {
-		return
-	}
-	// A report gives the use as that of the holder which loses, and names the caller only if that is someone else.
-	u.Holder, u.Account, u.Visitor = found.own.holder.name, found.own.holder.account, fact.Visitor{}
-	if found.own.grant.Type().Effect == fact.Admits {
-		u.Visitor = request.Principal
-	}
-	found.uses = []plan.Use{u}
-	r.record(found)
+	w.weighLinks(uses)
 }
 
 // weighServiceUse applies where only the service of a call is known. It is refused if no action of that service is
 // left.
-func (r *review) weighServiceUse(h *holder, u plan.Use) {
-	before, after := r.graphs()
+func (w *world) weighServiceUse(h *holder, u plan.Use) {
+	before, after := w.graphs()
 	_, isLeft := access.AnyCall(after, h.principal(), u.Service)
 	if !isLeft && len(after.identity(h).Policies.Unread()) == 0 {
 		request, _ := access.AnyCall(before, h.principal(), u.Service)
-		if found := r.refusal(request); found != nil {
+		if found := w.refusal(request); found != nil {
 			found.uses, found.confidence = []plan.Use{u}, finding.Likely
-			r.record(found)
+			found.record()
 			return
 		}
 	}
 	inService := func(action string) bool { return strings.HasPrefix(strings.ToLower(action), u.Service+":") }
 	losesSome := func(l *link) bool {
-		return l.change != nil && !r.isSecret(l.change) && slices.ContainsFunc(l.change.lost.Actions, inService)
+		return l.change != nil && !w.isSecret(l.change) && slices.ContainsFunc(l.change.lost.Actions, inService)
 	}
 	if slices.ContainsFunc(h.links, losesSome) {
-		r.notes = append(r.notes, string(h.name)+" used "+u.Service+" on "+u.Last.UTC().Format("2006-01-02")+
+		w.notes = append(w.notes, string(h.name)+" used "+u.Service+" on "+u.Last.UTC().Format("2006-01-02")+
 			", and loses some of its actions. Which of them it called is not in "+string(u.Source)+".")
 	}
 }
 
 // weighLinks applies where a workload loses its role. A role's calls do not say which workload made them, so they count
 // only if no other link to the role is known to stay.
-func (r *review) weighLinks(uses []plan.Use) {
+func (w *world) weighLinks(uses []plan.Use) {
 	latest := map[*holder]plan.Use{}
 	for _, u := range uses {
-		h := r.holders[holderKey{place{account: u.Account}, u.Holder.Key()}]
+		h := w.holders[holderKey{place{account: u.Account}, u.Holder.Key()}]
 		if known, isKnown := latest[h]; !isKnown || u.Last.After(known.Last) {
 			latest[h] = u
 		}
 	}
 	linked := map[*holder]bool{}
-	for _, l := range r.links {
+	for _, l := range w.links {
 		if e, stays := willBeThere(l.parts[0]); stays && l.grant.Type().Effect == fact.Assigns {
-			linked[r.roleOf(l, e)] = true
+			linked[w.roleOf(l, e)] = true
 		}
 	}
-	for _, c := range r.changes {
+	for _, c := range w.changes() {
 		if !c.fate.Loses() || c.link.grant.Type().Effect != fact.Assigns {
 			continue
 		}
-		role := r.roleOf(c.link, c.part.was)
+		role := w.roleOf(c.link, c.part.was)
 		if u, isUsed := latest[role]; role != nil && isUsed && !role.isGone() && !linked[role] {
-			r.record(&breakage{change: c, own: c.link, uses: []plan.Use{u}, confidence: finding.Possible})
+			c.breakages = []*breakage{{change: c, own: c.link, uses: []plan.Use{u}, confidence: finding.Possible}}
 		}
 	}
 }

@@ -14,9 +14,7 @@ import (
 // world is every holder, edge and managed policy that is known, with what the plans do to each.
 type world struct {
 	Input
-	stacks []*stack
-	// accounts are those of the stacks, each once.
-	accounts []string
+	stacks   []*stack
 	holders  map[holderKey]*holder
 	links    []*link // in the order in which they were found
 	linkOf   map[linkKey]*link
@@ -26,8 +24,6 @@ type world struct {
 	// observed has the accounts that a snapshot lists whole.
 	observed map[string]bool
 	past     *past
-	// changes are the edges that have an effect.
-	changes []*change
 	// compared remembers what one text loses against another, since a managed policy has many holders.
 	compared map[[2]*policy.Document]textLoss
 	// hasStale means that some holder goes stale. Without one, no unchanged policy needs parsing.
@@ -131,9 +127,7 @@ func newWorld(in Input) *world {
 	fallback := cmp.Or(in.Account, soleAccount(in))
 	for _, p := range in.Plans {
 		w.stacks = append(w.stacks, newStack(p, cmp.Or(p.Account, fallback)))
-		w.accounts = append(w.accounts, cmp.Or(p.Account, fallback))
 	}
-	w.accounts = distinct(w.accounts)
 	// What a resource manages is read before what it only sees, so that the manager's description is the one kept.
 	w.eachResource(w.readStates)
 	w.eachResource(w.readSeen)

@@ -53,7 +53,11 @@ func TestARoleThatIsMadeAgainLosesWhatOnlyTheLogShowsToNameIt(t *testing.T) {
 		Document: document(admit("AWS", iam+"role/api", "sqs:SendMessage")),
 	}
 	in := predict.Input{History: fact.NewSet(written)}
-	r := check(t, in, sends("role/api"), planOf(replace("aws_iam_role.api", role("api"), remade)))
+	j := sends("role/api")
+	onQueue := j.Uses[0]
+	onQueue.Holder, onQueue.Visitor.ARN = "queue/jobs", iam+"role/api"
+	j.Uses = append(j.Uses, onQueue)
+	r := check(t, in, j, planOf(replace("aws_iam_role.api", role("api"), remade)))
 	expect(t, r, "queue/jobs resource-policy narrowed; replacement", "role/api has called sqs:SendMessage")
 }
 
