@@ -23,7 +23,8 @@ func TestFunctionsAndTheirQueuesAgree(t *testing.T) {
 		function, queue := stack.Named("Lambda::Function", mapping.FunctionName), queueOf(stack, mapping)
 		// Lambda's guide asks for six timeouts, so that a throttled message is not taken for a failed one. A job is only a
 		// pointer to tasks, and holds up its account for as long as it is hidden.
-		isJobs := strings.HasSuffix(queue.Name, settings.EvaluateQueue) || strings.HasSuffix(queue.Name, settings.RestoreQueue)
+		isJobs := strings.HasSuffix(queue.Name, settings.EvaluateQueue) ||
+			strings.HasSuffix(queue.Name, settings.RestoreQueue)
 		if isJobs && queue.VisibilityTimeout >= 2*function.Timeout {
 			t.Errorf("a crash of %s holds up its account for too long", function.Name)
 		}

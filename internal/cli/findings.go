@@ -100,7 +100,9 @@ func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]fi
 		}
 		found = append(found, latest...)
 	}
-	inOtherAccount := func(f finding.Finding) bool { return len(c.accounts) > 0 && !slices.Contains(c.accounts, f.Account) }
+	inOtherAccount := func(f finding.Finding) bool {
+		return len(c.accounts) > 0 && !slices.Contains(c.accounts, f.Account)
+	}
 	found = slices.DeleteFunc(found, inOtherAccount)
 	return found, c.bringUpToDate(cmd.Context(), table, found)
 }

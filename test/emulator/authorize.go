@@ -18,8 +18,8 @@ type Need struct {
 	Context          map[string][]string
 }
 
-// Allows decides a need by some statements. It stands in for AWS, so it shares no logic with Holdfast's own evaluator. It
-// decides the few condition operators that the templates use, and fails any other.
+// Allows decides a need by some statements. It stands in for AWS, so it shares no logic with Holdfast's own evaluator.
+// It decides the few condition operators that the templates use, and fails any other.
 func Allows(statements []policy.Statement, need Need) bool {
 	allowed := false
 	for _, s := range statements {
@@ -36,8 +36,8 @@ func Allows(statements []policy.Statement, need Need) bool {
 
 func applies(s policy.Statement, need Need) bool {
 	coversResource := len(s.Resource) == 0 || matchesAny(s.Resource, need.Resource) // a trust policy names none
-	coversAction := slices.ContainsFunc(s.Action, func(action string) bool { return policy.MatchFold(action, need.Action) })
-	if !coversAction || !coversResource {
+	coversAction := func(pattern string) bool { return policy.MatchFold(pattern, need.Action) }
+	if !slices.ContainsFunc(s.Action, coversAction) || !coversResource {
 		return false
 	}
 	for operator, keys := range s.Condition {

@@ -23,7 +23,8 @@ func TestASecret(t *testing.T) {
 			s.after(day).shareSecret(otherTeam, name, home).expect(lost)
 		},
 		"is not another whose name starts the same": func(s *story) {
-			s.shareSecret(terraform, secrets+"db-master", away).after(day).shareSecret(otherTeam, secrets+"db-reader", home).expect()
+			s.shareSecret(terraform, secrets+"db-master", away).after(day).
+				shareSecret(otherTeam, secrets+"db-reader", home).expect()
 		},
 		"is named by the response": func(s *story) {
 			for _, c := range []caller{terraform, otherTeam} {
@@ -49,7 +50,8 @@ func TestATopicsStockPolicy(t *testing.T) {
 	const stock = `{"Sid":"__default_statement_ID","Effect":"Allow","Principal":{"AWS":"*"},"Action":"SNS:Publish",` +
 		`"Condition":{"StringEquals":{"AWS:SourceOwner":"` + home + `"}}}`
 	write := func(s *story, statements ...string) *story {
-		return s.call("sns:SetTopicAttributes", "topicArn", topic, "attributeName", "Policy", "attributeValue", document(statements...))
+		return s.call("sns:SetTopicAttributes", "topicArn", topic, "attributeName", "Policy",
+			"attributeValue", document(statements...))
 	}
 	const lost = " high open: topic/alarms resource-policy"
 	tell(t, map[string]func(*story){
@@ -70,7 +72,8 @@ func TestATopicsStockPolicy(t *testing.T) {
 func TestWhatNoFindingTookIsListed(t *testing.T) {
 	const shared = "arn:aws:iam::" + home + ":policy/shared"
 	version := func(s *story, action string) *story {
-		return s.after(hour).call("iam:CreatePolicyVersion", "policyArn", shared, "setAsDefault", true, "policyDocument", document(allow(action)))
+		return s.after(hour).call("iam:CreatePolicyVersion", "policyArn", shared, "setAsDefault", true,
+			"policyDocument", document(allow(action)))
 	}
 	removals := func(s *story, want ...string) {
 		var got []string
@@ -90,7 +93,8 @@ func TestWhatNoFindingTookIsListed(t *testing.T) {
 		},
 		"not a widened one": func(s *story) { removals(version(version(s, "s3:Get*"), "s3:*")) },
 		"a new boundary": func(s *story) {
-			s.createRole("app").after(day).call("iam:PutRolePermissionsBoundary", "roleName", "app", "permissionsBoundary", shared)
+			s.createRole("app").after(day).
+				call("iam:PutRolePermissionsBoundary", "roleName", "app", "permissionsBoundary", shared)
 			removals(s, "role/app boundary")
 		},
 		"a denial during a teardown": func(s *story) {

@@ -98,7 +98,9 @@ func (s *story) record(call string, members object) *story {
 	r := object{
 		"eventID": s.nextID(), "eventTime": s.now.Format(time.RFC3339), "eventSource": service + ".amazonaws.com",
 		"eventName": name, "awsRegion": region, "recipientAccountId": s.caller.account, "userAgent": s.caller.agent,
-		"userIdentity": object{"type": "AssumedRole", "arn": s.caller.arn(), "accessKeyId": cmp.Or(s.key, records.SessionKey(s.caller.arn()))},
+		"userIdentity": object{
+			"type": "AssumedRole", "arn": s.caller.arn(), "accessKeyId": cmp.Or(s.key, records.SessionKey(s.caller.arn())),
+		},
 	}
 	maps.Copy(r, members)
 	decoded, err := cloudtrail.Decode(records.Complete(s.encode(r)))

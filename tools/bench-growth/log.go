@@ -79,6 +79,7 @@ func (w *logWriter) iam(second int, session, event string, parameters object) {
 
 // deny writes a role's refused call to EC2.
 func (w *logWriter) deny(second int, role, event string) {
+	caller := "arn:aws:sts::" + account + ":assumed-role/" + role + "/app"
 	w.write(object{
 		"eventID":            w.nextID(),
 		"eventTime":          stamp(second),
@@ -86,7 +87,7 @@ func (w *logWriter) deny(second int, role, event string) {
 		"eventName":          event,
 		"awsRegion":          "us-east-1",
 		"recipientAccountId": account,
-		"userIdentity":       object{"type": "AssumedRole", "arn": "arn:aws:sts::" + account + ":assumed-role/" + role + "/app"},
+		"userIdentity":       object{"type": "AssumedRole", "arn": caller},
 		"errorCode":          "Client.UnauthorizedOperation",
 	})
 }

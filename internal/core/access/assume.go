@@ -6,8 +6,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// assumptions stand in for the context of a request that nobody has made. Diff tries a request under each set of them in
-// which it used to be allowed.
+// assumptions stand in for the context of a request that nobody has made. Diff tries a request under each set of them
+// in which it used to be allowed.
 type assumptions struct {
 	// given has tests that all hold, and refuted has conditions that each do not.
 	given   []policy.Test

@@ -87,8 +87,8 @@ func (e *evaluation) deriveFromCaller(key string) (value string, isAbsent bool) 
 // variable matches a policy variable, such as ${aws:username} or ${aws:PrincipalTag/team, 'none'}.
 var variable = regexp.MustCompile(`\$\{([^},]*)(?:,\s*'([^']*)')?\s*\}`)
 
-// substitute fills in a pattern's variables, and says how sure a match of the result is. One that is not known becomes a
-// wildcard, and a match is then only possible. One that is absent, and has no default, lets nothing match.
+// substitute fills in a pattern's variables, and says how sure a match of the result is. One that is not known becomes
+// a wildcard, and a match is then only possible. One that is absent, and has no default, lets nothing match.
 func (e *evaluation) substitute(pattern string) (string, truth) {
 	if !strings.Contains(pattern, "${") {
 		return pattern, yes

@@ -8,8 +8,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// naming is how a statement names the caller: in any way; as itself, and not only by its account; and as the user or the
-// one session that it is, which a boundary does not cap.
+// naming is how a statement names the caller: in any way; as itself, and not only by its account; and as the user or
+// the one session that it is, which a boundary does not cap.
 type naming struct{ any, named, unbounded truth }
 
 func (n naming) or(other naming) naming {

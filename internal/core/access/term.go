@@ -8,9 +8,9 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// A term, as in a search index, is something that both a statement and a request must have for one to bear on the other: an action or its service
-// in a principal's policy, and a principal or its account in a resource's. Whoever has many texts and many requests files
-// the texts by term, and so need not decide every pair.
+// A term, as in a search index, is something that both a statement and a request must have for one to bear on the
+// other: an action or its service in a principal's policy, and a principal or its account in a resource's. Whoever has
+// many texts and many requests files the texts by term, and so need not decide every pair.
 
 // AnyTerm is every request's.
 const AnyTerm = "*"

@@ -111,7 +111,7 @@ func organizationsPolicy(v *finding.Verdict) string {
 
 // followLead says how to check the best lead, and what to do if it holds.
 func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
-	if l.AddsDeny && l.Sort != finding.Guardrail {
+	if l.AddsDeny {
 		w.say("See whether the Deny in %s was meant for these calls. If not, narrow it in the code that manages it: no "+
 			"Allow can outweigh it.", policyOf(cmp.Or(l.Holder, v.Holder), l.Grant))
 		return

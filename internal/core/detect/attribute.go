@@ -145,7 +145,8 @@ func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
 func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
 	proven := a.proven(f, record)
 	blamed := record.blamed
-	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) && (blamed == proven || a.suspectOf(blamed, f).mayHaveTakenAllow())
+	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) &&
+		(blamed == proven || a.suspectOf(blamed, f).mayHaveTakenAllow())
 	switch {
 	case proven != nil && (a.isFinding(proven) || stillBlamed && proven == blamed):
 		return proven
@@ -183,9 +184,9 @@ func (a *attribution) proven(f *fact.Fact, record *actionRecord) *loss {
 	return nil
 }
 
-// guess is the nearest loss that could explain a denial, unless a policy that the holder may have was rewritten well after
-// it, in a way that bears on the call. Only a denial's caller knows whether it is new, so a copy of one that is filed under
-// its target gets no guess.
+// guess is the nearest loss that could explain a denial, unless a policy that the holder may have was rewritten well
+// after it, in a way that bears on the call. Only a denial's caller knows whether it is new, so a copy of one that is
+// filed under its target gets no guess.
 func (a *attribution) guess(f *fact.Fact, record *actionRecord) *loss {
 	if f.IsCopy() {
 		return nil
@@ -227,8 +228,9 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 	return nearest
 }
 
-// onset is how soon after a loss of unknown text a denial must begin for timing alone to tie the two. It is longer where
-// one of AWS's policies was detached that is about the denied service, since a workload may make the call only daily.
+// onset is how soon after a loss of unknown text a denial must begin for timing alone to tie the two. It is longer
+// where one of AWS's policies was detached that is about the denied service, since a workload may make the call only
+// daily.
 func (r *review) onset(l *loss, f *fact.Fact) time.Duration {
 	isAboutIt := l.IsRemoval() && f.Denial != nil && policy.OutlineOf(l.Grant).Names(f.Denial.Action)
 	isAlwaysDenied := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.Habit()

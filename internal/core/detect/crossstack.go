@@ -39,8 +39,8 @@ func (r *review) crossStackDetach(l *loss) *claim {
 	return r.claimForOwner(l, assessment)
 }
 
-// crossStackOverwrite claims a write of a trust or resource policy that drops another stack's statement. A holder has only
-// one such text, so to write it is how a stack removes what another has granted.
+// crossStackOverwrite claims a write of a trust or resource policy that drops another stack's statement. A holder has
+// only one such text, so to write it is how a stack removes what another has granted.
 func (r *review) crossStackOverwrite(l *loss) *claim {
 	if len(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)) == 0 {
 		return nil

@@ -25,7 +25,8 @@ type Detector struct {
 	settings *settings.Settings
 	windows  *settings.Windows
 	now      time.Time
-	// journals has the pages that were read, by term. targets has the losses of the roles and resources that were asked for.
+	// journals has the pages that were read, by term. targets has the losses of the roles and resources that were asked
+	// for.
 	journals map[journalPage]map[string][]*fact.Fact
 	targets  map[*history.Lifetime]*lossIndex
 }
@@ -54,8 +55,8 @@ type Result struct {
 	RBAC Interest
 }
 
-// Interest is the part of a cluster's RBAC that a judgement rests on. The whole is read at once, and most of it is about
-// other service accounts.
+// Interest is the part of a cluster's RBAC that a judgement rests on. The whole is read at once, and most of it is
+// about other service accounts.
 type Interest struct {
 	Cluster fact.Subject
 	// Any write that is dated up to Until may matter. A later one matters only if it is in one of the Journals.

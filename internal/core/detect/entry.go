@@ -26,8 +26,9 @@ func (j *judgement) reviewEntries(lockouts map[string]*review) {
 	}
 }
 
-// leaveToLockout dismisses a change that locked the principal out altogether, by a review that may be nil. A lockout that
-// is no finding was taken to be meant, since its own stack made it. That does not hold if the run erased its own work.
+// leaveToLockout dismisses a change that locked the principal out altogether, by a review that may be nil. A lockout
+// that is no finding was taken to be meant, since its own stack made it. That does not hold if the run erased its own
+// work.
 func (r *review) leaveToLockout(l *loss, lockouts *review) *claim {
 	if lockouts == nil {
 		return nil

@@ -87,8 +87,9 @@ func undoes(later, earlier *history.Step) bool {
 	return known && later.Now.Key() == earlier.Was.Key() && later.Was.Key() == earlier.Now.Key()
 }
 
-// flapOfRemovals names as the other side whoever undid the loss that speaks for the chain or, failing that, the latest loss
-// before it. Later ones are left out, so that a verdict which has ended does not change however long its chain goes on.
+// flapOfRemovals names as the other side whoever undid the loss that speaks for the chain or, failing that, the latest
+// loss before it. Later ones are left out, so that a verdict which has ended does not change however long its chain
+// goes on.
 func (r *review) flapOfRemovals(chain []*loss) []*claim {
 	claims, at := r.claimChain(chain, func(i int) *history.Step { return chain[i].Back })
 	speaker := claims[at]
@@ -112,10 +113,11 @@ func (r *review) flapOfRemovals(chain []*loss) []*claim {
 	return claims
 }
 
-// isReplacedEntry reports whether one run deleted an access entry and made it again. Some edits can only be made that way,
-// so a few a day may all be meant.
+// isReplacedEntry reports whether one run deleted an access entry and made it again. Some edits can only be made that
+// way, so a few a day may all be meant.
 func (r *review) isReplacedEntry(l *loss) bool {
-	return l.Step.Fact.Op == fact.OpDeleteEntry && l.isBackWithin(r.windows.RunPause.D()) && l.Back.Fact.Actor.Same(l.Actor())
+	isBackInRun := l.isBackWithin(r.windows.RunPause.D())
+	return l.Step.Fact.Op == fact.OpDeleteEntry && isBackInRun && l.Back.Fact.Actor.Same(l.Actor())
 }
 
 func (r *review) flapOfRewrites(chain []*loss) []*claim {
@@ -135,8 +137,8 @@ func (r *review) flapOfRewrites(chain []*loss) []*claim {
 	return claims
 }
 
-// claimChain claims every loss of a chain, and returns the index of the one that speaks for them: the latest that a tool
-// took part in. Opposite gives the step on the other side of a loss, or nil.
+// claimChain claims every loss of a chain, and returns the index of the one that speaks for them: the latest that a
+// tool took part in. Opposite gives the step on the other side of a loss, or nil.
 func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) (claims []*claim, speaker int) {
 	speaker = len(chain) - 1
 	for i, l := range chain {
@@ -155,8 +157,9 @@ func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) (
 	return claims, speaker
 }
 
-// weighReverts applies where one of a chain's two texts only adds to the other. Writing that one takes nothing away, so it
-// is no removal. And where one pipeline writes both, a few rounds a day look like a change that is tried and reverted.
+// weighReverts applies where one of a chain's two texts only adds to the other. Writing that one takes nothing away, so
+// it is no removal. And where one pipeline writes both, a few rounds a day look like a change that is tried and
+// reverted.
 func (r *review) weighReverts(claims []*claim) {
 	narrows := func(c *claim) bool { return narrowing(c.loss.Step.Was, c.loss.Step.Now) != nil }
 	firstNarrows := narrows(claims[0])
@@ -178,8 +181,8 @@ func (r *review) weighReverts(claims []*claim) {
 	}
 }
 
-// weighFlaps runs once the denials have been given out. A write that was followed by some lasts like any other loss, since a
-// flap can stop on the text that breaks its holder.
+// weighFlaps runs once the denials have been given out. A write that was followed by some lasts like any other loss,
+// since a flap can stop on the text that breaks its holder.
 func (r *review) weighFlaps() []*claim {
 	if r.domain == inRBAC {
 		return r.weighRBACFlaps()

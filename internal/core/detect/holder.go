@@ -67,8 +67,8 @@ func (j *judgement) reviewOf(life *history.Lifetime, reductions func(*history.Ho
 	return r
 }
 
-// inheritFromGroups claims a member's losses as they are claimed in its groups. The member's denials then become the impact
-// of the group's finding, and not a second finding for the same removal.
+// inheritFromGroups claims a member's losses as they are claimed in its groups. The member's denials then become the
+// impact of the group's finding, and not a second finding for the same removal.
 func (r *review) inheritFromGroups() []*claim {
 	var inherited []*claim
 	inGroup := map[*history.Step]*claim{}
@@ -128,7 +128,8 @@ func (r *review) rejoinRestored() {
 	}
 }
 
-// listNarrowings lists the versions of a managed policy that took something away, since the log may not show who held it.
+// listNarrowings lists the versions of a managed policy that took something away, since the log may not show who held
+// it.
 func (j *judgement) listNarrowings() {
 	for _, s := range j.Histories.Document(j.subject).Steps {
 		if s.Grant().IsCustomerManaged() && !s.IsDated() && narrowing(s.Was, s.Now) != nil {
@@ -140,8 +141,8 @@ func (j *judgement) listNarrowings() {
 	}
 }
 
-// noteUnexplained lists a loss that no rule claimed: a removal, a known narrowing of a text, or a new boundary. A group's
-// are listed under the group.
+// noteUnexplained lists a loss that no rule claimed: a removal, a known narrowing of a text, or a new boundary. A
+// group's are listed under the group.
 func (r *review) noteUnexplained(l *loss) {
 	setsBoundary := l.Step.Grant().Type().Effect == fact.Limits && !r.isPartOfCreation(l.life, l.Time())
 	tookSomething := l.IsRemoval() || setsBoundary || narrowing(l.Step.Was, l.Step.Now) != nil

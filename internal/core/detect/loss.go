@@ -36,8 +36,9 @@ func (r *review) lossOf(reduction *history.Reduction, life *history.Lifetime) *l
 // isIntended reports whether a change does just what its author meant, and so is no finding whatever follows.
 func (r *review) isIntended(l *loss) bool {
 	isTeardown := l.untilDeletion() && l.removerDeletedHolder()
-	isPersonsDeny := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || r.isPartOfCreation(l.life, l.Time()))
-	isFirstText := l.Grant.Type() == fact.ResourcePolicy && l.Blind && l.isRewrite() && r.isPartOfCreation(l.life, l.Time())
+	setsUp := r.isPartOfCreation(l.life, l.Time())
+	isPersonsDeny := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || setsUp)
+	isFirstText := l.Grant.Type() == fact.ResourcePolicy && l.Blind && l.isRewrite() && setsUp
 	if isTeardown || isPersonsDeny || isFirstText || r.endsTemporaryAccess(cmp.Or(l.Resumes, l.Reduction)) {
 		return l.beforeDeletion || !r.followsPermissionSet(l)
 	}
@@ -50,8 +51,8 @@ func (r *review) isPartOfCreation(life *history.Lifetime, t time.Time) bool {
 	return life != nil && life.Created != nil && t.Sub(life.Created.Time) <= r.windows.Gap.D()
 }
 
-// endsTemporaryAccess reports whether a removal only takes back what its own principal had granted for a while: a broker
-// of temporary access, or CloudFormation rolling back.
+// endsTemporaryAccess reports whether a removal only takes back what its own principal had granted for a while: a
+// broker of temporary access, or CloudFormation rolling back.
 func (r *review) endsTemporaryAccess(reduction *history.Reduction) bool {
 	if replaced := reduction.Replaced; replaced != nil {
 		return replaced.Removal != nil && r.endsTemporaryAccess(&history.Reduction{Step: replaced.Removal})

@@ -42,10 +42,10 @@ type policyState struct {
 
 // mendOf says what would end a loss that lasts. It is nil where the log does not show enough.
 func (r *review) mendOf(l *loss) *finding.Mend {
-	switch {
-	case r.domain == inCluster:
+	if r.domain == inCluster {
 		return &finding.Mend{Entrant: r.entrant(l)}
-	case r.domain == inRBAC:
+	}
+	if r.domain == inRBAC {
 		return nil
 	}
 	if mend, isOfPath := r.pathMend(l); isOfPath {

@@ -104,7 +104,8 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 		v.Cite(allowed.Fact)
 	}
 	v.Basis.Grant = v.Grant
-	v.Basis.Change = &finding.Change{Event: finding.EventOf(nearest.change), Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
+	event := finding.EventOf(nearest.change)
+	v.Basis.Change = &finding.Change{Event: event, Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
 	for _, l := range leads {
 		l.Best = l.change == nearest.change
 		v.Basis.Leads = append(v.Basis.Leads, l.described())

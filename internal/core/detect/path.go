@@ -22,7 +22,7 @@ type changes = iter.Seq[suspect]
 
 // leadsTo lists the nearest changes that may be a denial's cause, nearest first. Weak ones do not crowd the others out.
 //
-//	a workload ─► its role ─► the organization's policies ─► the role's policies and tags ─► the policy of what it asked for
+//	a workload's role ─► SCPs and RCPs ─► the role's policies and tags ─► the policy of what it asked for
 func (r *review) leadsTo(f *fact.Fact) []suspect {
 	path := []changes{r.workloadChanges(f), r.holderChanges(f)}
 	if !f.IsVisit() {
@@ -50,7 +50,8 @@ func (r *review) leadsTo(f *fact.Fact) []suspect {
 
 func nearestFirst(suspects []suspect) []suspect {
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return fact.Compare(b.change, a.change) })
-	return slices.CompactFunc(suspects, func(a, b suspect) bool { return a.change.ID == b.change.ID && a.Grant == b.Grant })
+	isSame := func(a, b suspect) bool { return a.change.ID == b.change.ID && a.Grant == b.Grant }
+	return slices.CompactFunc(suspects, isSame)
 }
 
 // reachOf is the earliest time of a lead to a denial.
@@ -71,8 +72,8 @@ func suspectsAmong(all []*fact.Fact, of func(*fact.Fact) []suspect) changes {
 
 func noChanges(func(suspect) bool) {}
 
-// holderChanges yields the changes to the holder's own links: those of the caller or, for a denial that is filed under what
-// was asked for, that one's.
+// holderChanges yields the changes to the holder's own links: those of the caller or, for a denial that is filed under
+// what was asked for, that one's.
 func (r *review) holderChanges(f *fact.Fact) changes {
 	var all []suspect
 	isOverruled := r.hasAnotherCause(f)
@@ -130,8 +131,8 @@ func (r *review) textAt(arn fact.Grant, t time.Time) *policy.Document {
 }
 
 // suspectsOfCreation weighs the holder's own creation, where there had been one of its name. Whatever named that one by
-// its id does not name this one. What it had in IAM is among this one's losses if it was replaced promptly, and is weighed
-// here if not.
+// its id does not name this one. What it had in IAM is among this one's losses if it was replaced promptly, and is
+// weighed here if not.
 func (r *review) suspectsOfCreation(f *fact.Fact) []suspect {
 	isPrompt, earlier := r.Histories.Forerunner(r.life) != nil, r.life.Previous
 	if !isPrompt && earlier == nil {
@@ -180,8 +181,8 @@ func (r *review) suspectsOfTags(change, f *fact.Fact) []suspect {
 	return all
 }
 
-// unseenPolicyChanges yields the new versions, since a time, of the managed policies that the holder may have had. A log that
-// opens after the grants shows neither that it had them nor that it had not.
+// unseenPolicyChanges yields the new versions, since a time, of the managed policies that the holder may have had. A
+// log that opens after the grants shows neither that it had them nor that it had not.
 func (r *review) unseenPolicyChanges(f *fact.Fact, since time.Time) changes {
 	layer := cmp.Or(f.Denial.Blames(), fact.IdentityLayer)
 	if r.life == nil || r.life.IsKnownAt(f.Time) || layer != fact.IdentityLayer && layer != fact.BoundaryLayer {
@@ -208,8 +209,9 @@ func suspectOfText(s suspect, was, now *policy.Document) suspect {
 	return s
 }
 
-// organizationChanges yields the changes to the SCPs over the caller's account or, if the message blames one, to the RCPs
-// over the resource's. The log does not say which units an account is under. An older message names no type of policy.
+// organizationChanges yields the changes to the SCPs over the caller's account or, if the message blames one, to the
+// RCPs over the resource's. The log does not say which units an account is under. An older message names no type of
+// policy.
 func (r *review) organizationChanges(f *fact.Fact) changes {
 	layer, account := cmp.Or(f.Denial.Blames(), fact.SCPLayer), r.subject.Account
 	if layer == fact.RCPLayer {
@@ -245,8 +247,9 @@ func withoutPolicy(f *fact.Fact) *fact.Fact {
 	return &general
 }
 
-// targetChanges yields the changes to the role or resource that was asked for. Two refusals do not say which that was: KMS's
-// of another account's key, and EKS's of a node that asks for a pod's role. Every key's or role's policy is then tried.
+// targetChanges yields the changes to the role or resource that was asked for. Two refusals do not say which that was:
+// KMS's of another account's key, and EKS's of a node that asks for a pod's role. Every key's or role's policy is then
+// tried.
 func (r *review) targetChanges(f *fact.Fact) changes {
 	switch asked := f.Visit(); {
 	case asked != nil:
@@ -275,7 +278,7 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 // askedOf is a denial as if some caller had asked for the holder that a change was made to.
 func askedOf(change, f *fact.Fact, caller fact.Visitor, action string) *fact.Fact {
 	asked := withCaller(f, caller)
-	asked.Account, asked.Holder, asked.HolderARN, asked.Cluster = change.Account, change.Holder, change.HolderARN, fact.Cluster{}
+	asked.Account, asked.Holder, asked.HolderARN = change.Account, change.Holder, change.HolderARN
 	asked.Denial.Action, asked.Denial.Resource = action, change.HolderARN
 	return asked
 }

@@ -13,7 +13,8 @@ func TestOneOfAWSsPoliciesIsTiedToACallByItsOutline(t *testing.T) {
 	detach := func(s *story) *story { return s.attach(app, cni).after(day).detach(app, cni).after(5 * hour) }
 	tell(t, map[string]func(*story){
 		"a service that it names": func(s *story) {
-			detach(s).deny(app, "ec2:DescribeSubnets").gives("revoked-in-use open medium possible: role/app AmazonEKS_CNI_Policy")
+			detach(s).deny(app, "ec2:DescribeSubnets").
+				gives("revoked-in-use open medium possible: role/app AmazonEKS_CNI_Policy")
 		},
 		"a service that only its name has": func(s *story) {
 			detach(s).deny(app, "eks:ListClusters").deny(app, "eks:ListClusters").deny(app, "eks:ListClusters").isQuiet()

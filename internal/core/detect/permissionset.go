@@ -52,8 +52,8 @@ func (r *review) namePermissionSet(v *finding.Verdict, l *loss) {
 	}
 }
 
-// followsPermissionSet reports whether a denied role's loss is Identity Center's carrying out of a change to its permission
-// set, and so no end of temporary access. The journal is read only for a holder that has denials.
+// followsPermissionSet reports whether a denied role's loss is Identity Center's carrying out of a change to its
+// permission set, and so no end of temporary access. The journal is read only for a holder that has denials.
 func (r *review) followsPermissionSet(l *loss) bool {
 	if len(r.sampleSizes) == 0 {
 		return false

@@ -10,8 +10,8 @@ import (
 )
 
 // Roles and bindings are deleted and made again all day, by Helm's hooks and by test namespaces, and every refusal is
-// logged. So one that comes and goes is a flap only where a service account is refused or watched, which that account's own
-// review finds, or where they are plainly a fight, which the review of the cluster's RBAC finds.
+// logged. So one that comes and goes is a flap only where a service account is refused or watched, which that account's
+// own review finds, or where they are plainly a fight, which the review of the cluster's RBAC finds.
 
 // rbacFlaps claims the losses of each role or binding that keeps being cut down and put back.
 func (r *review) rbacFlaps() []*claim {
@@ -24,8 +24,8 @@ func (r *review) rbacFlaps() []*claim {
 	return claims
 }
 
-// rbacChains finds, among some of the losses, the chains with enough returns. One write that undoes several cuts in a row is
-// one return.
+// rbacChains finds, among some of the losses, the chains with enough returns. One write that undoes several cuts in a
+// row is one return.
 func (r *review) rbacChains(among func(*loss) bool) [][]*loss {
 	byObject := map[string][]*loss{}
 	for _, l := range r.losses {

@@ -118,7 +118,7 @@ func neededKeyGrant(l *loss, f *fact.Fact) bool {
 	if l.Grant.Type() != fact.KeyGrant || f.IsVisit() || !isOfService(f, "kms") {
 		return false
 	}
-	mayBeTheGrant := f.Denial.Reason != fact.ReasonExplicit && f.Denial.Layer != fact.SCPLayer && f.Denial.Layer != fact.RCPLayer
+	mayBeTheGrant := f.Denial.Reason != fact.ReasonExplicit && !f.Denial.Layer.IsOrganizations()
 	key := fact.Grant(f.Denial.Resource).Name()
 	return mayBeTheGrant && (key == "" || key == l.Grant.Name())
 }

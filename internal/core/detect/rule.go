@@ -29,8 +29,8 @@ type review struct {
 	*lossIndex
 	claims map[*loss]*claim
 
-	// Once the rules on changes have run, each denial is given to the loss that explains it. Of the rest, outside has those
-	// that blame something other than a missing Allow of the holder's own.
+	// Once the rules on changes have run, each denial is given to the loss that explains it. Of the rest, outside has
+	// those that blame something other than a missing Allow of the holder's own.
 	denials              map[*loss][]*fact.Fact
 	unexplained, outside []*fact.Fact
 
@@ -52,8 +52,8 @@ func (j *judgement) newReview(d domain, holder fact.Holder) *review {
 	}
 }
 
-// rule raises one kind of finding. It reads a review, and returns what it finds. The rules run in two passes, each in the
-// order of the table of kinds, and a loss belongs to the first that claims it.
+// rule raises one kind of finding. It reads a review, and returns what it finds. The rules run in two passes, each in
+// the order of the table of kinds, and a loss belongs to the first that claims it.
 type rule struct {
 	domains []domain
 	// onChanges judges from the changes alone. What it claims takes later denials as its impact.

@@ -22,8 +22,8 @@ func (r *review) silentDenial() []finding.Verdict {
 	}
 	last := refusals[len(refusals)-1]
 	written := r.alsoWritten(refusals)
-	isNeeded := len(written) > 0
-	v := r.verdictOnDenials(finding.SilentDenial, finding.Confirmed, grounds{nothingTaken: !isNeeded, mayBeMeant: true}, refusals)
+	why := grounds{nothingTaken: len(written) == 0, mayBeMeant: true}
+	v := r.verdictOnDenials(finding.SilentDenial, finding.Confirmed, why, refusals)
 	v.Incident = r.incidentOf(finding.SilentDenial, last, nil)
 	v.State, v.End = finding.Absent, last.Time.Add(quiet)
 	v.Mend = &finding.Mend{Calls: v.Basis.Refusals.Calls}

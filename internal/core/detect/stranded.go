@@ -47,8 +47,8 @@ func (r *review) strandedClusters() []finding.Verdict {
 	return verdicts
 }
 
-// clusterDeletions gathers the denied deletions that no earlier rule has as its impact, each with the loss that may explain
-// it.
+// clusterDeletions gathers the denied deletions that no earlier rule has as its impact, each with the loss that may
+// explain it.
 func (r *review) clusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
 	attempts := slices.DeleteFunc(slices.Clone(r.unexplained), func(f *fact.Fact) bool { return !isClusterDeletion(f) })
 	suspects := map[*fact.Fact]*loss{}
@@ -62,8 +62,8 @@ func (r *review) clusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
 	return fact.Merge(attempts), suspects
 }
 
-// leaveToCluster dismisses a loss that a cluster's verdict speaks for. A change that is only suspected is not the cluster's
-// loss, so it keeps its denials by other services.
+// leaveToCluster dismisses a loss that a cluster's verdict speaks for. A change that is only suspected is not the
+// cluster's loss, so it keeps its denials by other services.
 func (r *review) leaveToCluster(l *loss) *claim {
 	denials := r.denials[l]
 	if slices.ContainsFunc(denials, func(f *fact.Fact) bool { return isClusterDeletion(f) && r.proof(l, f) != "" }) {

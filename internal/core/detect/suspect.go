@@ -14,8 +14,8 @@ import (
 )
 
 // A denial's cause is a change on the path of its call. It is proved if the call is allowed without the change and not
-// with it. It is a lead if a text that is not known leaves room for that. This file weighs one change in that way, whatever
-// sort of link it was made to, and path.go lists the changes.
+// with it. It is a lead if a text that is not known leaves room for that. This file weighs one change in that way,
+// whatever sort of link it was made to, and path.go lists the changes.
 
 // suspect is a change on the path of a refused call.
 type suspect struct {
@@ -25,8 +25,8 @@ type suspect struct {
 	// layer is the link that was changed. Before and after answer the call without the change and with it.
 	layer         fact.Layer
 	before, after access.Answer
-	// tookUnread means that the change may have taken an Allow away, by a text that is not known. addedUnread means that it
-	// may have added a Deny so.
+	// tookUnread means that the change may have taken an Allow away, by a text that is not known. addedUnread means
+	// that it may have added a Deny so.
 	tookUnread, addedUnread bool
 	// mayBeOffPath means that the log does not show whether the call went through that link, as with a policy that the
 	// caller may or may not have, or one of AWS's that was about other services.
@@ -80,7 +80,8 @@ func isOnPath(l *loss, f *fact.Fact) bool {
 	}
 }
 
-// asPredecessor is a denial as if it were of the role that a policy still names, where its caller has replaced that one.
+// asPredecessor is a denial as if it were of the role that a policy still names, where its caller has replaced that
+// one.
 func asPredecessor(l *loss, f *fact.Fact) *fact.Fact {
 	if l.Replaced == nil || l.Replaced.Named == "" || !f.IsVisit() {
 		return f
@@ -99,8 +100,8 @@ func withCaller(f *fact.Fact, caller fact.Visitor) *fact.Fact {
 	return &asked
 }
 
-// sayOf is what the links of one layer say of a refused call. If the message blames the caller's own policies, a statement
-// of the resource's that leaves the decision to those is beside the point.
+// sayOf is what the links of one layer say of a refused call. If the message blames the caller's own policies, a
+// statement of the resource's that leaves the decision to those is beside the point.
 func sayOf(a access.Answer, layer fact.Layer, f *fact.Fact) access.Outcome {
 	if layer == fact.ResourceLayer && a.Path != nil && reasonOf(f) == fact.ReasonIdentity {
 		return a.On(layer).ByName()
@@ -149,8 +150,8 @@ func (s suspect) isBlamed() bool {
 	return s.layer != fact.ResourceLayer || access.RequestOf(s.denial).NeedsTargetsPolicy()
 }
 
-// mayHaveTakenAllow reports whether the texts leave room for the change to be why no Allow was found, though they do not
-// prove it: one is not known, or the changed link itself stopped allowing the call while the others are not known.
+// mayHaveTakenAllow reports whether the texts leave room for the change to be why no Allow was found, though they do
+// not prove it: one is not known, or the changed link itself stopped allowing the call while the others are not known.
 func (s suspect) mayHaveTakenAllow() bool {
 	if !s.isBlamed() || reasonOf(s.denial) == fact.ReasonExplicit {
 		return false
@@ -181,8 +182,9 @@ func (s suspect) newDeny() *policy.Statement {
 // doing its job, as is one that ends a role's older sessions.
 func (s suspect) mayHaveAddedDeny() bool {
 	reason := reasonOf(s.denial)
-	isOrganizations := s.layer == fact.SCPLayer || s.layer == fact.RCPLayer
-	isMeant := !isOrganizations && !s.change.Actor.Tool.IsDeploy() || s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.change.Time)
+	isOrganizations := s.layer.IsOrganizations()
+	setsUp := s.loss != nil && s.of.isPartOfCreation(s.loss.life, s.change.Time)
+	isMeant := setsUp || !isOrganizations && !s.change.Actor.Tool.IsDeploy()
 	if reason != "" && reason != fact.ReasonExplicit || isMeant || !s.mayHoldTheDeny() {
 		return false
 	}
@@ -192,8 +194,8 @@ func (s suspect) mayHaveAddedDeny() bool {
 	return s.addedUnread && (reason == fact.ReasonExplicit || isOrganizations)
 }
 
-// mayHoldTheDeny is isBlamed for a Deny, which a message may also place in one policy. A policy that the caller may have
-// can be its boundary as well.
+// mayHoldTheDeny is isBlamed for a Deny, which a message may also place in one policy. A policy that the caller may
+// have can be its boundary as well.
 func (s suspect) mayHoldTheDeny() bool {
 	blamed, named := s.denial.Denial.Blames(), s.denial.Denial.Policy
 	isAnother := s.addedUnread && named != "" && !strings.EqualFold(fact.Grant(named).Name(), s.Grant.Name())
@@ -214,8 +216,8 @@ func (s suspect) wasAllowed() bool {
 // isTied reports whether more than its time ties the change to the call.
 func (s suspect) isTied() bool { return !s.mayBeOffPath || s.proof() != "" || s.newDeny() != nil }
 
-// isWeak reports whether a lead is neither tied to the call nor just before it. Some policy changes every day, so such a
-// lead is shown beside others and makes no finding by itself.
+// isWeak reports whether a lead is neither tied to the call nor just before it. Some policy changes every day, so such
+// a lead is shown beside others and makes no finding by itself.
 func (s suspect) isWeak(onset time.Duration) bool {
 	return !s.isTied() && s.denial.Time.Sub(s.change.Time) > onset
 }
@@ -224,6 +226,6 @@ func (s suspect) isWeak(onset time.Duration) bool {
 func (s suspect) described() finding.Lead {
 	lead := s.Lead
 	lead.Event, lead.Allowed = finding.EventOf(s.change), s.wasAllowed()
-	lead.AddsDeny = s.mayHaveAddedDeny() && s.newDeny() != nil
+	lead.AddsDeny = !s.layer.IsOrganizations() && s.mayHaveAddedDeny() && s.newDeny() != nil
 	return lead
 }

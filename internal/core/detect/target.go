@@ -9,7 +9,8 @@ import (
 // which may be in another account. The target's verdicts count it if that policy explains it. The caller then has to
 // leave it alone, so it reads the target's history and asks the same question.
 
-// targetOf returns the review of the trust or resource policy that a denial is filed under. It is nil if that has no history.
+// targetOf returns the review of the trust or resource policy that a denial is filed under. It is nil if that has no
+// history.
 func (j *judgement) targetOf(asked *fact.Fact) *review {
 	life := j.Histories.Timeline(asked.Subject()).At(asked.Time)
 	if life == nil {

@@ -12,8 +12,9 @@ import (
 	"holdfast/internal/core/history"
 )
 
-// No change within reach of a denial is left out for their number. So that the cost does not grow as changes times denials,
-// changes are filed by their terms, as package access has them, and a denial is weighed only against those of its own.
+// No change within reach of a denial is left out for their number. So that the cost does not grow as changes times
+// denials, changes are filed by their terms, as package access has them, and a denial is weighed only against those of
+// its own.
 
 // unreadTerm has the changes in a journal whose earlier text is not known. Only their time can tie them to a call.
 const unreadTerm = "?"
@@ -26,8 +27,8 @@ func termsOfDenial(f *fact.Fact) []string {
 	return access.RequestOf(f).Terms()
 }
 
-// termsOfLoss lists the terms of the requests that a loss can have changed the answer to. A workload's link has none, since
-// its denials are under the name of a role.
+// termsOfLoss lists the terms of the requests that a loss can have changed the answer to. A workload's link has none,
+// since its denials are under the name of a role.
 func termsOfLoss(l *loss) []string {
 	was, now := l.Step.Was.Document, l.Step.Now.Document
 	switch {
@@ -129,8 +130,8 @@ type journalPage struct {
 	day     time.Time
 }
 
-// inJournal lists, the latest first, a journal's changes on some terms from a time until a denial. Of those whose earlier
-// text is not known it has the ones just before the denial, and the few nearest that a finding would show.
+// inJournal lists, the latest first, a journal's changes on some terms from a time until a denial. Of those whose
+// earlier text is not known it has the ones just before the denial, and the few nearest that a finding would show.
 func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, terms ...string) []*fact.Fact {
 	const day = 24 * time.Hour
 	var found, unread []*fact.Fact

@@ -13,8 +13,8 @@ import (
 // A workload that loses its link is not denied under its own name, but under that of the role which it then uses. This
 // file finds such a workload from that role's denials.
 
-// workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that role,
-// or it lost its own and this is a node's, which pods fall back to.
+// workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that
+// role, or it lost its own and this is a node's, which pods fall back to.
 func (r *review) workloadChanges(f *fact.Fact) changes {
 	isAssumedByPrincipal := f.IsVisit() && f.Denial.Visitor.ARN != ""
 	if !blamesOwnPolicies(f) || isAssumedByPrincipal || r.holder.Kind() != fact.Role {
@@ -30,19 +30,25 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
 			return nil
 		}
-		workload := r.workloadOf(change)
-		if workload == nil {
-			return nil
-		}
-		var all []suspect
-		for _, l := range workload.losses {
-			isOnPath := l.Grant.Type() != fact.AccountObject && (mayBeNodes || l.Step.Action != history.Removed)
-			if l.Step.Fact.ID == change.ID && l.isLink() && isOnPath && !l.intended && l.lastsAt(f.Time) {
-				all = append(all, workload.suspectOfLink(l, f))
-			}
-		}
-		return all
+		return r.suspectsOfWorkload(change, f, mayBeNodes)
 	})
+}
+
+// suspectsOfWorkload weighs what one change took from a workload. A link that is removed leaves a pod on its node's
+// role.
+func (r *review) suspectsOfWorkload(change, f *fact.Fact, mayBeNodes bool) []suspect {
+	workload := r.workloadOf(change)
+	if workload == nil {
+		return nil
+	}
+	var all []suspect
+	for _, l := range workload.losses {
+		isOnPath := l.Grant.Type() != fact.AccountObject && (mayBeNodes || l.Step.Action != history.Removed)
+		if l.Step.Fact.ID == change.ID && l.isLink() && isOnPath && !l.intended && l.lastsAt(f.Time) {
+			all = append(all, workload.suspectOfLink(l, f))
+		}
+	}
+	return all
 }
 
 // The terms of the changes that may have left a pod with no role, and of those that do not name their role themselves.

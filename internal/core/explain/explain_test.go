@@ -86,7 +86,7 @@ func TestWhyNamesTheChange(t *testing.T) {
 		},
 	} {
 		request := access.Request{Action: "s3:ListBuckets", Resource: "*"}
-		answer, err := Why(historyOf(facts...), Question{Account: account, Holder: ana, Request: request, At: start.AddDate(0, 0, 1)})
+		answer, err := why(historyOf(facts...), ana, request, start.AddDate(0, 0, 1))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestWhyNamesTheChange(t *testing.T) {
 func TestWhyNeedsAHolderThatExists(t *testing.T) {
 	histories := historyOf(create("create"), fact.Fact{Event: "delete", Op: fact.OpDelete, Holder: ana})
 	for hours, want := range map[time.Duration]string{-1: "has nothing on user/ana", 1: "was gone by"} {
-		_, err := Why(histories, Question{Account: account, Holder: ana, Request: access.Request{Action: "s3:GetObject"}, At: start.Add(hours * time.Hour)})
+		_, err := why(histories, ana, access.Request{Action: "s3:GetObject"}, start.Add(hours*time.Hour))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -139,4 +139,8 @@ func TestAHistoryHasTheChangesToPoliciesAndGroupsWhileTheyWereHeld(t *testing.T)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func why(histories *history.Index, h fact.Holder, request access.Request, at time.Time) (*Answer, error) {
+	return Why(histories, Question{Account: account, Holder: h, Request: request, At: at})
 }

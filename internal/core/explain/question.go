@@ -89,7 +89,8 @@ func (q question) steps() []*history.Step {
 
 // reductions lists, in order, whatever may have been taken from a link on the path.
 func (q question) reductions() []*history.Reduction {
-	all := slices.DeleteFunc(q.caller.Reductions(), func(r *history.Reduction) bool { return !r.Grant.Type().DecidesCalls() })
+	isOffPath := func(r *history.Reduction) bool { return !r.Grant.Type().DecidesCalls() }
+	all := slices.DeleteFunc(q.caller.Reductions(), isOffPath)
 	if q.target != nil {
 		for _, r := range q.target.Own() {
 			if r.Grant.Type().Effect == fact.Admits {

@@ -77,7 +77,7 @@ func TestTheTargetHasASay(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			answer, err := Why(historyOf(c.facts...), Question{Account: account, Holder: ana, Request: c.request, At: start.Add(24 * time.Hour)})
+			answer, err := why(historyOf(c.facts...), ana, c.request, start.Add(24*time.Hour))
 			if err != nil || answer.Change == nil {
 				t.Fatalf("got %+v, %v", answer, err)
 			}
@@ -97,11 +97,11 @@ func TestAnIdentityCenterRoleUnderANewSuffix(t *testing.T) {
 		fact.Fact{Event: "again", Op: fact.OpCreate, Holder: renamed},
 	)
 	request, at := access.Request{Action: "s3:GetObject"}, start.Add(24*time.Hour)
-	answer, err := Why(histories, Question{Account: account, Holder: renamed, Request: request, At: at})
+	answer, err := why(histories, renamed, request, at)
 	if err != nil || answer.Change == nil || !strings.Contains(answer.Change.Note, string(old)) {
 		t.Errorf("got %+v, %v", answer, err)
 	}
-	if _, err := Why(histories, Question{Account: account, Holder: old, Request: request, At: at}); !strings.Contains(fmt.Sprint(err), string(renamed)) {
+	if _, err := why(histories, old, request, at); !strings.Contains(fmt.Sprint(err), string(renamed)) {
 		t.Errorf("about the old name: %v", err)
 	}
 	for _, holder := range []fact.Holder{old, renamed} {

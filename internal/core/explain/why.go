@@ -63,8 +63,8 @@ type Question struct {
 	Blames fact.Layer
 }
 
-// Why decides a call as things stood at a time: by the holder's identity policies and boundary, and by the trust or resource
-// policy of what it asks for.
+// Why decides a call as things stood at a time: by the holder's identity policies and boundary, and by the trust or
+// resource policy of what it asks for.
 func Why(histories *history.Index, asked Question) (*Answer, error) {
 	account, h, req, at := asked.Account, asked.Holder, asked.Request, asked.At
 	seen := histories.Timeline(fact.HolderSubject(account, h)).At(at)
@@ -174,8 +174,8 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	return events
 }
 
-// isAllowedBy reports whether the text that a reduction wrote, if any, allows the call. To write such a text did not take
-// the call away, whatever it overwrote.
+// isAllowedBy reports whether the text that a reduction wrote, if any, allows the call. To write such a text did not
+// take the call away, whatever it overwrote.
 func (q question) isAllowedBy(r *history.Reduction) bool {
 	if r.Grant.Type().Effect == fact.Admits {
 		answer := access.DecideBy(r.Step.Now.Document, fact.ResourceLayer, q.request)

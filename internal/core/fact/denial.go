@@ -30,6 +30,9 @@ const (
 	OtherLayer    Layer = "session or endpoint policy"
 )
 
+// IsOrganizations reports whether the policies of the layer are set in the management account.
+func (l Layer) IsOrganizations() bool { return l == SCPLayer || l == RCPLayer }
+
 // Denial is an AWS call that was refused. Resource is empty where the record does not name one.
 type Denial struct {
 	Action   string `json:"action"`

@@ -41,8 +41,8 @@ func (h *Holdings) Orphaned() []*Reduction {
 	return h.orphaned
 }
 
-// replacedIn lists the principals in a text of the holder's that meant nobody at a time, as if the step undo, which may be
-// nil, had not happened.
+// replacedIn lists the principals in a text of the holder's that meant nobody at a time, as if the step undo, which may
+// be nil, had not happened.
 func (h *Holdings) replacedIn(text *policy.Document, t time.Time, undo *Step) []string {
 	if len(h.Orphaned()) == 0 {
 		return nil

@@ -9,7 +9,8 @@ import (
 )
 
 // Run is one caller's changes, rejected writes and listings with no long pause: about one apply, or one reconcile.
-// CI jobs that share a session name are runs of their own. A controller never pauses, so activity that lasts longer than the run limit is cut at each clock hour.
+// CI jobs that share a session name are runs of their own. A controller never pauses, so activity that lasts longer
+// than the run limit is cut at each clock hour.
 type Run struct {
 	Facts []*fact.Fact
 }

@@ -80,8 +80,8 @@ func (r *Record) completed(m Message) *fact.Denial {
 	return &d
 }
 
-// circumstances reads what a condition can test. Where a service made the call, the record has its name for an address. The
-// address of a call from the console or the CLI may be a person's, and is not kept.
+// circumstances reads what a condition can test. Where a service made the call, the record has its name for an address.
+// The address of a call from the console or the CLI may be a person's, and is not kept.
 func (r *Record) circumstances() fact.Circumstances {
 	who := r.UserIdentity
 	mfa := who.SessionContext.Attributes.MFAAuthenticated

@@ -99,7 +99,8 @@ type batch struct {
 	size    int // the most tasks in the job
 }
 
-// splitInto is how many jobs a failed job's tasks are divided among. A bad one among 500 is alone at its fourth attempt.
+// splitInto is how many jobs a failed job's tasks are divided among. A bad one among 500 is alone at its fourth
+// attempt.
 const splitInto = 8
 
 func batchOf(task store.Task) batch {

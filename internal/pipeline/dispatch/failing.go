@@ -47,7 +47,8 @@ func (d *Dispatcher) report(ctx context.Context, now time.Time, task store.Task)
 	subject := fmt.Sprintf("%s keeps failing for %s", task.Kind, task.Account)
 	text := fmt.Sprintf("Holdfast cannot %s. It has tried %d times since %s, and will go on trying.\n\nCause: %s\n\n"+
 		"Its other work goes ahead. Run `holdfast doctor`, and see docs/runbook.md#a-task-keeps-failing.",
-		finding.OneLine(task.String()), task.Failure.Attempts, finding.Stamp(task.Since()), finding.OneLine(task.Failure.Cause))
+		finding.OneLine(task.String()), task.Failure.Attempts, finding.Stamp(task.Since()),
+		finding.OneLine(task.Failure.Cause))
 	if err := d.Alarms.Tell(ctx, subject, text); err != nil {
 		return err
 	}

@@ -87,8 +87,8 @@ func (s *search) follow(task store.Task) {
 
 // bearsOnItsSubject reports whether a new fact has its own subject judged. Listings and journals are only read.
 //
-// A cluster's RBAC is judged only for fights, and that means reading all its recent writes. So a write to an object that
-// has had too few for a fight leaves it to a daily judgement, which keeps the cluster's checkpoint up to date.
+// A cluster's RBAC is judged only for fights, and that means reading all its recent writes. So a write to an object
+// that has had too few for a fight leaves it to a daily judgement, which keeps the cluster's checkpoint up to date.
 func (s *search) bearsOnItsSubject(task store.Task) bool {
 	f := task.Fact
 	if f.Op != fact.OpRBAC {
