@@ -90,17 +90,22 @@ func (c *Commit) Checkpoint(old *Partition, outcome *checkpoint.Outcome) {
 		writes = append(writes, timer.put())
 	}
 	c.add(phaseCheckpoints, writes...)
+	c.retireUsedBy(old)
 
 	// Until the checkpoint is written, an interrupted commit may leave a reader that it will not list. That is harmless.
-	listed, current := historyReaderKeys(old.Subject, &old.Checkpoint), map[Key]bool{}
-	for _, reader := range historyReaders(old.Subject, next) {
+	listed, current := map[Key]bool{}, map[Key]bool{}
+	for _, read := range old.Checkpoint.Reads {
+		listed[Reader{Read: read, Subject: old.Subject}.Key()] = true
+	}
+	for _, read := range next.Reads {
+		reader := Reader{Read: read, Subject: old.Subject}
 		current[reader.Key()] = true
-		if !slices.Contains(listed, reader.Key()) {
+		if !listed[reader.Key()] {
 			c.AddReader(reader)
 		}
 	}
-	for _, key := range listed {
-		if !current[key] {
+	for _, read := range old.Checkpoint.Reads {
+		if key := (Reader{Read: read, Subject: old.Subject}).Key(); !current[key] {
 			c.add(phaseCleanUp, Write{Key: key, Delete: true})
 		}
 	}

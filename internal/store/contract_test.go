@@ -201,13 +201,13 @@ func contractChunks(t *testing.T, _ store.Table, s *store.Store) {
 	}
 	for _, text := range []string{noise.String(), "small again"} {
 		record, big := contractRecord("big"), contractFact(0)
-		record.Verdicts[0].Cause, big.Document = text, text
+		record.Verdicts[0].Owner, big.Document = text, text
 		commit := got(s.Begin(t.Context(), moto.Account, contractStart))
 		commit.Record(record, false)
 		outcome := &checkpoint.Outcome{Checkpoint: checkpoint.Checkpoint{Facts: []*fact.Fact{big}}}
 		commit.Checkpoint(got(s.Partition(t.Context(), contractRole, false)), outcome)
 		same(t, "commit", nil, commit.Apply(t.Context()))
-		if got(s.Record(t.Context(), "big")).Verdicts[0].Cause != text ||
+		if got(s.Record(t.Context(), "big")).Verdicts[0].Owner != text ||
 			got(s.Partition(t.Context(), contractRole, false)).Facts[0].Document != text {
 			t.Errorf("%d bytes did not come back", len(text))
 		}

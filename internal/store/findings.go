@@ -59,8 +59,12 @@ func (s *Store) Record(ctx context.Context, id string) (*reconcile.Record, error
 	for _, it := range items[1:min(len(items), 1+head.Chunks)] {
 		chunks = append(chunks, it.Data)
 	}
-	if err := unpack(chunks, &r.Verdicts); err != nil {
+	var verdicts []storedVerdict
+	if err := unpack(chunks, &verdicts); err != nil {
 		return nil, fmt.Errorf("finding %s: %w", id, err)
+	}
+	for _, v := range verdicts {
+		r.Verdicts = append(r.Verdicts, v.upgraded())
 	}
 	return r, nil
 }

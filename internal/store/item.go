@@ -11,8 +11,8 @@ import (
 	"holdfast/internal/core/settings"
 )
 
-// Format is the version of the layout that this release writes. It reads this one and every earlier one.
-const Format = 2
+// Format is the version of the layout that this release writes. It reads every earlier one too: see upgrade.go.
+const Format = 3
 
 // Store reads and writes Holdfast's items.
 type Store struct {
@@ -88,6 +88,9 @@ func decode[T any, P pointerTo[T]](text []byte) (*T, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("item %s %s: %w", h.PK, h.SK, err)
+	}
+	if older, differs := item(it).(upgrader); differs {
+		older.upgrade()
 	}
 	return it, nil
 }

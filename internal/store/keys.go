@@ -49,7 +49,7 @@ func (p Prefix) key(parts ...string) string { return string(p) + "#" + join(part
 
 // Patterns lists the values of dynamodb:LeadingKeys that cover the prefix's partitions.
 func (p Prefix) Patterns() []string {
-	if p == Due { // format 1 kept all due work under the bare word
+	if p == Due { // background work is under the bare word
 		return []string{string(p), p.key("*")}
 	}
 	return []string{p.key("*")}

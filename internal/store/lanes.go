@@ -20,8 +20,7 @@ type Lane struct {
 // liveShards is how many partitions the live tasks are spread over. Each costs a query at every tick.
 const liveShards = 2
 
-// lanePrefix starts the sort key of every lane but format 1's, which holds every account's tasks. Its keys start
-// with a time, and so come first.
+// lanePrefix starts the sort keys of a lane.
 const lanePrefix = "@"
 
 // DuePartitions lists the partitions that hold tasks: the live ones, and the one for the background.
@@ -50,7 +49,7 @@ func (t Task) newLane() Lane {
 // lane is the lane that a task is in.
 func (t Task) lane() Lane {
 	key := t.key()
-	if !strings.HasPrefix(key.SK, lanePrefix) {
+	if key.hasNoLane() {
 		return Lane{partition: key.PK}
 	}
 	name, _, _ := strings.Cut(key.SK, "#")
@@ -60,7 +59,7 @@ func (t Task) lane() Lane {
 // end sorts after the lane's tasks and before the next lane's.
 func (l Lane) end() string {
 	if l.prefix == "" {
-		return lanePrefix
+		return endOfNoLane
 	}
 	return l.prefix + last
 }

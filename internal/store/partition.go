@@ -20,17 +20,15 @@ type Partition struct {
 	// Joining lists the findings that an evaluation set out to give the subject a verdict in, and may have, without
 	// getting as far as the checkpoint that would say so.
 	Joining []string
-	// Format1Readers are the subjects that read this one under format 1, and have not been judged since.
-	Format1Readers []fact.Subject
 
-	chunks int // of the stored checkpoint
+	chunks int            // of the stored checkpoint
+	usedBy []fact.Subject // see upgrade.go
 }
 
 // The sort keys in a subject's partition that are not a fact's. They come after every fact's.
 const (
 	joiningKey    = "~joining"
 	checkpointKey = "~state"
-	usedByKey     = "~used-by" // only in format 1
 )
 
 type checkpointItem struct {
@@ -52,11 +50,11 @@ type joiningItem struct {
 type subjectItem struct {
 	header
 	*fact.Fact
-	Chunks   int          `json:"chunks"`
-	Data     []byte       `json:"data"`
-	Token    int64        `json:"token"`
-	Findings []string     `json:"findings"`
-	Reader   fact.Subject `json:"used_by"`
+	usedBy
+	Chunks   int      `json:"chunks"`
+	Data     []byte   `json:"data"`
+	Token    int64    `json:"token"`
+	Findings []string `json:"findings"`
 }
 
 // firstPage is how many items are read before it is known where the checkpoint takes over.
@@ -78,7 +76,7 @@ func (s *Store) Partition(ctx context.Context, subject fact.Subject, whole bool)
 			}
 		}
 		if cursor == nil || reading.pastFolded {
-			reading.result.Facts = fact.Merge(reading.facts, reading.result.Checkpoint.Facts)
+			reading.result.Facts = fact.Merge(reading.facts, reading.result.Checkpoint.FactsOf(subject))
 			return &reading.result, nil
 		}
 		q.From, q.After, q.Limit = reading.from, cursor, 0
@@ -105,7 +103,7 @@ func (r *subjectReading) take(text []byte) error {
 	}
 	switch {
 	case strings.HasPrefix(it.SK, usedByKey):
-		r.result.Format1Readers = append(r.result.Format1Readers, it.Reader)
+		r.result.usedBy = append(r.result.usedBy, it.UsedBy)
 	case strings.HasPrefix(it.SK, checkpointKey+"#"):
 		r.laterChunks = slices.Insert(r.laterChunks, 0, it.Data)
 	case it.SK == checkpointKey:
@@ -122,9 +120,11 @@ func (r *subjectReading) take(text []byte) error {
 
 func (r *subjectReading) takeCheckpoint(it *subjectItem) error {
 	chunks := slices.Insert(r.laterChunks, 0, it.Data)
-	if err := unpack(chunks, &r.result.Checkpoint); err != nil {
+	var stored storedCheckpoint
+	if err := unpack(chunks, &stored); err != nil {
 		return fmt.Errorf("item %s %s: %w", it.PK, it.SK, err)
 	}
+	r.result.Checkpoint = stored.upgraded(it.Format)
 	r.result.chunks, r.token = it.Chunks, it.Token
 	if folded := r.result.Checkpoint.Folded; !r.whole && !folded.IsZero() {
 		r.from = stamp(folded)

@@ -66,28 +66,3 @@ func (s *Store) Readers(ctx context.Context, topic checkpoint.Topic, from, to ti
 	}
 	return readers, err
 }
-
-// historyReaders lists a subject as a reader of each history that its checkpoint uses.
-func historyReaders(subject fact.Subject, c *checkpoint.Checkpoint) []Reader {
-	readers := make([]Reader, len(c.Uses))
-	for i, used := range c.Uses {
-		readers[i] = Reader{Read: checkpoint.Read{Topic: checkpoint.HistoryTopic(used), To: c.UsesUntil}, Subject: subject}
-	}
-	for _, read := range c.Reads {
-		readers = append(readers, Reader{Read: read, Subject: subject})
-	}
-	return readers
-}
-
-// historyReaderKeys returns the keys under which a stored checkpoint is listed as a reader.
-func historyReaderKeys(subject fact.Subject, c *checkpoint.Checkpoint) []Key {
-	var keys []Key
-	for i, reader := range historyReaders(subject, c) {
-		key := reader.Key()
-		if c.IsFormat1() {
-			key = Key{c.Uses[i].String(), join(usedByKey, subject.String())}
-		}
-		keys = append(keys, key)
-	}
-	return keys
-}

@@ -23,8 +23,8 @@ type Progress struct {
 	Previous time.Time `json:"previous,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	Error    string    `json:"error,omitempty"`
-	// Generation is that of the latest evaluator to have been given every holder in the account. Format 1 had none.
-	Generation int `json:"generation,omitempty"`
+	// Rejudge asks the next whole snapshot to have every holder in the account judged once.
+	Rejudge bool `json:"rejudge,omitempty"`
 	// Partial is the snapshot that is under way, if one had to stop.
 	Partial *Partial `json:"-"`
 }
@@ -41,7 +41,7 @@ type Partial struct {
 	// Seen holds the subjects found so far, and Pending the AWS-managed policies whose text is still to read.
 	Seen    map[string]bool `json:"seen"`
 	Pending []fact.Grant    `json:"pending,omitempty"`
-	// Rejudged is the last holder, in order of name, that has been scheduled for a new generation of the evaluator.
+	// Rejudged is the last holder, in order of name, that has been scheduled because of Progress.Rejudge.
 	Rejudged string `json:"rejudged,omitempty"`
 }
 

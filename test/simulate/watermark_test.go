@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -14,6 +15,109 @@ func (s *story) delayed(d time.Duration, tell func()) {
 	s.then(func() { s.w.held = d })
 	tell()
 	s.then(func() { s.w.held = 0 })
+}
+
+// idleFor lets days pass. The role is tagged on each, so that it is judged and its past is folded.
+func (s *story) idleFor(name string, days int) {
+	for range days {
+		s.wait(day, day)
+		s.tag(s.person(), name, "checked", s.cursor.Format(time.DateOnly))
+	}
+	s.play()
+}
+
+func TestWhatIsPutBackByHandStaysItsStacksHoweverOftenItIsFolded(t *testing.T) {
+	const times = 20
+	for name, c := range map[string]struct{ grant, take func(s *story, by actor) }{
+		"an attachment": {
+			func(s *story, by actor) { s.attach(by, s.name("app"), s3Policy) },
+			func(s *story, by actor) { s.detach(by, s.name("app"), s3Policy) },
+		},
+		"a statement": {
+			func(s *story, by actor) { s.trustOnly(by, s.name("app"), s.name("ours"), s.name("theirs")) },
+			func(s *story, by actor) { s.trustOnly(by, s.name("app"), s.name("theirs")) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := quiet(t)
+			s.existing(s.name("app"))
+			c.grant(s, s.run("owner", terraform))
+			for range times {
+				s.idleFor(s.name("app"), 3)
+				c.take(s, s.run("other", terraform))
+				s.idleFor(s.name("app"), 3)
+				c.grant(s, s.person())
+			}
+			s.play()
+			s.w.checkAgainstScan()
+			if got := len(s.w.standing()); got != times {
+				t.Errorf("%d findings stand, want %d", got, times)
+			}
+		})
+	}
+}
+
+func TestAStatementsAuthorIsKnownAfterManyOtherWrites(t *testing.T) {
+	s := quiet(t)
+	name, callers := s.name("app"), []string{s.name("ours")}
+	s.existing(name)
+	s.trustOnly(s.run("owner", terraform), name, callers...)
+	for i := range 9 {
+		s.idleFor(name, 1)
+		callers = append(callers, s.name(fmt.Sprint("theirs-", i)))
+		s.trustOnly(s.run("other", terraform), name, callers...)
+	}
+	s.idleFor(name, 4)
+	s.trustOnly(s.run("other", terraform), name, callers[1:]...)
+	s.play()
+	s.w.checkAgainstScan()
+}
+
+func TestAPolicyThatWasRemovedLongAgoIsNotWrittenOver(t *testing.T) {
+	s := quiet(t)
+	name := s.name("app")
+	s.existing(name, s3Policy)
+	s.detach(s.person(), name, s3Policy)
+	s.idleFor(name, 5)
+	by := s.sharedRun(terraform)
+	s.attach(by, name, s3Policy)
+	s.detach(by, name, s3Policy) // a self-erase, if the policy may have been there
+	s.idleFor(name, 5)
+	s.w.checkAgainstScan()
+	s.wantAlerts(t)
+}
+
+func TestAReturnAfterWeeksMakesAFlapOfWhatWasNoFinding(t *testing.T) {
+	s := quiet(t)
+	name := s.name("app")
+	s.create(s.sharedRun(terraform), name)
+	for range 2 {
+		s.attach(s.sharedRun(terraform), name, s3Policy)
+		s.skip(2 * time.Hour)
+		s.detach(s.sharedRun(terraform), name, s3Policy)
+		s.skip(2 * time.Hour)
+	}
+	s.idleFor(name, 20)
+	s.wantAlerts(t)
+	s.attach(s.sharedRun(terraform), name, s3Policy)
+	s.play()
+	s.checkLoss(s.onlyFinding(t).Losses[0])
+}
+
+func TestWhatWentJustBeforeItsFactsExpiredStaysGone(t *testing.T) {
+	s := quiet(t)
+	name, by := s.name("app"), s.sharedRun(terraform)
+	s.create(by, name)
+	s.attach(by, name, s3Policy)
+	s.idleFor(name, 5)
+	s.detach(s.person(), name, s3Policy)
+	s.idleFor(name, 1)
+	s.outliveTheHistory(t)
+	by = s.sharedRun(terraform)
+	s.attach(by, name, s3Policy)
+	s.detach(by, name, s3Policy) // a self-erase, if the policy had been there
+	s.play()
+	s.wantAlerts(t)
 }
 
 func TestAReturnAfterDaysCompletesAnOldFlap(t *testing.T) {

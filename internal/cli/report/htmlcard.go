@@ -112,7 +112,7 @@ func story(s finding.Span) string {
 	return strings.Join(lines, "\n")
 }
 
-// citation is empty for a span that an earlier release stored.
+// citation is empty where the record is not known.
 func citation(e finding.EventRef) string {
 	if e.EventID == "" {
 		return ""

@@ -41,10 +41,13 @@ func Explain(lead *finding.Verdict, edges []*finding.Verdict) (cause, fix findin
 	return slices.Concat(causes...).Within(maxBytes), fix.Distinct(nil).Within(maxBytes)
 }
 
-// word writes one verdict's cause and fix. A verdict stored under table format 1 has its text and no data.
+// word writes one verdict's cause and fix.
 func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 	if v.Basis == nil {
-		return finding.AsProse(v.Cause), finding.AsProse(v.Fix)
+		return nil, nil
+	}
+	if v.Basis.Cause != nil {
+		return v.Basis.Cause, v.Basis.Fix
 	}
 	var causeWriter, fixWriter writer
 	explain := k.explain

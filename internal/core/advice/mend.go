@@ -25,12 +25,15 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 			w.entryPart(mend.Entry)
 		case mend.Entrant != nil:
 			w.reenter(v.Subject.Account, mend.Entrant)
+		case mend.Command != "":
+			w.steps = append(w.steps, finding.Loss{Command: mend.Command}.MendAsSteps()...)
+			w.commands = append(w.commands, mend.Command)
 		default:
 			w.applyRBAC(v.Holder, mend.Calls)
 		}
 	}
 	if len(w.steps) == 0 {
-		return storedCommand(open), nil
+		return "", nil
 	}
 	command = strings.Join(slices.Compact(w.commands), "\n")
 	steps = w.steps.Distinct(nil)
@@ -38,16 +41,6 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 		return command, nil
 	}
 	return command, steps
-}
-
-// storedCommand is the latest command in verdicts that were stored under table format 1.
-func storedCommand(open []*finding.Verdict) string {
-	for _, v := range slices.Backward(open) {
-		if v.Command != "" {
-			return v.Command
-		}
-	}
-	return ""
 }
 
 // chooseMends picks the latest verdicts whose mends can all be applied. Two that write one thing would undo each
@@ -74,7 +67,7 @@ func writeOneThing(a, b *finding.Mend) bool {
 	if a.Undo != nil && b.Undo != nil {
 		return a.Undo.Holder.Key() == b.Undo.Holder.Key() && a.Undo.Grant.Key() == b.Undo.Grant.Key()
 	}
-	return a.Entrant != nil && b.Entrant != nil
+	return a.Entrant != nil && b.Entrant != nil || a.Command != "" && b.Command != ""
 }
 
 func givesBackMore(earlier, later *finding.Undo) bool {

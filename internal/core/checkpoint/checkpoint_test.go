@@ -54,7 +54,7 @@ func (tb *table) HistorySince(subject fact.Subject, since time.Time) []*fact.Fac
 		tb.wholeReads++
 		return all
 	}
-	return fact.Merge(tb.checkpoint.Facts, fact.Between(all, tb.checkpoint.Folded, tb.now))
+	return fact.Merge(tb.checkpoint.FactsOf(role), fact.Between(all, tb.checkpoint.Folded, tb.now))
 }
 
 func (tb *table) DenialsOf(subject fact.Subject, _ []string) []*fact.Fact { return tb.Denials(subject) }
@@ -92,7 +92,7 @@ func (tb *table) judge(t *testing.T) Outcome {
 	tb.checkpoint, tb.news = outcome.Checkpoint, nil
 
 	want := detect.New(tb.Set, owner.NewSummarizer(tb.Set, &tb.settings), &tb.settings, tb.now).Judge(role).Verdicts
-	want = slices.DeleteFunc(want, func(v finding.Verdict) bool { return !v.OpenAt(outcome.Settled) })
+	want = (&pass{judge: &judge, verdicts: want}).unfinished(outcome.Settled)
 	if digestOf(want) != digestOf(outcome.Verdicts) && len(want)+len(outcome.Verdicts) > 0 {
 		t.Fatalf("at %s the checkpoint gives %d verdicts, and they differ from the whole history's %d",
 			tb.now, len(outcome.Verdicts), len(want))
@@ -133,9 +133,7 @@ func TestWhatCanChangeTheSettledPastHasItReadWhole(t *testing.T) {
 		"the first snapshot": func(tb *table) {
 			tb.add(fact.Actor{}, fact.Fact{Op: fact.OpObservePolicy, Grant: s3, Version: "v1", Document: `{"Statement":[]}`})
 		},
-		"a checkpoint from format 1": func(tb *table) {
-			tb.checkpoint.Watermark, tb.checkpoint.Digest = time.Time{}, ""
-		},
+		"a checkpoint with no digest":                func(tb *table) { tb.checkpoint.Digest = "" },
 		"a setting that gives an old loss a verdict": func(tb *table) { tb.settings.Watch = []string{string(app)} },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -230,7 +228,7 @@ func TestShortLivedGrantsDoNotPileUp(t *testing.T) {
 		tb.judge(t)
 	}
 	const recent = 5 // within two flap windows and the hours around them
-	if kept, used := len(tb.checkpoint.Facts), len(tb.checkpoint.Uses); kept > 2*(removedKept+recent) || used > 15 {
+	if kept, used := len(tb.checkpoint.Facts), len(tb.checkpoint.Reads); kept > 2*recent || used > recent+1 {
 		t.Errorf("the checkpoint keeps %d facts and reads %d policies", kept, used)
 	}
 }
@@ -238,11 +236,12 @@ func TestShortLivedGrantsDoNotPileUp(t *testing.T) {
 func TestItRecordsTheHistoriesThatTheRulesRead(t *testing.T) {
 	tb := newTable()
 	tb.add(terraform, fact.Fact{Op: fact.OpGrant, Holder: app, Grant: fact.Boundary, Policy: string(shared)})
-	if diff := cmp.Diff([]fact.Subject{fact.DocumentSubject(account, shared)}, tb.judge(t).Checkpoint.Uses); diff != "" {
-		t.Errorf("uses (-want +got):\n%s", diff)
+	want := []Read{{Topic: HistoryTopic(fact.DocumentSubject(account, shared))}}
+	if diff := cmp.Diff(want, tb.judge(t).Checkpoint.Reads); diff != "" {
+		t.Errorf("reads (-want +got):\n%s", diff)
 	}
 	deletion := tb.add(terraform, fact.Fact{Op: fact.OpDelete, Holder: app})
-	if until := tb.judge(t).Checkpoint.UsesUntil; !until.Equal(deletion.Time) {
+	if until := tb.judge(t).Checkpoint.Reads[0].To; !until.Equal(deletion.Time) {
 		t.Errorf("a deleted role reads its boundary until %s, want %s", until, deletion.Time)
 	}
 }
@@ -274,34 +273,5 @@ func TestARunsReadsIncludeWhatWouldChangeIt(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s is in the run's reads: %t, want %t", name, got, c.want)
 		}
-	}
-}
-
-func TestDeletedNamespacesDoNotPileUp(t *testing.T) {
-	tb := newTable()
-	for i := range 100 {
-		binding := &fact.RBAC{Resource: "rolebindings", Namespace: fmt.Sprint("preview-", i), Name: "ci", Created: true}
-		all := &fact.RBAC{Resource: "rolebindings", Namespace: binding.Namespace, Deleted: true}
-		for _, write := range []*fact.RBAC{binding, all} {
-			tb.add(person, fact.Fact{Op: fact.OpRBAC, Grant: write.Grant(), RBAC: write})
-		}
-	}
-	kept := compact(tb.news, 12, nil)
-	if len(kept) > 2*removedKept {
-		t.Errorf("%d facts are kept", len(kept))
-	}
-	if last := kept[len(kept)-1]; last != tb.news[len(tb.news)-1] {
-		t.Errorf("the last fact kept is %s", last.ID)
-	}
-}
-
-func TestAVersionsTextIsKeptHoweverOftenTheDefaultChanges(t *testing.T) {
-	tb := newTable()
-	written := tb.add(person, fact.Fact{Op: fact.OpVersion, Grant: shared, Version: "v1", Default: true, Document: "{}"})
-	for i := range 50 {
-		tb.add(person, fact.Fact{Op: fact.OpDefaultVersion, Grant: shared, Version: fmt.Sprint("v", 1+i%2)})
-	}
-	if kept := compact(tb.news, 12, nil); len(kept) != 13 || kept[0] != written {
-		t.Errorf("%d facts are kept, from %s on", len(kept), kept[0].ID)
 	}
 }

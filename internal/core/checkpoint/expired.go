@@ -10,8 +10,8 @@ import (
 )
 
 // KeepExpired carries over a subject's lasting verdicts in one finding, where the rules no longer give them because
-// their evidence has expired. They would otherwise be withdrawn as if they had been explained. That can happen since
-// format 1 kept no answers about runs. Created is when the finding was first stored.
+// their evidence has expired. They would otherwise be withdrawn as if they had been explained. That happens when the
+// rules ask something about a run that the checkpoint has no answer to. Created is when the finding was first stored.
 func (j *Judge) KeepExpired(subject fact.Subject, outcome *Outcome, stored []finding.Verdict, created time.Time) {
 	expired := func(t time.Time) bool { return j.Now.Sub(t) > j.Settings.Retention.History.D() }
 	if !expired(created) || !isIAMHolder(subject) {

@@ -34,7 +34,9 @@ func (j *Judge) describeHolder(p *pass, trigger Trigger, outcome *Outcome) {
 		outcome.Checkpoint.Stacks = nil
 		// A later snapshot can still show what a policy allowed, which matters if there was a denial or a verdict.
 		if len(p.denials)+len(p.verdicts) == 0 {
-			outcome.Checkpoint.UsesUntil = life.Ended.Time
+			for i := range outcome.Checkpoint.Reads {
+				outcome.Checkpoint.Reads[i].To = life.Ended.Time
+			}
 		}
 		return
 	}

@@ -64,27 +64,16 @@ type Outcome struct {
 
 // Subject judges one subject from its checkpoint or, where that will not do, on its whole history.
 func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) Outcome {
-	denials, denialsUntil := old.Denials, old.DenialsUntil
-	if slices.ContainsFunc(trigger.Facts, (*fact.Fact).IsDenial) {
-		denialsUntil = j.Now.Add(j.Settings.Retention.Denials.D())
-	}
-	actions := trigger.newlyDenied(old)
-	if j.Now.Before(denialsUntil) {
-		denials = j.Source.DenialsOf(subject, actions)
-	}
-
+	denials := j.denialsOf(subject, old, trigger)
 	p := j.passFromCheckpoint(subject, old, denials, trigger)
 	if p == nil {
 		everything := j.Source.HistorySince(subject, time.Time{})
 		p = (&pass{judge: j, subject: subject, from: old, whole: true, facts: everything, denials: denials}).run()
 	}
 
-	p.someDenials = actions != nil
-
 	outcome := Outcome{Watermarks: j.watermarks(p), Wake: p.wake}
 	outcome.Verdicts = p.unfinished(outcome.Settled)
 	outcome.Checkpoint = j.next(p, outcome.Watermarks)
-	outcome.Checkpoint.DenialsUntil = denialsUntil
 	outcome.Answers = sortedAnswers(p.answers, outcome.Checkpoint.Answers)
 	j.describeHolder(p, trigger, &outcome)
 	return outcome
@@ -98,7 +87,7 @@ func (j *Judge) passFromCheckpoint(subject fact.Subject, old *Checkpoint, denial
 	}
 	facts := j.Source.HistorySince(subject, exactFrom(old.Watermark, j.Settings.Windows))
 	p := (&pass{judge: j, subject: subject, from: old, facts: facts, denials: denials}).run()
-	if p.digest(old) != old.Digest || slices.ContainsFunc(why.Facts, p.isFirstSnapshot) {
+	if p.digest(old) != old.Digest || slices.ContainsFunc(why.Facts, p.needsWholeHistory) {
 		return nil
 	}
 	return p
@@ -120,26 +109,11 @@ func (j *Judge) isLate(old *Checkpoint, trigger Trigger) bool {
 	return slices.ContainsFunc(trigger.Facts, unseen) || slices.ContainsFunc(trigger.Runs, late)
 }
 
-// deniedSomethingNew reports whether an action is denied for the first time, or again after it had stopped. Its cause
-// can be a change of any age, and so one that the checkpoint has left out.
-func (j *Judge) deniedSomethingNew(old *Checkpoint, denials []*fact.Fact) bool {
-	lastDenied := map[string]time.Time{}
-	for _, f := range old.Denials {
-		lastDenied[f.Refused()] = finding.Later(lastDenied[f.Refused()], f.LastDenied())
-	}
-	return slices.ContainsFunc(denials, func(f *fact.Fact) bool {
-		_, known := slices.BinarySearch(old.Refused, f.Refused())
-		isRecent := hasOnset(f) && f.Time.After(old.Watermark)
-		resumes := isRecent && f.Time.Sub(lastDenied[f.Refused()]) > j.Settings.Windows.Lead()
-		return !known || resumes
-	})
-}
-
 func (j *Judge) watermarks(p *pass) Watermarks {
 	s := j.Settings
 	w := Watermarks{
 		Settled: j.Now.Add(-s.Retention.History.D()),
-		Next:    finding.Later(j.Now.Add(-s.Windows.Reach()), p.from.Watermark),
+		Next:    finding.Later(j.Now.Add(-lag(s.Windows)), p.from.Watermark),
 	}
 	if !p.whole {
 		w.Settled = finding.Later(w.Settled, p.from.Watermark)
@@ -147,6 +121,6 @@ func (j *Judge) watermarks(p *pass) Watermarks {
 	if !p.whole && !p.wake.IsZero() { // the rules have put a verdict off, and nothing is settled until they give it
 		w.Next = p.from.Watermark
 	}
-	w.DenialsExpired = j.Now.Add(-max(s.Retention.Denials.D(), s.Windows.Reach()))
+	w.DenialsExpired = j.Now.Add(-j.denialsLast())
 	return w
 }

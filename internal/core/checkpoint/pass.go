@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
 	"holdfast/internal/core/owner"
 )
 
@@ -22,8 +23,6 @@ type pass struct {
 	whole bool
 	// The subject's own facts.
 	facts, denials []*fact.Fact
-	// someDenials means that only the actions with new denials were read, and the checkpoint speaks for the rest.
-	someDenials bool
 
 	// What the rules read, and what they concluded.
 	histories map[fact.Subject][]*fact.Fact
@@ -59,8 +58,7 @@ func (p *pass) History(subject fact.Subject) []*fact.Fact {
 		since = exactFrom(p.from.Watermark, p.judge.Settings.Windows)
 	}
 	facts := p.judge.Source.HistorySince(subject, since)
-	borrowed := slices.DeleteFunc(slices.Clone(p.from.Borrowed), func(f *fact.Fact) bool { return f.Subject() != subject })
-	if len(borrowed) > 0 {
+	if borrowed := p.from.FactsOf(subject); len(borrowed) > 0 {
 		facts = fact.Merge(facts, borrowed)
 	}
 	p.histories[subject] = facts
@@ -112,14 +110,41 @@ func (p *pass) named(answer Answer) owner.RunSummary {
 	return summary
 }
 
-// unfinished returns the verdicts that were not over by a time.
-func (p *pass) unfinished(t time.Time) []finding.Verdict {
-	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool { return !v.OpenAt(t) })
+// unfinished returns the verdicts that a judgement with some watermark must give.
+func (p *pass) unfinished(watermark time.Time) []finding.Verdict {
+	isUnfinished := p.unfinishedAt(watermark)
+	var verdicts []finding.Verdict
+	for i := range p.verdicts {
+		if isUnfinished(&p.verdicts[i]) {
+			verdicts = append(verdicts, p.verdicts[i])
+		}
+	}
+	return verdicts
+}
+
+// unfinishedAt returns a test for the verdicts that were not over by a watermark.
+//
+// A flap's last turn stays open for the flap window, until another turn follows and it ends when its edge came back. In
+// a slow flap that can be before the watermark. So such a turn counts as unfinished whether or not another has followed.
+func (p *pass) unfinishedAt(watermark time.Time) func(*finding.Verdict) bool {
+	lastTurns := map[string]time.Time{}
+	for i := range p.verdicts {
+		if v := &p.verdicts[i]; v.Kind == finding.Flap && !v.First.After(watermark) {
+			lastTurns[v.Edge()] = finding.Later(lastTurns[v.Edge()], v.First)
+		}
+	}
+	windowStart := watermark.Add(-p.judge.Settings.Windows.Flap.D())
+	return func(v *finding.Verdict) bool {
+		isLastTurn := v.Kind == finding.Flap && v.First.Equal(lastTurns[v.Edge()])
+		return v.OpenAt(watermark) || isLastTurn && v.OpenAt(windowStart)
+	}
 }
 
 // digest sums up what a checkpoint takes as decided: which verdicts there are on the past that it settles, which of
 // them are final, and which verdict has the denials of each action that it had seen. It leaves out how the others end
 // and how much they broke, since those change with new facts and bear on nothing else.
+//
+// The settings that the rules go by count too, since others may make a verdict of something that was left out.
 //
 // A verdict that is over counts only if it is on one of the subject's own changes or denials. Another subject drops
 // its old facts in its own time, and that is no news.
@@ -130,19 +155,21 @@ func (p *pass) digest(c *Checkpoint) string {
 	for _, f := range fact.Between(p.facts, time.Time{}, late) {
 		own[f.ID] = true
 	}
+	isUnfinished := p.unfinishedAt(watermark)
 	var keys []string
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
-		if !v.First.After(late) && (v.OpenAt(watermark) || restsOnOwnFacts) {
-			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", v.OpenAt(watermark)))
+		if !v.First.After(late) && (isUnfinished(v) || restsOnOwnFacts) {
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", isUnfinished(v)))
 		}
-		if v.OpenAt(watermark) {
+		if isUnfinished(v) {
 			keys = append(keys, firstDenials(v, c.Written)...)
 		}
 	}
 	slices.Sort(keys)
-	return digestOf(keys)
+	s := p.judge.Settings
+	return digestOf(append(keys, fmt.Sprint(s.Windows, s.Watch, s.OwnerTags, s.SameRoles)))
 }
 
 // firstDenials names the first denial of each action in a verdict, of those up to a time.
@@ -155,6 +182,27 @@ func firstDenials(v *finding.Verdict, until time.Time) []string {
 		}
 	}
 	return names
+}
+
+// needsWholeHistory reports whether a new fact cannot be judged from a checkpoint, however recent it is.
+func (p *pass) needsWholeHistory(f *fact.Fact) bool {
+	return p.isFirstSnapshot(f) || p.mayRestOnForgottenRemoval(f)
+}
+
+// mayRestOnForgottenRemoval reports whether a fact gives an edge its first verdict, on a holder that was never seen whole.
+// A checkpoint forgets what was removed long ago. On such a holder the edge then seems not absent but unknown, and to
+// grant it may look like writing over it.
+func (p *pass) mayRestOnForgottenRemoval(f *fact.Fact) bool {
+	i := slices.IndexFunc(p.verdicts, func(v finding.Verdict) bool { return v.Event == f.ID })
+	if i < 0 || p.from.Folded.IsZero() || f.Subject() != p.subject || f.Holder == "" {
+		return false
+	}
+	isEarlier := func(v finding.Verdict) bool { return v.First.Before(f.Time) && v.Edge() == p.verdicts[i].Edge() }
+	if slices.ContainsFunc(p.verdicts, isEarlier) {
+		return false
+	}
+	life := history.NewTimeline(p.facts, p.judge.Settings).Of(f)
+	return life != nil && !life.Complete(f.Time)
 }
 
 // isFirstSnapshot reports whether a fact is the first snapshot of its holder or policy. That one speaks for all the

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/fact"
@@ -17,6 +18,8 @@ type Topic string
 
 // HistoryTopic names a subject's history.
 func HistoryTopic(s fact.Subject) Topic { return Topic(s.String()) }
+
+func (t Topic) isAWSPolicy() bool { return strings.Contains(string(t), ":iam::aws:policy/") }
 
 // SummaryTopic names the summary of a run.
 func SummaryTopic(account, run string) Topic { return Topic("run#" + account + "#" + run) }

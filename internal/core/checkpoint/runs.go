@@ -88,3 +88,16 @@ func (r *RunRecorder) Reads(run string) []Read {
 	}
 	return reads
 }
+
+// sortedAnswers joins two sets of answers, in order of key.
+func sortedAnswers(byKey map[string]Answer, more []Answer) []Answer {
+	all := maps.Clone(byKey)
+	for _, answer := range more {
+		all[answer.Key()] = answer
+	}
+	var sorted []Answer
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		sorted = append(sorted, all[key])
+	}
+	return sorted
+}

@@ -2,8 +2,7 @@ package fact
 
 import "strings"
 
-// AuthMap is aws-auth after a write. The zero value is a deleted or empty one. Read its mappings through Read, which
-// also understands what earlier releases stored.
+// AuthMap is aws-auth after a write. The zero value is a deleted or empty one.
 type AuthMap struct {
 	Mappings []Mapping        `json:"mappings,omitempty"`
 	Ignored  []IgnoredMapping `json:"ignored,omitempty"`
@@ -46,31 +45,8 @@ const (
 	FlawRepeatedKey Flaw = "repeated-key" // its item gives the ARN twice, as when a dash is missing, and the last counts
 )
 
-// Read returns the mappings that the authenticator uses, and those that it ignores.
-//
-// Releases before Ignored existed set Broken for any error, and left in Mappings all the ARNs that the text named.
-// Those are sorted out here. Where the error was in one item, the fact does not say which, so all of them count.
-func (a *AuthMap) Read() (used []Mapping, ignored []IgnoredMapping) {
-	if a.Broken == "" || len(a.Ignored) > 0 {
-		return a.Mappings, a.Ignored
-	}
-	for _, m := range a.Mappings {
-		holder, _ := HolderOfARN(m.ARN)
-		if a.Breaks(holder) {
-			ignored = append(ignored, IgnoredMapping{Mapping: m, Flaw: FlawSyntax, List: ListOf(holder)})
-		} else {
-			used = append(used, m)
-		}
-	}
-	return used, ignored
-}
-
 // Breaks reports whether the list that a role or user belongs in does not parse.
-func (a *AuthMap) Breaks(h Holder) bool {
-	// This is how earlier releases worded an error in one item, and a text that is not a list at all.
-	inOneItem := strings.Contains(a.Broken, "unmarshal errors") && !strings.Contains(a.Broken, "into []map")
-	return strings.HasPrefix(a.Broken, ListOf(h)) && !inOneItem
-}
+func (a *AuthMap) Breaks(h Holder) bool { return strings.HasPrefix(a.Broken, ListOf(h)) }
 
 // ListOf names the list of aws-auth that a role or user belongs in.
 func ListOf(h Holder) string {

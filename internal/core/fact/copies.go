@@ -110,8 +110,7 @@ func sameObject(a, b *Fact) bool {
 	case a.lacksBody() || b.lacksBody():
 		return true
 	case a.Auth != nil && b.Auth != nil:
-		first, _ := a.Auth.Read()
-		second, _ := b.Auth.Read()
+		first, second := a.Auth.Mappings, b.Auth.Mappings
 		return len(first)+len(second) == 0 || bytes.Equal(encode(first), encode(second))
 	case a.RBAC != nil && b.RBAC != nil:
 		return bytes.Equal(encode(a.RBAC), encode(b.RBAC))

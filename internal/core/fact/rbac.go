@@ -16,8 +16,7 @@ type RBAC struct {
 	Subjects  []string `json:"subjects,omitempty"` // user and group names, as the API server spells them
 	// Aggregated marks a ClusterRole with an aggregationRule, whose rules Kubernetes fills in from other roles.
 	Aggregated bool `json:"aggregated,omitempty"`
-	// Labels are the object's labels, each as KEY=VALUE. LabelsKnown is false where the log has no body, and in
-	// what earlier releases stored.
+	// Labels are the object's labels, each as KEY=VALUE. LabelsKnown is false where the log has no body.
 	Labels      []string  `json:"labels,omitempty"`
 	LabelsKnown bool      `json:"labels_known,omitempty"`
 	Selection   Selection `json:"selection,omitzero"`

@@ -12,7 +12,7 @@ type Recall struct {
 	Created time.Time `json:"created,omitzero"`
 	// Versions holds the policy's other versions.
 	Versions []PolicyVersion `json:"versions,omitempty"`
-	// Profiles means that the snapshot lists the holder's instance profiles. Earlier releases left them out.
+	// Profiles means that the snapshot lists the holder's instance profiles.
 	Profiles bool `json:"profiles,omitempty"`
 	// Only means that the log stops short of the snapshot. The snapshot then fills in what the log lacks, and a
 	// difference between the two is not taken for a change.

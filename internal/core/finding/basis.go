@@ -33,6 +33,10 @@ type Basis struct {
 	Link          *Link                `json:"link,omitempty"`
 	Leads         []Lead               `json:"leads,omitempty"`
 	PermissionSet *PermissionSetChange `json:"permission_set,omitempty"`
+
+	// Cause and Fix stand in for all the rest, where only the words are known.
+	Cause Steps `json:"cause,omitempty"`
+	Fix   Steps `json:"fix,omitempty"`
 }
 
 // Event is as much of one log record as a sentence needs.

@@ -109,7 +109,7 @@ type Finding struct {
 	Losses     []Loss     `json:"losses"`
 	Evidence   []Evidence `json:"evidence"`
 
-	// CauseSteps and FixSteps are Cause and Fix in parts. Findings stored under table format 1 have none.
+	// CauseSteps and FixSteps are Cause and Fix in parts. An alert need not have them.
 	CauseSteps Steps `json:"cause_steps,omitempty"`
 	FixSteps   Steps `json:"fix_steps,omitempty"`
 
@@ -154,7 +154,7 @@ type Span struct {
 	Uncertain  bool      `json:"uncertain,omitempty"` // the log does not give its length
 	RemovedBy  string    `json:"removed_by,omitempty"`
 	RestoredBy string    `json:"restored_by,omitempty"`
-	// Removal and Return are the records that began and ended it. Earlier releases stored neither.
+	// Removal and Return are the records that began and ended it, where they are known.
 	Removal EventRef `json:"removal,omitzero"`
 	Return  EventRef `json:"return,omitzero"`
 	// LastTurn marks the write on which a flap between two texts stopped. Nothing undid it, and To is the same as From.

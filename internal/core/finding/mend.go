@@ -19,6 +19,7 @@ type Mend struct {
 	Calls   []fact.Call `json:"calls,omitempty"` // for RBAC to allow
 	Entrant *Entrant    `json:"entrant,omitempty"`
 	Entry   *EntryPart  `json:"entry_part,omitempty"`
+	Command string      `json:"command,omitempty"` // where only the words are known
 }
 
 // Undo puts an edge, or a managed policy's text, back as it was.

@@ -58,8 +58,8 @@ func (steps Steps) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// AsProse makes a step of text that was stored without steps, under table format 1. Nothing tells its own line breaks
-// and backticks from a log's, so it is one paragraph with both written out.
+// AsProse makes a step of text that came without steps. Nothing tells its own line breaks and backticks from a log's,
+// so it is one paragraph with both written out.
 func AsProse(text string) Steps {
 	if text == "" {
 		return nil
@@ -67,7 +67,7 @@ func AsProse(text string) Steps {
 	return Steps{{Kind: ProseStep, Text: Inert(text)}}
 }
 
-// CauseAsSteps is the cause for a renderer, whether or not the finding was stored with steps.
+// CauseAsSteps is the cause for a renderer, whether or not the finding has steps.
 func (f *Finding) CauseAsSteps() Steps {
 	if len(f.CauseSteps) > 0 {
 		return f.CauseSteps
@@ -75,7 +75,7 @@ func (f *Finding) CauseAsSteps() Steps {
 	return AsProse(f.Cause)
 }
 
-// FixAsSteps is the fix for a renderer, whether or not the finding was stored with steps.
+// FixAsSteps is the fix for a renderer, whether or not the finding has steps.
 func (f *Finding) FixAsSteps() Steps {
 	if len(f.FixSteps) > 0 {
 		return f.FixSteps
@@ -83,8 +83,8 @@ func (f *Finding) FixAsSteps() Steps {
 	return AsProse(f.Fix)
 }
 
-// MendAsSteps is what mends the loss, for a renderer. A command of several lines that has no steps was stored under
-// table format 1, where one of those lines may be a log's, so it is only prose.
+// MendAsSteps is what mends the loss, for a renderer. A command of several lines that has no steps is only prose,
+// since one of those lines may be a log's.
 func (l Loss) MendAsSteps() Steps {
 	switch {
 	case len(l.Steps) > 0:

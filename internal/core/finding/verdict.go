@@ -43,7 +43,6 @@ type Verdict struct {
 	Since    time.Time `json:"since,omitzero"` // the start of an absence that still lasts
 	Spans    []Span    `json:"spans,omitempty"`
 	Mend     *Mend     `json:"mend,omitempty"`
-	Command  string    `json:"command,omitempty"` // what table format 1 stored in place of Mend
 	Imported bool      `json:"imported,omitempty"`
 
 	Explanation
@@ -66,20 +65,14 @@ type Explanation struct {
 	Remover    string     `json:"remover,omitempty"`
 	// Basis is nil in the verdicts of a flap, but for the one that speaks for them all.
 	Basis *Basis `json:"basis,omitempty"`
-	// Cause and Fix are what table format 1 stored in place of Basis.
-	Cause string `json:"cause,omitempty"`
-	Fix   string `json:"fix,omitempty"`
 }
-
-// IsExplained reports whether there is anything to word a cause from.
-func (e *Explanation) IsExplained() bool { return e.Basis != nil || e.Cause != "" }
 
 // compare orders explanations by how well they speak for a finding, the better one last.
 func (e *Explanation) compare(other *Explanation) int {
 	switch {
-	case e.IsExplained() == other.IsExplained():
+	case (e.Basis == nil) == (other.Basis == nil):
 		return e.Confidence.Rank() - other.Confidence.Rank()
-	case e.IsExplained():
+	case e.Basis != nil:
 		return 1
 	default:
 		return -1
@@ -174,7 +167,7 @@ func (v *Verdict) add(later *Verdict) {
 	v.Removals += later.Removals
 	v.Seconds += later.Seconds
 	v.Since = cmp.Or(v.Since, later.Since)
-	v.Mend, v.Command = cmp.Or(later.Mend, v.Mend), cmp.Or(later.Command, v.Command)
+	v.Mend = cmp.Or(later.Mend, v.Mend)
 	v.Imported = v.Imported && later.Imported
 	v.Sampled = v.Sampled || later.Sampled
 

@@ -17,7 +17,7 @@ type listing struct {
 
 // listings reads who a known aws-auth names. Of several items for one principal, the last that works counts.
 func (r *clusterReplay) listings(auth *fact.AuthMap) map[*principal]listing {
-	used, ignored := auth.Read()
+	used, ignored := auth.Mappings, auth.Ignored
 	listed := make(map[*principal]listing, len(used))
 	for _, m := range ignored {
 		form := Ignored

@@ -56,10 +56,6 @@ func TestWhatFollowsAWorkingMapping(t *testing.T) {
 	flawed := func(flaw fact.Flaw) []fact.IgnoredMapping {
 		return []fact.IgnoredMapping{{Mapping: fact.Mapping{ARN: arnOf(web)}, Flaw: flaw, List: fact.MapRoles}}
 	}
-	// An earlier release kept only the ARNs of a list with any error.
-	stored := func(broken string) fact.AuthMap {
-		return fact.AuthMap{Broken: broken, Mappings: append(mappingsOf(ana), fact.Mapping{ARN: arnOf(web)})}
-	}
 	for name, c := range map[string]struct {
 		next fact.AuthMap
 		want []string
@@ -76,14 +72,6 @@ func TestWhatFollowsAWorkingMapping(t *testing.T) {
 		},
 		"its list does not parse": {
 			fact.AuthMap{Mappings: mappingsOf(ana), Ignored: flawed(fact.FlawSyntax), Broken: "mapRoles: line 2"},
-			[]string{"role/web broken 10-20"},
-		},
-		"a stored syntax error": {stored("mapRoles: line 2: did not find expected key"), []string{"role/web broken 10-20"}},
-		"a stored error in one item": {
-			stored("mapRoles: unmarshal errors: line 9: cannot unmarshal !!str into []string"), nil,
-		},
-		"a stored text that is no list": {
-			stored("mapRoles: unmarshal errors: line 1: cannot unmarshal !!map into []map[string]yaml.Node"),
 			[]string{"role/web broken 10-20"},
 		},
 	} {

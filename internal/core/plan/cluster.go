@@ -36,7 +36,7 @@ func Entrant(arn, cluster, part string) Edge {
 // authenticator compares ARNs that have had their paths taken out.
 func Mappings(auth *fact.AuthMap, cluster string) []Edge {
 	var edges []Edge
-	used, _ := auth.Read()
+	used := auth.Mappings
 	for _, m := range used {
 		e := Entrant(m.ARN, cluster, "")
 		hasPath := e.Holder.Kind() == fact.Role && fact.PlainARN(m.ARN) != m.ARN

@@ -1,10 +1,8 @@
 package reconcile_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -97,23 +95,5 @@ func TestOnlyTheFirstFewEdgesAreExplained(t *testing.T) {
 	f := assemble(verdicts...)[0]
 	if len(f.CauseSteps) != 5 || slices.ContainsFunc(f.Losses, func(l finding.Loss) bool { return l.Command == "" }) {
 		t.Errorf("%d edges are explained, or one has no command: %s", len(f.CauseSteps), f.Cause)
-	}
-}
-
-func TestAVerdictStoredWithOnlyItsTextIsProse(t *testing.T) {
-	const stored = `{"subject":{"kind":"holder","account":"123456789012","name":"role/app"},"kind":"revoked-in-use",
-		"incident":"holder role/app","holder":"role/app","grant":"inline/work","event":"e","state":"present",
-		"severity":"high","confidence":"confirmed","command":"aws iam put-role-policy",
-		"cause":"It was denied on a\n  forged","fix":"Allow this:\n  {}"}`
-	var v finding.Verdict
-	if err := json.Unmarshal([]byte(stored), &v); err != nil {
-		t.Fatal(err)
-	}
-	f := assemble(v)[0]
-	if f.Cause != `It was denied on a\n  forged` || !strings.HasPrefix(f.Fix, "Allow this:") {
-		t.Errorf("the cause is %q and the fix %q", f.Cause, f.Fix)
-	}
-	if slices.ContainsFunc(append(f.CauseSteps, f.FixSteps...), finding.Step.IsBlock) || f.Losses[0].Command != v.Command {
-		t.Errorf("got %+v", f)
 	}
 }

@@ -26,8 +26,6 @@ func (r *Record) dismissed() bool { return r.Finding.Status == finding.Dismissed
 
 // dismisses reports whether a verdict is about a loss that the person who dismissed the finding saw. Any other verdict
 // goes to a finding of its own, however closely it follows.
-//
-// Being among the record's verdicts is not enough, since format 1 added later losses to a dismissed finding.
 func (r *Record) dismisses(v *finding.Verdict) bool {
 	if v.Kind != r.Finding.Kind || v.First.After(r.Finding.Dismissal.Time) {
 		return false

@@ -95,8 +95,8 @@ func (p partition) link(sharers []sharer, w settings.Windows) {
 	}
 }
 
-// keepApart stops fresh verdicts from joining others where they continue a finding that an earlier release stored for
-// their holder alone. Merging those would withdraw ids that people have in tickets and pages.
+// keepApart stops fresh verdicts from joining others where they continue a finding that is stored for their holder
+// alone. Merging those would withdraw ids that people have in tickets and pages.
 func keepApart(fresh []finding.Verdict, stored []*Record, w settings.Windows) {
 	alone := map[subjectEdge][]*finding.Verdict{}
 	for _, r := range stored {

@@ -69,9 +69,6 @@ func (s *search) follow(task store.Task) {
 		if f != nil {
 			trigger.Facts = append(trigger.Facts, f)
 		}
-		for _, reader := range s.source.Partition(task.Subject).Format1Readers {
-			s.tell(store.Reader{Subject: reader}, f)
-		}
 	}
 	if !isNews {
 		return
@@ -115,7 +112,7 @@ func (s *search) readersOf(topic checkpoint.Topic) []store.Reader {
 	return readers
 }
 
-// tell passes a new fact, which may be nil, to one who would have read it.
+// tell passes a new fact to one who would have read it.
 func (s *search) tell(reader store.Reader, f *fact.Fact) {
 	switch {
 	case reader.Run != "":
@@ -123,10 +120,8 @@ func (s *search) tell(reader store.Reader, f *fact.Fact) {
 	case reader.Subject.Account == s.account:
 		trigger := s.trigger(reader.Subject)
 		trigger.Any = true
-		if f != nil {
-			trigger.Facts = append(trigger.Facts, f)
-		}
-	case f != nil:
+		trigger.Facts = append(trigger.Facts, f)
+	default:
 		if told, wasTold := s.referred[reader.Subject]; !wasTold || f.Time.Before(told) {
 			s.referred[reader.Subject] = f.Time
 			s.followUps = append(s.followUps, store.Referral(reader.Subject, f, s.now))

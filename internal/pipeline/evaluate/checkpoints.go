@@ -63,7 +63,7 @@ func (ev *evaluation) writeCheckpoints(commit *store.Commit, changes []reconcile
 	memberships := ev.memberships(changes)
 	for _, subject := range ev.subjects() {
 		stored, outcome, now := ev.source.Partition(subject), ev.outcomes[subject], memberships[subject]
-		if joined := ev.joined(stored.Checkpoint.Findings, now.ends); len(joined) > 0 {
+		if joined := joinedFindings(stored.Checkpoint.Findings, now.ends, outcome.Next); len(joined) > 0 {
 			commit.Join(stored, joined)
 		}
 		outcome.Checkpoint.Findings = ev.unread(stored.Checkpoint.Findings)
@@ -78,13 +78,13 @@ func (ev *evaluation) writeCheckpoints(commit *store.Commit, changes []reconcile
 	}
 }
 
-// joined lists the findings that the subject's stored checkpoint would not lead the next evaluation to: those that it
-// does not list, and those that it lists as long over and that have changed.
-func (ev *evaluation) joined(listed, ends map[string]time.Time) []string {
+// joinedFindings lists the findings that the subject's stored checkpoint would not lead the next evaluation to: those
+// that it does not list, and those that it lists as over before the watermark and that have changed.
+func joinedFindings(listed, ends map[string]time.Time, watermark time.Time) []string {
 	var ids []string
 	for _, id := range slices.Sorted(maps.Keys(ends)) {
 		was, isListed := listed[id]
-		longOver := !was.IsZero() && ev.now.Sub(was) > ev.Settings.Windows.Reach()
+		longOver := !was.IsZero() && was.Before(watermark)
 		if !isListed || longOver && !ends[id].Equal(was) {
 			ids = append(ids, id)
 		}

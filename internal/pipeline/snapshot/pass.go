@@ -36,7 +36,7 @@ type pass struct {
 	// touched holds the subjects that events have changed since the last snapshot. If one of them looks as it did
 	// then, the event that changed it back may have been lost, so the detectors must hear of it.
 	touched map[fact.Subject]bool
-	// unjudged lists the holders that this generation of the evaluator has still to be given, in order of name.
+	// unjudged lists the holders that have still to be scheduled for a new judgement, in order of name.
 	unjudged []fact.Subject
 }
 

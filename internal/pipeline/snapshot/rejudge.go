@@ -9,24 +9,12 @@ import (
 	"holdfast/internal/store"
 )
 
-// generation numbers the evaluators by the dependencies that they record. A holder is judged again when something
-// that it depends on changes, so a holder that only an earlier generation has judged would miss such a change. After
-// an upgrade, each account's first whole snapshot therefore has all of its holders judged once.
-//
-// Raise the number when the evaluator starts to record a new kind of dependency. Generation 1 added boundaries' texts
-// and runs.
-const generation = 1
-
 // rejudgeBatch is how many holders one step schedules.
 const rejudgeBatch = 100
 
-// findUnjudged lists the holders that are left to schedule. An account with no sightings has none, now or in a later
-// pass: every holder that its first snapshot finds is new, and is judged for that reason.
+// findUnjudged lists the holders that are left to schedule, if the store has asked for all of them to be judged.
 func (p *pass) findUnjudged() {
-	if len(p.sightings) == 0 {
-		p.progress.Generation = generation
-	}
-	if p.progress.Generation >= generation {
+	if !p.progress.Rejudge {
 		return
 	}
 	for subject := range p.sightings {

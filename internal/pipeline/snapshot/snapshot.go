@@ -133,7 +133,7 @@ func (s *Snapshotter) advance(ctx context.Context, r Request, now func() time.Ti
 	}
 	if whole {
 		progress.Previous, progress.Finished = p.place.Started, now()
-		progress.Generation = generation
+		progress.Rejudge = false
 		progress.Partial = nil
 	}
 	if failure := s.Store.SaveProgress(evenIfLate(ctx), r.Account, progress); failure != nil {

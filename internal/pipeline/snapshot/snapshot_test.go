@@ -308,9 +308,9 @@ func TestAFirstSnapshotHasNothingJudgedAgain(t *testing.T) {
 func TestAfterAnUpgradeEveryHolderIsJudgedAgainOnce(t *testing.T) {
 	r := newRig(t, numbered(2*rejudgeBatch+50)...)
 	r.check(r.hour(unhurried))
-	asFormat1 := r.progress()
-	asFormat1.Generation = 0
-	r.check(r.table.SaveProgress(t.Context(), account, asFormat1))
+	upgraded := r.progress()
+	upgraded.Rejudge = true
+	r.check(r.table.SaveProgress(t.Context(), account, upgraded))
 
 	r.table.throttleAt = rejudgeBatch + 20
 	r.check(r.hour(unhurried))
