@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/store"
@@ -90,17 +89,6 @@ func factReadings(t *testing.T, in *installation) []reading {
 			},
 		),
 		reads("a policy", allow, partition(policy), func(l *store.Partition) string { return l.Facts[0].Document }),
-		{"its readers", "[holder#" + account + "#role/web]", func() (string, error) {
-			stored, err := in.Partition(ctx, policy, false)
-			if err != nil {
-				return "", err
-			}
-			readers, err := in.Readers(ctx, checkpoint.HistoryTopic(policy), dumped, time.Time{})
-			for _, reader := range readers {
-				stored.Format1Readers = append(stored.Format1Readers, reader.Subject)
-			}
-			return fmt.Sprint(stored.Format1Readers), err
-		}},
 		reads("a cluster", "[system:nodes]", partition(fact.ClusterSubject(account, prod)), func(l *store.Partition) string {
 			return fmt.Sprint(l.Facts[0].Auth.Mappings[0].Groups)
 		}),
@@ -207,6 +195,27 @@ func TestEveryReaderReadsEveryFormat(t *testing.T) {
 			if got, err := r.read(); err != nil || got != r.want {
 				t.Errorf("format %d, %s: got %q and %v, want %q", format, r.name, got, err, r.want)
 			}
+		}
+	}
+}
+
+func TestAPolicysReaderIsJudgedWhenItChangesInEveryFormat(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		in := load(t, format)
+		tasks, err := in.Due(t.Context(), dumped.AddDate(1, 0, 0), 0)
+		must(t, err)
+		for _, task := range tasks { // some would have the reader judged anyway
+			must(t, in.Done(t.Context(), task))
+		}
+		in.add(t, version(200, orders, 2, "s3:GetObject"))
+		in.evaluate(t, minute(202))
+		in.evaluate(t, minute(203))
+		reader, err := in.Partition(t.Context(), fact.HolderSubject(account, web), false)
+		if err != nil || reader.Checkpoint.Written.Before(minute(202)) {
+			t.Errorf("format %d: it was last judged at %s: %v", format, reader.Checkpoint.Written, err)
+		}
+		if bytes.Contains(bytes.Join(in.table.Dump(), nil), []byte("~used-by#holder")) {
+			t.Errorf("format %d: a reader is still listed as format 1 had it", format)
 		}
 	}
 }
