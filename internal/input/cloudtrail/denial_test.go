@@ -45,13 +45,13 @@ func wordings() map[string]Message {
 
 		refused + on + noPolicy("identity-based policy"):  message(object, fact.ReasonIdentity),
 		refused + noPolicy("permissions boundary"):        message("", fact.ReasonBoundary),
-		refused + on + noPolicy("service control policy"): outside(object, fact.GuardrailLayer),
+		refused + on + noPolicy("service control policy"): outside(object, fact.SCPLayer),
 		refused + on + noPolicy("resource-based policy"):  outside(object, fact.ResourceLayer),
 		refused + on + noPolicy("VPC endpoint policy"):    outside(object, fact.OtherLayer),
 		refused + on + explicit:                           message(object, fact.ReasonExplicit),
 
 		byOwnDeny: blaming(object, fact.ReasonExplicit, fact.IdentityLayer, ours),
-		byRCP:     blaming("", fact.ReasonExplicit, fact.GuardrailLayer, ""),
+		byRCP:     blaming("", fact.ReasonExplicit, fact.RCPLayer, ""),
 
 		spaced + noPolicy("session policy"): outside(object+"/a b", fact.OtherLayer),
 	}
@@ -153,4 +153,23 @@ func FuzzParseMessage(f *testing.F) {
 			t.Fatalf("got %+v, and with space around it %+v", m, padded)
 		}
 	})
+}
+
+func TestADenialKeepsWhatAConditionCanTest(t *testing.T) {
+	const workload, person = "Boto3/1.34.0", "aws-cli/2.15.0"
+	for _, c := range []struct {
+		agent, address, endpoint string
+		want                     fact.Circumstances
+	}{
+		{workload, "192.0.2.1", "", fact.Circumstances{Address: "192.0.2.1"}},
+		{workload, "10.0.0.1", "vpce-1", fact.Circumstances{Address: "10.0.0.1", Endpoint: "vpce-1"}},
+		{workload, "10.0.0.1", "", fact.Circumstances{}},
+		{workload, "AWS Internal", "AWS Internal", fact.Circumstances{}},
+		{person, "192.0.2.1", "", fact.Circumstances{}},
+	} {
+		r := Record{UserAgent: c.agent, SourceIPAddress: c.address, VPCEndpointID: c.endpoint}
+		if got := r.circumstances(); got != c.want {
+			t.Errorf("%s from %s: got %+v, want %+v", c.agent, c.address, got, c.want)
+		}
+	}
 }

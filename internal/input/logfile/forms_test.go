@@ -1,10 +1,13 @@
 package logfile
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"holdfast/internal/core/fact"
 )
@@ -32,13 +35,10 @@ func factsIn(t *testing.T, text string) ([]*fact.Fact, Summary) {
 			all = append(all, facts...)
 			return err
 		}
-		r, err := e.Record()
-		if err != nil {
-			return err
-		}
-		facts, err := r.Facts()
+		e.Record.CopyStrings()
+		facts, err := e.Record.Facts()
 		all = append(all, facts...)
-		return err
+		return errors.Join(e.Err, err)
 	})
 	if err != nil || len(summary.Problems) > 0 {
 		t.Fatal(err, summary.Problems)
@@ -106,6 +106,8 @@ func TestSomeColumnsOfARecord(t *testing.T) {
 		"Athena as JSON": `{"eventversion":"1.10","eventtime":"2026-03-02T09:00:00Z","eventsource":"iam.amazonaws.com",` +
 			`"eventname":"DetachRolePolicy","useridentity":"{arn=` + callerARN + `}",` +
 			`"requestparameters":` + quote(parameters) + `}`,
+		"a printed identity alone": strings.Replace(detachLine, `"eventName"`,
+			`"userIdentity":"{arn=`+callerARN+`}","eventName"`, 1),
 		"Lake": `{"QueryStatus":"FINISHED","QueryResultRows":[[{"eventTime":"2026-03-02 09:00:00.000"},` +
 			`{"eventName":"DetachRolePolicy"},{"arn":"` + callerARN + `"},{"requestParameters":"` + printed + `"}]]}`,
 		"Athena's results": `{"ResultSet":{"Rows":[{"Data":[{"VarCharValue":"eventtime"},{"VarCharValue":"eventname"},` +
@@ -178,6 +180,8 @@ func TestAFormThatCannotBeReadNamesOneThatCan(t *testing.T) {
 		"Events:\n- CloudTrailEvent: '" + detachLine + "'\n":                         lookup,
 		"2026-03-02T09:00:00+00:00\tDetachRolePolicy\trun-1\n":                       lookup,
 		indent(`[["DetachRolePolicy","2026-03-02T09:00:00+00:00","run-1"]]`):         lookup,
+		wide(detachLine, unicode.LittleEndian, unicode.IgnoreBOM):                    "save it as UTF-8",
+		wide(forbidden, unicode.BigEndian, unicode.IgnoreBOM):                        "save it as UTF-8",
 		`{"eventName":"DetachRolePolicy","roleName":"web"}`:                          "no eventTime",
 	} {
 		if got := readFrom(strings.NewReader(text)); !strings.Contains(got.problems(), want) {
