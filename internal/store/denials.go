@@ -41,7 +41,8 @@ func (s *Store) AddDenials(ctx context.Context, denials []*fact.Fact) (int, erro
 // denialsPage is longer than a sample, so a page that is all of one action has met a flood.
 const denialsPage = 2*fact.SampleSize + 1
 
-// Denials reads a sample of the denials of some actions, as fact.Refused names them, or with none given of every action.
+// Denials reads a sample of the denials of some actions, as fact.Refused names them, or with none given of every
+// action.
 func (s *Store) Denials(ctx context.Context, subject fact.Subject, actions ...string) (fact.Samples, error) {
 	queries := []Query{{PK: denialKey(subject)}}
 	if len(actions) > 0 {

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// Lane is one account's live tasks, its deferred ones or its background ones, in order of time. Each tick is shared out among the lanes.
+// Lane is one account's live tasks, its deferred ones or its background ones, in order of time. Each tick is shared out
+// among the lanes.
 //
 // A task's sort key starts with its lane. So one query finds the work of many quiet accounts, a query that runs into
 // one account's backlog can jump over it, and DynamoDB can split a busy partition between accounts.

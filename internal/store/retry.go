@@ -18,7 +18,8 @@ type Failure struct {
 }
 
 const (
-	// promptAttempts is how often a task is tried at the next tick. It then waits twice as long each time, up to longestWait.
+	// promptAttempts is how often a task is tried at the next tick. It then waits twice as long each time, up to
+	// longestWait.
 	promptAttempts = 5
 	longestWait    = 15 * time.Minute
 

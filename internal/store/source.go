@@ -130,7 +130,9 @@ func (s *Source) DenialsOf(subject fact.Subject, actions []string) []*fact.Fact 
 	if denials, read := s.denials[key]; read {
 		return denials
 	}
-	samples := Try(s, func(ctx context.Context) (fact.Samples, error) { return s.reader.Denials(ctx, subject, actions...) })
+	samples := Try(s, func(ctx context.Context) (fact.Samples, error) {
+		return s.reader.Denials(ctx, subject, actions...)
+	})
 	if samples == nil { // the read failed
 		return nil
 	}

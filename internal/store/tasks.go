@@ -77,8 +77,8 @@ type Job struct {
 	Tasks   []Task    `json:"marks"`
 }
 
-// Stale reports whether the job has waited so long that its tasks, if they still stand, have been queued again. One that
-// gives way is stale as soon as the next tick's jobs are waiting behind it.
+// Stale reports whether the job has waited so long that its tasks, if they still stand, have been queued again. One
+// that gives way is stale as soon as the next tick's jobs are waiting behind it.
 func (j Job) Stale(now time.Time) bool {
 	if slices.ContainsFunc(j.Tasks, Task.GivesWay) {
 		return now.Sub(j.Queued) > Tick

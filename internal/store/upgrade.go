@@ -52,7 +52,8 @@ func upgradeAuth(auth *fact.AuthMap) {
 	for _, m := range auth.Mappings {
 		holder, _ := fact.HolderOfARN(m.ARN)
 		if auth.Breaks(holder) {
-			auth.Ignored = append(auth.Ignored, fact.IgnoredMapping{Mapping: m, Flaw: fact.FlawSyntax, List: fact.ListOf(holder)})
+			lost := fact.IgnoredMapping{Mapping: m, Flaw: fact.FlawSyntax, List: fact.ListOf(holder)}
+			auth.Ignored = append(auth.Ignored, lost)
 		} else {
 			used = append(used, m)
 		}
@@ -69,8 +70,8 @@ type storedCheckpoint struct {
 	UsesUntil time.Time      `json:"uses_until"`
 }
 
-// upgraded takes away an earlier checkpoint's digest, so that its subject is judged once on its whole history. The facts
-// that it holds are part of that, and may be the only copies left.
+// upgraded takes away an earlier checkpoint's digest, so that its subject is judged once on its whole history. The
+// facts that it holds are part of that, and may be the only copies left.
 func (stored storedCheckpoint) upgraded(format int) checkpoint.Checkpoint {
 	c := stored.Checkpoint
 	if format == Format {
@@ -108,7 +109,8 @@ func (c *Commit) retireUsedBy(subject *Partition) {
 // storedVerdict is a verdict in any format.
 type storedVerdict struct {
 	finding.Verdict
-	// Format 1 stored these in place of Basis and Mend. Format 2 kept them for as long as the verdict was not judged again.
+	// Format 1 stored these in place of Basis and Mend. Format 2 kept them for as long as the verdict was not judged
+	// again.
 	Cause   string `json:"cause"`
 	Fix     string `json:"fix"`
 	Command string `json:"command"`

@@ -69,7 +69,9 @@ func (handle jobs) Send(_ context.Context, _, body string) error {
 func (in *installation) tick(t *testing.T, now time.Time) {
 	t.Helper()
 	meter := telemetry.New(io.Discard, "test")
-	e := evaluate.Evaluator{Store: in.Store, Publisher: in, Stacks: in, Settings: &in.settings, Meter: meter, Clock: time.Now}
+	e := evaluate.Evaluator{
+		Store: in.Store, Publisher: in, Stacks: in, Settings: &in.settings, Meter: meter, Clock: time.Now,
+	}
 	queue := jobs(func(job store.Job) error { return e.Handle(t.Context(), now, job) })
 	d := dispatch.Dispatcher{
 		Store:  in.Store,

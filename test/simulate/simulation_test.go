@@ -67,21 +67,7 @@ func organization(seed uint64) *world {
 		w.addSlack()
 		return w
 	}
-	for _, plots := range [][]plot{ordinaryWork(), failures()} {
-		for _, i := range w.rand.Perm(len(plots))[:4] {
-			tell(plots[i])
-		}
-	}
-	tell([]plot{{"noise", noise}, {"noise", noise}, {"cluster-noise", clusterNoise}}[w.rand.IntN(3)])
-	if w.chance(0.4) {
-		tell(plot{"people-noise", peopleNoise})
-	}
-	if w.chance(0.5) {
-		tell(plot{"path-noise", pathNoise})
-	}
-	if w.chance(0.25) {
-		tell(plot{"outside-noise", outsideNoise})
-	}
+	w.tellSome(tell)
 	w.addSlack()
 	if w.calm() {
 		tell(plot{"cleanup", cleanupByAnotherRole}) // the work that most needs the settle time
@@ -100,6 +86,25 @@ func organization(seed uint64) *world {
 		}
 	}
 	return w
+}
+
+// tellSome tells four ordinary plots, four failures and some noise.
+func (w *world) tellSome(tell func(plot)) {
+	for _, plots := range [][]plot{ordinaryWork(), failures()} {
+		for _, i := range w.rand.Perm(len(plots))[:4] {
+			tell(plots[i])
+		}
+	}
+	tell([]plot{{"noise", noise}, {"noise", noise}, {"cluster-noise", clusterNoise}}[w.rand.IntN(3)])
+	if w.chance(0.4) {
+		tell(plot{"people-noise", peopleNoise})
+	}
+	if w.chance(0.5) {
+		tell(plot{"path-noise", pathNoise})
+	}
+	if w.chance(0.25) {
+		tell(plot{"outside-noise", outsideNoise})
+	}
 }
 
 // totals add up what the seeds did.

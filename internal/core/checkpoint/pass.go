@@ -125,7 +125,8 @@ func (p *pass) unfinished(watermark time.Time) []finding.Verdict {
 // unfinishedAt returns a test for the verdicts that were not over by a watermark.
 //
 // A flap's last turn stays open for the flap window, until another turn follows and it ends when its edge came back. In
-// a slow flap that can be before the watermark. So such a turn counts as unfinished whether or not another has followed.
+// a slow flap that can be before the watermark. So such a turn counts as unfinished whether or not another has
+// followed.
 func (p *pass) unfinishedAt(watermark time.Time) func(*finding.Verdict) bool {
 	lastTurns := map[string]time.Time{}
 	for i := range p.verdicts {
@@ -189,9 +190,9 @@ func (p *pass) needsWholeHistory(f *fact.Fact) bool {
 	return p.isFirstSnapshot(f) || p.mayRestOnForgottenRemoval(f)
 }
 
-// mayRestOnForgottenRemoval reports whether a fact gives an edge its first verdict, on a holder that was never seen whole.
-// A checkpoint forgets what was removed long ago. On such a holder the edge then seems not absent but unknown, and to
-// grant it may look like writing over it.
+// mayRestOnForgottenRemoval reports whether a fact gives an edge its first verdict, on a holder that was never seen
+// whole. A checkpoint forgets what was removed long ago. On such a holder the edge then seems not absent but unknown,
+// and to grant it may look like writing over it.
 func (p *pass) mayRestOnForgottenRemoval(f *fact.Fact) bool {
 	i := slices.IndexFunc(p.verdicts, func(v finding.Verdict) bool { return v.Event == f.ID })
 	if i < 0 || p.from.Folded.IsZero() || f.Subject() != p.subject || f.Holder == "" {

@@ -34,7 +34,8 @@ func Standing(facts []*fact.Fact, needs Needs, s *settings.Settings) []*fact.Fac
 		return nil
 	}
 	moments := slices.SortedFunc(slices.Values(needs.Moments), time.Time.Compare)
-	needs.Moments = append(moments[:countTimesUpTo(moments, needs.Until)], needs.Until)
+	needs.Moments = moments[:countTimesUpTo(moments, needs.Until)]
+	needs.Moments = append(needs.Moments, needs.Until)
 	k := keeper{Needs: needs, settings: s, kept: map[string]bool{}}
 	switch facts[0].Subject().Kind {
 	case fact.OfDocument:
@@ -205,7 +206,8 @@ func (k keeper) others(others, changes []second) {
 	}
 }
 
-// seconds keeps steps with their granters. Where several share a second, the next snapshot may be what gave their order.
+// seconds keeps steps with their granters. Where several share a second, the next snapshot may be what gave their
+// order.
 func (k keeper) seconds(seconds []second) {
 	for _, steps := range seconds {
 		for _, s := range steps {

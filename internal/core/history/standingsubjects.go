@@ -194,8 +194,9 @@ func (k keeper) entry(facts []*fact.Fact) {
 	k.timeline(NewTimeline(calls, k.settings))
 }
 
-// earlierWrites keeps the write of aws-auth that was in force before each fact that is kept, since it says who was mapped
-// until then. EKS logs the create with no body, so that is kept with the writes up to the first that shows what it held.
+// earlierWrites keeps the write of aws-auth that was in force before each fact that is kept, since it says who was
+// mapped until then. EKS logs the create with no body, so that is kept with the writes up to the first that shows what
+// it held.
 func (k keeper) earlierWrites(facts, writes []*fact.Fact) {
 	for _, f := range k.keptOf(facts) {
 		if earlier := fact.Between(writes, time.Time{}, justBefore(f.Time)); len(earlier) > 0 {

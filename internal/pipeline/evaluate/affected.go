@@ -39,7 +39,12 @@ type search struct {
 }
 
 func (ev *evaluation) newSearch(tasks []store.Task) *search {
-	s := &search{ev, map[checkpoint.Topic]checkpoint.Read{}, map[checkpoint.Topic][]store.Reader{}, map[fact.Subject]time.Time{}}
+	s := &search{
+		evaluation: ev,
+		spans:      map[checkpoint.Topic]checkpoint.Read{},
+		found:      map[checkpoint.Topic][]store.Reader{},
+		referred:   map[fact.Subject]time.Time{},
+	}
 	for _, task := range tasks {
 		if task.Fact == nil || task.Referred {
 			continue
@@ -63,6 +68,7 @@ func (s *search) follow(task store.Task) {
 	f := task.Fact
 	isNews := f != nil && !task.Referred
 	if !isNews || s.bearsOnItsSubject(task) {
+		s.source.Partition(task.Subject) // read now, so that it counts against the time for taking on tasks
 		trigger := s.require(task.Subject)
 		trigger.Refused = append(trigger.Refused, task.Refused...)
 		trigger.Any = trigger.Any || len(task.Refused) == 0
@@ -84,8 +90,8 @@ func (s *search) follow(task store.Task) {
 
 // bearsOnItsSubject reports whether a new fact has its own subject judged. Listings and journals are only read.
 //
-// A cluster's RBAC is judged only for fights, and that means reading all its recent writes. So a write to an object that
-// has had too few for a fight leaves it to a daily judgement, which keeps the cluster's checkpoint up to date.
+// A cluster's RBAC is judged only for fights, and that means reading all its recent writes. So a write to an object
+// that has had too few for a fight leaves it to a daily judgement, which keeps the cluster's checkpoint up to date.
 func (s *search) bearsOnItsSubject(task store.Task) bool {
 	f := task.Fact
 	if f.Op != fact.OpRBAC {

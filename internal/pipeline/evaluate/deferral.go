@@ -11,8 +11,8 @@ import (
 	"holdfast/internal/store"
 )
 
-// An account's jobs are done one at a time, so a long one delays the account's next alert. An evaluation therefore takes
-// on tasks only for a while, judges the readers that they lead to only for a while longer, and defers the rest.
+// An account's jobs are done one at a time, so a long one delays the account's next alert. An evaluation therefore
+// takes on tasks only for a while, judges the readers that they lead to only for a while longer, and defers the rest.
 const (
 	timeForTasks   = 10 * time.Second
 	timeForReaders = 20 * time.Second

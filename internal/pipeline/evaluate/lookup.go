@@ -12,8 +12,8 @@ import (
 // lookupBudget is the most that an alert waits for CloudFormation.
 const lookupBudget = 5 * time.Second
 
-// lookUpStack asks CloudFormation which stack a task's role belongs to, unless that is known, and stores the answer as a
-// fact. A failure leaves the owner unknown, ends the asking for this evaluation, and stops nothing else.
+// lookUpStack asks CloudFormation which stack a task's role belongs to, unless that is known, and stores the answer as
+// a fact. A failure leaves the owner unknown, ends the asking for this evaluation, and stops nothing else.
 func (ev *evaluation) lookUpStack(ctx context.Context, task store.Task) {
 	f := task.Fact
 	isRolesOwn := f != nil && !task.Referred && task.Subject.Kind == fact.OfHolder
