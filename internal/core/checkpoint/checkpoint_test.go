@@ -92,7 +92,7 @@ func (tb *table) judge(t *testing.T) Outcome {
 	tb.checkpoint, tb.news = outcome.Checkpoint, nil
 
 	want := detect.New(tb.Set, owner.NewSummarizer(tb.Set, &tb.settings), &tb.settings, tb.now).Judge(role).Verdicts
-	want = (&pass{judge: &judge, verdicts: want}).unfinished(outcome.Settled)
+	want = slices.DeleteFunc(want, func(v finding.Verdict) bool { return !v.OpenAt(outcome.Settled) })
 	if digestOf(want) != digestOf(outcome.Verdicts) && len(want)+len(outcome.Verdicts) > 0 {
 		t.Fatalf("at %s the checkpoint gives %d verdicts, and they differ from the whole history's %d",
 			tb.now, len(outcome.Verdicts), len(want))

@@ -26,17 +26,17 @@ func (j *Judge) denialsOf(subject fact.Subject, old *Checkpoint, why Trigger) []
 }
 
 // deniedSomethingNew reports whether an action is denied for the first time, or again after it had stopped. Its cause
-// can be a change of any age, and so one that the checkpoint has left out.
+// can be a change of any age, and so one that the checkpoint has left out. Where the settings let a lead be older than
+// the facts that are kept in full, every recent denial counts as new.
 func (j *Judge) deniedSomethingNew(old *Checkpoint, denials []*fact.Fact) bool {
-	lastDenied := map[string]time.Time{}
+	lead, lastDenied := j.Settings.Windows.Lead(), map[string]time.Time{}
 	for _, f := range old.Denials {
 		lastDenied[f.Refused()] = finding.Later(lastDenied[f.Refused()], f.LastDenied())
 	}
 	return slices.ContainsFunc(denials, func(f *fact.Fact) bool {
 		last, known := lastDenied[f.Refused()]
-		isRecent := hasOnset(f) && f.Time.After(old.Watermark)
-		resumes := isRecent && f.Time.Sub(last) > j.Settings.Windows.Lead()
-		return !known || resumes
+		resumes := hasOnset(f) && f.Time.Sub(last) > lead
+		return !known || f.Time.After(old.Watermark) && (resumes || lead > lateness)
 	})
 }
 

@@ -110,35 +110,26 @@ func (p *pass) named(answer Answer) owner.RunSummary {
 	return summary
 }
 
-// unfinished returns the verdicts that a judgement with some watermark must give.
-func (p *pass) unfinished(watermark time.Time) []finding.Verdict {
-	isUnfinished := p.unfinishedAt(watermark)
-	var verdicts []finding.Verdict
-	for i := range p.verdicts {
-		if isUnfinished(&p.verdicts[i]) {
-			verdicts = append(verdicts, p.verdicts[i])
-		}
-	}
-	return verdicts
+// unfinished returns the verdicts that were not over by a watermark, and the turns that some keys name.
+func (p *pass) unfinished(watermark time.Time, turns ...string) []finding.Verdict {
+	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool {
+		return !isUnfinished(&v, watermark, turns)
+	})
 }
 
-// unfinishedAt returns a test for the verdicts that were not over by a watermark.
-//
-// A flap's last turn stays open for the flap window, until another turn follows and it ends when its edge came back. In
-// a slow flap that can be before the watermark. So such a turn counts as unfinished whether or not another has
-// followed.
-func (p *pass) unfinishedAt(watermark time.Time) func(*finding.Verdict) bool {
-	lastTurns := map[string]time.Time{}
-	for i := range p.verdicts {
-		if v := &p.verdicts[i]; v.Kind == finding.Flap && !v.First.After(watermark) {
-			lastTurns[v.Edge()] = finding.Later(lastTurns[v.Edge()], v.First)
+func isUnfinished(v *finding.Verdict, watermark time.Time, turns []string) bool {
+	return v.OpenAt(watermark) || v.Kind == finding.Flap && slices.Contains(turns, v.Key())
+}
+
+// openTurns lists the keys of the turns of flaps that began before a watermark, and are open at it.
+func (p *pass) openTurns(watermark time.Time) []string {
+	var keys []string
+	for _, v := range p.unfinished(watermark) {
+		if v.Kind == finding.Flap && !v.First.After(watermark) {
+			keys = append(keys, v.Key())
 		}
 	}
-	windowStart := watermark.Add(-p.judge.Settings.Windows.Flap.D())
-	return func(v *finding.Verdict) bool {
-		isLastTurn := v.Kind == finding.Flap && v.First.Equal(lastTurns[v.Edge()])
-		return v.OpenAt(watermark) || isLastTurn && v.OpenAt(windowStart)
-	}
+	return keys
 }
 
 // digest sums up what a checkpoint takes as decided: which verdicts there are on the past that it settles, which of
@@ -156,15 +147,16 @@ func (p *pass) digest(c *Checkpoint) string {
 	for _, f := range fact.Between(p.facts, time.Time{}, late) {
 		own[f.ID] = true
 	}
-	isUnfinished := p.unfinishedAt(watermark)
 	var keys []string
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
-		if !v.First.After(late) && (isUnfinished(v) || restsOnOwnFacts) {
-			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", isUnfinished(v)))
+		unfinished := isUnfinished(v, watermark, c.OpenTurns)
+		if !v.First.After(late) && (unfinished || restsOnOwnFacts) {
+			isFinalWord := !unfinished && v.Basis != nil // a later turn can take over from it, to speak for its flap
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", unfinished, " ", isFinalWord))
 		}
-		if isUnfinished(v) {
+		if unfinished {
 			keys = append(keys, firstDenials(v, c.Written)...)
 		}
 	}
