@@ -28,6 +28,8 @@ type Reduction struct {
 	Resumes *Reduction
 	// Replaced is set where the loss comes of a holder being deleted and made again. Step's fact is then the creation.
 	Replaced *Replacement
+	// Detached is the text of a managed policy that was detached, where that was looked up.
+	Detached *policy.Document
 	// Imposed is set where the step gave the holder a new policy with a Deny, and is that policy's text.
 	Imposed *policy.Document
 }
@@ -118,7 +120,7 @@ func (s *Step) setsNewLimit() bool {
 // changesRole reports whether a step pointed a workload's link from one known role to another.
 func (s *Step) changesRole() bool {
 	isLink := s.Action == Granted && s.Grant().Type().Holds == fact.HoldsRole
-	return isLink && s.Was.Policy != "" && s.Was.Policy != s.Now.Policy
+	return isLink && s.Was.Policy != "" && s.Now.Policy != "" && s.Was.Policy != s.Now.Policy
 }
 
 // removal is the reduction of an edge's removal. It ends when the edge is there again, or is removed again, which

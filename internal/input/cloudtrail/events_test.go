@@ -107,19 +107,16 @@ func TestEveryUnderstoodCall(t *testing.T) {
 	examples := holderExamples()
 	maps.Copy(examples, policyExamples())
 	maps.Copy(examples, clusterExamples())
-	maps.Copy(examples, resourceExamples())
 	maps.Copy(examples, linkExamples())
 	maps.Copy(examples, governExamples())
 	examples[SignInEvent] = example{
 		`{},"responseElements":{"credentials":{"accessKeyId":"ASIA1"},"subjectFromWebIdentityToken":"repo:a/b:pull_request"}`,
 		fact.Fact{Op: fact.OpSignIn, KeyHash: fact.HashKey("ASIA1")},
 	}
-	for source, calls := range events {
+	// The calls that package service describes have their examples there.
+	for source, calls := range joined(principalEvents, governEvents, signInEvents) {
 		for name := range calls {
 			e, found := examples[name]
-			if !found {
-				e, found = examples[serviceOf(source)+" "+name]
-			}
 			if !found {
 				t.Errorf("%s needs an example here", name)
 				continue
@@ -143,6 +140,18 @@ func TestEveryRowNamesTheParametersThatItsEdgeNeeds(t *testing.T) {
 			if hasContent := e.edge.content != ""; e.op != fact.OpRemove && hasContent != holdsContent {
 				t.Errorf("%s must name a parameter for the content if, and only if, its type holds some", name)
 			}
+		}
+	}
+}
+
+func TestAServiceIsInferredFromTheParametersOfANameThatSeveralHave(t *testing.T) {
+	for parameters, want := range map[string]string{
+		`{"secretId":"s"}`: "secretsmanager.amazonaws.com", `{"policyName":"p"}`: "logs.amazonaws.com",
+		`{"resourceArn":"a"}`: "", `{}`: "",
+	} {
+		r := Record{EventName: "PutResourcePolicy", RequestParameters: []byte(parameters)}
+		if got := r.InferredSource(); got != want {
+			t.Errorf("%s: got %q, want %q", parameters, got, want)
 		}
 	}
 }
