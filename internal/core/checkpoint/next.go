@@ -50,7 +50,7 @@ func (j *Judge) fold(p *pass, w Watermarks, next *Checkpoint) []*fact.Fact {
 	}
 	needs.Moments = p.moments(needs.Until, w)
 	settled := fact.Between(p.facts, time.Time{}, needs.Until)
-	kept := history.Standing(p.facts, needs, j.Settings)
+	kept := history.Standing(p.facts, needs, p, j.Settings)
 	next.Folded = p.from.Folded
 	if len(kept) < len(settled) {
 		next.Folded = finding.Later(next.Folded, settled[len(settled)-1].Time)
@@ -63,7 +63,7 @@ func (j *Judge) fold(p *pass, w Watermarks, next *Checkpoint) []*fact.Fact {
 	borrowed := p.borrowed(history.Needs{Until: end, GoneSince: end, Moments: needs.Moments})
 	needs.Moments = append(needs.Moments, needs.Until)
 	needs.Until, needs.GoneSince = end, end
-	next.Facts = fact.Merge(kept, history.Standing(readable, needs, j.Settings), borrowed)
+	next.Facts = fact.Merge(kept, history.Standing(readable, needs, p, j.Settings), borrowed)
 	return readable
 }
 
@@ -93,13 +93,13 @@ func (p *pass) borrowed(needs history.Needs) []*fact.Fact {
 		return nil
 	}
 	var borrowed []*fact.Fact
-	for other, facts := range p.histories {
+	for other, facts := range maps.Clone(p.histories) {
 		if other == p.rbac.Cluster {
 			facts = p.ownPartOfRBAC(facts, needs.Moments)
 		}
 		hasChanged := len(fact.Between(facts, needs.Moments[0], needs.Until)) > 0
 		if hasChanged && other.Kind != fact.OfJournal { // nothing is ever folded out of a journal
-			borrowed = append(borrowed, history.Standing(facts, needs, p.judge.Settings)...)
+			borrowed = append(borrowed, history.Standing(facts, needs, p, p.judge.Settings)...)
 		}
 	}
 	return borrowed

@@ -28,7 +28,9 @@ type Needs struct {
 // It replays the facts and keeps those behind the steps that matter, so it needs to know nothing of what each call
 // overwrites. A replay of the result gives every edge that is there the same state, content and granter. One that
 // is forgotten reads as absent if its holder was seen whole, and otherwise as unknown.
-func Standing(facts []*fact.Fact, needs Needs, s *settings.Settings) []*fact.Fact {
+//
+// Others gives the journals that complete a workload's calls.
+func Standing(facts []*fact.Fact, needs Needs, others fact.Source, s *settings.Settings) []*fact.Fact {
 	earlier := fact.Between(facts, time.Time{}, needs.Until)
 	if len(earlier) == 0 {
 		return nil
@@ -45,8 +47,7 @@ func Standing(facts []*fact.Fact, needs Needs, s *settings.Settings) []*fact.Fac
 	case fact.OfCluster:
 		return k.cluster(facts)
 	default:
-		k.timeline(NewTimeline(facts, s))
-		return k.keptOf(facts)
+		return k.holder(facts, others)
 	}
 }
 
@@ -172,15 +173,16 @@ func (k keeper) edge(e *Edge) {
 	if len(changes) == 0 {
 		return
 	}
-	present := changes[len(changes)-1].last().Now
+	present := changes[len(changes)-1].last()
 	counts, credited := map[fact.Tool]int{}, map[credit]bool{}
 	for i, change := range slices.Backward(changes) {
 		tool := change.last().Fact.Actor.Tool
 		counts[tool]++
-		if counts[tool] <= k.Changes || k.hasMomentIn(periodOf(changes, i)) {
+		isGranters := present.Granter != nil && present.Granter.Time.Equal(change.Time())
+		if counts[tool] <= k.Changes || isGranters || k.hasMomentIn(periodOf(changes, i)) {
 			k.seconds(changes[max(0, i-1) : i+1])
 		}
-		if addsCredit(change, present, credited) { // the next change shows who took it away again
+		if addsCredit(change, present.Now, credited) { // the next change shows who took it away again
 			k.seconds(changes[max(0, i-1):min(len(changes), i+2)])
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // shortened is a history with all but what stands left out, up to a time.
 func shortened(facts []*fact.Fact, until time.Time, changes int) []*fact.Fact {
-	kept := Standing(facts, Needs{Until: until, GoneSince: until, Changes: changes}, new(settings.Default()))
+	kept := Standing(facts, Needs{Until: until, GoneSince: until, Changes: changes}, revisions(), new(settings.Default()))
 	return slices.Concat(kept, fact.Between(facts, until.Add(time.Nanosecond), endOfTime))
 }
 
@@ -29,7 +29,7 @@ func presentIn(facts []*fact.Fact) []string {
 			if e.granter != nil {
 				granter = e.granter.ID
 			}
-			all = append(all, fmt.Sprint(name, " ", e.Grant, " ", e.content.Text, e.content.RBAC, " by ", granter))
+			all = append(all, fmt.Sprint(name, " ", e.Grant, " ", e.content.Text, e.content.Policy, e.content.RBAC, " by ", granter))
 		}
 	}
 	describeLast := func(tl Timeline) {
@@ -41,7 +41,7 @@ func presentIn(facts []*fact.Fact) []string {
 		}
 	}
 	subject := facts[0].Subject()
-	x := NewIndex(fact.NewSet(facts...), new(settings.Default()))
+	x := NewIndex(withHistory{revisions(), facts}, new(settings.Default()))
 	switch subject.Kind {
 	case fact.OfDocument:
 		describe("", x.Document(subject))
@@ -90,6 +90,34 @@ func randomCallOnPolicy(dice *rand.Rand, earlier []*fact.Fact) fact.Fact {
 	return f
 }
 
+const ecsService fact.Holder = fact.ECSService + "/prod/shop"
+
+// revisions has the first six of a task definition's revisions. Every third has no task role.
+func revisions() *fact.Set {
+	set := fact.NewSet()
+	for n := range 6 {
+		set.Add(&fact.Fact{
+			ID: fmt.Sprint("revision-", n), Time: at(-1), Account: account, Op: fact.OpRegister, Version: fmt.Sprint(n),
+			Holder: fact.TaskDefinition + "/shop", Policy: []string{"", arnOf(web), arnOf("role/other")}[n%3],
+			ExecutionRole: arnOf(web),
+		})
+	}
+	return set
+}
+
+func randomCallOnService(dice *rand.Rand, _ []*fact.Fact) fact.Fact {
+	return fact.Fact{Op: fact.OpSet, Holder: ecsService, Via: fmt.Sprint("shop:", dice.IntN(9))}
+}
+
+func randomCallOnAssociation(dice *rand.Rand, _ []*fact.Fact) fact.Fact {
+	role := arnOf(fact.Holder(fmt.Sprint("role/", dice.IntN(3))))
+	f := pick(dice, fact.Fact{Policy: role}, fact.Fact{Policy: arnOf(web), Via: role},
+		fact.Fact{Policy: fact.SameRole}, fact.Fact{Policy: role, Via: fact.SameRole})
+	f.Op, f.Holder, f.Grant = fact.OpGrant, "serviceaccount/shop/app", fact.PodIdentity.Grant("app")
+	f.Cluster = fact.Cluster{Name: "prod"}
+	return f
+}
+
 func randomCallOnRBAC(dice *rand.Rand, _ []*fact.Fact) fact.Fact {
 	object := &fact.RBAC{Resource: "rolebindings", Namespace: pick(dice, "a", "b"), Name: pick(dice, "x", "y", "z", "")}
 	object.Deleted = object.Name == "" || dice.IntN(3) == 0
@@ -117,6 +145,7 @@ func randomCallOnCluster(dice *rand.Rand, earlier []*fact.Fact) fact.Fact {
 func TestWhatStandsReplaysToTheSameAccess(t *testing.T) {
 	for name, call := range map[string]func(*rand.Rand, []*fact.Fact) fact.Fact{
 		"role": randomCallOnRole, "policy": randomCallOnPolicy, "RBAC": randomCallOnRBAC, "cluster": randomCallOnCluster,
+		"ECS service": randomCallOnService, "association": randomCallOnAssociation,
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(60) {

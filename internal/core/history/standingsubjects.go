@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -10,6 +11,37 @@ import (
 )
 
 // This file finds, for Standing, the edges of each kind of subject, and the little that its replay knows besides.
+
+// withHistory is a source in which one subject has some given facts.
+type withHistory struct {
+	fact.Source
+	facts []*fact.Fact
+}
+
+func (s withHistory) History(subject fact.Subject) []*fact.Fact {
+	if subject == s.facts[0].Subject() {
+		return s.facts
+	}
+	return s.Source.History(subject)
+}
+
+// holder keeps the facts of a principal, a resource or a workload. It gives them as the replay has completed them,
+// since what a call left unsaid may have come from one that is not kept.
+func (k keeper) holder(facts []*fact.Fact, others fact.Source) []*fact.Fact {
+	timeline := NewIndex(withHistory{others, facts}, k.settings).Timeline(facts[0].Subject())
+	k.timeline(timeline)
+	completed := map[string]*fact.Fact{}
+	for _, life := range timeline {
+		for _, f := range life.Facts {
+			completed[f.ID] = f
+		}
+	}
+	kept := k.keptOf(facts)
+	for i, f := range kept {
+		kept[i] = cmp.Or(completed[f.ID], f)
+	}
+	return kept
+}
 
 // timeline keeps the holder's latest lifetime, and the others that reach a moment or have a fact that is kept.
 func (k keeper) timeline(tl Timeline) {
