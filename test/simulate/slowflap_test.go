@@ -78,6 +78,9 @@ func TestSimulationOfSlowFlaps(t *testing.T) {
 		[]func(*story){noise, clusterNoise, pathNoise}[seed%3](w.addAccount().story("noise", epoch))
 		w.addSlack()
 		w.simulate()
+		if *about != "" {
+			t.Log(w.diary(*about))
+		}
 		if len(w.problems) > 0 {
 			t.Errorf("seed %d:\n%s", seed, strings.Join(w.problems[:min(len(w.problems), 4)], "\n"))
 		}

@@ -153,8 +153,10 @@ func (p *pass) digest(c *Checkpoint) string {
 		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
 		unfinished := isUnfinished(v, watermark, c.OpenTurns)
 		if !v.First.After(late) && (unfinished || restsOnOwnFacts) {
-			isFinalWord := !unfinished && v.Basis != nil // a later turn can take over from it, to speak for its flap
-			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", unfinished, " ", isFinalWord))
+			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", unfinished))
+		}
+		if !unfinished && restsOnOwnFacts && v.Kind == finding.Flap { // a later turn can change who speaks for it, and how
+			keys = append(keys, v.Key()+" "+digestOf(v.Basis))
 		}
 		if unfinished {
 			keys = append(keys, firstDenials(v, c.Written)...)

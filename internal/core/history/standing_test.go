@@ -29,7 +29,8 @@ func presentIn(facts []*fact.Fact) []string {
 			if e.granter != nil {
 				granter = e.granter.ID
 			}
-			all = append(all, fmt.Sprint(name, " ", e.Grant, " ", e.content.Text, e.content.Policy, e.content.RBAC, " by ", granter))
+			content := fmt.Sprint(e.content.Text, e.content.Policy, e.content.RBAC)
+			all = append(all, fmt.Sprint(name, " ", e.Grant, " ", content, " by ", granter))
 		}
 	}
 	describeLast := func(tl Timeline) {
