@@ -29,7 +29,7 @@ type Needs struct {
 // overwrites. A replay of the result gives every edge that is there the same state, content and granter. One that
 // is forgotten reads as absent if its holder was seen whole, and otherwise as unknown.
 //
-// Others gives the journals that complete a workload's calls.
+// Others gives the histories that the replay draws on, such as those of a cluster's roles.
 func Standing(facts []*fact.Fact, needs Needs, others fact.Source, s *settings.Settings) []*fact.Fact {
 	earlier := fact.Between(facts, time.Time{}, needs.Until)
 	if len(earlier) == 0 {
@@ -45,7 +45,7 @@ func Standing(facts []*fact.Fact, needs Needs, others fact.Source, s *settings.S
 	case fact.OfRBAC:
 		return k.objects(facts)
 	case fact.OfCluster:
-		return k.cluster(facts)
+		return k.cluster(facts, others)
 	default:
 		return k.holder(facts, others)
 	}
@@ -189,8 +189,8 @@ func (k keeper) edge(e *Edge) {
 	k.others(others, changes)
 }
 
-// others keeps, of the steps that changed nothing, those at a moment and each tool's latest in a period that has one. A
-// repeated grant shows that the tool has a second resource for the edge.
+// others keeps, of the steps that changed nothing, those at a moment and each tool's latest after a change that is kept.
+// A repeated grant shows that the tool has a second resource for the edge.
 func (k keeper) others(others, changes []second) {
 	type sort struct {
 		changesBefore int
@@ -200,7 +200,7 @@ func (k keeper) others(others, changes []second) {
 	seen := map[sort]bool{}
 	for _, s := range slices.Backward(others) {
 		its := sort{countUpTo(changes, s.Time()), s[0].Fact.Actor.Tool, s[0].Action}
-		isLatest := !seen[its] && its.changesBefore > 0 && k.hasMomentIn(periodOf(changes, its.changesBefore-1))
+		isLatest := !seen[its] && its.changesBefore > 0 && k.isKept(changes[its.changesBefore-1][0].Fact)
 		if isLatest || k.hasMomentIn(period{s.Time(), s.Time()}) {
 			k.seconds([]second{s})
 		}

@@ -43,13 +43,15 @@ func (k keeper) holder(facts []*fact.Fact, others fact.Source) []*fact.Fact {
 	return kept
 }
 
-// timeline keeps the holder's latest lifetime, and the others that reach a moment or have a fact that is kept.
+// timeline keeps the holder's latest lifetime, and the others that reach a moment, ended lately or have a fact that
+// is kept.
 func (k keeper) timeline(tl Timeline) {
 	begun := tl[:tl.countStarted(k.Until)]
 	previousKept := false
 	for i, life := range begun {
 		lasted := period{life.Facts[0].Time, life.period().to}
-		isWanted := i == len(begun)-1 || k.hasMomentIn(lasted) || slices.ContainsFunc(life.Facts, k.isKept)
+		isRecent := i == len(begun)-1 || lasted.to.After(k.GoneSince)
+		isWanted := isRecent || k.hasMomentIn(lasted) || slices.ContainsFunc(life.Facts, k.isKept)
 		if isWanted {
 			k.within(life, previousKept).lifetime(life)
 		}
@@ -175,7 +177,7 @@ func (k keeper) objects(facts []*fact.Fact) []*fact.Fact {
 }
 
 // cluster keeps each principal's way into a cluster, and the parts of its access entry.
-func (k keeper) cluster(all []*fact.Fact) []*fact.Fact {
+func (k keeper) cluster(all []*fact.Fact, others fact.Source) []*fact.Fact {
 	facts := all
 	for _, deletion := range withOp(all, fact.OpDeleteCluster) {
 		if deletion.Time.Before(k.Moments[0].Add(-Staleness)) {
@@ -193,7 +195,7 @@ func (k keeper) cluster(all []*fact.Fact) []*fact.Fact {
 	for _, f := range k.keptOf(writes) {
 		maps.Copy(known, principalsIn(f.Auth))
 	}
-	for _, access := range NewIndex(fact.NewSet(facts...), k.settings).Accesses(facts[0].Subject(), nil) {
+	for _, access := range NewIndex(withHistory{others, facts}, k.settings).Accesses(facts[0].Subject(), nil) {
 		principal := principalKey(access.ARN)
 		if known[principal] || k.matters(access.edge) || k.awaitsReturn(access.edge) {
 			known[principal] = true
