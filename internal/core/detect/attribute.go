@@ -8,13 +8,14 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/policy"
 )
 
 // attribution gives denials to the holder's own losses, in order of time.
 type attribution struct {
 	*review
-	// byTopic has how far each topic's losses have been gone through.
-	byTopic map[string]*progress
+	// byTerm has how far each term's losses have been gone through.
+	byTerm map[string]*progress
 	// lasting has the losses that may bear on the denial in hand, and had begun and not ended.
 	lasting []*loss
 	// byAction remembers what became of each action's last denials.
@@ -36,7 +37,7 @@ type actionRecord struct {
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
 // own links, and those that nothing explains.
 func (r *review) attribute(denials []*fact.Fact) {
-	a := attribution{review: r, byTopic: map[string]*progress{}, byAction: map[string]*actionRecord{}}
+	a := attribution{review: r, byTerm: map[string]*progress{}, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
 	for _, f := range denials {
 		record := a.byAction[f.Refused()]
@@ -102,14 +103,14 @@ func (a *attribution) setApart(f *fact.Fact, record *actionRecord) {
 
 func (a *attribution) advanceTo(f *fact.Fact) {
 	var positions []int
-	for _, topic := range topicsOfDenial(f) {
-		if len(a.on(topic)) == 0 {
+	for _, term := range termsOfDenial(f) {
+		if len(a.on(term)) == 0 {
 			continue
 		}
-		p := a.byTopic[topic]
+		p := a.byTerm[term]
 		if p == nil {
-			p = &progress{waiting: a.on(topic)}
-			a.byTopic[topic] = p
+			p = &progress{waiting: a.on(term)}
+			a.byTerm[term] = p
 		}
 		for len(p.waiting) > 0 && !a.losses[p.waiting[0]].Time().After(f.Time) {
 			p.lasting, p.waiting = append(p.lasting, p.waiting[0]), p.waiting[1:]
@@ -220,8 +221,19 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 		}
 		nearest = cmp.Or(nearest, l)
 	}
-	if nearest == nil || f.Time.Sub(nearest.Time()) > a.windows.DenialOnset.D() {
+	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
 		return nil
 	}
 	return nearest
+}
+
+// onset is how soon after a loss of unknown text a denial must begin for timing alone to tie the two. It is longer where
+// one of AWS's policies was detached that is about the denied service, since a workload may make the call only daily.
+func (r *review) onset(l *loss, f *fact.Fact) time.Duration {
+	isAboutIt := l.IsRemoval() && f.Denial != nil && policy.OutlineOf(l.Grant).Names(f.Denial.Action)
+	isAlwaysDenied := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.Habit()
+	if isAboutIt && !isAlwaysDenied && !isPerson(f) {
+		return max(r.windows.Lead(), r.windows.DenialOnset.D())
+	}
+	return r.windows.DenialOnset.D()
 }
