@@ -189,8 +189,8 @@ func (k keeper) edge(e *Edge) {
 	k.others(others, changes)
 }
 
-// others keeps, of the steps that changed nothing, those at a moment and each tool's latest after a change that is kept.
-// A repeated grant shows that the tool has a second resource for the edge.
+// others keeps, of the steps that changed nothing, those at a moment and each tool's latest after a change that is
+// kept. A repeated grant shows that the tool has a second resource for the edge.
 func (k keeper) others(others, changes []second) {
 	type sort struct {
 		changesBefore int
