@@ -51,6 +51,15 @@ func TestAPodIdentityAssociation(t *testing.T) {
 			begin(s).dissociate().expect()
 			s.after(5*hour).denyRead(node, 1, noIdentity).expect("revoked-in-use "+lost).says("role/nodes", "Do not widen")
 		},
+		"is one loss, though the node's role is made again": func(s *story) {
+			begin(s).dissociate().denyRead(node, 3, noIdentity).after(hour).call("iam:DeleteRole", "roleName", "nodes")
+			s.after(2*hour).createRole("nodes").after(hour).deny(node, 3, "ssm:GetParameters", "*", noIdentity)
+			for _, f := range s.expect("revoked-in-use " + lost).Findings {
+				if f.Losses[0].Removals != 1 {
+					s.t.Errorf("%d removals", f.Losses[0].Removals)
+				}
+			}
+		},
 		"is not why the node is denied what its role never had": func(s *story) {
 			begin(s).dissociate().deny(node, 5, send, queue, noIdentity).expect()
 		},

@@ -122,7 +122,8 @@ type judgement struct {
 	*Detector
 	subject fact.Subject
 	ledger
-	result Result
+	fallbacks []fallback
+	result    Result
 }
 
 // ledger is what is known of a subject's denials, over all its lifetimes.

@@ -152,8 +152,15 @@ func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) (
 		claims = append(claims, c)
 	}
 	claims[len(claims)-1].linger = r.windows.Flap.D()
-	claims[speaker].Basis = r.basisOf(chain[speaker])
-	claims[speaker].Basis.Fight = &finding.Fight{}
+	for i, c := range claims {
+		// A cluster's chain can outlast a role, and the role that is made again has an incident of its own.
+		endsIncident := i+1 < len(claims) && claims[i+1].incident != c.incident
+		speaksForLast := i == len(claims)-1 && claims[speaker].incident != c.incident
+		if i == speaker || endsIncident || speaksForLast {
+			c.Basis = r.basisOf(c.loss)
+			c.Basis.Fight = &finding.Fight{}
+		}
+	}
 	return claims, speaker
 }
 

@@ -23,6 +23,9 @@ func (j *judgement) reviewHolder(denials []*fact.Fact) {
 	for _, life := range timeline {
 		j.reviewLifetime(life, byLife[life])
 	}
+	for _, f := range j.fallbacks {
+		f.role.emit(f.role.fellBack(f.link, f.denials))
+	}
 }
 
 func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact) {

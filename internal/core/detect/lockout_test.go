@@ -65,6 +65,19 @@ func TestLockoutByADroppedMapping(t *testing.T) {
 			joined(s).maps().after(day).deleteCluster().gives("cluster-lockout resolved high confirmed: role/nodes prod").
 				lost(finding.Absent, 1, day)
 		},
+		"a flap that outlasts its role has a cause on both sides": func(s *story) {
+			s.create(app).maps().by(eksctl).maps(app)
+			for i := range 4 {
+				if i == 2 {
+					s.after(3 * hour).delete(app).create(app)
+				}
+				s.after(3 * hour).by(terraform).maps().after(hour).by(eksctl).maps(app)
+			}
+			found := s.judge()
+			if len(found) != 2 || found[0].Cause == "" || found[1].Cause == "" {
+				s.t.Errorf("got %+v", found)
+			}
+		},
 		"two writers flap": func(s *story) {
 			s.maps().by(eksctl).maps(app)
 			for range 2 {

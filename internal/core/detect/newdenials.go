@@ -22,8 +22,6 @@ const enoughDenials = 3
 // scanner's is, and for as long as that lasts no later change is blamed for it.
 func (r *review) newDenials() []finding.Verdict {
 	var verdicts []finding.Verdict
-	var lostLinks []suspect
-	fallbacks := map[*loss][]*fact.Fact{}
 	for _, burst := range r.bursts() {
 		first, action := burst[0], burst[0].Refused()
 		var leads []suspect
@@ -38,18 +36,12 @@ func (r *review) newDenials() []finding.Verdict {
 		switch best := leads[at]; {
 		case len(burst) < enoughDenials && !best.wasAllowed(), !slices.ContainsFunc(burst, r.isSettledDenial):
 		case best.Sort == finding.LostLink:
-			if fallbacks[best.loss] == nil {
-				lostLinks = append(lostLinks, best)
-			}
-			fallbacks[best.loss] = append(fallbacks[best.loss], burst...)
+			r.noteFallback(best, burst)
 		case best.Sort == finding.Recreation && r.Histories.Forerunner(r.life) != nil:
 			verdicts = append(verdicts, r.strandedByReplacement(burst))
 		case len(burst) >= enoughDenials:
 			verdicts = append(verdicts, r.newlyDenied(burst, leads, best))
 		}
-	}
-	for _, link := range lostLinks {
-		verdicts = append(verdicts, r.fellBack(link, fact.Merge(fallbacks[link.loss])))
 	}
 	return verdicts
 }

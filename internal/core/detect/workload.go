@@ -132,8 +132,25 @@ func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
 	return s
 }
 
-// fellBack is the verdict on a workload's lost link, with the denials of the role that it fell back to. If a rule on
-// changes has claimed the loss, this joins that finding and adds only the denials to it.
+// fallback is a workload's lost link, with the denials of the role that it fell back to.
+type fallback struct {
+	link    suspect
+	role    *review
+	denials []*fact.Fact
+}
+
+// noteFallback gathers a link's denials over all the role's lifetimes, since one loss has one verdict.
+func (r *review) noteFallback(link suspect, denials []*fact.Fact) {
+	i := slices.IndexFunc(r.fallbacks, func(f fallback) bool { return f.link.loss == link.loss })
+	if i < 0 {
+		r.fallbacks = append(r.fallbacks, fallback{link, r, denials})
+		return
+	}
+	r.fallbacks[i].denials = fact.Merge(r.fallbacks[i].denials, denials)
+}
+
+// fellBack is the verdict on a fallback. If a rule on changes has claimed the loss, this joins that finding and adds
+// only the denials to it.
 func (r *review) fellBack(link suspect, denials []*fact.Fact) finding.Verdict {
 	workload, l := link.of, link.loss
 	if workload.isFinding(l) {
