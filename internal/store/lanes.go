@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-// Lane is one account's live tasks, its deferred ones or its background ones, in order of time. Each tick is shared out among the lanes.
+// Lane is one account's live tasks, its deferred ones or its background ones, in order of time. Each tick is shared out
+// among the lanes.
 //
 // A task's sort key starts with its lane. So one query finds the work of many quiet accounts, a query that runs into
 // one account's backlog can jump over it, and DynamoDB can split a busy partition between accounts.
@@ -20,8 +21,7 @@ type Lane struct {
 // liveShards is how many partitions the live tasks are spread over. Each costs a query at every tick.
 const liveShards = 2
 
-// lanePrefix starts the sort key of every lane but format 1's, which holds every account's tasks. Its keys start
-// with a time, and so come first.
+// lanePrefix starts the sort keys of a lane.
 const lanePrefix = "@"
 
 // DuePartitions lists the partitions that hold tasks: the live ones, and the one for the background.
@@ -50,7 +50,7 @@ func (t Task) newLane() Lane {
 // lane is the lane that a task is in.
 func (t Task) lane() Lane {
 	key := t.key()
-	if !strings.HasPrefix(key.SK, lanePrefix) {
+	if key.hasNoLane() {
 		return Lane{partition: key.PK}
 	}
 	name, _, _ := strings.Cut(key.SK, "#")
@@ -60,7 +60,7 @@ func (t Task) lane() Lane {
 // end sorts after the lane's tasks and before the next lane's.
 func (l Lane) end() string {
 	if l.prefix == "" {
-		return lanePrefix
+		return endOfNoLane
 	}
 	return l.prefix + last
 }

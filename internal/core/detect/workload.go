@@ -13,8 +13,8 @@ import (
 // A workload that loses its link is not denied under its own name, but under that of the role which it then uses. This
 // file finds such a workload from that role's denials.
 
-// workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that role,
-// or it lost its own and this is a node's, which pods fall back to.
+// workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that
+// role, or it lost its own and this is a node's, which pods fall back to.
 func (r *review) workloadChanges(f *fact.Fact) changes {
 	isAssumedByPrincipal := f.IsVisit() && f.Denial.Visitor.ARN != ""
 	if !blamesOwnPolicies(f) || isAssumedByPrincipal || r.holder.Kind() != fact.Role {
@@ -30,19 +30,25 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
 			return nil
 		}
-		workload := r.workloadOf(change)
-		if workload == nil {
-			return nil
-		}
-		var all []suspect
-		for _, l := range workload.losses {
-			isOnPath := l.Grant.Type() != fact.AccountObject && (mayBeNodes || l.Step.Action != history.Removed)
-			if l.Step.Fact.ID == change.ID && l.isLink() && isOnPath && !l.intended && l.lastsAt(f.Time) {
-				all = append(all, workload.suspectOfLink(l, f))
-			}
-		}
-		return all
+		return r.suspectsOfWorkload(change, f, mayBeNodes)
 	})
+}
+
+// suspectsOfWorkload weighs what one change took from a workload. A link that is removed leaves a pod on its node's
+// role.
+func (r *review) suspectsOfWorkload(change, f *fact.Fact, mayBeNodes bool) []suspect {
+	workload := r.workloadOf(change)
+	if workload == nil {
+		return nil
+	}
+	var all []suspect
+	for _, l := range workload.losses {
+		isOnPath := l.Grant.Type() != fact.AccountObject && (mayBeNodes || l.Step.Action != history.Removed)
+		if l.Step.Fact.ID == change.ID && l.isLink() && isOnPath && !l.intended && l.lastsAt(f.Time) {
+			all = append(all, workload.suspectOfLink(l, f))
+		}
+	}
+	return all
 }
 
 // The terms of the changes that may have left a pod with no role, and of those that do not name their role themselves.
@@ -126,8 +132,25 @@ func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
 	return s
 }
 
-// fellBack is the verdict on a workload's lost link, with the denials of the role that it fell back to. If a rule on
-// changes has claimed the loss, this joins that finding and adds only the denials to it.
+// fallback is a workload's lost link, with the denials of the role that it fell back to.
+type fallback struct {
+	link    suspect
+	role    *review
+	denials []*fact.Fact
+}
+
+// noteFallback gathers a link's denials over all the role's lifetimes, since one loss has one verdict.
+func (r *review) noteFallback(link suspect, denials []*fact.Fact) {
+	i := slices.IndexFunc(r.fallbacks, func(f fallback) bool { return f.link.loss == link.loss })
+	if i < 0 {
+		r.fallbacks = append(r.fallbacks, fallback{link, r, denials})
+		return
+	}
+	r.fallbacks[i].denials = fact.Merge(r.fallbacks[i].denials, denials)
+}
+
+// fellBack is the verdict on a fallback. If a rule on changes has claimed the loss, this joins that finding and adds
+// only the denials to it.
 func (r *review) fellBack(link suspect, denials []*fact.Fact) finding.Verdict {
 	workload, l := link.of, link.loss
 	if workload.isFinding(l) {
