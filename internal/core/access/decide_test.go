@@ -58,7 +58,7 @@ func TestWhomATrustPolicyLetsIn(t *testing.T) {
 	const issuer = `{"Federated":"` + github + `"}`
 	for _, c := range []struct {
 		principal, condition string
-		visitor              fact.Visitor
+		caller               fact.Visitor
 		want                 Decision
 	}{
 		{`"*"`, "", role, Allowed},
@@ -82,9 +82,9 @@ func TestWhomATrustPolicyLetsIn(t *testing.T) {
 	} {
 		trust := `{"Effect":"Allow","Action":"sts:*","Principal":` + c.principal + `,"Condition":{` + c.condition + `}}`
 		g := Links{Caller: Identity{Policies: link(t, allow("*", "*"))}, Target: Resource{Policy: link(t, trust)}}
-		got := Decide(g, Request{Principal: c.visitor, Action: "sts:AssumeRole", Resource: otherRole})
+		got := Decide(g, Request{Principal: c.caller, Action: "sts:AssumeRole", Resource: otherRole})
 		if got.Decision != c.want {
-			t.Errorf("%s if {%s} for %s: got %s, want %s", c.principal, c.condition, c.visitor.Name(), got.Decision, c.want)
+			t.Errorf("%s if {%s} for %s: got %s, want %s", c.principal, c.condition, c.caller.Name(), got.Decision, c.want)
 		}
 	}
 }

@@ -78,6 +78,13 @@ func TestLeftoverMend(t *testing.T) {
 			s.attach("role/api", basic)
 			s.expect(mend, "confirmed api:mend-0a1b2c3d").saying("depends on", "s3:GetObject", "Warning", "Basic was not read")
 		},
+		"what it allows is outside the boundary": func(s *story) {
+			const limit = "arn:aws:iam::" + account + ":policy/limit"
+			s.run(person).write("role/api", stopgap, allow("s3:GetObject"))
+			s.add(fact.Fact{Op: fact.OpVersion, Grant: limit, Default: true, Document: allow("sqs:*")})
+			s.add(fact.Fact{Op: fact.OpGrant, Holder: "role/api", Grant: fact.Boundary, Policy: limit})
+			s.expect(mend, "confirmed api:mend-0a1b2c3d").saying("no longer needs")
+		},
 		"two do not cover each other": func(s *story) {
 			s.run(person).write("role/api", stopgap, allow("s3:*")).write("role/api", "inline/mend-ffff0000", allow("s3:*"))
 			s.expect(mend, "confirmed api:mend-0a1b2c3d", "confirmed api:mend-ffff0000").never("no longer needs")
