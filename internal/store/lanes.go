@@ -180,3 +180,17 @@ func (s *Store) tasks(ctx context.Context, q Query) ([]Task, error) {
 	}
 	return tasks, err
 }
+
+// HasUnsentAlert reports whether an alert on a finding is still to be published. One that fails moves from the live
+// lane to the deferred one, so they are read in that order.
+func (s *Store) HasUnsentAlert(ctx context.Context, account, findingID string) (bool, error) {
+	isTheAlert := func(task Task) bool { return task.Kind == Alert && task.Finding == findingID }
+	anyTime := time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, deferred := range []bool{false, true} {
+		tasks, err := s.DueIn(ctx, Task{Account: account, Deferred: deferred}.newLane(), anyTime, 0)
+		if err != nil || slices.ContainsFunc(tasks, isTheAlert) {
+			return true, err
+		}
+	}
+	return false, nil
+}

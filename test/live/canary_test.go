@@ -156,7 +156,7 @@ func TestACanaryStopsAtAForwardingRuleThatIsBroken(t *testing.T) {
 func TestACanaryStopsAtATopicThatRefusesIt(t *testing.T) {
 	w := startForCanary(t)
 	w.Inject(func(call *emulator.Call) *emulator.Fault {
-		if call.Action == "Publish" {
+		if call.Action == "Publish" && strings.Contains(call.Caller, "evaluate") {
 			return &emulator.Fault{Code: "AuthorizationError", Status: http.StatusForbidden}
 		}
 		return nil

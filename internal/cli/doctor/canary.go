@@ -11,7 +11,6 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
-	"holdfast/internal/store"
 )
 
 // ErrDenied means that AWS refused a call for want of a permission, and so that the call changed nothing.
@@ -30,8 +29,7 @@ type CanaryStore interface {
 	Changes(ctx context.Context, account string, since time.Time) ([]*fact.Fact, error)
 	Findings(ctx context.Context, status finding.Status, limit int) ([]finding.Finding, error)
 	Record(ctx context.Context, id string) (*reconcile.Record, error)
-	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
-	DueIn(ctx context.Context, lane store.Lane, now time.Time, limit int) ([]store.Task, error)
+	HasUnsentAlert(ctx context.Context, account, findingID string) (bool, error)
 }
 
 // Canary is the check of `doctor --canary`. It makes a harmless flap in one account, and follows it through the

@@ -90,15 +90,8 @@ func (d *deployment) Record(context.Context, string) (*reconcile.Record, error) 
 	return &reconcile.Record{Finding: finding.Finding{Muted: d.muted}, Alerted: "signature"}, nil
 }
 
-func (d *deployment) Backlogs(context.Context, time.Time) ([]store.Backlog, error) {
-	return []store.Backlog{{Tasks: []store.Task{{Kind: store.Evaluate}}, More: true}}, nil
-}
-
-func (d *deployment) DueIn(context.Context, store.Lane, time.Time, int) ([]store.Task, error) {
-	if d.unpublished {
-		return []store.Task{{Kind: store.Alert, Finding: "abc"}}, nil
-	}
-	return nil, nil
+func (d *deployment) HasUnsentAlert(context.Context, string, string) (bool, error) {
+	return d.unpublished, nil
 }
 
 func (d *deployment) Thread(context.Context, string) (store.Thread, error) {

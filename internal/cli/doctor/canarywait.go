@@ -9,7 +9,6 @@ import (
 	"holdfast/internal/core/canary"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/store"
 )
 
 const (
@@ -76,29 +75,9 @@ func (f *flight) awaitPublished(ctx context.Context) error {
 		if record.Finding.Muted != "" {
 			return false, errors.New("a mute covers it: " + record.Finding.Muted)
 		}
-		unsent, err := f.hasAlertTask(ctx, record.Created.Add(time.Hour))
+		unsent, err := f.Store.HasUnsentAlert(ctx, f.Account, f.findingID)
 		return record.Alerted != "" && !unsent, err
 	})
-}
-
-// hasAlertTask looks for the finding's alert among its account's live tasks that are due by a time.
-func (f *flight) hasAlertTask(ctx context.Context, by time.Time) (bool, error) {
-	backlogs, err := f.Store.Backlogs(ctx, by)
-	if err != nil {
-		return false, err
-	}
-	isLiveHere := func(task store.Task) bool { return task.Account == f.Account && !task.Background }
-	isTheAlert := func(task store.Task) bool { return task.Kind == store.Alert && task.Finding == f.findingID }
-	for _, backlog := range backlogs {
-		if !slices.ContainsFunc(backlog.Tasks, isLiveHere) {
-			continue
-		}
-		tasks, err := f.Store.DueIn(ctx, backlog.Lane, by, 0)
-		if err != nil || slices.ContainsFunc(tasks, isTheAlert) {
-			return true, err
-		}
-	}
-	return false, nil
 }
 
 func (f *flight) awaitThread(ctx context.Context, at Destination) error {

@@ -21,6 +21,8 @@ type Use struct {
 	ByName   bool
 	// Visitor is set where the holder was the call's target: who assumed the role, or used the resource.
 	Visitor fact.Visitor
+	// LeftOut means that the use stands for calls of its action with more resources or callers than were kept.
+	LeftOut bool
 
 	Last   time.Time
 	Source UseSource

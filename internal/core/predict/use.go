@@ -24,6 +24,8 @@ func (w *world) weighUses(uses []plan.Use) {
 		}
 		caller := w.holderOfARN(request.Principal.ARN)
 		switch {
+		case u.LeftOut:
+			w.noteLeftOut(u)
 		case caller != nil && caller.isGone(), !w.isTouched(caller) && !w.isTouched(w.targetOf(request)):
 		case u.Action == "":
 			w.weighServiceUse(caller, u)
@@ -37,6 +39,14 @@ func (w *world) weighUses(uses []plan.Use) {
 		}
 	}
 	w.weighLinks(uses)
+}
+
+// noteLeftOut says that some calls were not weighed, if the plan changes their holder.
+func (w *world) noteLeftOut(u plan.Use) {
+	if w.isTouched(w.holders[holderKey{place{account: u.Account}, u.Holder.Key()}]) {
+		w.notes = append(w.notes, "The calls of "+u.Action+" by or on "+string(u.Holder)+" are too varied to keep. "+
+			"Only the first resources and callers in the log were checked.")
+	}
 }
 
 // weighServiceUse applies where only the service of a call is known. It is refused if no action of that service is

@@ -11,7 +11,7 @@ import (
 )
 
 // maxTargets is how many resources and visitors are kept for one action of one holder. A bucket has millions of
-// objects.
+// objects. The use after that has no target, and says that there were more.
 const maxTargets = 200
 
 // Usage keeps the latest successful call of each kind that some holders made or received. It is safe for concurrent
@@ -26,6 +26,7 @@ type usedAction struct{ account, holder, action string }
 type usedTarget struct {
 	resource string
 	visitor  fact.Visitor
+	leftOut  bool
 }
 
 // Add keeps some uses, unless it has a later one of the same kind.
@@ -36,12 +37,16 @@ func (u *Usage) Add(uses ...plan.Use) {
 		u.latest = map[usedAction]map[usedTarget]plan.Use{}
 	}
 	for _, use := range uses {
-		action, target := usedAction{use.Account, use.Holder.Key(), use.Action}, usedTarget{use.Resource, use.Visitor}
+		action, target := usedAction{use.Account, use.Holder.Key(), use.Action}, usedTarget{use.Resource, use.Visitor, false}
 		if u.latest[action] == nil {
 			u.latest[action] = map[usedTarget]plan.Use{}
 		}
-		kept, isKept := u.latest[action][target]
-		if isKept && compareUses(kept, use) < 0 || !isKept && len(u.latest[action]) < maxTargets {
+		_, isKnown := u.latest[action][target]
+		if !isKnown && len(u.latest[action]) >= maxTargets {
+			use.Resource, use.Visitor, use.LeftOut = "", fact.Visitor{}, true
+			target = usedTarget{leftOut: true}
+		}
+		if kept, isKept := u.latest[action][target]; !isKept || compareUses(kept, use) < 0 {
 			u.latest[action][target] = use
 		}
 	}
