@@ -27,10 +27,10 @@ var (
 	changes = flag.Uint64("changes", 250, "how many changes to make, one for each seed")
 )
 
-var principals = []fact.Visitor{{ARN: appARN}, {ARN: partnerARN}}
+var principals = []fact.Requester{{ARN: appARN}, {ARN: partnerARN}}
 
 // requests is the sample that each principal is asked about.
-func requests(principal fact.Visitor) []access.Request {
+func requests(principal fact.Requester) []access.Request {
 	var all []access.Request
 	add := func(actions string, resources ...string) {
 		for action := range strings.FieldsSeq(actions) {
@@ -181,7 +181,7 @@ func isSeparator(r rune) bool { return r == '/' || r == ':' }
 
 // diffAgreesWithWhy wants each request that is no longer allowed, from either address, to be among the losses. A loss
 // that names one request must be one that why no longer allows from some address.
-func (t *trial) diffAgreesWithWhy(principal fact.Visitor, lost []access.Permission) {
+func (t *trial) diffAgreesWithWhy(principal fact.Requester, lost []access.Permission) {
 	t.counts["permissions lost"] += len(lost)
 	for _, r := range requests(principal) {
 		isLost := false
@@ -205,7 +205,7 @@ func (t *trial) diffAgreesWithWhy(principal fact.Visitor, lost []access.Permissi
 }
 
 // planAgreesWithLog wants the plan's two graphs to differ just as the log's do.
-func (t *trial) planAgreesWithLog(principal fact.Visitor, logged access.Change) {
+func (t *trial) planAgreesWithLog(principal fact.Requester, logged access.Change) {
 	before, after := predict.Simulate(t.input).Graphs()
 	planned := access.Diff(before, after, principal, targets...)
 	if got, want := words(planned.Lost), words(logged.Lost); !slices.Equal(got, want) {

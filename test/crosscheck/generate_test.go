@@ -124,11 +124,11 @@ func sessionARN(account, role, session string) string {
 func (g generator) caller() caller {
 	switch {
 	case g.t.Action == assumeWithToken:
-		return caller{Visitor: fact.Visitor{
+		return caller{Requester: fact.Requester{
 			Provider: issuer, Audience: "eu-west-1:pool", Subject: g.pick("eu-west-1:ana", "us-east-1:bo"),
 		}}
 	case g.service.hasPolicy && g.oneIn(10):
-		return caller{Visitor: fact.Visitor{Service: g.pick("sns.amazonaws.com", "events.amazonaws.com")}}
+		return caller{Requester: fact.Requester{Service: g.pick("sns.amazonaws.com", "events.amazonaws.com")}}
 	}
 	c := caller{account: home, tags: map[string]string{"team": g.pick("ana", "data")}}
 	if g.oneIn(3) {

@@ -36,7 +36,7 @@ type trial struct {
 
 // caller is who makes a request. Only a role or a user has an arn, which includes its path.
 type caller struct {
-	fact.Visitor
+	fact.Requester
 	account, arn, session string
 	tags                  map[string]string
 }
@@ -64,7 +64,7 @@ func (t *trial) decide() access.Answer {
 		g.Organizations[account] = o
 	}
 	return access.Decide(g, access.Request{
-		Principal: t.caller.Visitor, Session: t.caller.session, Action: t.Action, Resource: t.Resource, Context: t.given,
+		Principal: t.caller.Requester, Session: t.caller.session, Action: t.Action, Resource: t.Resource, Context: t.given,
 	})
 }
 

@@ -44,7 +44,7 @@ var platformWork = []work{
 	{"people: join or leave", 5, (*stack).joinOrLeave},
 	{"people: borrow a policy from a broker", 4, (*stack).lend},
 	{"people: widen a permission set", 3, (*stack).widenPermissionSet},
-	{"organization: attach or edit a guardrail", 3, (*stack).guardrail},
+	{"organization: attach or edit an SCP", 3, (*stack).changeOrgPolicy},
 	{"organization: widen the deploy role after it is denied", 3, (*stack).widenDeployRole},
 	{"organization: update a scanner's role", 3, (*stack).updateScanner},
 	{"cluster: admit a team, or change its access", 4, (*stack).admit},

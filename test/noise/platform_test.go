@@ -73,7 +73,7 @@ func (s *stack) widenPermissionSet() {
 }
 
 // guardrail forbids something that no workload does.
-func (s *stack) guardrail() {
+func (s *stack) changeOrgPolicy() {
 	s.by.account = management
 	forbidden := pick(s.organization, []string{"cloudtrail:StopLogging", "organizations:LeaveOrganization", "macie2:*"})
 	text := encode(policyOf(statement{Effect: "Deny", Action: []string{forbidden}, Resource: "*"}))

@@ -13,8 +13,8 @@ func (s *story) attach(role, policy string) *story {
 	return s.call("iam:AttachRolePolicy", "roleName", role, "policyArn", policy)
 }
 
-func (s *story) detach(policy string) *story {
-	return s.call("iam:DetachRolePolicy", "roleName", "shop", "policyArn", policy)
+func (s *story) detachSES() *story {
+	return s.call("iam:DetachRolePolicy", "roleName", "shop", "policyArn", sesPolicy)
 }
 
 // job signs a GitHub Actions job in under the default session name. The calls that follow have its key.
@@ -35,21 +35,21 @@ func (s *story) job(repository string) *story {
 func TestJobsThatShareASessionName(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"are not one run": func(s *story) {
-			s.job("shop").attach("shop", sesPolicy).after(minute).job("shop").detach(sesPolicy).expect()
+			s.job("shop").attach("shop", sesPolicy).after(minute).job("shop").detachSES().expect()
 		},
 		"are not one session, where the first repeats a grant": func(s *story) {
 			s.job("shop").createRole("shop").attach("shop", sesPolicy).after(day)
-			s.job("shop").attach("shop", sesPolicy).after(20 * minute).job("shop").detach(sesPolicy).expect()
+			s.job("shop").attach("shop", sesPolicy).after(20 * minute).job("shop").detachSES().expect()
 		},
 		"do not hide what one of them erases": func(s *story) {
 			first := s.job("shop").attach("shop", sesPolicy).key
 			s.job("mail").attach("mail", sesPolicy).key = first
-			s.detach(sesPolicy).expect("self-erase high open: role/shop " + sesPolicy)
+			s.detachSES().expect("self-erase high open: role/shop " + sesPolicy)
 		},
 		"are one run if only their keys differ, since a tool renews its key": func(s *story) {
 			s.key = "ASIA1"
 			s.attach("shop", sesPolicy).key = "ASIA2"
-			s.detach(sesPolicy).expect("self-erase high open: role/shop " + sesPolicy)
+			s.detachSES().expect("self-erase high open: role/shop " + sesPolicy)
 		},
 	})
 }
@@ -75,11 +75,11 @@ func TestWhatIsPutBackByHand(t *testing.T) {
 		"is still its stack's, however often it is taken": func(s *story) {
 			s.createRole("shop").attach("shop", sesPolicy)
 			for range 2 {
-				s.after(3*day).by(otherTeam).detach(sesPolicy).after(hour).by(person).attach("shop", sesPolicy)
+				s.after(3*day).by(otherTeam).detachSES().after(hour).by(person).attach("shop", sesPolicy)
 			}
 			edge := "role/shop " + sesPolicy
 			resolved := fmt.Sprintf(lost, "resolved", edge)
-			s.after(3*day).by(otherTeam).detach(sesPolicy).expect(fmt.Sprintf(lost, "open", edge), resolved, resolved)
+			s.after(3*day).by(otherTeam).detachSES().expect(fmt.Sprintf(lost, "open", edge), resolved, resolved)
 		},
 		"is still its stack's in a resource's policy": func(s *story) {
 			write(write(write(s, terraform, ours).after(day), otherTeam, theirs).after(hour), person, theirs, ours)
@@ -87,8 +87,8 @@ func TestWhatIsPutBackByHand(t *testing.T) {
 			write(s.after(3*day), otherTeam, theirs).expect(fmt.Sprintf(lost, "open", edge), fmt.Sprintf(lost, "resolved", edge))
 		},
 		"is not the stack's that had given it up": func(s *story) {
-			s.createRole("shop").attach("shop", sesPolicy).after(day).detach(sesPolicy)
-			s.after(day).by(person).attach("shop", sesPolicy).after(3 * day).by(otherTeam).detach(sesPolicy).expect()
+			s.createRole("shop").attach("shop", sesPolicy).after(day).detachSES()
+			s.after(day).by(person).attach("shop", sesPolicy).after(3 * day).by(otherTeam).detachSES().expect()
 		},
 	})
 }

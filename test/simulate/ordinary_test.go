@@ -121,7 +121,7 @@ func protectedRole(s *story) {
 			c := removing.call(name, s3Policy)
 			c.errorCode = "AccessDenied"
 			c.errorMessage = "User: " + s.session(by) + " is not authorized to perform: iam:DetachRolePolicy " +
-				"on resource: role " + name + s.byGuardrail()
+				"on resource: role " + name + s.byOrgPolicy()
 			s.log(by, c)
 		})
 	}

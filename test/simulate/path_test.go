@@ -212,12 +212,12 @@ func (c *cluster) writeServiceAccount(user, verb, name string, annotated bool) {
 	c.audit(auditLine{user, verb, "", "serviceaccounts", name, object, 200})
 }
 
-func (s *story) guardrail() fact.Grant { return fact.Guardrail.Grant("p-" + s.prefix) }
+func (s *story) orgPolicy() fact.Grant { return fact.OrgPolicy.Grant("p-" + s.prefix) }
 
-// byGuardrail ends the message of a call that the story's own SCP denies.
-func (s *story) byGuardrail() string {
+// byOrgPolicy ends the message of a call that the story's own SCP denies.
+func (s *story) byOrgPolicy() string {
 	return " with an explicit deny in a service control policy: " +
-		"arn:aws:organizations::111100000000:policy/o-a1b2c3d4e5/service_control_policy/" + s.guardrail().Name()
+		"arn:aws:organizations::111100000000:policy/o-a1b2c3d4e5/service_control_policy/" + s.orgPolicy().Name()
 }
 
 // fence has the management account attach or detach an SCP that refuses one of the story's roles everything.
@@ -228,7 +228,7 @@ func (s *story) fence(name string, on bool) {
 		if on {
 			c.event = "AttachPolicy"
 		}
-		c.parameters = parameters{PolicyID: s.guardrail().Name(), TargetID: s.id}
+		c.parameters = parameters{PolicyID: s.orgPolicy().Name(), TargetID: s.id}
 		s.fenced[name] = on
 		s.neighbour().log(by, c)
 	})
@@ -237,7 +237,7 @@ func (s *story) fence(name string, on bool) {
 func (s *story) useInsideFence(name string) {
 	s.then(func() {
 		if s.fenced[name] {
-			s.refuse(name, "ssm", "GetParameter", "*", s.byGuardrail())
+			s.refuse(name, "ssm", "GetParameter", "*", s.byOrgPolicy())
 		}
 	})
 }

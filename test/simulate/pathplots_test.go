@@ -170,7 +170,7 @@ func fencedOff(s *story) {
 		s.wait(0, 5*time.Minute)
 		s.useInsideFence(name)
 	}
-	s.lostPart(finding.NewDenials, holderNamed(name), s.guardrail(), func() bool { return s.fenced[name] })
+	s.lostPart(finding.NewDenials, holderNamed(name), s.orgPolicy(), func() bool { return s.fenced[name] })
 }
 
 // pathNoise has a few actors make random calls on every link between two workloads and a queue.

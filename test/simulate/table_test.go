@@ -102,7 +102,7 @@ func (t table) Write(ctx context.Context, writes []store.Write) error {
 		case err == nil:
 			t.used.bytesAdded += growth
 			for _, w := range writes {
-				t.witness(w)
+				t.observer(w)
 			}
 		case !errors.Is(err, store.ErrConflict):
 			t.fail("the table refused a write: %v", err)
@@ -122,8 +122,8 @@ func actionOf(w store.Write) string {
 	}
 }
 
-// witness notes each fact that reaches its home, and each finding.
-func (w *world) witness(write store.Write) {
+// observer notes each fact that reaches its home, and each finding.
+func (w *world) observer(write store.Write) {
 	kind, rest, _ := strings.Cut(write.Key.PK, "#")
 	switch kind {
 	case "finding":

@@ -175,7 +175,7 @@ func TestARepeatedGrantDoesNotBecomeTheOwnerWhenFolded(t *testing.T) {
 	s.existing(name, s3Policy)
 	s.then(s.w.planSnapshots)
 	s.skip(time.Hour)
-	s.attach(s.run("visitor", terraform), name, s3Policy)
+	s.attach(s.run("requester", terraform), name, s3Policy)
 	for range 8 {
 		s.skip(day)
 		s.tag(s.person(), name, "checked", s.cursor.Format(time.DateOnly))

@@ -126,7 +126,7 @@ func length(s finding.Span) string {
 		return "length unknown"
 	case s.To.IsZero():
 		return "still lost"
-	case s.LastTurn:
+	case s.LastWrite:
 		return "not undone"
 	default:
 		return finding.Duration(s.To.Sub(s.From))

@@ -158,7 +158,7 @@ func testLanes(show func(*finding.Report) *tab) {
 	turns.Losses[0].Removals = 70
 	spans := turns.Losses[0].Timeline
 	spans[0].To = spans[0].From.Add(15 * time.Minute)
-	spans[2].To, spans[2].LastTurn = spans[2].From, true
+	spans[2].To, spans[2].LastWrite = spans[2].From, true
 	b := show(scanned(turns, narrowed()))
 	b.want(`[...document.querySelectorAll(".finding")].every(card => {
 		const lane = card.querySelector(".lane svg"), last = [...lane.querySelectorAll("rect.absent")].at(-1).getBBox()

@@ -73,7 +73,7 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 }
 
 // isOpenEnded reports whether nothing is known to have ended an absence, which then runs to the edge of the axis.
-func isOpenEnded(s finding.Span) bool { return s.To.IsZero() || s.LastTurn }
+func isOpenEnded(s finding.Span) bool { return s.To.IsZero() || s.LastWrite }
 
 // at works in milliseconds, since a time.Duration overflows on a record with a wild date.
 func (t timeline) at(moment time.Time) float64 {

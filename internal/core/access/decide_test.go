@@ -54,11 +54,11 @@ func TestIdentityPoliciesAndTheBoundary(t *testing.T) {
 
 func TestWhomATrustPolicyLetsIn(t *testing.T) {
 	role := app
-	token := fact.Visitor{Provider: github, Subject: "repo:a/b:main", Audience: "sts"}
+	token := fact.Requester{Provider: github, Subject: "repo:a/b:main", Audience: "sts"}
 	const issuer = `{"Federated":"` + github + `"}`
 	for _, c := range []struct {
 		principal, condition string
-		caller               fact.Visitor
+		caller               fact.Requester
 		want                 Decision
 	}{
 		{`"*"`, "", role, Allowed},

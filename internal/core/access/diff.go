@@ -42,7 +42,7 @@ type Change struct {
 // split wherever another statement's patterns cut across them. All the requests in one such part get the same answers,
 // so the part's own pattern can be asked in their place. A statement that moves, or that a wildcard covers, is then
 // allowed on both sides, and is no change.
-func Diff(before, after Graph, principal fact.Visitor, targets ...fact.Resource) Change {
+func Diff(before, after Graph, principal fact.Requester, targets ...fact.Resource) Change {
 	old, current := newSides(before, after, principal, targets)
 	unreadBefore, unreadAfter := old.identity.Policies.Unread(), current.identity.Policies.Unread()
 	return Change{
@@ -54,13 +54,13 @@ func Diff(before, after Graph, principal fact.Visitor, targets ...fact.Resource)
 }
 
 // Lost is the part of Diff that the texts show to be lost, for half the work.
-func Lost(before, after Graph, principal fact.Visitor, targets ...fact.Resource) []Permission {
+func Lost(before, after Graph, principal fact.Requester, targets ...fact.Resource) []Permission {
 	return lost(newSides(before, after, principal, targets))
 }
 
 // AnyCall finds a request to a service that a principal's known texts allow, if only under some condition. Its action
 // and its resource may be patterns. It is the first thing that a Deny of the whole service would take.
-func AnyCall(g Graph, principal fact.Visitor, service string) (Request, bool) {
+func AnyCall(g Graph, principal fact.Requester, service string) (Request, bool) {
 	from, to := newSides(g, g, principal, nil)
 	deny := policy.Statement{Effect: "Deny", Action: []string{service + ":*"}, Resource: everything.Resource}
 	held := &to.identity.Policies.Policies
@@ -77,28 +77,28 @@ func onlyIn(names, others []string) []string {
 
 // Named lists the principals that a resource's policy allows anything, as Diff takes them. An account, and everyone,
 // are each stood for by a role of theirs that no policy names.
-func Named(resource Link) []fact.Visitor {
-	var all []fact.Visitor
+func Named(resource Link) []fact.Requester {
+	var all []fact.Requester
 	for _, p := range resource.Policies {
 		for _, s := range statementsOf(p.Document) {
 			if s.IsDeny() {
 				continue
 			}
 			for _, name := range s.Principal["Service"] {
-				all = append(all, fact.Visitor{Service: name})
+				all = append(all, fact.Requester{Service: name})
 			}
 			for _, name := range s.Principal["Federated"] {
-				all = append(all, fact.Visitor{Provider: name})
+				all = append(all, fact.Requester{Provider: name})
 			}
 			for _, name := range s.Principal["AWS"] {
-				all = append(all, fact.Visitor{ARN: someoneOf(name)})
+				all = append(all, fact.Requester{ARN: someoneOf(name)})
 			}
 			if len(s.NotPrincipal) > 0 {
-				all = append(all, fact.Visitor{ARN: someoneOf("*")})
+				all = append(all, fact.Requester{ARN: someoneOf("*")})
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b fact.Visitor) int { return cmp.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(all, func(a, b fact.Requester) int { return cmp.Compare(a.Name(), b.Name()) })
 	return slices.Compact(all)
 }
 

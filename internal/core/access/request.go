@@ -11,7 +11,7 @@ import (
 
 // Request is a call to decide.
 type Request struct {
-	Principal fact.Visitor
+	Principal fact.Requester
 	// Session is the name of a role's session, where that is known.
 	Session string
 	Action  string
@@ -44,8 +44,8 @@ func RequestOf(denial *fact.Fact) Request {
 		Action: policy.ActionOf(d.Action), Resource: d.Resource, ByName: d.ByName, Owner: d.Owner,
 		Session: denial.Actor.Session, Context: contextOf(d.Circumstances),
 	}
-	if d.Visitor != nil {
-		r.Principal, r.Owner = *d.Visitor, denial.Account
+	if d.Requester != nil {
+		r.Principal, r.Owner = *d.Requester, denial.Account
 		return r
 	}
 	r.Principal = PrincipalIn(fact.PartitionOfARNs(denial.Actor.Principal, d.Resource), denial.Account, denial.Holder)
@@ -53,9 +53,9 @@ func RequestOf(denial *fact.Fact) Request {
 }
 
 // PrincipalIn is a role or user of an account, as a request names it. An empty partition is the usual one.
-func PrincipalIn(partition, account string, h fact.Holder) fact.Visitor {
+func PrincipalIn(partition, account string, h fact.Holder) fact.Requester {
 	arn := fact.ARN{Partition: cmp.Or(partition, "aws"), Service: "iam", Account: account, Resource: string(h)}
-	return fact.Visitor{ARN: arn.String()}
+	return fact.Requester{ARN: arn.String()}
 }
 
 // contextOf gives the keys that a record holds. A record with an address was no service's call on the caller's behalf,

@@ -11,7 +11,7 @@ import (
 // side is one of two graphs that are compared, as one principal sees it. It reads each link once.
 type side struct {
 	graph     Graph
-	principal fact.Visitor
+	principal fact.Requester
 	identity  Identity
 	targets   []fact.Resource
 	resources map[fact.Resource]Resource
@@ -19,7 +19,7 @@ type side struct {
 	isStranger bool
 }
 
-func newSides(before, after Graph, principal fact.Visitor, targets []fact.Resource) (from, to *side) {
+func newSides(before, after Graph, principal fact.Requester, targets []fact.Resource) (from, to *side) {
 	from, to = newSide(before, principal, targets), newSide(after, principal, targets)
 	had, has := from.identity.Policies, to.identity.Policies
 	isStranger := len(had.Policies)+len(has.Policies) == 0 && !had.Complete && !has.Complete
@@ -27,7 +27,7 @@ func newSides(before, after Graph, principal fact.Visitor, targets []fact.Resour
 	return from, to
 }
 
-func newSide(g Graph, principal fact.Visitor, targets []fact.Resource) *side {
+func newSide(g Graph, principal fact.Requester, targets []fact.Resource) *side {
 	s := &side{graph: g, principal: principal, targets: targets, resources: map[fact.Resource]Resource{}}
 	if principal.ARN != "" {
 		s.identity = g.Identity(principal.ARN)

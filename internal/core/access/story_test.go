@@ -20,7 +20,7 @@ const (
 	key       = "arn:aws:kms:eu-west-1:" + account + ":key/k"
 )
 
-var app = fact.Visitor{ARN: appRole}
+var app = fact.Requester{ARN: appRole}
 
 // link has one policy for each statement. A statement may use ' for ".
 func link(t *testing.T, statements ...string) Link {

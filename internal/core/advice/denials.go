@@ -42,12 +42,12 @@ func (w *writer) revocation(b *finding.Basis) {
 	w.did(&change.Event)
 	w.also("That %s, and %s was then denied: %s.", effect(change), b.Holder, requests(refusals))
 	switch {
-	case refusals.Proof == "" && b.Grant.Type().Effect == fact.Limits && !change.Blind:
+	case refusals.Proof == "" && b.Grant.Type().Effect == fact.Limits && !change.Unread:
 		w.also("The boundary does not allow this. Whether the holder's own policies did is not known.")
 	case refusals.Proof == "":
 		w.also("What it allowed before is not known: its text is older than the history, malformed, or left out of " +
 			"the log. Only the timing ties the denials to this change.")
-	case change.Blind && change.Effect != finding.Removed:
+	case change.Unread && change.Effect != finding.Removed:
 		w.also("The new text is not known: it is malformed, or left out of the log.")
 	case refusals.Proof != finding.Confirmed:
 		w.also("A condition, a variable or an unnamed resource that the record cannot decide is involved, so this " +

@@ -72,8 +72,8 @@ func deniedActions(impact finding.Impact) []string {
 	var actions []string
 	for _, action := range impact.Actions {
 		action, _, _ = strings.Cut(action, " on ")
-		if verb, visitor, isVisit := strings.Cut(action, " by "); isVisit {
-			action = verb + " by " + shortName(visitor)
+		if verb, requester, isAtTarget := strings.Cut(action, " by "); isAtTarget {
+			action = verb + " by " + shortName(requester)
 		}
 		action = namespacedCall.ReplaceAllString(action, "$1 in $2")
 		if !strings.HasPrefix(action, "authenticate as ") && !slices.Contains(actions, action) {
@@ -87,9 +87,9 @@ func deniedActions(impact finding.Impact) []string {
 // them itself is left alone. Of several holders, not each need have been denied, so then none is said to be.
 func (h headline) withDenial(text string) string {
 	rest, startsWithHolder := strings.CutPrefix(text, "$who ")
-	isOfVisitors := slices.ContainsFunc(h.Impact.Actions, func(a string) bool { return strings.Contains(a, " by ") })
+	isOfRequesters := slices.ContainsFunc(h.Impact.Actions, func(a string) bool { return strings.Contains(a, " by ") })
 	switch {
-	case isOfVisitors && strings.Contains(text, "$actions"): // the holder is who refused them
+	case isOfRequesters && strings.Contains(text, "$actions"): // the holder is who refused them
 		return strings.Replace(text, "$who began to be denied $actions", "Calls to $actions began to be denied", 1)
 	case len(h.actions) == 0 || strings.Contains(text, "$actions"):
 		return text

@@ -12,7 +12,7 @@ import (
 func explainNewDenials(v *finding.Verdict, cause, fix *writer) {
 	b := v.Basis
 	who := string(b.Holder)
-	if names := visitors(b.Refusals); names != "" {
+	if names := requesters(b.Refusals); names != "" {
 		who = names
 	}
 	cause.say("%s began to be denied at %s: %s.", who, finding.Stamp(v.First), requests(b.Refusals))
@@ -46,8 +46,8 @@ func (w *writer) lead(l *finding.Lead, v *finding.Verdict) {
 	case finding.TargetPolicy:
 		w.also("That %s %s.", verb, policyOf(l.Holder, l.Grant))
 		w.doubt(l)
-	case finding.Guardrail:
-		w.guardrail(l, v)
+	case finding.OrgPolicy:
+		w.orgPolicy(l, v)
 	case finding.Recreation:
 		w.also("That made %s again. It may lack what the old one had, and a policy that named the old one does not "+
 			"name it.", l.Holder)
@@ -85,7 +85,7 @@ func (w *writer) doubt(l *finding.Lead) {
 	}
 }
 
-func (w *writer) guardrail(l *finding.Lead, v *finding.Verdict) {
+func (w *writer) orgPolicy(l *finding.Lead, v *finding.Verdict) {
 	switch {
 	case l.Name == "MoveAccount":
 		w.also("That moved the account to %s, where other policies apply.", l.Grant.Name())
@@ -124,8 +124,8 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 			w.shell("aws", "iam", "list-policy-versions", "--policy-arn", string(l.Grant)))
 		w.say("If that is the cause, undo the change in the code that manages the policy. A scan with `--snapshot` " +
 			"can decide it.")
-	case finding.Guardrail:
-		w.undoGuardrail(l, v)
+	case finding.OrgPolicy:
+		w.undoOrgPolicy(l, v)
 	case finding.OwnPolicy:
 		w.say("If %s allowed these calls, put it back in the code that manages %s.",
 			l.Grant.Short(), v.Holder)
@@ -151,14 +151,14 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 			"code that manages %s: no Allow can outweigh it.", l.Grant.Name(), v.Holder)
 	case finding.OldProvider:
 		w.say("A cluster that is made again has a new issuer. In the trust policy of %s, put %s in place of the old "+
-			"provider, in the conditions' keys too.", v.Holder, v.Basis.Refusals.Denials[0].Visitor.Provider)
+			"provider, in the conditions' keys too.", v.Holder, v.Basis.Refusals.Denials[0].Requester.Provider)
 	case finding.Retagging:
 		w.say("Put the tag %s back, in the code that manages %s. A deploy tool removes the tags that it does not list.",
 			l.Target, v.Holder)
 	}
 }
 
-func (w *writer) undoGuardrail(l *finding.Lead, v *finding.Verdict) {
+func (w *writer) undoOrgPolicy(l *finding.Lead, v *finding.Verdict) {
 	if !l.Removed {
 		w.say("No policy in this account can outweigh %s. If the change was not meant for these calls, undo it in "+
 			"the management account.", organizationsPolicy(v))

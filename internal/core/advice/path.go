@@ -27,7 +27,7 @@ func pathExplanation(v *finding.Verdict) func(*finding.Verdict, *writer, *writer
 	case b.Link != nil:
 		return explainFallback
 	case edge.Effect == fact.Admits:
-		return explainRefusedVisit
+		return explainRefusedByTarget
 	default:
 		return nil
 	}
@@ -52,18 +52,18 @@ func policyOf(holder fact.Holder, grant fact.Grant) string {
 	return grant.Short() + " of " + string(holder)
 }
 
-// visitors names who was refused by a trust or resource policy.
-func visitors(r *finding.Refusals) string {
+// requesters names who was refused by a trust or resource policy.
+func requesters(r *finding.Refusals) string {
 	var names []string
 	for _, d := range r.Denials {
-		if d.Visitor != nil {
-			names = append(names, d.Visitor.Name())
+		if d.Requester != nil {
+			names = append(names, d.Requester.Name())
 		}
 	}
 	return finding.List(sortedSet(names), 6)
 }
 
-func explainRefusedVisit(v *finding.Verdict, cause, fix *writer) {
+func explainRefusedByTarget(v *finding.Verdict, cause, fix *writer) {
 	b, change := v.Basis, v.Basis.Change
 	verb := "rewrote"
 	if change.Effect == finding.Removed {
@@ -71,7 +71,7 @@ func explainRefusedVisit(v *finding.Verdict, cause, fix *writer) {
 	}
 	cause.did(&change.Event)
 	cause.also("That %s %s, and %s was then refused %s.",
-		verb, policyOf(b.Holder, b.Grant), visitors(b.Refusals), b.Refusals.Action)
+		verb, policyOf(b.Holder, b.Grant), requesters(b.Refusals), b.Refusals.Action)
 	switch b.Refusals.Proof {
 	case "":
 		cause.also("What it allowed before is not known, so only the timing ties the refusals to this change.")
@@ -107,7 +107,7 @@ func explainDeny(v *finding.Verdict, cause, fix *writer) {
 	b := v.Basis
 	cause.did(&b.Change.Event)
 	cause.also("That %s. Calls were then refused by an explicit Deny: %s.", effect(b.Change), requests(b.Refusals))
-	if b.Change.Blind {
+	if b.Change.Unread {
 		cause.also("The earlier text is not known, so this Deny may be older than the change.")
 	}
 	if b.Change.Diff == nil {

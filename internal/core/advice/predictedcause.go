@@ -184,7 +184,7 @@ func describeUse(u plan.Use) string {
 	if u.Action == "" {
 		return string(u.Holder) + " has used " + u.Service + " (the actions are not told)"
 	}
-	text := cmp.Or(u.Visitor.Name(), string(u.Holder)) + " has called " + u.Action
+	text := cmp.Or(u.Requester.Name(), string(u.Holder)) + " has called " + u.Action
 	if u.Resource != "" {
 		text += " on " + u.Resource
 	}

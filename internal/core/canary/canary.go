@@ -18,7 +18,7 @@ const (
 	RolePrefix = "holdfast-canary-"
 	// PolicyName is the inline policy that is flapped.
 	PolicyName = "holdfast-canary"
-	// UserAgent marks the calls as a person's. An SDK that takes back what it granted would be read as a loan.
+	// UserAgent marks the calls as a person's. An SDK that takes back what it granted would be a broker.
 	UserAgent = "holdfast-canary"
 
 	// Trust lets nobody assume the role.

@@ -31,10 +31,10 @@ type Checkpoint struct {
 	// Digest sums up what the rules say about the settled past when they read this checkpoint. Without one, the
 	// checkpoint is not relied on, and the whole history is judged.
 	Digest string `json:"digest,omitempty"`
-	// OpenTurns names the turns of flaps that were open at the watermark. A last turn stays open for the flap window,
+	// OpenFlaps names the rounds of flaps that were open at the watermark. A last round stays open for the flap window,
 	// unless another follows, and it then ends when its edge came back. In a slow flap that is before the watermark. Such
-	// a turn is given once more, and is no news about the settled past.
-	OpenTurns []string `json:"open_turns,omitempty"`
+	// a round is given once more, and is no news about the settled past.
+	OpenFlaps []string `json:"open_turns,omitempty"`
 	// Written is the time of the last judgement, and Reviewed that of the last one on the whole history.
 	Written  time.Time `json:"written,omitzero"`
 	Reviewed time.Time `json:"reviewed,omitzero"`

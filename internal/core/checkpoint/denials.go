@@ -102,7 +102,7 @@ func (j *Judge) onsets(denials []*fact.Fact) []*fact.Fact {
 	var kept []*fact.Fact
 	for _, stretch := range history.Split(same, stopped) {
 		last := slices.MaxFunc(stretch, func(a, b *fact.Fact) int { return a.LastDenied().Compare(b.LastDenied()) })
-		if j.Now.Sub(last.LastDenied()) > w.Habit() {
+		if j.Now.Sub(last.LastDenied()) > w.AlwaysDenied() {
 			continue
 		}
 		onset, denial := *stretch[0], *stretch[0].Denial

@@ -72,7 +72,7 @@ func (j *Judge) Subject(subject fact.Subject, old *Checkpoint, trigger Trigger) 
 	}
 
 	outcome := Outcome{Watermarks: j.watermarks(p), Wake: p.wake}
-	outcome.Verdicts = p.unfinished(outcome.Settled, old.OpenTurns...)
+	outcome.Verdicts = p.unfinished(outcome.Settled, old.OpenFlaps...)
 	outcome.Checkpoint = j.next(p, outcome.Watermarks)
 	outcome.Answers = sortedAnswers(p.answers, outcome.Checkpoint.Answers)
 	j.describeHolder(p, trigger, &outcome)

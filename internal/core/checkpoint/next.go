@@ -17,7 +17,7 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 	old := p.from
 	next := Checkpoint{
 		Watermark: w.Next,
-		OpenTurns: p.openTurns(w.Next),
+		OpenFlaps: p.openFlaps(w.Next),
 		Written:   j.Now,
 		Reviewed:  old.Reviewed,
 		Denials:   j.nextDenials(p, w),

@@ -110,19 +110,19 @@ func (p *pass) named(answer Answer) owner.RunSummary {
 	return summary
 }
 
-// unfinished returns the verdicts that were not over by a watermark, and the turns that some keys name.
-func (p *pass) unfinished(watermark time.Time, turns ...string) []finding.Verdict {
+// unfinished returns the verdicts that were not over by a watermark, and the rounds that some keys name.
+func (p *pass) unfinished(watermark time.Time, rounds ...string) []finding.Verdict {
 	return slices.DeleteFunc(slices.Clone(p.verdicts), func(v finding.Verdict) bool {
-		return !isUnfinished(&v, watermark, turns)
+		return !isUnfinished(&v, watermark, rounds)
 	})
 }
 
-func isUnfinished(v *finding.Verdict, watermark time.Time, turns []string) bool {
-	return v.OpenAt(watermark) || v.Kind == finding.Flap && slices.Contains(turns, v.Key())
+func isUnfinished(v *finding.Verdict, watermark time.Time, rounds []string) bool {
+	return v.OpenAt(watermark) || v.Kind == finding.Flap && slices.Contains(rounds, v.Key())
 }
 
-// openTurns lists the keys of the turns of flaps that began before a watermark, and are open at it.
-func (p *pass) openTurns(watermark time.Time) []string {
+// openFlaps lists the keys of the rounds of flaps that began before a watermark, and are open at it.
+func (p *pass) openFlaps(watermark time.Time) []string {
 	var keys []string
 	for _, v := range p.unfinished(watermark) {
 		if v.Kind == finding.Flap && !v.First.After(watermark) {
@@ -151,11 +151,11 @@ func (p *pass) digest(c *Checkpoint) string {
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
-		unfinished := isUnfinished(v, watermark, c.OpenTurns)
+		unfinished := isUnfinished(v, watermark, c.OpenFlaps)
 		if !v.First.After(late) && (unfinished || restsOnOwnFacts) {
 			keys = append(keys, fmt.Sprint(v.Kind, " ", v.Key(), " ", unfinished))
 		}
-		if !unfinished && restsOnOwnFacts && v.Kind == finding.Flap { // a later turn can change who speaks for it, and how
+		if !unfinished && restsOnOwnFacts && v.Kind == finding.Flap { // a later round can change who speaks for it, and how
 			keys = append(keys, v.Key()+" "+digestOf(v.Basis))
 		}
 		if unfinished {

@@ -24,7 +24,7 @@ type links interface {
 // decide is what the holder's own links say of a refused call at a time.
 func (r *review) decide(f *fact.Fact, t time.Time) access.Decision {
 	layer := fact.IdentityLayer
-	if f.IsVisit() {
+	if f.IsAtTarget() {
 		layer = fact.ResourceLayer
 	}
 	return sayOf(r.links.Decide(f, t, nil), layer, f).Decision
@@ -41,7 +41,7 @@ func (r *review) proof(l *loss, f *fact.Fact) finding.Confidence { return r.susp
 // see. One that blames the holder's own links is believed over the history, which may lack a change.
 func (r *review) hasAnotherCause(f *fact.Fact) bool {
 	reason := reasonOf(f)
-	blamesTarget := f.IsVisit() && f.Denial.Layer == fact.ResourceLayer
+	blamesTarget := f.IsAtTarget() && f.Denial.Layer == fact.ResourceLayer
 	if reason == fact.ReasonExplicit || reason == fact.ReasonOutside && !blamesTarget {
 		return true
 	}
@@ -49,7 +49,7 @@ func (r *review) hasAnotherCause(f *fact.Fact) bool {
 	case access.Denied:
 		return true
 	case access.Allowed:
-		return reason == "" || f.IsVisit() && !blamesTarget || r.isPropagating(f)
+		return reason == "" || f.IsAtTarget() && !blamesTarget || r.isPropagating(f)
 	default:
 		return false
 	}
@@ -61,7 +61,7 @@ func (r *review) isPropagating(f *fact.Fact) bool {
 		if s.Time().After(f.Time) {
 			break
 		}
-		if (s.Grant().Type().Effect == fact.Admits) != f.IsVisit() {
+		if (s.Grant().Type().Effect == fact.Admits) != f.IsAtTarget() {
 			continue
 		}
 		// A rewrite counts only if it is what allows the request, since it may as well be what took the request away.

@@ -83,11 +83,11 @@ func (a *attribution) isDeniedByDeployment(l *loss, f *fact.Fact, record *action
 	if !s.mayHaveAddedDeny() || record.blamed == l {
 		return s.mayHaveAddedDeny()
 	}
-	if f.IsCopy() && (l.Blind || a.decide(f, f.Time) != access.Denied && !s.wasAllowed()) {
+	if f.IsCopy() && (l.Unread || a.decide(f, f.Time) != access.Denied && !s.wasAllowed()) {
 		return false // the texts do not show it, so it is left to the caller, as a lead
 	}
 	deniedAlready := !record.outside.IsZero() && l.Time().Sub(record.outside) < a.windows.Lead() || a.predates(record, l)
-	denyMayBeOld := l.Blind && f.Time.Sub(l.Time()) > a.windows.Lead()
+	denyMayBeOld := l.Unread && f.Time.Sub(l.Time()) > a.windows.Lead()
 	return !deniedAlready && !denyMayBeOld
 }
 
@@ -192,7 +192,7 @@ func (a *attribution) guess(f *fact.Fact, record *actionRecord) *loss {
 		return nil
 	}
 	nearest := a.nearestUnproved(f, record)
-	if nearest == nil || f.Denial == nil || f.IsVisit() {
+	if nearest == nil || f.Denial == nil || f.IsAtTarget() {
 		return nearest
 	}
 	since := finding.Later(nearest.Time().Add(a.windows.RunPause.D()), a.reachOf(f))
@@ -233,7 +233,7 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 // daily.
 func (r *review) onset(l *loss, f *fact.Fact) time.Duration {
 	isAboutIt := l.IsRemoval() && f.Denial != nil && policy.OutlineOf(l.Grant).Names(f.Denial.Action)
-	isAlwaysDenied := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.Habit()
+	isAlwaysDenied := f.Time.Sub(r.lastUnexplained[f.Refused()]) <= r.windows.AlwaysDenied()
 	if isAboutIt && !isAlwaysDenied && !isPerson(f) {
 		return max(r.windows.Lead(), r.windows.DenialOnset.D())
 	}

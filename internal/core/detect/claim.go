@@ -82,7 +82,7 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		Holder:   l.Step.Fact.Holder,
 		Grant:    l.Step.Grant(),
 		Tied:     l.Step.After == finding.Unknown,
-		Blind:    l.Blind,
+		Unread:   l.Unread,
 		Diff:     finding.DiffOf(l.Step.Was.Document, l.Step.Now.Document),
 		Presumed: l.Presumed,
 	}

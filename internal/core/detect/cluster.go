@@ -65,8 +65,8 @@ func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeleti
 // lossOfLockout is lossOf for a cluster, where a teardown is no excuse: a refusal shows that the role was still in use.
 // A cluster knows a role only by its name, so a refusal after its deletion shows that it is back, and still locked out.
 func (r *review) lossOfLockout(lockout *history.Lockout, refusals, clusterDeletions []*fact.Fact) *loss {
-	l := &loss{Reduction: &lockout.Reduction, life: r.access.Role.At(lockout.Time()), lockout: lockout}
-	l.intended = lockout.Form == history.Dropped && !lockout.IsNode() && r.endsTemporaryAccess(l.Reduction)
+	l := &loss{Loss: &lockout.Loss, life: r.access.Role.At(lockout.Time()), lockout: lockout}
+	l.intended = lockout.Form == history.Dropped && !lockout.IsNode() && r.endsTemporaryAccess(l.Loss)
 	l.beforeDeletion = len(fact.Between(clusterDeletions, l.Time(), l.Time().Add(r.windows.Survive.D()))) > 0
 	if l.life == nil || l.life.Ended == nil {
 		return l

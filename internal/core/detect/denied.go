@@ -17,7 +17,7 @@ import (
 // has the console's user agent.
 func isPerson(f *fact.Fact) bool {
 	actor := f.Actor
-	if actor.Tool.IsDeploy() || f.IsVisit() && f.Denial.Visitor.ARN == "" {
+	if actor.Tool.IsDeploy() || f.IsAtTarget() && f.Denial.Requester.ARN == "" {
 		return false
 	}
 	caller, _ := fact.HolderOfARN(actor.Principal)
@@ -68,8 +68,8 @@ func (j *judgement) startOfUnexplained(f *fact.Fact) finding.UnexplainedDenials 
 	switch {
 	case f.Denial != nil:
 		row.Action, row.Resource, row.Blames = f.Denial.Action, f.Denial.Resource, f.Denial.Blames()
-		if f.IsVisit() {
-			row.Principal = f.Denial.Visitor.Name()
+		if f.IsAtTarget() {
+			row.Principal = f.Denial.Requester.Name()
 		}
 	case f.Op == fact.OpUnmapped:
 		row.Action, row.Resource = "sign in", string(f.Cluster.Grant())

@@ -31,11 +31,11 @@ func (j *judgement) reviewHolder(denials []*fact.Fact) {
 func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact) {
 	// A change to a group or to an AWS-managed text, or a new Deny, is a finding on this holder only if it is watched
 	// or denied.
-	reductions := (*history.Holdings).Direct
+	losses := (*history.Holdings).Direct
 	if len(denials) > 0 || j.settings.Watches(j.subject.Account, life.Holder) {
-		reductions = everyReduction
+		losses = everyLoss
 	}
-	r := j.reviewOf(life, reductions)
+	r := j.reviewOf(life, losses)
 	r.judgeChanges()
 	if len(denials) > 0 {
 		inherited := r.inheritFromGroups()
@@ -50,22 +50,22 @@ func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact)
 	r.judgeImpact()
 }
 
-func everyReduction(h *history.Holdings) []*history.Reduction {
-	return slices.Concat(h.Reductions(), h.Impositions(fact.Gives, fact.Admits))
+func everyLoss(h *history.Holdings) []*history.Loss {
+	return slices.Concat(h.Losses(), h.Impositions(fact.Gives, fact.Admits))
 }
 
-// reviewOf starts the review of one lifetime, with some of its reductions and all that came of replacements.
-func (j *judgement) reviewOf(life *history.Lifetime, reductions func(*history.Holdings) []*history.Reduction) *review {
+// reviewOf starts the review of one lifetime, with some of its losss and all that came of replacements.
+func (j *judgement) reviewOf(life *history.Lifetime, losses func(*history.Holdings) []*history.Loss) *review {
 	holdings := j.Histories.Holdings(life)
 	r := j.newReview(inIAM, life.Holder)
 	r.life, r.links = life, holdings
-	all := slices.Concat(reductions(holdings), holdings.Orphaned())
-	if old := j.Histories.Forerunner(life); old != nil {
+	all := slices.Concat(losses(holdings), holdings.Orphaned())
+	if old := j.Histories.Predecessor(life); old != nil {
 		all = append(all, holdings.LeftBehind(old)...)
 	}
-	slices.SortStableFunc(all, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
-	for _, reduction := range all {
-		r.losses = append(r.losses, r.lossOf(reduction, life))
+	slices.SortStableFunc(all, func(a, b *history.Loss) int { return a.Time().Compare(b.Time()) })
+	for _, lost := range all {
+		r.losses = append(r.losses, r.lossOf(lost, life))
 	}
 	return r
 }
@@ -97,8 +97,8 @@ func (r *review) reviewOfGroup(change *fact.Fact) *review {
 	j := r.aside(change.Subject())
 	life := j.Histories.Timeline(j.subject).Of(change)
 	group := j.newReview(inIAM, life.Holder)
-	for _, reduction := range j.Histories.Holdings(life).Own() {
-		group.losses = append(group.losses, group.lossOf(reduction, life))
+	for _, lost := range j.Histories.Holdings(life).Own() {
+		group.losses = append(group.losses, group.lossOf(lost, life))
 	}
 	group.judgeChanges()
 	return group

@@ -8,10 +8,10 @@ import (
 	"holdfast/internal/core/history"
 )
 
-// loss is a reduction, with what the rules need to know of its holder. It never changes once it is made. What a rule
+// loss is a loss, with what the rules need to know of its holder. It never changes once it is made. What a rule
 // says of one is a claim.
 type loss struct {
-	*history.Reduction
+	*history.Loss
 	life    *history.Lifetime // nil outside IAM, and for a role that was never seen
 	lockout *history.Lockout  // only in a cluster
 	// holderEnd is the deletion of the holder, or nil.
@@ -22,9 +22,9 @@ type loss struct {
 	intended bool
 }
 
-// lossOf makes the loss of a reduction on a holder's edges. The lifetime may be nil.
-func (r *review) lossOf(reduction *history.Reduction, life *history.Lifetime) *loss {
-	l := &loss{Reduction: reduction, life: life}
+// lossOf makes the loss of a loss on a holder's edges. The lifetime may be nil.
+func (r *review) lossOf(lost *history.Loss, life *history.Lifetime) *loss {
+	l := &loss{Loss: lost, life: life}
 	if life != nil {
 		l.holderEnd, l.beforeDeletion = life.Ended, !life.Survives(l.Time(), r.windows.Survive.D())
 	}
@@ -38,8 +38,8 @@ func (r *review) isIntended(l *loss) bool {
 	isTeardown := l.untilDeletion() && l.removerDeletedHolder()
 	setsUp := r.isPartOfCreation(l.life, l.Time())
 	isPersonsDeny := l.Imposed != nil && (!l.Actor().Tool.IsDeploy() || setsUp)
-	isFirstText := l.Grant.Type() == fact.ResourcePolicy && l.Blind && l.isRewrite() && setsUp
-	if isTeardown || isPersonsDeny || isFirstText || r.endsTemporaryAccess(cmp.Or(l.Resumes, l.Reduction)) {
+	isFirstText := l.Grant.Type() == fact.ResourcePolicy && l.Unread && l.isRewrite() && setsUp
+	if isTeardown || isPersonsDeny || isFirstText || r.endsTemporaryAccess(cmp.Or(l.Resumes, l.Loss)) {
 		return l.beforeDeletion || !r.followsPermissionSet(l)
 	}
 	return r.linkIsReplaced(l)
@@ -53,23 +53,23 @@ func (r *review) isPartOfCreation(life *history.Lifetime, t time.Time) bool {
 
 // endsTemporaryAccess reports whether a removal only takes back what its own principal had granted for a while: a
 // broker of temporary access, or CloudFormation rolling back.
-func (r *review) endsTemporaryAccess(reduction *history.Reduction) bool {
-	if replaced := reduction.Replaced; replaced != nil {
-		return replaced.Removal != nil && r.endsTemporaryAccess(&history.Reduction{Step: replaced.Removal})
+func (r *review) endsTemporaryAccess(lost *history.Loss) bool {
+	if replaced := lost.Replaced; replaced != nil {
+		return replaced.Removal != nil && r.endsTemporaryAccess(&history.Loss{Step: replaced.Removal})
 	}
-	remover := reduction.Actor()
+	remover := lost.Actor()
 	mayBeBroker := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
 	mayTakeBack := mayBeBroker(remover.Tool) && !remover.NoAgent || remover.Tool == fact.CloudFormation
-	isLink := reduction.Step.Grant().Type().Effect == fact.Assigns // which no broker grants
-	if reduction.Step.Action != history.Removed || !mayTakeBack || isLink || remover.IsHelm() {
+	isLink := lost.Step.Grant().Type().Effect == fact.Assigns // which no broker grants
+	if lost.Step.Action != history.Removed || !mayTakeBack || isLink || remover.IsHelm() {
 		return false
 	}
-	granter := reduction.Opener()
+	granter := lost.Opener()
 	if granter == nil || !granter.Actor.SamePrincipal(remover) {
 		return false
 	}
 	if remover.Tool == fact.CloudFormation {
-		return granter.Actor.Tool == remover.Tool && reduction.Time().Sub(granter.Time) <= r.windows.Rollback.D()
+		return granter.Actor.Tool == remover.Tool && lost.Time().Sub(granter.Time) <= r.windows.Rollback.D()
 	}
 	return mayBeBroker(granter.Actor.Tool)
 }

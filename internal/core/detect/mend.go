@@ -118,7 +118,7 @@ func (r *review) undoVersion(l *loss, undo *finding.Undo) *finding.Undo {
 		undo.Deleted = arn
 		return undo
 	}
-	createdAgain := !state.lastDeletion.Before(cmp.Or(l.Resumes, l.Reduction).Time())
+	createdAgain := !state.lastDeletion.Before(cmp.Or(l.Resumes, l.Loss).Time())
 	crowdedOut := state.lastVersion-versionNumber(earlier) >= maxVersions
 	if earlier != "" && !createdAgain && !crowdedOut && !state.deletedVersions[earlier] {
 		undo.Version = earlier

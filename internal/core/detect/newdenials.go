@@ -30,14 +30,14 @@ func (r *review) newDenials() []finding.Verdict {
 		}
 		at := slices.IndexFunc(leads, func(s suspect) bool { return !s.isWeak(r.windows.DenialOnset.D()) })
 		if at < 0 {
-			r.alwaysDenied[action] = burst[len(burst)-1].LastDenied().Add(r.windows.Habit())
+			r.alwaysDenied[action] = burst[len(burst)-1].LastDenied().Add(r.windows.AlwaysDenied())
 			continue
 		}
 		switch best := leads[at]; {
 		case len(burst) < enoughDenials && !best.wasAllowed(), !slices.ContainsFunc(burst, r.isSettledDenial):
 		case best.Sort == finding.LostLink:
 			r.noteFallback(best, burst)
-		case best.Sort == finding.Recreation && r.Histories.Forerunner(r.life) != nil:
+		case best.Sort == finding.Recreation && r.Histories.Predecessor(r.life) != nil:
 			verdicts = append(verdicts, r.strandedByReplacement(burst))
 		case len(burst) >= enoughDenials:
 			verdicts = append(verdicts, r.newlyDenied(burst, leads, best))
@@ -97,7 +97,7 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 	}
 	v.Basis.Grant = v.Grant
 	event := finding.EventOf(nearest.change)
-	v.Basis.Change = &finding.Change{Event: event, Holder: nearest.Holder, Grant: nearest.Grant, Blind: true}
+	v.Basis.Change = &finding.Change{Event: event, Holder: nearest.Holder, Grant: nearest.Grant, Unread: true}
 	for _, l := range leads {
 		l.Best = l.change == nearest.change
 		v.Basis.Leads = append(v.Basis.Leads, l.described())

@@ -25,7 +25,7 @@ type changes = iter.Seq[suspect]
 //	a workload's role ─► SCPs and RCPs ─► the role's policies and tags ─► the policy of what it asked for
 func (r *review) leadsTo(f *fact.Fact) []suspect {
 	path := []changes{r.workloadChanges(f), r.holderChanges(f)}
-	if !f.IsVisit() {
+	if !f.IsAtTarget() {
 		path = append(path, r.organizationChanges(f), r.unseenPolicyChanges(f, r.reachOf(f)), r.targetChanges(f))
 	}
 	var strong, weak []suspect
@@ -82,7 +82,7 @@ func (r *review) holderChanges(f *fact.Fact) changes {
 			continue
 		}
 		s := r.suspectOf(l, f)
-		s.mayBeOffPath = l.Blind && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
+		s.mayBeOffPath = l.Unread && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
 		if isOldIssuer(l, f) {
 			s = newSuspect(finding.OldProvider, l.Step.Fact, f, fact.ResourceLayer)
 			s.tookUnread = true
@@ -100,11 +100,11 @@ func (r *review) holderChanges(f *fact.Fact) changes {
 // suspectsOfCall weighs a call on the holder that is no loss by itself.
 func (r *review) suspectsOfCall(change, f *fact.Fact) []suspect {
 	switch {
-	case f.IsVisit() && change == r.life.Ended && change.Op == fact.OpDelete && r.holder.Kind() == fact.Role:
+	case f.IsAtTarget() && change == r.life.Ended && change.Op == fact.OpDelete && r.holder.Kind() == fact.Role:
 		s := newSuspect(finding.Deletion, change, f, fact.ResourceLayer)
 		s.tookUnread = f.Denial.Reason == "" // STS refuses a role that is gone, and gives no reason
 		return []suspect{s}
-	case f.IsVisit():
+	case f.IsAtTarget():
 		return nil
 	case change == r.life.Created:
 		return r.suspectsOfCreation(f)
@@ -134,7 +134,7 @@ func (r *review) textAt(arn fact.Grant, t time.Time) *policy.Document {
 // its id does not name this one. What it had in IAM is among this one's losses if it was replaced promptly, and is
 // weighed here if not.
 func (r *review) suspectsOfCreation(f *fact.Fact) []suspect {
-	isPrompt, earlier := r.Histories.Forerunner(r.life) != nil, r.life.Previous
+	isPrompt, earlier := r.Histories.Predecessor(r.life) != nil, r.life.Previous
 	if !isPrompt && earlier == nil {
 		return nil
 	}
@@ -148,7 +148,7 @@ func (r *review) suspectsOfCreation(f *fact.Fact) []suspect {
 		return all
 	}
 	for _, lost := range r.Histories.Holdings(r.life).LeftBehind(earlier) {
-		if s := r.suspectOf(&loss{Reduction: lost}, f); lost.Covers(f.Time) && s.isLead() {
+		if s := r.suspectOf(&loss{Loss: lost}, f); lost.Covers(f.Time) && s.isLead() {
 			s.Lead, s.change, s.loss = named.Lead, named.change, nil
 			return []suspect{s}
 		}
@@ -219,11 +219,12 @@ func (r *review) organizationChanges(f *fact.Fact) changes {
 	} else if layer != fact.SCPLayer {
 		return noChanges
 	}
-	return suspectsAmong(r.inJournal(fact.Guardrails, r.reachOf(f), f, access.AnyTerm), func(change *fact.Fact) []suspect {
+	all := r.inJournal(fact.OrgPolicies, r.reachOf(f), f, access.AnyTerm)
+	return suspectsAmong(all, func(change *fact.Fact) []suspect {
 		if fact.IsAccount(change.Policy) && change.Policy != account {
 			return nil
 		}
-		s := newSuspect(finding.Guardrail, change, f, layer)
+		s := newSuspect(finding.OrgPolicy, change, f, layer)
 		s.Target, s.Removed, s.mayBeOffPath = change.Policy, change.Event == "DetachPolicy", f.Denial.Reason == ""
 		switch change.Event {
 		case "AttachPolicy":
@@ -251,7 +252,7 @@ func withoutPolicy(f *fact.Fact) *fact.Fact {
 // KMS's of another account's key, and EKS's of a node that asks for a pod's role. Every key's or role's policy is then
 // tried.
 func (r *review) targetChanges(f *fact.Fact) changes {
-	switch asked := f.Visit(); {
+	switch asked := f.AtTarget(); {
 	case asked != nil:
 		return slices.Values(r.changesAt(asked, finding.TargetPolicy))
 	case f.Denial.Resource == "" && isOfService(f, "kms"):
@@ -260,7 +261,7 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 			return r.unnamedTargetChanges(change, askedOf(change, f, caller, f.Denial.Action), finding.TargetPolicy)
 		})
 	case strings.EqualFold(f.Denial.Action, "eks-auth:AssumeRoleForPodIdentity"):
-		pods := fact.Visitor{Service: fact.PodsService}
+		pods := fact.Requester{Service: fact.PodsService}
 		terms := access.Request{Principal: pods}.Terms()
 		return suspectsAmong(r.inJournal(fact.Trusts, r.reachOf(f), f, terms...), func(change *fact.Fact) []suspect {
 			var all []suspect
@@ -276,7 +277,7 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 }
 
 // askedOf is a denial as if some caller had asked for the holder that a change was made to.
-func askedOf(change, f *fact.Fact, caller fact.Visitor, action string) *fact.Fact {
+func askedOf(change, f *fact.Fact, caller fact.Requester, action string) *fact.Fact {
 	asked := withCaller(f, caller)
 	asked.Account, asked.Holder, asked.HolderARN = change.Account, change.Holder, change.HolderARN
 	asked.Denial.Action, asked.Denial.Resource = action, change.HolderARN

@@ -33,7 +33,7 @@ func (s *story) trust(h fact.Holder, principals ...string) *story {
 func (s *story) denyAssume(h fact.Holder) *story {
 	denial := &fact.Denial{Action: "sts:AssumeRole", Resource: arnOf(h)}
 	s.add("AssumeRole", fact.Fact{Op: fact.OpDeny, Holder: app, Actor: as(fact.SDK, string(app)), Denial: denial})
-	s.facts = append(s.facts, s.last().Visit())
+	s.facts = append(s.facts, s.last().AtTarget())
 	return s
 }
 

@@ -42,10 +42,10 @@ func (r *review) clusterGoesToo(l *loss) bool {
 // isOldIssuer reports whether a loss is the deletion of a cluster's provider that the role still trusts, and a refused
 // token is from another cluster's. A cluster that is made again has a new issuer.
 func isOldIssuer(l *loss, f *fact.Fact) bool {
-	if l.Grant.Type() != fact.Federation || !f.IsVisit() {
+	if l.Grant.Type() != fact.Federation || !f.IsAtTarget() {
 		return false
 	}
-	issuer := f.Denial.Visitor.Provider
+	issuer := f.Denial.Requester.Provider
 	return isClustersProvider(l.Through) && isClustersProvider(issuer) && l.Through != issuer
 }
 

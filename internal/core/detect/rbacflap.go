@@ -112,10 +112,10 @@ func (j *judgement) reviewRBAC() {
 	if writes := j.Histories.Source.History(j.subject); len(writes) > 0 {
 		*interest = Interest{Cluster: j.subject, Until: writes[len(writes)-1].Time}
 	}
-	for _, reductions := range j.Histories.ObjectReductions(j.subject, j.windows.FlapCount) {
+	for _, losses := range j.Histories.ObjectLosses(j.subject, j.windows.FlapCount) {
 		r := j.newReview(inRBAC, "")
-		for _, reduction := range reductions {
-			r.losses = append(r.losses, r.lossOf(reduction, nil))
+		for _, lost := range losses {
+			r.losses = append(r.losses, r.lossOf(lost, nil))
 		}
 		r.adopt(r.rbacFlaps()...)
 		for _, c := range r.weighRBACFlaps() {

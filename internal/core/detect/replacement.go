@@ -113,9 +113,9 @@ func (j *judgement) wakeBy(t time.Time) {
 	}
 }
 
-// neededKeyGrant reports whether a denial is of a key on which the holder's forerunner had a grant.
+// neededKeyGrant reports whether a denial is of a key on which the holder's predecessor had a grant.
 func neededKeyGrant(l *loss, f *fact.Fact) bool {
-	if l.Grant.Type() != fact.KeyGrant || f.IsVisit() || !isOfService(f, "kms") {
+	if l.Grant.Type() != fact.KeyGrant || f.IsAtTarget() || !isOfService(f, "kms") {
 		return false
 	}
 	mayBeTheGrant := f.Denial.Reason != fact.ReasonExplicit && !f.Denial.Layer.IsOrganizations()
@@ -126,11 +126,11 @@ func neededKeyGrant(l *loss, f *fact.Fact) bool {
 // strandedByReplacement is the verdict on denials that began when the holder was made again, and that blame a policy
 // which the log does not show. Such a policy, or a key's grant, still has the old holder's id.
 func (r *review) strandedByReplacement(denials []*fact.Fact) finding.Verdict {
-	first, created, old := denials[0], r.life.Created, r.Histories.Forerunner(r.life)
+	first, created, old := denials[0], r.life.Created, r.Histories.Predecessor(r.life)
 	v := r.verdictOnDenials(finding.Replacement, finding.Likely, grounds{}, denials)
 	v.Grant = fact.Grant("access to " + first.Denial.Action)
-	if visit := first.Visit(); visit != nil {
-		v.Grant = fact.Grant("access to " + string(visit.Holder))
+	if asked := first.AtTarget(); asked != nil {
+		v.Grant = fact.Grant("access to " + string(asked.Holder))
 	}
 	v.Incident = r.incidentOf(finding.Replacement, created, r.life)
 	v.Actor = created.Actor

@@ -33,7 +33,7 @@ func (r *review) revokedInUse(l *loss) *claim {
 	c.end = l.inLifetime(r.allowedAgain(denials, l.Back))
 	if first := r.suspectOf(l, denials[0]); first.mayHaveAddedDeny() { // which no Allow can mend
 		c.Basis.Refusals.Deny = first.newDeny()
-		if c.Confidence == finding.Possible && !l.Blind {
+		if c.Confidence == finding.Possible && !l.Unread {
 			c.Confidence = finding.Likely
 		}
 		return c
@@ -157,7 +157,7 @@ func (r *review) stillLost(l *loss, t time.Time, more []policy.Statement) *findi
 		policies := append(slices.Clip(held), access.Policy{Document: text})
 		return access.Links{Caller: access.Identity{Policies: access.Whole(policies...)}}
 	}
-	holder := fact.Visitor{ARN: fact.ARN{Service: "iam", Account: r.subject.Account, Resource: string(r.holder)}.String()}
+	holder := access.PrincipalIn("", r.subject.Account, r.holder)
 	var lost policy.Lost
 	for _, p := range access.Lost(with(l.Step.Was.Document), with(policy.Read(finding.DocumentOf(more))), holder) {
 		lost.Actions, lost.Resources = append(lost.Actions, p.Action), append(lost.Resources, p.Resource)

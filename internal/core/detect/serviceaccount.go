@@ -27,10 +27,10 @@ func (j *judgement) reviewServiceAccount(refusals []*fact.Fact) {
 	if len(refusals) > 0 {
 		interest.Until = refusals[len(refusals)-1].Time
 	}
-	for _, reduction := range bindings.ReductionsFor(refusals) {
-		l := r.lossOf(reduction, nil)
+	for _, lost := range bindings.LossesFor(refusals) {
+		l := r.lossOf(lost, nil)
 		r.losses = append(r.losses, l)
-		if !reduction.WithHolder {
+		if !lost.WithHolder {
 			continue
 		}
 		// The account's own namespace was deleted, and its pods are refused while they stop. A later refusal shows that

@@ -52,7 +52,7 @@ func (r *review) suspectOf(l *loss, f *fact.Fact) suspect {
 	if !isOnPath(l, f) {
 		return s
 	}
-	s.tookUnread = l.Blind
+	s.tookUnread = l.Unread
 	s.before, s.after = r.links.Decide(asPredecessor(l, f), l.Time(), l.Step), r.links.Decide(f, l.Time(), nil)
 	return s
 }
@@ -73,7 +73,7 @@ func isOnPath(l *loss, f *fact.Fact) bool {
 	switch {
 	case f.Call != nil:
 		return history.Reaches(l.Grant, *f.Call)
-	case f.IsVisit():
+	case f.IsAtTarget():
 		return layerOf(l) == fact.ResourceLayer
 	default:
 		return l.Grant.Type().DecidesCalls()
@@ -83,20 +83,20 @@ func isOnPath(l *loss, f *fact.Fact) bool {
 // asPredecessor is a denial as if it were of the role that a policy still names, where its caller has replaced that
 // one.
 func asPredecessor(l *loss, f *fact.Fact) *fact.Fact {
-	if l.Replaced == nil || l.Replaced.Named == "" || !f.IsVisit() {
+	if l.Replaced == nil || l.Replaced.Named == "" || !f.IsAtTarget() {
 		return f
 	}
-	holder, _ := fact.HolderOfARN(f.Denial.Visitor.ARN)
-	arn, _ := fact.ParseARN(f.Denial.Visitor.ARN)
+	holder, _ := fact.HolderOfARN(f.Denial.Requester.ARN)
+	arn, _ := fact.ParseARN(f.Denial.Requester.ARN)
 	if holder.Key() != l.Replaced.New.Holder.Key() || arn.Account != l.Replaced.New.Account {
 		return f
 	}
-	return withCaller(f, fact.Visitor{ARN: fact.PlainARN(l.Replaced.Named)})
+	return withCaller(f, fact.Requester{ARN: fact.PlainARN(l.Replaced.Named)})
 }
 
-func withCaller(f *fact.Fact, caller fact.Visitor) *fact.Fact {
+func withCaller(f *fact.Fact, caller fact.Requester) *fact.Fact {
 	asked, denial := *f, *f.Denial
-	asked.Denial, denial.Visitor = &denial, &caller
+	asked.Denial, denial.Requester = &denial, &caller
 	return &asked
 }
 

@@ -29,35 +29,35 @@ func (j *judgement) targetOf(asked *fact.Fact) *review {
 	return target
 }
 
-func admissionsOnly(h *history.Holdings) []*history.Reduction {
+func admissionsOnly(h *history.Holdings) []*history.Loss {
 	return append(h.Own(), h.Impositions(fact.Admits)...)
 }
 
 // explainedByTargets picks out the denials that a change to their target's policy explains.
 func (r *review) explainedByTargets(denials []*fact.Fact) map[*fact.Fact]bool {
 	var targets []*review
-	visits, originals := map[*review][]*fact.Fact{}, map[*fact.Fact]*fact.Fact{}
+	copies, originals := map[*review][]*fact.Fact{}, map[*fact.Fact]*fact.Fact{}
 	for _, f := range denials {
-		visit := f.Visit()
-		if visit == nil {
+		asked := f.AtTarget()
+		if asked == nil {
 			continue
 		}
-		target := r.targetOf(visit)
+		target := r.targetOf(asked)
 		if target == nil || len(target.losses) == 0 {
 			continue
 		}
-		if visits[target] == nil {
+		if copies[target] == nil {
 			targets = append(targets, target)
 		}
-		visits[target], originals[visit] = append(visits[target], visit), f
+		copies[target], originals[asked] = append(copies[target], asked), f
 	}
 	explained := map[*fact.Fact]bool{}
 	for _, target := range targets {
-		target.attribute(visits[target])
+		target.attribute(copies[target])
 		for l, denials := range target.denials {
-			for _, visit := range denials {
-				explained[originals[visit]] = true
-				r.reported[originals[visit]] = !l.intended
+			for _, asked := range denials {
+				explained[originals[asked]] = true
+				r.reported[originals[asked]] = !l.intended
 			}
 		}
 	}

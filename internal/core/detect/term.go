@@ -40,7 +40,7 @@ func termsOfLoss(l *loss) []string {
 		arn, _ := fact.ParseARN(l.Replaced.Named)
 		arn.Resource = string(l.Replaced.New.Holder)
 		return []string{strings.ToLower(arn.String())}
-	case l.Blind, l.Grant.Type().Effect == fact.Limits, l.Grant.Type() == fact.Federation:
+	case l.Unread, l.Grant.Type().Effect == fact.Limits, l.Grant.Type() == fact.Federation:
 		return []string{access.AnyTerm}
 	case l.Step.Action == history.Removed && was == nil:
 		return access.TermsOf(l.Detached)
@@ -161,7 +161,7 @@ func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, terms 
 func (r *review) termsOfChange(j fact.Journal, change *fact.Fact) []string {
 	var text *history.Edge
 	switch j {
-	case fact.Guardrails:
+	case fact.OrgPolicies:
 		return []string{access.AnyTerm}
 	case fact.Links:
 		return termsOfLink(change)

@@ -132,7 +132,7 @@ func (r *review) drawn(c *claim, span finding.Span) finding.Span {
 			return span
 		}
 	}
-	span.LastTurn = true
+	span.LastWrite = true
 	return span
 }
 

@@ -95,7 +95,7 @@ func whatWasTaken(l *loss) (taking, bool) {
 	case step.Grant().Type().Effect == fact.Limits:
 	case step.Now.RBAC != nil && step.Now.RBAC.IsBinding():
 		taken.narrowing = &finding.Narrowing{Unbound: true}
-	case l.Blind && step.Before == finding.Present && l.Resumes == nil:
+	case l.Unread && step.Before == finding.Present && l.Resumes == nil:
 		taken.confidence = finding.Possible
 	default:
 		return taking{}, false

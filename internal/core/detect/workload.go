@@ -16,7 +16,7 @@ import (
 // workloadChanges yields the changes by which a workload may have come to use the denied role: it was moved to that
 // role, or it lost its own and this is a node's, which pods fall back to.
 func (r *review) workloadChanges(f *fact.Fact) changes {
-	isAssumedByPrincipal := f.IsVisit() && f.Denial.Visitor.ARN != ""
+	isAssumedByPrincipal := f.IsAtTarget() && f.Denial.Requester.ARN != ""
 	if !blamesOwnPolicies(f) || isAssumedByPrincipal || r.holder.Kind() != fact.Role {
 		return noChanges
 	}
@@ -80,7 +80,7 @@ func blamesOwnPolicies(f *fact.Fact) bool {
 // mayBeNodes reports whether a denied call was made with an instance's credentials, or by a role that instances have.
 func (r *review) mayBeNodes(f *fact.Fact) bool {
 	isProfile := func(e *history.Edge) bool { return e.Grant.Type() == fact.InstanceProfile }
-	return !f.IsVisit() && (isOnInstance(f.Actor) || slices.ContainsFunc(r.life.Edges, isProfile))
+	return !f.IsAtTarget() && (isOnInstance(f.Actor) || slices.ContainsFunc(r.life.Edges, isProfile))
 }
 
 // mayUnlinkPod reports whether a change, of which only a brief copy is at hand, could have left a pod with no role.
@@ -112,9 +112,9 @@ func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
 	s := newSuspect(finding.MovedLink, l.Step.Fact, f, fact.IdentityLayer)
 	s.Holder, s.Grant, s.loss, s.of = r.holder, l.Step.Grant(), l, r
 	s.Target = l.Step.Was.Policy
-	if f.IsVisit() { // its own token may have been refused by the role that it was moved to
+	if f.IsAtTarget() { // its own token may have been refused by the role that it was moved to
 		subject := "system:serviceaccount:" + strings.Replace(r.holder.Name(), "/", ":", 1)
-		s.layer, s.tookUnread = fact.ResourceLayer, l.Step.Action != history.Removed && f.Denial.Visitor.Subject == subject
+		s.layer, s.tookUnread = fact.ResourceLayer, l.Step.Action != history.Removed && f.Denial.Requester.Subject == subject
 		return s
 	}
 	if blamed := f.Denial.Blames(); blamed != "" {

@@ -118,7 +118,7 @@ func Holder(histories *history.Index, subject fact.Subject) []Event {
 					changes = append(changes, s.Fact)
 				}
 			}
-			if old := histories.Forerunner(lifetime); old != nil {
+			if old := histories.Predecessor(lifetime); old != nil {
 				replacements[lifetime.Created.ID] = noteOfReplacement(histories.Holdings(lifetime), old)
 			}
 		}
@@ -137,7 +137,7 @@ func namesOf(histories *history.Index, subject fact.Subject) []fact.Subject {
 	names := []fact.Subject{subject}
 	for i := 0; i < len(names); i++ {
 		for _, lifetime := range histories.Timeline(names[i]) {
-			for _, other := range []*history.Lifetime{histories.Forerunner(lifetime), histories.Successor(lifetime)} {
+			for _, other := range []*history.Lifetime{histories.Predecessor(lifetime), histories.Successor(lifetime)} {
 				if other == nil || other.Holder.Key() == lifetime.Holder.Key() {
 					continue
 				}

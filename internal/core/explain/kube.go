@@ -41,7 +41,7 @@ func WhyInCluster(
 		return a
 	}
 	a.NotKnown = []string{"the roles and bindings that were last written before the log begins"}
-	a.PossibleChanges = blindChanges(bindings.ReductionsFor([]*fact.Fact{refusal}), a.Change, at)
+	a.PossibleChanges = unreadChanges(bindings.LossesFor([]*fact.Fact{refusal}), a.Change, at)
 	wasRefused := slices.ContainsFunc(histories.Source.Denials(refusal.Subject()), func(f *fact.Fact) bool {
 		return f.Refused() == refusal.Refused() && !f.Time.Before(lastStep) && !f.Time.After(at)
 	})
@@ -51,13 +51,13 @@ func WhyInCluster(
 	return a
 }
 
-// blindChanges lists, latest first, the reductions of unknown content that stand at a time and follow the known
+// unreadChanges lists, latest first, the losss of unknown content that stand at a time and follow the known
 // change, which may be nil.
-func blindChanges(reductions []*history.Reduction, known *Event, at time.Time) []Event {
+func unreadChanges(losses []*history.Loss, known *Event, at time.Time) []Event {
 	var events []Event
-	for _, r := range slices.Backward(reductions) {
+	for _, r := range slices.Backward(losses) {
 		isLater := known == nil || r.Time().After(known.Time)
-		if event := eventOf(r.Step.Fact); r.Blind && r.Covers(at) && isLater && !slices.Contains(events, event) {
+		if event := eventOf(r.Step.Fact); r.Unread && r.Covers(at) && isLater && !slices.Contains(events, event) {
 			events = append(events, event)
 		}
 	}

@@ -23,7 +23,7 @@ type question struct {
 func ask(histories *history.Index, caller *history.Lifetime, req access.Request, at time.Time) question {
 	partition := cmp.Or(fact.PartitionOfARNs(caller.ARN, req.Resource), "aws")
 	arn := fact.ARN{Partition: partition, Service: "iam", Account: caller.Account, Resource: string(caller.Holder)}
-	req.Principal, req.Action = fact.Visitor{ARN: arn.String()}, policy.ActionOf(req.Action)
+	req.Principal, req.Action = fact.Requester{ARN: arn.String()}, policy.ActionOf(req.Action)
 	req.Owner = cmp.Or(req.Owner, ownerInDenials(histories.Source, caller, req))
 	q := question{source: histories.Source, request: req, caller: histories.Holdings(caller)}
 	if target, isTarget := req.Target(); isTarget {
@@ -87,10 +87,10 @@ func (q question) steps() []*history.Step {
 	return steps
 }
 
-// reductions lists, in order, whatever may have been taken from a link on the path.
-func (q question) reductions() []*history.Reduction {
-	isOffPath := func(r *history.Reduction) bool { return !r.Grant.Type().DecidesCalls() }
-	all := slices.DeleteFunc(q.caller.Reductions(), isOffPath)
+// losss lists, in order, whatever may have been taken from a link on the path.
+func (q question) losses() []*history.Loss {
+	isOffPath := func(r *history.Loss) bool { return !r.Grant.Type().DecidesCalls() }
+	all := slices.DeleteFunc(q.caller.Losses(), isOffPath)
 	if q.target != nil {
 		for _, r := range q.target.Own() {
 			if r.Grant.Type().Effect == fact.Admits {
@@ -98,7 +98,7 @@ func (q question) reductions() []*history.Reduction {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *history.Reduction) int { return a.Time().Compare(b.Time()) })
+	slices.SortStableFunc(all, func(a, b *history.Loss) int { return a.Time().Compare(b.Time()) })
 	return all
 }
 

@@ -84,8 +84,8 @@ func Why(histories *history.Index, asked Question) (*Answer, error) {
 	if q.target != nil {
 		a.Target = q.targetsPolicy()
 	}
-	if witness := lifetime.Witness(at); witness != nil {
-		a.Snapshot = witness.Time
+	if laterSnapshot := lifetime.LaterSnapshot(at); laterSnapshot != nil {
+		a.Snapshot = laterSnapshot.Time
 	}
 	a.Change, a.Before = q.lastChange(now.ByKnown.Decision, at)
 	if now.ByKnown.Decision == access.Allowed && now.Decision == access.Unknown {
@@ -94,7 +94,7 @@ func Why(histories *history.Index, asked Question) (*Answer, error) {
 	if now.Decision == access.Allowed {
 		return a, nil
 	}
-	if earlier := cmp.Or(lifetime.Previous, histories.Forerunner(lifetime)); earlier != nil && a.Change == nil {
+	if earlier := cmp.Or(lifetime.Previous, histories.Predecessor(lifetime)); earlier != nil && a.Change == nil {
 		a.Change, a.Before = q.replacement(ask(histories, earlier, req, at))
 	}
 	if now.Decision != access.Denied {
@@ -161,11 +161,11 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	if known != nil {
 		listed[known.EventID] = true
 	}
-	for _, r := range slices.Backward(q.reductions()) {
+	for _, r := range slices.Backward(q.losses()) {
 		if known != nil && r.Time().Before(known.Time) {
 			break
 		}
-		mayMatter := r.Blind && r.Covers(at) && !q.isAllowedBy(r)
+		mayMatter := r.Unread && r.Covers(at) && !q.isAllowedBy(r)
 		if mayMatter && !listed[r.Step.Fact.ID] {
 			listed[r.Step.Fact.ID] = true
 			events = append(events, eventOf(r.Step.Fact.WithProject(q.source)))
@@ -174,9 +174,9 @@ func (q question) possibleChanges(known *Event, at time.Time) []Event {
 	return events
 }
 
-// isAllowedBy reports whether the text that a reduction wrote, if any, allows the call. To write such a text did not
+// isAllowedBy reports whether the text that a loss wrote, if any, allows the call. To write such a text did not
 // take the call away, whatever it overwrote.
-func (q question) isAllowedBy(r *history.Reduction) bool {
+func (q question) isAllowedBy(r *history.Loss) bool {
 	if r.Grant.Type().Effect == fact.Admits {
 		answer := access.DecideBy(r.Step.Now.Document, fact.ResourceLayer, q.request)
 		return answer.On(fact.ResourceLayer).ByName().Decision == access.Allowed

@@ -49,8 +49,8 @@ type Denial struct {
 	Owner string `json:"owner,omitempty"`
 
 	Circumstances Circumstances `json:"circumstances,omitzero"`
-	// Visitor is set where the fact's holder is what was asked for, a role or a resource, and not who asked.
-	Visitor *Visitor `json:"visitor,omitempty"`
+	// Requester is set where the fact's holder is what was asked for, a role or a resource, and not who asked.
+	Requester *Requester `json:"visitor,omitempty"`
 	// Until is set on a denial that stands for later ones of its action, which have expired. It is the last one's time.
 	Until time.Time `json:"until,omitzero"`
 }
@@ -64,8 +64,8 @@ type Circumstances struct {
 	Via      string `json:"via,omitempty"` // the AWS service that made it for the caller
 }
 
-// Visitor is who asked to use a role or a resource: a principal, an AWS service, or the bearer of a token.
-type Visitor struct {
+// Requester is who asked to use a role or a resource: a principal, an AWS service, or the bearer of a token.
+type Requester struct {
 	ARN     string `json:"arn,omitempty"`     // with no path or session
 	Service string `json:"service,omitempty"` // as a policy names it: sns.amazonaws.com
 	// Provider is the issuer of a token, as an ARN or a host name. Subject and Audience are its claims.
@@ -77,8 +77,8 @@ type Visitor struct {
 // PodsService is the service that assumes a role for a pod with a Pod Identity association.
 const PodsService = "pods.eks.amazonaws.com"
 
-// Name is how a sentence names the visitor.
-func (v *Visitor) Name() string { return cmp.Or(v.ARN, v.Service, v.Subject, v.Provider) }
+// Name is how a sentence names the requester.
+func (v *Requester) Name() string { return cmp.Or(v.ARN, v.Service, v.Subject, v.Provider) }
 
 // Blames is the type of policy that the message names, or empty.
 func (d *Denial) Blames() Layer {
@@ -117,25 +117,25 @@ func (f *Fact) LastDenied() time.Time {
 	return f.Time
 }
 
-// IsVisit reports whether the fact is a denial that is filed under the role or resource that was asked for.
-func (f *Fact) IsVisit() bool { return f.Denial != nil && f.Denial.Visitor != nil }
+// IsAtTarget reports whether the fact is a denial that is filed under the role or resource that was asked for.
+func (f *Fact) IsAtTarget() bool { return f.Denial != nil && f.Denial.Requester != nil }
 
-// IsCopy reports whether the fact is the second filing of a principal's denial, as Visit makes it.
+// IsCopy reports whether the fact is the second filing of a principal's denial, as AtTarget makes it.
 func (f *Fact) IsCopy() bool {
-	if !f.IsVisit() {
+	if !f.IsAtTarget() {
 		return false
 	}
-	visitor := f.Denial.Visitor.ARN
-	return visitor != "" && !strings.EqualFold(visitor, PlainARN(f.HolderARN))
+	requester := f.Denial.Requester.ARN
+	return requester != "" && !strings.EqualFold(requester, PlainARN(f.HolderARN))
 }
 
-// Visit returns a principal's denial as the role or resource that it asked for sees it, which may be in another
+// AtTarget returns a principal's denial as the role or resource that it asked for sees it, which may be in another
 // account. It is nil if that has no policy which Holdfast follows, or if the message rules that policy out.
 //
 // An identity-based policy is blamed even where a statement in the resource's policy was all that allowed the call.
-func (f *Fact) Visit() *Fact {
+func (f *Fact) AtTarget() *Fact {
 	d := f.Denial
-	if d == nil || d.Visitor != nil {
+	if d == nil || d.Requester != nil {
 		return nil
 	}
 	mayBeTheTarget := d.Reason == "" || d.Reason == ReasonIdentity || d.Layer == ResourceLayer
@@ -144,10 +144,10 @@ func (f *Fact) Visit() *Fact {
 		return nil
 	}
 	caller := ARN{Partition: target.Partition, Service: "iam", Account: f.Account, Resource: string(f.Holder)}
-	visit, denial := *f, *d
-	denial.Visitor = &Visitor{ARN: caller.String()}
-	visit.Denial, visit.Account, visit.Holder, visit.HolderARN = &denial, target.Account, target.Holder, d.Resource
-	return &visit
+	asked, denial := *f, *d
+	denial.Requester = &Requester{ARN: caller.String()}
+	asked.Denial, asked.Account, asked.Holder, asked.HolderARN = &denial, target.Account, target.Holder, d.Resource
+	return &asked
 }
 
 // TargetOf gives the role that was to be assumed, or the resource with a policy that was to be used.

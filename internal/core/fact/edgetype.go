@@ -164,7 +164,7 @@ var (
 	})
 
 	// No holder has these two. They name what an OpGovern fact changed.
-	Guardrail = newEdgeType(EdgeType{
+	OrgPolicy = newEdgeType(EdgeType{
 		Spelling: "scp/", Phrase: "the organization's policy {name}",
 		Effect: Connects, Holds: HoldsNothing,
 	})

@@ -21,7 +21,7 @@ const (
 	// The rest are changed in one account and felt in the others, so all accounts share them. Keys lists the writes of
 	// KMS keys' policies.
 	Keys           Journal = "keys"
-	Guardrails     Journal = "guardrails"
+	OrgPolicies    Journal = "guardrails"
 	PermissionSets Journal = "permission-sets"
 )
 
@@ -32,7 +32,7 @@ const day = 24 * time.Hour
 
 // page is the subject that holds one day of the journal.
 func (j Journal) page(account string, t time.Time) Subject {
-	if j == Keys || j == Guardrails || j == PermissionSets {
+	if j == Keys || j == OrgPolicies || j == PermissionSets {
 		account = WholeOrganization
 	}
 	return Subject{OfJournal, account, string(j) + "#" + t.UTC().Format(time.DateOnly)}

@@ -14,7 +14,7 @@ func (f *Fact) TrailRegion() string {
 	switch {
 	case f.IsKubernetes() || f.IsDenial() || f.Origin == OriginSnapshot:
 		return ""
-	case f.Op == OpGovern && f.Grant.Type() == Guardrail:
+	case f.Op == OpGovern && f.Grant.Type() == OrgPolicy:
 		return organizationsRegions[PartitionOfARNs(f.Actor.Principal)]
 	case f.Cluster.Name != "":
 		return f.Cluster.Region

@@ -55,8 +55,8 @@ func (f *Fact) Subject() Subject {
 		return RBACSubject(f.Account, f.Cluster)
 	case f.Op == OpSignIn:
 		return f.SignInSubject()
-	case f.Op == OpGovern && f.Grant.Type() == Guardrail:
-		return Guardrails.page(f.Account, f.Time)
+	case f.Op == OpGovern && f.Grant.Type() == OrgPolicy:
+		return OrgPolicies.page(f.Account, f.Time)
 	case f.Op == OpGovern:
 		return PermissionSets.page(f.Account, f.Time)
 	case f.Op == OpDeleteProfile:
@@ -98,8 +98,8 @@ func (f *Fact) refused() string {
 		return "authenticate as " + f.HolderARN
 	case f.Call != nil:
 		return f.Call.Key()
-	case f.IsVisit():
-		return f.Denial.Action + " by " + f.Denial.Visitor.Name()
+	case f.IsAtTarget():
+		return f.Denial.Action + " by " + f.Denial.Requester.Name()
 	case f.Denial != nil && f.Cluster.Name != "":
 		return f.Denial.Action + " on " + f.Cluster.Region + "/" + f.Cluster.Name
 	case f.Denial != nil:

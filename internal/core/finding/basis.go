@@ -87,8 +87,8 @@ type Change struct {
 	Tied bool `json:"tied,omitempty"`
 	// OnlyDenies means that the two texts of a trust or resource policy have the same Allow statements.
 	OnlyDenies bool `json:"only_denies,omitempty"`
-	// Blind means that the old or the new text is not known.
-	Blind bool `json:"blind,omitempty"`
+	// Unread means that the old or the new text is not known.
+	Unread bool `json:"blind,omitempty"`
 	// Diff is what the call did to a document, where both texts are known.
 	Diff *Diff `json:"diff,omitempty"`
 	// Presumed means that what the holder had before is known only from a later snapshot.

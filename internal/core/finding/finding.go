@@ -157,8 +157,8 @@ type Span struct {
 	// Removal and Return are the records that began and ended it, where they are known.
 	Removal EventRef `json:"removal,omitzero"`
 	Return  EventRef `json:"return,omitzero"`
-	// LastTurn marks the write on which a flap between two texts stopped. Nothing undid it, and To is the same as From.
-	LastTurn bool `json:"last_turn,omitempty"`
+	// LastWrite marks the write on which a flap between two texts stopped. Nothing undid it, and To is the same as From.
+	LastWrite bool `json:"last_turn,omitempty"`
 }
 
 // EventRef names one log record.

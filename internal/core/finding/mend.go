@@ -99,7 +99,7 @@ func ClusterDeletion(clusterARN string) policy.Statement {
 func (r *Refusals) Narrowest() []policy.Statement {
 	resources := map[string][]string{}
 	for _, d := range r.Denials {
-		if d.Resource == "" || d.Visitor != nil || strings.ContainsAny(d.Action, "*?") {
+		if d.Resource == "" || d.Requester != nil || strings.ContainsAny(d.Action, "*?") {
 			return nil
 		}
 		resources[d.Action] = append(resources[d.Action], d.Resources()...)

@@ -43,7 +43,7 @@ const (
 	OwnPolicy    LeadSort = "own-policy"    // a policy that the principal held, whose text is not known
 	OtherPolicy  LeadSort = "other-policy"  // a managed policy that it may hold
 	TargetPolicy LeadSort = "target-policy" // the policy of the role or resource that it asked for
-	Guardrail    LeadSort = "guardrail"     // an SCP, or the account's place in the organization
+	OrgPolicy    LeadSort = "guardrail"     // an SCP, or the account's place in the organization
 	Recreation   LeadSort = "recreation"    // the principal was made again
 	Deletion     LeadSort = "deletion"      // the role that it asked for was deleted
 	LostLink     LeadSort = "lost-link"     // a workload lost its role, and may have fallen back to this one

@@ -133,7 +133,7 @@ func policiesOf(life *history.Lifetime) []held {
 	return all
 }
 
-func principalOf(life *history.Lifetime) fact.Visitor {
+func principalOf(life *history.Lifetime) fact.Requester {
 	return access.PrincipalIn(fact.PartitionOfARNs(life.ARN), life.Account, life.Holder)
 }
 

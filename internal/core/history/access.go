@@ -24,7 +24,7 @@ const (
 
 // Lockout is a time during which a principal had no working access, counting aws-auth and access entries together.
 type Lockout struct {
-	Reduction
+	Loss
 	Form Form
 	// HadAccess is false where the principal is only known to have been meant to get in, by a mapping with a flaw.
 	HadAccess bool
@@ -102,8 +102,8 @@ func (a *Access) Suspect(doubt *fact.Fact, refused time.Time) *Lockout {
 		back = &Step{Fact: deletes[0], Action: Seen, Before: finding.Unknown, After: finding.Absent, edge: a.edge}
 	}
 	return &Lockout{
-		Reduction: Reduction{Grant: a.edge.Grant, Step: step, Back: back},
-		Form:      Unmapped, Mode: a.cluster.mode, Cluster: a.cluster.name,
+		Loss: Loss{Grant: a.edge.Grant, Step: step, Back: back},
+		Form: Unmapped, Mode: a.cluster.mode, Cluster: a.cluster.name,
 	}
 }
 

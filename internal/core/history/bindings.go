@@ -130,13 +130,13 @@ func scopesOfAll(refusals []*fact.Fact) map[string]bool {
 	return scopes
 }
 
-// ReductionsFor lists, in order, the changes that may have cost the service account something. The edge that lost is
+// LossesFor lists, in order, the changes that may have cost the service account something. The edge that lost is
 // always a binding.
 //
 // A deleted binding whose subjects were never seen may have been anyone's. It is listed only if its scope holds one
 // of the refusals, since nothing else could tie it to this service account.
-func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
-	var all []*Reduction
+func (b *Bindings) LossesFor(refusals []*fact.Fact) []*Loss {
+	var all []*Loss
 	for _, e := range b.bindings {
 		for _, s := range e.Steps {
 			if b.isNamedBy(s.Was.RBAC) && !b.isNamedBy(s.Now.RBAC) {
@@ -159,21 +159,21 @@ func (b *Bindings) ReductionsFor(refusals []*fact.Fact) []*Reduction {
 	for _, r := range all {
 		r.WithHolder = deletesNamespace(r.Step.Fact, b.namespace)
 	}
-	slices.SortStableFunc(all, func(x, y *Reduction) int {
+	slices.SortStableFunc(all, func(x, y *Loss) int {
 		return cmp.Or(x.Time().Compare(y.Time()), cmp.Compare(x.Grant, y.Grant))
 	})
 	return all
 }
 
-// unbinding is the reduction of a step after which a binding does not name the service account. It ends when the
+// unbinding is the loss of a step after which a binding does not name the service account. It ends when the
 // binding names it again with the same role: a binding's role is changed by deleting it and creating it again.
-func (b *Bindings) unbinding(s *Step) *Reduction {
+func (b *Bindings) unbinding(s *Step) *Loss {
 	was := s.Was.RBAC
 	back := s.firstLater(func(next *Step) bool {
 		return b.isNamedBy(next.Now.RBAC) && (was == nil || next.Now.RBAC.Role == was.Role)
 	})
 	rulesKnown := was != nil && b.roleOf(was, s.Time(), nil) != nil
-	return &Reduction{Grant: s.Grant(), Step: s, Back: back, Blind: !rulesKnown || s.Fact.RBAC.Unknown}
+	return &Loss{Grant: s.Grant(), Step: s, Back: back, Unread: !rulesKnown || s.Fact.RBAC.Unknown}
 }
 
 // changesRules reports whether a step deleted a role, or wrote rules over ones that differ or may differ.

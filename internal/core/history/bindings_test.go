@@ -63,7 +63,7 @@ func TestABindingAllowsInItsOwnNamespaceWhileItLasts(t *testing.T) {
 	if got := bindings.Decide(getPodIn("bank"), at(10), nil); got.Decision != access.NotAllowed {
 		t.Errorf("in another namespace: got %+v", got)
 	}
-	expect(t, losses(bindings.ReductionsFor(nil)), "b 20-30", "b 50- through view")
+	expect(t, losses(bindings.LossesFor(nil)), "b 20-30", "b 50- through view")
 }
 
 func TestANarrowedRoleIsWidenedWhenItAllowsAsMuch(t *testing.T) {
@@ -75,8 +75,8 @@ func TestANarrowedRoleIsWidenedWhenItAllowsAsMuch(t *testing.T) {
 	s.viewRole(30, "a", "c")
 	s.viewRole(40)
 	var got []string
-	for _, r := range s.bindings().ReductionsFor(nil)[:2] {
-		got = append(got, span(&Reduction{Step: r.Step, Back: r.Widened()}))
+	for _, r := range s.bindings().LossesFor(nil)[:2] {
+		got = append(got, span(&Loss{Step: r.Step, Back: r.Widened()}))
 	}
 	expect(t, got, "10-30", "20-40")
 }
@@ -85,8 +85,8 @@ func TestABindingThatWasNeverSeenCountsOnlyWhereThereAreRefusals(t *testing.T) {
 	s := newStory()
 	s.unbind(0, "shop", "old")
 	s.unbind(1, "bank", "other")
-	expect(t, losses(s.bindings().ReductionsFor(nil)))
-	expect(t, losses(s.bindings().ReductionsFor([]*fact.Fact{getPodIn("shop")})), "old 0- blind")
+	expect(t, losses(s.bindings().LossesFor(nil)))
+	expect(t, losses(s.bindings().LossesFor([]*fact.Fact{getPodIn("shop")})), "old 0- blind")
 }
 
 func TestWhatADeleteCollectionSelects(t *testing.T) {
@@ -112,7 +112,7 @@ func TestWhatADeleteCollectionSelects(t *testing.T) {
 			s.bind(1, "shop", "db", "app=db")
 			s.bind(1, "bank", "elsewhere", "app=web")
 			s.deleteBindings(10, "shop", c.selection)
-			expect(t, losses(s.bindings().ReductionsFor(nil)), c.want...)
+			expect(t, losses(s.bindings().LossesFor(nil)), c.want...)
 		})
 	}
 }
@@ -122,7 +122,7 @@ func TestASelectorOverUnknownLabelsLeavesTheBindingInDoubt(t *testing.T) {
 	s.bind(1, "shop", "stored-without-labels")
 	s.deleteBindings(10, "shop", fact.Selection{Labels: "app=web"})
 	s.deleteBindings(20, "shop", fact.Selection{Labels: "app=db"})
-	all := s.bindings().ReductionsFor(nil)
+	all := s.bindings().LossesFor(nil)
 	if len(all) != 1 || all[0].Step.After != finding.Unknown {
 		t.Errorf("got %v", losses(all))
 	}
@@ -132,14 +132,14 @@ func TestOnlyTheFirstDeleteOfAWholeCollectionCanTakeUnseenBindings(t *testing.T)
 	s := newStory()
 	s.deleteBindings(10, "shop", fact.Selection{})
 	s.deleteBindings(20, "shop", fact.Selection{})
-	expect(t, losses(s.bindings().ReductionsFor([]*fact.Fact{getPodIn("shop")})), "* 10- blind")
+	expect(t, losses(s.bindings().LossesFor([]*fact.Fact{getPodIn("shop")})), "* 10- blind")
 }
 
 func TestADeleteCollectionTakesARoleThatIsOlderThanTheLog(t *testing.T) {
 	s := newStory()
 	s.bind(1, "shop", "b")
 	s.writeRBAC(10, fact.RBAC{Resource: "clusterroles", Deleted: true})
-	expect(t, losses(s.bindings().ReductionsFor(nil)), "b 10- through view blind")
+	expect(t, losses(s.bindings().LossesFor(nil)), "b 10- through view blind")
 }
 
 func TestDeletingItsOwnNamespaceTakesTheServiceAccountToo(t *testing.T) {
@@ -148,7 +148,7 @@ func TestDeletingItsOwnNamespaceTakesTheServiceAccountToo(t *testing.T) {
 		s.bind(i, namespace, "b")
 		s.deleteBindings(10+i, namespace, fact.Selection{}).Actor.Principal = namespaceControllers[0]
 	}
-	all := s.bindings().ReductionsFor(nil)
+	all := s.bindings().LossesFor(nil)
 	if len(all) != 2 || !all[0].WithHolder || all[1].WithHolder {
 		t.Errorf("got %+v", all)
 	}

@@ -46,7 +46,7 @@ func (s *story) lockouts() []string {
 	var lines []string
 	for _, access := range s.accesses() {
 		for _, out := range access.Lockouts {
-			lines = append(lines, fmt.Sprintf("%s %s %s", access.Holder, out.Form, span(&out.Reduction)))
+			lines = append(lines, fmt.Sprintf("%s %s %s", access.Holder, out.Form, span(&out.Loss)))
 		}
 	}
 	return lines
@@ -157,7 +157,7 @@ func TestASuspectedLockoutEndsWithAccessOrWithTheCluster(t *testing.T) {
 	refusals := []*fact.Fact{{Cluster: prod, HolderARN: arnOf(ana)}}
 	var got []string
 	for _, access := range s.index().Accesses(fact.ClusterSubject(account, prod), refusals) {
-		got = append(got, span(&access.Suspect(access.Doubts[0], at(5)).Reduction))
+		got = append(got, span(&access.Suspect(access.Doubts[0], at(5)).Loss))
 	}
 	expect(t, got, "0-100", "0-200")
 }

@@ -14,8 +14,8 @@ type Edge struct {
 	Grant fact.Grant
 	Steps []*Step
 
-	isDocument    bool // the edge is a managed policy's own text, and not an attachment of that policy
-	isForerunners bool // the edge is one that a replacement left behind, and is not among its holder's
+	isDocument     bool // the edge is a managed policy's own text, and not an attachment of that policy
+	isPredecessors bool // the edge is one that a replacement left behind, and is not among its holder's
 
 	presumption *presumption // nil unless a later snapshot speaks for the time before the first step
 

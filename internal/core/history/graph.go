@@ -56,7 +56,7 @@ func (x *Index) Target(target fact.Resource, t time.Time) *Lifetime {
 // Decide answers the request in a denial at a time, by the holder's links alone: its policies and boundary or, if it is
 // what was asked for, its trust or resource policy. The step undo, which may be nil, is left out.
 func (h *Holdings) Decide(denial *fact.Fact, t time.Time, undo *Step) access.Answer {
-	if denial.IsVisit() {
+	if denial.IsAtTarget() {
 		return access.Decide(access.Links{Target: h.Resource(t, undo)}, access.RequestOf(denial))
 	}
 	c := collector{holdings: h, at: t, undo: undo, denial: denial}
@@ -94,7 +94,7 @@ func (h *Holdings) Resource(t time.Time, undo *Step) access.Resource {
 // edgesAt is the lifetime's edgesAt and, if the step undo is the loss of one of its predecessor's edges, that edge.
 func (h *Holdings) edgesAt(t time.Time, undo *Step) []*Edge {
 	edges := h.Lifetime.edgesAt(t, undo)
-	if undo != nil && undo.edge.isForerunners {
+	if undo != nil && undo.edge.isPredecessors {
 		return append([]*Edge{undo.edge}, edges...)
 	}
 	return edges
@@ -194,9 +194,9 @@ func (c *collector) isRefuted(e *Edge, content Content) bool {
 }
 
 // Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. Each lasts
-// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's reductions.
-func (h *Holdings) Impositions(effects ...fact.Effect) []*Reduction {
-	var all []*Reduction
+// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's losss.
+func (h *Holdings) Impositions(effects ...fact.Effect) []*Loss {
+	var all []*Loss
 	for _, e := range h.Lifetime.Edges {
 		if !slices.Contains(effects, e.Grant.Type().Effect) || e.Grant.Type().Holds == fact.HoldsHolder {
 			continue
@@ -209,7 +209,7 @@ func (h *Holdings) Impositions(effects ...fact.Effect) []*Reduction {
 			text := (&collector{holdings: h, at: s.Time()}).text(e, s.Now)
 			if text.HasDeny() {
 				back := s.firstLater(func(later *Step) bool { return later.Action == Removed })
-				all = append(all, &Reduction{Grant: e.Grant, Step: s, Back: back, Imposed: text})
+				all = append(all, &Loss{Grant: e.Grant, Step: s, Back: back, Imposed: text})
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 // groupHistory is what a group passes on to its members, over all of its lifetimes and in order of time. It is built
 // once, and each member takes the part from while it belonged. Groups cannot be members of groups.
 type groupHistory struct {
-	reductions []*Reduction
-	steps      []*Step
+	losses []*Loss
+	steps  []*Step
 }
 
 func (h *Holdings) groupSubject(g fact.Grant) fact.Subject {
@@ -23,10 +23,10 @@ func (h *Holdings) group(g fact.Grant) *groupHistory {
 		group := &groupHistory{}
 		for _, lifetime := range h.index.Timeline(subject) {
 			holdings := h.index.Holdings(lifetime)
-			group.reductions = append(group.reductions, holdings.withoutGroups(anyPolicy)...)
+			group.losses = append(group.losses, holdings.withoutGroups(anyPolicy)...)
 			group.steps = append(group.steps, holdings.stepsWithoutGroups()...)
 		}
-		sortByTime(group.reductions)
+		sortByTime(group.losses)
 		sortByTime(group.steps)
 		return group
 	})
@@ -48,11 +48,11 @@ func (h *Holdings) memberships() iter.Seq2[fact.Grant, period] {
 	}
 }
 
-// reductionsDuring returns a member's own copies of the group's reductions in a period.
-func (g *groupHistory) reductionsDuring(membership period, group fact.Grant) []*Reduction {
-	var all []*Reduction
-	copies := map[*Reduction]*Reduction{}
-	for _, original := range during(g.reductions, membership) {
+// losssDuring returns a member's own copies of the group's losss in a period.
+func (g *groupHistory) lossesDuring(membership period, group fact.Grant) []*Loss {
+	var all []*Loss
+	copies := map[*Loss]*Loss{}
+	for _, original := range during(g.losses, membership) {
 		r := *original
 		r.Through = string(group)
 		if removal := copies[r.Resumes]; removal != nil {

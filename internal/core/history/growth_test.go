@@ -57,7 +57,7 @@ var shapes = map[string]func(s *story, n int) func(){
 		}
 		return func() {
 			bindings := s.bindings()
-			for _, r := range bindings.ReductionsFor(nil) {
+			for _, r := range bindings.LossesFor(nil) {
 				bindings.Decide(getPodIn("pr-1"), r.Time(), r.Step)
 				r.Widened()
 			}
@@ -65,13 +65,13 @@ var shapes = map[string]func(s *story, n int) func(){
 	},
 }
 
-// judge asks of every reduction of a holder what the rules ask.
+// judge asks of every loss of a holder what the rules ask.
 func judge(s *story, h fact.Holder) {
 	x := s.index()
 	timeline := x.Timeline(fact.HolderSubject(account, h))
 	for _, lifetime := range timeline {
 		holdings := x.Holdings(lifetime)
-		for _, r := range holdings.Reductions() {
+		for _, r := range holdings.Losses() {
 			timeline.Of(r.Step.Fact)
 			lifetime.Tags(r.Time())
 			holdings.Identity(r.Time(), r.Step)

@@ -14,9 +14,9 @@ type Holdings struct {
 	index *Index
 	// What Steps and Orphaned returned.
 	steps    []*Step
-	orphaned []*Reduction
+	orphaned []*Loss
 	// orphanedBy has the same by the ARN that the policy names.
-	orphanedBy map[string][]*Reduction
+	orphanedBy map[string][]*Loss
 }
 
 // Holdings returns a lifetime's holdings. It reads nothing.
@@ -49,36 +49,36 @@ type policyFilter func(arn fact.Grant) bool
 func noPolicy(fact.Grant) bool  { return false }
 func anyPolicy(fact.Grant) bool { return true }
 
-// Own lists the reductions on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
-// and membership Blind.
-func (h *Holdings) Own() []*Reduction { return h.withoutGroups(noPolicy) }
+// Own lists the losss on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
+// and membership Unread.
+func (h *Holdings) Own() []*Loss { return h.withoutGroups(noPolicy) }
 
-// Direct lists, in order, the reductions on the holder's own edges, and the rewrites of the customer-managed policies
-// and boundary that it held at the time. It reads no group and no AWS-managed text, so a reduction of one of those
-// stays Blind.
-func (h *Holdings) Direct() []*Reduction { return h.withoutGroups(fact.Grant.IsCustomerManaged) }
+// Direct lists, in order, the losss on the holder's own edges, and the rewrites of the customer-managed policies
+// and boundary that it held at the time. It reads no group and no AWS-managed text, so a loss of one of those
+// stays Unread.
+func (h *Holdings) Direct() []*Loss { return h.withoutGroups(fact.Grant.IsCustomerManaged) }
 
-// Reductions lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
+// Losses lists everything that the holder may have lost, in order: on its own edges, in its groups, and in the
 // managed policies that it held at the time.
-func (h *Holdings) Reductions() []*Reduction {
+func (h *Holdings) Losses() []*Loss {
 	all := h.withoutGroups(anyPolicy)
 	for _, r := range all {
 		if r.Grant.Type().Holds == fact.HoldsHolder {
-			r.Blind = h.groupHasUnknownText(r.Grant, r.Step)
+			r.Unread = h.groupHasUnknownText(r.Grant, r.Step)
 		}
 	}
 	for group, membership := range h.memberships() {
-		all = append(all, h.group(group).reductionsDuring(membership, group)...)
+		all = append(all, h.group(group).lossesDuring(membership, group)...)
 	}
 	sortByTime(all)
 	return all
 }
 
-// withoutGroups lists, in order, the reductions on the holder's own edges and in the managed policies that it may read.
-func (h *Holdings) withoutGroups(mayRead policyFilter) []*Reduction {
-	var all []*Reduction
+// withoutGroups lists, in order, the losss on the holder's own edges and in the managed policies that it may read.
+func (h *Holdings) withoutGroups(mayRead policyFilter) []*Loss {
+	var all []*Loss
 	for _, e := range h.Lifetime.Edges {
-		for _, r := range e.reductions() {
+		for _, r := range e.losses() {
 			h.lookUpText(r, mayRead)
 			all = append(all, r)
 			if resumed := h.resumption(r, mayRead); resumed != nil {
@@ -98,9 +98,9 @@ func (h *Holdings) withoutGroups(mayRead policyFilter) []*Reduction {
 	return all
 }
 
-// lookUpText sets Blind on a reduction whose text is in a managed policy. For a policy that was detached, that is
+// lookUpText sets Unread on a loss whose text is in a managed policy. For a policy that was detached, that is
 // its text until then. For a limit that was set, it is the text from then on.
-func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
+func (h *Holdings) lookUpText(r *Loss, mayRead policyFilter) {
 	content, at := r.Step.Now, r.Time()
 	if r.Step.Action == Removed {
 		content, at = r.Step.Was, justBefore(at)
@@ -109,10 +109,10 @@ func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
 	if arn == "" {
 		return
 	}
-	r.Blind = true
+	r.Unread = true
 	if mayRead(arn) {
 		_, text, presumed := h.document(arn).presumedAt(at, nil)
-		r.Blind, r.Presumed = !text.known(), presumed
+		r.Unread, r.Presumed = !text.known(), presumed
 		if r.Step.Action == Removed {
 			r.Detached = text.Document
 		}
@@ -120,7 +120,7 @@ func (h *Holdings) lookUpText(r *Reduction, mayRead policyFilter) {
 }
 
 // resumption returns the rewrite that a policy's removal and return amount to, or nil.
-func (h *Holdings) resumption(r *Reduction, mayRead policyFilter) *Reduction {
+func (h *Holdings) resumption(r *Loss, mayRead policyFilter) *Loss {
 	within := h.index.Settings.Windows.Gap.D()
 	switch {
 	case r.Step.edge.hasText():

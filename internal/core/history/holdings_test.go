@@ -61,7 +61,7 @@ func TestAPromptReturnWithOtherTextIsAlsoARewrite(t *testing.T) {
 	s.add(201, fact.Fact{Op: fact.OpDeletePolicy, Grant: ours})
 	s.version(202, ours, "v1", allowing("a:B"))
 	s.grant(203, web, ours)
-	expect(t, losses(s.holdings(web).Reductions()), "main 100-101", "main 101- resumed", "app 200-203", "app 203- resumed")
+	expect(t, losses(s.holdings(web).Losses()), "main 100-101", "main 101- resumed", "app 200-203", "app 203- resumed")
 }
 
 // member tells of a user who has a policy, an AWS-managed one, a boundary and a group, each of which changes.
@@ -87,7 +87,7 @@ func member() *story {
 }
 
 func TestAHolderLosesThroughWhatItHadAtTheTime(t *testing.T) {
-	expect(t, losses(member().holdings(ana).Reductions()),
+	expect(t, losses(member().holdings(ana).Losses()),
 		"boundary 20-", "app 1000- through app", "boundary 2000- through limit", "main 3000- through devs",
 		"ReadOnlyAccess 4000- blind", "app 5000-")
 }
@@ -105,7 +105,7 @@ func TestOwnAndDirectReadNoMoreThanTheySay(t *testing.T) {
 
 func TestRightsAtATimeAndWithAStepUndone(t *testing.T) {
 	holdings := member().holdings(ana)
-	narrowing := holdings.Reductions()[2].Step
+	narrowing := holdings.Losses()[2].Step
 	for _, c := range []struct {
 		action string
 		second int
@@ -134,7 +134,7 @@ func TestLeavingAGroupIsBlindUnlessAllOfItIsKnown(t *testing.T) {
 	s.snapshot(100, "group/seen")
 	s.remove(7500, ana, "group/seen")
 	s.remove(8000, ana, fact.Grant(devs))
-	all := losses(s.holdings(ana).Reductions())
+	all := losses(s.holdings(ana).Losses())
 	expect(t, all[len(all)-3:], "old 7000- blind", "seen 7500-", "devs 8000-")
 }
 
@@ -142,7 +142,7 @@ func TestRemovingABoundaryIsNoLossAndEndsOne(t *testing.T) {
 	s := newStory()
 	s.bound(0, web, limit)
 	s.remove(10, web, fact.Boundary)
-	expect(t, losses(s.holdings(web).Reductions()), "boundary 0-10 blind")
+	expect(t, losses(s.holdings(web).Losses()), "boundary 0-10 blind")
 }
 
 func TestAStoredEventNameIsDecidedAsItsAction(t *testing.T) {
@@ -187,7 +187,7 @@ func TestWidenedFindsTheFirstTextThatAllowsAsMuch(t *testing.T) {
 	}
 	var got []string
 	for _, r := range s.holdings(web).Own() {
-		got = append(got, span(&Reduction{Step: r.Step, Back: r.Widened()}))
+		got = append(got, span(&Loss{Step: r.Step, Back: r.Widened()}))
 	}
 	expect(t, got, "2-6", "3-4", "4-", "5-6", "6-", "7-")
 }

@@ -3,7 +3,7 @@
 // An Index builds each subject's history from its facts. For an IAM holder that is a Timeline of Lifetimes, each with
 // an Edge for every grant, and each Edge with its Steps. Holdings joins a Lifetime to the groups and managed policies
 // that it draws on. For a cluster it is an Access for each principal, and for a service account its Bindings. All
-// three list Reductions: the steps by which something may have been lost, which are what the rules judge.
+// three list Losses: the steps by which something may have been lost, which are what the rules judge.
 package history
 
 import (

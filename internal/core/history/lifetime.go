@@ -23,7 +23,7 @@ type Lifetime struct {
 	// Previous and Next are the lifetimes before and after it under the same name, or nil.
 	Previous, Next *Lifetime
 
-	witness *fact.Fact // the snapshot that speaks for the time before it, or nil
+	laterSnapshot *fact.Fact // the snapshot that speaks for the time before it, or nil
 
 	// Indexes, each built when it is first needed.
 	attributes *attributes
@@ -81,8 +81,8 @@ func (l *Lifetime) buildEdges(s *settings.Settings) {
 		if r.edge.Grant.Type().InSnapshots {
 			r.snapshots = snapshots
 		}
-		if l.witness != nil {
-			r.presume(l.witness)
+		if l.laterSnapshot != nil {
+			r.presume(l.laterSnapshot)
 		}
 		r.run()
 		l.Edges = append(l.Edges, r.edge)

@@ -15,11 +15,11 @@ import (
 
 // Orphaned lists the times that a principal which the holder's trust or resource policy named was replaced, or that
 // an OIDC provider which it named was deleted.
-func (h *Holdings) Orphaned() []*Reduction {
+func (h *Holdings) Orphaned() []*Loss {
 	if h.orphaned != nil {
 		return h.orphaned
 	}
-	all := []*Reduction{}
+	all := []*Loss{}
 	for _, e := range h.Lifetime.Edges {
 		if e.Grant.Type().Effect != fact.Admits {
 			continue
@@ -34,7 +34,7 @@ func (h *Holdings) Orphaned() []*Reduction {
 			}
 		}
 	}
-	h.orphaned, h.orphanedBy = slices.Clip(all), map[string][]*Reduction{}
+	h.orphaned, h.orphanedBy = slices.Clip(all), map[string][]*Loss{}
 	for _, r := range all {
 		h.orphanedBy[r.Through] = append(h.orphanedBy[r.Through], r)
 	}
@@ -47,7 +47,7 @@ func (h *Holdings) replacedIn(text *policy.Document, t time.Time, undo *Step) []
 	if len(h.Orphaned()) == 0 {
 		return nil
 	}
-	lasts := func(r *Reduction) bool {
+	lasts := func(r *Loss) bool {
 		isMended := r.Back != nil && r.Back != undo && !r.Back.Time().After(t)
 		return r.Step != undo && !r.Time().After(t) && !isMended
 	}
@@ -62,12 +62,12 @@ func (h *Holdings) replacedIn(text *policy.Document, t time.Time, undo *Step) []
 
 // presumedProviderLosses follows the providers in a text that only a later snapshot shows. A role that was replaced
 // cannot be followed so, since the snapshot has its id and not its name.
-func (h *Holdings) presumedProviderLosses(e *Edge) []*Reduction {
+func (h *Holdings) presumedProviderLosses(e *Edge) []*Loss {
 	if !e.isPresumedPresent() {
 		return nil
 	}
 	presumed := &Step{Now: e.presumption.content, edge: e, index: -1}
-	var all []*Reduction
+	var all []*Loss
 	for _, arn := range presumed.Now.Document.Named() {
 		if provider, isProvider := fact.ResourceOfARN(arn); isProvider {
 			all = append(all, h.index.Timeline(provider.Subject()).providerLosses(presumed, arn, e.presumption.period)...)
@@ -80,7 +80,7 @@ func (h *Holdings) presumedProviderLosses(e *Edge) []*Reduction {
 func (s *Step) isWrite() bool { return (s.Action == Granted || s.Action == Removed) && !s.Inferred() }
 
 // orphanings follows one principal for as long as a written text stood.
-func (h *Holdings) orphanings(written *Step, arn string) []*Reduction {
+func (h *Holdings) orphanings(written *Step, arn string) []*Loss {
 	stood := period{written.Time(), endOfTime}.overlap(h.Lifetime.period())
 	next := written.firstLater((*Step).isWrite)
 	if next != nil {
@@ -104,7 +104,7 @@ func (h *Holdings) orphanings(written *Step, arn string) []*Reduction {
 	if successor.Holder.Key() != holder.Key() { // to write the same text again does not help
 		back = written.firstWithout(arn)
 	}
-	return []*Reduction{{
+	return []*Loss{{
 		Grant: written.Grant(), Step: written.orphanedBy(successor.Created), Through: arn, Back: back,
 		Replaced: &Replacement{Old: old, New: successor, Named: arn},
 	}}
@@ -112,8 +112,8 @@ func (h *Holdings) orphanings(written *Step, arn string) []*Reduction {
 
 // providerLosses lists a provider's deletions within a period. Each lasts until the provider is created again, which
 // mends every policy that names it, or until the policy stops naming it.
-func (tl Timeline) providerLosses(written *Step, arn string, stood period) []*Reduction {
-	var all []*Reduction
+func (tl Timeline) providerLosses(written *Step, arn string, stood period) []*Loss {
+	var all []*Loss
 	for _, life := range tl {
 		if life.Ended == nil || life.Ended.Op != fact.OpDelete || !stood.includes(life.Ended.Time) {
 			continue
@@ -125,7 +125,7 @@ func (tl Timeline) providerLosses(written *Step, arn string, stood period) []*Re
 				back = step.edge.grant(again.Created, written.Now)
 			}
 		}
-		all = append(all, &Reduction{Grant: fact.Grant(life.Holder), Step: step, Through: arn, Back: back})
+		all = append(all, &Loss{Grant: fact.Grant(life.Holder), Step: step, Through: arn, Back: back})
 	}
 	return all
 }

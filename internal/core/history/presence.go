@@ -11,7 +11,7 @@ import (
 )
 
 // fewEdges is the most edges that are simply all looked at. IAM's quotas keep a holder under it at any one time, but a
-// role that is lent a policy of a new name for every job has had thousands.
+// role that is given a policy of a new name for every job has had thousands.
 const fewEdges = 64
 
 // edgesAt returns, in order, some edges that include those which were not absent at a time, and the edge of the step

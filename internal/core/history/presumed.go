@@ -57,24 +57,24 @@ func (r *edgeReplay) presume(snapshot *fact.Fact) {
 	r.edge.presumption = p
 }
 
-// Witness returns the snapshot from which the holder's edges at a time are presumed. It is nil if they were all seen,
-// or if no later snapshot speaks for that time.
-func (l *Lifetime) Witness(t time.Time) *fact.Fact {
-	if l.witness == nil || l.Complete(t) || t.Before(l.witness.Recalled().Created) {
+// LaterSnapshot returns the snapshot from which the holder's edges at a time are presumed. It is nil if they were all
+// seen, or if no later snapshot speaks for that time.
+func (l *Lifetime) LaterSnapshot(t time.Time) *fact.Fact {
+	if l.laterSnapshot == nil || l.Complete(t) || t.Before(l.laterSnapshot.Recalled().Created) {
 		return nil
 	}
-	return l.witness
+	return l.laterSnapshot
 }
 
-// findWitness picks the snapshot that speaks for the time before it. Only a holder that is older than the log needs
-// one. For any other, that time may be an earlier holder's of the same name.
-func (tl Timeline) findWitness() {
+// findLaterSnapshot picks the snapshot that speaks for the time before it. Only a holder that is older than the log
+// needs one. For any other, that time may be an earlier holder's of the same name.
+func (tl Timeline) findLaterSnapshot() {
 	if len(tl) == 0 || tl[0].Created != nil {
 		return
 	}
 	isSnapshot := func(f *fact.Fact) bool { return f.Op == fact.OpObserve }
 	if i := slices.IndexFunc(tl[0].Facts, isSnapshot); i >= 0 {
-		tl[0].witness = tl[0].Facts[i]
+		tl[0].laterSnapshot = tl[0].Facts[i]
 	}
 }
 
@@ -91,7 +91,7 @@ func (b *timelineBuilder) addRecallOnly(f *fact.Fact) {
 }
 
 // IsKnownAt reports whether all the holder's edges at a time were seen, or can be presumed from a later snapshot.
-func (l *Lifetime) IsKnownAt(t time.Time) bool { return l.Complete(t) || l.Witness(t) != nil }
+func (l *Lifetime) IsKnownAt(t time.Time) bool { return l.Complete(t) || l.LaterSnapshot(t) != nil }
 
 // MayHold reports whether the log leaves it open that the holder had a grant at a time.
 func (l *Lifetime) MayHold(grant fact.Grant, t time.Time) bool {

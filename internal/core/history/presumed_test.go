@@ -99,10 +99,10 @@ func TestAPresumptionStopsAtTheHoldersCreationAndIsNeverWhatWasSeen(t *testing.T
 	holder := &fact.Observation{Edges: []fact.ObservedEdge{{Grant: ours}}}
 	s.add(1000, fact.Fact{Op: fact.OpObserve, Holder: web, Observed: holder, Recall: &fact.Recall{Created: at(200)}})
 
-	reductions := s.holdings(web).Direct()
-	expect(t, losses(reductions), "app 300- through app")
-	if !reductions[0].Presumed {
-		t.Error("the reduction is not marked as presumed")
+	direct := s.holdings(web).Direct()
+	expect(t, losses(direct), "app 300- through app")
+	if !direct[0].Presumed {
+		t.Error("the loss is not marked as presumed")
 	}
 	if state, _ := s.timeline(web)[0].Edge(ours).At(at(500), nil); state != finding.Unknown {
 		t.Errorf("At gives %s, and a restore would act on that", state)
@@ -115,7 +115,7 @@ func TestASnapshotThatTheLogStopsShortOfContradictsNothing(t *testing.T) {
 	s.grant(1, web, readOnly)
 	s.version(2, ours, "v1", allowing("s3:*"))
 	s.readIAM(true, versionAt(500, "v2", "sqs:*"))
-	expect(t, losses(s.holdings(web).Reductions()))
+	expect(t, losses(s.holdings(web).Losses()))
 	expect(t, told(s.index().Inferred(fact.DocumentSubject(account, ours))))
 }
 

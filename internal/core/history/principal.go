@@ -167,7 +167,7 @@ func (p *principal) lockOut(c change, hadAccess bool) {
 		policies = p.entry.associated()
 	}
 	p.Lockouts = append(p.Lockouts, &Lockout{
-		Reduction:   Reduction{Grant: p.edge.Grant, Step: p.edge.remove(c.fact)},
+		Loss:        Loss{Grant: p.edge.Grant, Step: p.edge.remove(c.fact)},
 		Form:        c.form,
 		HadAccess:   hadAccess,
 		Mapping:     p.mapping,

@@ -27,7 +27,7 @@ func (r *clusterReplay) lockOutRenamed(refusals []*fact.Fact) {
 				r.lockOutSuccessor(p, r.index.ifReplacement(life, r.index.Successor(life)))
 			}
 			if refused[p] && !r.state.authKnown {
-				r.lockOutUnknown(p, r.index.ifReplacement(r.index.Forerunner(life), life))
+				r.lockOutUnknown(p, r.index.ifReplacement(r.index.Predecessor(life), life))
 			}
 		}
 	}
@@ -69,8 +69,8 @@ func (p *principal) lockOutAtCreation(replaced Replacement) *Lockout {
 	}
 	step := &Step{Fact: created, Action: Removed, Before: finding.Present, After: finding.Absent, edge: p.edge}
 	lockout := &Lockout{
-		Reduction: Reduction{Grant: p.edge.Grant, Step: step, Back: p.Regained(created.Time), Replaced: &replaced},
-		Form:      Renamed, Cluster: p.cluster.name, Mode: p.cluster.mode,
+		Loss: Loss{Grant: p.edge.Grant, Step: step, Back: p.Regained(created.Time), Replaced: &replaced},
+		Form: Renamed, Cluster: p.cluster.name, Mode: p.cluster.mode,
 	}
 	p.Lockouts = slices.Insert(p.Lockouts, countUpTo(p.Lockouts, created.Time), lockout)
 	return lockout

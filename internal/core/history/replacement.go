@@ -12,10 +12,10 @@ import (
 // Replacement is a holder's deletion, and the creation soon after of another that takes its place.
 type Replacement struct {
 	Old, New *Lifetime
-	// Removal is set on a reduction, and is the step that took its edge from the old holder. It is nil where the edge
+	// Removal is set on a loss, and is the step that took its edge from the old holder. It is nil where the edge
 	// went with the holder.
 	Removal *Step
-	// Named is set on the reduction of a policy that still names the old holder, and is the ARN that it has for it.
+	// Named is set on the loss of a policy that still names the old holder, and is the ARN that it has for it.
 	Named string
 }
 
@@ -28,8 +28,8 @@ func (x *Index) isReplacement(old, next *Lifetime) bool {
 	return pause >= 0 && pause <= x.Settings.Windows.Survive.D()
 }
 
-// Forerunner returns the lifetime that another replaced, or nil.
-func (x *Index) Forerunner(l *Lifetime) *Lifetime {
+// Predecessor returns the lifetime that another replaced, or nil.
+func (x *Index) Predecessor(l *Lifetime) *Lifetime {
 	if x.isReplacement(l.Previous, l) {
 		return l.Previous
 	}
@@ -77,11 +77,11 @@ func (x *Index) renamings(l *Lifetime, op fact.Op) []*fact.Fact {
 	return slices.DeleteFunc(facts, func(f *fact.Fact) bool { return f.Holder.Key() == l.Holder.Key() })
 }
 
-// LeftBehind lists what a holder's forerunner had when its teardown began, and the holder was not created with. Each
-// is a reduction that begins at the creation and ends when the holder gets the edge. An edge that came back with a
+// LeftBehind lists what a holder's predecessor had when its teardown began, and the holder was not created with. Each
+// is a loss that begins at the creation and ends when the holder gets the edge. An edge that came back with a
 // narrower text is a rewrite.
-func (h *Holdings) LeftBehind(old *Lifetime) []*Reduction {
-	var all []*Reduction
+func (h *Holdings) LeftBehind(old *Lifetime) []*Loss {
+	var all []*Loss
 	for _, e := range old.Edges {
 		last := e.lastChange()
 		if last == nil || e.Grant.Type().Effect == fact.Limits {
@@ -142,14 +142,14 @@ func (e *Edge) lastChange() *Step {
 	return nil
 }
 
-// lacks compares one of the forerunner's edges with the first that the holder has of that grant.
-func (h *Holdings) lacks(grant fact.Grant, had Content, granter *fact.Fact) []*Reduction {
+// lacks compares one of the predecessor's edges with the first that the holder has of that grant.
+func (h *Holdings) lacks(grant fact.Grant, had Content, granter *fact.Fact) []*Loss {
 	created := h.Lifetime.Created
 	first := h.Lifetime.firstPresent(grant)
-	var all []*Reduction
+	var all []*Loss
 	if first == nil || first.Time().After(created.Time) {
-		gone := &Edge{Grant: grant, state: finding.Present, content: had, granter: granter, isForerunners: true}
-		r := &Reduction{Grant: grant, Step: gone.remove(created), Back: first, Blind: !had.known()}
+		gone := &Edge{Grant: grant, state: finding.Present, content: had, granter: granter, isPredecessors: true}
+		r := &Loss{Grant: grant, Step: gone.remove(created), Back: first, Unread: !had.known()}
 		h.lookUpText(r, fact.Grant.IsCustomerManaged)
 		all = append(all, r)
 	}
@@ -175,7 +175,7 @@ func (l *Lifetime) firstPresent(grant fact.Grant) *Step {
 	return nil
 }
 
-// Newcomers lists the first grants of the edges that a holder has and its forerunner never had.
+// Newcomers lists the first grants of the edges that a holder has and its predecessor never had.
 func (l *Lifetime) Newcomers(old *Lifetime) []*Step {
 	var grants []*Step
 	for _, e := range l.Edges {

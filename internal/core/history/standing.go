@@ -17,7 +17,7 @@ type Needs struct {
 	Until time.Time
 	// Moments are other times at which everything must still stand as it did.
 	Moments []time.Time
-	// GoneSince has what was removed after it remembered, since its return may be a turn in a flap.
+	// GoneSince has what was removed after it remembered, since its return may be a round of a flap.
 	GoneSince time.Time
 	// Changes is how many of each tool's latest changes to an edge are wanted, to count repetition by.
 	Changes int

@@ -52,7 +52,7 @@ type Step struct {
 	// Restorer marks a grant by Holdfast itself.
 	Restorer bool
 
-	longAgo bool // the step is dated, and too old to count as a reduction
+	longAgo bool // the step is dated, and too old to count as a loss
 
 	index int32 // in the edge's steps
 	edge  *Edge
@@ -114,7 +114,7 @@ func (s *Step) overwritesText() bool {
 	return !sameText && !policy.Same(s.Was.Document, s.Now.Document)
 }
 
-// timed is a Step or a Reduction.
+// timed is a Step or a Loss.
 type timed interface{ Time() time.Time }
 
 // sortByTime sorts a list in place, keeping the order of items that have one time.

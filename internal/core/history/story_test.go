@@ -130,10 +130,10 @@ func told(steps []*Step) []string {
 	return lines
 }
 
-// losses words each reduction as "NAME FROM-TO", and then whatever is special about it.
-func losses(reductions []*Reduction) []string {
+// losses words each loss as "NAME FROM-TO", and then whatever is special about it.
+func losses(losses []*Loss) []string {
 	var lines []string
-	for _, r := range reductions {
+	for _, r := range losses {
 		words := []string{r.Grant.Name(), span(r)}
 		if r.Through != "" {
 			words = append(words, "through", fact.Grant(r.Through).Name())
@@ -141,7 +141,7 @@ func losses(reductions []*Reduction) []string {
 		if r.Resumes != nil {
 			words = append(words, "resumed")
 		}
-		if r.Blind {
+		if r.Unread {
 			words = append(words, "blind")
 		}
 		lines = append(lines, strings.Join(words, " "))
@@ -149,7 +149,7 @@ func losses(reductions []*Reduction) []string {
 	return lines
 }
 
-func span(r *Reduction) string {
+func span(r *Loss) string {
 	if r.Back == nil {
 		return fmt.Sprintf("%d-", secondOf(r.Time()))
 	}

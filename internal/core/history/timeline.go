@@ -49,7 +49,7 @@ func NewTimeline(facts []*fact.Fact, s *settings.Settings) Timeline {
 	for _, f := range inLifetimeOrder(facts) {
 		b.add(f)
 	}
-	b.timeline.findWitness()
+	b.timeline.findLaterSnapshot()
 	for _, lifetime := range b.timeline {
 		lifetime.buildEdges(s)
 	}

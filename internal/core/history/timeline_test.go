@@ -118,7 +118,7 @@ func TestACreateMakesTheEdgesOfItsKind(t *testing.T) {
 	if edges := s.timeline(ana)[0].Edges; len(edges) > 0 {
 		t.Errorf("the user has %+v", edges)
 	}
-	expect(t, losses(s.holdings(web).Reductions()))
+	expect(t, losses(s.holdings(web).Losses()))
 }
 
 func TestTagsThroughTime(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// recentVersion is how long before a snapshot a version may be dated and still count as a reduction. Who held the
+// recentVersion is how long before a snapshot a version may be dated and still count as a loss. Who held the
 // policy then is only presumed, and the presumption weakens with age.
 const recentVersion = 7 * 24 * time.Hour
 

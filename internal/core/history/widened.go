@@ -18,7 +18,7 @@ const maxNearMisses = 25
 // A policy may be rewritten thousands of times and never widened, so only the writes that an index picks are compared.
 // After too many of those have fallen short, only the latest write is: the loss may then be dated too long, but it
 // still ends once the policy is put right.
-func (r *Reduction) Widened() *Step {
+func (r *Loss) Widened() *Step {
 	was, edge := r.Step.Was, r.Step.edge
 	next := r.Step.Next()
 	if next == nil || allowsAll(next.Now, was) {

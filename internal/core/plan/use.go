@@ -19,8 +19,8 @@ type Use struct {
 	// Resource is empty where the source does not name one. ByName is as in access.Request.
 	Resource string
 	ByName   bool
-	// Visitor is set where the holder was the call's target: who assumed the role, or used the resource.
-	Visitor fact.Visitor
+	// Requester is set where the holder was the call's target: who assumed the role, or used the resource.
+	Requester fact.Requester
 	// LeftOut means that the use stands for calls of its action with more resources or callers than were kept.
 	LeftOut bool
 

@@ -15,8 +15,8 @@ import (
 func (w *world) weighUses(uses []plan.Use) {
 	uses = slices.DeleteFunc(slices.Clone(uses), w.finishedWork())
 	for _, u := range uses {
-		request := access.Request{Principal: u.Visitor, Action: u.Action, Resource: u.Resource, ByName: u.ByName}
-		isTargets := u.Visitor != fact.Visitor{}
+		request := access.Request{Principal: u.Requester, Action: u.Action, Resource: u.Resource, ByName: u.ByName}
+		isTargets := u.Requester != fact.Requester{}
 		if isTargets {
 			request.Owner = u.Account
 		} else {
@@ -139,7 +139,7 @@ func used(uses []plan.Use) []plan.Used {
 	var list []plan.Used
 	for _, u := range uses {
 		list = append(list, plan.Used{
-			Action: cmp.Or(u.Action, u.Service), Resource: u.Resource, Caller: u.Visitor.Name(),
+			Action: cmp.Or(u.Action, u.Service), Resource: u.Resource, Caller: u.Requester.Name(),
 			Last: u.Last, Source: u.Source,
 		})
 	}

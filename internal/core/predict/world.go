@@ -266,7 +266,7 @@ func (h *holder) arnOrGuess() string {
 	return h.principal().ARN
 }
 
-func (h *holder) principal() fact.Visitor {
+func (h *holder) principal() fact.Requester {
 	return access.PrincipalIn(fact.PartitionOfARNs(h.arn), h.account, h.name)
 }
 

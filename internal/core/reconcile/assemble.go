@@ -1,4 +1,4 @@
-// Package reconcile turns verdicts into findings, and gives them ids, revisions and a status. It is pure.
+// Package reconcile rounds verdicts into findings, and gives them ids, revisions and a status. It is pure.
 package reconcile
 
 import (
@@ -131,7 +131,7 @@ func (in incident) finding(s *settings.Settings, now time.Time) finding.Finding 
 	f.Impact = impactOf(sums)
 	explain(&f, sums)
 
-	// A flap stays open for a while after its last turn, in case there is another.
+	// A flap stays open for a while after its last round, in case there is another.
 	lasts := slices.ContainsFunc(sums, func(v *finding.Verdict) bool { return v.End.IsZero() })
 	if f.Kind == finding.Flap && f.Status == finding.Open && !lasts {
 		f.QuietSince = f.LastSeen

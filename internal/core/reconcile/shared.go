@@ -81,7 +81,7 @@ func (p partition) first(i int) int {
 }
 
 // link puts in one set the incidents of verdicts that share a change. A flap shares the thing that is fought over,
-// and not one call, so a turn that comes after the flap window starts another set.
+// and not one call, so a round that comes after the flap window starts another set.
 func (p partition) link(sharers []sharer, w settings.Windows) {
 	slices.SortFunc(sharers, func(a, b sharer) int { return a.First.Compare(b.First) })
 	var until time.Time
@@ -109,8 +109,8 @@ func keepApart(fresh []finding.Verdict, stored []*Record, w settings.Windows) {
 	for i := range fresh {
 		v := &fresh[i]
 		continues := func(old *finding.Verdict) bool {
-			nextTurn := v.Kind == finding.Flap && !v.First.After(old.Latest.Add(w.Flap.D()))
-			return old.Kind == v.Kind && (old.Key() == v.Key() || nextTurn)
+			goesOn := v.Kind == finding.Flap && !v.First.After(old.Latest.Add(w.Flap.D()))
+			return old.Kind == v.Kind && (old.Key() == v.Key() || goesOn)
 		}
 		if v.Shared != "" && slices.ContainsFunc(alone[edgeOf(v)], continues) {
 			v.Shared = ""
@@ -119,7 +119,7 @@ func keepApart(fresh []finding.Verdict, stored []*Record, w settings.Windows) {
 }
 
 // withoutStandIns leaves out the verdicts on a Kubernetes role or binding itself, if a service account has verdicts of
-// its own on the same fight. Those count the same turns, and add who was refused.
+// its own on the same fight. Those count the same rounds, and add who was refused.
 func (in incident) withoutStandIns() incident {
 	isStandIn := func(v finding.Verdict) bool { return v.Subject.Kind == fact.OfRBAC }
 	isOwn := func(v finding.Verdict) bool { return !isStandIn(v) }

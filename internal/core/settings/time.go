@@ -73,11 +73,12 @@ func (w Windows) Reach() time.Duration {
 	return time.Duration(w.FlapCount)*w.Flap.D() + w.Context()
 }
 
-// FlapChanges is the most changes to one edge that a rule counts: twice FlapCount turns, each a loss and its return.
+// FlapChanges is the most changes to one edge that a rule counts: twice FlapCount rounds, each a loss and its return.
 func (w Windows) FlapChanges() int { return 4 * w.FlapCount }
 
 // Lead is how long before a new denial a change can be its lead: a day's deployments, as for a flap.
 func (w Windows) Lead() time.Duration { return w.Flap.D() }
 
-// Habit is how long after its last denial an action still counts as one that is always denied. It spans a weekly job.
-func (w Windows) Habit() time.Duration { return 7*Day.D() + w.Lead() }
+// AlwaysDenied is how long after its last denial an action still counts as one that is always denied. It spans a weekly
+// job.
+func (w Windows) AlwaysDenied() time.Duration { return 7*Day.D() + w.Lead() }

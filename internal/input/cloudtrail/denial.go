@@ -118,18 +118,18 @@ func (r *Record) wantedRole() string {
 	return cmp.Or(optional[string](r.call(), "roleArn"), r.resourceARN("AWS::IAM::Role"))
 }
 
-// withVisit adds to a record's facts, of which a denial comes last, that denial as its target sees it. A role that
-// may not assume itself is both sides, and one fact does for both.
-func withVisit(facts []*fact.Fact) []*fact.Fact {
+// withTargetsCopy adds to a record's facts, of which a denial comes last, that denial as its target sees it. A role
+// that may not assume itself is both sides, and one fact does for both.
+func withTargetsCopy(facts []*fact.Fact) []*fact.Fact {
 	last := len(facts) - 1
-	visit := facts[last].Visit()
+	asked := facts[last].AtTarget()
 	switch {
-	case visit == nil:
+	case asked == nil:
 		return facts
-	case visit.IsCopy():
-		return append(facts, visit)
+	case asked.IsCopy():
+		return append(facts, asked)
 	default:
-		return append(facts[:last], visit)
+		return append(facts[:last], asked)
 	}
 }
 

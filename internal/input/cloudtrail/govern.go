@@ -13,9 +13,9 @@ const SourceOrganizations = "organizations.amazonaws.com"
 // governEvents are the calls in a management account that change what the other accounts' roles may do.
 var governEvents = map[string]map[string]event{
 	SourceOrganizations: {
-		"AttachPolicy": {op: fact.OpGovern, more: readGuardrail},
-		"DetachPolicy": {op: fact.OpGovern, more: readGuardrail},
-		"UpdatePolicy": {op: fact.OpGovern, more: readGuardrailText},
+		"AttachPolicy": {op: fact.OpGovern, more: readOrgPolicy},
+		"DetachPolicy": {op: fact.OpGovern, more: readOrgPolicy},
+		"UpdatePolicy": {op: fact.OpGovern, more: readOrgPolicyText},
 		"MoveAccount":  {op: fact.OpGovern, more: readMovedAccount},
 	},
 	"sso.amazonaws.com": {
@@ -27,13 +27,13 @@ var governEvents = map[string]map[string]event{
 	},
 }
 
-func readGuardrail(c *call, f *fact.Fact) {
-	f.Grant, f.Policy = fact.Guardrail.Grant(c.required("policyId")), c.required("targetId")
+func readOrgPolicy(c *call, f *fact.Fact) {
+	f.Grant, f.Policy = fact.OrgPolicy.Grant(c.required("policyId")), c.required("targetId")
 }
 
-// readGuardrailText reads an update, unless it leaves the text alone or is of a type of policy that refuses no call.
-func readGuardrailText(c *call, f *fact.Fact) {
-	f.Grant = fact.Guardrail.Grant(c.required("policyId"))
+// readOrgPolicyText reads an update, unless it leaves the text alone or is of a type of policy that refuses no call.
+func readOrgPolicyText(c *call, f *fact.Fact) {
+	f.Grant = fact.OrgPolicy.Grant(c.required("policyId"))
 	policyType := c.response().Policy.PolicySummary.Type
 	refusesCalls := policyType == "" || strings.HasSuffix(policyType, "_CONTROL_POLICY")
 	c.isIrrelevant = !c.find("content").Exists() || !refusesCalls
@@ -42,7 +42,7 @@ func readGuardrailText(c *call, f *fact.Fact) {
 
 // readMovedAccount takes the unit that an account joins for the policy, since it stands for all those attached there.
 func readMovedAccount(c *call, f *fact.Fact) {
-	f.Grant, f.Policy = fact.Guardrail.Grant(c.required("destinationParentId")), c.required("accountId")
+	f.Grant, f.Policy = fact.OrgPolicy.Grant(c.required("destinationParentId")), c.required("accountId")
 }
 
 // readPermissionSet keeps the text or the policy that the call names. No record ties a permission set's ARN to the

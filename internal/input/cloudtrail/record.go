@@ -140,7 +140,7 @@ func (r *Record) Facts() ([]*fact.Fact, error) {
 		r.attribute(f)
 		f.ShortenNames()
 	}
-	return withVisit(facts), nil
+	return withTargetsCopy(facts), nil
 }
 
 // listedResource is an item of a record's resources.

@@ -68,7 +68,7 @@ func governExamples() map[string]example {
 	}
 }
 
-func TestAnUpdateThatLeavesAGuardrailsTextAloneGivesNoFact(t *testing.T) {
+func TestAnUpdateThatLeavesAOrgPoliciesTextAloneGivesNoFact(t *testing.T) {
 	expect(t, understood("UpdatePolicy", `{"policyId":"p-1","description":"x"}`))
 }
 
@@ -124,6 +124,6 @@ func TestARefusedTokenBelongsToTheRole(t *testing.T) {
 		`"principalId":"` + issuer + `:sts.amazonaws.com:repo:a/b","userName":"repo:a/b","identityProvider":"` + issuer + `"}`
 	want := deny("sts:AssumeRoleWithWebIdentity", ci)
 	want.HolderARN = ci
-	want.Denial.Visitor = &fact.Visitor{Provider: issuer, Subject: "repo:a/b", Audience: "sts.amazonaws.com"}
+	want.Denial.Requester = &fact.Requester{Provider: issuer, Subject: "repo:a/b", Audience: "sts.amazonaws.com"}
 	expect(t, record("sts.amazonaws.com", "AssumeRoleWithWebIdentity", members), want)
 }

@@ -16,7 +16,7 @@ import (
 // needsNoPolicy lists the calls that succeed whatever the caller's policies say.
 var needsNoPolicy = []string{"sts:GetCallerIdentity", "sts:GetSessionToken"}
 
-// Uses reads a call that succeeded: as its caller's use of an action, and as a visit to the role or resource that it
+// Uses reads a call that succeeded: as its caller's use of an action, and as a use of the role or resource that it
 // was made on. It gives none for any other record.
 func (r *Record) Uses() []plan.Use {
 	when, err := ParseTime(r.EventTime)
@@ -38,20 +38,20 @@ func (r *Record) Uses() []plan.Use {
 		own.Account, own.Holder = arn.Account, holder
 		uses = append(uses, own)
 	}
-	u.Visitor = fact.Visitor{ARN: caller}
+	u.Requester = fact.Requester{ARN: caller}
 	who := r.UserIdentity
 	if r.EventName == webIdentityEvent {
-		u.Visitor = fact.Visitor{Provider: who.IdentityProvider, Subject: who.UserName}
+		u.Requester = fact.Requester{Provider: who.IdentityProvider, Subject: who.UserName}
 	}
-	u.Holder, u.Account = r.visited(u)
-	if u.Holder != "" && u.Visitor != (fact.Visitor{}) {
+	u.Holder, u.Account = r.targetOf(u)
+	if u.Holder != "" && u.Requester != (fact.Requester{}) {
 		uses = append(uses, u)
 	}
 	return uses
 }
 
-// visited gives the holder whose trust or resource policy had a say in a call, and its account.
-func (r *Record) visited(u plan.Use) (fact.Holder, string) {
+// targetOf gives the holder whose trust or resource policy had a say in a call, and its account.
+func (r *Record) targetOf(u plan.Use) (fact.Holder, string) {
 	if role, isRole := fact.HolderOfARN(u.Resource); isRole && strings.HasPrefix(u.Action, "sts:AssumeRole") {
 		arn, _ := fact.ParseARN(u.Resource)
 		return role, arn.Account

@@ -50,8 +50,8 @@ func TestASuccessfulCallIsAUse(t *testing.T) {
 		var got []string
 		for _, u := range record.Uses() {
 			text := fmt.Sprintf("%s %s %s", u.Holder, u.Action, u.Resource)
-			if visitor := u.Visitor.Name(); visitor != "" {
-				text += " by " + visitor
+			if requester := u.Requester.Name(); requester != "" {
+				text += " by " + requester
 			}
 			got = append(got, text)
 		}

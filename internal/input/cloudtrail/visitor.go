@@ -33,12 +33,12 @@ func (r *Record) refusedToken() *fact.Fact {
 	if !isRole {
 		return nil
 	}
-	visitor := &fact.Visitor{Provider: r.tokensProvider(wanted), Subject: who.UserName}
-	claims, hasProvider := strings.CutPrefix(who.PrincipalID, visitor.Provider+":")
-	if audience, hasSubject := strings.CutSuffix(claims, ":"+visitor.Subject); hasProvider && hasSubject {
-		visitor.Audience = audience
+	requester := &fact.Requester{Provider: r.tokensProvider(wanted), Subject: who.UserName}
+	claims, hasProvider := strings.CutPrefix(who.PrincipalID, requester.Provider+":")
+	if audience, hasSubject := strings.CutSuffix(claims, ":"+requester.Subject); hasProvider && hasSubject {
+		requester.Audience = audience
 	}
-	denial := &fact.Denial{Action: "sts:" + r.EventName, Resource: wanted, Visitor: visitor}
+	denial := &fact.Denial{Action: "sts:" + r.EventName, Resource: wanted, Requester: requester}
 	return &fact.Fact{Op: fact.OpDeny, Holder: role, HolderARN: wanted, Denial: denial}
 }
 
@@ -70,7 +70,7 @@ func (r *Record) refusedService() *fact.Fact {
 	if service == "" || !isFollowed || !isOurs {
 		return nil
 	}
-	denial.Visitor = &fact.Visitor{Service: service}
+	denial.Requester = &fact.Requester{Service: service}
 	return &fact.Fact{Op: fact.OpDeny, Holder: target.Holder, HolderARN: denial.Resource, Denial: denial}
 }
 

@@ -268,7 +268,7 @@ func TestAnAuditEventCutByCloudWatchIsANote(t *testing.T) {
 	}
 }
 
-func TestEachStopsAtTheVisitorsErrorAndReturnsDamage(t *testing.T) {
+func TestEachStopsAtTheRequestersErrorAndReturnsDamage(t *testing.T) {
 	stop, visits := errors.New("stop"), 0
 	err := Each(strings.NewReader(forms()["Records"]), func(Entry) error {
 		visits++

@@ -10,7 +10,7 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// maxTargets is how many resources and visitors are kept for one action of one holder. A bucket has millions of
+// maxTargets is how many resources and requesters are kept for one action of one holder. A bucket has millions of
 // objects. The use after that has no target, and says that there were more.
 const maxTargets = 200
 
@@ -24,9 +24,9 @@ type Usage struct {
 type usedAction struct{ account, holder, action string }
 
 type usedTarget struct {
-	resource string
-	visitor  fact.Visitor
-	leftOut  bool
+	resource  string
+	requester fact.Requester
+	leftOut   bool
 }
 
 // Add keeps some uses, unless it has a later one of the same kind.
@@ -37,13 +37,14 @@ func (u *Usage) Add(uses ...plan.Use) {
 		u.latest = map[usedAction]map[usedTarget]plan.Use{}
 	}
 	for _, use := range uses {
-		action, target := usedAction{use.Account, use.Holder.Key(), use.Action}, usedTarget{use.Resource, use.Visitor, false}
+		action := usedAction{use.Account, use.Holder.Key(), use.Action}
+		target := usedTarget{resource: use.Resource, requester: use.Requester}
 		if u.latest[action] == nil {
 			u.latest[action] = map[usedTarget]plan.Use{}
 		}
 		_, isKnown := u.latest[action][target]
 		if !isKnown && len(u.latest[action]) >= maxTargets {
-			use.Resource, use.Visitor, use.LeftOut = "", fact.Visitor{}, true
+			use.Resource, use.Requester, use.LeftOut = "", fact.Requester{}, true
 			target = usedTarget{leftOut: true}
 		}
 		if kept, isKept := u.latest[action][target]; !isKept || compareUses(kept, use) < 0 {

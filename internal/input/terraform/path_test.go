@@ -205,7 +205,7 @@ func TestATrustPolicyIsInUseByWhoAssumesTheRole(t *testing.T) {
 	file := planOf(update("aws_iam_role.ci", ci, values{"assume_role_policy": document(api)}))
 	for caller, finding := range map[string]string{"role/api": "", "role/web": "; revoked-in-use"} {
 		use := plan.Use{Account: "123456789012", Holder: "role/ci", Action: "sts:AssumeRole"}
-		use.Visitor.ARN, use.Resource = iam+caller, iam+"role/ci"
+		use.Requester.ARN, use.Resource = iam+caller, iam+"role/ci"
 		r := check(t, predict.Input{}, predict.Judgement{Uses: []plan.Use{use}}, file)
 		expect(t, r, "role/ci trust narrowed"+finding, "role/web has called sts:AssumeRole")
 	}

@@ -55,7 +55,7 @@ func TestARoleThatIsMadeAgainLosesWhatOnlyTheLogShowsToNameIt(t *testing.T) {
 	in := predict.Input{History: fact.NewSet(written)}
 	j := sends("role/api")
 	onQueue := j.Uses[0]
-	onQueue.Holder, onQueue.Visitor.ARN = "queue/jobs", iam+"role/api"
+	onQueue.Holder, onQueue.Requester.ARN = "queue/jobs", iam+"role/api"
 	j.Uses = append(j.Uses, onQueue)
 	r := check(t, in, j, planOf(replace("aws_iam_role.api", role("api"), remade)))
 	expect(t, r, "queue/jobs resource-policy narrowed; replacement", "role/api has called sqs:SendMessage")

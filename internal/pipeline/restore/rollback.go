@@ -20,7 +20,7 @@ const needsRollback = "the policy's text has changed; give --rollback to see the
 // nil if the loss was of another sort.
 func findRewrite(histories *history.Index, v *finding.Verdict) (*history.Lifetime, *history.Step) {
 	for _, life := range histories.Timeline(v.Subject) {
-		for _, r := range slices.Backward(histories.Holdings(life).Reductions()) {
+		for _, r := range slices.Backward(histories.Holdings(life).Losses()) {
 			isRewrite := r.Step.Action == history.Granted && (r.Step.Grant().IsInline() || r.Step.Grant().IsManaged())
 			if isRewrite && r.Step.Fact.ID == v.LastEvent && r.Grant.Key() == v.Grant.Key() {
 				return life, r.Step

@@ -10,17 +10,17 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// Role names the Kubernetes role that a reduction in RBAC is about: the one that was changed, or the one that the
+// Role names the Kubernetes role that a loss in RBAC is about: the one that was changed, or the one that the
 // changed binding referred to.
-func (r *Reduction) Role() fact.Grant {
+func (r *Loss) Role() fact.Grant {
 	if was := r.Step.Was.RBAC; was != nil && was.IsBinding() {
 		return fact.Grant(was.Role)
 	}
 	return r.Step.Grant()
 }
 
-// IsKnownLoss reports whether a reduction in RBAC is known to have taken something away.
-func (r *Reduction) IsKnownLoss() bool {
+// IsKnownLoss reports whether a loss in RBAC is known to have taken something away.
+func (r *Loss) IsKnownLoss() bool {
 	was, now := r.Step.Was.RBAC, r.Step.Now.RBAC
 	if was == nil || r.WithHolder || r.Step.Fact.RBAC.Unknown {
 		return false
@@ -28,38 +28,38 @@ func (r *Reduction) IsKnownLoss() bool {
 	return was.IsBinding() || now == nil || len(access.Withheld(was, now)) > 0
 }
 
-// changeOfRules is the reduction of a step that deleted a role, or wrote other rules. If it is known what that took, it
+// changeOfRules is the loss of a step that deleted a role, or wrote other rules. If it is known what that took, it
 // ends with the write that gives it all back. The role need not return to its old text for that.
-func changeOfRules(s *Step) *Reduction {
-	r := &Reduction{Grant: s.Grant(), Step: s, Blind: s.Was.RBAC == nil || s.Fact.RBAC.Unknown}
+func changeOfRules(s *Step) *Loss {
+	r := &Loss{Grant: s.Grant(), Step: s, Unread: s.Was.RBAC == nil || s.Fact.RBAC.Unknown}
 	if r.IsKnownLoss() {
 		r.Back = r.Widened()
 	}
 	return r
 }
 
-// ObjectReductions lists, for each of a cluster's roles and bindings that has more than some number of steps, the
+// ObjectLosses lists, for each of a cluster's roles and bindings that has more than some number of steps, the
 // changes that may have cost anyone something. The edge that lost is the object itself.
-func (x *Index) ObjectReductions(rbac fact.Subject, fewestSteps int) [][]*Reduction {
+func (x *Index) ObjectLosses(rbac fact.Subject, fewestSteps int) [][]*Loss {
 	o := x.objectsOf(rbac)
-	var all [][]*Reduction
+	var all [][]*Loss
 	for _, grant := range slices.Sorted(maps.Keys(o.edges)) {
 		if e := o.edges[grant]; len(e.Steps) > fewestSteps {
-			all = append(all, objectReductions(e))
+			all = append(all, objectLosses(e))
 		}
 	}
 	return all
 }
 
-func objectReductions(e *Edge) []*Reduction {
-	var all []*Reduction
+func objectLosses(e *Edge) []*Loss {
+	var all []*Loss
 	for _, s := range e.Steps {
 		was := s.Was.RBAC
 		switch {
 		case was == nil || deletesNamespace(s.Fact, namespaceOf(e.Grant)):
 		case was.IsBinding() && !bindsAll(s.Now.RBAC, was):
 			back := s.firstLater(func(next *Step) bool { return bindsAll(next.Now.RBAC, was) })
-			all = append(all, &Reduction{Grant: e.Grant, Step: s, Back: back})
+			all = append(all, &Loss{Grant: e.Grant, Step: s, Back: back})
 		case !was.IsBinding() && changesRules(s):
 			all = append(all, changeOfRules(s))
 		}

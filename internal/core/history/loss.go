@@ -9,23 +9,23 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// Reduction is one time that a holder may have lost something: an edge was removed, or a document was replaced.
-type Reduction struct {
+// Loss is one time that a holder may have lost something: an edge was removed, or a document was replaced.
+type Loss struct {
 	Grant fact.Grant // the holder's edge that lost
 	Step  *Step
 	// Through is what was really changed, where that is not the edge itself: a group, a managed policy or a role.
 	Through string
-	// Back is the step that ended the reduction: a grant or, where the grant was missed, the next removal.
+	// Back is the step that ended the loss: a grant or, where the grant was missed, the next removal.
 	Back *Step
-	// Blind means that the text that was removed or overwritten is not known.
-	Blind bool
+	// Unread means that the text that was removed or overwritten is not known.
+	Unread bool
 	// Presumed means that the holder's edge, or the text that it lost, is known only from a later snapshot.
 	Presumed bool
 	// WithHolder means that Kubernetes made the change while it deleted the service account's own namespace.
 	WithHolder bool
 	// Resumes is the removal after which the edge came back with other text. Step then stands for both changes, as
 	// one write over the text that was removed.
-	Resumes *Reduction
+	Resumes *Loss
 	// Replaced is set where the loss comes of a holder being deleted and made again. Step's fact is then the creation.
 	Replaced *Replacement
 	// Detached is the text of a managed policy that was detached, where that was looked up.
@@ -35,22 +35,22 @@ type Reduction struct {
 }
 
 // IsRemoval reports whether the holder's own edge was removed, and not just changed.
-func (r *Reduction) IsRemoval() bool { return r.Step.Action == Removed && r.Through == "" }
+func (r *Loss) IsRemoval() bool { return r.Step.Action == Removed && r.Through == "" }
 
-// Time is when the reduction began.
-func (r *Reduction) Time() time.Time { return r.Step.Time() }
+// Time is when the loss began.
+func (r *Loss) Time() time.Time { return r.Step.Time() }
 
 // Actor is who began it.
-func (r *Reduction) Actor() fact.Actor { return r.Step.Fact.Actor }
+func (r *Loss) Actor() fact.Actor { return r.Step.Fact.Actor }
 
-// Covers reports whether a moment falls within the reduction. Some logs have only whole seconds.
-func (r *Reduction) Covers(t time.Time) bool {
+// Covers reports whether a moment falls within the loss. Some logs have only whole seconds.
+func (r *Loss) Covers(t time.Time) bool {
 	begun := !t.Before(r.Time().Truncate(time.Second))
 	return begun && (r.Back == nil || t.Before(r.Back.Time()))
 }
 
-// Before yields the steps on the changed edge before the reduction, latest first.
-func (r *Reduction) Before() iter.Seq[*Step] {
+// Before yields the steps on the changed edge before the loss, latest first.
+func (r *Loss) Before() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
 		for s := r.Step.Previous(); s != nil; s = s.Previous() {
 			if !yield(s) {
@@ -60,12 +60,12 @@ func (r *Reduction) Before() iter.Seq[*Step] {
 	}
 }
 
-// Later returns the steps on the changed edge after the reduction began.
-func (r *Reduction) Later() []*Step { return r.Step.later() }
+// Later returns the steps on the changed edge after the loss began.
+func (r *Loss) Later() []*Step { return r.Step.later() }
 
 // Opener returns the grant that took the edge from not being there to being there, whoever rewrote its text since.
 // It is nil if that was not seen.
-func (r *Reduction) Opener() *fact.Fact {
+func (r *Loss) Opener() *fact.Fact {
 	if r.Step.Granter == nil {
 		return nil
 	}
@@ -81,8 +81,8 @@ func (r *Reduction) Opener() *fact.Fact {
 	return nil
 }
 
-// Rejections returns the failed attempts to grant the edge during the reduction.
-func (r *Reduction) Rejections() []*Step {
+// Rejections returns the failed attempts to grant the edge during the loss.
+func (r *Loss) Rejections() []*Step {
 	var rejected []*Step
 	for _, s := range r.Later() {
 		if s.Action != Rejected {
@@ -93,9 +93,9 @@ func (r *Reduction) Rejections() []*Step {
 	return rejected
 }
 
-// reductions lists what the edge's own steps may have taken away, in order.
-func (e *Edge) reductions() []*Reduction {
-	var all []*Reduction
+// losss lists what the edge's own steps may have taken away, in order.
+func (e *Edge) losses() []*Loss {
+	var all []*Loss
 	limits := e.Grant.Type().Effect == fact.Limits
 	for _, s := range e.Steps {
 		switch {
@@ -123,17 +123,17 @@ func (s *Step) changesRole() bool {
 	return isLink && s.Was.Policy != "" && s.Now.Policy != "" && s.Was.Policy != s.Now.Policy
 }
 
-// removal is the reduction of an edge's removal. It ends when the edge is there again, or is removed again, which
+// removal is the loss of an edge's removal. It ends when the edge is there again, or is removed again, which
 // shows that it had been.
-func removal(s *Step) *Reduction {
+func removal(s *Step) *Loss {
 	back := s.firstLater(func(next *Step) bool { return next.Action == Removed || next.After == finding.Present })
-	return &Reduction{Grant: s.Grant(), Step: s, Back: back, Blind: !s.Was.known()}
+	return &Loss{Grant: s.Grant(), Step: s, Back: back, Unread: !s.Was.known()}
 }
 
-// rewrite is the reduction of a write over other content. It ends when that content is back. A limit that was set
+// rewrite is the loss of a write over other content. It ends when that content is back. A limit that was set
 // where none was known ends when it is removed.
-func rewrite(s *Step) *Reduction {
-	r := &Reduction{Grant: s.Grant(), Step: s, Blind: !s.Was.known() || !s.Now.known()}
+func rewrite(s *Step) *Loss {
+	r := &Loss{Grant: s.Grant(), Step: s, Unread: !s.Was.known() || !s.Now.known()}
 	if s.Was.known() || s.Grant().Type().Effect == fact.Limits {
 		r.Back = s.edge.nextWithContent(s, s.Was.Key())
 	}
@@ -145,7 +145,7 @@ func rewrite(s *Step) *Reduction {
 //
 // textOf returns the edge that holds the grant's text: the inline policy itself, or the managed policy's document.
 // It is called only if the grant was prompt, since it may read another subject.
-func (r *Reduction) resumption(within time.Duration, textOf func() *Edge) *Reduction {
+func (r *Loss) resumption(within time.Duration, textOf func() *Edge) *Loss {
 	back := r.Back
 	isPrompt := r.Step.Action == Removed && back != nil && back.Action == Granted && back.Time().Sub(r.Time()) <= within
 	if !isPrompt {
