@@ -54,7 +54,7 @@ func everyLoss(h *history.Holdings) []*history.Loss {
 	return slices.Concat(h.Losses(), h.Impositions(fact.Gives, fact.Admits))
 }
 
-// reviewOf starts the review of one lifetime, with some of its losss and all that came of replacements.
+// reviewOf starts the review of one lifetime, with some of its losses and all that came of replacements.
 func (j *judgement) reviewOf(life *history.Lifetime, losses func(*history.Holdings) []*history.Loss) *review {
 	holdings := j.Histories.Holdings(life)
 	r := j.newReview(inIAM, life.Holder)

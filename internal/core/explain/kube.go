@@ -51,7 +51,7 @@ func WhyInCluster(
 	return a
 }
 
-// unreadChanges lists, latest first, the losss of unknown content that stand at a time and follow the known
+// unreadChanges lists, latest first, the losses of unknown content that stand at a time and follow the known
 // change, which may be nil.
 func unreadChanges(losses []*history.Loss, known *Event, at time.Time) []Event {
 	var events []Event

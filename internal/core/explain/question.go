@@ -87,7 +87,7 @@ func (q question) steps() []*history.Step {
 	return steps
 }
 
-// losss lists, in order, whatever may have been taken from a link on the path.
+// losses lists, in order, whatever may have been taken from a link on the path.
 func (q question) losses() []*history.Loss {
 	isOffPath := func(r *history.Loss) bool { return !r.Grant.Type().DecidesCalls() }
 	all := slices.DeleteFunc(q.caller.Losses(), isOffPath)

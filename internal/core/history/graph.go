@@ -194,7 +194,7 @@ func (c *collector) isRefuted(e *Edge, content Content) bool {
 }
 
 // Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. Each lasts
-// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's losss.
+// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's losses.
 func (h *Holdings) Impositions(effects ...fact.Effect) []*Loss {
 	var all []*Loss
 	for _, e := range h.Lifetime.Edges {

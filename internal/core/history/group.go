@@ -48,7 +48,7 @@ func (h *Holdings) memberships() iter.Seq2[fact.Grant, period] {
 	}
 }
 
-// losssDuring returns a member's own copies of the group's losss in a period.
+// losssDuring returns a member's own copies of the group's losses in a period.
 func (g *groupHistory) lossesDuring(membership period, group fact.Grant) []*Loss {
 	var all []*Loss
 	copies := map[*Loss]*Loss{}

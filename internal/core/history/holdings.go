@@ -49,11 +49,11 @@ type policyFilter func(arn fact.Grant) bool
 func noPolicy(fact.Grant) bool  { return false }
 func anyPolicy(fact.Grant) bool { return true }
 
-// Own lists the losss on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
+// Own lists the losses on the holder's own edges, in order. It reads nothing else, so it leaves every attachment
 // and membership Unread.
 func (h *Holdings) Own() []*Loss { return h.withoutGroups(noPolicy) }
 
-// Direct lists, in order, the losss on the holder's own edges, and the rewrites of the customer-managed policies
+// Direct lists, in order, the losses on the holder's own edges, and the rewrites of the customer-managed policies
 // and boundary that it held at the time. It reads no group and no AWS-managed text, so a loss of one of those
 // stays Unread.
 func (h *Holdings) Direct() []*Loss { return h.withoutGroups(fact.Grant.IsCustomerManaged) }
@@ -74,7 +74,7 @@ func (h *Holdings) Losses() []*Loss {
 	return all
 }
 
-// withoutGroups lists, in order, the losss on the holder's own edges and in the managed policies that it may read.
+// withoutGroups lists, in order, the losses on the holder's own edges and in the managed policies that it may read.
 func (h *Holdings) withoutGroups(mayRead policyFilter) []*Loss {
 	var all []*Loss
 	for _, e := range h.Lifetime.Edges {

@@ -93,7 +93,7 @@ func (r *Loss) Rejections() []*Step {
 	return rejected
 }
 
-// losss lists what the edge's own steps may have taken away, in order.
+// losses lists what the edge's own steps may have taken away, in order.
 func (e *Edge) losses() []*Loss {
 	var all []*Loss
 	limits := e.Grant.Type().Effect == fact.Limits
