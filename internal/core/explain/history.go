@@ -78,6 +78,8 @@ func noteOfLink(f *fact.Fact) string {
 		return "the whole list is set to: " + cmp.Or(finding.List(links, 5), "nothing")
 	case f.Op == fact.OpGovern && f.Policy != "":
 		return "for " + f.Policy
+	case f.IsStackOperation() && f.Stack != "":
+		return "the stack " + f.Stack
 	case f.Op == fact.OpDeleteProfile:
 		return "its role loses its place in it"
 	default:

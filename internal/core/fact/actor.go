@@ -1,6 +1,7 @@
 package fact
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -68,8 +69,8 @@ type Actor struct {
 	Stack     string `json:"stack,omitempty"`   // from a holdfast-stack/NAME token in the user agent
 	// NoAgent means that an export left the user agent out, so an unknown tool may be any of the known ones.
 	NoAgent bool `json:"no_agent,omitempty"`
-	// Program is what made the call, where that is none of the tools and is still known: Helm, or the host name of an
-	// AWS service that used the principal's rights.
+	// Program is what made the call, where that is none of the tools and is still known: one of the programs
+	// below, or the host name of an AWS service that used the principal's rights.
 	Program string `json:"program,omitempty"`
 	// Person is the session's sourceIdentity.
 	Person string `json:"person,omitempty"`
@@ -97,7 +98,7 @@ func NewActor(principal, session, agent string) Actor {
 		}
 	}
 	actor.Tool = toolOf(strings.ToLower(agent))
-	if actor.Tool == UnknownTool {
+	if actor.Tool == UnknownTool || actor.Tool == SDK {
 		actor.Program = programIn(agent)
 	}
 	for _, mark := range releaseMarks {
@@ -108,27 +109,47 @@ func NewActor(principal, session, agent string) Actor {
 	return actor
 }
 
-const helm = "helm"
+// The programs that advice depends on.
+const (
+	helm = "helm"
+	CDK  = "cdk"
+)
 
-// programIn reads Helm's user agent, or the host name that an AWS service gives as its own. It is "" for any other.
-func programIn(agent string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(agent), " ")
-	switch {
-	case strings.HasPrefix(first, "Helm/"):
-		return helm
-	case serviceHost.MatchString(first):
-		return strings.Clone(first)
-	default:
-		return ""
-	}
+// programs gives the mark in each program's user agent. All but Helm have CloudFormation make their changes.
+var programs = []struct{ name, mark string }{
+	{helm, "Helm/"},
+	{"amplify", "aws-amplify-cli"},
+	{CDK, "aws-cdk"},
+	{"sam", "aws-sam-cli"},
+	{"serverless", "serverless-framework"},
 }
+
+// programIn reads a program's user agent, or the host name that an AWS service gives as its own. It is "" for any
+// other.
+func programIn(agent string) string {
+	for _, program := range programs {
+		if strings.Contains(agent, program.mark) {
+			return program.name
+		}
+	}
+	first, _, _ := strings.Cut(strings.TrimSpace(agent), " ")
+	if strings.HasSuffix(first, serviceSuffix) && serviceHost.MatchString(first) {
+		return strings.Clone(first)
+	}
+	return ""
+}
+
+const serviceSuffix = ".amazonaws.com"
+
+// FrontEnd names what the actor ran, as closely as its user agent tells: cdk, sam, eksctl, cli, console, sdk.
+func (a Actor) FrontEnd() string { return cmp.Or(a.Program, string(a.Tool)) }
 
 // IsHelm reports whether Helm's own client made the call.
 func (a Actor) IsHelm() bool { return a.Program == helm }
 
 // Service is the host name of the AWS service that made the call, or "".
 func (a Actor) Service() string {
-	if a.IsHelm() {
+	if !strings.HasSuffix(a.Program, serviceSuffix) {
 		return ""
 	}
 	return a.Program
@@ -195,8 +216,8 @@ func (a Actor) caller() string {
 	switch {
 	case who == "":
 		return "an unknown actor"
-	case a.IsHelm():
-		return helm + " as " + who
+	case a.Program != "" && a.Service() == "":
+		return a.Program + " as " + who
 	case a.Tool == UnknownTool || a.Tool == "":
 		return who
 	default:

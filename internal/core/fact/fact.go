@@ -157,7 +157,8 @@ func (f *Fact) IsKubernetes() bool {
 // InRun reports whether the fact belongs to its actor's run: the calls that one tool makes in one deployment.
 func (f *Fact) InRun() bool {
 	switch f.Op {
-	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn:
+	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn,
+		OpDeploy, OpChangeSet:
 		return false
 	default:
 		return f.Actor.Principal != ""

@@ -18,6 +18,8 @@ const (
 	Links Journal = "links"
 	// Trusts lists the writes of an account's trust policies.
 	Trusts Journal = "trusts"
+	// Deploys lists the operations on an account's CloudFormation stacks, in all regions.
+	Deploys Journal = "deploys"
 	// The rest are changed in one account and felt in the others, so all accounts share them. Keys lists the writes of
 	// KMS keys' policies.
 	Keys           Journal = "keys"

@@ -59,6 +59,8 @@ func (f *Fact) Subject() Subject {
 		return OrgPolicies.page(f.Account, f.Time)
 	case f.Op == OpGovern:
 		return PermissionSets.page(f.Account, f.Time)
+	case f.IsStackOperation():
+		return Deploys.page(f.Account, f.Time)
 	case f.Op == OpDeleteProfile:
 		return Links.page(f.Account, f.Time)
 	case f.Op == OpRegister:

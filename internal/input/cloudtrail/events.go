@@ -66,7 +66,7 @@ func removes(holder holderParameter, edge edgeParameters) event {
 
 // events holds all the calls that Holdfast understands, by source and name. The parser and the rule patterns both come
 // from it.
-var events = joined(principalEvents, resourceEvents(), governEvents, signInEvents)
+var events = joined(principalEvents, resourceEvents(), governEvents, signInEvents, stackEvents)
 
 func joined(tables ...map[string]map[string]event) map[string]map[string]event {
 	all := map[string]map[string]event{}

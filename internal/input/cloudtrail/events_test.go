@@ -109,12 +109,13 @@ func TestEveryUnderstoodCall(t *testing.T) {
 	maps.Copy(examples, clusterExamples())
 	maps.Copy(examples, linkExamples())
 	maps.Copy(examples, governExamples())
+	maps.Copy(examples, stackExamples())
 	examples[SignInEvent] = example{
 		`{},"responseElements":{"credentials":{"accessKeyId":"ASIA1"},"subjectFromWebIdentityToken":"repo:a/b:pull_request"}`,
 		fact.Fact{Op: fact.OpSignIn, KeyHash: fact.HashKey("ASIA1")},
 	}
 	// The calls that package service describes have their examples there.
-	for source, calls := range joined(principalEvents, governEvents, signInEvents) {
+	for source, calls := range joined(principalEvents, governEvents, signInEvents, stackEvents) {
 		for name := range calls {
 			e, found := examples[name]
 			if !found {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/service"
 )
 
@@ -15,31 +16,52 @@ import (
 var contentStart = regexp.MustCompile(`(?i)requestParameters|responseElements|errorMessage`)
 
 // WithoutSecrets makes an EventBridge event fit to keep. If it is from a service whose calls can hold secrets, as ECS's
-// hold containers' environments, only what Holdfast reads of it is left, so it gives the same facts afterwards. Any
-// other event is returned as it is.
+// hold containers' environments and CloudFormation's a stack's parameters, only what Holdfast reads of it is left, so
+// it gives the same facts afterwards. Any other event is returned as it is.
 //
 // A message that is no such event, and that names such a service, is cut off where its call's content starts.
 func WithoutSecrets(message string) string {
-	for _, s := range service.All() {
-		isNamed := strings.Contains(message, s.Source()) || strings.Contains(message, "aws."+s.Name)
-		if s.HasSecrets && isNamed {
+	for _, s := range secretKeepers() {
+		if strings.Contains(message, s.source) || strings.Contains(message, "aws."+serviceOf(s.source)) {
 			message = withoutSecretsOf(s, message)
 		}
 	}
 	return message
 }
 
-func withoutSecretsOf(s *service.Service, message string) string {
+// secretKeeper is a service whose calls can hold secrets, with all that any of them is read by.
+type secretKeeper struct {
+	source string
+	paths  []service.Path
+}
+
+func secretKeepers() []secretKeeper {
+	keepers := []secretKeeper{{fact.CloudFormationService, []service.Path{stackPath, stackRolePath, changeSetPath}}}
+	for _, s := range service.All() {
+		if !s.HasSecrets {
+			continue
+		}
+		keeper := secretKeeper{source: s.Source()}
+		for _, row := range s.Calls {
+			keeper.paths = append(keeper.paths,
+				row.Needs, row.If.Path, row.Name, row.Parent, row.Alias, row.Policy, row.Role, row.TaskRole, row.TaskDefinition)
+		}
+		keepers = append(keepers, keeper)
+	}
+	return keepers
+}
+
+func withoutSecretsOf(s secretKeeper, message string) string {
 	var envelope Envelope
 	var r Record
 	isEvent := json.Unmarshal([]byte(message), &envelope) == nil && json.Unmarshal(envelope.Detail, &r) == nil
 	if !isEvent || r.EventSource == "" {
 		return beforeContent(message) + "[the rest is left out, since it may hold secrets]"
 	}
-	if r.EventSource != s.Source() && envelope.Source != "aws."+s.Name {
+	if r.EventSource != s.source && envelope.Source != "aws."+serviceOf(s.source) {
 		return message
 	}
-	inRequest, inAnswer := placesRead(s)
+	inRequest, inAnswer := placesOf(s.paths)
 	r.RequestParameters = only(gjson.ParseBytes(r.RequestParameters), append(inRequest, "omitted"))
 	r.ResponseElements = only(gjson.ParseBytes(r.ResponseElements), inAnswer)
 	if !IsDenialCode(r.ErrorCode) {
@@ -58,19 +80,14 @@ func beforeContent(message string) string {
 	return ""
 }
 
-// placesRead lists the parameters, and the parts of the answer, that any of a service's calls is read by.
-func placesRead(s *service.Service) (inRequest, inAnswer []string) {
-	for _, row := range s.Calls {
-		paths := []service.Path{
-			row.Needs, row.If.Path, row.Name, row.Parent, row.Alias, row.Policy, row.Role, row.TaskRole, row.TaskDefinition,
-		}
-		for _, path := range paths {
-			for _, place := range path.Places() {
-				if rest, isInAnswer := strings.CutPrefix(place, inResponse); isInAnswer {
-					inAnswer = append(inAnswer, rest)
-				} else {
-					inRequest = append(inRequest, place)
-				}
+// placesOf divides the places of some paths into parameters and parts of the answer.
+func placesOf(paths []service.Path) (inRequest, inAnswer []string) {
+	for _, path := range paths {
+		for _, place := range path.Places() {
+			if rest, isInAnswer := strings.CutPrefix(place, inResponse); isInAnswer {
+				inAnswer = append(inAnswer, rest)
+			} else {
+				inRequest = append(inRequest, place)
 			}
 		}
 	}
