@@ -214,7 +214,10 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 			break
 		}
 		isOutOfReach := !a.isFinding(l) && f.Time.Sub(l.Time()) > a.windows.Lead()
-		if isOutOfReach || a.predates(record, l) || !a.suspectOf(l, f).mayHaveTakenAllow() {
+		if isOutOfReach || a.predates(record, l) {
+			continue
+		}
+		if s := a.suspectOf(l, f); !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) {
 			continue
 		}
 		if a.isFinding(l) {

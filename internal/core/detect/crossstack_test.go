@@ -36,7 +36,7 @@ func TestCrossStackByName(t *testing.T) {
 		"CloudFormation's lookups": func(s *story) {
 			s.by(cloudFormation).create(app).attach(app, shared).lookup(app, "Web").after(day).create(own).lookup(own, "Data").
 				detach(app, shared).
-				gives("cross-stack-detach open high confirmed: role/app Shared").stacks("Web", "Data")
+				gives("cross-stack-detach open medium possible: role/app Shared").stacks("Web", "Data")
 		},
 		"two of CloudFormation's deployments at once": func(s *story) {
 			s.by(cloudFormation).create(app).attach(app, cni).lookup(app, "Web").after(day).create(own).lookup(own, "Data").

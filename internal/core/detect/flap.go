@@ -99,12 +99,9 @@ func (r *review) flapOfRemovals(chain []*loss) []*claim {
 			break
 		}
 	}
-	start := 0 // of the losses within one flap window of the one in hand
 	for i, l := range chain {
-		for l.Time().Sub(chain[start].Time()) > r.windows.Flap.D() {
-			start++
-		}
-		claims[i].mayBeMeant = r.isReplacedEntry(l) && i-start+1 < 2*r.windows.FlapCount
+		staysAway := l.Back == nil && i > 0 && claims[i-1].mayBeMeant
+		claims[i].mayBeMeant = staysAway || r.isReplacedEntry(l)
 	}
 	if r.domain == inIAM && chain[at].isAutomated() {
 		r.weighOwnership(speaker, r.assessOwnership(chain[at]))
@@ -114,7 +111,7 @@ func (r *review) flapOfRemovals(chain []*loss) []*claim {
 }
 
 // isReplacedEntry reports whether one run deleted an access entry and made it again. Some edits can only be made that
-// way, so a few a day may all be meant.
+// way, so it may be meant.
 func (r *review) isReplacedEntry(l *loss) bool {
 	isBackInRun := l.isBackWithin(r.windows.RunPause.D())
 	return l.Step.Fact.Op == fact.OpDeleteEntry && isBackInRun && l.Back.Fact.Actor.Same(l.Actor())

@@ -30,6 +30,6 @@ func TestTwoDeploymentsCloseTogetherAreNotOne(t *testing.T) {
 		"an access entry is replaced twice": func(s *story) {
 			replaceEntry(s, 2).gives("flap open medium confirmed: role/app prod")
 		},
-		"and at every apply": func(s *story) { replaceEntry(s, 4).gives("flap open high confirmed: role/app prod") },
+		"or four times": func(s *story) { replaceEntry(s, 4).gives("flap open medium confirmed: role/app prod") },
 	})
 }

@@ -82,7 +82,6 @@ func (r *review) holderChanges(f *fact.Fact) changes {
 			continue
 		}
 		s := r.suspectOf(l, f)
-		s.mayBeOffPath = l.Unread && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
 		if isOldIssuer(l, f) {
 			s = newSuspect(finding.OldProvider, l.Step.Fact, f, fact.ResourceLayer)
 			s.tookUnread = true

@@ -8,6 +8,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/policy"
+	"holdfast/internal/core/service"
 )
 
 func init() {
@@ -101,6 +102,7 @@ func isRivalWrite(first, second *history.Step) bool {
 // erasedGrant finds the remover's own grant, since the last removal, that repeated an edge which was already there.
 // Where the log does not show whether it was there, the grant must be in the removal's run.
 func (r *review) erasedGrant(l *loss) *fact.Fact {
+	mayBeDestroyed := r.holder.IsResource() && service.KindNamed(r.holder.Kind()).IsPolicy
 	for s := range l.Before() {
 		if s.Action == history.Removed {
 			return nil
@@ -109,7 +111,7 @@ func (r *review) erasedGrant(l *loss) *fact.Fact {
 			continue
 		}
 		changedNothing := s.Before == finding.Present && (s.Was.Key() == s.Now.Key() || s.Was.Key() == "")
-		recentRepeat := changedNothing && l.Time().Sub(s.Time()) <= r.windows.SelfErase.D()
+		recentRepeat := changedNothing && !mayBeDestroyed && l.Time().Sub(s.Time()) <= r.windows.SelfErase.D()
 		// A session can outlast an apply. If a later one swaps the grant for another, it meant to.
 		if recentRepeat && !r.Owners.Swaps(l.Step.Fact) || r.Owners.SameRun(s.Fact, l.Step.Fact) {
 			return s.Fact

@@ -53,6 +53,7 @@ func (r *review) suspectOf(l *loss, f *fact.Fact) suspect {
 		return s
 	}
 	s.tookUnread = l.Unread
+	s.mayBeOffPath = l.Unread && f.Denial != nil && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
 	s.before, s.after = r.links.Decide(asPredecessor(l, f), l.Time(), l.Step), r.links.Decide(f, l.Time(), nil)
 	return s
 }

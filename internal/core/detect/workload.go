@@ -77,10 +77,12 @@ func blamesOwnPolicies(f *fact.Fact) bool {
 	return reason == "" || reason == fact.ReasonIdentity || reason == fact.ReasonBoundary
 }
 
-// mayBeNodes reports whether a denied call was made with an instance's credentials, or by a role that instances have.
+// mayBeNodes reports whether a denied call was made with an instance's credentials. Where an export has dropped the
+// session, it is enough that instances have the role.
 func (r *review) mayBeNodes(f *fact.Fact) bool {
 	isProfile := func(e *history.Edge) bool { return e.Grant.Type() == fact.InstanceProfile }
-	return !f.IsAtTarget() && (isOnInstance(f.Actor) || slices.ContainsFunc(r.life.Edges, isProfile))
+	mayBeInstance := f.Actor.Session == "" && slices.ContainsFunc(r.life.Edges, isProfile)
+	return !f.IsAtTarget() && (isOnInstance(f.Actor) || mayBeInstance)
 }
 
 // mayUnlinkPod reports whether a change, of which only a brief copy is at hand, could have left a pod with no role.

@@ -56,7 +56,7 @@ func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessm
 	}
 	if a.Owner.Known() && a.Remover.Known() {
 		a.NamedStacks = true
-		a.raise(finding.Confirmed)
+		a.raise(sureOfNames(a, removal))
 	}
 
 	var granting RunSummary
@@ -75,6 +75,18 @@ func (r *Registry) Assess(life *history.Lifetime, removal *history.Step) Assessm
 	return a
 }
 
+// sureOfNames says how far two different names can be trusted. CloudFormation, and a person, use one session for every
+// stack, so two deploys at once look like one run, and a name that is taken from that run's roles may be the other's.
+func sureOfNames(a Assessment, removal *history.Step) finding.Confidence {
+	mayBeMixed := func(name Name, call *fact.Fact) bool {
+		return name.OfRun && call != nil && (call.Actor.Tool == fact.CloudFormation || !call.Actor.IsTeamRole())
+	}
+	if mayBeMixed(a.Owner, removal.Granter) || mayBeMixed(a.Remover, removal.Fact) {
+		return finding.Possible
+	}
+	return finding.Confirmed
+}
+
 // serviceBehind names the AWS service that wrote what a deploy tool then wrote over, or returns "". Lambda adds a
 // statement to the repository of its image, and log delivery to its bucket, with the rights of whoever set them up.
 func serviceBehind(removal *history.Step) string {
@@ -89,12 +101,14 @@ func serviceBehind(removal *history.Step) string {
 	return removal.Granter.Actor.Service()
 }
 
-// isWithinOneTemplate reports whether CloudFormation both attached and detached one of AWS's policies. Only the
-// holder's own template can, whatever other stacks were deployed at that moment under the same role and session.
+// isWithinOneTemplate reports whether CloudFormation both attached and detached one of AWS's policies, or wrote a
+// role's trust policy twice. Only the holder's own template can, whatever other stacks were deployed at that moment
+// under the same role and session.
 func isWithinOneTemplate(removal *history.Step) bool {
 	byCloudFormation := func(f *fact.Fact) bool { return f != nil && f.Actor.Tool == fact.CloudFormation }
 	isAWSs := removal.Grant().IsManaged() && !removal.Grant().IsCustomerManaged()
-	return isAWSs && byCloudFormation(removal.Granter) && byCloudFormation(removal.Fact)
+	isOwnProperty := isAWSs || removal.Grant() == fact.Trust
+	return isOwnProperty && byCloudFormation(removal.Granter) && byCloudFormation(removal.Fact)
 }
 
 // Swaps reports whether a removal's run gave the holder something else.

@@ -17,6 +17,8 @@ import (
 type Name struct {
 	Stack  string `json:"stack"`
 	Source string `json:"source"`
+	// OfRun means that it was taken from a role that a run created or deleted.
+	OfRun bool `json:"of_run,omitempty"`
 	// Project is where the CI job that made a call signed in from. It can hold many stacks, so it names none.
 	Project string `json:"project,omitempty"`
 }

@@ -134,7 +134,7 @@ func (s *Summarizer) sharedStack(run *knownRun) Name {
 			return Name{}
 		}
 		if !shared.Known() {
-			shared = Name{Stack: name.Stack, Source: name.Source + " on " + string(f.Holder)}
+			shared = Name{Stack: name.Stack, Source: name.Source + " on " + string(f.Holder), OfRun: true}
 		}
 		if !shared.Is(name) {
 			return Name{}

@@ -29,6 +29,8 @@ type Kind struct {
 	// AdmitsNoCaller means that the kind has no policy, or one that only lets AWS services deliver to it. No logged
 	// refusal can then be its doing.
 	AdmitsNoCaller bool
+	// IsPolicy means that the resource is nothing but its policy, so that to delete the policy is how it is destroyed.
+	IsPolicy bool
 	// OwnerActions is set for a kind that always has a policy. It is what its own account is left with when a tool
 	// deletes that.
 	OwnerActions string

@@ -5,7 +5,7 @@ package service
 func init() {
 	// A named policy has no ARN. The one that this Prefix makes only records its account and its region.
 	named := &Kind{
-		Name: "log-policy", Prefix: "resource-policy:", AdmitsNoCaller: true,
+		Name: "log-policy", Prefix: "resource-policy:", AdmitsNoCaller: true, IsPolicy: true,
 		PutPolicy: func(m Mend) Command {
 			return aws("logs", "put-resource-policy", "--policy-name", m.Name, "--policy-document", m.Policy)
 		},
