@@ -57,9 +57,9 @@ func TestNewDenialsNeedALead(t *testing.T) {
 		"a job that is denied from its first run in the log": func(s *story) {
 			s.detachReader().after(hour).denyRead(app, 2, noIdentity).after(6*hour).denyRead(app, 2, noIdentity).expect()
 		},
-		"they resolve when they stop": func(s *story) {
-			s.detachReader().after(hour).denyRead(app, 3, noIdentity).after(3 * hour)
-			s.expect("new-denials medium resolved: role/app " + ssmReader)
+		"they stay open when they stop, until something is done": func(s *story) {
+			s.detachReader().after(hour).denyRead(app, 3, noIdentity).after(3 * day).expect(ofReader)
+			s.attach("app", sesPolicy).expect("new-denials medium resolved: role/app " + ssmReader)
 		},
 	})
 }

@@ -78,8 +78,7 @@ func TestWhatIsPutBackByHand(t *testing.T) {
 				s.after(3*day).by(otherTeam).detachSES().after(hour).by(person).attach("shop", sesPolicy)
 			}
 			edge := "role/shop " + sesPolicy
-			resolved := fmt.Sprintf(lost, "resolved", edge)
-			s.after(3*day).by(otherTeam).detachSES().expect(fmt.Sprintf(lost, "open", edge), resolved, resolved)
+			s.after(3*day).by(otherTeam).detachSES().expect("flap high open: " + edge)
 		},
 		"is still its stack's in a resource's policy": func(s *story) {
 			write(write(write(s, terraform, ours).after(day), otherTeam, theirs).after(hour), person, theirs, ours)

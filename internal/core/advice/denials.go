@@ -128,8 +128,13 @@ func (w *writer) allowDenials(v *finding.Verdict) {
 		}
 		w.statements(statements)
 	}
-	sharedName := b.Change.Effect == finding.Rewritten && b.Grant.IsInline() && b.Change.Actor.Tool == fact.CloudFormation
-	if sharedName {
+	if b.Change.Actor.Tool != fact.CloudFormation || b.Change.Effect != finding.Rewritten || !b.Grant.IsInline() {
+		return
+	}
+	w.say("Put it in the template, since the next deploy that changes %s writes over whatever is added by hand.",
+		b.Grant.Short())
+	mayBeTwoStacks := len(b.Change.Deploys) == 0 || len(b.Change.Overwritten) == 0
+	if isAnotherStacks(b.Change) || mayBeTwoStacks && b.CleanUp.Rank() < finding.Likely.Rank() {
 		w.extend(textFor(overwrite, v).fix)
 	}
 }

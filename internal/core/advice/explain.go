@@ -60,6 +60,7 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 		explainPermissionSet(v.Basis, &causeWriter, &fixWriter)
 	}
 	causeWriter.diff(v.Basis)
+	explainDeploy(v, &causeWriter, &fixWriter)
 	return causeWriter.steps, fixWriter.steps
 }
 

@@ -19,13 +19,15 @@ func explainNewDenials(v *finding.Verdict, cause, fix *writer) {
 	if layer := b.Refusals.Denials[0].Blames(); layer != "" {
 		cause.also("The type of policy that the message blames is the %s.", layer)
 	}
-	cause.also("Nothing in the log proves why. What follows are leads, nearest first: changes that fit the denial, " +
-		"and that no known text rules out.")
+	best := &b.Leads[max(0, slices.IndexFunc(b.Leads, func(l finding.Lead) bool { return l.Best }))]
+	if best.Sort != finding.Deletion {
+		cause.also("Nothing in the log proves why. What follows are leads, nearest first: changes that fit the denial, " +
+			"and that no known text rules out.")
+	}
 	for i := range b.Leads {
 		cause.lead(&b.Leads[i], v)
 	}
-	best := slices.IndexFunc(b.Leads, func(l finding.Lead) bool { return l.Best })
-	fix.followLead(&b.Leads[max(best, 0)], v)
+	fix.followLead(best, v)
 }
 
 // lead gives one lead a paragraph.
@@ -139,7 +141,7 @@ func (w *writer) followLead(l *finding.Lead, v *finding.Verdict) {
 		w.say("Compare %s with what it had before, which `holdfast history` shows. Then apply again each stack that "+
 			"grants it something, or names it in a policy.", v.Holder)
 	case finding.Deletion:
-		w.say("If %s is still needed, create it again; if not, stop or redirect its caller.", l.Holder)
+		w.createRole(l, v.Basis.Change)
 	case finding.LostLink, finding.MovedLink:
 		w.say("Check whether %s was meant to use %s. If not, give it its earlier role back.", l.Holder, v.Holder)
 	case finding.PodTrust:

@@ -14,7 +14,9 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 	switch {
 	case b.Change.OnlyDenies:
 		return denyFight, true
-	case t == reverts || t == replaced:
+	case t == replaced && edge == fact.Statement:
+		return replacedStatement(b), true
+	case t == reverts || t == replaced || t == rolledBack:
 		return toolText{}, false
 	case edge == fact.ResourcePolicy:
 		return resourcePolicyText(t, b), true
@@ -79,6 +81,20 @@ func onePolicy(b *finding.Basis) toolText {
 		reason: "$holder has one policy, and each write replaces it whole. Likely two " + resource + " name it.",
 		fix:    "Merge the statements into one document, in one of the " + resource + "." + merge,
 	}
+}
+
+// replacedStatement is the advice on a permission that cannot be updated in place.
+func replacedStatement(b *finding.Basis) toolText {
+	text := toolText{
+		reason: "The permission was likely replaced, old one first, as it is whenever one of its values changes or its " +
+			"function or alias is replaced. Its caller is refused in between, and that is seldom logged.",
+		fix: "See in the plan what forces the replacement, and stop it: name an alias, and update that in place. " +
+			"Otherwise add the new permission first, under another statement id.",
+	}
+	if b.Change.Actor.Tool == fact.Terraform {
+		text.fix += " That takes statement_id_prefix with create_before_destroy."
+	}
+	return text
 }
 
 // notTheNode ends the advice on a pod's link. A pod with no role is denied as its node, which tempts the wrong fix.

@@ -25,7 +25,18 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 	}
 	cause.say("%s keeps %s with %s, and %s.", change.Actor, action, call(&change.Event), returnOf(b))
 
+	if b.Fight.Slow {
+		cause.also("It does so at run after run, though the runs are days apart.")
+	}
+	if taken := v.Origin().Actions; change.IsRolledBack && len(taken) > 0 {
+		cause.also("That takes away %s.", finding.List(taken, 10))
+	}
+
 	switch {
+	case change.IsRolledBack:
+		advise(rolledBack, v, cause, fix)
+	case b.Fight.InRun && b.Grant.Type() == fact.Statement:
+		advise(replaced, v, cause, fix)
 	case b.Fight.Reverts:
 		advise(reverts, v, cause, fix)
 	case rewrites:
@@ -35,6 +46,11 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 		fix.readmit(v)
 	case b.Ownership == nil:
 		advise(fight, v, cause, fix)
+		if b.Fight.InRun && b.Fight.Slow {
+			cause.say("Each run puts it back itself, so it may only be replaced at every run.")
+			fix.say("If the plan shows a replacement:")
+			fix.extend(textFor(replaced, v).fix)
+		}
 	case b.Ownership.AccountWide():
 		cause.signsOfAnotherOwner(v)
 		advise(accountWide, v, cause, fix)
@@ -126,16 +142,32 @@ func explainSelfErase(v *finding.Verdict, cause, fix *writer) {
 func explainGap(v *finding.Verdict, cause, fix *writer) {
 	b := v.Basis
 	cause.did(&b.Change.Event)
-	if b.Rejections == nil {
+	rejections := b.Rejections
+	switch {
+	case rejections == nil && b.Change.IsRolledBack:
+		advise(rolledBack, v, cause, fix)
+		return
+	case rejections == nil:
 		advise(replaced, v, cause, fix)
 		return
 	}
-	cause.also("IAM rejected %s to put it back, most recently with %s.",
-		finding.Count(b.Rejections.Count, "attempt"), strings.TrimSuffix(b.Rejections.LastError, "."))
-	if b.Rejections.Lasting {
+	lastError := strings.TrimSuffix(rejections.LastError, ".")
+	if rejections.Other != "" {
+		cause.also("The same run then failed to make %s, likely its replacement, with %s.", rejections.Other, lastError)
+	} else {
+		cause.also("IAM rejected %s to put it back, most recently with %s.",
+			finding.Count(rejections.Count, "attempt"), lastError)
+	}
+	switch {
+	case rejections.Lasting && b.Grant == fact.Grant(b.Holder):
+		fix.say("Correct what IAM rejects in %s and deploy again. Until then, nothing can use it.", b.Holder)
+	case rejections.Lasting && rejections.Other != "":
+		fix.say("Correct what IAM rejects in %s and deploy again. To keep a failed create from costing %s its access, "+
+			"have the tool make the new one, under a name of its own, before it removes the old.", rejections.Other, b.Holder)
+	case rejections.Lasting:
 		fix.say("Correct what IAM rejects in %s and deploy again. %s has been without it since %s.",
 			b.Grant.Short(), b.Holder, finding.Stamp(b.Change.Time))
-	} else {
+	default:
 		fix.extend(textFor(replaced, v).fix)
 	}
 }

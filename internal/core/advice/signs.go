@@ -1,8 +1,6 @@
 package advice
 
 import (
-	"strings"
-
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
@@ -18,7 +16,7 @@ func explainSigns(v *finding.Verdict, cause, fix *writer) bool {
 		advise(duplicate, v, cause, fix)
 		return true
 	case isEksctlUpdate(b):
-		cause.say("The role's name is one that eksctl gives. If this was `eksctl update iamserviceaccount`, that " +
+		cause.say("eksctl started this deploy. If it was `eksctl update iamserviceaccount`, that " +
 			"replaces the role's policies with those that it is given.")
 		fix.say("If %s is still needed, run the update again with every policy listed, the old ones too.", b.Grant.Short())
 		return true
@@ -27,11 +25,10 @@ func explainSigns(v *finding.Verdict, cause, fix *writer) bool {
 	}
 }
 
-// isEksctlUpdate reports whether CloudFormation took a policy from a role that eksctl made for a service account.
+// isEksctlUpdate reports whether CloudFormation took a policy from a role in a deploy that eksctl started.
 func isEksctlUpdate(b *finding.Basis) bool {
-	name := b.Holder.Name()
-	isEksctlRole := strings.HasPrefix(name, "eksctl-") && strings.Contains(name, "-addon-iam")
-	return isEksctlRole && b.Change.Effect == finding.Removed && b.Change.Actor.Tool == fact.CloudFormation
+	deploys := b.Change.Deploys
+	return b.Change.Effect == finding.Removed && len(deploys) > 0 && deploys[0].Actor.Tool == fact.Eksctl
 }
 
 // sameChange words the other holders that a finding's change hurt in the same way.

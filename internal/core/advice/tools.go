@@ -19,6 +19,7 @@ const (
 	erased                   // a replacement deleted its own result
 	replaced                 // a replacement left a gap
 	duplicate                // two resources stood for one edge, and one was deleted
+	rolledBack               // a deploy took something, failed, and gave it back
 )
 
 // toolText is the likely reason for a failure and what to change. See placeholders for the names that it may use.
@@ -67,10 +68,8 @@ var byTool = map[topic]map[fact.Tool]toolText{
 	},
 	overwrite: {
 		fact.CloudFormation: {
-			reason: "Two stacks likely write one inline policy name on an imported role.",
-			fix: "If two stacks write $grant on $holder, give each its own name: set defaultPolicyName on the " +
-				"imported role, or turn on the @aws-cdk/aws-iam:importedRoleStackSafeDefaultPolicyName flag. If a " +
-				"resource was renamed, list both ARNs for that one deploy and look for the leftover.",
+			reason: "Two stacks likely write one inline policy name on a role that they share.",
+			fix:    "If two stacks write $grant on $holder, give each its own PolicyName.$cdk",
 		},
 		fact.Crossplane: {
 			reason: "Two objects likely manage this one document, such as a Role's inlinePolicy and a RolePolicy.",
@@ -83,7 +82,22 @@ var byTool = map[topic]map[fact.Tool]toolText{
 				"its own policy name.",
 		},
 	},
+	rolledBack: {
+		anyTool: {
+			reason: "CloudFormation undid the change in the same deploy, so that likely failed and rolled back. It may " +
+				"have failed for want of what it took, and most such denials are never logged.",
+			fix: "The template still has the change, so the next deploy will make it again. See the stack's events for " +
+				"what failed. If $holder needs what is taken, keep it in the template, or in the code that makes the " +
+				"template; an upgrade of a library can drop a grant.",
+		},
+	},
 	reverts: {
+		fact.CloudFormation: {
+			reason: "One role deploys both texts, and one only adds to the other, so this may be deploys that fail and " +
+				"roll back, or two stacks or branches that write one policy.",
+			fix: "See the stack's events: if its deploys roll back, the fix is in the template. If two stacks or " +
+				"branches write $grant on $holder, keep one writer, or give each its own PolicyName.$cdk",
+		},
 		anyTool: {
 			reason: "One pipeline writes both texts, and one only adds to the other, so this may be a change that " +
 				"was applied and reverted, or two branches that deploy to one place.",
@@ -129,9 +143,8 @@ var byTool = map[topic]map[fact.Tool]toolText{
 		},
 		fact.CloudFormation: {
 			reason: "Both templates likely name $grant on $holder. Look for $name in the remover's template.",
-			fix: "Keep it in one template; for an inline policy on an imported role, give each stack its own " +
-				"defaultPolicyName. Deploying the owner again will not put it back, since its template has not " +
-				"changed: grant it again by hand.",
+			fix: "Keep it in one template, or give each stack's inline policy its own PolicyName.$cdk Deploying the " +
+				"owner again will not put it back, since its template has not changed: grant it again by hand.",
 		},
 		anyTool: {
 			reason: "The remover likely takes $holder for its own. Check what it is set to manage.",
@@ -259,6 +272,11 @@ func placeholders(v *finding.Verdict) map[string]string {
 		"terraform": terraform + "_policy_attachment",
 		"exclusive": terraform + "_policy_attachments_exclusive",
 		"pulumi":    pulumi + "PolicyAttachment",
+	}
+	values["cdk"] = ""
+	if b.Grant.IsInline() && mayBeCDK(b.Change) {
+		values["cdk"] = " With CDK, set defaultPolicyName on the imported role, or turn on the " +
+			"@aws-cdk/aws-iam:importedRoleStackSafeDefaultPolicyName flag."
 	}
 	if b.Grant.IsInline() {
 		values["resource"] = "RolePolicy"

@@ -43,6 +43,8 @@ type Checkpoint struct {
 	// no fact has been left out. The list also has the facts of other subjects that an open verdict rests on.
 	Facts  []*fact.Fact `json:"facts,omitempty"`
 	Folded time.Time    `json:"folded,omitzero"`
+	// Removed gives, by a digest of each edge that has gone within the slow flap window, when it last did.
+	Removed map[string]time.Time `json:"removed,omitempty"`
 	// Denials holds those that verdicts rest on, and at least one of every action that has lately been denied.
 	Denials []*fact.Fact `json:"denials,omitempty"`
 

@@ -87,7 +87,7 @@ func (j *Judge) passFromCheckpoint(subject fact.Subject, old *Checkpoint, denial
 	}
 	facts := j.Source.HistorySince(subject, exactFrom(old.Watermark, j.Settings.Windows))
 	p := (&pass{judge: j, subject: subject, from: old, facts: facts, denials: denials}).run()
-	if p.digest(old) != old.Digest || slices.ContainsFunc(why.Facts, p.needsWholeHistory) {
+	if p.digest(old) != old.Digest || slices.ContainsFunc(why.Facts, p.needsWholeHistory) || p.repeatsForgottenRemoval() {
 		return nil
 	}
 	return p

@@ -23,6 +23,7 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 		Denials:   j.nextDenials(p, w),
 		Answers:   sortedAnswers(p.answers, nil),
 		Stacks:    old.Stacks,
+		Removed:   p.lastRemoved(),
 	}
 	if p.whole {
 		next.Reviewed = j.Now

@@ -28,6 +28,7 @@ type pass struct {
 	histories map[fact.Subject][]*fact.Fact
 	answers   map[string]Answer
 	verdicts  []finding.Verdict
+	absences  []detect.Absence
 	wake      time.Time
 	rbac      detect.Interest
 
@@ -41,7 +42,7 @@ func (p *pass) run() *pass {
 		p.recorded[answer.Key()] = answer
 	}
 	result := detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject)
-	p.verdicts, p.wake, p.rbac = result.Verdicts, result.Wake, result.RBAC
+	p.verdicts, p.absences, p.wake, p.rbac = result.Verdicts, result.Absences, result.Wake, result.RBAC
 	return p
 }
 

@@ -49,6 +49,7 @@ type Result struct {
 	Verdicts    []finding.Verdict
 	Unexplained []finding.Removal
 	Denials     []finding.UnexplainedDenials
+	Absences    []Absence
 	// Wake is when the judgement may change with no new fact, other than by a verdict's end. It is usually zero.
 	Wake time.Time
 	// RBAC says which new writes to a cluster's roles and bindings could alter the judgement, if it read any.

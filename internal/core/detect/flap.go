@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -19,7 +20,7 @@ func init() {
 }
 
 // flaps claims the losses on each edge that keeps being removed and put back, or whose two texts keep replacing each
-// other. A chain is the losses on one edge of which each follows the last within the flap window.
+// other, with no more than the flap window between the rounds.
 func (r *review) flaps() []*claim {
 	if len(r.losses) < r.windows.FlapCount {
 		return nil
@@ -28,22 +29,35 @@ func (r *review) flaps() []*claim {
 		return r.rbacFlaps()
 	}
 	var claims []*claim
-	removals, rewrites := map[string][]*loss{}, map[string][]*loss{}
+	for _, c := range r.chains(r.isOpen, r.windows.Flap.D()) {
+		claims = append(claims, r.claimRounds(c)...)
+	}
+	return claims
+}
+
+// chains finds, among the losses that a test lets in, the series that are long enough to be flaps. A chain is the
+// losses on one edge of which each follows the last within a window. Either all are absences or none is.
+func (r *review) chains(isFree func(*loss) bool, window time.Duration) [][]*loss {
+	absences, rewrites := map[string][]*loss{}, map[string][]*loss{}
 	for _, l := range r.losses {
 		grant := l.Grant.Key()
 		switch {
-		case !r.mayFlap(l):
-		case l.IsRemoval():
-			removals[grant] = append(removals[grant], l)
+		case !isFree(l) || !mayFlap(l):
+		case l.isAbsence():
+			absences[grant] = append(absences[grant], l)
 		default:
 			rewrites[grant] = append(rewrites[grant], l)
 		}
 	}
-	lapsed := func(a, b *loss) bool { return b.Time().Sub(a.Time()) > r.windows.Flap.D() }
-	for _, grant := range slices.Sorted(maps.Keys(removals)) {
-		for _, chain := range history.Split(removals[grant], lapsed) {
+	var chains [][]*loss
+	lapsed := func(a, b *loss) bool {
+		pause := b.Time().Sub(a.Time())
+		return pause > window || pause > r.windows.Flap.D() && !isNextRound(a, b)
+	}
+	for _, grant := range slices.Sorted(maps.Keys(absences)) {
+		for _, chain := range history.Split(absences[grant], lapsed) {
 			if countReturns(chain) >= r.windows.FlapCount {
-				claims = append(claims, r.flapOfRemovals(chain)...)
+				chains = append(chains, chain)
 			}
 		}
 	}
@@ -51,20 +65,31 @@ func (r *review) flaps() []*claim {
 	for _, grant := range slices.Sorted(maps.Keys(rewrites)) {
 		for _, chain := range history.Split(rewrites[grant], movedOn) {
 			if len(chain) >= 2*r.windows.FlapCount {
-				claims = append(claims, r.flapOfRewrites(chain)...)
+				chains = append(chains, chain)
 			}
 		}
 	}
-	return claims
+	return chains
+}
+
+// isAbsence reports whether a loss is a whole round with its return: a removal, or a write that took something and was
+// rolled back. Any other write is half a round, and the write that undoes it is a loss too.
+func (l *loss) isAbsence() bool { return l.IsRemoval() || l.tookUntilRollback() }
+
+func (r *review) claimRounds(chain []*loss) []*claim {
+	if chain[0].isAbsence() {
+		return r.flapOfRemovals(chain)
+	}
+	return r.flapOfRewrites(chain)
 }
 
 // mayFlap reports whether a loss can be a link in a chain. A group's flap is the group's own finding, and a resumed
 // rewrite is already there as its removal.
-func (r *review) mayFlap(l *loss) bool {
+func mayFlap(l *loss) bool {
 	if l.Replaced != nil || l.Imposed != nil || l.Grant.Type() == fact.AccountObject {
 		return false // a hook's service account is made and deleted at every release
 	}
-	if !r.isOpen(l) || l.untilDeletion() || l.Resumes != nil || l.throughGroup() {
+	if l.untilDeletion() || l.Resumes != nil || l.throughGroup() {
 		return false
 	}
 	return l.lockout == nil || l.lockout.Form == history.Dropped && !l.Actor().IsEKS()
@@ -96,14 +121,15 @@ func (r *review) flapOfRemovals(chain []*loss) []*claim {
 	for _, l := range slices.Backward(chain[:at+1]) {
 		if l.Back != nil && l.Back.Action == history.Granted && !l.Back.Restorer {
 			speaker.Basis.Fight.Return = r.returnEvent(l.Back.Fact)
+			speaker.Basis.Fight.InRun = r.isBackInRun(l)
 			break
 		}
 	}
 	for i, l := range chain {
 		staysAway := l.Back == nil && i > 0 && claims[i-1].mayBeMeant
-		claims[i].mayBeMeant = staysAway || r.isReplacedEntry(l)
+		claims[i].mayBeMeant = staysAway || l.isRolledBack || r.isReplacedEntry(l)
 	}
-	if r.domain == inIAM && chain[at].isAutomated() {
+	if r.domain == inIAM && chain[at].isAutomated() && !chain[at].isRolledBack {
 		r.weighOwnership(speaker, r.assessOwnership(chain[at]))
 	}
 	r.nameHoldersStack(speaker)
@@ -113,17 +139,17 @@ func (r *review) flapOfRemovals(chain []*loss) []*claim {
 // isReplacedEntry reports whether one run deleted an access entry and made it again. Some edits can only be made that
 // way, so it may be meant.
 func (r *review) isReplacedEntry(l *loss) bool {
-	isBackInRun := l.isBackWithin(r.windows.RunPause.D())
-	return l.Step.Fact.Op == fact.OpDeleteEntry && isBackInRun && l.Back.Fact.Actor.Same(l.Actor())
+	return l.Step.Fact.Op == fact.OpDeleteEntry && r.isBackInRun(l)
+}
+
+// isBackInRun reports whether the session that made a loss also ended it, with no long pause.
+func (r *review) isBackInRun(l *loss) bool {
+	return l.isBackWithin(r.windows.RunPause.D()) && l.Back.Fact.Actor.Same(l.Actor())
 }
 
 func (r *review) flapOfRewrites(chain []*loss) []*claim {
 	claims, at := r.claimChain(chain, func(i int) *history.Step { return chain[max(i-1, 0)].Step })
-	otherSide := chain[1]
-	if at > 0 {
-		otherSide = chain[at-1]
-	}
-	claims[at].Basis.Fight.Return = r.returnEvent(otherSide.Step.Fact)
+	claims[at].Basis.Fight.Return = r.returnEvent(otherWrite(chain, at).Fact)
 	r.weighReverts(claims)
 	claims[at].Basis.Fight.Reverts = claims[at].mayBeMeant
 	for _, c := range claims {
@@ -132,6 +158,14 @@ func (r *review) flapOfRewrites(chain []*loss) []*claim {
 	}
 	r.nameHoldersStack(claims[at])
 	return claims
+}
+
+// otherWrite is the write that one in a chain undid or, for the first of several, the write that undid it.
+func otherWrite(chain []*loss, i int) *history.Step {
+	if i == 0 && len(chain) > 1 {
+		return chain[1].Step
+	}
+	return cmp.Or(chain[i].Step.PreviousChange(), chain[i].Step)
 }
 
 // claimChain claims every loss of a chain, and returns the index of the one that speaks for them: the latest that a
@@ -165,11 +199,11 @@ func (r *review) claimChain(chain []*loss, opposite func(i int) *history.Step) (
 // it is no removal. And where one pipeline writes both, a few rounds a day look like a change that is tried and
 // reverted.
 func (r *review) weighReverts(claims []*claim) {
-	narrows := func(c *claim) bool { return narrowing(c.loss.Step.Was, c.loss.Step.Now) != nil }
-	firstNarrows := narrows(claims[0])
-	if firstNarrows == narrows(claims[1]) {
+	first := claims[0].loss.Step
+	if !differsOneWay(first) {
 		return
 	}
+	firstNarrows := narrowing(first.Was, first.Now) != nil
 	var narrowings []time.Time // within one flap window of the loss in hand
 	for i, c := range claims {
 		l, other := c.loss, claims[max(i-1, 0)].loss.Step.Fact

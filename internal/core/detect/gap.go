@@ -1,13 +1,20 @@
 package detect
 
 import (
+	"slices"
+	"time"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
 func init() {
-	rules[finding.Gap] = rule{domains: []domain{inIAM}, onChanges: eachLoss((*review).gap)}
+	rules[finding.Gap] = rule{
+		domains:   []domain{inIAM},
+		onChanges: eachLoss((*review).gap),
+		onDenials: (*review).failedReplacement,
+	}
 }
 
 // gap claims an automated removal that was soon put back, or whose remover tried to put it back and was rejected.
@@ -17,7 +24,7 @@ func (r *review) gap(l *loss) *claim {
 	}
 	rejected := r.rejectedAttempts(l)
 	if len(rejected) == 0 && !r.cameBackSoon(l) {
-		return nil
+		return r.failedSwap(l)
 	}
 	c := r.claim(l, finding.Gap, finding.Confirmed)
 	r.nameHoldersStack(c)
@@ -28,6 +35,91 @@ func (r *review) gap(l *loss) *claim {
 		c.Basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
 	}
 	return c
+}
+
+// failedSwap claims a removal whose run then failed to make its replacement under another name. It ends when the holder
+// is given something new, or that replacement is made after all. Within minutes, that was only a retry.
+func (r *review) failedSwap(l *loss) *claim {
+	if !l.Actor().Tool.IsDeploy() {
+		return nil
+	}
+	rejected := r.Owners.RejectedAfter(l.Step.Fact)
+	if rejected == nil {
+		return nil
+	}
+	candidates := r.links.Steps()
+	if rejected.Holder == "" {
+		candidates = slices.Concat(candidates, r.document(string(rejected.Grant)).Steps)
+	}
+	end := l.Back
+	for _, s := range candidates {
+		isNew := s.Action == history.Granted && s.Before != finding.Present && !s.Time().Before(rejected.Time)
+		if isNew && (end == nil || s.Time().Before(end.Time())) {
+			end = s
+		}
+	}
+	if end != nil && end.Time().Sub(rejected.Time) <= r.windows.RunPause.D() {
+		return nil
+	}
+	c := r.claim(l, finding.Gap, finding.Likely)
+	r.nameHoldersStack(c)
+	c.end, c.evidence = end, []*fact.Fact{rejected}
+	c.soonOver, c.mayBeMeant = end != nil, true // the two calls may have nothing to do with each other
+	c.Basis.Rejections = &finding.Rejections{
+		Count: 1, LastError: rejected.Error, Other: rejected.Grant.Short(), Lasting: end == nil,
+	}
+	return c
+}
+
+// failedReplacement reports a principal that a deploy deleted, and then failed to create again. The refusals of those
+// who ask for it are its impact.
+func (r *review) failedReplacement() []finding.Verdict {
+	rejected := r.rejectedCreations()
+	if len(rejected) == 0 {
+		return nil
+	}
+	deletion, next := r.life.Ended, r.life.Next
+	v := finding.Verdict{
+		Kind: finding.Gap, Incident: r.incidentOf(finding.Gap, deletion, r.life),
+		Holder: r.holder, Grant: fact.Grant(r.holder), State: finding.Absent, Removals: 1, Since: deletion.Time,
+		Event: deletion.ID, First: deletion.Time, LastEvent: deletion.ID, Latest: deletion.Time,
+		Imported: deletion.Origin == fact.OriginImport,
+	}
+	v.Confidence, v.Actor = finding.Confirmed, r.actorOf(deletion)
+	v.Basis = &finding.Basis{
+		Holder: v.Holder, Grant: v.Grant,
+		Change: &finding.Change{Event: finding.EventOf(deletion), Effect: finding.Removed, Grant: v.Grant},
+		Rejections: &finding.Rejections{
+			Count: len(rejected), LastError: rejected[len(rejected)-1].Error, Lasting: next == nil,
+		},
+	}
+	v.Cite(append(rejected, deletion)...)
+	if next != nil {
+		v.State, v.Since, v.End = finding.Present, time.Time{}, next.Facts[0].Time
+		v.Seconds = int64(v.End.Sub(v.First) / time.Second)
+		v.Cite(next.Facts[0])
+	}
+	denials := fact.Between(fact.Merge(r.unexplained, r.outside), deletion.Time, r.now)
+	r.addImpact(&v, slices.DeleteFunc(denials, func(f *fact.Fact) bool { return !f.IsAtTarget() }))
+	v.Severity = severityOf(&v, grounds{soonOver: next != nil})
+	return []finding.Verdict{v}
+}
+
+// rejectedCreations lists the failed attempts to create the holder again, by the session that had just deleted it. It
+// is empty if that session soon succeeded.
+func (r *review) rejectedCreations() []*fact.Fact {
+	deletion := r.life.Ended
+	if deletion == nil || deletion.Op != fact.OpDelete || !deletion.Actor.Tool.IsDeploy() || !r.settled(deletion) {
+		return nil
+	}
+	until := deletion.Time.Add(r.windows.Gap.D())
+	if next := r.life.Next; next != nil && !next.Facts[0].Time.After(until) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.life.Facts), func(f *fact.Fact) bool {
+		isSoonAfter := !f.Time.Before(deletion.Time) && !f.Time.After(until)
+		return !f.IsRejectedCreation() || !isSoonAfter || !f.Actor.Same(deletion.Actor)
+	})
 }
 
 // rejectedAttempts lists the remover's own failed attempts to put the edge back.

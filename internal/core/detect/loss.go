@@ -20,6 +20,8 @@ type loss struct {
 	beforeDeletion bool
 	// intended marks what is no loss whatever follows, such as the end of temporary access or a part of a teardown.
 	intended bool
+	// isRollback marks a call by which a deploy undid its own change, and isRolledBack a change that was so undone.
+	isRollback, isRolledBack bool
 }
 
 // lossOf makes the loss of a loss on a holder's edges. The lifetime may be nil.
@@ -29,6 +31,9 @@ func (r *review) lossOf(lost *history.Loss, life *history.Lifetime) *loss {
 		l.holderEnd, l.beforeDeletion = life.Ended, !life.Survives(l.Time(), r.windows.Survive.D())
 	}
 	l.intended = r.isIntended(l)
+	if !l.intended {
+		r.readRollback(l)
+	}
 	l.beforeDeletion = l.beforeDeletion || l.WithHolder || l.Grant.Type() == fact.Federation && r.clusterGoesToo(l)
 	return l
 }
@@ -51,27 +56,22 @@ func (r *review) isPartOfCreation(life *history.Lifetime, t time.Time) bool {
 	return life != nil && life.Created != nil && t.Sub(life.Created.Time) <= r.windows.Gap.D()
 }
 
-// endsTemporaryAccess reports whether a removal only takes back what its own principal had granted for a while: a
-// broker of temporary access, or CloudFormation rolling back.
+// endsTemporaryAccess reports whether a removal only takes back what its own principal had granted for a while, as
+// a broker of temporary access does.
 func (r *review) endsTemporaryAccess(lost *history.Loss) bool {
 	if replaced := lost.Replaced; replaced != nil {
-		return replaced.Removal != nil && r.endsTemporaryAccess(&history.Loss{Step: replaced.Removal})
+		removal := replaced.Removal
+		return removal != nil && (r.endsTemporaryAccess(&history.Loss{Step: removal}) || r.rollsBack(removal))
 	}
 	remover := lost.Actor()
 	mayBeBroker := func(t fact.Tool) bool { return !t.IsDeploy() && !t.IsManual() }
-	mayTakeBack := mayBeBroker(remover.Tool) && !remover.NoAgent || remover.Tool == fact.CloudFormation
+	mayTakeBack := mayBeBroker(remover.Tool) && !remover.NoAgent
 	isLink := lost.Step.Grant().Type().Effect == fact.Assigns // which no broker grants
 	if lost.Step.Action != history.Removed || !mayTakeBack || isLink || remover.IsHelm() {
 		return false
 	}
 	granter := lost.Opener()
-	if granter == nil || !granter.Actor.SamePrincipal(remover) {
-		return false
-	}
-	if remover.Tool == fact.CloudFormation {
-		return granter.Actor.Tool == remover.Tool && lost.Time().Sub(granter.Time) <= r.windows.Rollback.D()
-	}
-	return mayBeBroker(granter.Actor.Tool)
+	return granter != nil && granter.Actor.SamePrincipal(remover) && mayBeBroker(granter.Actor.Tool)
 }
 
 // isOwnRemoval reports whether a call removed the holder's own edge. A replacement has no such call.

@@ -33,15 +33,48 @@ func (r *review) newDenials() []finding.Verdict {
 			r.alwaysDenied[action] = burst[len(burst)-1].LastDenied().Add(r.windows.AlwaysDenied())
 			continue
 		}
+		// A stack that is refused its role is stuck, so that need not be repeated.
+		isEnough := len(burst) >= enoughDenials || first.Stack != ""
 		switch best := leads[at]; {
-		case len(burst) < enoughDenials && !best.wasAllowed(), !slices.ContainsFunc(burst, r.isSettledDenial):
+		case !isEnough && !best.wasAllowed(), !slices.ContainsFunc(burst, r.isSettledDenial):
+		case best.Sort == finding.Deletion:
+			verdicts = append(verdicts, r.askedForDeletedRoles(burst)...)
 		case best.Sort == finding.LostLink:
 			r.noteFallback(best, burst)
 		case best.Sort == finding.Recreation && r.Histories.Predecessor(r.life) != nil:
 			verdicts = append(verdicts, r.strandedByReplacement(burst))
-		case len(burst) >= enoughDenials:
+		case isEnough:
 			verdicts = append(verdicts, r.newlyDenied(burst, leads, best))
 		}
+	}
+	return verdicts
+}
+
+// askedForDeletedRoles gives a verdict for each deleted role that a burst asked for. Those that one run deleted are one
+// finding.
+func (r *review) askedForDeletedRoles(burst []*fact.Fact) []finding.Verdict {
+	var verdicts []finding.Verdict
+	for _, first := range distinctRequests(burst) {
+		leads := r.leadsTo(first)
+		at := slices.IndexFunc(leads, func(s suspect) bool { return s.Sort == finding.Deletion })
+		if at < 0 {
+			continue
+		}
+		deletion := leads[at]
+		denials := slices.DeleteFunc(slices.Clone(burst), func(f *fact.Fact) bool {
+			return f.Denial.Resource != first.Denial.Resource
+		})
+		if len(deletion.of.rejectedCreations()) > 0 {
+			for _, f := range denials {
+				r.reported[f] = true // in the role's own finding
+			}
+			continue
+		}
+		v := r.newlyDenied(denials, leads, deletion)
+		if deletion.change.Account == r.subject.Account {
+			v.Shared = r.Owners.RunID(deletion.change)
+		}
+		verdicts = append(verdicts, v)
 	}
 	return verdicts
 }
@@ -86,15 +119,7 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 	}
 	v.Incident = r.incidentOf(finding.NewDenials, nearest.change, r.life)
 	v.Actor = nearest.change.Actor
-	v.End = r.quietAfter(burst)
-	var undone *history.Step
-	if l := nearest.loss; l != nil && l.Back != nil && l.Back.Time().After(v.Latest) {
-		undone = l.Back
-	}
-	if allowed := r.allowedAgain(burst, undone); allowed != nil && allowed.Time().Before(v.End) {
-		v.End = allowed.Time()
-		v.Cite(allowed.Fact)
-	}
+	r.endNewDenials(&v, burst, nearest)
 	v.Basis.Grant = v.Grant
 	event := finding.EventOf(nearest.change)
 	v.Basis.Change = &finding.Change{Event: event, Holder: nearest.Holder, Grant: nearest.Grant, Unread: true}
@@ -111,15 +136,4 @@ func (r *review) newlyDenied(burst []*fact.Fact, leads []suspect, nearest suspec
 		v.Mend = nearest.of.mendOf(nearest.loss)
 	}
 	return v
-}
-
-// quietAfter is when some denials are taken to be over, if no more come. No log shows that a call works again. A job
-// that runs every few hours has not stopped just because it is between two runs.
-func (r *review) quietAfter(denials []*fact.Fact) time.Time {
-	n, quiet := len(denials), r.windows.SilentQuiet.D()
-	if n > 1 {
-		interval := denials[n-1].Time.Sub(denials[n-2].Time)
-		quiet = max(quiet, min(3*interval, r.windows.Lead()))
-	}
-	return denials[n-1].LastDenied().Add(quiet)
 }

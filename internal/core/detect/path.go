@@ -93,16 +93,19 @@ func (r *review) holderChanges(f *fact.Fact) changes {
 	for _, change := range fact.Between(r.life.Facts, r.reachOf(f), f.Time) {
 		all = append(all, r.suspectsOfCall(change, f)...)
 	}
+	// A role that is gone refuses every caller, however long ago it went. STS then gives no reason.
+	if end := r.life.Ended; f.IsAtTarget() && r.holder.Kind() == fact.Role && end != nil && end.Op == fact.OpDelete {
+		s := newSuspect(finding.Deletion, end, f, fact.ResourceLayer)
+		s.of, s.tookUnread = r, f.Denial.Reason == "" && !end.Time.After(f.Time)
+		s.Trust = r.life.TextAt(fact.Trust, end.Time).Text
+		all = append(all, s)
+	}
 	return slices.Values(nearestFirst(all))
 }
 
 // suspectsOfCall weighs a call on the holder that is no loss by itself.
 func (r *review) suspectsOfCall(change, f *fact.Fact) []suspect {
 	switch {
-	case f.IsAtTarget() && change == r.life.Ended && change.Op == fact.OpDelete && r.holder.Kind() == fact.Role:
-		s := newSuspect(finding.Deletion, change, f, fact.ResourceLayer)
-		s.tookUnread = f.Denial.Reason == "" // STS refuses a role that is gone, and gives no reason
-		return []suspect{s}
 	case f.IsAtTarget():
 		return nil
 	case change == r.life.Created:

@@ -43,6 +43,8 @@ type review struct {
 	steps map[string][]*history.Step
 	// ownersGrants holds what ownersGrant has worked out.
 	ownersGrants map[*loss]*fact.Fact
+	// rollbacks holds what rollsBack has worked out.
+	rollbacks map[*history.Step]bool
 }
 
 func (j *judgement) newReview(d domain, holder fact.Holder) *review {
@@ -81,6 +83,7 @@ func (r *review) judgeChanges() {
 			r.adopt(rule.onChanges(r)...)
 		}
 	}
+	r.adopt(r.slowFlaps()...)
 	r.rejoinRestored()
 }
 
@@ -97,6 +100,7 @@ func (r *review) judgeImpact() {
 			r.adopt(rule.onImpact(r)...)
 		}
 	}
+	r.noteAbsences()
 	for _, l := range r.losses {
 		switch {
 		case r.isOpen(l) && r.domain == inIAM:
@@ -129,7 +133,7 @@ func (r *review) isFinding(l *loss) bool { return r.kindOf(l) != "" }
 // isOpen reports whether a rule may claim a loss. A version from before the log matters only if denials follow it.
 func (r *review) isOpen(l *loss) bool {
 	isOldNews := l.Step.IsDated() && len(r.denials[l]) == 0
-	return r.claims[l] == nil && !l.intended && !isOldNews && r.settled(l.Step.Fact)
+	return r.claims[l] == nil && !l.intended && !r.isRoutineRollback(l) && !isOldNews && r.settled(l.Step.Fact)
 }
 
 // eachLoss makes a pass of a rule that judges one open loss at a time, and returns nil for one that it leaves alone.

@@ -30,14 +30,14 @@ func TestOneChangeIsOneFinding(t *testing.T) {
 			grant(s.watch("role/*")).version(shared, "v2", allow(read)).
 				gives("watched-loss open high confirmed: role/app Shared, role/own Shared")
 		},
-		"a fight over the text, and another a week later": func(s *story) {
+		"a fight over the text, and another a month later": func(s *story) {
 			grant(s)
 			for range 2 {
 				for range 2 {
 					s.by(otherTeam).version(shared, "v2", allow(read)).after(hour).
 						by(terraform).version(shared, "v3", allow(send, read))
 				}
-				s.after(7 * day)
+				s.after(31 * day)
 			}
 			s.gives("flap open high confirmed: role/app Shared, role/own Shared",
 				"flap resolved high confirmed: role/app Shared, role/own Shared")

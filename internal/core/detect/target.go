@@ -57,7 +57,7 @@ func (r *review) explainedByTargets(denials []*fact.Fact) map[*fact.Fact]bool {
 		for l, denials := range target.denials {
 			for _, asked := range denials {
 				explained[originals[asked]] = true
-				r.reported[originals[asked]] = !l.intended
+				r.reported[originals[asked]] = !l.intended && !target.isRoutineRollback(l)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 func (r *review) emit(verdicts ...finding.Verdict) {
 	for _, v := range verdicts {
 		v.Subject = r.subject
+		r.nameDeploys(&v)
 		r.result.Verdicts = append(r.result.Verdicts, v)
 	}
 }
@@ -52,6 +54,9 @@ func (r *review) verdict(claimed *claim, denials []*fact.Fact) finding.Verdict {
 	r.measure(&v, c, span)
 
 	r.namePermissionSet(&v, l)
+	if v.Basis != nil {
+		r.describeDeploy(v.Basis, l, denials)
+	}
 	r.addImpact(&v, denials)
 	v.Severity = severityOf(&v, c.grounds)
 	return v
@@ -117,14 +122,14 @@ func absence(c *claim) (finding.Span, *fact.Fact) {
 }
 
 // drawn is a loss's absence for a timeline. A write in a flap between two texts holds its finding open for no time of
-// its own, but what it took was away until the next write. Only a write within the flap window counts, so that a
-// verdict which has ended does not change.
+// its own, but what it took was away until the next write. After the last round only a write within the time that
+// it lingers counts, so that a verdict which has ended does not change.
 func (r *review) drawn(c *claim, span finding.Span) finding.Span {
 	if !c.momentary {
 		return span
 	}
 	for _, next := range c.loss.Later() {
-		if next.Time().Sub(span.From) > r.windows.Flap.D() {
+		if next.Time().Sub(span.From) > cmp.Or(c.linger, r.windows.LongestFlap()) {
 			break
 		}
 		if next.Action == history.Granted {
@@ -139,7 +144,7 @@ func (r *review) drawn(c *claim, span finding.Span) finding.Span {
 // measure gives a verdict its length and its end or, if the loss lasts, what would mend it.
 func (r *review) measure(v *finding.Verdict, c *claim, span finding.Span) {
 	if span.To.IsZero() {
-		v.Mend = c.mend
+		v.Mend = r.inPlace(c.mend, c.loss)
 		if v.Mend == nil || r.holder.IsReserved() { // which only Identity Center can edit
 			v.Mend = r.mendOf(c.loss)
 		}

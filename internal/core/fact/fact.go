@@ -18,7 +18,7 @@ const (
 	OpUndelete Op = "undelete" // a key's or a secret's deletion was called off, and it has all that it had
 	OpGrant    Op = "grant"    // an edge was made, or its document was written
 	OpRemove   Op = "remove"   // an edge was removed whole
-	OpReject   Op = "reject"   // an attempt to grant failed
+	OpReject   Op = "reject"   // an attempt to grant, or to create a holder or a managed policy, failed
 	OpTag      Op = "tag"      // Tags were set
 	OpUntag    Op = "untag"    // the keys of Tags were removed
 	OpLookup   Op = "lookup"   // CloudFormation said that Stack, which may be empty, owns the holder
@@ -148,6 +148,9 @@ func (o *Observation) Edge(g Grant) (ObservedEdge, bool) {
 
 // IsDenial reports whether the fact is a refusal. Refusals come in floods, so they are sampled and kept briefly.
 func (f *Fact) IsDenial() bool { return f.Op == OpDeny || f.Op == OpUnmapped }
+
+// IsRejectedCreation reports whether the fact is a failed attempt to create a holder.
+func (f *Fact) IsRejectedCreation() bool { return f.Op == OpReject && f.Grant == "" }
 
 // IsKubernetes reports whether the fact is from a cluster's own logs.
 func (f *Fact) IsKubernetes() bool {

@@ -74,6 +74,11 @@ func RevisionsNaming(account string, role Holder) Subject {
 	return Subject{OfJournal, account, "revisions-naming#" + role.Key()}
 }
 
+// StackOperations is the journal of the operations on one stack that CloudFormation accepted.
+func StackOperations(account, region, stack string) Subject {
+	return Subject{OfJournal, account, "stack#" + region + "#" + stack}
+}
+
 // RBACObject is the journal of the writes to one of a cluster's roles or bindings, or of the deletions of a collection.
 func RBACObject(cluster Subject, object Grant) Subject {
 	return Subject{OfJournal, cluster.Account, "rbac#" + cluster.Name + "#" + string(object)}
@@ -93,6 +98,8 @@ func (f *Fact) Journals() []Subject {
 		return nil
 	case f.Op == OpRBAC:
 		return []Subject{RBACObject(f.Subject(), f.Grant)}
+	case f.IsStackOperation() && f.Stack != "":
+		return []Subject{StackOperations(f.Account, f.TrailRegion(), f.Stack)}
 	case f.changesDefaultVersion():
 		return []Subject{Rewrites.page(f.Account, f.Time)}
 	case f.Op == OpGrant && f.Grant == Trust:

@@ -34,6 +34,11 @@ type Basis struct {
 	Leads         []Lead               `json:"leads,omitempty"`
 	PermissionSet *PermissionSetChange `json:"permission_set,omitempty"`
 
+	// CleanUp says how surely the denied calls were made by the deploy that made the change.
+	CleanUp Confidence `json:"clean_up,omitempty"`
+	// Stuck has, for each stack, an operation that was rejected because CloudFormation could not assume the holder.
+	Stuck []Deploy `json:"stuck,omitempty"`
+
 	// Cause and Fix stand in for all the rest, where only the words are known.
 	Cause Steps `json:"cause,omitempty"`
 	Fix   Steps `json:"fix,omitempty"`
@@ -93,6 +98,14 @@ type Change struct {
 	Diff *Diff `json:"diff,omitempty"`
 	// Presumed means that what the holder had before is known only from a later snapshot.
 	Presumed bool `json:"presumed,omitempty"`
+
+	// Deploys are the stack operations that the call may be part of, the likeliest first. Overwritten has those of the
+	// write that it replaced.
+	Deploys     []Deploy `json:"deploys,omitempty"`
+	Overwritten []Deploy `json:"overwritten,omitempty"`
+	// IsRollback means that the call undid an earlier one of its deploy, and IsRolledBack that a later one undid it.
+	IsRollback   bool `json:"is_rollback,omitempty"`
+	IsRolledBack bool `json:"is_rolled_back,omitempty"`
 }
 
 // Ownership is the evidence that a remover does not own an edge. Explanation has the names of the two stacks.
@@ -127,6 +140,9 @@ type Fight struct {
 	Return *Event `json:"return,omitempty"`
 	// Reverts means that one pipeline writes both texts, and that one of them only adds to the other.
 	Reverts bool `json:"reverts,omitempty"`
+	// InRun means that the run which took it also put it back, and Slow that such runs are days apart.
+	InRun bool `json:"in_run,omitempty"`
+	Slow  bool `json:"slow,omitempty"`
 	// Bound lists the users and groups that a Kubernetes role or binding is for, where no service account speaks.
 	Bound []string `json:"bound,omitempty"`
 }
@@ -135,6 +151,8 @@ type Fight struct {
 type Rejections struct {
 	Count     int    `json:"count"`
 	LastError string `json:"last_error"`
+	// Other is what the attempts were to make, if that is not the edge itself but a holder or a grant in its place.
+	Other string `json:"other,omitempty"`
 	// Lasting means that no attempt has succeeded since.
 	Lasting bool `json:"lasting,omitempty"`
 }

@@ -45,6 +45,8 @@ type Origin struct {
 	// session's sourceIdentity.
 	Project string `json:"project,omitempty"`
 	Person  string `json:"person,omitempty"`
+	// Stack is the CloudFormation stack whose deploy made the call, if only one can have.
+	Stack string `json:"stack,omitempty"`
 	// Actions are those that the call took out of a document, on some resource at least.
 	Actions []string `json:"actions,omitempty"`
 }
@@ -55,11 +57,15 @@ func (v *Verdict) Origin() Origin {
 		return Origin{}
 	}
 	change := v.Basis.Change
-	return Origin{
+	origin := Origin{
 		Time: change.Time, EventID: change.ID, EventName: change.Name, Region: change.Region,
 		Snapshot: change.IsSnapshot(), Actions: change.Diff.takenActions(),
 		Project: change.Actor.Project, Person: change.Actor.Person,
 	}
+	if len(change.Deploys) == 1 && !change.Deploys[0].ByTime {
+		origin.Stack = change.Deploys[0].Stack
+	}
+	return origin
 }
 
 // takenActions leaves out the lines that name a principal: what those lose is a caller, and not an action.

@@ -13,3 +13,6 @@ type Deploy struct {
 func (d *Deploy) Cite() Evidence {
 	return Evidence{Time: d.Time, EventID: d.ID, EventName: d.Name, Actor: d.Actor.ARN()}
 }
+
+// DeploysShown is how many of the operations that a call may be part of are named and cited.
+const DeploysShown = 3

@@ -71,6 +71,8 @@ type Lead struct {
 	AddsDeny bool `json:"adds_deny,omitempty"`
 	// Allowed means that the policy's earlier text is known to have allowed the request.
 	Allowed bool `json:"allowed,omitempty"`
+	// Trust is the trust policy of a role that was deleted, if that is known.
+	Trust string `json:"trust,omitempty"`
 }
 
 // PermissionSetChange is the call that Identity Center was carrying out when it changed a reserved role.

@@ -158,7 +158,7 @@ func (k keeper) matters(e *Edge) bool {
 func (k keeper) awaitsReturn(e *Edge) bool {
 	w := k.settings.Windows
 	removals := slices.DeleteFunc(slices.Clone(e.Steps), func(s *Step) bool { return s.Action != Removed })
-	series := Split(removals, func(a, b *Step) bool { return b.Time().Sub(a.Time()) > w.Flap.D() })
+	series := Split(removals, func(a, b *Step) bool { return b.Time().Sub(a.Time()) > w.LongestFlap() })
 	if k.Changes == 0 || len(series) == 0 {
 		return false
 	}

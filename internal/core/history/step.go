@@ -85,6 +85,24 @@ func (s *Step) Next() *Step {
 	return nil
 }
 
+// isChange reports whether the step made, removed or rewrote its edge. A grant of what was there does not.
+func (s *Step) isChange() bool {
+	isRepeat := s.Before == finding.Present && s.Was.Key() == s.Now.Key()
+	return s.Action == Removed || s.Action == Granted && !isRepeat
+}
+
+// PreviousChange returns the last step before this one that changed its edge, or nil.
+func (s *Step) PreviousChange() *Step {
+	earlier := s.Previous()
+	for earlier != nil && !earlier.isChange() {
+		earlier = earlier.Previous()
+	}
+	return earlier
+}
+
+// NextChange returns the first step after this one that changed its edge, or nil.
+func (s *Step) NextChange() *Step { return s.firstLater((*Step).isChange) }
+
 func (s *Step) later() []*Step {
 	steps := s.edge.Steps
 	return steps[min(int(s.index)+1, len(steps)):]

@@ -81,7 +81,10 @@ func (b *timelineBuilder) add(f *fact.Fact) {
 		b.end(f)
 	case fact.OpReject, fact.OpLookup:
 		// Neither shows that a holder which was deleted exists again.
-		if b.current != nil || len(b.timeline) == 0 {
+		switch {
+		case f.IsRejectedCreation() && len(b.timeline) > 0:
+			b.timeline[len(b.timeline)-1].addFact(f)
+		case !f.IsRejectedCreation() && (b.current != nil || len(b.timeline) == 0):
 			b.extend(f)
 		}
 	default:

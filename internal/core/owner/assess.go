@@ -116,6 +116,11 @@ func (r *Registry) Swaps(removal *fact.Fact) bool {
 	return r.runs.Summarize(Question{Change: removal}).Swaps
 }
 
+// RejectedAfter returns the failed attempt by a removal's run to make something in its place, or nil.
+func (r *Registry) RejectedAfter(removal *fact.Fact) *fact.Fact {
+	return r.runs.Summarize(Question{Change: removal}).Rejected
+}
+
 func (a *Assessment) raise(confidence finding.Confidence) {
 	if confidence.Rank() > a.Confidence.Rank() {
 		a.Confidence = confidence

@@ -12,6 +12,8 @@ import (
 type runIndex struct {
 	byHolder []*fact.Fact            // in order of holder, and then of time; a map takes far more memory
 	byGrant  map[string][]*fact.Fact // only listings and deletions of a policy
+	// rejectedPolicies are the failed attempts to create a managed policy.
+	rejectedPolicies []*fact.Fact
 }
 
 // shortRun is the most facts for which a pass is cheaper than an index.
@@ -21,7 +23,7 @@ func (r *knownRun) indexed() *runIndex {
 	if r.index != nil {
 		return r.index
 	}
-	r.index = &runIndex{slices.Clone(r.Facts), map[string][]*fact.Fact{}}
+	r.index = &runIndex{slices.Clone(r.Facts), map[string][]*fact.Fact{}, filter(r.Facts, isRejectedPolicy)}
 	slices.SortStableFunc(r.index.byHolder, func(a, b *fact.Fact) int { return compareHolder(a, b.Holder.Key()) })
 	for _, f := range r.Facts {
 		if f.Op == fact.OpList || f.Op == fact.OpDeletePolicy {
@@ -76,6 +78,24 @@ func (r *knownRun) grantsOther(holder fact.Holder, grant fact.Grant) bool {
 	isOther := func(f *fact.Fact) bool { return f.Grant.Key() != grant.Key() }
 	return slices.ContainsFunc(r.onHolder(holder, fact.OpGrant), isOther)
 }
+
+// rejectedAfter finds the run's first failed attempt, after a removal, to give the holder another grant of that type or,
+// if the run deletes the policy that it took, to create one. It is nil if there is none.
+func (r *knownRun) rejectedAfter(removal *fact.Fact) *fact.Fact {
+	attempts := filter(r.onHolder(removal.Holder, fact.OpReject), func(f *fact.Fact) bool {
+		return f.Grant != "" && f.Grant.Type().Effect == removal.Grant.Type().Effect
+	})
+	if removal.Grant.IsManaged() && len(r.onPolicy(removal.Grant, fact.OpDeletePolicy)) > 0 {
+		attempts = fact.Merge(attempts, r.indexed().rejectedPolicies)
+	}
+	later := fact.Between(attempts, removal.Time, r.End())
+	if len(later) == 0 {
+		return nil
+	}
+	return later[0].Brief()
+}
+
+func isRejectedPolicy(f *fact.Fact) bool { return f.Op == fact.OpReject && f.Holder == "" }
 
 // removes reports whether the run takes a grant from a holder.
 func (r *knownRun) removes(holder fact.Holder, grant fact.Grant) bool {

@@ -34,6 +34,8 @@ type RunSummary struct {
 	Lists bool `json:"lists,omitempty"`
 	// Swaps is set for a removal, if its run also granted the holder something else.
 	Swaps bool `json:"swaps,omitempty"`
+	// Rejected is set for a removal, if its run then failed to make something that would take its place.
+	Rejected *fact.Fact `json:"rejected,omitempty"`
 	// Sweep is set for the removal of a managed policy.
 	Sweep Sweep `json:"sweep,omitzero"`
 }
@@ -87,6 +89,7 @@ func (s *Summarizer) Summarize(q Question) RunSummary {
 	}
 	if change.Op == fact.OpRemove {
 		summary.Swaps = run.grantsOther(change.Holder, change.Grant)
+		summary.Rejected = run.rejectedAfter(change)
 	}
 	if change.Op == fact.OpRemove && change.Grant.IsManaged() {
 		summary.Sweep = s.sweepOf(run, change).seenFrom(q.GrantingRun)

@@ -88,9 +88,26 @@ func incidentLength(sorted []finding.Verdict, w settings.Windows) int {
 		until = finding.Later(until, v.End)
 		if v.Kind == finding.Flap {
 			until = finding.Later(until, v.Latest.Add(w.Flap.D()))
+			until = finding.Later(until, nextRound(sorted[i:], w))
 		}
 	}
 	return len(sorted)
+}
+
+// nextRound is when the first of some sorted verdicts of flaps is followed by another on its edge, soon enough to be
+// the same fight. It is zero if there is none.
+func nextRound(sorted []finding.Verdict, w settings.Windows) time.Time {
+	round := &sorted[0]
+	for i := 1; i < len(sorted); i++ {
+		next := &sorted[i]
+		if compareIncidents(next, round) != 0 || next.First.Sub(round.Latest) > w.LongestFlap() {
+			break
+		}
+		if next.Grant.Key() == round.Grant.Key() {
+			return next.First
+		}
+	}
+	return time.Time{}
 }
 
 // id is the id that the incident gets if it has none yet. Attempt counts past ids that are taken.

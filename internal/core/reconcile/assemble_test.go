@@ -45,6 +45,8 @@ func TestWhichVerdictsMakeOneFinding(t *testing.T) {
 	const watched, flap, gap = finding.WatchedLoss, finding.Flap, finding.Gap
 	elsewhere := loss(gap, "b", 1, 2)
 	elsewhere.Subject.Account = "210987654321"
+	onOtherEdge := loss(flap, "a", 28, 29)
+	onOtherEdge.Grant = "inline/other"
 	for name, c := range map[string]struct {
 		a, b finding.Verdict
 		want int
@@ -54,7 +56,9 @@ func TestWhichVerdictsMakeOneFinding(t *testing.T) {
 		"a holder's that do not":     {loss(watched, "a", 1, 4), loss(watched, "a", 5, 6), 2},
 		"after one that lasts":       {loss(watched, "a", 1, lasting), loss(watched, "a", 90, 91), 1},
 		"a flap's within the window": {loss(flap, "a", 1, 2), loss(flap, "a", 27, 28), 1},
-		"a flap's past it":           {loss(flap, "a", 1, 2), loss(flap, "a", 28, 29), 2},
+		"a flap's past it":           {loss(flap, "a", 1, 2), onOtherEdge, 2},
+		"a flap's on the same edge":  {loss(flap, "a", 1, 2), loss(flap, "a", 721, 722), 1},
+		"a flap's a month later":     {loss(flap, "a", 1, 2), loss(flap, "a", 722, 723), 2},
 		"two kinds":                  {loss(flap, "a", 1, 5), loss(watched, "a", 2, 3), 2},
 		"two accounts":               {loss(gap, "a", 1, 2), elsewhere, 2},
 	} {

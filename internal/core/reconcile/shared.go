@@ -91,7 +91,7 @@ func (p partition) link(sharers []sharer, w settings.Windows) {
 			a, b := p.first(sharers[i-1].incident), p.first(s.incident)
 			p[max(a, b)] = min(a, b)
 		}
-		until = finding.Later(until, s.Latest.Add(w.Flap.D()))
+		until = finding.Later(until, s.Latest.Add(w.LongestFlap()))
 	}
 }
 

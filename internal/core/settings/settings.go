@@ -75,6 +75,7 @@ type Windows struct {
 	SelfErase   Duration `json:"self_erase"`
 	Gap         Duration `json:"gap"`
 	Flap        Duration `json:"flap"`
+	SlowFlap    Duration `json:"slow_flap"`
 	FlapCount   int      `json:"flap_count"`
 	DenialOnset Duration `json:"denial_onset"`
 	SilentSpan  Duration `json:"silent_span"`
@@ -104,8 +105,8 @@ func Default() Settings {
 		Denials: true,
 		Windows: Windows{
 			Settle: minute, RunPause: 2 * minute, RunLimit: hour, Survive: hour, Rollback: hour, Listing: hour,
-			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, FlapCount: 2, DenialOnset: 15 * minute,
-			SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
+			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, SlowFlap: 30 * Day, FlapCount: 2,
+			DenialOnset: 15 * minute, SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
 		},
 		Retention:     Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
 		OwnerTags:     []string{"holdfast:stack", "stack"},

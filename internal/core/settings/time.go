@@ -73,6 +73,9 @@ func (w Windows) Reach() time.Duration {
 	return time.Duration(w.FlapCount)*w.Flap.D() + w.Context()
 }
 
+// LongestFlap is the longest pause between two rounds of one flap.
+func (w Windows) LongestFlap() time.Duration { return max(w.Flap, w.SlowFlap).D() }
+
 // FlapChanges is the most changes to one edge that a rule counts: twice FlapCount rounds, each a loss and its return.
 func (w Windows) FlapChanges() int { return 4 * w.FlapCount }
 

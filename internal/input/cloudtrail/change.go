@@ -20,15 +20,18 @@ func (r *Record) change(e event) (*fact.Fact, error) {
 	return f, nil
 }
 
-// rejection reads a failed call, which is never a change. A failed grant that names its edge is a rejected write. Any
-// other failure is nothing, and failed calls often have no parameters.
+// rejection reads a failed call, which is never a change. A failed grant that names its edge is a rejected write, and
+// so is a failed creation of a principal or a managed policy. Any other failure is nothing, and failed calls often have
+// no parameters.
 func (r *Record) rejection(e event) *fact.Fact {
-	if e.op != fact.OpGrant {
+	creates := r.EventSource == SourceIAM && (e.op == fact.OpCreate || r.EventName == "CreatePolicy")
+	if e.op != fact.OpGrant && !creates {
 		return nil
 	}
 	c := r.call()
 	wanted := c.read(e)
-	if c.err != nil || c.isIrrelevant || wanted.Op != fact.OpGrant || wanted.Holder == "" {
+	grants := wanted.Op == fact.OpGrant && wanted.Holder != ""
+	if c.err != nil || c.isIrrelevant || !grants && !creates {
 		return nil
 	}
 	reason := strings.TrimSuffix(r.ErrorCode+": "+finding.Clip(r.ErrorMessage, 300), ": ")

@@ -28,6 +28,8 @@ func (r *Record) IsRefusal() bool { return IsDenialCode(r.ErrorCode) && !r.isDry
 // denial reads a refused call. It is nil if there is no holder in the record's account to file it under.
 func (r *Record) denial() *fact.Fact {
 	switch {
+	case r.EventSource == fact.CloudFormationService && !r.IsRefusal():
+		return r.refusedStack()
 	case !r.IsRefusal(), r.UserIdentity.Type == otherAccount:
 		return nil
 	case r.UserIdentity.Type == awsService:

@@ -65,7 +65,7 @@ func withoutSecretsOf(s secretKeeper, message string) string {
 	r.RequestParameters = only(gjson.ParseBytes(r.RequestParameters), append(inRequest, "omitted"))
 	r.ResponseElements = only(gjson.ParseBytes(r.ResponseElements), inAnswer)
 	if !IsDenialCode(r.ErrorCode) {
-		r.ErrorMessage = "" // which can quote the value that was rejected
+		r.ErrorMessage = unassumable.FindString(r.ErrorMessage) // the rest can quote a value that was rejected
 	}
 	envelope.Detail, _ = json.Marshal(r) // all of it has been decoded, so neither can fail
 	text, _ := json.Marshal(envelope)

@@ -2,6 +2,7 @@ package cloudtrail
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -35,6 +36,29 @@ func readStackOperation(c *call, f *fact.Fact) {
 		f.Version = changeSet
 	}
 	c.isIrrelevant = cmp.Or(f.Stack, f.Version) == ""
+}
+
+// unassumable matches CloudFormation's whole message for a service role that is gone, or does not trust it.
+var unassumable = regexp.MustCompile(`Role (arn:\S+) is invalid or cannot be assumed`)
+
+// refusedStack reads a stack operation that was rejected for its service role, as the refusal of CloudFormation by that
+// role. STS logs none. It is nil for any other record.
+func (r *Record) refusedStack() *fact.Fact {
+	match := unassumable.FindStringSubmatch(r.ErrorMessage)
+	if match == nil {
+		return nil
+	}
+	wanted := strings.Clone(match[1])
+	role, isHolder := fact.HolderOfARN(wanted)
+	if arn, _ := fact.ParseARN(wanted); !isHolder || arn.Account != r.Account() {
+		return nil
+	}
+	denial := &fact.Denial{
+		Action: "sts:AssumeRole", Resource: wanted, Requester: &fact.Requester{Service: fact.CloudFormationService},
+		Circumstances: fact.Circumstances{Region: r.AWSRegion},
+	}
+	stack := cmp.Or(stackName(r.call().text(stackPath)), "a stack that the record does not name")
+	return &fact.Fact{Op: fact.OpDeny, Holder: role, HolderARN: wanted, Denial: denial, Stack: stack}
 }
 
 // stackName reads a stack that is given by its name, or by its id: arn:aws:cloudformation:…:stack/NAME/UUID.

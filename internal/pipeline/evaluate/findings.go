@@ -33,7 +33,7 @@ func (ev *evaluation) record(id string) *reconcile.Record {
 func (ev *evaluation) recordsOf(subject *store.Partition, settled time.Time) []*reconcile.Record {
 	ids := slices.Clone(subject.Joining)
 	for id, end := range subject.Checkpoint.Findings {
-		if end.IsZero() || end.After(settled.Add(-ev.Settings.Windows.Flap.D())) {
+		if end.IsZero() || end.After(settled.Add(-ev.Settings.Windows.LongestFlap())) {
 			ids = append(ids, id)
 		}
 	}

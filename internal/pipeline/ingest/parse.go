@@ -48,10 +48,10 @@ func (in *Ingester) parse(m Message) (event, error) {
 	return e, nil
 }
 
-// isUnwanted reports whether a fact is an AWS denial in an account whose denials are off. A denied DeleteCluster is
-// rare and is a finding by itself, so it is kept even there.
+// isUnwanted reports whether a fact is an AWS denial in an account whose denials are off. A denied DeleteCluster
+// and a stack's rejected operation are rare, and each can be a finding by itself, so they are kept even there.
 func (in *Ingester) isUnwanted(f *fact.Fact) bool {
-	isOrdinaryDenial := f.Denial != nil && f.Cluster.Name == ""
+	isOrdinaryDenial := f.Denial != nil && f.Cluster.Name == "" && f.Stack == ""
 	return isOrdinaryDenial && !in.Settings.KeepsDenials(f.Account)
 }
 
