@@ -42,7 +42,8 @@ func (a *app) scan() *cobra.Command {
 	c.snapshot.bind(cmd)
 	c.format = choose(cmd, "format", "how to print the report", "text", report.Formats()...)
 	addDetailFlags(cmd)
-	c.failOn = choose(cmd, "fail-on", "exit with 1 if a finding is at least this severe", "", "low", "medium", "high")
+	c.failOn = choose(cmd, "fail-on", "exit with 1 if a finding is at least this severe, or with loss on any finding or net loss",
+		"", failOnLoss, "low", "medium", "high")
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list the removals that no rule explains")
 	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "report any lasting loss on this `holder`, such as role/payments-*")
 	return cmd
@@ -70,11 +71,14 @@ func (c *scanCommand) run(cmd *cobra.Command, paths []string) error {
 	if err := errors.Join(writeErr, readErr, problems); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(r.Findings, c.failsOn) {
+	if slices.ContainsFunc(r.Findings, c.failsOn) || c.failOn.value == failOnLoss && len(r.Changes) > 0 {
 		return errReached
 	}
 	return nil
 }
+
+// failOnLoss is the value of --fail-on that is below every severity.
+const failOnLoss = "loss"
 
 func (c *scanCommand) failsOn(f finding.Finding) bool {
 	threshold := finding.Severity(c.failOn.value)
@@ -94,7 +98,11 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
 	survey := reconcile.NewSurvey(result.Facts, s, result.Coverage.From, r.EvaluatedAt)
-	r.Findings, r.Unexplained = survey.Findings, survey.Removals
+	r.Findings, r.Changes, r.Unexplained = survey.Findings, survey.Changes, survey.Removals
+	if n := survey.UnreadWrites; n > 0 {
+		r.Notes = append(r.Notes, finding.Count(n, "write")+" of a policy replaced a text that the log does not show, "+
+			"so what was lost is not known. An earlier log or a snapshot would tell.")
+	}
 	r.Denials = slices.Concat(survey.Denials, result.Strangers)
 	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
 	r.NothingExamined = hadNothingToJudge && len(r.Findings)+len(r.Denials) == 0

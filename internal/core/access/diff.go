@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"slices"
 
 	"holdfast/internal/core/fact"
@@ -19,6 +18,8 @@ type Permission struct {
 	Had, Has Outcome
 	// Untried means that the policies were past a limit, so that any of the action may be lost, or none.
 	Untried bool
+
+	assumed assumptions // under which it was lost
 }
 
 // Covers reports whether a request is among those that the permission stands for.
@@ -75,31 +76,23 @@ func onlyIn(names, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
-// Named lists the principals that a resource's policy allows anything, as Diff takes them. An account, and everyone,
-// are each stood for by a role of theirs that no policy names.
-func Named(resource Link) []fact.Requester {
+// namedIn lists the principals that a statement names, as Diff takes them. An account, and everyone, are each stood for
+// by a role of theirs that no policy names.
+func namedIn(s policy.Statement) []fact.Requester {
 	var all []fact.Requester
-	for _, p := range resource.Policies {
-		for _, s := range statementsOf(p.Document) {
-			if s.IsDeny() {
-				continue
-			}
-			for _, name := range s.Principal["Service"] {
-				all = append(all, fact.Requester{Service: name})
-			}
-			for _, name := range s.Principal["Federated"] {
-				all = append(all, fact.Requester{Provider: name})
-			}
-			for _, name := range s.Principal["AWS"] {
-				all = append(all, fact.Requester{ARN: someoneOf(name)})
-			}
-			if len(s.NotPrincipal) > 0 {
-				all = append(all, fact.Requester{ARN: someoneOf("*")})
-			}
-		}
+	for _, name := range s.Principal["Service"] {
+		all = append(all, fact.Requester{Service: name})
 	}
-	slices.SortFunc(all, func(a, b fact.Requester) int { return cmp.Compare(a.Name(), b.Name()) })
-	return slices.Compact(all)
+	for _, name := range s.Principal["Federated"] {
+		all = append(all, fact.Requester{Provider: name})
+	}
+	for _, name := range s.Principal["AWS"] {
+		all = append(all, fact.Requester{ARN: someoneOf(name)})
+	}
+	if len(s.NotPrincipal) > 0 {
+		all = append(all, fact.Requester{ARN: someoneOf("*")})
+	}
+	return all
 }
 
 func someoneOf(principal string) string {

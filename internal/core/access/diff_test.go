@@ -65,7 +65,7 @@ func TestAResourcesPolicyIsLostByWhomItNamed(t *testing.T) {
 	before := Links{Target: Resource{Policy: link(t, to(partner, send), to(appRole, send))}}
 	after := Links{Target: Resource{Policy: link(t, to(appRole, send))}}
 	var losers []string
-	for _, principal := range Named(before.Target.Policy) {
+	for _, principal := range MayLose(before.Target, after.Target) {
 		if len(Lost(before, after, principal, target)) > 0 {
 			losers = append(losers, principal.ARN)
 		}

@@ -113,7 +113,7 @@ func lostUnder(assumed *assumptions, r Request, from, to *side) []Permission {
 	if had.Statement != nil && len(had.Statement.Condition) > 0 {
 		given = policy.Wording(assumed.given)
 	}
-	return []Permission{{Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has}}
+	return []Permission{{Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has, assumed: *assumed}}
 }
 
 // ownResourcesOnly are services whose actions never take another service's resources. One statement often lists the

@@ -66,6 +66,12 @@ func explainCrossStack(v *finding.Verdict, cause, fix *writer) {
 	if b := v.Basis; b.Narrowing != nil {
 		cause.also("That rewrote %s, which no longer allows %s.", policyOf(b.Holder, b.Grant), describe(b.Narrowing))
 	}
+	if b := v.Basis; b.Narrowing != nil && b.Change.Holder == "" {
+		cause.signsOfAnotherOwner(v)
+		fix.say("If %s still needs that, give it a policy of its own in the stack that attached %s, or put it back in "+
+			"the shared one. Before a shared policy is trimmed, `holdfast check` lists who holds it.", b.Holder, b.Change.Grant.Short())
+		return
+	}
 	cause.link(v.Basis)
 	cause.signsOfAnotherOwner(v)
 	if v.Basis.Ownership.AccountWide() {

@@ -83,14 +83,22 @@ func (r *review) allowedAgain(denials []*fact.Fact, back *history.Step) *history
 	for _, f := range requests {
 		terms = append(terms, termsOfDenial(f)...)
 	}
+	return r.firstStep(last.Time, terms, back, func(t time.Time) bool {
+		return !slices.ContainsFunc(requests, func(f *fact.Fact) bool { return !r.allows(f, t) })
+	})
+}
+
+// firstStep finds the first step on some terms, after a time, from which a test holds. It gives the step last, which
+// may be nil, if none up to that one does.
+func (r *review) firstStep(after time.Time, terms []string, last *history.Step, holds func(time.Time) bool) *history.Step {
 	slices.Sort(terms)
-	first := back
+	first := last
 	for _, term := range slices.Compact(terms) {
-		for _, s := range stepsAfter(r.stepsOn(term), last.Time) {
-			if first != nil && (s.Time().After(first.Time()) || s.Time().Equal(first.Time()) && first != back) {
+		for _, s := range stepsAfter(r.stepsOn(term), after) {
+			if first != nil && (s.Time().After(first.Time()) || s.Time().Equal(first.Time()) && first != last) {
 				break
 			}
-			if !slices.ContainsFunc(requests, func(f *fact.Fact) bool { return !r.allows(f, s.Time()) }) {
+			if holds(s.Time()) {
 				first = s
 				break
 			}

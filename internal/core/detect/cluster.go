@@ -59,6 +59,7 @@ func (j *judgement) reviewAccess(access *history.Access, refusals, clusterDeleti
 		r.denials[l] = refused[l.lockout]
 	}
 	r.judgeImpact()
+	r.listByName()
 	return r
 }
 

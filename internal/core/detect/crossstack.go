@@ -13,21 +13,47 @@ import (
 )
 
 func init() {
-	rules[finding.CrossStackDetach] = rule{domains: []domain{inIAM}, onChanges: eachLoss((*review).crossStack)}
+	rules[finding.CrossStackDetach] = rule{
+		domains:   []domain{inIAM},
+		onChanges: eachLoss((*review).crossStack),
+		onImpact:  eachLoss((*review).crossStackTrim),
+	}
 }
 
-// crossStack claims an automated change that takes what another stack owns from a holder that survives.
+// crossStack claims an automated change that takes what another stack had granted from a holder that survives. The net
+// loss is worked out last, since few changes are another stack's.
 func (r *review) crossStack(l *loss) *claim {
 	switch {
 	case l.beforeDeletion || !l.isAutomated():
 		return nil
-	case l.isOwnRemoval():
-		return r.crossStackDetach(l)
 	case l.isRewrite() && l.Grant.Type().Effect == fact.Admits:
 		return r.crossStackOverwrite(l)
-	default:
+	case !l.isOwnRemoval():
 		return nil
 	}
+	c := r.crossStackDetach(l)
+	if c != nil && l.Grant.Type().DecidesCalls() && !r.netOf(l).any() {
+		return nil
+	}
+	return c
+}
+
+// crossStackTrim claims a write of a principal's policy that drops another stack's statement, or that trims a managed
+// policy under the stack which attached it. If denials follow, it is left to the rule on those.
+func (r *review) crossStackTrim(l *loss) *claim {
+	isTrim := l.isRewrite() && !l.Unread && l.Grant.Type().DecidesCalls() && !l.throughGroup()
+	if !isTrim || l.beforeDeletion || !l.isAutomated() || len(r.denials[l]) > 0 {
+		return nil
+	}
+	if len(l.dropped()) == 0 || r.ownersGrant(l) == nil {
+		return nil
+	}
+	c := r.claimForOwner(l, r.assessOwnership(l))
+	if c == nil || !r.netOf(l).any() {
+		return nil
+	}
+	c.end, c.Basis.Narrowing = r.endOf(l, r.netOf(l)), r.netOf(l).narrowing()
+	return c
 }
 
 func (r *review) crossStackDetach(l *loss) *claim {
@@ -42,20 +68,39 @@ func (r *review) crossStackDetach(l *loss) *claim {
 // crossStackOverwrite claims a write of a trust or resource policy that drops another stack's statement. A holder has
 // only one such text, so to write it is how a stack removes what another has granted.
 func (r *review) crossStackOverwrite(l *loss) *claim {
-	if len(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)) == 0 {
+	if len(l.dropped()) == 0 {
 		return nil
 	}
 	c := r.claimForOwner(l, r.assessOwnership(l))
-	if c != nil {
-		c.end, c.Basis.Narrowing = l.Widened(), narrowing(l.Step.Was, l.Step.Now)
+	if c == nil {
+		return nil
+	}
+	c.end, c.Basis.Narrowing = l.Widened(), narrowing(l.Step.Was, l.Step.Now)
+	// What the writer dropped of its own statements, it meant to.
+	isOwn := func(s policy.Statement) bool {
+		author := authorOf([]policy.Statement{s}, l)
+		return author != nil && r.assessGrant(l, author).Confidence == ""
+	}
+	if others := slices.DeleteFunc(l.dropped(), isOwn); len(others) > 0 && len(others) < len(l.dropped()) {
+		c.mend, _ = r.pathMend(l)
+		c.mend.Undo.Text, c.end = r.textWith(l, others), l.WithAgain(others)
 	}
 	return c
 }
 
+// dropped lists the Allow statements that a rewrite did not keep whole.
+func (l *loss) dropped() []policy.Statement {
+	return policy.Dropped(l.Step.Was.Document, l.Step.Now.Document)
+}
+
 // assessOwnership weighs the evidence that a loss's remover is not the stack that had granted what it took.
 func (r *review) assessOwnership(l *loss) owner.Assessment {
+	return r.assessGrant(l, r.ownersGrant(l))
+}
+
+func (r *review) assessGrant(l *loss, granter *fact.Fact) owner.Assessment {
 	removal := *l.Step
-	removal.Granter = r.ownersGrant(l)
+	removal.Granter = granter
 	return r.Owners.Assess(l.life, &removal)
 }
 
@@ -67,10 +112,7 @@ func (r *review) ownersGrant(l *loss) *fact.Fact {
 	if granter, known := r.ownersGrants[l]; known {
 		return granter
 	}
-	granter := l.Step.Granter
-	if l.isRewrite() {
-		granter = authorOf(policy.Dropped(l.Step.Was.Document, l.Step.Now.Document), l)
-	}
+	granter := r.granterOf(l)
 	if mended := r.mendedBy(granter, l); mended != nil && r.assessOwnership(mended).Confidence != "" {
 		granter = r.ownersGrant(mended)
 	}
@@ -79,6 +121,21 @@ func (r *review) ownersGrant(l *loss) *fact.Fact {
 	}
 	r.ownersGrants[l] = granter
 	return granter
+}
+
+// granterOf finds the call that had given the holder what a loss took, or nil: the grant of the edge, or else the write
+// that brought in the statements. A managed policy's are the holder's by the call that attached it.
+func (r *review) granterOf(l *loss) *fact.Fact {
+	switch {
+	case !l.isRewrite() || l.isLink():
+		return l.Step.Granter
+	case l.Step.Grant().IsManaged() && !l.throughGroup() && l.life != nil:
+		return l.life.Edge(l.Grant).GranterAt(l.Time())
+	case len(l.dropped()) == 0:
+		return nil
+	default:
+		return authorOf(l.dropped(), l)
+	}
 }
 
 // mendedBy finds the loss before a later one, on the same edge, that a grant ended. It is nil unless a tool made that

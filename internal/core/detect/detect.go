@@ -21,6 +21,8 @@ type Detector struct {
 	Owners    *owner.Registry
 	// Opened is the time of a log's first record. It is zero where the facts are taken to go back far enough.
 	Opened time.Time
+	// Listing is nil unless the runs' changes are wanted too.
+	Listing *Listing
 
 	settings *settings.Settings
 	windows  *settings.Windows
@@ -49,10 +51,21 @@ type Result struct {
 	Verdicts    []finding.Verdict
 	Unexplained []finding.Removal
 	Denials     []finding.UnexplainedDenials
+	// These four are set for a Listing. Held has the ids of the calls on a managed policy or a group that reached the
+	// subject, and Unread those of the writes over a text that is not known.
+	Changes      []finding.HolderChange
+	References   []finding.Reference
+	Held, Unread []string
 	// Wake is when the judgement may change with no new fact, other than by a verdict's end. It is usually zero.
 	Wake time.Time
 	// RBAC says which new writes to a cluster's roles and bindings could alter the judgement, if it read any.
 	RBAC Interest
+}
+
+// IsEmpty reports whether the result has nothing for a report.
+func (r Result) IsEmpty() bool {
+	listed := len(r.Changes) + len(r.References) + len(r.Held) + len(r.Unread)
+	return listed+len(r.Verdicts)+len(r.Unexplained)+len(r.Denials) == 0
 }
 
 // Interest is the part of a cluster's RBAC that a judgement rests on. The whole is read at once, and most of it is
@@ -77,8 +90,10 @@ func (d *Detector) Judge(subject fact.Subject) Result {
 		j.reviewCluster(denials)
 	case subject.Kind == fact.OfRBAC:
 		j.reviewRBAC()
+		j.listRBAC()
 	case subject.Kind == fact.OfDocument:
 		j.listNarrowings()
+		j.listVersions(j.Histories.Document(subject).Steps)
 	}
 	j.listUnexplained(denials)
 	return j.result

@@ -22,6 +22,7 @@ func (j *judgement) reviewEntries(lockouts map[string]*review) {
 			}
 			r.judgeChanges()
 			r.judgeImpact()
+			r.listByName()
 		}
 	}
 }

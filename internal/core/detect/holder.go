@@ -48,6 +48,7 @@ func (j *judgement) reviewLifetime(life *history.Lifetime, denials []*fact.Fact)
 		}
 	}
 	r.judgeImpact()
+	j.listChanges(r)
 }
 
 func everyLoss(h *history.Holdings) []*history.Loss {
@@ -96,10 +97,7 @@ func (r *review) inheritFromGroups() []*claim {
 func (r *review) reviewOfGroup(change *fact.Fact) *review {
 	j := r.aside(change.Subject())
 	life := j.Histories.Timeline(j.subject).Of(change)
-	group := j.newReview(inIAM, life.Holder)
-	for _, lost := range j.Histories.Holdings(life).Own() {
-		group.losses = append(group.losses, group.lossOf(lost, life))
-	}
+	group := j.reviewOf(life, (*history.Holdings).Own)
 	group.judgeChanges()
 	return group
 }

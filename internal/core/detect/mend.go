@@ -62,6 +62,9 @@ func (r *review) undoOf(l *loss) *finding.Undo {
 	step, grant := l.Step, l.Step.Grant()
 	undo := &finding.Undo{Holder: step.Fact.Holder, Grant: grant, Lost: l.Time(), Text: step.Was.Text}
 	holds := grant.Type().Holds
+	if step.Action == history.Granted && l.Grant.Type().Effect == fact.Gives {
+		undo.Text = r.mendedText(l)
+	}
 	if holds == fact.HoldsPolicy && step.Action == history.Granted {
 		return r.undoVersion(l, undo)
 	}
@@ -120,7 +123,9 @@ func (r *review) undoVersion(l *loss, undo *finding.Undo) *finding.Undo {
 	}
 	createdAgain := !state.lastDeletion.Before(cmp.Or(l.Resumes, l.Loss).Time())
 	crowdedOut := state.lastVersion-versionNumber(earlier) >= maxVersions
-	if earlier != "" && !createdAgain && !crowdedOut && !state.deletedVersions[earlier] {
+	// To choose a version needs no room. It is offered unless it would bring back what was moved, or removed since.
+	bringsBackMore := len(policy.Dropped(l.Step.Was.Document, policy.Read(undo.Text))) > 0
+	if earlier != "" && !bringsBackMore && !createdAgain && !crowdedOut && !state.deletedVersions[earlier] {
 		undo.Version = earlier
 		return undo
 	}

@@ -40,8 +40,8 @@ func TestACommandAllowsForWhatHasHappenedSince(t *testing.T) {
 			s.gives("watched-loss open high confirmed: user/bo dev").says("deleted").neverSays("aws iam")
 		},
 		"other inline text has taken the room": func(s *story) {
-			half := allowOn(strings.Repeat("x", 5200), send)
-			s.watch("role/app").create(app).put(app, half).after(day).drop().after(hour).write(app, "inline/new", half)
+			half, other := allowOn(strings.Repeat("x", 5200), send), allowOn(strings.Repeat("y", 5200), send)
+			s.watch("role/app").create(app).put(app, half).after(day).drop().after(hour).write(app, "inline/new", other)
 			s.gives("watched-loss open high confirmed: role/app work").says("create-policy").neverSays("put-role-policy")
 		},
 		"undoing a rewrite by hand is no new loss": func(s *story) {

@@ -1,8 +1,10 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -30,28 +32,44 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 	case l.isLink():
 		undo.Cluster, undo.Role, undo.Via = l.Step.Fact.Cluster, describeLink(l).Role, l.Step.Was.Via
 	case edge.Effect == fact.Admits:
-		undo.Text = mendedText(l)
+		undo.Text = r.mendedText(l)
 	default:
 		return nil, false
 	}
 	return &finding.Mend{Undo: undo}, true
 }
 
-// mendedText is the trust or resource policy that ends a loss. Such a text has one place, so to write the old one back
-// would take from whoever wrote the new one. It is the present text with the lost statements added, where that will do.
-func mendedText(l *loss) string {
-	var current history.Content
-	if e := l.life.Edge(l.Grant); e != nil && e.Last() != nil {
-		current = e.Last().Now
-	}
+// mendedText is the text that ends a rewrite's loss. To write the old one back would take away what has been added
+// since, and bring back what has been moved or removed on purpose. So it is the present text with just this loss
+// undone.
+func (r *review) mendedText(l *loss) string {
 	if l.Replaced != nil && l.Replaced.Named != "" {
 		named, old, next := l.Replaced.Named, l.Replaced.Old.Holder, l.Replaced.New.Holder
 		return strings.ReplaceAll(l.Step.Was.Text, named, strings.Replace(named, old.Name(), next.Name(), 1))
 	}
-	was := l.Step.Was.Document
-	dropped := policy.Dropped(was, current.Document)
-	if len(dropped) == 0 || l.Grant.Type() == fact.Statement {
+	if l.Step.Action == history.Removed || l.Grant.Type() == fact.Statement {
 		return l.Step.Was.Text
 	}
-	return finding.DocumentOf(current.Document.With(dropped))
+	dropped := l.dropped()
+	if l.Grant.Type().Effect == fact.Gives && l.life != nil {
+		dropped = access.Needed(dropped, r.netOf(l).permissions())
+	}
+	return r.textWith(l, dropped)
+}
+
+// textWith is the present text of a rewritten policy, with some statements and without the Deny statements that the
+// rewrite added. It is the old text itself where that means the same, or where a text is not known.
+func (r *review) textWith(l *loss, statements []policy.Statement) string {
+	was, now, present := l.Step.Was.Document, l.Step.Now.Document, l.Step.Latest().Now.Document
+	if was == nil || now == nil || present == nil {
+		return l.Step.Was.Text
+	}
+	missing := policy.Dropped(policy.Read(finding.DocumentOf(statements)), present)
+	text := finding.DocumentOf(slices.DeleteFunc(present.With(missing), func(s policy.Statement) bool {
+		return s.IsDeny() && now.Has(s) && !was.Has(s)
+	}))
+	if policy.Same(policy.Read(text), was) {
+		return l.Step.Was.Text
+	}
+	return text
 }

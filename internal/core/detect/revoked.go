@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
@@ -105,80 +104,35 @@ func (r *review) losesMoreThan(l *loss, stopgap []policy.Statement) bool {
 	if !r.isWatched(l) {
 		return false
 	}
-	if !bothTextsKnown(l) {
-		_, tookAnything := whatWasTaken(l)
-		return tookAnything
-	}
-	return r.stillLost(l, l.Time(), stopgap) != nil
+	taken, mended := r.netOf(l), holding(policy.Read(finding.DocumentOf(stopgap)))
+	return taken.whole || slices.ContainsFunc(taken.takings, func(t taking) bool {
+		return len(access.StillLost(mended, t.principal, t.permissions)) > 0
+	})
 }
 
 // weighRemainder applies where the denied requests are all that has been, or would be, given back. Most denials are
 // never logged, so the rest of the loss may hurt unseen. The finding says what is still lost and, for a watched holder,
 // stays open until that is back too.
 func (r *review) weighRemainder(c *claim) {
-	l, allowed := c.loss, c.end
-	if allowed != nil && allowed == l.Back {
-		return // the change was undone
-	}
-	taken, tookAnything := whatWasTaken(l)
-	if !tookAnything || allowed != nil && taken.end != nil && !taken.end.Time().After(allowed.Time()) {
-		return
-	}
-	refusals := c.Basis.Refusals
+	l, allowed, refusals := c.loss, c.end, c.Basis.Refusals
 	if allowed == nil {
 		refusals.Watched = r.isWatched(l)
 		return
 	}
-	if bothTextsKnown(l) {
-		taken.narrowing = r.stillLost(l, allowed.Time(), nil)
-		if taken.narrowing == nil {
-			return
-		}
-		taken.end = r.coveredAgain(l, allowed, taken.end)
+	if allowed == l.Back {
+		return // the change was undone
 	}
-	refusals.Allowed, c.Basis.Narrowing = allowed.Time(), taken.narrowing
+	left, end := r.takenBy(l)
+	if r.domain == inIAM {
+		left = r.remainder(l, left, allowed.Time())
+	}
+	if !left.any() || end != nil && !end.Time().After(allowed.Time()) {
+		return
+	}
+	refusals.Allowed, c.Basis.Narrowing = allowed.Time(), describeTaken(l, left)
 	if r.isWatched(l) {
 		refusals.Watched = true
-		c.end, c.mend = taken.end, nil
+		c.end, c.mend = end, nil
 		c.evidence = append(c.evidence, allowed.Fact)
 	}
-}
-
-// bothTextsKnown reports whether the loss is a rewrite of an identity policy that can be compared.
-func bothTextsKnown(l *loss) bool {
-	return l.Step.Was.Document != nil && l.Step.Now.Document != nil && l.Grant.Type().Effect == fact.Gives
-}
-
-// stillLost is what a rewritten text used to allow, and neither the holder's policies at a time nor some more
-// statements do. It is nil if there is nothing.
-func (r *review) stillLost(l *loss, t time.Time, more []policy.Statement) *finding.Narrowing {
-	held := r.Histories.Holdings(l.life).Identity(t, nil).Policies.Policies
-	with := func(text *policy.Document) access.Graph {
-		policies := append(slices.Clip(held), access.Policy{Document: text})
-		return access.Links{Caller: access.Identity{Policies: access.Whole(policies...)}}
-	}
-	holder := access.PrincipalIn("", r.subject.Account, r.holder)
-	var lost policy.Lost
-	for _, p := range access.Lost(with(l.Step.Was.Document), with(policy.Read(finding.DocumentOf(more))), holder) {
-		lost.Actions, lost.Resources = append(lost.Actions, p.Action), append(lost.Resources, p.Resource)
-	}
-	slices.Sort(lost.Resources)
-	return narrowingOf(policy.Lost{Actions: slices.Compact(lost.Actions), Resources: slices.Compact(lost.Resources)})
-}
-
-// coveredAgain finds the first grant, after a narrow mend, with which the holder's policies together allow all that
-// was lost. Widened, which may be nil, is the step that gave it back in the rewritten policy itself.
-func (r *review) coveredAgain(l *loss, narrowMend, widened *history.Step) *history.Step {
-	if !r.isWatched(l) {
-		return widened
-	}
-	for _, s := range stepsAfter(r.links.Steps(), narrowMend.Time()) {
-		if widened != nil && !s.Time().Before(widened.Time()) {
-			break
-		}
-		if s.Action == history.Granted && r.stillLost(l, s.Time(), nil) == nil {
-			return s
-		}
-	}
-	return widened
 }

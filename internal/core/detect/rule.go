@@ -39,6 +39,8 @@ type review struct {
 	access *history.Access   // only in a cluster
 
 	mender mender
+	// runs has the run of each call that has been asked about.
+	runs map[*fact.Fact]*run
 	// steps holds what stepsOn has worked out.
 	steps map[string][]*history.Step
 	// ownersGrants holds what ownersGrant has worked out.
@@ -49,6 +51,7 @@ func (j *judgement) newReview(d domain, holder fact.Holder) *review {
 	return &review{
 		judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder),
 		lossIndex: &lossIndex{}, claims: map[*loss]*claim{}, denials: map[*loss][]*fact.Fact{},
+		runs: map[*fact.Fact]*run{},
 	}
 }
 

@@ -41,15 +41,19 @@ func (r *review) watchedLosses() []*claim {
 }
 
 func (r *review) watchedLoss(l *loss) *claim {
-	taken, tookAnything := whatWasTaken(l)
-	if !tookAnything {
+	taken, end := r.takenBy(l)
+	if !taken.any() {
 		return nil
 	}
-	if taken.confidence == finding.Confirmed && l.Presumed && !l.IsRemoval() {
-		taken.confidence = finding.Likely
+	confidence := finding.Confirmed
+	switch {
+	case taken.possible || l.Unread && l.isRewrite() && l.Grant.Type().Effect != fact.Limits:
+		confidence = finding.Possible
+	case l.Presumed && !l.IsRemoval():
+		confidence = finding.Likely
 	}
-	c := r.claim(l, finding.WatchedLoss, taken.confidence)
-	c.Basis.Narrowing, c.Basis.Signs, c.end = taken.narrowing, r.signsOf(l), taken.end
+	c := r.claim(l, finding.WatchedLoss, confidence)
+	c.Basis.Narrowing, c.Basis.Signs, c.end = describeTaken(l, taken), r.signsOf(l), end
 	r.nameStacks(c)
 	return c
 }
@@ -68,39 +72,25 @@ func (r *review) isWatched(l *loss) bool {
 	}
 }
 
-// taking is all that a change took from a holder.
-type taking struct {
-	confidence finding.Confidence
-	narrowing  *finding.Narrowing
-	// end is the step that gave it all back, or nil.
-	end *history.Step
+// takenBy gives a loss's net, and the step that gave it all back, which may be nil. In a cluster a grant is lost whole.
+func (r *review) takenBy(l *loss) (net, *history.Step) {
+	if r.domain != inIAM {
+		tookSome := l.lockout != nil || l.IsKnownLoss() || l.Unread && l.Step.Before == finding.Present
+		return net{whole: tookSome, possible: l.Step.After == finding.Unknown}, l.Back
+	}
+	n := r.netOf(l)
+	return n, r.endOf(l, n)
 }
 
-// whatWasTaken reports false for a write that is known to take nothing, or that may be the first text of its edge.
-func whatWasTaken(l *loss) (taking, bool) {
-	step := l.Step
-	taken := taking{confidence: finding.Confirmed, narrowing: narrowing(step.Was, step.Now), end: l.Back}
-	wasKubernetesRole := step.Was.RBAC != nil && !step.Was.RBAC.IsBinding()
-	switch {
-	case step.After == finding.Unknown:
-		taken.confidence = finding.Possible
-	case l.Imposed != nil:
-		taken.narrowing = narrowingOf(policy.Compare(policy.Read(finding.DocumentOf(nil)), l.Imposed))
-	case taken.narrowing != nil:
-		taken.end = l.Widened()
-	case step.Action == history.Removed:
-		if l.Back == nil && wasKubernetesRole {
-			taken.end = l.Widened()
-		}
-	case step.Grant().Type().Effect == fact.Limits:
-	case step.Now.RBAC != nil && step.Now.RBAC.IsBinding():
-		taken.narrowing = &finding.Narrowing{Unbound: true}
-	case l.Unread && step.Before == finding.Present && l.Resumes == nil:
-		taken.confidence = finding.Possible
-	default:
-		return taking{}, false
+// describeTaken is the net of a principal's own policies. For any other loss it is what its text no longer says.
+func describeTaken(l *loss, n net) *finding.Narrowing {
+	if now := l.Step.Now.RBAC; now != nil && now.IsBinding() {
+		return &finding.Narrowing{Unbound: true}
 	}
-	return taken, true
+	if len(n.takings) == 0 || l.Grant.Type().Effect == fact.Admits {
+		return narrowing(l.Step.Was, l.Step.Now)
+	}
+	return n.narrowing()
 }
 
 // narrowing is what one known text of a policy or a Kubernetes role allowed and another does not, or nil.

@@ -13,8 +13,8 @@ func TestWatchedLoss(t *testing.T) {
 			working(s.watch("role/APP")).by(person).drop().gives(lost)
 			s.after(hour).put(app, allow(send, read)).gives("watched-loss resolved high confirmed: role/app work")
 		},
-		"a swap": func(s *story) {
-			s.watch("role/a*").attach(app, ecr).detach(app, cni).gives("watched-loss open high confirmed: role/app CNI")
+		"a swap of texts that are not known": func(s *story) {
+			s.watch("role/a*").attach(app, ecr).detach(app, cni).gives("watched-loss open medium possible: role/app CNI")
 		},
 		"narrowed, then widened": func(s *story) {
 			working(s.watch("role/app")).put(app, allow(read)).gives(lost).says("no longer allows " + send)

@@ -12,6 +12,9 @@ type Report struct {
 	Read     Read      `json:"read"`
 	Findings []Finding `json:"findings"`
 
+	// Changes are the runs with a net loss that lasts and is in no finding, the likeliest harm first. Only a scan has
+	// them, and its list is never nil.
+	Changes []RunChange `json:"changes,omitzero"`
 	// NothingExamined means that the input held nothing that a rule reads, so that an empty Findings proves nothing.
 	NothingExamined bool `json:"nothing_examined,omitempty"`
 

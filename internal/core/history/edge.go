@@ -127,3 +127,11 @@ func (e *Edge) firstAfter(s *Step, lists ...[]int) *Step {
 	}
 	return e.Steps[first]
 }
+
+// GranterAt returns the call that had made the edge present at a time, or nil.
+func (e *Edge) GranterAt(t time.Time) *fact.Fact {
+	if n := countUpTo(e.Steps, t); n > 0 {
+		return e.Steps[n-1].Granter
+	}
+	return nil
+}

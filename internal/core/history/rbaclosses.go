@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 )
 
 // Role names the Kubernetes role that a loss in RBAC is about: the one that was changed, or the one that the
@@ -107,4 +109,36 @@ func ServiceAccountOf(subject string) (fact.Holder, bool) {
 
 func (x *Index) objectsOf(rbac fact.Subject) *objects {
 	return remember(x.objects, rbac, func() *objects { return newObjects(x.Source.History(rbac)) })
+}
+
+// CallsTaken lists the calls that a loss of a role, or of a binding's role, had allowed. It is nil if the rules are not
+// known.
+func (x *Index) CallsTaken(rbac fact.Subject, l *Loss) []fact.Call {
+	was, now, namespace := l.Step.Was.RBAC, cmp.Or(l.Step.Now.RBAC, &fact.RBAC{}), namespaceOf(l.Grant)
+	if was.IsBinding() {
+		role := x.objectsOf(rbac).edges[fact.Grant(was.Role)]
+		if role == nil {
+			return nil
+		}
+		_, rules := role.At(l.Time().Add(-x.Settings.Windows.RunPause.D()), nil) // its run may have deleted it first
+		was, now = rules.RBAC, &fact.RBAC{}
+	}
+	if was == nil {
+		return nil
+	}
+	calls := append([]fact.Call{}, access.Withheld(was, now)...)
+	for i := range calls {
+		calls[i].Namespace = namespace
+	}
+	return calls
+}
+
+// IsDeleted reports whether a service account is known to be gone at a time.
+func (x *Index) IsDeleted(account fact.Subject, t time.Time) bool {
+	life := x.Timeline(account).At(t)
+	if life == nil || life.Edge(fact.AccountObject.Grant("")) == nil {
+		return false
+	}
+	state, _ := life.Edge(fact.AccountObject.Grant("")).At(t, nil)
+	return state == finding.Absent
 }

@@ -126,3 +126,6 @@ func sortByTime[T timed](items []T) {
 func countUpTo[T timed](items []T, t time.Time) int {
 	return sort.Search(len(items), func(i int) bool { return items[i].Time().After(t) })
 }
+
+// Latest returns the last step on this one's edge.
+func (s *Step) Latest() *Step { return s.edge.Last() }

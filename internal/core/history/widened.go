@@ -5,6 +5,7 @@ import (
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
 )
 
@@ -18,8 +19,15 @@ const maxNearMisses = 25
 // A policy may be rewritten thousands of times and never widened, so only the writes that an index picks are compared.
 // After too many of those have fallen short, only the latest write is: the loss may then be dated too long, but it
 // still ends once the policy is put right.
-func (r *Loss) Widened() *Step {
-	was, edge := r.Step.Was, r.Step.edge
+func (r *Loss) Widened() *Step { return r.widenedTo(r.Step.Was) }
+
+// WithAgain is Widened for just some of the replaced text's statements.
+func (r *Loss) WithAgain(statements []policy.Statement) *Step {
+	return r.widenedTo(contentOf(finding.DocumentOf(statements), ""))
+}
+
+func (r *Loss) widenedTo(was Content) *Step {
+	edge := r.Step.edge
 	next := r.Step.Next()
 	if next == nil || allowsAll(next.Now, was) {
 		return next // the usual cases need no index

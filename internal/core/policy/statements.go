@@ -132,3 +132,11 @@ func (d *Document) NamesService(action string) bool {
 	isOfService := func(pattern string) bool { return strings.HasPrefix(strings.ToLower(pattern), prefix) }
 	return slices.ContainsFunc(d.Statements, func(s Statement) bool { return slices.ContainsFunc(s.Action, isOfService) })
 }
+
+// Has reports whether the document has a statement, whatever its Sid.
+func (d *Document) Has(wanted Statement) bool {
+	return slices.ContainsFunc(d.Statements, func(s Statement) bool {
+		s.Sid = wanted.Sid
+		return s.String() == wanted.String()
+	})
+}

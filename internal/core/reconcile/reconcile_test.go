@@ -41,6 +41,9 @@ var (
 func (in *installation) happen(by fact.Actor, f fact.Fact) *fact.Fact {
 	f.ID, f.Time, f.Account, f.Actor = fmt.Sprint("event-", len(in.facts)), in.now, "123456789012", by
 	in.facts, in.now = append(in.facts, &f), in.now.Add(time.Minute)
+	if by == byHand {
+		in.now = in.now.Add(2 * time.Minute) // so that each is a run of its own
+	}
 	return &f
 }
 

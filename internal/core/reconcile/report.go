@@ -18,6 +18,10 @@ import (
 // Survey is all that the rules make of a complete set of facts.
 type Survey struct {
 	Findings []finding.Finding
+	// Changes are the lasting net losses that are in no finding, the likeliest harm first. UnreadWrites counts the writes
+	// over a text that is not known, whose loss cannot be worked out.
+	Changes      []finding.RunChange
+	UnreadWrites int
 	// Removals and Denials are those that are in no finding.
 	Removals []finding.Removal
 	Denials  []finding.UnexplainedDenials
@@ -25,7 +29,7 @@ type Survey struct {
 
 // NewSurvey judges, at one time, the facts of a log that opened at another.
 func NewSurvey(facts *fact.Set, s *settings.Settings, opened, now time.Time) Survey {
-	result := judgeAll(facts, s, opened, now)
+	result := judgeAll(facts, s, opened, now, &detect.Listing{Runs: facts})
 	removals := withoutRepeats(result)
 	findings := Findings(result.Verdicts, s, now)
 	for i := range findings {
@@ -33,7 +37,9 @@ func NewSurvey(facts *fact.Set, s *settings.Settings, opened, now time.Time) Sur
 	}
 	slices.SortFunc(findings, finding.Worst)
 	slices.SortStableFunc(result.Denials, func(a, b finding.UnexplainedDenials) int { return b.Count - a.Count })
-	return Survey{findings, removals, result.Denials}
+	changes := Changes(result, false, s)
+	slices.SortFunc(changes, finding.Likeliest)
+	return Survey{findings, changes, unreadWrites(result), removals, result.Denials}
 }
 
 // withoutRepeats gives the removals but for the narrowings of a policy that are told of under one of its holders.
@@ -60,7 +66,7 @@ func All(facts *fact.Set, s *settings.Settings, now time.Time) ([]finding.Findin
 
 // Judge applies the rules to every subject of a complete set of facts.
 func Judge(facts *fact.Set, s *settings.Settings, now time.Time) detect.Result {
-	return judgeAll(facts, s, time.Time{}, now)
+	return judgeAll(facts, s, time.Time{}, now, nil)
 }
 
 // maxDetectors limits how many subjects are judged at once. Each detector builds its own copy of the histories and the
@@ -74,7 +80,7 @@ type judged struct {
 }
 
 // judgeAll shares the subjects out among some detectors. No judgement depends on another, so the result is the same.
-func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time) detect.Result {
+func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time, listing *detect.Listing) detect.Result {
 	subjects := facts.Subjects()
 	shares := make([][]judged, min(runtime.GOMAXPROCS(0), maxDetectors))
 	var taken atomic.Int64
@@ -82,11 +88,11 @@ func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time) dete
 	for i := range shares {
 		workers.Go(func() {
 			detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
-			detector.Opened = opened
+			detector.Opened, detector.Listing = opened, listing
 			for place := int(taken.Add(1)) - 1; place < len(subjects); place = int(taken.Add(1)) - 1 {
 				result := detector.Judge(subjects[place])
 				detector.Histories.Forget(subjects[place])
-				if len(result.Verdicts)+len(result.Unexplained)+len(result.Denials) > 0 {
+				if !result.IsEmpty() {
 					shares[i] = append(shares[i], judged{place, result})
 				}
 			}
@@ -104,6 +110,9 @@ func inOneResult(results []judged) detect.Result {
 		bySubject = append(bySubject, result.Verdicts)
 		all.Unexplained = append(all.Unexplained, result.Unexplained...)
 		all.Denials = append(all.Denials, result.Denials...)
+		all.Changes = append(all.Changes, result.Changes...)
+		all.References = append(all.References, result.References...)
+		all.Held, all.Unread = append(all.Held, result.Held...), append(all.Unread, result.Unread...)
 	}
 	all.Verdicts = slices.Concat(bySubject...)
 	return all

@@ -1,0 +1,114 @@
+package advice
+
+import (
+	"slices"
+	"strings"
+
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+)
+
+// WordChange gives a run's change its losses with their commands, its summary and its fix. The losses have the
+// likeliest harm first.
+func WordChange(c *finding.RunChange, actor fact.Actor, lost []finding.LostAccess) {
+	c.Lost = make([]finding.Access, len(lost))
+	for i, l := range lost {
+		if l.Mend != nil {
+			v := &finding.Verdict{Subject: fact.Subject{Account: c.Account}, Holder: l.Holder, Mend: l.Mend}
+			l.Command, l.Steps = Mend([]*finding.Verdict{v})
+		}
+		c.Lost[i] = l.Access
+	}
+	for _, rows := range [][]finding.Access{c.Lost, c.Gained} {
+		for i := range rows {
+			rows[i].Actions, rows[i].Resources = orEmpty(rows[i].Actions), orEmpty(rows[i].Resources)
+		}
+	}
+	c.Summary = summarizeChange(c, actor)
+	if i := slices.IndexFunc(lost, func(l finding.LostAccess) bool { return l.State == "" }); i >= 0 {
+		c.Fix = fixOfChange(lost[i], actor)
+	}
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty(list []string) []string {
+	if list == nil {
+		return []string{}
+	}
+	return list
+}
+
+func summarizeChange(c *finding.RunChange, actor fact.Actor) string {
+	rows, clause := c.Lost, finding.Access.Lost
+	if len(rows) == 0 {
+		rows, clause = c.Gained, finding.Access.Gained
+	}
+	others := map[fact.Holder]bool{}
+	for _, row := range rows {
+		others[row.Holder] = true
+	}
+	text := clause(rows[0])
+	switch {
+	case len(others) > 1:
+		text += ", with " + finding.Count(len(others)-1, "other holder")
+	case len(rows) > 1:
+		text += ", and more"
+	}
+	switch {
+	case actor.Principal == "":
+		return sentence("%s, in a change that no event explains.", text)
+	case c.Stack != "":
+		return sentence("%s, in the deploy of %s by %s.", text, c.Stack, actor)
+	default:
+		return sentence("%s, in a run of %s.", text, actor)
+	}
+}
+
+// fixOfChange says where to put back the likeliest harm of a run.
+func fixOfChange(l finding.LostAccess, actor fact.Actor) string {
+	var w writer
+	switch {
+	case l.Deleted && len(l.Workloads) > 0:
+		w.say("%s still runs as %s. Create the role again, or give it another.", finding.List(l.Workloads, 3), l.Holder)
+	case l.Deleted && len(l.NamedBy) > 0:
+		w.say("The policy of %s still names %s. If it is needed, create it again, and then write that policy again.",
+			finding.List(l.NamedBy, 3), l.Holder)
+	case l.Deleted:
+		w.say("If %s is still needed, create it again in the code that managed it.", l.Holder)
+	case l.ByHand:
+		w.say("This had been granted by hand, so %s will take it away again. If it is needed, add it to %s.",
+			actor.Tool, codeOf(l, actor.Tool))
+	case actor.Tool.IsDeploy():
+		w.say("If this was not meant, put it back in %s, and deploy again.", codeOf(l, actor.Tool))
+	default:
+		w.say("If this was not meant, undo it, or deploy the stack that manages %s again.", changed(l))
+	}
+	if l.Mend != nil && actor.Tool.IsDeploy() {
+		w.also("The command puts it back until the next deploy.")
+	}
+	if l.Possible {
+		w.also("A text that is not known may make up for it; a snapshot would tell.")
+	}
+	return w.steps.String()
+}
+
+// changed names what a loss's call was on.
+func changed(l finding.LostAccess) string {
+	switch {
+	case l.Basis != nil && l.Basis.Change.Holder == "":
+		return l.Basis.Change.Grant.Short()
+	case l.Of != "":
+		return string(l.Of)
+	default:
+		return string(l.Holder)
+	}
+}
+
+// codeOf names the code that a tool keeps a loss's holder in.
+func codeOf(l finding.LostAccess, tool fact.Tool) string {
+	where := "the " + strings.ToLower(string(tool)) + " code"
+	if tool == fact.CloudFormation {
+		where = "the template, or the code that makes it,"
+	}
+	return where + " for " + changed(l)
+}

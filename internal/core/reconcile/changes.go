@@ -1,0 +1,152 @@
+package reconcile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/advice"
+	"holdfast/internal/core/detect"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/owner"
+	"holdfast/internal/core/settings"
+)
+
+// Changes joins the holders' parts of each run's change, and words them. They are in order of time. Where every change
+// was asked for, so were the losses that are in a finding.
+func Changes(result detect.Result, every bool, s *settings.Settings) []finding.RunChange {
+	j := newJoiner(result)
+	var order []string
+	byRun := map[string][]finding.HolderChange{}
+	parts := slices.Clone(result.Changes)
+	slices.SortStableFunc(parts, func(a, b finding.HolderChange) int { return fact.Compare(a.Calls[0], b.Calls[0]) })
+	for _, part := range parts {
+		part.Lost = j.complete(part, every)
+		if len(part.Lost) == 0 && (!every || len(part.Gained) == 0) {
+			continue
+		}
+		run := j.runOf(part, s.Windows)
+		if byRun[run] == nil {
+			order = append(order, run)
+		}
+		byRun[run] = append(byRun[run], part)
+	}
+	changes := make([]finding.RunChange, len(order))
+	for i, run := range order {
+		changes[i] = joinRun(run, byRun[run], s)
+	}
+	return changes
+}
+
+// joiner has what one subject's result says of another's changes.
+type joiner struct {
+	// held has the calls on managed policies and groups whose holders are known. claimed has each verdict's first call,
+	// alone and with its holder.
+	held, claimed map[string]bool
+	references    map[fact.Subject][]finding.Reference
+	// latest has the last part of each caller whose calls are in no run, as those on a cluster's roles are not.
+	latest map[fact.Actor]finding.HolderChange
+}
+
+func newJoiner(result detect.Result) *joiner {
+	j := &joiner{
+		held: map[string]bool{}, claimed: map[string]bool{},
+		references: map[fact.Subject][]finding.Reference{}, latest: map[fact.Actor]finding.HolderChange{},
+	}
+	for _, id := range result.Held {
+		j.held[id] = true
+	}
+	for i := range result.Verdicts {
+		v := &result.Verdicts[i]
+		j.claimed[v.Event], j.claimed[v.Event+" "+v.Holder.Key()] = true, true
+	}
+	for _, reference := range result.References {
+		j.references[reference.To] = append(j.references[reference.To], reference)
+	}
+	return j
+}
+
+// complete adds to a part's losses what refers to their holders, and drops those that are told of elsewhere.
+func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostAccess {
+	var kept []finding.LostAccess
+	call := part.Calls[0]
+	for _, row := range part.Lost {
+		if row.Basis != nil {
+			call = part.Calls[max(0, slices.IndexFunc(part.Calls, func(f *fact.Fact) bool { return f.ID == row.Basis.Change.ID }))]
+		}
+		if row.Holder == finding.AnyHolder && j.held[call.ID] {
+			continue
+		}
+		if call.Op == fact.OpRBAC && j.claimed[call.ID+" "+row.Holder.Key()] || row.Deleted && j.claimed[call.ID] {
+			row.State, row.Mend = finding.InFinding, nil
+		}
+		for _, reference := range j.references[fact.HolderSubject(part.Account, row.Holder)] {
+			if reference.IsWorkload {
+				row.Workloads = append(row.Workloads, string(reference.By))
+			} else if row.Deleted {
+				row.NamedBy = append(row.NamedBy, string(reference.By))
+			}
+		}
+		if every || row.State == "" {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+// runOf names a part's run. A caller's writes to a cluster's roles are one run if they come with no long pause.
+func (j *joiner) runOf(part finding.HolderChange, w settings.Windows) string {
+	call := part.Calls[0]
+	if call.Op == fact.OpRBAC {
+		last, isKnown := j.latest[call.Actor]
+		if isKnown && last.Account == part.Account && call.Time.Sub(last.Calls[0].Time) <= w.RunPause.D() {
+			part.Run = last.Run
+		}
+		j.latest[call.Actor] = part
+	}
+	return part.Account + " " + part.Run
+}
+
+func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) finding.RunChange {
+	first := parts[0]
+	id := sha256.Sum256([]byte(run))
+	change := finding.RunChange{
+		ID: hex.EncodeToString(id[:6]), Account: first.Account, AccountName: s.AccountName(first.Account),
+		Time: first.Calls[0].Time, Actor: first.Actor.ARN(), Tool: first.Actor.Tool, Gained: []finding.Access{},
+	}
+	var lost []finding.LostAccess
+	for _, part := range parts {
+		change.Stack = cmp.Or(change.Stack, part.Stack)
+		lost, change.Gained = append(lost, part.Lost...), append(change.Gained, part.Gained...)
+		for _, call := range part.Calls {
+			change.Evidence = append(change.Evidence, finding.Cite(call))
+		}
+	}
+	change.Evidence, change.MoreEvidence = finding.Trim(change.Evidence, 0)
+	slices.SortStableFunc(lost, func(a, b finding.LostAccess) int { return b.Harm() - a.Harm() })
+	advice.WordChange(&change, first.Actor, lost)
+	return change
+}
+
+// unreadWrites counts the writes over a text that the log does not show.
+func unreadWrites(result detect.Result) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(result.Unread))))
+}
+
+// ListChanges works out the changes that a listing asks for, to some subjects, in order of time. It reads the history
+// of each of those, and of whatever decides their access.
+func ListChanges(
+	source fact.Source, subjects []fact.Subject, listing detect.Listing, s *settings.Settings, now time.Time,
+) []finding.RunChange {
+	detector := detect.New(source, owner.NewSummarizer(listing.Runs, s), s, now)
+	detector.Listing = &listing
+	results := make([]judged, len(subjects))
+	for i, subject := range subjects {
+		results[i] = judged{i, detector.Judge(subject)}
+		detector.Histories.Forget(subject)
+	}
+	return Changes(inOneResult(results), listing.Every, s)
+}
