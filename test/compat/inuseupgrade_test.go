@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -70,7 +71,12 @@ func (u *upgrade) wantWhatScanFinds(t *testing.T, minutes int) {
 		want[f.Kind] = f
 	}
 	ignored := cmpopts.IgnoreFields(finding.Finding{}, "Revision")
-	if diff := cmp.Diff(want, u.stored(t, now), ignored, cmpopts.EquateEmpty()); diff != "" {
+	// A stored mend keeps the policy text that its release had worked out, until its holder is judged again.
+	policyText := regexp.MustCompile(`--policy-document '[^']*'`)
+	butPolicyText := cmp.Comparer(func(a, b string) bool {
+		return policyText.ReplaceAllString(a, "") == policyText.ReplaceAllString(b, "")
+	})
+	if diff := cmp.Diff(want, u.stored(t, now), ignored, butPolicyText, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("findings (-scan +table):\n%s", diff)
 	}
 }

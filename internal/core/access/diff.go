@@ -22,6 +22,14 @@ type Permission struct {
 	assumed assumptions // under which it was lost
 }
 
+// Deny returns the Deny that takes the permission away, or may. It is nil if an Allow is what is missing.
+func (p Permission) Deny() *policy.Statement {
+	if s := p.Has.Statement; s != nil && s.IsDeny() {
+		return s
+	}
+	return nil
+}
+
 // Covers reports whether a request is among those that the permission stands for.
 func (p Permission) Covers(r Request) bool {
 	pattern := withWildcards(p.Resource)

@@ -132,7 +132,7 @@ func (w *writer) revertPolicy(u *finding.Undo) {
 		w.warn("IAM keeps at most five versions of a policy. If %s has five, this deletes the oldest that is not the "+
 			"default, which cannot be undone.", u.Grant.Name())
 		w.irreversible(allOf("oldest=$("+find+")", `if [ "$oldest" != None ]; then `+remove+"; fi"))
-		w.say("Then write the earlier text of %s as a new version:", u.Grant.Name())
+		w.say("Then write %s as a new version:", u.Grant.Name())
 	}
 	w.command(create + " --set-as-default")
 }

@@ -9,6 +9,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/owner"
 	"holdfast/internal/core/policy"
 )
 
@@ -81,6 +82,7 @@ func (list *changeList) of(r *review, call *fact.Fact) *finding.HolderChange {
 		}
 		at, list.byRun[id] = len(list.all), len(list.all)
 		change := finding.HolderChange{Account: r.subject.Account, Run: id, Actor: r.actorOf(call)}
+		change.Deploys = owner.DeploysOf(r.Histories.Source, call)
 		if call.InRun() && call.Account == r.subject.Account {
 			change.Stack = r.Owners.OfCall(call).Stack
 		}
@@ -131,8 +133,8 @@ func (r *review) noteUnread(l *loss) {
 // a role's older sessions.
 func isPersonsDeny(l *loss, n net) bool {
 	isOther := func(p access.Permission) bool {
-		deny := p.Has.Statement
-		return deny == nil || !deny.IsDeny() || l.Actor().Tool.IsDeploy() && !deny.Tests("aws:tokenissuetime")
+		deny := p.Deny()
+		return deny == nil || l.Actor().Tool.IsDeploy() && !deny.Tests("aws:tokenissuetime")
 	}
 	hasOther := func(t taking) bool { return slices.ContainsFunc(t.permissions, isOther) }
 	return !n.whole && !slices.ContainsFunc(n.takings, hasOther)

@@ -66,7 +66,7 @@ func (r *review) textWith(l *loss, statements []policy.Statement) string {
 	}
 	missing := policy.Dropped(policy.Read(finding.DocumentOf(statements)), present)
 	text := finding.DocumentOf(slices.DeleteFunc(present.With(missing), func(s policy.Statement) bool {
-		return s.IsDeny() && now.Has(s) && !was.Has(s)
+		return policy.IsAddedDeny(s, was, now)
 	}))
 	if policy.Same(policy.Read(text), was) {
 		return l.Step.Was.Text

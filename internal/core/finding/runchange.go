@@ -82,8 +82,11 @@ type HolderChange struct {
 	Run   string
 	Calls []*fact.Fact
 	Actor fact.Actor
-	Stack string
-	Lost  []LostAccess
+	// Deploys are the stack operations that may have caused the calls. Failing those, Stack is the run's name, if it
+	// has one.
+	Deploys []Deploy
+	Stack   string
+	Lost    []LostAccess
 	// Gained is only worked out beside a loss, unless every change is listed.
 	Gained []Access
 }

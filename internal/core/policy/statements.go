@@ -133,10 +133,11 @@ func (d *Document) NamesService(action string) bool {
 	return slices.ContainsFunc(d.Statements, func(s Statement) bool { return slices.ContainsFunc(s.Action, isOfService) })
 }
 
-// Has reports whether the document has a statement, whatever its Sid.
-func (d *Document) Has(wanted Statement) bool {
-	return slices.ContainsFunc(d.Statements, func(s Statement) bool {
-		s.Sid = wanted.Sid
-		return s.String() == wanted.String()
-	})
+// IsAddedDeny reports whether a statement is a Deny that one document has and an earlier one lacks, whatever its Sid.
+func IsAddedDeny(deny Statement, was, now *Document) bool {
+	isIt := func(s Statement) bool {
+		s.Sid = deny.Sid
+		return s.String() == deny.String()
+	}
+	return deny.IsDeny() && slices.ContainsFunc(now.Statements, isIt) && !slices.ContainsFunc(was.Statements, isIt)
 }

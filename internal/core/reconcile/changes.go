@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/advice"
@@ -107,6 +108,10 @@ func (j *joiner) runOf(part finding.HolderChange, w settings.Windows) string {
 		}
 		j.latest[call.Actor] = part
 	}
+	// CloudFormation's one session can be deploying several stacks, and can pause for long within one.
+	if len(part.Deploys) == 1 {
+		return part.Account + " " + part.Deploys[0].ID
+	}
 	return part.Account + " " + part.Run
 }
 
@@ -118,13 +123,19 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 		Time: first.Calls[0].Time, Actor: first.Actor.ARN(), Tool: first.Actor.Tool, Gained: []finding.Access{},
 	}
 	var lost []finding.LostAccess
+	var stacks []string
 	for _, part := range parts {
 		change.Stack = cmp.Or(change.Stack, part.Stack)
+		for _, deploy := range part.Deploys {
+			stacks, change.Evidence = append(stacks, deploy.Stack), append(change.Evidence, deploy.Cite())
+		}
 		lost, change.Gained = append(lost, part.Lost...), append(change.Gained, part.Gained...)
 		for _, call := range part.Calls {
 			change.Evidence = append(change.Evidence, finding.Cite(call))
 		}
 	}
+	slices.Sort(stacks)
+	change.Stack = cmp.Or(strings.Join(slices.Compact(stacks), " or "), change.Stack)
 	change.Evidence, change.MoreEvidence = finding.Trim(change.Evidence, 0)
 	slices.SortStableFunc(lost, func(a, b finding.LostAccess) int { return b.Harm() - a.Harm() })
 	advice.WordChange(&change, first.Actor, lost)
