@@ -18,6 +18,8 @@ var stackWork = []work{
 	{"policies: drop an unused action", 4, onWorkload(hasSpareAction, (*stack).narrow)},
 	{"policies: write the same again", 3, onWorkload(always, (*stack).rewrite)},
 	{"policies: widen, and revert", 1, onWorkload(always, (*stack).widenAndRevert)},
+	{"policies: widen, in deploys that fail and roll back", 1, onWorkload(always, (*stack).widenAndRollBack)},
+	{"policies: swap, after a create that is rejected", 1, onWorkload(always, (*stack).swapAtSecondTry)},
 	{"policies: widen after the new code is denied", 1, onWorkload(always, (*stack).widenLate)},
 	{"policies: add or remove its own on a shared role", 2, (*stack).shareNodeRole},
 

@@ -74,6 +74,9 @@ func (s *stack) begin(work string) {
 	if s.repository != "" {
 		s.signIn(s.repository)
 	}
+	if s.tool == cloudFormation {
+		s.operate("UpdateStack")
+	}
 }
 
 // nextRun goes on with the same work in a later run.

@@ -59,7 +59,9 @@ func TestNewDenialsNeedALead(t *testing.T) {
 		},
 		"they stay open when they stop, until something is done": func(s *story) {
 			s.detachReader().after(hour).denyRead(app, 3, noIdentity).after(3 * day).expect(ofReader)
-			s.attach("app", sesPolicy).expect("new-denials medium resolved: role/app " + ssmReader)
+			s.attach("app", sesPolicy).expect(ofReader)
+			s.attach("app", "arn:aws:iam::aws:policy/AmazonSSMReadOnlyAccess").
+				expect("new-denials medium resolved: role/app " + ssmReader)
 		},
 	})
 }

@@ -43,6 +43,12 @@ func failures() []plot {
 		{"provider", providerDeleted},
 		{"key-grant", granteeReplaced},
 		{"permission-set", permissionSetNarrowed},
+		{"rolled-back", takenAndRolledBack},
+		{"clean-up", cleanUpRefused},
+		{"stuck", stackRoleDeleted},
+		{"weekly", replacedAtEachDeploy},
+		{"failed-swap", replacementNeverMade},
+		{"failed-role", roleNeverMadeAgain},
 	}
 }
 

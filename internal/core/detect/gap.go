@@ -64,7 +64,7 @@ func (r *review) failedSwap(l *loss) *claim {
 	c := r.claim(l, finding.Gap, finding.Likely)
 	r.nameHoldersStack(c)
 	c.end, c.evidence = end, []*fact.Fact{rejected}
-	c.soonOver, c.mayBeMeant = end != nil, true // the two calls may have nothing to do with each other
+	c.soonOver, c.mayBeMeant = end != nil, !r.isWatched(l) // the two calls may have nothing to do with each other
 	c.Basis.Rejections = &finding.Rejections{
 		Count: 1, LastError: rejected.Error, Other: rejected.Grant.Short(), Lasting: end == nil,
 	}

@@ -18,9 +18,10 @@ type loss struct {
 	holderEnd *fact.Fact
 	// beforeDeletion means that the holder, or its cluster, is deleted soon after.
 	beforeDeletion bool
-	// intended marks what is no loss whatever follows, such as the end of temporary access or a part of a teardown.
+	// intended marks what is no loss, such as the end of temporary access or a part of a teardown.
 	intended bool
-	// isRollback marks a call by which a deploy undid its own change, and isRolledBack a change that was so undone.
+	// isRollback marks a call by which a deploy undid its own change, which is intended unless isNoLoss says otherwise.
+	// isRolledBack marks a change that was so undone.
 	isRollback, isRolledBack bool
 }
 
@@ -33,6 +34,7 @@ func (r *review) lossOf(lost *history.Loss, life *history.Lifetime) *loss {
 	l.intended = r.isIntended(l)
 	if !l.intended {
 		r.readRollback(l)
+		l.intended = l.isRollback
 	}
 	l.beforeDeletion = l.beforeDeletion || l.WithHolder || l.Grant.Type() == fact.Federation && r.clusterGoesToo(l)
 	return l

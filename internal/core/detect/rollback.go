@@ -80,13 +80,13 @@ func (l *loss) tookUntilRollback() bool {
 	return l.isRolledBack && (l.IsRemoval() || narrowing(l.Back.Now, l.Step.Now) != nil)
 }
 
-// isRoutineRollback reports whether a loss is a deploy's taking back of its own grant, which is nothing by itself. It
-// counts if the deploy's own clean-up is then refused. So does a rewrite that denials follow, since the text that it
-// brought back may be the one that the deploy was to mend.
-func (r *review) isRoutineRollback(l *loss) bool {
+// isNoLoss reports whether a loss is intended, once its denials are known. A rollback counts after all if the deploy's
+// own clean-up is then refused. So does a rewrite that any denials follow, since the text that it brought back may be
+// the one that the deploy was to mend.
+func (r *review) isNoLoss(l *loss) bool {
 	denials := r.denials[l]
 	if !l.isRollback || len(denials) == 0 {
-		return l.isRollback
+		return l.intended
 	}
 	return !l.isRewrite() && r.cleanUpOf(l, denials).Rank() < finding.Likely.Rank()
 }

@@ -39,6 +39,8 @@ type review struct {
 	access *history.Access   // only in a cluster
 
 	mender mender
+	// runs has the run of each call that has been asked about.
+	runs map[*fact.Fact]*run
 	// steps holds what stepsOn has worked out.
 	steps map[string][]*history.Step
 	// ownersGrants holds what ownersGrant has worked out.
@@ -51,6 +53,7 @@ func (j *judgement) newReview(d domain, holder fact.Holder) *review {
 	return &review{
 		judgement: j, domain: d, holder: holder, watched: j.settings.Watches(j.subject.Account, holder),
 		lossIndex: &lossIndex{}, claims: map[*loss]*claim{}, denials: map[*loss][]*fact.Fact{},
+		runs: map[*fact.Fact]*run{},
 	}
 }
 
@@ -133,7 +136,7 @@ func (r *review) isFinding(l *loss) bool { return r.kindOf(l) != "" }
 // isOpen reports whether a rule may claim a loss. A version from before the log matters only if denials follow it.
 func (r *review) isOpen(l *loss) bool {
 	isOldNews := l.Step.IsDated() && len(r.denials[l]) == 0
-	return r.claims[l] == nil && !l.intended && !r.isRoutineRollback(l) && !isOldNews && r.settled(l.Step.Fact)
+	return r.claims[l] == nil && !r.isNoLoss(l) && !isOldNews && r.settled(l.Step.Fact)
 }
 
 // eachLoss makes a pass of a rule that judges one open loss at a time, and returns nil for one that it leaves alone.

@@ -64,11 +64,14 @@ func isNextRound(a, b *loss) bool {
 
 // isHighAlone reports whether a round would be high if it were in no flap. It does not matter less for being repeated.
 func (r *review) isHighAlone(round *claim) bool {
-	l := round.loss
-	if alone := r.claims[l]; alone != nil {
-		return severityOf(&finding.Verdict{Kind: alone.kind, Explanation: alone.Explanation}, alone.grounds) == finding.High
+	l, alone := round.loss, r.claims[round.loss]
+	if alone == nil && r.isWatched(l) && !l.isRolledBack {
+		alone = r.watchedLoss(l)
 	}
-	return r.isWatched(l) && !round.widens && !l.isRolledBack
+	if alone == nil {
+		return false
+	}
+	return severityOf(&finding.Verdict{Kind: alone.kind, Explanation: alone.Explanation}, alone.grounds) == finding.High
 }
 
 // Absence is a time that an edge went, which a later one could make a round of a slow flap.

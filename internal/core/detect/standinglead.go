@@ -7,6 +7,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
 )
 
 // No log shows that a call works again, and a caller that has given up is still broken. This file decides when a
@@ -91,7 +92,9 @@ func (r *review) nextAttempt(denial *fact.Fact, l *loss) *fact.Fact {
 		}
 	}
 	for _, s := range stepsAfter(r.links.Steps(), denial.Time) {
-		if s.Action == history.Granted && !r.decide(denial, s.Time()).Refuses() {
+		isUnread := s.Grant().IsManaged() && r.textAt(s.Grant(), s.Time()) == nil
+		mayAllow := isUnread && policy.OutlineOf(s.Grant()).MayAllow(denial.Denial.Action)
+		if s.Action == history.Granted && (mayAllow || !r.decide(denial, s.Time()).Refuses()) {
 			attempts = append(attempts, s.Fact)
 			break
 		}

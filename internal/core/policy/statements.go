@@ -132,3 +132,12 @@ func (d *Document) NamesService(action string) bool {
 	isOfService := func(pattern string) bool { return strings.HasPrefix(strings.ToLower(pattern), prefix) }
 	return slices.ContainsFunc(d.Statements, func(s Statement) bool { return slices.ContainsFunc(s.Action, isOfService) })
 }
+
+// IsAddedDeny reports whether a statement is a Deny that one document has and an earlier one lacks, whatever its Sid.
+func IsAddedDeny(deny Statement, was, now *Document) bool {
+	isIt := func(s Statement) bool {
+		s.Sid = deny.Sid
+		return s.String() == deny.String()
+	}
+	return deny.IsDeny() && slices.ContainsFunc(now.Statements, isIt) && !slices.ContainsFunc(was.Statements, isIt)
+}
