@@ -134,7 +134,8 @@ func (w *world) observer(write store.Write) {
 			return
 		}
 	case "journal": // the home of a change in the organization or a sign-in, and otherwise a list of copies
-		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) && !strings.Contains(rest, "#sign-in#") {
+		isHome := strings.Contains(rest, "#sign-in#") || strings.Contains(rest, "#deploys#")
+		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) && !isHome {
 			return
 		}
 	case "holder", "document", "cluster", "rbac", "denial", "resource":

@@ -40,6 +40,7 @@ func TestWhatIsPutBackByHandStaysItsStacksHoweverOftenItIsFolded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := quiet(t)
+			s.w.settings.Windows.SlowFlap = s.w.settings.Windows.Flap // so that each time is a finding
 			s.existing(s.name("app"))
 			c.grant(s, s.run("owner", terraform))
 			for range times {

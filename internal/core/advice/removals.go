@@ -25,7 +25,7 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 	}
 	cause.say("%s keeps %s with %s, and %s.", change.Actor, action, call(&change.Event), returnOf(b))
 
-	if b.Fight.Slow {
+	if v.Slow {
 		cause.also("It does so at run after run, though the runs are days apart.")
 	}
 	if taken := v.Origin().Actions; change.IsRolledBack && len(taken) > 0 {
@@ -46,7 +46,7 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 		fix.readmit(v)
 	case b.Ownership == nil:
 		advise(fight, v, cause, fix)
-		if b.Fight.InRun && b.Fight.Slow {
+		if b.Fight.InRun && v.Slow {
 			cause.say("Each run puts it back itself, so it may only be replaced at every run.")
 			fix.say("If the plan shows a replacement:")
 			fix.extend(textFor(replaced, v).fix)

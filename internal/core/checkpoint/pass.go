@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -140,7 +141,7 @@ func (p *pass) openFlaps(watermark time.Time) []string {
 // The settings that the rules go by count too, since others may make a verdict of something that was left out.
 //
 // A verdict that is over counts only if it is on one of the subject's own changes or denials. Another subject drops
-// its old facts in its own time, and that is no news.
+// its old facts in its own time, and that is no news. It is news if a slow flap reaches back to a later one of those.
 func (p *pass) digest(c *Checkpoint) string {
 	watermark := c.Watermark
 	late := lateUntil(watermark, p.judge.Settings.Windows)
@@ -148,7 +149,7 @@ func (p *pass) digest(c *Checkpoint) string {
 	for _, f := range fact.Between(p.facts, time.Time{}, late) {
 		own[f.ID] = true
 	}
-	var keys []string
+	keys := p.lastSlowRounds(c)
 	for i := range p.verdicts {
 		v := &p.verdicts[i]
 		restsOnOwnFacts := own[v.Event] || len(v.Denied) > 0
@@ -166,6 +167,17 @@ func (p *pass) digest(c *Checkpoint) string {
 	slices.Sort(keys)
 	s := p.judge.Settings
 	return digestOf(append(keys, fmt.Sprint(s.Windows, s.Watch, s.OwnerTags, s.SameRoles)))
+}
+
+// lastSlowRounds names, for each edge, the last round of a slow flap that a checkpoint takes as over.
+func (p *pass) lastSlowRounds(c *Checkpoint) []string {
+	last := map[string]string{}
+	for i := range p.verdicts {
+		if v := &p.verdicts[i]; v.Slow && !isUnfinished(v, c.Watermark, c.OpenFlaps) {
+			last[v.Edge()] = v.Key()
+		}
+	}
+	return slices.Collect(maps.Values(last))
 }
 
 // firstDenials names the first denial of each action in a verdict, of those up to a time.

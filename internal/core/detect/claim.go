@@ -27,8 +27,6 @@ type claim struct {
 	momentary bool
 	// widens marks such a write that took nothing away.
 	widens bool
-	// isSlow marks a round of a flap whose runs are days apart.
-	isSlow bool
 }
 
 // cause is the part of a claim that another loss can share, as a member does its group's.

@@ -11,7 +11,7 @@ func (r *review) sharedBy(c *claim) string {
 		return change.Cluster.Region + "/" + change.Cluster.Name + " " + string(l.Role())
 	case c.kind == finding.Flap && !l.throughGroup() && l.Through != "":
 		return l.Step.Grant().Key()
-	case c.isSlow: // one pipeline replaces a grant on many holders at each run
+	case c.Slow: // one pipeline replaces a grant on many holders at each run
 		return change.Actor.Key() + " " + l.Grant.Key()
 	case c.kind != finding.RevokedInUse && c.kind != finding.WatchedLoss:
 		return ""

@@ -31,12 +31,10 @@ func (r *review) slowFlaps() []*claim {
 func (r *review) claimSlowRounds(part []*loss, last *loss) []*claim {
 	claims := r.claimRounds(part)
 	for _, c := range claims {
-		c.isSlow, c.mayBeMeant, c.linger = true, !r.isHighAlone(c), 0
+		c.Slow, c.mayBeMeant, c.linger = true, true, 0
+		r.keepWeight(c)
 		if c.loss == last {
 			c.linger = r.windows.LongestFlap()
-		}
-		if c.Basis != nil {
-			c.Basis.Fight.Slow = true
 		}
 	}
 	return claims
@@ -62,16 +60,21 @@ func isNextRound(a, b *loss) bool {
 	return isNext && (a.isAutomated() || b.isAutomated())
 }
 
-// isHighAlone reports whether a round would be high if it were in no flap. It does not matter less for being repeated.
-func (r *review) isHighAlone(round *claim) bool {
+// keepWeight gives a round the severity and the length that it would have if it were in no flap. It does not matter less
+// for being repeated.
+func (r *review) keepWeight(round *claim) {
 	l, alone := round.loss, r.claims[round.loss]
 	if alone == nil && r.isWatched(l) && !l.isRolledBack {
 		alone = r.watchedLoss(l)
 	}
 	if alone == nil {
-		return false
+		return
 	}
-	return severityOf(&finding.Verdict{Kind: alone.kind, Explanation: alone.Explanation}, alone.grounds) == finding.High
+	severity := severityOf(&finding.Verdict{Kind: alone.kind, Explanation: alone.Explanation}, alone.grounds)
+	round.mayBeMeant = severity != finding.High
+	if round.momentary {
+		round.momentary, round.widens, round.end = false, false, alone.end
+	}
 }
 
 // Absence is a time that an edge went, which a later one could make a round of a slow flap.

@@ -140,9 +140,8 @@ type Fight struct {
 	Return *Event `json:"return,omitempty"`
 	// Reverts means that one pipeline writes both texts, and that one of them only adds to the other.
 	Reverts bool `json:"reverts,omitempty"`
-	// InRun means that the run which took it also put it back, and Slow that such runs are days apart.
+	// InRun means that the run which took it also put it back.
 	InRun bool `json:"in_run,omitempty"`
-	Slow  bool `json:"slow,omitempty"`
 	// Bound lists the users and groups that a Kubernetes role or binding is for, where no service account speaks.
 	Bound []string `json:"bound,omitempty"`
 }

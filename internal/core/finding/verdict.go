@@ -63,6 +63,8 @@ type Explanation struct {
 	Actor      fact.Actor `json:"actor,omitzero"`
 	Owner      string     `json:"owner,omitempty"`
 	Remover    string     `json:"remover,omitempty"`
+	// Slow marks a round of a flap whose runs are days apart.
+	Slow bool `json:"slow,omitempty"`
 	// Basis is nil in the verdicts of a flap, but for the one that speaks for them all.
 	Basis *Basis `json:"basis,omitempty"`
 }

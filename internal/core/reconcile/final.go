@@ -91,7 +91,8 @@ func (in Input) sumFlaps(inc incident) []finding.Verdict {
 	latest := map[subjectEdge]sum{}
 	for _, v := range inc {
 		edge, age := edgeOf(&v), in.ageOf(&v)
-		if last := latest[edge]; age != unknownAge && last.age == age {
+		last := latest[edge]
+		if age != unknownAge && last.age == age && sums[last.index].Shared == v.Shared { // a sum has one shared change
 			sums[last.index] = finding.Sum(sums[last.index], v)
 			continue
 		}

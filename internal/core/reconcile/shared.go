@@ -112,7 +112,7 @@ func keepApart(fresh []finding.Verdict, stored []*Record, w settings.Windows) {
 			goesOn := v.Kind == finding.Flap && !v.First.After(old.Latest.Add(w.Flap.D()))
 			return old.Kind == v.Kind && (old.Key() == v.Key() || goesOn)
 		}
-		if v.Shared != "" && slices.ContainsFunc(alone[edgeOf(v)], continues) {
+		if v.Shared != "" && !v.Slow && slices.ContainsFunc(alone[edgeOf(v)], continues) {
 			v.Shared = ""
 		}
 	}
