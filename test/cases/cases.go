@@ -25,6 +25,9 @@ type Case struct {
 	Run []string
 	// Snapshot holds the flags that give scan a snapshot, whose file is beside Input.
 	Snapshot []string
+	// Told means that a change or an unexplained denial will do in place of the finding. A deployment sends no alert for
+	// those, so only a scan is held to such a case.
+	Told bool
 
 	expected []expectation
 	outcome  *outcome
@@ -63,7 +66,23 @@ func (c *choice) UnmarshalJSON(data []byte) error {
 // All loads the cases that are about findings, in order of name. The working directory must be inside the module.
 func All() ([]Case, error) {
 	all, err := loadEvery()
-	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil }), err
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil || c.Told }), err
+}
+
+// OfChanges loads the cases that are about what a scan lists beside its findings.
+func OfChanges() ([]Case, error) {
+	all, err := loadEvery()
+	isAboutChanges := func(c Case) bool { return c.Told || c.outcome != nil && c.outcome.NothingLost }
+	return slices.DeleteFunc(all, func(c Case) bool { return !isAboutChanges(c) }), err
+}
+
+// ScanFlags gives the flags with which scan has the case's watch list.
+func (c Case) ScanFlags() []string {
+	var flags []string
+	for _, pattern := range c.Watch {
+		flags = append(flags, "--watch", pattern)
+	}
+	return flags
 }
 
 // WithSnapshots loads the cases that need a snapshot as well as their logs.
@@ -114,6 +133,7 @@ func load(file string) (Case, error) {
 		Outcome  *outcome      `json:"outcome"`
 		Scan     []string      `json:"scan"`
 		Run      []string      `json:"run"`
+		Told     bool          `json:"told"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // a misspelt key would check nothing
@@ -123,7 +143,7 @@ func load(file string) (Case, error) {
 	dir := filepath.Dir(file)
 	c := Case{
 		Name: filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir), Input: filepath.Join(dir, "input"),
-		Watch: expect.Watch, Run: expect.Run, expected: expect.Findings, outcome: expect.Outcome,
+		Watch: expect.Watch, Run: expect.Run, Told: expect.Told, expected: expect.Findings, outcome: expect.Outcome,
 	}
 	// A flag of scan becomes the setting that it stands for, so that the deployment can be held to the case too.
 	for flag := range slices.Chunk(expect.Scan, 2) {

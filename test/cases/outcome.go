@@ -13,6 +13,8 @@ import (
 type outcome struct {
 	// AtWorst allows no finding above a severity. The other fields are then not read.
 	AtWorst finding.Severity `json:"at_worst"`
+	// NothingLost wants a scan's changes to be there, and empty.
+	NothingLost bool `json:"nothing_lost"`
 	// AtMost is how many findings may be above low. It is 1 if left out.
 	AtMost int `json:"at_most"`
 
@@ -37,11 +39,7 @@ func (c Case) OutputDifferences(output string) []string {
 
 func (o *outcome) differences(findings []finding.Finding) []string {
 	var problems []string
-	loud := 0
 	for _, f := range findings {
-		if f.Severity != finding.Low {
-			loud++
-		}
 		if o.AtWorst != "" && f.Severity.Rank() > o.AtWorst.Rank() {
 			problems = append(problems, fmt.Sprintf("unexpected %s: %s", f.Severity, f.Summary))
 		}
@@ -49,8 +47,8 @@ func (o *outcome) differences(findings []finding.Finding) []string {
 	if o.AtWorst != "" {
 		return problems
 	}
-	if loud > cmp.Or(o.AtMost, 1) {
-		problems = append(problems, fmt.Sprintf("%d findings for one incident", loud))
+	if o.isTooLoud(findings) {
+		problems = append(problems, fmt.Sprintf("%d findings for one incident", len(findings)))
 	}
 	nearest := []string{"no finding"}
 	for i := range findings {
@@ -59,6 +57,17 @@ func (o *outcome) differences(findings []finding.Finding) []string {
 		}
 	}
 	return append(problems, nearest...)
+}
+
+// isTooLoud reports whether more findings are above low than one incident should have.
+func (o *outcome) isTooLoud(findings []finding.Finding) bool {
+	loud := 0
+	for _, f := range findings {
+		if f.Severity != finding.Low {
+			loud++
+		}
+	}
+	return loud > cmp.Or(o.AtMost, 1)
 }
 
 func (o *outcome) shortfalls(f *finding.Finding) []string {

@@ -199,11 +199,7 @@ func TestEveryCommandOfEveryCaseMendsItsLoss(t *testing.T) {
 	}
 	for _, c := range append(all, commands...) {
 		t.Run(c.Name, func(t *testing.T) {
-			var flags []string
-			for _, pattern := range c.Watch {
-				flags = append(flags, "--watch", pattern)
-			}
-			p := paste(t, c.Input, flags)
+			p := paste(t, c.Input, c.ScanFlags())
 			t.Logf("%d blocks", len(p.blocks))
 		})
 	}

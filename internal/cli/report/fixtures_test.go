@@ -141,6 +141,31 @@ func sweep(n int) finding.Finding {
 	return f
 }
 
+// dropped is a change that took a table from some roles.
+func dropped(id int, roles ...string) finding.RunChange {
+	c := finding.RunChange{
+		ID: fmt.Sprintf("c%011d", id), Account: account, Time: at("09:20:00"), Actor: deployer, Tool: fact.Terraform,
+		By: "terraform as role/deploy", Summary: fmt.Sprintf("Change-%03d took a table.", id),
+		Fix:      "If this was not meant, put it back in the terraform code.",
+		Gained:   []finding.Access{{Holder: "role/mailer", Grant: "arn:aws:iam::aws:policy/AmazonSESFullAccess"}},
+		Evidence: []finding.Evidence{{Time: at("09:20:00"), EventID: "put-1", EventName: "PutRolePolicy", Actor: deployer}},
+	}
+	for _, role := range roles {
+		c.Lost = append(c.Lost, finding.Access{
+			Holder: fact.Holder("role/" + role), Grant: "inline/data", GrantedBy: "cli as user/ana",
+			Actions: []string{"dynamodb:GetItem", "dynamodb:PutItem"}, Resources: []string{"arn:aws:dynamodb:::table/orders"},
+			Given: "Bool aws:viaawsservice", OnlyIf: "IpAddress aws:sourceip", Workloads: []string{"function/" + role + "-api"},
+			Command: "aws iam put-role-policy --role-name " + role,
+		})
+	}
+	return c
+}
+
+func withChanges(r *finding.Report, changes ...finding.RunChange) *finding.Report {
+	r.Changes = changes
+	return r
+}
+
 // many varies the kind, severity, status and account of n findings, each on its own cycle.
 func many(n int) *finding.Report {
 	r := scanned()
@@ -164,6 +189,12 @@ func everywhere(text string) *finding.Report {
 	f := r.Findings[0]
 	r.Findings = slices.Repeat(r.Findings, 12)
 	r.Findings[0].Losses = slices.Repeat(f.Losses, 14)
+	r.Changes = slices.Repeat(r.Changes, 3)
+	lost := r.Changes[0].Lost[0]
+	lost.Deleted = false // which would hide the rest of its clause
+	r.Changes[0].Lost, r.Changes[0].Gained = slices.Repeat([]finding.Access{lost}, 14), slices.Repeat(r.Changes[0].Gained, 14)
+	lost.OnlyIf, lost.Steps = "", nil
+	r.Changes[1].Lost = []finding.Access{lost}
 	r.Findings[1].Status, r.Findings[2].Status = finding.Dismissed, finding.Withdrawn
 	r.Findings[3].FixSteps = finding.Steps{warning(text), command(text), code(text, text)}
 	r.Findings[5].CauseSteps, r.Findings[5].FixSteps = nil, nil // as table format 1 stored it

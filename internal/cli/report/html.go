@@ -26,7 +26,7 @@ var (
 	pageScript string
 )
 
-// openCards is how many findings the page can have and still open them all.
+// openCards is how many findings and changes the page can have and still open them all.
 const openCards = 3
 
 // securityPolicy lets the page load nothing, and run only its own style and script.
@@ -36,16 +36,18 @@ const securityPolicy = "default-src 'none'; base-uri 'none'; form-action 'none';
 // page is what the templates in page/ show.
 type page struct {
 	*finding.Report
-	Title, Warning, Period string
-	Covered                []field
-	Menus                  []menu
-	Holders                []string
-	Contents               []table // the table of findings, if there are several
-	Cards                  []card
-	Leftovers              []table // what is in no finding
-	Policy                 string
-	Style                  template.CSS
-	Script                 template.JS
+	Title, Warning, Period    string
+	Covered                   []field
+	Menus                     []menu
+	Holders                   []string
+	Contents                  []table // the table of findings, if there are several
+	Cards                     []card
+	ChangesTitle, ChangesNote string
+	ChangeCards               []changeCard
+	Leftovers                 []table // what else is in no finding
+	Policy                    string
+	Style                     template.CSS
+	Script                    template.JS
 }
 
 func writeHTML(w io.Writer, r *finding.Report) error {
@@ -63,7 +65,7 @@ func writeHTML(w io.Writer, r *finding.Report) error {
 		Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf(securityPolicy, digest(style), digest(script)),
 	}
-	p.Menus, p.Holders = menus(r.Findings, p.Leftovers), holders(r.Findings, p.Leftovers)
+	p.Menus, p.Holders = menus(r, p.Leftovers), holders(r, p.Leftovers)
 	if len(r.Findings) > 1 {
 		p.Contents = []table{findingsTable(r.Findings)}
 	}
@@ -71,6 +73,12 @@ func writeHTML(w io.Writer, r *finding.Report) error {
 		c := newCard(&r.Findings[i], r.EvaluatedAt)
 		c.Open = i == 0 || len(r.Findings) <= openCards
 		p.Cards = append(p.Cards, c)
+	}
+	p.ChangesTitle, p.ChangesNote = countChanges(r.Changes), changesNote
+	for i := range r.Changes {
+		c := newChangeCard(&r.Changes[i])
+		c.Open = i == 0 || len(r.Findings)+len(r.Changes) <= openCards
+		p.ChangeCards = append(p.ChangeCards, c)
 	}
 	var out strings.Builder
 	if err := t.ExecuteTemplate(&out, "page.html", p); err != nil {

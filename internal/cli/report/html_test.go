@@ -155,7 +155,7 @@ func testHostileText(browser context.Context, t *testing.T) {
 	}
 	b.choose("account", kb.End)
 	b.search("<script>")
-	b.want(`document.querySelectorAll(".finding:not([hidden])").length === 12`)
+	b.want(`document.querySelectorAll(".finding:not([hidden])").length === 15`)
 	b.want(`typeof ran === "undefined"`)
 	b.wantQuiet()
 }

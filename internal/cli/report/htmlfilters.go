@@ -17,56 +17,80 @@ type menu struct {
 
 type choice struct{ Value, Label string }
 
-// menus lists the choices that the page has, with the number of findings for each. Rows that are in no finding have
-// only an account.
-func menus(findings []finding.Finding, leftovers []table) []menu {
-	of := func(name, label string, pick func(*finding.Finding) choice, others ...string) menu {
-		counts, labels := map[string]int{}, map[string]string{}
-		for _, value := range others {
-			counts[value] = 0
-		}
-		for i := range findings {
-			c := pick(&findings[i])
-			counts[c.Value]++
-			labels[c.Value] = fmt.Sprintf("%s · %d", c.Label, counts[c.Value])
-		}
-		delete(counts, "")
-		values := slices.Sorted(maps.Keys(counts))
-		slices.SortStableFunc(values, func(a, b string) int { // only severities have a rank
-			return finding.Severity(b).Rank() - finding.Severity(a).Rank()
-		})
-		m := menu{Name: name, Label: label}
-		for _, value := range values {
-			m.Choices = append(m.Choices, choice{value, cmp.Or(labels[value], value)})
-		}
-		return m
+// facet is what one card, or one row that is in no card, has for each menu. It is empty where it has nothing.
+type facet struct {
+	severity, kind, status, account choice
+	isCard                          bool
+}
+
+func word[T ~string](s T) choice { return choice{string(s), string(s)} }
+
+// changeKind is what the menu of kinds calls a change.
+const changeKind = "change"
+
+// menus lists the choices that the page has, with the number of cards for each. A change has only a kind and an
+// account, and a row that is in no card only an account.
+func menus(r *finding.Report, leftovers []table) []menu {
+	var facets []facet
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		facets = append(facets, facet{word(f.Severity), word(f.Kind), word(f.Status), choice{f.Account, f.Where()}, true})
 	}
-	var accounts []string
+	for i := range r.Changes {
+		c := layOut(&r.Changes[i], 0)
+		facets = append(facets, facet{kind: word(changeKind), account: choice{c.Account, c.Where()}, isCard: true})
+	}
 	for _, t := range leftovers {
-		for _, r := range t.Rows {
-			accounts = append(accounts, r.Account)
+		for _, row := range t.Rows {
+			facets = append(facets, facet{account: word(row.Account)})
 		}
 	}
-	word := func(s string) choice { return choice{s, s} }
 	return slices.DeleteFunc([]menu{
-		of("severity", "Severity", func(f *finding.Finding) choice { return word(string(f.Severity)) }),
-		of("kind", "Kind", func(f *finding.Finding) choice { return word(string(f.Kind)) }),
-		of("status", "Status", func(f *finding.Finding) choice { return word(string(f.Status)) }),
-		of("account", "Account", func(f *finding.Finding) choice { return choice{f.Account, f.Where()} }, accounts...),
+		newMenu("severity", "Severity", facets, func(f facet) choice { return f.severity }),
+		newMenu("kind", "Kind", facets, func(f facet) choice { return f.kind }),
+		newMenu("status", "Status", facets, func(f facet) choice { return f.status }),
+		newMenu("account", "Account", facets, func(f facet) choice { return f.account }),
 	}, func(m menu) bool { return len(m.Choices) == 0 })
 }
 
+func newMenu(name, label string, facets []facet, pick func(facet) choice) menu {
+	counts, labels := map[string]int{}, map[string]string{}
+	for _, f := range facets {
+		c := pick(f)
+		labels[c.Value] = cmp.Or(labels[c.Value], c.Label)
+		if f.isCard {
+			counts[c.Value]++
+			labels[c.Value] = fmt.Sprintf("%s · %d", c.Label, counts[c.Value])
+		}
+	}
+	delete(labels, "")
+	values := slices.Sorted(maps.Keys(labels))
+	slices.SortStableFunc(values, func(a, b string) int { // only severities have a rank
+		return finding.Severity(b).Rank() - finding.Severity(a).Rank()
+	})
+	m := menu{Name: name, Label: label}
+	for _, value := range values {
+		m.Choices = append(m.Choices, choice{value, labels[value]})
+	}
+	return m
+}
+
 // holders lists everyone whom the page can be narrowed to.
-func holders(findings []finding.Finding, leftovers []table) []string {
+func holders(r *finding.Report, leftovers []table) []string {
 	var all []string
-	for i := range findings {
-		for _, l := range findings[i].Losses {
+	for i := range r.Findings {
+		for _, l := range r.Findings[i].Losses {
 			all = append(all, string(l.Holder))
 		}
 	}
+	for i := range r.Changes {
+		for _, l := range r.Changes[i].Lost {
+			all = append(all, string(l.Holder), string(l.Of))
+		}
+	}
 	for _, t := range leftovers {
-		for _, r := range t.Rows {
-			all = append(all, r.Holder)
+		for _, row := range t.Rows {
+			all = append(all, row.Holder)
 		}
 	}
 	slices.Sort(all)

@@ -20,10 +20,11 @@ type table struct {
 	Rows        []tableRow
 }
 
-// tableRow has what the filters match. Finding is set on a row that stands for a card, and is shown when that is.
+// tableRow has what the filters match. Of is a second holder. Finding is set on a row that stands for a card, and is
+// shown when that is.
 type tableRow struct {
-	Holder, Account, Finding string
-	Cells                    []cell
+	Holder, Of, Account, Finding string
+	Cells                        []cell
 }
 
 // cell is text and its class: "whole" is not broken across lines, "id" is an identifier, and "main" heads a row that

@@ -13,37 +13,52 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// writeJSON writes the findings one at a time, since a report's text can be larger than all the facts behind it.
+// writeJSON writes the findings and the changes one at a time, since a report's text can be larger than all the facts
+// behind it.
 func writeJSON(w io.Writer, r finding.Report) error {
-	findings := r.Findings
-	r.Findings = []finding.Finding{}
-	var frame, one bytes.Buffer
+	findings, changes := r.Findings, r.Changes
+	r.Findings, r.Changes = []finding.Finding{}, changes[:0] // a report from the table has no changes, and no such field
+	var frame bytes.Buffer
 	if err := encode(&frame, r, ""); err != nil {
 		return err
 	}
-	// Only numbers come before the findings, so the first match is the field itself.
-	const opening = `"findings": [`
-	before, after, _ := bytes.Cut(frame.Bytes(), []byte(opening))
-
 	out := bufio.NewWriter(w)
+	rest, err := writeList(out, frame.Bytes(), "findings", findings)
+	if err != nil {
+		return err
+	}
+	rest, err = writeList(out, rest, "changes", changes)
+	if err != nil {
+		return err
+	}
+	writePrintable(out, rest)
+	return out.Flush()
+}
+
+// writeList writes a frame up to the opening of an empty list, and then the list's items. It returns the rest of the
+// frame. No text from a log comes before the two lists, so the first match is the field itself.
+func writeList[T any](out *bufio.Writer, frame []byte, name string, items []T) ([]byte, error) {
+	if len(items) == 0 {
+		return frame, nil
+	}
+	opening := []byte(`"` + name + `": [`)
+	before, after, _ := bytes.Cut(frame, opening)
 	writePrintable(out, before)
-	writePrintable(out, []byte(opening))
-	for i := range findings {
+	writePrintable(out, opening)
+	var one bytes.Buffer
+	for i := range items {
 		one.Reset()
 		if i > 0 {
 			one.WriteString(",")
 		}
 		one.WriteString("\n    ")
-		if err := encode(&one, &findings[i], "    "); err != nil {
-			return err
+		if err := encode(&one, &items[i], "    "); err != nil {
+			return nil, err
 		}
 		writePrintable(out, bytes.TrimSuffix(one.Bytes(), []byte("\n")))
 	}
-	if len(findings) > 0 {
-		writePrintable(out, []byte("\n  "))
-	}
-	writePrintable(out, after)
-	return out.Flush()
+	writePrintable(out, []byte("\n  "))
+	return after, nil
 }
 
 func encode(w io.Writer, value any, prefix string) error {

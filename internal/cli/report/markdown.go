@@ -31,6 +31,7 @@ func asMarkdown(r *finding.Report) string {
 	if len(rest) > 0 {
 		t.block(inline("`--format html` has the " + finding.Count(len(rest), "other finding") + " in full."))
 	}
+	t.changes(r.Changes)
 	t.denials(r.Denials)
 	t.unexplained(r.Unexplained)
 	if fields := coverage(r, shownNames); len(fields) > 0 {

@@ -20,13 +20,14 @@ func hasOverview(r *finding.Report) bool {
 	return len(r.Findings) > 1 || len(r.Findings) == 1 && isScan(r)
 }
 
-// overview writes a table with a line for each finding. The account has a column only where there are several.
-func (t *terminal) overview(r *finding.Report) {
+// hasHeading reports whether the text opens with its tally. Otherwise it ends with that.
+func hasHeading(r *finding.Report) bool { return hasOverview(r) || len(r.Changes) > 0 }
+
+// overview writes a table with a line for each of some findings. The account has a column only where there are several.
+func (t *terminal) overview(r *finding.Report, listed []finding.Finding) {
 	if !hasOverview(r) {
 		return
 	}
-	t.rule(bold, tally(r), "")
-	listed := r.Findings
 	inOtherAccount := func(f finding.Finding) bool { return f.Account != listed[0].Account }
 	severalAccounts := slices.ContainsFunc(listed, inOtherAccount)
 	rows := [][]string{{"#", "SEVERITY", "KIND", "STATUS", "ACCOUNT", "HOLDER"}}

@@ -20,6 +20,7 @@ func testAtWidth(browser context.Context, t *testing.T, width int64) {
 	for name, test := range map[string]func(func(*finding.Report) *tab){
 		"links": testLinks, "one holder": testOneHolder, "marks": testMarks, "lanes": testLanes,
 		"printing": testPrinting, "tables fit": testTablesFit, "nothing examined": testNothingExamined,
+		"changes": testChanges,
 	} {
 		t.Run(name, func(t *testing.T) {
 			var shown *tab
@@ -129,6 +130,36 @@ func testOneHolder(show func(*finding.Report) *tab) {
 	b.press("button[type=reset]")
 	b.choose("account", kb.End)
 	b.wantRows(leftovers, "role/node-2", "role/node-2")
+}
+
+func testChanges(show func(*finding.Report) *tab) {
+	ofBucket := dropped(3, "reader")
+	ofBucket.Account, ofBucket.Lost[0].Of = "222222222222", "bucket/logs"
+	b := show(withChanges(scanned(flap()), dropped(1, "checkout", "node"), dropped(2, "search"), ofBucket))
+	wantCards := func(want ...string) {
+		b.t.Helper()
+		got := eval[[]string](b, `[...document.querySelectorAll(".finding")].filter(c => c.offsetHeight > 0).map(c => c.id)`)
+		if !slices.Equal(got, want) {
+			b.t.Errorf("the cards shown are %q, want %q", got, want)
+		}
+	}
+	const first, second, third = "change-c00000000001", "change-c00000000002", "change-c00000000003"
+	b.pickHolder("node")
+	wantCards("finding-"+flap().ID, first)
+	b.wantRows(".change", "role/node")
+	b.pickHolder("bucket/logs")
+	wantCards(third)
+	has(b.t, eval[string](b, `document.querySelector("#changes h2").innerText`), "the filters show 1 of 3")
+
+	b.press("button[type=reset]")
+	b.choose("kind", "c")
+	wantCards(first, second, third)
+	b.choose("account", kb.End)
+	wantCards(third)
+	b.want(`(location.hash = "#` + second + `", true)`)
+	b.await(`(c => c.open && c.offsetHeight > 0)(document.getElementById("` + second + `"))`)
+	b.choose("severity", "h")
+	wantCards("finding-" + flap().ID)
 }
 
 func testMarks(show func(*finding.Report) *tab) {

@@ -22,18 +22,18 @@ type Detail int
 
 // The levels of detail.
 const (
-	// Automatic is Brief for a scan with more than a few findings in a terminal, and otherwise Full.
+	// Automatic is Brief for a scan with more than a few findings and changes in a terminal, and otherwise Full.
 	Automatic Detail = iota
-	// Brief is the table of findings, a sentence for each, and the command for the worst.
+	// Brief is a sentence for each of the worst findings and changes, the command for the first, and a count of the rest.
 	Brief
 	Full
 )
 
-// fewFindings is how many findings a terminal shows in full without being asked.
+// fewFindings is how many findings and changes a terminal shows in full without being asked.
 const fewFindings = 3
 
 func (o Options) isBrief(r *finding.Report) bool {
-	overfillsScreen := o.Width > 0 && isScan(r) && len(r.Findings) > fewFindings
+	overfillsScreen := o.Width > 0 && isScan(r) && len(r.Findings)+len(r.Changes) > fewFindings
 	return o.Detail == Brief || o.Detail == Automatic && overfillsScreen
 }
 

@@ -52,7 +52,7 @@ func lacks(t *testing.T, out string, parts ...string) {
 }
 
 func TestGolden(t *testing.T) {
-	r := scanned(flap(), narrowed())
+	r := withChanges(scanned(flap(), narrowed()), dropped(1, "checkout"))
 	r.Read.Unreadable, r.Problems = 1, []string{"trail.json.gz: cut short at byte 512"}
 	r.Unexplained = []finding.Removal{{Account: account, Holder: "role/reports", Grant: "inline/export",
 		State: finding.Absent, Tool: "console", Evidence: flap().Evidence[0]}}
@@ -225,7 +225,7 @@ const controls = "a\x1b[2J\x1b]8;;x\x07\r\b\x00\x7f\u009b\u202e\u2066\u2028\U000
 
 func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 	for _, format := range report.Formats() {
-		for _, options := range []report.Options{{}, {Width: 1, Color: true}} {
+		for _, options := range []report.Options{{}, {Width: 1, Color: true}, {Width: 1, Detail: report.Full}} {
 			out := render(t, format, everywhere(controls+"\x9b"), options)
 			if options.Color {
 				out = colours.ReplaceAllString(out, "")
@@ -243,6 +243,7 @@ func TestOnlyABlockMayStartALine(t *testing.T) {
 	r := everywhere("a\nforged")
 	r.Findings[3].FixSteps = nil
 	lacks(t, strings.ToLower(render(t, "text", r, narrow)), "\nforged")
+	lacks(t, strings.ToLower(render(t, "text", r, report.Options{})), "\nforged")
 	lacks(t, strings.ToLower(render(t, "markdown", r, narrow)), "\nforged")
 }
 

@@ -71,14 +71,24 @@ type terminal struct {
 func asText(r *finding.Report, options Options) string {
 	t := &terminal{ink: palette(options.Color), pipe: options.Width <= 0}
 	t.width = min(mostWidth, max(leastWidth, cmp.Or(options.Width, pipeWidth)))
-	t.overview(r)
-	if options.isBrief(r) {
-		t.briefly(r.Findings)
+	isBrief := options.isBrief(r)
+	if hasHeading(r) {
+		t.rule(bold, tally(r), "")
+	}
+	if isBrief {
+		worst, rest := split(r.Findings, briefFindings)
+		t.overview(r, worst)
+		t.briefly(worst, rest)
 	} else {
+		t.overview(r, r.Findings)
 		for i := range r.Findings {
 			t.finding(i+1, notice.Of(&r.Findings[i], shownLosses), r.EvaluatedAt)
 		}
 	}
+	if len(r.Findings) > 0 && len(r.Changes) > 0 {
+		t.rule(bold, countChanges(r.Changes), "")
+	}
+	t.changes(r.Changes, isBrief)
 	t.denials(r.Denials)
 	t.unexplained(r.Unexplained)
 	t.closing(r)
@@ -192,7 +202,7 @@ func (t *terminal) closing(r *finding.Report) {
 		colour += ";" + green
 	}
 	switch {
-	case !hasOverview(r):
+	case !hasHeading(r):
 		t.rule(colour, tally(r), "")
 	case isScan(r) || len(r.Notes) > 0:
 		t.rule(bold, "Coverage", "")

@@ -14,6 +14,8 @@ import (
 const (
 	briefLines  = 20
 	briefLosses = 3
+	// briefFindings is how many findings it names. It counts the rest.
+	briefFindings = 15
 )
 
 // finding writes all of one finding. Number is its row in the overview.
@@ -54,8 +56,8 @@ func (t *terminal) opening(number int, n *notice.Notice) {
 }
 
 // briefly says what to do about the worst finding, and about as many more as there is room for. Each of the others
-// gets a sentence.
-func (t *terminal) briefly(findings []finding.Finding) {
+// gets a sentence, and the rest are counted.
+func (t *terminal) briefly(findings, rest []finding.Finding) {
 	if len(findings) == 0 {
 		return
 	}
@@ -73,6 +75,9 @@ func (t *terminal) briefly(findings []finding.Finding) {
 	}
 	for i := shown; i < len(findings); i++ {
 		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, notice.Of(&findings[i], 0).Broken)
+	}
+	if len(rest) > 0 {
+		t.paragraph("", bold, "Not shown: "+countFindings(rest)+".")
 	}
 	t.paragraph("", dim, "`--full` shows each one's command, lasting fix, reasoning and evidence.")
 	t.line("")

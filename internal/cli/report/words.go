@@ -18,24 +18,37 @@ func filled(fields ...field) []field {
 	return slices.DeleteFunc(fields, func(f field) bool { return f.Value == "" })
 }
 
-// tally counts the findings in a sentence.
+// tally counts the findings and the changes in a sentence. It says a bare "No findings" only if all is well.
 func tally(r *finding.Report) string {
 	switch {
 	case r.NothingExamined:
 		return "Nothing was examined"
-	case len(r.Findings) == 0 && len(r.Denials) > 0:
+	case len(r.Findings) > 0 && len(r.Changes) > 0:
+		return countFindings(r.Findings) + "; " + countChanges(r.Changes)
+	case len(r.Findings) > 0:
+		return countFindings(r.Findings)
+	case len(r.Changes) > 0 && len(r.Denials) > 0:
+		return "No findings, but " + countChanges(r.Changes) + ", and nothing explains " + countDenials(r.Denials)
+	case len(r.Changes) > 0:
+		return "No findings, but " + countChanges(r.Changes)
+	case len(r.Denials) > 0:
 		return "No findings, but " + countDenials(r.Denials) + " that nothing in the input explains"
-	case len(r.Findings) == 0 && incomplete(r) != "":
+	case incomplete(r) != "":
 		return "No findings in what could be read"
-	case len(r.Findings) == 0:
+	default:
 		return "No findings"
-	case len(r.Findings) == 1:
-		return fmt.Sprintf("1 finding (%s, %s)", r.Findings[0].Severity, r.Findings[0].Status)
+	}
+}
+
+// countFindings counts some findings, of which there is at least one, by severity and status.
+func countFindings(findings []finding.Finding) string {
+	if len(findings) == 1 {
+		return fmt.Sprintf("1 finding (%s, %s)", findings[0].Severity, findings[0].Status)
 	}
 	open, severities := 0, map[finding.Severity]int{}
-	for i := range r.Findings {
-		severities[r.Findings[i].Severity]++
-		if r.Findings[i].Status == finding.Open {
+	for i := range findings {
+		severities[findings[i].Severity]++
+		if findings[i].Status == finding.Open {
 			open++
 		}
 	}
@@ -45,7 +58,7 @@ func tally(r *finding.Report) string {
 			parts = append(parts, fmt.Sprintf("%d %s", severities[s], s))
 		}
 	}
-	return fmt.Sprintf("%s (%s), %d open", finding.Count(len(r.Findings), "finding"), strings.Join(parts, ", "), open)
+	return fmt.Sprintf("%s (%s), %d open", finding.Count(len(findings), "finding"), strings.Join(parts, ", "), open)
 }
 
 // isScan reports whether the findings come from logs, and not from the table.
@@ -53,7 +66,7 @@ func isScan(r *finding.Report) bool { return r.Read != finding.Read{} || r.Nothi
 
 // isClean reports whether the report is good news: all of the input was examined, and nothing is wrong.
 func isClean(r *finding.Report) bool {
-	return len(r.Findings)+len(r.Denials) == 0 && incomplete(r) == ""
+	return len(r.Findings)+len(r.Changes)+len(r.Denials) == 0 && incomplete(r) == ""
 }
 
 // incomplete warns that some input was not read, or that there was nothing in it to judge. Otherwise it is empty.

@@ -24,7 +24,7 @@ func WordChange(c *finding.RunChange, actor fact.Actor, lost []finding.LostAcces
 			rows[i].Actions, rows[i].Resources = orEmpty(rows[i].Actions), orEmpty(rows[i].Resources)
 		}
 	}
-	c.Summary = summarizeChange(c, actor)
+	c.By, c.Summary = actor.String(), summarizeChange(c, actor)
 	if i := slices.IndexFunc(lost, func(l finding.LostAccess) bool { return l.State == "" }); i >= 0 {
 		c.Fix = fixOfChange(lost[i], actor)
 	}

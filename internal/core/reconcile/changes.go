@@ -137,7 +137,7 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 	slices.Sort(stacks)
 	change.Stack = cmp.Or(strings.Join(slices.Compact(stacks), " or "), change.Stack)
 	change.Evidence, change.MoreEvidence = finding.Trim(change.Evidence, 0)
-	slices.SortStableFunc(lost, func(a, b finding.LostAccess) int { return b.Harm() - a.Harm() })
+	slices.SortStableFunc(lost, func(a, b finding.LostAccess) int { return cmp.Compare(b.Harm(), a.Harm()) })
 	advice.WordChange(&change, first.Actor, lost)
 	return change
 }

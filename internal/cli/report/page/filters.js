@@ -12,6 +12,7 @@ function all(parent, selector) {
   return [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll(selector))];
 }
 
+// A card is a finding or a change.
 const cards = /** @type {HTMLDetailsElement[]} */ (all(document, "details.finding"));
 
 /** @type {Map<Element, string>} */
@@ -45,8 +46,8 @@ function parseHolder(text) {
  * @param {WantedHolder} wanted
  */
 function isOfHolder(element, wanted) {
-  const holder = (element.dataset.holder ?? "").toLowerCase();
-  return wanted.name === "" || holder === wanted.name || holder.endsWith(`/${wanted.name}`);
+  const holders = [element.dataset.holder ?? "", element.dataset.of ?? ""].map((holder) => holder.toLowerCase());
+  return wanted.name === "" || holders.some((holder) => holder === wanted.name || holder.endsWith(`/${wanted.name}`));
 }
 
 /**
@@ -113,8 +114,20 @@ function applyFilters(form) {
       return card ? !card.hidden : fits(row, filters);
     });
   }
-  const count = cards.filter((card) => !card.hidden).length;
-  all(document, "#shown")[0].textContent = count === cards.length ? "" : `The filters show ${count} of ${cards.length}.`;
+  all(document, "#shown")[0].textContent = countShown(cards, "The filters show");
+  for (const note of all(document, "#changes > h2 .narrowed")) {
+    note.textContent = countShown(all(document, ".change"), "the filters show");
+  }
+}
+
+/**
+ * Says how many of some cards are shown, unless all are.
+ * @param {HTMLElement[]} some
+ * @param {string} opening
+ */
+function countShown(some, opening) {
+  const count = some.filter((card) => !card.hidden).length;
+  return count === some.length ? "" : `${opening} ${count} of ${some.length}`;
 }
 
 /** @param {HTMLFormElement} form */

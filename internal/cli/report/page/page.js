@@ -54,7 +54,7 @@ function setUpPrinting() {
 }
 
 /**
- * Opens the finding that an address names, as in report.html#finding-ID, and clears any filters that hide it.
+ * Opens the card that an address names, as in report.html#finding-ID, and clears any filters that hide it.
  * @param {string} hash
  */
 function openLinked(hash) {
@@ -72,7 +72,7 @@ all(document, ".lane svg").forEach(setUpMarks);
 setUpPrinting();
 addEventListener("hashchange", () => openLinked(location.hash));
 // A link to the address that is already shown raises no hashchange.
-for (const link of /** @type {HTMLAnchorElement[]} */ (all(document, 'a[href^="#finding-"]'))) {
+for (const link of /** @type {HTMLAnchorElement[]} */ (all(document, 'a[href^="#finding-"], a[href^="#change-"]'))) {
   link.addEventListener("click", () => openLinked(link.hash));
 }
 openLinked(location.hash);
