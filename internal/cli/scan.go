@@ -42,7 +42,8 @@ func (a *app) scan() *cobra.Command {
 	c.snapshot.bind(cmd)
 	c.format = choose(cmd, "format", "how to print the report", "text", report.Formats()...)
 	addDetailFlags(cmd)
-	c.failOn = choose(cmd, "fail-on", "exit with 1 if a finding is at least this severe, or with loss on any finding or net loss",
+	c.failOn = choose(cmd, "fail-on",
+		"exit with 1 if a finding is at least this severe, or with loss on any finding or net loss",
 		"", failOnLoss, "low", "medium", "high")
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list the removals that no rule explains")
 	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "report any lasting loss on this `holder`, such as role/payments-*")

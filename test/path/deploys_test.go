@@ -185,7 +185,9 @@ func TestARejectedCreateBelongsToTheDeleteBeforeIt(t *testing.T) {
 			swap(s).after(5*day).expect("gap medium open: role/app "+ssmReader).says("failed to make new", malformed)
 			s.attach("app", policies+"newer").expect()
 		},
-		"that was for another role": func(s *story) { swap(s).after(hour).call("iam:CreatePolicy", "policyName", "new").expect() },
+		"that was for another role": func(s *story) {
+			swap(s).after(hour).call("iam:CreatePolicy", "policyName", "new").expect()
+		},
 		"a policy that stays is not being replaced": func(s *story) {
 			s.detachReader().fail("iam:CreatePolicy", malformed, "Syntax.", "policyName", "new").expect()
 		},
@@ -198,7 +200,9 @@ func TestARejectedCreateBelongsToTheDeleteBeforeIt(t *testing.T) {
 			replace(s).after(5*day).deny(workload("job"), 3, "sts:AssumeRole", roleARN("app"), "").
 				expect("gap high open: role/app role/app").says("Invalid principal").lists()
 		},
-		"a role, at the second try": func(s *story) { replace(s).createRole("app", admit(roleARN("job"), "sts:AssumeRole")).expect() },
+		"a role, at the second try": func(s *story) {
+			replace(s).createRole("app", admit(roleARN("job"), "sts:AssumeRole")).expect()
+		},
 		"a role that never existed": func(s *story) {
 			s.fail("iam:CreateRole", malformed, "Invalid principal.", "roleName", "app").createRole("app").
 				denyRead(app, 3, noResource).expect()
@@ -229,7 +233,8 @@ func TestAStackWhoseRoleCannotBeAssumed(t *testing.T) {
 			s.after(3*day).call("cloudformation:DeleteStack", "stackName", "mail").expect(resolved)
 		},
 		"its trust policy was rewritten": func(s *story) {
-			reject(s.createRole("exec", trustsCloudFormation).after(day).trust("exec", trustsEC2).after(hour), "UpdateStack", "shop").
+			s.createRole("exec", trustsCloudFormation).after(day).trust("exec", trustsEC2).after(hour)
+			reject(s, "UpdateStack", "shop").
 				expect("revoked-in-use high open: role/exec trust").says("UpdateStack for shop")
 		},
 		"with no change it is listed": func(s *story) {

@@ -15,7 +15,8 @@ func TestEveryFormatTellsAChangeAndNeverOpensWithABareNoFindings(t *testing.T) {
 		has(t, out, "role/checkout", "dynamodb:PutItem", "table/orders", "aws:viaawsservice", "aws:sourceip", "role/deploy",
 			"user/ana", "function/checkout-api", "aws iam put-role-policy --role-name checkout", "AmazonSESFullAccess")
 		_, afterFirst, _ := strings.Cut(out, "No findings")
-		if !strings.HasPrefix(afterFirst, ", but 1 change took access away") || strings.Contains(afterFirst[:40], "checkout") {
+		saysSo := strings.HasPrefix(afterFirst, ", but 1 change took access away")
+		if !saysSo || strings.Contains(afterFirst[:40], "checkout") {
 			t.Errorf("the report opens with %.80q", out)
 		}
 	})

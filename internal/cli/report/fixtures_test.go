@@ -192,7 +192,8 @@ func everywhere(text string) *finding.Report {
 	r.Changes = slices.Repeat(r.Changes, 3)
 	lost := r.Changes[0].Lost[0]
 	lost.Deleted = false // which would hide the rest of its clause
-	r.Changes[0].Lost, r.Changes[0].Gained = slices.Repeat([]finding.Access{lost}, 14), slices.Repeat(r.Changes[0].Gained, 14)
+	r.Changes[0].Lost = slices.Repeat([]finding.Access{lost}, 14)
+	r.Changes[0].Gained = slices.Repeat(r.Changes[0].Gained, 14)
 	lost.OnlyIf, lost.Steps = "", nil
 	r.Changes[1].Lost = []finding.Access{lost}
 	r.Findings[1].Status, r.Findings[2].Status = finding.Dismissed, finding.Withdrawn

@@ -105,7 +105,8 @@ func StillLost(later Graph, principal fact.Requester, lost []Permission, targets
 		assumed := p.assumed
 		assumed.met = nil
 		answer := now.decide(Request{Principal: principal, Action: p.Action, Resource: p.Resource}, &assumed)
-		isShutOut := p.Has.Layer == fact.ResourceLayer && answer.On(fact.ResourceLayer).allow.truth == no && p.Has.Statement == nil
+		wasOpen := p.Has.Layer == fact.ResourceLayer && p.Has.Statement == nil
+		isShutOut := wasOpen && answer.On(fact.ResourceLayer).allow.truth == no
 		return answer.ByKnown.Decision == Allowed && !isShutOut
 	})
 }

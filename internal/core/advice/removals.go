@@ -16,14 +16,7 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 		return
 	}
 	rewrites := change.Effect != finding.Removed
-	action := "removing " + b.Grant.Short()
-	switch {
-	case rewrites && change.Grant.Type().Single:
-		action = "overwriting " + change.Grant.Short()
-	case rewrites:
-		action = "overwriting " + string(change.Grant)
-	}
-	cause.say("%s keeps %s with %s, and %s.", change.Actor, action, call(&change.Event), returnOf(b))
+	cause.say("%s keeps %s with %s, and %s.", change.Actor, flapActionOf(b), call(&change.Event), returnOf(b))
 
 	if v.Slow {
 		cause.also("It does so at run after run, though the runs are days apart.")
@@ -45,12 +38,7 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 		cause.also("Each writer likely writes its own list of principals, and drops those that it does not know.")
 		fix.readmit(v)
 	case b.Ownership == nil:
-		advise(fight, v, cause, fix)
-		if b.Fight.InRun && v.Slow {
-			cause.say("Each run puts it back itself, so it may only be replaced at every run.")
-			fix.say("If the plan shows a replacement:")
-			fix.extend(textFor(replaced, v).fix)
-		}
+		explainOneStacksFight(v, cause, fix)
 	case b.Ownership.AccountWide():
 		cause.signsOfAnotherOwner(v)
 		advise(accountWide, v, cause, fix)
@@ -61,6 +49,28 @@ func explainFlap(v *finding.Verdict, cause, fix *writer) {
 			fix.say("Two stacks are involved.")
 			fix.extend(more)
 		}
+	}
+}
+
+// flapActionOf says what is done again and again in a flap.
+func flapActionOf(b *finding.Basis) string {
+	switch change := b.Change; {
+	case change.Effect == finding.Removed:
+		return "removing " + b.Grant.Short()
+	case change.Grant.Type().Single:
+		return "overwriting " + change.Grant.Short()
+	default:
+		return "overwriting " + string(change.Grant)
+	}
+}
+
+// explainOneStacksFight words a flap with no sign of a second owner.
+func explainOneStacksFight(v *finding.Verdict, cause, fix *writer) {
+	advise(fight, v, cause, fix)
+	if v.Basis.Fight.InRun && v.Slow {
+		cause.say("Each run puts it back itself, so it may only be replaced at every run.")
+		fix.say("If the plan shows a replacement:")
+		fix.extend(textFor(replaced, v).fix)
 	}
 }
 
@@ -85,7 +95,8 @@ func explainCrossStack(v *finding.Verdict, cause, fix *writer) {
 	if b := v.Basis; b.Narrowing != nil && b.Change.Holder == "" {
 		cause.signsOfAnotherOwner(v)
 		fix.say("If %s still needs that, give it a policy of its own in the stack that attached %s, or put it back in "+
-			"the shared one. Before a shared policy is trimmed, `holdfast check` lists who holds it.", b.Holder, b.Change.Grant.Short())
+			"the shared one. Before a shared policy is trimmed, `holdfast check` lists who holds it.",
+			b.Holder, b.Change.Grant.Short())
 		return
 	}
 	cause.link(v.Basis)

@@ -90,7 +90,9 @@ func (r *review) allowedAgain(denials []*fact.Fact, back *history.Step) *history
 
 // firstStep finds the first step on some terms, after a time, from which a test holds. It gives the step last, which
 // may be nil, if none up to that one does.
-func (r *review) firstStep(after time.Time, terms []string, last *history.Step, holds func(time.Time) bool) *history.Step {
+func (r *review) firstStep(
+	after time.Time, terms []string, last *history.Step, holds func(time.Time) bool,
+) *history.Step {
 	slices.Sort(terms)
 	first := last
 	for _, term := range slices.Compact(terms) {

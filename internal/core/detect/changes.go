@@ -95,8 +95,9 @@ func (list *changeList) of(r *review, call *fact.Fact) *finding.HolderChange {
 
 // listLoss adds what a loss took, unless nothing of it is wanted.
 func (r *review) listLoss(changes *changeList, l *loss, isClaimed bool) {
-	isGone := l.holderEnd != nil && l.life.Next == nil || l.holderEnd != nil && l.Replaced == nil
-	if !r.Listing.Every && (isClaimed || l.intended || isGone || l.Back != nil && l.Resumes == nil && l.IsRemoval()) {
+	isPutBack := l.Back != nil && l.Resumes == nil && l.IsRemoval()
+	isSettled := isClaimed || l.intended || l.outlivedHolder() || isPutBack
+	if isSettled && !r.Listing.Every {
 		return
 	}
 	r.noteUnread(l)
@@ -104,22 +105,32 @@ func (r *review) listLoss(changes *changeList, l *loss, isClaimed bool) {
 	if !taken.any() || l.isLink() && l.intended {
 		return
 	}
-	left := r.remainder(l, taken, r.now)
-	var state finding.LossState
-	switch {
-	case isClaimed:
-		state = finding.InFinding
-	case l.intended || isPersonsDeny(l, taken):
-		state = finding.Meant
-	case isGone || !left.any():
-		state = finding.Over
-	default:
-		taken = left
-	}
+	state, listed := r.stateOfLoss(l, taken, isClaimed)
 	if state == "" || r.Listing.Every {
 		change := changes.of(r, l.Step.Fact)
-		change.Lost = append(change.Lost, r.describeLoss(l, taken, state)...)
+		change.Lost = append(change.Lost, r.describeLoss(l, listed, state)...)
 	}
+}
+
+// stateOfLoss says why a loss needs no attention, and gives all that it took. For one that lasts, the state is empty,
+// and only the part that is still missing is given.
+func (r *review) stateOfLoss(l *loss, taken net, isClaimed bool) (finding.LossState, net) {
+	if isClaimed {
+		return finding.InFinding, taken
+	}
+	if l.intended || isPersonsDeny(l, taken) {
+		return finding.Meant, taken
+	}
+	left := r.remainder(l, taken, r.now)
+	if l.outlivedHolder() || !left.any() {
+		return finding.Over, taken
+	}
+	return "", left
+}
+
+// outlivedHolder reports whether the holder was deleted later, with no replacement to carry the loss on.
+func (l *loss) outlivedHolder() bool {
+	return l.holderEnd != nil && (l.life.Next == nil || l.Replaced == nil)
 }
 
 // noteUnread counts a write over a text that the log does not show, which may have taken anything.
@@ -197,7 +208,8 @@ func (r *review) listGains(changes *changeList) {
 	done := map[*run]bool{}
 	for _, s := range stepsAfter(r.links.Steps(), justBefore(r.Listing.Since)) {
 		isWanted := r.Listing.Every || r.runs[s.Fact] != nil
-		if !isWanted || !r.Listing.includes(s.Time()) || s.Action == history.Seen || s.Action == history.Rejected || s.IsDated() {
+		isWrite := s.Action != history.Seen && s.Action != history.Rejected && !s.IsDated()
+		if !isWanted || !isWrite || !r.Listing.includes(s.Time()) {
 			continue
 		}
 		found := r.runOf(s)

@@ -33,17 +33,23 @@ func (r *review) listDeletion(changes *changeList) {
 	if row.State != "" && !r.Listing.Every || r.isRenamed(had) {
 		return
 	}
-	for _, grid := range access.Grids(access.Lost(had, access.Links{}, had.principal())) {
-		row.Actions = append(row.Actions, grid.Actions...)
-	}
-	slices.Sort(row.Actions)
-	row.Actions = slices.Compact(row.Actions)
+	row.Actions = actionsIn(had)
 	if life.Created != nil {
 		row.GrantedBy = r.actorOf(life.Created).String()
 		row.ByHand = life.Created.Actor.Tool.IsManual() && !end.Actor.Tool.IsManual()
 	}
 	change := changes.of(r, end)
 	change.Lost = append(change.Lost, finding.LostAccess{Access: row})
+}
+
+// actionsIn lists every action that a graph allows its principal, on any resource.
+func actionsIn(g graph) []string {
+	var actions []string
+	for _, grid := range access.Grids(access.Lost(g, access.Links{}, g.principal())) {
+		actions = append(actions, grid.Actions...)
+	}
+	slices.Sort(actions)
+	return slices.Compact(actions)
 }
 
 // teardownStart is when the holder's policies began to be removed on the way to its deletion.

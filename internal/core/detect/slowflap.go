@@ -60,8 +60,8 @@ func isNextRound(a, b *loss) bool {
 	return isNext && (a.isAutomated() || b.isAutomated())
 }
 
-// keepWeight gives a round the severity and the length that it would have if it were in no flap. It does not matter less
-// for being repeated.
+// keepWeight gives a round the severity and the length that it would have if it were in no flap. It does not matter
+// less for being repeated.
 func (r *review) keepWeight(round *claim) {
 	l, alone := round.loss, r.claims[round.loss]
 	if alone == nil && r.isWatched(l) && !l.isRolledBack {

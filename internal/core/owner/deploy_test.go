@@ -63,7 +63,8 @@ func TestACallIsJoinedToTheOperationsThatMayHaveCausedIt(t *testing.T) {
 		"a change set that never ran": {ops{op(2, "CreateChangeSet", "shop", role)}, asRole, nil},
 		"a new stack with no role":    {ops{op(2, "CreateStack", "shop", "")}, asRole, nil},
 		"another region":              {ops{op(2, "UpdateStack", "shop", role)}, inParis, nil},
-		"too early or late":           {ops{op(300, "UpdateStack", "a", role), op(-1, "UpdateStack", "b", role)}, asRole, nil},
+		"too early":                   {ops{op(300, "UpdateStack", "shop", role)}, asRole, nil},
+		"too late":                    {ops{op(-1, "UpdateStack", "shop", role)}, asRole, nil},
 		"another tool":                {ops{op(2, "UpdateStack", "shop", role)}, byTerraform, nil},
 	} {
 		c.call.Time = now

@@ -79,8 +79,8 @@ func (r *knownRun) grantsOther(holder fact.Holder, grant fact.Grant) bool {
 	return slices.ContainsFunc(r.onHolder(holder, fact.OpGrant), isOther)
 }
 
-// rejectedAfter finds the run's first failed attempt, after a removal, to give the holder another grant of that type or,
-// if the run deletes the policy that it took, to create one. It is nil if there is none.
+// rejectedAfter finds the run's first failed attempt, after a removal, to give the holder another grant of that type
+// or, if the run deletes the policy that it took, to create one. It is nil if there is none.
 func (r *knownRun) rejectedAfter(removal *fact.Fact) *fact.Fact {
 	attempts := filter(r.onHolder(removal.Holder, fact.OpReject), func(f *fact.Fact) bool {
 		return f.Grant != "" && f.Grant.Type().Effect == removal.Grant.Type().Effect

@@ -76,7 +76,8 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 	call := part.Calls[0]
 	for _, row := range part.Lost {
 		if row.Basis != nil {
-			call = part.Calls[max(0, slices.IndexFunc(part.Calls, func(f *fact.Fact) bool { return f.ID == row.Basis.Change.ID }))]
+			at := slices.IndexFunc(part.Calls, func(f *fact.Fact) bool { return f.ID == row.Basis.Change.ID })
+			call = part.Calls[max(0, at)]
 		}
 		if row.Holder == finding.AnyHolder && j.held[call.ID] {
 			continue
