@@ -37,7 +37,7 @@ func (j *judgement) listChanges(judged *review) {
 	r := j.reviewOf(life, everyLoss)
 	isClaimed := map[lossKey]bool{}
 	for _, l := range judged.losses {
-		isClaimed[keyOf(l)] = judged.isFinding(l)
+		isClaimed[keyOf(l)] = judged.isFinding(l) || judged.claims[l] != nil && judged.claims[l].isSpokenFor
 	}
 	for _, c := range r.inheritFromGroups() {
 		isClaimed[keyOf(c.loss)] = true

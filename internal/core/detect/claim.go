@@ -27,6 +27,8 @@ type claim struct {
 	momentary bool
 	// widens marks such a write that took nothing away.
 	widens bool
+	// isSpokenFor marks a dismissed loss that a verdict on denials names as its cause.
+	isSpokenFor bool
 }
 
 // cause is the part of a claim that another loss can share, as a member does its group's.

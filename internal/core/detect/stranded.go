@@ -67,7 +67,7 @@ func (r *review) clusterDeletions() ([]*fact.Fact, map[*fact.Fact]*loss) {
 func (r *review) leaveToCluster(l *loss) *claim {
 	denials := r.denials[l]
 	if slices.ContainsFunc(denials, func(f *fact.Fact) bool { return isClusterDeletion(f) && r.proof(l, f) != "" }) {
-		return dismiss(l)
+		return &claim{loss: l, isSpokenFor: true}
 	}
 	if slices.ContainsFunc(denials, isClusterDeletion) {
 		r.denials[l] = slices.DeleteFunc(denials, func(f *fact.Fact) bool { return isOfService(f, "eks") })
