@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -49,6 +50,8 @@ type archive struct {
 	clusters func() []kubeaudit.Log
 	// resources lists the subjects that a resource or a workload may have, in whichever region or cluster.
 	resources func(fact.Holder) []fact.Subject
+	// namers lists the subjects whose policies may name a role or user.
+	namers func(fact.Subject) []fact.Subject
 	// knowing lists the accounts in which it has anything on a holder.
 	knowing func(fact.Holder) ([]string, error)
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
@@ -102,6 +105,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		changes:   func(account string, _ time.Time) []*fact.Fact { return changesIn(result.Facts, account) },
 		clusters:  func() []kubeaudit.Log { return clustersIn(result.Facts) },
 		resources: func(fact.Holder) []fact.Subject { return result.Facts.Subjects() },
+		namers:    func(fact.Subject) []fact.Subject { return result.Facts.Subjects() },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
 	}, nil
@@ -169,9 +173,23 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		resources: func(h fact.Holder) []fact.Subject {
 			return possibleSubjects(h, all(), a.settings.AllRegions(cfg.Region), a.relayedClusters(own, cfg.Region))
 		},
+		namers:    func(s fact.Subject) []fact.Subject { return readersOf(source, table, s) },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,
 	}, nil
+}
+
+// readersOf lists the subjects whose judgement has read a principal's history, as that of any policy which names it has.
+func readersOf(source *store.Source, table *store.Store, principal fact.Subject) []fact.Subject {
+	readers := store.Try(source, func(ctx context.Context) ([]store.Reader, error) {
+		return table.Readers(ctx, checkpoint.HistoryTopic(principal), time.Time{}, time.Time{})
+	})
+	var subjects []fact.Subject
+	for _, reader := range readers {
+		subjects = append(subjects, reader.Subject)
+	}
+	slices.SortFunc(subjects, fact.CompareSubjects)
+	return slices.Compact(subjects)
 }
 
 // openHolder opens the archive for an argument that names a role, user or group, and finds the account that it is in.

@@ -104,11 +104,7 @@ func (a *app) events(cmd *cobra.Command, r *records, name string) (*archive, []e
 
 func (a *app) policyEvents(cmd *cobra.Command, r *records, arn fact.ARN) (*archive, []explain.Event, error) {
 	policy := fact.Grant(arn.String())
-	owner := ""
-	if fact.IsAccount(arn.Account) { // an AWS-managed policy may be used in any account
-		owner = arn.Account
-	}
-	ar, err := a.openArchive(cmd, r, owner)
+	ar, err := a.openPolicy(cmd, r, arn)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -117,4 +113,12 @@ func (a *app) policyEvents(cmd *cobra.Command, r *records, arn fact.ARN) (*archi
 		events = append(events, explain.Policy(ar.histories, account, policy, ar.uses(account, policy))...)
 	}
 	return ar, events, nil
+}
+
+// openPolicy opens the archive for a managed policy. One of AWS's may be used in any account.
+func (a *app) openPolicy(cmd *cobra.Command, r *records, arn fact.ARN) (*archive, error) {
+	if fact.IsAccount(arn.Account) {
+		return a.openArchive(cmd, r, arn.Account)
+	}
+	return a.openArchive(cmd, r, "")
 }

@@ -98,14 +98,16 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 	if !result.Coverage.To.IsZero() {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
+	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
+	lastLogged, unpinned := addLogged(result, s, r.EvaluatedAt)
+	r.EvaluatedAt = finding.Later(r.EvaluatedAt, lastLogged)
 	survey := reconcile.NewSurvey(result.Facts, s, result.Coverage.From, r.EvaluatedAt)
 	r.Findings, r.Changes, r.Unexplained = survey.Findings, survey.Changes, survey.Removals
 	if n := survey.UnreadWrites; n > 0 {
 		r.Notes = append(r.Notes, finding.Count(n, "write")+" of a policy replaced a text that the log does not show, "+
 			"so what was lost is not known. An earlier log or a snapshot would tell.")
 	}
-	r.Denials = slices.Concat(survey.Denials, result.Strangers)
-	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
+	r.Denials = slices.Concat(survey.Denials, result.Strangers, unpinned)
 	r.NothingExamined = hadNothingToJudge && len(r.Findings)+len(r.Denials) == 0
 	return r
 }

@@ -28,6 +28,10 @@ type Case struct {
 	// Told means that a change or an unexplained denial will do in place of the finding. A deployment sends no alert for
 	// those, so only a scan is held to such a case.
 	Told bool
+	// ScanOnly marks a case that rests on what is not sent to a deployment: calls that succeeded, or a workload's log.
+	ScanOnly bool
+	// Secret may be nowhere in the report.
+	Secret string
 
 	expected []expectation
 	outcome  *outcome
@@ -66,13 +70,13 @@ func (c *choice) UnmarshalJSON(data []byte) error {
 // All loads the cases that are about findings, in order of name. The working directory must be inside the module.
 func All() ([]Case, error) {
 	all, err := loadEvery()
-	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil || c.Told }), err
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil || c.Told || c.ScanOnly }), err
 }
 
 // OfChanges loads the cases that are about what a scan lists beside its findings.
 func OfChanges() ([]Case, error) {
 	all, err := loadEvery()
-	isAboutChanges := func(c Case) bool { return c.Told || c.outcome != nil && c.outcome.NothingLost }
+	isAboutChanges := func(c Case) bool { return c.Told || c.ScanOnly || c.outcome != nil && c.outcome.NothingLost }
 	return slices.DeleteFunc(all, func(c Case) bool { return !isAboutChanges(c) }), err
 }
 
@@ -134,6 +138,7 @@ func load(file string) (Case, error) {
 		Scan     []string      `json:"scan"`
 		Run      []string      `json:"run"`
 		Told     bool          `json:"told"`
+		Secret   string        `json:"secret"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields() // a misspelt key would check nothing
@@ -144,6 +149,10 @@ func load(file string) (Case, error) {
 	c := Case{
 		Name: filepath.Base(filepath.Dir(dir)) + "/" + filepath.Base(dir), Input: filepath.Join(dir, "input"),
 		Watch: expect.Watch, Run: expect.Run, Told: expect.Told, expected: expect.Findings, outcome: expect.Outcome,
+	}
+	c.Secret, c.ScanOnly = expect.Secret, expect.Secret != "" || slices.Equal(expect.Scan, []string{"--full"})
+	if c.ScanOnly {
+		return c, nil
 	}
 	// A flag of scan becomes the setting that it stands for, so that the deployment can be held to the case too.
 	for flag := range slices.Chunk(expect.Scan, 2) {

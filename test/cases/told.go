@@ -3,6 +3,7 @@ package cases
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"holdfast/internal/core/finding"
 )
@@ -14,6 +15,9 @@ func (c Case) ReportDifferences(report *finding.Report, text string) []string {
 	problems := o.differences(report.Findings)
 	if o.NothingLost && (report.Changes == nil || len(report.Changes) > 0) {
 		problems = append(problems, "changes is not an empty list")
+	}
+	if c.Secret != "" && strings.Contains(asJSON(report)+text, c.Secret) {
+		problems = append(problems, "the report has the secret")
 	}
 	if !c.Told || len(problems) == 0 || o.isTooLoud(report.Findings) {
 		return problems

@@ -32,6 +32,10 @@ var (
 var exceptions = map[string]struct{ names, reason string }{
 	"internal/core/detect/revoked.go": {"Document.About", "quotes the statements that a mend should put back"},
 	"internal/core/hazard/mend.go":    {"Statement.IsDeny", "never advises dropping a Deny, whatever access says of it"},
+	"internal/core/explain/show.go": {
+		"Statement.IsDeny Statement.NotAction Statement.NotPrincipal Condition.Tests",
+		"prints a trust or resource policy's statements as they stand",
+	},
 	"internal/input/cfn/custom.go": {
 		"Statement.Effect Match MatchFold",
 		"guesses from a handler's Allow statements which calls it makes, which are then put to access",

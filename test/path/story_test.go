@@ -107,7 +107,13 @@ func (s *story) record(call string, members object) *story {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return s.add(decoded.Facts())
+	s.add(decoded.Facts())
+	used := cloudtrail.RoleUse{}
+	used.Add(decoded, s.now)
+	if s.caller.agent != terraform.agent { // whose every call would be one more fact for the deployment
+		s.add(used.Facts(), nil)
+	}
+	return s
 }
 
 func (s *story) add(facts []*fact.Fact, err error) *story {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/advice"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/notice"
 )
@@ -52,6 +53,9 @@ func layOut(c *finding.RunChange, maxLosses int) *change {
 	}
 	n := notice.Of(f, withCommands)
 	fix := notice.Section{Title: "Lasting fix", Steps: finding.AsProse(c.Fix)}
+	if c.Look != "" {
+		fix.Steps = append(fix.Steps, advice.Look(finding.OneLine(c.Look))...)
+	}
 	return &change{
 		RunChange: c, Losses: losses, Gains: gains, Command: n.Command, Fix: fix, Notice: n,
 		MoreLosses: moreRows(otherLosses, "lost"), MoreGains: moreRows(otherGains, "gained"),
@@ -91,6 +95,9 @@ func particulars(row finding.Access) string {
 	}
 	if len(row.Workloads) > 0 {
 		parts = append(parts, "used by "+finding.List(row.Workloads, shownGains))
+	}
+	if !row.LastUsed.IsZero() {
+		parts = append(parts, "last called at "+finding.Stamp(row.LastUsed))
 	}
 	if len(row.NamedBy) > 0 {
 		parts = append(parts, "still named by "+finding.List(row.NamedBy, shownGains))

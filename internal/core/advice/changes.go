@@ -27,6 +27,7 @@ func WordChange(c *finding.RunChange, actor fact.Actor, lost []finding.LostAcces
 	c.By, c.Summary = actor.String(), summarizeChange(c, actor)
 	if i := slices.IndexFunc(lost, func(l finding.LostAccess) bool { return l.State == "" }); i >= 0 {
 		c.Fix = fixOfChange(lost[i], actor)
+		c.Look = new(writer).searchOf(lost[i].RunAs, c.Time)
 	}
 }
 
@@ -69,7 +70,7 @@ func fixOfChange(l finding.LostAccess, actor fact.Actor) string {
 	var w writer
 	switch {
 	case l.Deleted && len(l.Workloads) > 0:
-		w.say("%s still runs as %s. Create the role again, or give it another.", finding.List(l.Workloads, 3), l.Holder)
+		w.say("%s still runs as %s. Create the role again, or give it another.", WorkloadList(l.RunAs), l.Holder)
 	case l.Deleted && len(l.NamedBy) > 0:
 		w.say("The policy of %s still names %s. If it is needed, create it again, and then write that policy again.",
 			finding.List(l.NamedBy, 3), l.Holder)

@@ -53,6 +53,9 @@ func (w *writer) revocation(b *finding.Basis) {
 		w.also("A condition, a variable or an unnamed resource that the record cannot decide is involved, so this " +
 			"is not certain.")
 	}
+	if slices.ContainsFunc(refusals.Denials, func(d fact.Denial) bool { return d.Logged }) {
+		w.also("That is from the workload's own log, and the resource is given as the policy spelled it.")
+	}
 	if change.Presumed {
 		w.also("What %s had before is taken from a later snapshot of IAM, since the log does not go back that far.", b.Holder)
 	}

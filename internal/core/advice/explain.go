@@ -37,7 +37,8 @@ func Explain(lead *finding.Verdict, edges []*finding.Verdict) (cause, fix findin
 		fix = append(fix, ownFix...)
 	}
 	causes = slices.Insert(causes, 1, sameChange(lead, alike))
-	fix = append(fix, undoForAll(lead, alike)...)
+	causes = append(causes, workloadsOf(edges))
+	fix = slices.Concat(fix, undoForAll(lead, alike), howToLook(lead))
 	return slices.Concat(causes...).Within(maxBytes), fix.Distinct(nil).Within(maxBytes)
 }
 
@@ -51,7 +52,9 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 	}
 	var causeWriter, fixWriter writer
 	explain := k.explain
-	if special := pathExplanation(v); special != nil {
+	if v.Basis.Used != nil {
+		explain = explainUsed
+	} else if special := pathExplanation(v); special != nil {
 		explain = special
 	}
 	explain(v, &causeWriter, &fixWriter)

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -218,6 +219,11 @@ func TestASettledRunIsNotReadAgain(t *testing.T) {
 	}
 }
 
+// withoutUses leaves out the one or two pages of a role's uses that any recent loss reads.
+func withoutUses(reads []Read) []Read {
+	return slices.DeleteFunc(slices.Clone(reads), func(r Read) bool { return strings.Contains(string(r.Topic), "#uses#") })
+}
+
 func TestShortLivedGrantsDoNotPileUp(t *testing.T) {
 	tb := newTable()
 	for i := range 200 {
@@ -228,7 +234,7 @@ func TestShortLivedGrantsDoNotPileUp(t *testing.T) {
 		tb.judge(t)
 	}
 	const recent = 5 // within two flap windows and the hours around them
-	if kept, used := len(tb.checkpoint.Facts), len(tb.checkpoint.Reads); kept > 2*recent || used > recent+1 {
+	if kept, used := len(tb.checkpoint.Facts), len(withoutUses(tb.checkpoint.Reads)); kept > 2*recent || used > recent+1 {
 		t.Errorf("the checkpoint keeps %d facts and reads %d policies", kept, used)
 	}
 }
@@ -237,7 +243,7 @@ func TestItRecordsTheHistoriesThatTheRulesRead(t *testing.T) {
 	tb := newTable()
 	tb.add(terraform, fact.Fact{Op: fact.OpGrant, Holder: app, Grant: fact.Boundary, Policy: string(shared)})
 	want := []Read{{Topic: HistoryTopic(fact.DocumentSubject(account, shared))}}
-	if diff := cmp.Diff(want, tb.judge(t).Checkpoint.Reads); diff != "" {
+	if diff := cmp.Diff(want, withoutUses(tb.judge(t).Checkpoint.Reads)); diff != "" {
 		t.Errorf("reads (-want +got):\n%s", diff)
 	}
 	deletion := tb.add(terraform, fact.Fact{Op: fact.OpDelete, Holder: app})

@@ -35,7 +35,7 @@ type actionRecord struct {
 }
 
 // attribute gives each denial to the loss that explains it. It sets apart those that have a cause outside the holder's
-// own links, and those that nothing explains.
+// own links, and those that nothing explains. One from a workload's log counts only against a loss.
 func (r *review) attribute(denials []*fact.Fact) {
 	a := attribution{review: r, byTerm: map[string]*progress{}, byAction: map[string]*actionRecord{}}
 	explainedByTarget := r.explainedByTargets(denials)
@@ -59,6 +59,8 @@ func (r *review) attribute(denials []*fact.Fact) {
 			a.assign(f, record)
 		}
 	}
+	r.unexplained = slices.DeleteFunc(r.unexplained, (*fact.Fact).IsLogged)
+	r.outside = slices.DeleteFunc(r.outside, (*fact.Fact).IsLogged)
 }
 
 // directCause finds a loss that explains a denial in some other way than by taking an Allow out of a text, or nil.

@@ -172,7 +172,9 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 			row.ByHand = granter.Actor.Tool.IsManual() && l.isAutomated()
 		}
 		lost[i].Access = row
+		r.addWorkloads(&lost[i])
 	}
+	r.addUses(l, lost)
 	lost[0].Basis = r.basisOf(l)
 	if state == "" {
 		lost[0].Mend = r.mendOf(l)

@@ -38,8 +38,13 @@ func (r *review) listDeletion(changes *changeList) {
 		row.GrantedBy = r.actorOf(life.Created).String()
 		row.ByHand = life.Created.Actor.Tool.IsManual() && !end.Actor.Tool.IsManual()
 	}
+	lost := finding.LostAccess{Access: row}
+	r.addWorkloads(&lost)
+	if uses := r.usesOf(r.subject, fact.UseReach, end.Time); len(uses) > 0 {
+		noteUse(&lost, uses[0], end.Time)
+	}
 	change := changes.of(r, end)
-	change.Lost = append(change.Lost, finding.LostAccess{Access: row})
+	change.Lost = append(change.Lost, lost)
 }
 
 // actionsIn lists every action that a graph allows its principal, on any resource.
@@ -85,28 +90,14 @@ func (r *review) isRenamed(had graph) bool {
 	})
 }
 
-// listReferences lists the roles that a surviving holder runs as, and the principals that its policy names.
+// listReferences lists the principals that a surviving holder's policy names.
 func (r *review) listReferences() {
 	if r.life.Ended != nil {
 		return
 	}
-	add := func(arn string, by fact.Holder, isWorkload bool) {
+	for _, arn := range r.life.Named(r.now) {
 		if subject, isHolder := subjectOf(arn); isHolder {
-			r.result.References = append(r.result.References, finding.Reference{To: subject, By: by, IsWorkload: isWorkload})
-		}
-	}
-	for _, e := range r.life.Edges {
-		state, content := e.At(r.now, nil)
-		switch edge := e.Grant.Type(); {
-		case state != finding.Present:
-		case edge.Holds == fact.HoldsRole:
-			add(content.Policy, r.holder, true)
-		case edge == fact.InstanceProfile:
-			add(access.PrincipalIn("", r.life.Account, r.holder).ARN, fact.Holder(e.Grant), true)
-		case edge.Effect == fact.Admits:
-			for _, arn := range content.Document.Named() {
-				add(arn, r.holder, false)
-			}
+			r.result.References = append(r.result.References, finding.Reference{To: subject, By: r.holder})
 		}
 	}
 }

@@ -31,6 +31,8 @@ type Detector struct {
 	// for.
 	journals map[journalPage]map[string][]*fact.Fact
 	targets  map[*history.Lifetime]*lossIndex
+	// pins has the reviews that logged refusals were held to.
+	pins map[*history.Lifetime]*review
 }
 
 // New returns a detector for the facts as they stand at a time.
@@ -43,6 +45,7 @@ func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Tim
 		now:       now,
 		journals:  map[journalPage]map[string][]*fact.Fact{},
 		targets:   map[*history.Lifetime]*lossIndex{},
+		pins:      map[*history.Lifetime]*review{},
 	}
 }
 

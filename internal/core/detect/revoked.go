@@ -24,7 +24,7 @@ func init() {
 func (r *review) revokedInUse(l *loss) *claim {
 	denials := r.denials[l]
 	if len(denials) == 0 {
-		return nil
+		return r.takenWhileUsed(l)
 	}
 	clearest := r.clearestDenial(l)
 	c := r.claimRevocation(finding.RevokedInUse, clearest, denials)

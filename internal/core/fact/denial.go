@@ -48,6 +48,10 @@ type Denial struct {
 	// Owner is the account of a bucket that is not the caller's own, since a bucket's ARN does not give it.
 	Owner string `json:"owner,omitempty"`
 
+	// Logged means that a workload's own log told of the refusal. Resource is then a pattern from a policy, since the
+	// logged one may hold a customer's data.
+	Logged bool `json:"logged,omitempty"`
+
 	Circumstances Circumstances `json:"circumstances,omitzero"`
 	// Requester is set where the fact's holder is what was asked for, a role or a resource, and not who asked.
 	Requester *Requester `json:"visitor,omitempty"`
@@ -165,3 +169,9 @@ func TargetOf(d *Denial, callersAccount string) (Resource, bool) {
 	target.Account = cmp.Or(target.Account, d.Owner, callersAccount)
 	return target, isResource && strings.EqualFold(service, arn.Service) && arn.Service != "iam"
 }
+
+// IsLogged reports whether the fact is a refusal from a workload's own log, where anyone may have written it.
+func (f *Fact) IsLogged() bool { return f.Denial != nil && f.Denial.Logged }
+
+// RefusalFilter has CloudWatch Logs return the events of a workload's log that may tell of a refusal.
+const RefusalFilter = `?"not authorized to perform" ?"Access Denied"`

@@ -32,6 +32,8 @@ const (
 	OpGovern        Op = "govern"         // the SCP or permission set Grant was changed; Policy is its target or part
 	OpDeleteProfile Op = "delete-profile" // the instance profile Grant was deleted
 	OpRegister      Op = "register"       // a task definition got the revision Version; Policy is its task role
+	OpRelease       Op = "release"        // a function got new code
+	OpUsed          Op = "used"           // a role had made the calls in Uses
 )
 
 // Operations on managed policies.
@@ -102,6 +104,7 @@ type Fact struct {
 	Denial    *Denial           `json:"denial,omitempty"`
 	Observed  *Observation      `json:"observed,omitempty"`
 	Recall    *Recall           `json:"recall,omitempty"`
+	Uses      []Use             `json:"uses,omitempty"`
 
 	// Via is what a link goes through to reach its role: the task definition that an ECS service runs, or the own role of
 	// a Pod Identity association whose Policy is a target role.
@@ -161,7 +164,7 @@ func (f *Fact) IsKubernetes() bool {
 func (f *Fact) InRun() bool {
 	switch f.Op {
 	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn,
-		OpDeploy, OpChangeSet:
+		OpDeploy, OpChangeSet, OpRelease, OpUsed:
 		return false
 	default:
 		return f.Actor.Principal != ""

@@ -1,9 +1,12 @@
 package fact
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
+
+	"holdfast/internal/core/service"
 )
 
 // Journal is a list of the changes of one sort that can hurt a holder which they do not name. A rule that has a denial
@@ -68,10 +71,20 @@ func Revisions(account, region, family string) Subject {
 	return Subject{OfJournal, account, "revisions#" + region + "#" + family}
 }
 
-// RevisionsNaming is the journal of the revisions, of any family, that name a role. The call that moves a service to
-// one of them does not.
-func RevisionsNaming(account string, role Holder) Subject {
-	return Subject{OfJournal, account, "revisions-naming#" + role.Key()}
+// Naming is the journal of the calls and observations that gave a role to a workload, or to a revision of a task
+// definition. A role's own history does not show what runs as it.
+func Naming(account string, role Holder) Subject {
+	return Subject{OfJournal, account, "naming#" + role.Key()}
+}
+
+// Running is the journal of the calls that set an ECS service to a revision of one family. They name no role.
+func Running(account, region, family string) Subject {
+	return Subject{OfJournal, account, "running#" + region + "#" + family}
+}
+
+// Releases is the journal of the calls that gave a function or an ECS service new code.
+func Releases(workload Subject) Subject {
+	return Subject{OfJournal, workload.Account, "releases#" + workload.Name}
 }
 
 // StackOperations is the journal of the operations on one stack that CloudFormation accepted.
@@ -94,7 +107,7 @@ func RBACName(cluster Subject, name string) Subject {
 func (f *Fact) Journals() []Subject {
 	changesLifetime := f.Op == OpCreate || f.Op == OpDelete
 	switch {
-	case f.IsDenial() || f.Op == OpReject || f.Op == OpDeleteProfile:
+	case f.IsDenial() || slices.Contains([]Op{OpReject, OpDeleteProfile, OpRelease, OpUsed}, f.Op):
 		return nil
 	case f.Op == OpRBAC:
 		return []Subject{RBACObject(f.Subject(), f.Grant)}
@@ -109,35 +122,55 @@ func (f *Fact) Journals() []Subject {
 	case changesLifetime && f.Holder.IsReserved():
 		return []Subject{ReservedRoles(f.Account, f.Holder)}
 	default:
-		return f.journalsOfWorkloads()
+		return slices.Concat(f.journalsOfLink(), f.journalsOfRoles(), f.journalsOfService())
 	}
 }
 
-// journalsOfWorkloads is Journals for a fact that may bear on how a workload gets its role.
-func (f *Fact) journalsOfWorkloads() []Subject {
-	switch {
-	case f.Op == OpDeleteCluster:
-		return []Subject{Links.page(f.Account, f.Time)}
-	case f.Op == OpRegister:
-		return f.journalsOfRoles()
-	case f.Grant != "" && f.Grant.Type().Effect == Assigns:
-		return f.journalsOfLink()
-	default:
+// journalsOfRoles has the Naming journal of each role that the fact gives to a workload.
+func (f *Fact) journalsOfRoles() []Subject {
+	if !f.Holder.IsResource() && !f.isWorkloadLink() {
 		return nil
 	}
-}
-
-func (f *Fact) journalsOfRoles() []Subject {
-	var journals []Subject
-	for _, arn := range []string{f.Policy, f.ExecutionRole} {
-		if role, isRole := HolderOfARN(arn); isRole {
-			journals = append(journals, RevisionsNaming(f.Account, role))
+	arns := []string{f.Policy, f.ExecutionRole, f.Via}
+	if f.Observed != nil {
+		for _, e := range f.Observed.Edges {
+			arns = append(arns, e.Policy)
 		}
 	}
-	return slices.Compact(journals)
+	var journals []Subject
+	for _, text := range arns {
+		role, _ := HolderOfARN(text)
+		arn, _ := ParseARN(text)
+		journal := Naming(cmp.Or(arn.Account, f.Account), role)
+		if role.Kind() == Role && !slices.Contains(journals, journal) {
+			journals = append(journals, journal)
+		}
+	}
+	return journals
 }
 
+// journalsOfService lists the journals of a fact that names the revision which an ECS service runs.
+func (f *Fact) journalsOfService() []Subject {
+	if f.Holder.Kind() != ECSService || f.Via == "" {
+		return nil
+	}
+	family, _ := service.Revision(f.Via)
+	running := Running(f.Account, f.Resource().Region, family)
+	if f.Origin == OriginSnapshot {
+		return []Subject{running} // which does not say when the revision came
+	}
+	return []Subject{running, Releases(f.Subject())}
+}
+
+// journalsOfLink lists the journals of a fact that may change how a workload gets its role.
 func (f *Fact) journalsOfLink() []Subject {
+	isLink := f.Grant != "" && f.Grant.Type().Effect == Assigns
+	if f.Op == OpDeleteCluster {
+		return []Subject{Links.page(f.Account, f.Time)}
+	}
+	if !isLink {
+		return nil
+	}
 	journals := []Subject{Links.page(f.Account, f.Time)}
 	if f.HolderID != "" && f.Holder != "" {
 		journals = append(journals, Association(f.Account, f.HolderID))

@@ -25,6 +25,8 @@ type Set struct {
 	activity map[Caller]map[string]*sortedList
 	listings map[listingKey]*sortedList
 	denials  map[Subject]Samples
+	// uses has the pages of roles' uses. They are only read, so they are not among the set's subjects.
+	uses map[Subject]*sortedList
 }
 
 type listingKey struct{ account, principal, policy string }
@@ -67,6 +69,7 @@ func NewSet(facts ...*Fact) *Set {
 		activity: map[Caller]map[string]*sortedList{},
 		listings: map[listingKey]*sortedList{},
 		denials:  map[Subject]Samples{},
+		uses:     map[Subject]*sortedList{},
 	}
 	for _, f := range facts {
 		s.Add(f)
@@ -78,6 +81,10 @@ func NewSet(facts ...*Fact) *Set {
 func (s *Set) Add(f *Fact) {
 	if f.IsDenial() {
 		s.addDenial(f)
+		return
+	}
+	if f.Op == OpUsed {
+		push(s.uses, f.Subject(), f)
 		return
 	}
 	push(s.history, f.Subject(), f)
@@ -105,7 +112,7 @@ func (s *Set) addDenial(f *Fact) {
 	s.denials[subject].Add(f)
 }
 
-// IsEmpty reports whether the set has no fact at all.
+// IsEmpty reports whether the set has no change and no denial.
 func (s *Set) IsEmpty() bool { return len(s.history) == 0 && len(s.denials) == 0 }
 
 // Subjects lists, in order, every subject that is the home of a fact.
@@ -122,7 +129,12 @@ func (s *Set) Subjects() []Subject {
 }
 
 // History implements Source.
-func (s *Set) History(subject Subject) []*Fact { return s.history[subject].read() }
+func (s *Set) History(subject Subject) []*Fact {
+	if list := s.history[subject]; list != nil {
+		return list.read()
+	}
+	return s.uses[subject].read()
+}
 
 // Own is History without the copies that a journal holds of other subjects' facts.
 func (s *Set) Own(subject Subject) []*Fact {

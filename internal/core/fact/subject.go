@@ -65,6 +65,10 @@ func (f *Fact) Subject() Subject {
 		return Links.page(f.Account, f.Time)
 	case f.Op == OpRegister:
 		return Revisions(f.Account, f.Resource().Region, f.Holder.Name())
+	case f.Op == OpRelease:
+		return Releases(f.Resource().Subject())
+	case f.Op == OpUsed:
+		return usePage(HolderSubject(f.Account, f.Holder), f.Time)
 	default:
 		return f.subjectOfHolder()
 	}

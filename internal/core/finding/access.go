@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"holdfast/internal/core/fact"
 )
@@ -36,6 +37,9 @@ type Access struct {
 	Workloads []string `json:"workloads,omitempty"`
 	NamedBy   []string `json:"named_by,omitempty"`
 	GrantedBy string   `json:"granted_by,omitempty"`
+	// LastUsed is the latest known use of it in the 30 days before the change, and InUse means that it was within 7.
+	LastUsed time.Time `json:"last_used,omitzero"`
+	InUse    bool      `json:"in_use,omitempty"`
 	// ByHand means that a person had granted it and a tool took it, so that no deploy will put it back.
 	ByHand bool `json:"by_hand,omitempty"`
 
@@ -68,6 +72,8 @@ const (
 	// OfAWorkload is the loss of a workload, of a role that one runs as, or of an AWS service.
 	OfAWorkload
 	GrantedByHand
+	// InUse is the loss of a call that had lately been made.
+	InUse
 	// StillReferredTo is the deletion of a principal that something which survives runs as, or names.
 	StillReferredTo
 )
@@ -81,6 +87,8 @@ func (a Access) Harm() Harm {
 		return NoHarm
 	case a.Deleted && isReferred:
 		return StillReferredTo
+	case a.InUse:
+		return InUse
 	case a.ByHand:
 		return GrantedByHand
 	case a.Deleted:

@@ -25,6 +25,7 @@ type Basis struct {
 	Rejections *Rejections `json:"rejections,omitempty"`
 	Refusals   *Refusals   `json:"refusals,omitempty"`
 	Narrowing  *Narrowing  `json:"narrowing,omitempty"`
+	Used       *Used       `json:"used,omitempty"`
 	Lockout    *Lockout    `json:"lockout,omitempty"`
 	Crossplane *Crossplane `json:"crossplane,omitempty"`
 	Signs      *Signs      `json:"signs,omitempty"`
@@ -177,6 +178,14 @@ type Refusals struct {
 	Allowed time.Time `json:"allowed,omitzero"`
 	// Watched means that the holder is watched, so the finding stays open until all that was lost is back.
 	Watched bool `json:"watched,omitempty"`
+}
+
+// Used is the calls that a role was making when a change took them away, the latest first.
+type Used struct {
+	Role  fact.Holder `json:"role"`
+	Calls []fact.Use  `json:"calls"`
+	// Unreleased are the role's workloads that got no new code near the change. It is empty if none is known.
+	Unreleased fact.Workloads `json:"unreleased,omitzero"`
 }
 
 // Narrowing is what a policy or a Kubernetes role no longer allows. For a role, Actions are calls.

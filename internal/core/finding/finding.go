@@ -141,6 +141,8 @@ type Loss struct {
 	SecondsWithout int64       `json:"seconds_without"`
 	Command        string      `json:"command,omitempty"` // mends a loss that lasts; quoted for a POSIX shell
 	AtRisk         bool        `json:"at_risk,omitempty"` // nothing has happened to the edge yet
+	// Workloads are the functions, ECS services, instance profiles and service accounts that ran as the holder.
+	Workloads []string `json:"workloads,omitempty"`
 	// Steps is the whole mend, where there is more to it than one line of Command. What cannot be undone is only here.
 	Steps Steps `json:"steps,omitempty"`
 	// Timeline holds the latest absences, for drawing. Alerts leave it out.

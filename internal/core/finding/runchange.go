@@ -24,9 +24,11 @@ type RunChange struct {
 	By      string `json:"by"`
 	Summary string `json:"summary"`
 	// Lost has the likeliest harm first.
-	Lost     []Access   `json:"lost"`
-	Gained   []Access   `json:"gained"`
-	Fix      string     `json:"fix"`
+	Lost   []Access `json:"lost"`
+	Gained []Access `json:"gained"`
+	Fix    string   `json:"fix"`
+	// Look is a command that searches the log of a function that is hit for refusals.
+	Look     string     `json:"look,omitempty"`
 	Evidence []Evidence `json:"evidence"`
 
 	MoreEvidence int `json:"more_evidence,omitempty"`
@@ -64,13 +66,14 @@ type LostAccess struct {
 	Access
 	Mend  *Mend
 	Basis *Basis
+	// RunAs has the Workloads, with where they are.
+	RunAs fact.Workloads
 }
 
-// Reference is a workload that runs as a role or user, or a holder whose policy names one.
+// Reference is a holder whose policy names a role or user.
 type Reference struct {
-	To         fact.Subject
-	By         fact.Holder
-	IsWorkload bool
+	To fact.Subject
+	By fact.Holder
 }
 
 // Harm is that of the change's worst loss.

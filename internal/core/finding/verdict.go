@@ -44,6 +44,8 @@ type Verdict struct {
 	Spans    []Span    `json:"spans,omitempty"`
 	Mend     *Mend     `json:"mend,omitempty"`
 	Imported bool      `json:"imported,omitempty"`
+	// Workloads ran as the holder when the latest of its losses or denials began.
+	Workloads fact.Workloads `json:"workloads,omitzero"`
 
 	Explanation
 	Denied  map[string]int `json:"denied,omitempty"` // by fact.Refused
@@ -165,7 +167,7 @@ func (v *Verdict) add(later *Verdict) {
 	} else {
 		v.End = Later(v.End, later.End)
 	}
-	v.Shared = cmp.Or(later.Shared, v.Shared)
+	v.Shared, v.Workloads = cmp.Or(later.Shared, v.Shared), later.Workloads
 	v.Removals += later.Removals
 	v.Seconds += later.Seconds
 	v.Since = cmp.Or(v.Since, later.Since)

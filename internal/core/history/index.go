@@ -21,6 +21,7 @@ type Index struct {
 	documents map[fact.Subject]*Edge
 	groups    map[fact.Subject]*groupHistory
 	objects   map[fact.Subject]*objects
+	given     map[fact.Subject][]*fact.Fact
 }
 
 // NewIndex returns an index that has read nothing yet.
@@ -32,6 +33,7 @@ func NewIndex(source fact.Source, s *settings.Settings) *Index {
 		documents: map[fact.Subject]*Edge{},
 		groups:    map[fact.Subject]*groupHistory{},
 		objects:   map[fact.Subject]*objects{},
+		given:     map[fact.Subject][]*fact.Fact{},
 	}
 }
 
@@ -71,6 +73,7 @@ func (x *Index) Document(s fact.Subject) *Edge {
 func (x *Index) Forget(s fact.Subject) {
 	if fact.Holder(s.Name).Kind() != fact.Group {
 		delete(x.timelines, s)
+		delete(x.given, s)
 	}
 }
 

@@ -80,8 +80,8 @@ func (x *Index) NamesRole(change *fact.Fact, account string, role fact.Holder) b
 // for all of an account's deployments, and saves reading the history of nearly every service.
 func (x *Index) familyNames(change *fact.Fact, account string, role fact.Holder) bool {
 	family, _ := service.Revision(change.Via)
-	return slices.ContainsFunc(x.Source.History(fact.RevisionsNaming(account, role)), func(f *fact.Fact) bool {
-		return f.Holder.Name() == family
+	return slices.ContainsFunc(x.Source.History(fact.Naming(account, role)), func(f *fact.Fact) bool {
+		return f.Op == fact.OpRegister && f.Holder.Name() == family
 	})
 }
 

@@ -172,7 +172,7 @@ func sumOf(verdicts []*finding.Verdict) *finding.Verdict {
 func addEdge(f *finding.Finding, sum *finding.Verdict, verdicts []*finding.Verdict, now time.Time) {
 	loss := finding.Loss{
 		Holder: sum.Holder, Grant: sum.Grant, State: sum.State,
-		Removals: sum.Removals, SecondsWithout: sum.Seconds, Timeline: sum.Spans,
+		Removals: sum.Removals, SecondsWithout: sum.Seconds, Timeline: sum.Spans, Workloads: sum.Workloads.Names(),
 	}
 	if !sum.Since.IsZero() {
 		loss.SecondsWithout += max(0, int64(now.Sub(sum.Since)/time.Second))

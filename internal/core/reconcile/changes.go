@@ -86,9 +86,7 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 			row.State, row.Mend = finding.InFinding, nil
 		}
 		for _, reference := range j.references[fact.HolderSubject(part.Account, row.Holder)] {
-			if reference.IsWorkload {
-				row.Workloads = append(row.Workloads, string(reference.By))
-			} else if row.Deleted {
+			if row.Deleted {
 				row.NamedBy = append(row.NamedBy, string(reference.By))
 			}
 		}

@@ -2,7 +2,8 @@ package service
 
 import "strings"
 
-// Function is the kind of a Lambda function. Holdfast reads its role and its policy, and nothing else.
+// Function is the kind of a Lambda function. Holdfast reads its role, its policy and when it gets new code, and nothing
+// else.
 const Function = "function"
 
 func init() {
@@ -34,6 +35,7 @@ func init() {
 		Calls: []Call{
 			{Event: "CreateFunction20150331", Does: Creates, Fields: withRole},
 			{Event: "UpdateFunctionConfiguration20150331v2", Does: Writes, Fields: withRole.when(has("role"))},
+			{Event: "UpdateFunctionCode20150331v2", Does: Releases, Fields: function.named("functionName")},
 			{Event: "AddPermission20150331", Does: Writes, Fields: permission},
 			{Event: "AddPermission20150331v2", Does: Writes, Fields: permission},
 			{Event: "RemovePermission20150331", Does: Removes, Fields: permission},

@@ -30,6 +30,8 @@ const (
 	Removes
 	// Registers adds a revision to a task definition.
 	Registers
+	// Releases gives a workload new code.
+	Releases
 )
 
 // Type is a type of resource in Terraform's AWS provider, and so in Pulumi's, or in CloudFormation.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/policy"
 )
 
 // DenialCodes lists the error codes with which services refuse a call for want of permission.
@@ -67,7 +66,7 @@ func (r *Record) completed(m Message) *fact.Denial {
 	d := m.Denial
 	d.Action, d.Resource, d.Policy = strings.Clone(m.Action), strings.Clone(m.Resource), strings.Clone(m.Policy)
 	if d.Action == "" {
-		d.Action = policy.ActionOf(serviceOf(r.EventSource) + ":" + r.EventName)
+		d.Action = r.action()
 	}
 	if d.Resource == "" {
 		d.Resource, d.ByName = r.wantedResource(d.Action)

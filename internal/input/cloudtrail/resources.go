@@ -47,6 +47,7 @@ var opOfVerb = map[service.Verb]fact.Op{
 	service.Writes:    fact.OpGrant,
 	service.Removes:   fact.OpRemove,
 	service.Registers: fact.OpRegister,
+	service.Releases:  fact.OpRelease,
 }
 
 func opOf(row service.Call) fact.Op {
@@ -82,6 +83,7 @@ func (c *call) readRows(rows []service.Call, f *fact.Fact) {
 	switch {
 	case row.Does == service.Deletes, row.Does == service.Undeletes:
 		c.isIrrelevant = alias != "" // only one version of a function goes
+	case row.Does == service.Releases: // which function it was is all that matters
 	case row.Does == service.Registers:
 		c.readRevision(row.Fields, given, f)
 	case row.TaskDefinition != "":

@@ -3,30 +3,23 @@ package cloudtrail
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/core/policy"
 	"holdfast/internal/core/service"
 )
-
-// needsNoPolicy lists the calls that succeed whatever the caller's policies say.
-var needsNoPolicy = []string{"sts:GetCallerIdentity", "sts:GetSessionToken"}
 
 // Uses reads a call that succeeded: as its caller's use of an action, and as a use of the role or resource that it
 // was made on. It gives none for any other record.
 func (r *Record) Uses() []plan.Use {
 	when, err := ParseTime(r.EventTime)
-	service := serviceOf(r.EventSource)
-	action := policy.ActionOf(service + ":" + r.EventName)
-	if err != nil || r.ErrorCode != "" || service == "signin" || slices.Contains(needsNoPolicy, action) {
+	action := r.action()
+	if err != nil || r.ErrorCode != "" || !needsPolicy(action) {
 		return nil
 	}
-	u := plan.Use{Action: action, Last: when, Source: plan.FromLogs}
-	u.Service, _, _ = strings.Cut(action, ":")
+	u := plan.Use{Service: serviceOfAction(action), Action: action, Last: when, Source: plan.FromLogs}
 	u.Evidence = finding.Evidence{Time: when, EventID: r.id(), EventName: r.EventName, Actor: r.actor().ARN()}
 	u.Resource, u.ByName = r.usedResource(u.Service)
 

@@ -83,6 +83,9 @@ func Each(r io.Reader, visit func(Entry) error) error {
 // Reader reads one input after another and keeps its buffers between them. The zero value is ready, and it is not
 // safe for concurrent use.
 type Reader struct {
+	// Other, if set, is given the whole text of an input that holds no record, unpacked.
+	Other io.Writer
+
 	layers [maxLayers]layer
 	// object is the value being read, and inner is the record in it if it is an envelope or a row.
 	object, inner object
@@ -124,7 +127,11 @@ func (r *Reader) Read(src io.Reader, visit func(*Entry) error) (Summary, error) 
 	r.reading = reading{visit: visit}
 	err := r.unpack(src)
 	if err == nil {
+		r.in.spill = r.Other
 		err = r.split()
+	}
+	if isOfAnotherKind := !r.isLog || len(r.Problems) == 0; isOfAnotherKind {
+		r.in.spillRest()
 	}
 	r.in.close()
 	if errors.Is(err, errGivenUp) {
@@ -174,7 +181,7 @@ func (r *Reader) split() error {
 }
 
 func (r *Reader) emit(e Entry) error {
-	r.isLog, r.entry = true, e
+	r.isLog, r.entry, r.in.spill = true, e, nil
 	return r.visit(&r.entry)
 }
 

@@ -23,6 +23,9 @@ type window struct {
 	start, end int
 	err        error // what src said after the bytes in buf
 
+	// spill, if set, is given the text that leaves the window.
+	spill io.Writer
+
 	dropped int64 // bytes that came before buf
 	lines   int64 // line feeds in the stream, up to buf[counted]
 	counted int
@@ -46,6 +49,7 @@ func (w *window) more() bool {
 		return false
 	}
 	w.countLines()
+	w.spillText(w.buf[:w.start])
 	unread := w.unread()
 	if len(unread) > len(w.buf)/2 {
 		largestNeeded := max(len(unread), MaxRecord) + windowSize
@@ -163,9 +167,31 @@ func (w *window) Read(p []byte) (int, error) {
 		if w.err != nil {
 			return 0, w.err
 		}
-		return w.src.Read(p)
+		w.spillText(w.buf[:w.end])
+		w.start, w.end, w.counted = 0, 0, 0
+		n, err := w.src.Read(p)
+		w.spillText(p[:n])
+		return n, err
 	}
 	n := copy(p, w.unread())
 	w.advance(n)
 	return n, nil
+}
+
+func (w *window) spillText(text []byte) {
+	if w.spill != nil {
+		_, _ = w.spill.Write(text) // it only looks at the text
+	}
+}
+
+// spillRest reads the stream to its end for the sake of spill. A zero byte shows that it is not text, and need not be.
+func (w *window) spillRest() {
+	for w.spill != nil && bytes.IndexByte(w.buf[:w.end], 0) < 0 {
+		w.start = w.end
+		if w.err != nil {
+			w.spillText(w.buf[:w.end])
+			return
+		}
+		w.more()
+	}
 }

@@ -90,6 +90,9 @@ func (w *worker) trailFacts(r record) ([]*fact.Fact, error) {
 	if !w.admitTrail(r) {
 		return nil, nil
 	}
+	if !r.ahead && !r.time.IsZero() {
+		w.uses.Add(decoded, r.time)
+	}
 	if w.Usage == nil && !decoded.Relevant() {
 		return nil, nil
 	}

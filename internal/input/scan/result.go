@@ -22,6 +22,9 @@ func (t *tally) result(facts *collector, scope Scope) *Result {
 	if warning := merged.warning(); warning != "" {
 		t.warn(warning)
 	}
+	for _, f := range t.uses.Facts() {
+		merged.set.Add(f)
+	}
 	t.noteCounts()
 	t.noteMissingLogs(clusters)
 	t.noteUnplacedLogs(clusters)
@@ -30,6 +33,7 @@ func (t *tally) result(facts *collector, scope Scope) *Result {
 	return &Result{
 		Strangers: facts.strangers.list(sorted(t.accounts)),
 		Facts:     merged.set,
+		Logged:    t.logged,
 		Read:      t.read,
 		Coverage:  t.coverage(clusters),
 		Notes:     sorted(t.notes),
@@ -99,6 +103,8 @@ func (t *tally) noteCounts() {
 		{t.omitted, "change", "Could not check %s whose parameters CloudTrail omitted for their size."},
 		{t.textless, "write", "Could not read the text in %s of a resource's policy, so what it changed is not known."},
 		{t.foreign, "value", "Passed over %s of other kinds among the records."},
+		{t.callerless, "refusal", "Could not use %s in workloads' logs, for want of the caller or the action."},
+		{t.undated, "refusal", "Could not use %s in workloads' logs, for want of a time. `kubectl logs` needs --timestamps."},
 	} {
 		if count.n > 0 {
 			t.note(fmt.Sprintf(count.format, finding.Count(count.n, count.noun)))

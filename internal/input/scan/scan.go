@@ -21,7 +21,10 @@ import (
 // Result is everything that a scan read.
 type Result struct {
 	Facts *fact.Set
-	Read  finding.Read
+	// Logged has a sample of the refusals in workloads' own logs, whose resources may be kept or shown only once they have
+	// been pinned to a loss.
+	Logged *fact.Set
+	Read   finding.Read
 	// Strangers are the denials of callers that have no history, which no rule sees.
 	Strangers []finding.UnexplainedDenials
 	// Coverage spans the records of every kind, not only those that hold a fact.

@@ -4,7 +4,9 @@ import (
 	"maps"
 	"time"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/input/cloudtrail"
 	"holdfast/internal/input/kubeaudit"
 )
 
@@ -19,12 +21,17 @@ type tally struct {
 	notes    map[string]bool
 	warnings []string
 	problems []problem
+	uses     cloudtrail.RoleUse
+	// logged has the refusals in workloads' own logs.
+	logged *fact.Set
 
 	outside    int // records that the scope left out
 	omitted    int // changes whose parameters CloudTrail left out
 	incomplete int // changes whose parameters an export left out
 	textless   int // writes of a resource's policy whose text could not be read
 	foreign    int // values that are not records
+	callerless int // logged refusals that name no caller
+	undated    int // logged refusals with no time
 }
 
 type problem struct{ input, cause string }
@@ -36,6 +43,8 @@ func newTally() *tally {
 		logs:     map[kubeaudit.Log]bool{},
 		future:   future{},
 		notes:    map[string]bool{},
+		uses:     cloudtrail.RoleUse{},
+		logged:   fact.NewSet(),
 	}
 }
 
@@ -74,10 +83,16 @@ func (t *tally) add(other *tally) {
 	t.incomplete += other.incomplete
 	t.textless += other.textless
 	t.foreign += other.foreign
+	t.callerless += other.callerless
+	t.undated += other.undated
 	maps.Copy(t.accounts, other.accounts)
 	maps.Copy(t.regions, other.regions)
 	maps.Copy(t.logs, other.logs)
 	maps.Copy(t.notes, other.notes)
+	t.uses.Merge(other.uses)
+	for _, refusal := range sampled(other.logged) {
+		t.logged.Add(refusal.Fact)
+	}
 	t.span(other.from)
 	t.span(other.to)
 	for _, s := range other.future {

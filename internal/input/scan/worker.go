@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/input/applog"
 	"holdfast/internal/input/logfile"
 )
 
@@ -24,6 +25,7 @@ type worker struct {
 	*tally
 	facts   *collector
 	reader  logfile.Reader
+	finder  applog.Finder
 	strings *interner
 
 	input    *Input
@@ -32,7 +34,9 @@ type worker struct {
 }
 
 func newWorker(options Options, facts *collector) *worker {
-	return &worker{Options: options, tally: newTally(), facts: facts, strings: newInterner()}
+	w := &worker{Options: options, tally: newTally(), facts: facts, strings: newInterner()}
+	w.reader.Other = &w.finder
+	return w
 }
 
 func (w *worker) run(ctx context.Context, inputs <-chan *Input) error {
@@ -84,7 +88,11 @@ func (w *worker) readInput(ctx context.Context) error {
 	}
 
 	w.unusable = 0
+	w.finder.Reset(w.visitRefusal)
 	summary, err := w.reader.Read(src, w.visit)
+	if w.finder.Close() > 0 && errors.Is(err, logfile.ErrNotALog) {
+		err = nil
+	}
 	w.reportRecords()
 	if unnamed := w.unusable - problemsPerInput; unnamed > 0 {
 		w.problem(fmt.Errorf("%s could not be used either", finding.Count(unnamed, "more record")))

@@ -16,6 +16,9 @@ calls:
       policy: 'arn:aws:iam::123456789012:role/app'
   - event: UpdateFunctionConfiguration20150331v2
     request: {functionName: f, memorySize: 128}
+  - event: UpdateFunctionCode20150331v2
+    request: {functionName: f, publish: false}
+    fact: {op: release, holder: function/f, holder_arn: 'arn:aws:lambda:eu-west-1:123456789012:function:f'}
   - event: DeleteFunction20150331
     request: {functionName: '123456789012:function:f'}
     fact: {op: delete, holder: function/f, holder_arn: 'arn:aws:lambda:eu-west-1:123456789012:function:f'}
