@@ -211,7 +211,7 @@ func TestALoggedRefusalCountsOnlyAgainstALoss(t *testing.T) {
 			s.after(day)
 			put(document(strings.Replace(reader, "role/app", "role/other", 1)))
 			s.logs("s3:GetObject", "arn:aws:s3:::invoices/"+private, noIdentity).
-				expect("revoked-in-use high open: bucket/invoices policy")
+				expect("revoked-in-use high open: bucket/invoices resource-policy")
 			keepsNothing(s)
 		},
 		"a call that it never had": func(s *story) {
