@@ -47,6 +47,12 @@ type Principal struct {
 	ARN string
 }
 
+// UsedRole is a role with the last time that it was assumed, as IAM keeps it.
+type UsedRole struct {
+	Principal
+	Last time.Time
+}
+
 // UseFinder tells what some principals have used. It is asked once, after the effects are known, and only about the
 // roles and users that lose something. If it fails for some, it returns the rest together with the error.
 type UseFinder func(ctx context.Context, principals []Principal) ([]Use, error)
