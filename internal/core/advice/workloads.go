@@ -73,7 +73,7 @@ func usedCall(u fact.Use) string {
 	}
 }
 
-// howToLook says how to search a function's log for refusals, where a finding that lasts has none.
+// howToLook says how to search a workload's log for refusals, where a finding that lasts has none.
 func howToLook(v *finding.Verdict) finding.Steps {
 	workloads := v.Workloads
 	if v.Basis != nil && v.Basis.Used != nil {
@@ -94,15 +94,15 @@ func Look(command string) finding.Steps {
 	return w.steps
 }
 
-// searchOf is the command that finds the refusals in the log of the first function among some workloads, or empty.
+// searchOf is the command that finds the refusals in the first known log group of some workloads, or empty.
 func (w *writer) searchOf(workloads fact.Workloads, since time.Time) string {
-	i := slices.IndexFunc(workloads.Some, func(w fact.Workload) bool { return w.Holder.Kind() == fact.Function })
+	i := slices.IndexFunc(workloads.Some, func(w fact.Workload) bool { return len(w.LogGroups) > 0 })
 	if i < 0 {
 		return ""
 	}
-	function := workloads.Some[i]
-	command := w.shell("aws", "logs", "filter-log-events", "--region", function.Region,
-		"--log-group-name", "/aws/lambda/"+function.Holder.Name(), "--start-time", strconv.FormatInt(since.UnixMilli(), 10),
+	workload := workloads.Some[i]
+	command := w.shell("aws", "logs", "filter-log-events", "--region", workload.Region,
+		"--log-group-name", workload.LogGroups[0], "--start-time", strconv.FormatInt(since.UnixMilli(), 10),
 		"--filter-pattern", fact.RefusalFilter)
 	if w.unsafe {
 		return ""

@@ -74,6 +74,7 @@ const (
 	OriginRelay    Origin = "relay"
 	OriginSnapshot Origin = "snapshot"
 	OriginLookup   Origin = "lookup"
+	OriginSearch   Origin = "search" // found in a workload's own log
 )
 
 // Fact is one log record. It is one flat type so that it reads well as a table item; Op says which fields are set.
@@ -111,6 +112,8 @@ type Fact struct {
 	Via string `json:"via,omitempty"`
 	// ExecutionRole is a task definition's.
 	ExecutionRole string `json:"execution_role,omitempty"`
+	// LogGroups is where a function or a task definition logs, if the record says.
+	LogGroups []string `json:"log_groups,omitempty"`
 
 	Cluster Cluster  `json:"cluster,omitzero"`
 	Mode    AuthMode `json:"mode,omitempty"`

@@ -65,6 +65,8 @@ type Workload struct {
 	// Account and Region are those of a function or an ECS service.
 	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
+	// LogGroups is where it logs, and is empty if that is not known.
+	LogGroups []string `json:"log_groups,omitempty"`
 }
 
 // HasReleases reports whether the trail shows when the workload gets new code.

@@ -27,7 +27,7 @@ type RunChange struct {
 	Lost   []Access `json:"lost"`
 	Gained []Access `json:"gained"`
 	Fix    string   `json:"fix"`
-	// Look is a command that searches the log of a function that is hit for refusals.
+	// Look is a command that searches the log of a workload that is hit for refusals.
 	Look     string     `json:"look,omitempty"`
 	Evidence []Evidence `json:"evidence"`
 

@@ -21,12 +21,12 @@ func (x *Index) withRevisions(facts []*fact.Fact) []*fact.Fact {
 		if f.Via == "" {
 			continue
 		}
+		call := *f
 		if registration := x.registrationOf(f); registration != nil {
-			links = linksOf(registration)
+			links, call.LogGroups = linksOf(registration), registration.LogGroups
 		} else {
 			links = withUnknownRoles(links)
 		}
-		call := *f
 		call.Grant, call.Observed = "", &fact.Observation{Edges: links}
 		resolved[i] = &call
 	}

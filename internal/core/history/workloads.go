@@ -32,7 +32,7 @@ func (x *Index) Workloads(role fact.Subject, t time.Time) fact.Workloads {
 	for _, link := range given[:len(given)-found.Unchecked] {
 		life := x.Timeline(link.Subject()).At(t)
 		if life != nil && life.Survives(t, 0) && slices.ContainsFunc(life.Roles(t), isIt) {
-			found.Some = append(found.Some, workloadOf(link))
+			found.Some = append(found.Some, workloadOf(link, life, t))
 		}
 	}
 	return found
@@ -82,11 +82,22 @@ func (l *Lifetime) Holds(policy fact.Grant, t time.Time) bool {
 	})
 }
 
-func workloadOf(link *fact.Fact) fact.Workload {
+func workloadOf(link *fact.Fact, life *Lifetime, t time.Time) fact.Workload {
 	if !link.Holder.IsResource() {
 		return fact.Workload{Holder: link.Holder}
 	}
-	return fact.Workload{Holder: link.Holder, Account: link.Account, Region: link.Resource().Region}
+	w := fact.Workload{Holder: link.Holder, Account: link.Account, Region: link.Resource().Region}
+	if link.Holder.Kind() == fact.Function {
+		w.LogGroups = []string{"/aws/lambda/" + link.Holder.Name()}
+	}
+	for _, f := range slices.Backward(fact.Between(life.Facts, time.Time{}, t)) {
+		// A revision that names no group has none, whatever an earlier one had.
+		if isRevision := f.Via != ""; len(f.LogGroups) > 0 || isRevision {
+			w.LogGroups = f.LogGroups
+			break
+		}
+	}
+	return w
 }
 
 // IsReleased reports whether a function or an ECS service got new code from one time to another.

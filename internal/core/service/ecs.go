@@ -28,7 +28,7 @@ func familyOf(given string) string {
 
 // A service names no role. It runs one revision of a task definition, which has two: the task role for its own calls,
 // and the execution role with which ECS fetches its images and secrets. A task definition also has its containers'
-// environment, so nothing is read of it but those roles.
+// environment, so nothing is read of it but those roles and its log groups' names.
 func init() {
 	cluster := &Kind{Name: "ecs-cluster", Prefix: "cluster/", Default: "default", AdmitsNoCaller: true}
 	family := &Kind{
@@ -41,6 +41,7 @@ func init() {
 	const (
 		registered = "response.taskDefinition."
 		running    = "response.service.taskDefinition|taskDefinition"
+		logGroups  = "containerDefinitions.#.logConfiguration.options.awslogs-group"
 	)
 	runs := func(name, cluster, revision Path) Fields {
 		return Fields{Kind: service, Name: name, Parent: cluster, TaskDefinition: revision}
@@ -53,6 +54,7 @@ func init() {
 			{Event: "RegisterTaskDefinition", Does: Registers, Fields: Fields{
 				Kind: family, Name: registered + "taskDefinitionArn|family",
 				TaskRole: "taskRoleArn|" + registered + "taskRoleArn", Role: "executionRoleArn|" + registered + "executionRoleArn",
+				LogGroups: logGroups + "|" + registered + logGroups,
 			}},
 			{Event: "CreateService", Does: Creates, Fields: runs("serviceName", "cluster", running)},
 			// Autoscaling makes this call all day, with no task definition.

@@ -36,6 +36,8 @@ type Fields struct {
 	// Role has a workload's execution role, and TaskRole the role of an ECS task's own calls. TaskDefinition has the
 	// revision from which a workload takes both.
 	Role, TaskRole, TaskDefinition Path
+	// LogGroups has the names of the log groups that a workload writes to. A key that is # stands for each item of a list.
+	LogGroups Path
 }
 
 // named gives the fields of a row that names a resource of the kind, and writes nothing.

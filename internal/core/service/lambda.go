@@ -2,8 +2,8 @@ package service
 
 import "strings"
 
-// Function is the kind of a Lambda function. Holdfast reads its role, its policy and when it gets new code, and nothing
-// else.
+// Function is the kind of a Lambda function. Holdfast reads its role, its policy, its log group's name and when it gets
+// new code, and nothing else.
 const Function = "function"
 
 func init() {
@@ -26,7 +26,11 @@ func init() {
 		inTerraform.Conditions = append(inTerraform.Conditions, Option{o.operator, o.key, o.argument})
 		inTemplate.Conditions = append(inTemplate.Conditions, Option{o.operator, o.key, o.property})
 	}
-	withRole := Fields{Kind: function, Name: "functionName", Role: "role"}
+	// An answer has the whole configuration, where a request has only what changes.
+	const logGroup = "loggingConfig.logGroup"
+	withRole := Fields{
+		Kind: function, Name: "functionName", Role: "role|response.role", LogGroups: logGroup + "|response." + logGroup,
+	}
 	qualified := Fields{Kind: function, Name: "functionName", Alias: "qualifier"}
 	permission := Fields{Kind: function, Name: "functionName", Alias: "qualifier", Statement: &inCall}
 	add(Service{
@@ -35,6 +39,7 @@ func init() {
 		Calls: []Call{
 			{Event: "CreateFunction20150331", Does: Creates, Fields: withRole},
 			{Event: "UpdateFunctionConfiguration20150331v2", Does: Writes, Fields: withRole.when(has("role"))},
+			{Event: "UpdateFunctionConfiguration20150331v2", Does: Writes, Fields: withRole.when(has(logGroup))},
 			{Event: "UpdateFunctionCode20150331v2", Does: Releases, Fields: function.named("functionName")},
 			{Event: "AddPermission20150331", Does: Writes, Fields: permission},
 			{Event: "AddPermission20150331v2", Does: Writes, Fields: permission},

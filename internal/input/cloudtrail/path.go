@@ -1,6 +1,8 @@
 package cloudtrail
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -94,4 +96,30 @@ func parameterOf(p service.Path) string {
 		}
 	}
 	return "answer that names what it made"
+}
+
+// logGroupName matches what CloudWatch Logs takes for a group's name.
+var logGroupName = regexp.MustCompile(`^[\w./#-]{1,512}$`)
+
+// logGroups gives the names at the first of a path's places that has any. They change no access, so a value of the
+// wrong shape is left out, and is no error of the call's.
+func (c *call) logGroups(p service.Path) []string {
+	var names []string
+	for _, place := range p.Places() {
+		within := c.parameters
+		place, isInResponse := strings.CutPrefix(place, inResponse)
+		if isInResponse {
+			within = gjson.ParseBytes(c.ResponseElements)
+		}
+		for _, value := range within.Get(place).Array() {
+			if logGroupName.MatchString(value.Str) {
+				names = append(names, textOf(value))
+			}
+		}
+		if len(names) > 0 {
+			break
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -80,6 +80,7 @@ func (c *call) readRows(rows []service.Call, f *fact.Fact) {
 	f.Op = opOf(row)
 	given := c.readResource(row.Fields, f)
 	alias := cmp.Or(c.text(row.Alias), row.Kind.Alias(given))
+	f.LogGroups = c.logGroups(row.LogGroups)
 	switch {
 	case row.Does == service.Deletes, row.Does == service.Undeletes:
 		c.isIrrelevant = alias != "" // only one version of a function goes
@@ -92,6 +93,7 @@ func (c *call) readRows(rows []service.Call, f *fact.Fact) {
 		f.Document, f.Policy = c.policy(row.Policy), c.text(row.Role)
 	case row.Role != "":
 		f.Grant, f.Policy = fact.ExecutionRole.Grant(""), c.text(row.Role)
+		c.isIrrelevant = f.Policy == "" // only the log group was set, and the record has lost its answer
 	case row.Grantee != "":
 		c.fileUnderGrantee(c.requiredText(row.Grantee), f)
 	default:

@@ -10,6 +10,22 @@ calls:
       version: '7'
       policy: 'arn:aws:iam::123456789012:role/app'
       execution_role: 'arn:aws:iam::123456789012:role/pull'
+  # Of a container's log options, which may hold a token, only a group's name is kept.
+  - event: RegisterTaskDefinition
+    request:
+      family: web
+      containerDefinitions:
+        - {name: web, logConfiguration: {logDriver: awslogs, options: {awslogs-group: /ecs/web, awslogs-region: eu-west-1}}}
+        - {name: proxy, logConfiguration: {logDriver: awslogs, options: {awslogs-group: /ecs/proxy}}}
+        - {name: worker, logConfiguration: {logDriver: awslogs, options: {awslogs-group: /ecs/web}}}
+        - {name: agent, logConfiguration: {logDriver: splunk, options: {splunk-token: hunter2}}}
+        - {name: odd, logConfiguration: {logDriver: awslogs, options: {awslogs-group: 'no name; at all'}}}
+        - {name: quiet}
+    fact:
+      op: register
+      holder: task-definition/web
+      holder_arn: 'arn:aws:ecs:eu-west-1:123456789012:task-definition/web'
+      log_groups: [/ecs/proxy, /ecs/web]
   - event: RegisterTaskDefinition
     request: {family: web}
     fact:

@@ -15,6 +15,18 @@ calls:
       grant: execution-role
       policy: 'arn:aws:iam::123456789012:role/app'
   - event: UpdateFunctionConfiguration20150331v2
+    request: {functionName: f, loggingConfig: {logFormat: JSON, logGroup: /shop/api}}
+    response: {role: 'arn:aws:iam::123456789012:role/app', loggingConfig: {logFormat: JSON, logGroup: /shop/api}}
+    fact:
+      op: grant
+      holder: function/f
+      holder_arn: 'arn:aws:lambda:eu-west-1:123456789012:function:f'
+      grant: execution-role
+      policy: 'arn:aws:iam::123456789012:role/app'
+      log_groups: [/shop/api]
+  - event: UpdateFunctionConfiguration20150331v2
+    request: {functionName: f, loggingConfig: {logGroup: /shop/api}}
+  - event: UpdateFunctionConfiguration20150331v2
     request: {functionName: f, memorySize: 128}
   - event: UpdateFunctionCode20150331v2
     request: {functionName: f, publish: false}
