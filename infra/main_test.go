@@ -37,6 +37,7 @@ slack: {secret: holdfast/slack, channel: "#alerts", routes: [{kinds: [flap], sec
 	hardeningSettings = `
 permissions_boundary: team/boundary
 protect_table: true
+workload_logs: true
 tags: {team: security, cost-centre: "042"}
 `
 	oneMemberSettings = `accounts: [{id: "210987654321"}]` + "\n"

@@ -47,7 +47,7 @@ func (b *builder) fillMember(stack awscdk.Stack, home location) {
 
 // memberRoles makes the roles that the functions act through in an audited account.
 func (b *builder) memberRoles(scope constructs.Construct, home location) []awsiam.Role {
-	read := b.role(scope, "ReadRole", b.s.ReadRole(), b.onlyFunction("snapshot", home),
+	read := b.readRole(scope, home,
 		allow("*", "iam:GetAccountAuthorizationDetails").
 			because("GetAccountAuthorizationDetails takes no resource."),
 		allow(arn("iam", "", "aws", "policy/*"), "iam:GetPolicy", "iam:GetPolicyVersion").

@@ -36,6 +36,9 @@ func (a *auditor) pipeline(bus awsevents.CfnEventBus) {
 	if a.s.Restore.Mode != settings.RestoreOff {
 		jobQueues[env.RestoreQueue] = a.restore()
 	}
+	if a.s.WorkloadLogs {
+		jobQueues[env.SearchQueue] = a.search()
+	}
 	for _, spec := range a.outlets() {
 		jobQueues[spec.variable] = a.outlet(spec)
 	}

@@ -18,6 +18,7 @@ import (
 	"holdfast/internal/pipeline/mute"
 	"holdfast/internal/pipeline/notify"
 	"holdfast/internal/pipeline/restore"
+	"holdfast/internal/pipeline/search"
 	"holdfast/internal/pipeline/snapshot"
 	"holdfast/internal/store"
 	"holdfast/internal/store/memory"
@@ -134,6 +135,8 @@ func TestEachRoleMayReadAllThatItsCodeCan(t *testing.T) {
 		{function("restore"), reflect.TypeFor[restore.Store](), whole},
 		{function("evaluate"), reflect.TypeFor[jobs.Store](), whole},
 		{function("restore"), reflect.TypeFor[jobs.Store](), whole},
+		{function("search"), reflect.TypeFor[search.Store](), whole},
+		{function("search"), reflect.TypeFor[jobs.Store](), whole},
 		{function("slack"), reflect.TypeFor[notify.Store](), whole.Slack()},
 		{function("pagerduty"), reflect.TypeFor[notify.Store](), whole.PagerDuty()},
 		{operator, reflect.TypeFor[backfill.Store](), whole},

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 	"holdfast/internal/store"
 	"holdfast/test/emulator"
@@ -164,6 +165,26 @@ func TestFunctionsMayUseTheKeyThroughTheirServicesAndNoOthers(t *testing.T) {
 				denied := func(need emulator.Need) bool { return !emulator.Allows(role.Statements(), need) }
 				if slices.ContainsFunc(emulator.KeyNeeds(keyIn(v.region), service, v.region), denied) == want {
 					t.Errorf("in %s, %s through %s: want %t", v.region, function.Name, service, want)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyWithWorkloadLogsMayAnyRoleReadALog(t *testing.T) {
+	reads := []string{"FilterLogEvents", "GetLogEvents", "StartQuery", "StartLiveTail", "GetLogRecord", "Unmask"}
+	for _, v := range variants {
+		for _, name := range v.templates() {
+			for _, r := range policiesOf(v.load(name)) {
+				for _, read := range reads {
+					need := emulator.Need{
+						Action:   "logs:" + read,
+						Resource: "arn:" + fact.Partition(v.region) + ":logs:" + v.region + ":123456789012:log-group:/shop:*",
+					}
+					want := v == hardened && r.Name == "holdfast-read" && read == "FilterLogEvents"
+					if emulator.Allows(r.Statements(), need) != want {
+						t.Errorf("%s: %s in %s may %s: want %t", v.name, r.ID, name, read, want)
+					}
 				}
 			}
 		}

@@ -24,7 +24,7 @@ func TestFunctionsAndTheirQueuesAgree(t *testing.T) {
 		// Lambda's guide asks for six timeouts, so that a throttled message is not taken for a failed one. A job is only a
 		// pointer to tasks, and holds up its account for as long as it is hidden.
 		isJobs := strings.HasSuffix(queue.Name, settings.EvaluateQueue) ||
-			strings.HasSuffix(queue.Name, settings.RestoreQueue)
+			strings.HasSuffix(queue.Name, settings.RestoreQueue) || strings.HasSuffix(queue.Name, settings.SearchQueue)
 		if isJobs && queue.VisibilityTimeout >= 2*function.Timeout {
 			t.Errorf("a crash of %s holds up its account for too long", function.Name)
 		}

@@ -25,6 +25,7 @@ func main() {
 	variables := map[store.TaskKind]string{
 		store.Evaluate: env.EvaluateQueue,
 		store.Restore:  env.RestoreQueue,
+		store.Search:   env.SearchQueue,
 		store.Digest:   env.SlackQueue,
 		store.Page:     env.PagerDutyQueue,
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"time"
 
 	"holdfast/internal/core/detect"
@@ -9,23 +8,22 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/applog"
 	"holdfast/internal/input/scan"
 )
 
-// sameCall is how far apart a trail and a workload's log may date one refusal.
-const sameCall = time.Minute
-
-// addLogged adds to a scan's facts the refusals in workloads' logs that a loss explains, and gives the time of the last.
-// It sums up the rest, without their resources.
-func addLogged(result *scan.Result, s *settings.Settings, now time.Time) (time.Time, []finding.UnexplainedDenials) {
+// addLogged adds to a scan's facts the refusals in workloads' logs that a loss explains, and gives the time of the
+// last. They are from its files, and from some searches. It sums up the rest, without their resources.
+func addLogged(
+	result *scan.Result, searches []*applog.Found, s *settings.Settings, now time.Time,
+) (time.Time, []finding.UnexplainedDenials) {
 	detector := detect.New(result.Facts, owner.NewSummarizer(result.Facts, s), s, now)
 	var pinned []*fact.Fact
 	var rest []finding.UnexplainedDenials
 	for _, caller := range result.Logged.Subjects() {
 		inTrail := result.Facts.Denials(caller)
 		for _, refusal := range result.Logged.Denials(caller) {
-			near := fact.Between(inTrail, refusal.Time.Add(-sameCall), refusal.Time.Add(sameCall))
-			if slices.ContainsFunc(near, func(f *fact.Fact) bool { return f.Refused() == refusal.Refused() }) {
+			if applog.IsInTrail(refusal, inTrail) {
 				continue
 			}
 			if f := detector.Pin(refusal); f != nil {
@@ -33,6 +31,14 @@ func addLogged(result *scan.Result, s *settings.Settings, now time.Time) (time.T
 			} else {
 				rest = countUnexplained(rest, refusal)
 			}
+		}
+	}
+	for _, found := range searches {
+		for _, samples := range found.Pinned {
+			pinned = append(pinned, samples.Ends()...)
+		}
+		for _, refusal := range found.Unpinned.Ends() {
+			rest = countUnexplained(rest, refusal)
 		}
 	}
 	var last time.Time

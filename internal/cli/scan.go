@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/applog"
 	"holdfast/internal/input/scan"
 )
 
@@ -20,6 +21,7 @@ type scanCommand struct {
 	snapshot       snapshotFile
 	format, failOn *choice
 	all            bool
+	workloadLogs   bool
 	watch          []string
 }
 
@@ -33,6 +35,7 @@ func (a *app) scan() *cobra.Command {
 			"Exit status: 0 when it ran, 1 when --fail-on was reached, 2 for a wrong call or unreadable input.",
 		Example: `  holdfast scan ./cloudtrail audit.log
   holdfast scan --event-history --since 24h
+  holdfast scan --event-history --since 6h --workload-logs
   holdfast scan s3://trail-bucket/AWSLogs --account 123456789012 --since 2026-03-01
   holdfast scan --eks prod --since 6h
   holdfast scan --format html ./cloudtrail > report.html`,
@@ -46,6 +49,8 @@ func (a *app) scan() *cobra.Command {
 		"exit with 1 if a finding is at least this severe, or with loss on any finding or net loss",
 		"", failOnLoss, "low", "medium", "high")
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list the removals that no rule explains")
+	cmd.Flags().BoolVar(&c.workloadLogs, "workload-logs", false,
+		"search CloudWatch Logs for refusals, in the workloads of each role with a lasting loss")
 	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "report any lasting loss on this `holder`, such as role/payments-*")
 	return cmd
 }
@@ -62,14 +67,19 @@ func (c *scanCommand) run(cmd *cobra.Command, paths []string) error {
 	result.Notes = append(result.Notes, c.snapshot.take(cmd, &c.input, paths, result)...)
 	c.settings.Watch = append(c.settings.Watch, c.watch...)
 	limitGarbage()
-	r := judge(result, c.settings)
+	var found []*applog.Found
+	var searchErr error
+	if c.workloadLogs {
+		found, searchErr = c.searchWorkloadLogs(cmd.Context(), result)
+	}
+	r := judge(result, c.settings, found...)
 	if !c.all {
 		r.Unexplained = nil
 	}
 
 	writeErr := write(cmd, c.format.value, r)
 	problems := unreadable(cmd, result)
-	if err := errors.Join(writeErr, readErr, problems); err != nil {
+	if err := errors.Join(writeErr, readErr, problems, searchErr); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(r.Findings, c.failsOn) || c.failOn.value == failOnLoss && len(r.Changes) > 0 {
@@ -87,7 +97,7 @@ func (c *scanCommand) failsOn(f finding.Finding) bool {
 }
 
 // judge takes the input as complete, and evaluates it just after its last record has settled.
-func judge(result *scan.Result, s *settings.Settings) *finding.Report {
+func judge(result *scan.Result, s *settings.Settings, searches ...*applog.Found) *finding.Report {
 	r := &finding.Report{
 		Schema:   finding.Schema,
 		Read:     result.Read,
@@ -99,7 +109,7 @@ func judge(result *scan.Result, s *settings.Settings) *finding.Report {
 		r.EvaluatedAt = result.Coverage.To.Add(s.Windows.Settle.D())
 	}
 	hadNothingToJudge := result.Facts.IsEmpty() || result.Coverage.To.IsZero() // a snapshot alone shows no change
-	lastLogged, unpinned := addLogged(result, s, r.EvaluatedAt)
+	lastLogged, unpinned := addLogged(result, searches, s, r.EvaluatedAt)
 	r.EvaluatedAt = finding.Later(r.EvaluatedAt, lastLogged)
 	survey := reconcile.NewSurvey(result.Facts, s, result.Coverage.From, r.EvaluatedAt)
 	r.Findings, r.Changes, r.Unexplained = survey.Findings, survey.Changes, survey.Removals

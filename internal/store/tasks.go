@@ -48,6 +48,8 @@ type Task struct {
 	Background bool `json:"background,omitempty"`
 	// Referred means that Fact is another subject's, whose own task has found its readers.
 	Referred bool `json:"referred,omitempty"`
+	// Search is set in a task of that kind.
+	Search SearchProgress `json:"search,omitzero"`
 	// Stored is the key that the task was read from, which is where it must be deleted.
 	Stored Key `json:"stored,omitzero"`
 }
@@ -57,6 +59,8 @@ func (t Task) String() string {
 	switch t.Kind {
 	case Evaluate:
 		return "judge " + t.Subject.String()
+	case Search:
+		return "search workloads' logs after a change to " + t.Subject.String()
 	case Restore:
 		return "restore what the finding " + t.Finding + " lost"
 	default:
@@ -108,6 +112,8 @@ func (t Task) key() Key {
 // name tells a task from the others of its kind that are due at the same moment.
 func (t Task) name() string {
 	switch {
+	case t.Kind == Search:
+		return join(stamp(t.Search.Changed), t.Subject.String())
 	case t.Kind != Evaluate:
 		return join(t.Finding+t.Channel, strconv.Itoa(t.Revision))
 	case len(t.Refused) > 0:

@@ -28,6 +28,7 @@ type Call struct {
 type jsonInput struct {
 	TableName, IndexName, QueueURL, Name, SecretID string
 	Key, Item, ExpressionAttributeValues           map[string]struct{ S string }
+	LogGroupName                                   string
 	TransactItems                                  []map[string]jsonInput
 	Entries                                        []struct{ EventBusName, Source, DetailType, Detail string }
 }
@@ -110,6 +111,8 @@ func (c *Call) resource() string {
 		return c.arn("parameter" + c.json.Name)
 	case c.Service == "secretsmanager":
 		return c.arn("secret:" + c.json.SecretID + "-AbCdEf")
+	case c.Action == "FilterLogEvents":
+		return c.arn("log-group:" + c.json.LogGroupName + ":log-stream:")
 	case c.Action == "PutEvents":
 		return c.json.Entries[0].EventBusName
 	case c.form.Has("TopicArn"):

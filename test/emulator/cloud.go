@@ -40,6 +40,9 @@ type Cloud struct {
 	// Log takes the functions' output, from several goroutines.
 	Log io.Writer
 
+	// WorkloadLogs answers FilterLogEvents, once it has a group.
+	WorkloadLogs WorkloadLogs
+
 	// The proxy answers from these, where moto has no answer.
 	RoleStacks     map[string]string          // the CloudFormation stack that each role is in
 	StackInstances map[string][]StackInstance // by the StackSet's name

@@ -32,6 +32,8 @@ func (c *Cloud) answerForMoto(call *Call) (answer, bool) {
 		return c.describeStackResources(call), true
 	case call.Action == "DescribeStacks" && byRole:
 		return describeStacks(call), true
+	case call.Action == "FilterLogEvents" && c.WorkloadLogs.Groups != nil:
+		return c.WorkloadLogs.filter(call), true
 	case call.Action == "ListStackInstances":
 		return c.listStackInstances(call), true
 	case call.Action == "GetAccountSettings":

@@ -66,6 +66,7 @@ func firstEvents(now time.Time) (map[string][]byte, error) {
 		"pagerduty": queued("an alert"),
 		"evaluate":  job(store.Task{Kind: store.Evaluate, Subject: fact.HolderSubject(moto.Account, "role/web")}),
 		"restore":   job(store.Task{Kind: store.Restore, Finding: "gone"}),
+		"search":    job(store.Task{Kind: store.Search, Subject: fact.HolderSubject(moto.Account, "role/web")}),
 		"relay":     logs,
 	}, nil
 }

@@ -81,4 +81,7 @@ func (d *Doctor) checkTemplate(ctx context.Context, id string, now time.Time) {
 	default:
 		result.fault(detail, fix)
 	}
+	if seen != nil && seen.Observed != nil {
+		d.checkWorkloadLogs(id, seen.Observed, fix)
+	}
 }

@@ -18,6 +18,7 @@ const (
 	RelayDeadLetters   = "relay-dead-letters"
 	EvaluateQueue      = "evaluate.fifo"
 	RestoreQueue       = "restore.fifo"
+	SearchQueue        = "search.fifo"
 	SnapshotQueue      = "snapshot.fifo"
 )
 

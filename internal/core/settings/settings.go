@@ -19,6 +19,7 @@ type Settings struct {
 	Regions             []string         `json:"regions"`
 	Clusters            []Cluster        `json:"clusters"`
 	Denials             bool             `json:"denials"`
+	WorkloadLogs        bool             `json:"workload_logs"`
 	Windows             Windows          `json:"windows"`
 	Retention           Retention        `json:"retention"`
 	OwnerTags           []string         `json:"owner_tags"`
@@ -96,6 +97,9 @@ const (
 	TemplateVersion = "3"
 	TemplateTag     = "holdfast:template"
 )
+
+// WorkloadLogsTag is on the read role of a member that lets Holdfast search its logs.
+const WorkloadLogsTag = "holdfast:workload-logs"
 
 // Default returns the settings of an installation with no file.
 func Default() Settings {

@@ -7,7 +7,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
@@ -73,4 +75,13 @@ func (r Refusal) Fact() *fact.Fact {
 	}
 	f.ShortenNames()
 	return f
+}
+
+// sameCall is how far apart a trail and a workload's log may date one refusal.
+const sameCall = time.Minute
+
+// IsInTrail reports whether a logged refusal is among its caller's denials from CloudTrail, and so would count twice.
+func IsInTrail(refusal *fact.Fact, denials []*fact.Fact) bool {
+	near := fact.Between(denials, refusal.Time.Add(-sameCall), refusal.Time.Add(sameCall))
+	return slices.ContainsFunc(near, func(f *fact.Fact) bool { return !f.IsLogged() && f.Refused() == refusal.Refused() })
 }

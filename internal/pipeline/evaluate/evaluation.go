@@ -76,6 +76,7 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 
 	untaken := ev.takeOn(ctx, tasks)
 	changes := ev.judgeAffected()
+	ev.writeSearches(commit)
 	alerts := ev.writeFindings(commit, changes)
 	ev.writeCheckpoints(commit, changes)
 	ev.writeRunReaders(commit)

@@ -151,7 +151,7 @@ func (ev *evaluation) writeFindings(commit *store.Commit, changes []reconcile.Ch
 			continue
 		}
 		var restore []store.Task
-		if change.Judged && f.Status == finding.Open && ev.restorable(f) {
+		if change.Judged && f.Status == finding.Open && ev.restorable(f) && !ev.isJudgedOnlyForLogs(record) {
 			restore = append(restore, store.Task{Kind: store.Restore, Due: ev.now, Account: ev.account, Finding: f.ID})
 		}
 		task := commit.Record(record, change.Alert, restore...)

@@ -14,6 +14,7 @@ const (
 	DeadLetters    = "HOLDFAST_DEAD_LETTERS"
 	EvaluateQueue  = "HOLDFAST_EVALUATE_QUEUE"
 	RestoreQueue   = "HOLDFAST_RESTORE_QUEUE"
+	SearchQueue    = "HOLDFAST_SEARCH_QUEUE"
 	SnapshotQueue  = "HOLDFAST_SNAPSHOT_QUEUE"
 	SlackQueue     = "HOLDFAST_SLACK_QUEUE"
 	PagerDutyQueue = "HOLDFAST_PAGERDUTY_QUEUE"
