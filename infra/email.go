@@ -29,12 +29,12 @@ func (a *auditor) subscribeEmails(topic awssns.Topic, name string, addresses set
 	}
 }
 
-// severityFilter takes the alerts that are severe enough for email.
+// severityFilter takes the alerts that are severe enough for email, and the summaries.
 func (a *auditor) severityFilter() filterPolicy {
 	if a.s.EmailSeverity.Rank() <= finding.Low.Rank() {
 		return nil
 	}
-	var allowed []*string
+	allowed := []*string{new(settings.NoSeverity)}
 	for _, severity := range a.s.EmailedSeverities() {
 		allowed = append(allowed, new(string(severity)))
 	}

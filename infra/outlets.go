@@ -18,6 +18,8 @@ type outletSpec struct {
 	routing *settings.Routing
 	// items is the prefix of its threads in the table.
 	items store.Prefix
+	// alsoReads has what others write for it to send.
+	alsoReads []store.Prefix
 	// variable names its ordered queue, to itself and to dispatch.
 	variable string
 }
@@ -25,8 +27,8 @@ type outletSpec struct {
 // outlets lists those that the settings turn on.
 func (a *auditor) outlets() []outletSpec {
 	all := []outletSpec{
-		{settings.SlackOutlet, &a.s.Slack, store.Posts, env.SlackQueue},
-		{settings.PagerDutyOutlet, a.s.PagerDuty.Routing(), store.Pages, env.PagerDutyQueue},
+		{settings.SlackOutlet, &a.s.Slack, store.Posts, []store.Prefix{store.Bulletins}, env.SlackQueue},
+		{settings.PagerDutyOutlet, a.s.PagerDuty.Routing(), store.Pages, nil, env.PagerDutyQueue},
 	}
 	return slices.DeleteFunc(all, func(spec outletSpec) bool { return !spec.routing.IsOn() })
 }
@@ -50,7 +52,7 @@ func (a *auditor) outlet(spec outletSpec) awssqs.Queue {
 		name: name, timeout: outletTimeout, megabytes: 128,
 		env: variables{spec.variable: ordered.QueueUrl(), env.DeadLetters: letters.QueueUrl()},
 		may: []statement{
-			a.reads(spec.items),
+			a.reads(append(spec.alsoReads, spec.items)...),
 			a.puts(spec.items, store.Due),
 			a.deletes(spec.items, store.Due),
 			sendsTo(ordered),

@@ -67,9 +67,11 @@ func (a *auditor) evaluate() awssqs.Queue {
 		may: []statement{
 			a.reads(sourceAnd(
 				store.Accounts, store.Findings, store.Incidents, store.Restores, store.Readers, store.Due, store.Mutes,
+				store.NewsItems, store.Bulletins,
 			)...),
-			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due)...),
-			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due)...),
+			allow(*a.table.TableArn()+"/index/"+store.StatusIndex, "dynamodb:Query"),
+			a.puts(subjectsAnd(store.Findings, store.Incidents, store.Readers, store.Due, store.NewsItems, store.Bulletins)...),
+			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due, store.NewsItems)...),
 			a.takesToken(),
 			a.publishesAlerts(),
 			a.assumes(a.s.LookupRole()),

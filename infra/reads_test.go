@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/backfill"
+	"holdfast/internal/pipeline/changes"
 	"holdfast/internal/pipeline/dismiss"
 	"holdfast/internal/pipeline/dispatch"
 	"holdfast/internal/pipeline/evaluate"
@@ -19,6 +20,7 @@ import (
 	"holdfast/internal/pipeline/notify"
 	"holdfast/internal/pipeline/restore"
 	"holdfast/internal/pipeline/snapshot"
+	"holdfast/internal/pipeline/summary"
 	"holdfast/internal/store"
 	"holdfast/internal/store/memory"
 	"holdfast/test/emulator"
@@ -130,6 +132,9 @@ func TestEachRoleMayReadAllThatItsCodeCan(t *testing.T) {
 		{function("ingest"), reflect.TypeFor[ingest.Store](), whole},
 		{function("dispatch"), reflect.TypeFor[dispatch.Store](), whole},
 		{function("evaluate"), reflect.TypeFor[evaluate.Store](), whole},
+		{function("evaluate"), reflect.TypeFor[summary.Store](), whole},
+		{function("slack"), reflect.TypeFor[notify.Bulletins](), whole},
+		{operator, reflect.TypeFor[changes.Store](), whole},
 		{function("snapshot"), reflect.TypeFor[snapshot.Store](), whole},
 		{function("restore"), reflect.TypeFor[restore.Store](), whole},
 		{function("evaluate"), reflect.TypeFor[jobs.Store](), whole},

@@ -16,11 +16,13 @@ import (
 
 func main() {
 	f := function.New()
+	s := f.Settings()
 	d := &dispatch.Dispatcher{
-		Store:  store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), f.Settings()),
-		Queues: map[store.TaskKind]dispatch.Queue{},
-		Alarms: topic.New(f.AWS, os.Getenv(env.Topic)),
-		Meter:  f.Meter,
+		Store:   store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
+		Queues:  map[store.TaskKind]dispatch.Queue{},
+		Alarms:  topic.New(f.AWS, os.Getenv(env.Topic)),
+		Meter:   f.Meter,
+		Summary: s.Summary,
 	}
 	variables := map[store.TaskKind]string{
 		store.Evaluate: env.EvaluateQueue,

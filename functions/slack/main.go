@@ -1,4 +1,4 @@
-// The slack function posts alerts and digests to Slack.
+// The slack function posts alerts, digests and summaries to Slack.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 func main() {
 	f := function.New()
 	s := f.Settings()
+	table := store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s)
 	outlet.Outlet{
 		Destination: &slack.Destination{
 			HTTP:       &http.Client{Timeout: 10 * time.Second},
@@ -26,8 +27,9 @@ func main() {
 			ReadSecret: secret.New(f.AWS).Read,
 			Sleep:      time.Sleep,
 		},
-		Routing:  &s.Slack,
-		Outbox:   store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s).Slack(),
-		QueueURL: os.Getenv(env.SlackQueue),
+		Routing:   &s.Slack,
+		Outbox:    table.Slack(),
+		Bulletins: table,
+		QueueURL:  os.Getenv(env.SlackQueue),
 	}.Serve(f)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/aws/iamapi"
+	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -53,6 +54,13 @@ type archive struct {
 	knowing func(fact.Holder) ([]string, error)
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
 	readError func() error
+	isTable   bool
+	// list judges whoever the accounts' facts touched in a listing's window, and some other subjects too.
+	list func(listing detect.Listing, also []fact.Subject) (detect.Result, error)
+	// detector returns one for a subject, which has all the history that a listing needs.
+	detector func(fact.Subject, detect.Listing) *detect.Detector
+	// knows reports whether it has any fact on a subject. It reads no more than the recent ones.
+	knows func(fact.Subject) bool
 }
 
 // openArchive reads the files, or opens the table. Account, if not empty, is the one that an argument named.
@@ -94,7 +102,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		}
 	}
 	accounts = distinct(accounts)
-	return &archive{
+	ar := &archive{
 		histories: history.NewIndex(result.Facts, a.settings),
 		accounts:  accounts,
 		end:       result.Coverage.To,
@@ -104,7 +112,9 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		resources: func(fact.Holder) []fact.Subject { return result.Facts.Subjects() },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
-	}, nil
+	}
+	a.listFromLogs(ar, result)
+	return ar, nil
 }
 
 // accountsIn lists those of some accounts in which there is a fact on a holder.
@@ -159,7 +169,7 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 			return table.Changes(ctx, account, since)
 		})
 	}
-	return &archive{
+	ar := &archive{
 		histories: history.NewIndex(source, a.settings),
 		accounts:  accounts,
 		end:       a.now().UTC(),
@@ -171,7 +181,10 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		},
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,
-	}, nil
+		isTable:   true,
+	}
+	a.listFromTable(ctx, ar, table)
+	return ar, nil
 }
 
 // openHolder opens the archive for an argument that names a role, user or group, and finds the account that it is in.

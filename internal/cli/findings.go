@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -23,6 +24,7 @@ type findingsCommand struct {
 	status, format *choice
 	accounts       []string
 	limit          int
+	since          string
 }
 
 // everyStatus is the --status that stands for all the others.
@@ -38,7 +40,7 @@ func (a *app) findings() *cobra.Command {
 		Use:   "findings [ID...]",
 		Short: "List the findings in the deployed table, or show some in full",
 		Example: `  holdfast findings
-  holdfast findings --status all --format json
+  holdfast findings --status all --since 24h --format json
   holdfast findings 5a81b7568381 --format html > incident.html`,
 		RunE: c.run,
 	}
@@ -46,11 +48,17 @@ func (a *app) findings() *cobra.Command {
 	c.status = choose(cmd, "status", "which findings to list", string(finding.Open), append(statuses(), everyStatus)...)
 	c.format = choose(cmd, "format", "how to print them", "text", report.Formats()...)
 	cmd.Flags().StringSliceVar(&c.accounts, "account", nil, "list only these `accounts`, by id or name")
+	cmd.Flags().StringVar(&c.since, "since", "",
+		"list only those last seen since this `time`: 2026-03-02, 2026-03-02T09:00:00Z, or 36h or 7d ago")
 	cmd.Flags().IntVar(&c.limit, "limit", 1000, "list at most this many of each status, the latest; 0 for all")
 	return cmd
 }
 
 func (c *findingsCommand) run(cmd *cobra.Command, ids []string) error {
+	since, err := parseMoment(c.since, c.now())
+	if err != nil {
+		return fmt.Errorf("--since: %w", err)
+	}
 	table, _, err := c.open(cmd.Context(), &c.deployed)
 	if err != nil {
 		return err
@@ -59,7 +67,7 @@ func (c *findingsCommand) run(cmd *cobra.Command, ids []string) error {
 	if len(ids) > 0 {
 		found, err = c.byID(cmd.Context(), table, ids)
 	} else {
-		found, err = c.byStatus(cmd, table)
+		found, err = c.byStatus(cmd, table, since)
 	}
 	if err != nil {
 		return err
@@ -84,7 +92,9 @@ func (c *findingsCommand) byID(ctx context.Context, table *store.Store, ids []st
 }
 
 // byStatus never returns a nil list, which JSON would show as null.
-func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]finding.Finding, error) {
+func (c *findingsCommand) byStatus(
+	cmd *cobra.Command, table *store.Store, since time.Time,
+) ([]finding.Finding, error) {
 	wanted := []string{c.status.value}
 	if c.status.value == everyStatus {
 		wanted = statuses()
@@ -95,6 +105,7 @@ func (c *findingsCommand) byStatus(cmd *cobra.Command, table *store.Store) ([]fi
 		if err != nil {
 			return nil, err
 		}
+		latest = slices.DeleteFunc(latest, func(f finding.Finding) bool { return f.LastSeen.Before(since) })
 		if c.limit > 0 && len(latest) == c.limit {
 			warn(cmd, fmt.Sprintf("only the latest %d %s findings were read: raise --limit for more", c.limit, status))
 		}

@@ -31,14 +31,19 @@ func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (
 		return nil, nil, err
 	}
 	var events []explain.Event
-	for _, subject := range ar.resources(of.Holder) {
-		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
-		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
-		if subject.Kind == fact.OfResource && isNamed && inPlace {
-			events = append(events, explain.Holder(ar.histories, subject)...)
-		}
+	for _, subject := range ar.subjectsOf(of) {
+		events = append(events, explain.Holder(ar.histories, subject)...)
 	}
 	return ar, events, nil
+}
+
+// subjectsOf lists the histories that a resource or a workload may have in the archive's accounts.
+func (ar *archive) subjectsOf(of fact.Resource) []fact.Subject {
+	return slices.DeleteFunc(ar.resources(of.Holder), func(subject fact.Subject) bool {
+		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
+		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
+		return subject.Kind != fact.OfResource || !isNamed || !inPlace
+	})
 }
 
 // possibleSubjects lists where the table may keep a resource or a workload, since it cannot be searched by name.

@@ -31,6 +31,10 @@ const (
 	Due    Prefix = "due"
 	Tokens Prefix = "token"
 
+	// What waits for a summary or has been in one, and the summaries and urgent posts themselves.
+	NewsItems Prefix = "news"
+	Bulletins Prefix = "bulletin"
+
 	// The mutes that people set from the command line.
 	Mutes Prefix = "mute"
 

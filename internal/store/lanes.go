@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"hash/fnv"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,9 @@ func DuePartitions() []string {
 
 // newLane is the lane that a task is put in.
 func (t Task) newLane() Lane {
+	if t.Kind == Review {
+		return Lane{reviewsPartition(), lanePrefix + t.Account + "#"}
+	}
 	if t.Background {
 		return Lane{string(Due), lanePrefix + t.Account + "#"}
 	}
@@ -81,20 +85,33 @@ const lanePage = 200
 func (s *Store) Backlogs(ctx context.Context, now time.Time) ([]Backlog, error) {
 	var backlogs []Backlog
 	for _, partition := range DuePartitions() {
-		for from := ""; ; {
-			page, err := s.tasks(ctx, Query{PK: partition, From: from, Limit: lanePage})
-			if err != nil {
-				return nil, err
-			}
-			full := len(page) == lanePage
-			backlogs = append(backlogs, backlogsIn(page, full, now)...)
-			if !full {
-				break
-			}
-			from = page[len(page)-1].lane().end()
+		found, err := s.backlogsOf(ctx, partition, now, math.MaxInt)
+		if err != nil {
+			return nil, err
 		}
+		backlogs = append(backlogs, found...)
 	}
 	return backlogs, nil
+}
+
+// backlogsOf finds one partition's lanes that have a task due, until it has enough tasks.
+func (s *Store) backlogsOf(ctx context.Context, partition string, now time.Time, enough int) ([]Backlog, error) {
+	var backlogs []Backlog
+	for from := ""; ; {
+		page, err := s.tasks(ctx, Query{PK: partition, From: from, Limit: lanePage})
+		if err != nil {
+			return nil, err
+		}
+		full := len(page) == lanePage
+		for _, backlog := range backlogsIn(page, full, now) {
+			backlogs = append(backlogs, backlog)
+			enough -= len(backlog.Tasks)
+		}
+		if !full || enough <= 0 {
+			return backlogs, nil
+		}
+		from = page[len(page)-1].lane().end()
+	}
 }
 
 // backlogsIn groups a page's due tasks by lane. If the page is full and ends on a due task, that lane may go on.

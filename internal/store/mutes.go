@@ -59,3 +59,13 @@ func Rejudgements(r *reconcile.Record, now time.Time) []Task {
 	}
 	return tasks
 }
+
+// WithMutes returns a copy of some settings that has the table's mutes after its own.
+func WithMutes(s *settings.Settings, stored []Mute) *settings.Settings {
+	muting := *s
+	muting.Mutes = slices.Clone(s.Mutes)
+	for _, m := range stored {
+		muting.Mutes = append(muting.Mutes, m.Mute)
+	}
+	return &muting
+}

@@ -24,8 +24,14 @@ const (
 	Evaluate TaskKind = "evaluate" // judge Subject, and whatever else has read where Fact belongs
 	Alert    TaskKind = "alert"    // publish Revision of Finding
 	Restore  TaskKind = "restore"  // try to restore Finding
-	Digest   TaskKind = "digest"   // post what is held back: Channel's digest, or Finding's unsent alert
+	Digest   TaskKind = "digest"   // post what is held back: Channel's digest or Bulletin, or Finding's unsent alert
 	Page     TaskKind = "page"     // send Finding's unsent alert to PagerDuty
+
+	Review       TaskKind = "review"        // find Subject's news since From, for the daily summary
+	UrgentReview TaskKind = "urgent-review" // find those of its losses that cannot wait for that
+	Summary      TaskKind = "summary"       // compose the daily summary, once the reviews are done
+	UrgentPost   TaskKind = "urgent-post"   // compose a post of the urgent news, of which Bulletin names one item
+	Send         TaskKind = "send"          // email Bulletin, and hand it to the Slack function
 )
 
 // Task is work that is still to do. It is written with whatever calls for the work and deleted only when the work is
@@ -39,6 +45,8 @@ type Task struct {
 	Finding  string       `json:"finding,omitempty"`
 	Revision int          `json:"revision,omitempty"`
 	Channel  string       `json:"channel,omitempty"`
+	Bulletin string       `json:"bulletin,omitempty"`
+	From     time.Time    `json:"from,omitzero"`
 	// Refused names the actions of the denials that the task stands for, of which Fact is the earliest.
 	Refused []string `json:"refused,omitempty"`
 	// Deferred is set on live work that failed, or that there was no time for. The account's newer work goes first.
@@ -59,8 +67,12 @@ func (t Task) String() string {
 		return "judge " + t.Subject.String()
 	case Restore:
 		return "restore what the finding " + t.Finding + " lost"
+	case Review, UrgentReview:
+		return "list the changes to " + t.Subject.String()
+	case Summary:
+		return "compose the daily summary"
 	default:
-		return "send " + cmp.Or(t.Finding, "a digest") + " (" + string(t.Kind) + ")"
+		return "send " + cmp.Or(t.Finding, t.Bulletin, "a digest") + " (" + string(t.Kind) + ")"
 	}
 }
 
@@ -108,8 +120,10 @@ func (t Task) key() Key {
 // name tells a task from the others of its kind that are due at the same moment.
 func (t Task) name() string {
 	switch {
+	case t.Kind == Review, t.Kind == UrgentReview:
+		return join(stamp(t.From), t.Subject.String())
 	case t.Kind != Evaluate:
-		return join(t.Finding+t.Channel, strconv.Itoa(t.Revision))
+		return join(t.Finding+t.Bulletin+t.Channel, strconv.Itoa(t.Revision))
 	case len(t.Refused) > 0:
 		actions := sha256.Sum256(fmt.Appendf(nil, "%q", t.Refused))
 		return join(factKey(t.Fact), t.Subject.String(), hex.EncodeToString(actions[:6]))

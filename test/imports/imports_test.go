@@ -70,7 +70,7 @@ func TestLayers(t *testing.T) {
 	sdk := []string{"github.com/aws"}
 	cdk := []string{"github.com/aws/aws-cdk-go", "github.com/aws/jsii-runtime-go", "github.com/aws/constructs-go"}
 	useCases := slices.Concat(
-		under("internal/pipeline", "ingest dismiss dispatch evaluate snapshot restore relay notify backfill"),
+		under("internal/pipeline", "ingest dismiss dispatch evaluate snapshot restore relay notify backfill summary"),
 		under("internal/cli", "doctor"))
 	forPeople := under("internal", "cli input/logfile input/scan input/settingsfile")
 	m := load(t)

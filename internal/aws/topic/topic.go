@@ -47,6 +47,19 @@ func (t *Topic) Publish(ctx context.Context, alert *finding.Finding) error {
 	return t.send(ctx, t.arn+settings.TextSuffix, TextInput(alert))
 }
 
+// Mail sends a bulletin to the text topic alone, since the other's subscribers parse findings.
+func (t *Topic) Mail(ctx context.Context, id, kind, subject, text string) error {
+	return t.send(ctx, t.arn+settings.TextSuffix, MailInput(id, kind, subject, text))
+}
+
+// MailInput is a bulletin's message. It has an alert's attributes, so that a filter policy can take it or leave it.
+func MailInput(id, kind, subject, text string) *sns.PublishInput {
+	about := &finding.Finding{
+		ID: id, Kind: finding.Kind(kind), Account: "all", Severity: settings.NoSeverity, Status: "none",
+	}
+	return message(about, subject, finding.Clip(text, maxText))
+}
+
 // Tell sends plain words to the topic alone. It is for the topic of Holdfast's own alarms.
 func (t *Topic) Tell(ctx context.Context, subject, text string) error {
 	return t.send(ctx, t.arn, &sns.PublishInput{Subject: new(subjectLine(subject)), Message: &text})

@@ -40,7 +40,14 @@ func (p *pass) run() *pass {
 	for _, answer := range p.from.Answers {
 		p.recorded[answer.Key()] = answer
 	}
-	result := detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject)
+	detector := detect.New(p, p, p.judge.Settings, p.judge.Now)
+	result := detector.Judge(p.subject)
+	// The rules may not need a user's groups, but only these reads lead from a change in a group to its members.
+	if fact.Holder(p.subject.Name).Kind() == fact.User {
+		for _, life := range detector.Histories.Timeline(p.subject) {
+			detector.Histories.Holdings(life).Steps()
+		}
+	}
 	p.verdicts, p.wake, p.rbac = result.Verdicts, result.Wake, result.RBAC
 	return p
 }

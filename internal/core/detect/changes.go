@@ -152,7 +152,7 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 	granter := r.granterOf(l)
 	lost := make([]finding.LostAccess, len(rows))
 	for i, row := range rows {
-		row.Grant, row.Possible, row.State = l.Grant, n.possible, state
+		row.Grant, row.Possible, row.State, row.EventID = l.Grant, n.possible, state, l.Step.Fact.ID
 		if l.throughGroup() {
 			row.Grant, row.Of = l.Step.Grant(), fact.Holder(l.Through)
 		}
@@ -264,7 +264,7 @@ func (j *judgement) listVersions(steps []*history.Step) {
 		latest := cmp.Or(steps[len(steps)-1].Now.Document, s.Was.Document) // one that is deleted has no holder
 		lost = access.StillLost(holding(latest), holder, lost)
 		for _, row := range r.rowsOf(true, taking{holder, lost}) {
-			row.Grant = s.Grant()
+			row.Grant, row.EventID = s.Grant(), s.Fact.ID
 			change := changes.of(r, s.Fact)
 			change.Lost = append(change.Lost, finding.LostAccess{Access: row})
 			if len(change.Lost) == 1 {

@@ -66,7 +66,7 @@ func (j *judgement) listRBAC() {
 // or if it is deleted too.
 func (r *review) lostInCluster(l *loss, subject string) (finding.LostAccess, bool) {
 	row := finding.Access{Holder: fact.Holder(subject), Grant: l.Grant, Of: fact.Holder(l.Step.Fact.Cluster.Grant())}
-	row.State = r.stateOf(l)
+	row.State, row.EventID = r.stateOf(l), l.Step.Fact.ID
 	calls := r.Histories.CallsTaken(r.subject, l.Loss)
 	isRead := calls != nil
 	account, isAccount := history.ServiceAccountOf(subject)

@@ -25,7 +25,7 @@ func (r *review) listDeletion(changes *changeList) {
 	if r.Histories.Successor(life) != nil || life.Created != nil && r.inOneRun(life.Created, end) {
 		return
 	}
-	row := finding.Access{Holder: r.holder, Deleted: true}
+	row := finding.Access{Holder: r.holder, Deleted: true, EventID: end.ID}
 	if life.Next != nil {
 		row.State = finding.Over
 	}

@@ -62,6 +62,8 @@ type Access struct {
 
 	// State is set only where every change is listed. It says why a loss is not among a scan's changes.
 	State LossState `json:"state,omitempty"`
+	// EventID names the call behind a loss, by which the deployment knows what it has told of.
+	EventID string `json:"-"`
 }
 
 // LossState says what became of a loss. It is empty for one that lasts and is in no finding.

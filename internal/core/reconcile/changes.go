@@ -6,13 +6,11 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-	"time"
 
 	"holdfast/internal/core/advice"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 )
 
@@ -145,19 +143,4 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 // unreadWrites counts the writes over a text that the log does not show.
 func unreadWrites(result detect.Result) int {
 	return len(slices.Compact(slices.Sorted(slices.Values(result.Unread))))
-}
-
-// ListChanges works out the changes that a listing asks for, to some subjects, in order of time. It reads the history
-// of each of those, and of whatever decides their access.
-func ListChanges(
-	source fact.Source, subjects []fact.Subject, listing detect.Listing, s *settings.Settings, now time.Time,
-) []finding.RunChange {
-	detector := detect.New(source, owner.NewSummarizer(listing.Runs, s), s, now)
-	detector.Listing = &listing
-	results := make([]judged, len(subjects))
-	for i, subject := range subjects {
-		results[i] = judged{i, detector.Judge(subject)}
-		detector.Histories.Forget(subject)
-	}
-	return Changes(inOneResult(results), listing.Every, s)
 }

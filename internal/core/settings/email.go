@@ -9,6 +9,9 @@ import (
 // Emails is a list of email addresses. In the file, one address may stand for a list of one.
 type Emails []string
 
+// NoSeverity is the severity attribute of an email that is no alert, such as the daily summary.
+const NoSeverity = "none"
+
 // AlarmEmails lists who hears Holdfast's own alarms.
 func (s *Settings) AlarmEmails() Emails {
 	if len(s.AlarmEmail) > 0 {

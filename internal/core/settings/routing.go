@@ -49,6 +49,14 @@ func (r *Routing) RouteFor(f *finding.Finding) (Address, bool) {
 	return Address{}, false
 }
 
+// RouteForNews is RouteFor for a change or a denial that is in no finding. It has no kind, and counts as medium on a
+// route that names a severity. The default address takes it in any case.
+func (r *Routing) RouteForNews(account, owner string) (Address, bool) {
+	anySeverity := *r
+	anySeverity.Severity = finding.Low
+	return anySeverity.RouteFor(&finding.Finding{Account: account, Owner: owner, Severity: finding.Medium})
+}
+
 // Secrets lists the secret of every address, each once.
 func (r *Routing) Secrets() []string {
 	var secrets []string

@@ -28,6 +28,7 @@ type Settings struct {
 	Email               Emails           `json:"email"`
 	EmailSeverity       finding.Severity `json:"email_severity"`
 	AlarmEmail          Emails           `json:"alarm_email"`
+	Summary             Summary          `json:"summary"`
 	Slack               Slack            `json:"slack"`
 	PagerDuty           PagerDuty        `json:"pagerduty"`
 	Restore             Restore          `json:"restore"`
@@ -112,6 +113,7 @@ func Default() Settings {
 		Slack:         Slack{Severity: finding.Medium, Burst: 3, DigestWindow: 5 * minute},
 		PagerDuty:     PagerDuty{Region: PagerDutyUS, Severity: finding.Medium},
 		EmailSeverity: finding.Low,
+		Summary:       Summary{Enabled: true, Hour: 8},
 		Restore:       Restore{Mode: RestoreOff, Tag: "holdfast:restore", HourlyCap: 10, Cooldown: Day},
 		// A new account may run only ten functions at once, and a snapshot keeps one busy for minutes.
 		SnapshotConcurrency: 3,

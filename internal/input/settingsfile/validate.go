@@ -96,6 +96,7 @@ func (r *reader) validate(s *settings.Settings) {
 	}
 	r.each(".watch", s.Watch, watchForm)
 	r.validateEmail(s)
+	r.require(s.Summary.Hour >= 0 && s.Summary.Hour < 24, ".summary.hour", "must be from 0 to 23, in UTC")
 	r.validateResources(s)
 	r.validateMutes(s.Mutes)
 	r.validateSlack(s.Slack)

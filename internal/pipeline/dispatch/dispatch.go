@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 )
@@ -25,6 +26,8 @@ const backgroundPatience = 6 * time.Hour
 type Store interface {
 	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
 	DueIn(ctx context.Context, lane store.Lane, now time.Time, limit int) ([]store.Task, error)
+	Reviews(ctx context.Context, now time.Time, enough int) ([]store.Backlog, error)
+	Schedule(ctx context.Context, task store.Task) error
 	Reported(ctx context.Context, account string, kind store.TaskKind) (time.Time, error)
 	SetReported(ctx context.Context, account string, kind store.TaskKind, now time.Time) error
 }
@@ -37,10 +40,14 @@ type Queue interface {
 // Dispatcher is the dispatch function.
 type Dispatcher struct {
 	Store Store
-	// Queues has no entry for an alert, or for a kind of task that is turned off. The evaluator takes those.
-	Queues map[store.TaskKind]Queue
-	Alarms Alarms
-	Meter  *telemetry.Meter
+	// Queues has no entry for an alert, the summary's tasks, or a kind that is turned off. The evaluator takes those.
+	Queues  map[store.TaskKind]Queue
+	Alarms  Alarms
+	Meter   *telemetry.Meter
+	Summary settings.Summary
+
+	// scheduled is the time of the last summary whose task this instance has written.
+	scheduled time.Time
 }
 
 // Tick sends each lane's share of the due tasks as jobs, the live lanes first. Tasks stay until their work is done, so
@@ -69,7 +76,9 @@ func (d *Dispatcher) Tick(ctx context.Context, now time.Time) error {
 		d.sendShares(ctx, now, live, liveBudget),
 		d.sendShares(ctx, now, deferred, backgroundBudget),
 		d.sendShares(ctx, now, background, backgroundBudget),
-		d.reportFailing(ctx, now, backlogs))
+		d.reportFailing(ctx, now, backlogs),
+		d.scheduleSummary(ctx, now),
+		d.sendReviews(ctx, now, background))
 }
 
 // sendShares queues each lane's part of a budget. One lane's failure does not stop the others.

@@ -2,7 +2,7 @@
 //
 // One evaluation goes: find who is affected (affected.go), judge them (evaluation.go), write the findings
 // (findings.go) and the checkpoints (checkpoints.go) in one fenced commit, and publish (alerts.go). What it has no time
-// for it defers (deferral.go).
+// for it defers (deferral.go), and net changes it leaves to a later review (reviews.go).
 package evaluate
 
 import (

@@ -79,6 +79,8 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, account string,
 	alerts := ev.writeFindings(commit, changes)
 	ev.writeCheckpoints(commit, changes)
 	ev.writeRunReaders(commit)
+	ev.writeReviews(commit)
+	ev.writeInferred(commit)
 	ev.writeTasks(commit, untaken)
 	inferred := ev.countInferred()
 	if err := source.Err(); err != nil {

@@ -2,7 +2,6 @@ package evaluate
 
 import (
 	"context"
-	"slices"
 
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
@@ -15,10 +14,6 @@ func (ev *evaluation) withStoredMutes() *settings.Settings {
 		return ev.muting
 	}
 	stored := store.Try(ev.source, func(ctx context.Context) ([]store.Mute, error) { return ev.Store.Mutes(ctx, ev.now) })
-	ev.muting = new(*ev.Settings)
-	ev.muting.Mutes = slices.Clone(ev.Settings.Mutes)
-	for _, m := range stored {
-		ev.muting.Mutes = append(ev.muting.Mutes, m.Mute)
-	}
+	ev.muting = store.WithMutes(ev.Settings, stored)
 	return ev.muting
 }

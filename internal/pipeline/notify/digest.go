@@ -99,7 +99,7 @@ func (n *Notifier) hold(ctx context.Context, now time.Time, thread store.Thread,
 }
 
 // sendDigest shows all that is held for a task's route. It reports whether the task is finished. When a digest is
-// given up its findings stay held, and the dead letter is a job with the task in it.
+// given up its findings stay held.
 func (n *Notifier) sendDigest(ctx context.Context, now time.Time, task store.Task) (bool, error) {
 	held, err := n.Store.Held(ctx, task.Channel)
 	if err != nil {
@@ -109,14 +109,26 @@ func (n *Notifier) sendDigest(ctx context.Context, now time.Time, task store.Tas
 	if len(held) == 0 || !takesDigests {
 		return true, nil
 	}
+	show := func(ctx context.Context, to settings.Address) error {
+		return digester.ShowDigest(ctx, to, Digest{Findings: held})
+	}
+	return n.showForTask(ctx, now, task, show, func() error { return n.Store.Release(ctx, task.Channel, held) })
+}
+
+// showForTask makes one attempt on a task's route, and records it if it succeeds. It reports whether the task is
+// finished. The dead letter of one that is given up is a job with the task in it.
+func (n *Notifier) showForTask(
+	ctx context.Context, now time.Time, task store.Task,
+	show func(context.Context, settings.Address) error, record func() error,
+) (bool, error) {
 	failure, err := n.attempt(ctx, now, task.Channel, func(ctx context.Context) error {
-		return digester.ShowDigest(ctx, n.digestAddress(task.Channel), Digest{Findings: held})
+		return show(ctx, n.digestAddress(task.Channel))
 	})
 	switch {
 	case err != nil:
 		return false, err
 	case failure == nil:
-		return true, n.Store.Release(ctx, task.Channel, held)
+		return true, record()
 	case isHopeless(failure, now.Sub(task.Since())):
 		body, _ := json.Marshal(store.Job{Account: task.Account, Queued: now, Tasks: []store.Task{task}})
 		return true, n.reject(ctx, string(body), failure.Reason)

@@ -41,6 +41,7 @@ type DeadLetters interface {
 // Notifier serves one destination. Only one call of Handle may be at work at a time, in all processes together.
 type Notifier struct {
 	Store       Store
+	Bulletins   Bulletins
 	Destination Destination
 	Routing     *settings.Routing
 	DeadLetters DeadLetters
@@ -80,11 +81,15 @@ func (n *Notifier) runJob(ctx context.Context, now time.Time, job store.Job) {
 	}
 }
 
-// runTask tries a finding's unsent alert or a channel's digest, and deletes the task unless it must be tried again.
+// runTask tries a finding's unsent alert, or a channel's digest or bulletin, and deletes the task unless it must be
+// tried again.
 func (n *Notifier) runTask(ctx context.Context, now time.Time, task store.Task) error {
 	try := n.sendDigest
-	if task.Finding != "" {
+	switch {
+	case task.Finding != "":
 		try = n.resend
+	case task.Bulletin != "":
+		try = n.sendBulletin
 	}
 	finished, err := try(ctx, now, task)
 	if err != nil || !finished {

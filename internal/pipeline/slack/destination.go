@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/pipeline/notify"
 )
@@ -25,7 +26,10 @@ type Destination struct {
 	Sleep      func(time.Duration)
 }
 
-var _ notify.Digester = (*Destination)(nil)
+var (
+	_ notify.Digester  = (*Destination)(nil)
+	_ notify.Announcer = (*Destination)(nil)
+)
 
 // Show posts a finding's message, or edits it if there is one to edit. The limit on a whole message is not documented,
 // so if Slack refuses this one for its size, a brief one goes in its place.
@@ -66,6 +70,16 @@ func (d *Destination) ShowDigest(ctx context.Context, to settings.Address, diges
 		return err
 	}
 	_, err = c.post(ctx, digestMessage(digest))
+	return err
+}
+
+// ShowBulletin posts a summary, or some urgent changes.
+func (d *Destination) ShowBulletin(ctx context.Context, to settings.Address, b *notice.Bulletin) error {
+	c, err := d.client(ctx, to)
+	if err != nil {
+		return err
+	}
+	_, err = c.post(ctx, bulletinMessage(b))
 	return err
 }
 

@@ -24,6 +24,8 @@ type Outlet struct {
 	Destination notify.Destination
 	Routing     *settings.Routing
 	Outbox      *store.Outbox
+	// Bulletins is nil for a destination that gets none.
+	Bulletins notify.Bulletins
 	// QueueURL is that of the FIFO queue.
 	QueueURL string
 }
@@ -33,6 +35,7 @@ func (o Outlet) Serve(f *function.Function) {
 	fifo := queue.New(f.AWS, o.QueueURL)
 	notifier := &notify.Notifier{
 		Store:       o.Outbox,
+		Bulletins:   o.Bulletins,
 		Destination: o.Destination,
 		Routing:     o.Routing,
 		DeadLetters: queue.New(f.AWS, os.Getenv(env.DeadLetters)),

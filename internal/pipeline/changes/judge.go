@@ -1,0 +1,112 @@
+// Package changes works out the runs' net changes from the table, for `holdfast changes` and for the daily summary.
+// Nothing is stored of a change: it follows from the histories of the subjects that a window's facts touched.
+package changes
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"holdfast/internal/core/checkpoint"
+	"holdfast/internal/core/detect"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/owner"
+	"holdfast/internal/core/settings"
+	"holdfast/internal/store"
+)
+
+// Reader is the part of the table that a Judge reads.
+type Reader interface {
+	store.SourceReader
+	Readers(ctx context.Context, topic checkpoint.Topic, from, to time.Time) ([]store.Reader, error)
+}
+
+// Judge applies the rules to subjects in the table, and reads each thing once. Check Source.Err before trusting what it
+// gave. It is not safe for concurrent use.
+type Judge struct {
+	Source *store.Source
+
+	reader   Reader
+	runs     owner.Runs
+	settings *settings.Settings
+	now      time.Time
+}
+
+// NewJudge returns a judge for one piece of work.
+func NewJudge(ctx context.Context, reader Reader, s *settings.Settings, now time.Time) *Judge {
+	source := store.NewSource(ctx, reader)
+	return &Judge{source, reader, owner.NewSummarizer(source, s), s, now}
+}
+
+// Detector returns a detector that lists one subject's changes. It starts from the checkpoints, unless one stands in
+// for facts that the listing needs.
+func (j *Judge) Detector(subject fact.Subject, listing detect.Listing) *detect.Detector {
+	source := window{j.Source, subject, listing.Since.Add(-j.settings.Windows.Context())}
+	detector := detect.New(source, j.runs, j.settings, j.now)
+	listing.Runs = j.Source
+	detector.Listing = &listing
+	return detector
+}
+
+// window is a fact.Source for the judgement of one subject, which has every fact from some time on.
+type window struct {
+	*store.Source
+	judged fact.Subject
+	since  time.Time
+}
+
+// History adds the facts that the judged subject's checkpoint keeps of another, for the sake of its older verdicts.
+func (w window) History(subject fact.Subject) []*fact.Fact {
+	facts := w.HistorySince(subject, w.since)
+	if subject == w.judged {
+		return facts
+	}
+	if borrowed := w.Partition(w.judged).Checkpoint.FactsOf(subject); len(borrowed) > 0 {
+		return fact.Merge(facts, borrowed)
+	}
+	return facts
+}
+
+// Readers lists, in order, the subjects whose judgements have read a history that one of some facts is in. Those are a
+// managed policy's holders, a group's members, and the roles and resources whose policies name a principal.
+func (j *Judge) Readers(facts []*fact.Fact) []fact.Subject {
+	var subjects []fact.Subject
+	asked := map[checkpoint.Topic]bool{}
+	for _, f := range slices.SortedFunc(slices.Values(facts), fact.Compare) {
+		for _, filing := range checkpoint.FilingsOf(f, j.settings.Windows) {
+			isHistory := filing.LongestRead == 0
+			if isHistory && !asked[filing.Topic] {
+				asked[filing.Topic] = true
+				subjects = append(subjects, j.readersOf(filing.Topic, f.Time)...)
+			}
+		}
+	}
+	return distinct(subjects)
+}
+
+func (j *Judge) readersOf(topic checkpoint.Topic, since time.Time) []fact.Subject {
+	readers := store.Try(j.Source, func(ctx context.Context) ([]store.Reader, error) {
+		return j.reader.Readers(ctx, topic, since, time.Time{})
+	})
+	var subjects []fact.Subject
+	for _, reader := range readers {
+		if reader.Run == "" {
+			subjects = append(subjects, reader.Subject)
+		}
+	}
+	return subjects
+}
+
+func distinct(subjects []fact.Subject) []fact.Subject {
+	slices.SortFunc(subjects, fact.CompareSubjects)
+	return slices.Compact(subjects)
+}
+
+// Add joins to one result what reconcile.Changes needs of another.
+func Add(all *detect.Result, one detect.Result) {
+	all.Verdicts = append(all.Verdicts, one.Verdicts...)
+	all.Changes = append(all.Changes, one.Changes...)
+	all.References = append(all.References, one.References...)
+	all.Held = append(all.Held, one.Held...)
+	all.Unread = append(all.Unread, one.Unread...)
+}
