@@ -16,6 +16,7 @@ const (
 	crossplaneAgent = "crossplane-provider-aws/v1.14.0 upbound-provider-aws/v1.14.0 Terraform/1.5.5"
 	cfnAgent        = "cloudformation.amazonaws.com"
 	sdkAgent        = "Boto3/1.35.0 Botocore/1.35.0"
+	cdkAgent        = "aws-sdk-js/3.699.0 aws-cdk/2.174.0"
 	cliAgent        = "aws-cli/2.17.0 md/command#iam"
 	consoleAgent    = "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7)"
 )
@@ -86,7 +87,7 @@ func (w *writer) trail(call string, fields object) {
 	fields["eventID"], fields["eventTime"] = id, w.now.Format(time.RFC3339)
 	fields["eventSource"], fields["eventName"], fields["awsRegion"] = service+".amazonaws.com", name, in
 	fields["userIdentity"], fields["userAgent"], fields["recipientAccountId"] = identity, w.by.agent, w.by.account
-	w.add(id, records.Complete([]byte(encode(fields))), fields["errorCode"] != nil)
+	w.add(id, records.Complete([]byte(encode(fields))), fields["errorCode"] == "AccessDenied")
 }
 
 func (w *writer) call(call string, parameters object) {

@@ -54,6 +54,9 @@ func noise(s *story) {
 	s.create(actors[dice.IntN(5)], names[1], "stack", "data")
 	for range 8 * s.w.noiseLength {
 		by := actors[dice.IntN(len(actors))]
+		if by.agent == cloudFormation && s.w.chance(0.7) {
+			s.operate("UpdateStack", []string{"network", "web"}[dice.IntN(2)], by.role)
+		}
 		for range 1 + dice.IntN(7) {
 			name, g, start := names[dice.IntN(len(names))], grants[dice.IntN(len(grants))], s.cursor
 			some := actions[dice.IntN(2) : 2+dice.IntN(2)]

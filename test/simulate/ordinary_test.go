@@ -23,7 +23,7 @@ func ordinaryWork() []plot {
 		{"offboard", offboarding}, {"regroup", moveBetweenGroups}, {"widen", boundaryWidened},
 		{"own-queue", ownQueuePolicy}, {"replace", replacedWhole}, {"pod-identity", moveToPodIdentity},
 		{"scanner", scannerAlwaysDenied}, {"retire-provider", providerRetired}, {"regrant", granteeReplacedWhole},
-		{"trim-set", permissionSetTrimmed},
+		{"trim-set", permissionSetTrimmed}, {"own-grant", ownGrantRolledBack},
 	}
 }
 

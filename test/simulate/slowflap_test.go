@@ -10,13 +10,10 @@ import (
 	"holdfast/internal/core/settings"
 )
 
-// The watermark stays two days old whatever the flap window is. These tests make the window 30 days.
-
-const longWindow = 30 * settings.Day
+// The watermark stays two days old, though the rounds of a flap can be 30 days apart.
 
 func TestCostOfASlowFlapDoesNotGrowWithItsAge(t *testing.T) {
 	s := quiet(t)
-	s.w.settings.Windows.Flap = longWindow
 	// Between the turns the role is tagged daily, so there is much more history than a checkpoint keeps.
 	turns := func(count int) usage {
 		before := s.w.used
@@ -43,7 +40,7 @@ func TestALongWindowDoesNotMakeAFastFlapCostMore(t *testing.T) {
 	dayAfter := func(days int, window settings.Duration) usage {
 		const perDay = 12
 		s := quiet(t)
-		s.w.settings.Windows.Flap = window
+		s.w.settings.Windows.SlowFlap = window
 		s.flap(days*perDay, day/perDay, cniPolicy)
 		s.play()
 		s.flap(perDay, day/perDay, cniPolicy)
@@ -51,14 +48,13 @@ func TestALongWindowDoesNotMakeAFastFlapCostMore(t *testing.T) {
 		s.checkLoss(s.onlyFinding(t).Losses[0])
 		return cost
 	}
-	usual, long := dayAfter(5, settings.Default().Windows.Flap), dayAfter(70, longWindow)
-	t.Logf("a day after 5 days, with the usual window: %v; after 70, with one of 30 days: %v", usual, long)
+	usual, long := dayAfter(5, settings.Default().Windows.Flap), dayAfter(70, 30*settings.Day)
+	t.Logf("a day after 5 days, with no slow window: %v; after 70, with one of 30 days: %v", usual, long)
 	within(t, long, 1.1, usual)
 }
 
 func TestASlowFlapIsFoundThoughItsEdgeWasGoneForWeeks(t *testing.T) {
 	s := quiet(t)
-	s.w.settings.Windows.Flap = longWindow
 	name := s.name("app")
 	s.create(s.sharedRun(terraform), name)
 	for _, change := range []func(actor, string, fact.Grant){s.attach, s.detach, s.attach, s.detach, s.attach} {
@@ -73,7 +69,7 @@ func TestASlowFlapIsFoundThoughItsEdgeWasGoneForWeeks(t *testing.T) {
 func TestSimulationOfSlowFlaps(t *testing.T) {
 	for seed := *from; seed < *from+max(3, *seeds/10); seed++ {
 		w := newWorld(seed, weather{delay: 5 * time.Second, repeats: 0.1})
-		w.settings.Windows.Flap, w.settings.Retention.Denials = longWindow, w.settings.Retention.History
+		w.settings.Retention.Denials = w.settings.Retention.History
 		w.noiseLength, w.late = 4, 12*day
 		[]func(*story){noise, clusterNoise, pathNoise}[seed%3](w.addAccount().story("noise", epoch))
 		w.addSlack()

@@ -71,6 +71,8 @@ type parameters struct {
 	PolicyID       string            `json:"policyId,omitempty"`
 	TargetID       string            `json:"targetId,omitempty"`
 
+	StackName string `json:"stackName,omitempty"`
+
 	URL           string `json:"url,omitempty"`
 	ProviderARN   string `json:"openIDConnectProviderArn,omitempty"`
 	KeyID         string `json:"keyId,omitempty"`

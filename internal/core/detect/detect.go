@@ -51,6 +51,7 @@ type Result struct {
 	Verdicts    []finding.Verdict
 	Unexplained []finding.Removal
 	Denials     []finding.UnexplainedDenials
+	Absences    []Absence
 	// These four are set for a Listing. Held has the ids of the calls on a managed policy or a group that reached the
 	// subject, and Unread those of the writes over a text that is not known.
 	Changes      []finding.HolderChange

@@ -91,7 +91,7 @@ func (p partition) link(sharers []sharer, w settings.Windows) {
 			a, b := p.first(sharers[i-1].incident), p.first(s.incident)
 			p[max(a, b)] = min(a, b)
 		}
-		until = finding.Later(until, s.Latest.Add(w.Flap.D()))
+		until = finding.Later(until, s.Latest.Add(w.LongestFlap()))
 	}
 }
 
@@ -112,7 +112,7 @@ func keepApart(fresh []finding.Verdict, stored []*Record, w settings.Windows) {
 			goesOn := v.Kind == finding.Flap && !v.First.After(old.Latest.Add(w.Flap.D()))
 			return old.Kind == v.Kind && (old.Key() == v.Key() || goesOn)
 		}
-		if v.Shared != "" && slices.ContainsFunc(alone[edgeOf(v)], continues) {
+		if v.Shared != "" && !v.Slow && slices.ContainsFunc(alone[edgeOf(v)], continues) {
 			v.Shared = ""
 		}
 	}
