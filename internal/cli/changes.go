@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/internal/cli/report"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -36,40 +38,17 @@ func (a *app) changes() *cobra.Command {
 		RunE: c.run,
 	}
 	c.records.bind(cmd)
-	c.format = choose(cmd, "format", "how to print the changes", "text", "text", "json")
+	c.format = choose(cmd, "format", "how to print the changes", "text", report.ListingFormats()...)
+	cmd.Flags().Bool("full", false, "also print each change's lasting fix and evidence")
 	cmd.Flags().StringVar(&c.lookback, "lookback", "7d",
 		"read logs in AWS from this `long` before --since, for what the changes replaced")
-	_ = cmd.MarkFlagRequired("since") // it fails only for a flag that does not exist
 	return cmd
 }
 
-// changesJSON is what `changes --format json` prints. It is a public contract.
-type changesJSON struct {
-	Schema  int                 `json:"schema"`
-	Since   time.Time           `json:"since"`
-	Until   time.Time           `json:"until"`
-	Changes []finding.RunChange `json:"changes"`
-	// Net is set where a holder was given.
-	Net   []netDifference `json:"net,omitempty"`
-	Notes []string        `json:"notes,omitempty"`
-}
-
-// netDifference is what a holder could do when the window began and not when it ended, and the reverse.
-type netDifference struct {
-	Account string           `json:"account"`
-	Holder  fact.Holder      `json:"holder"`
-	Lost    []finding.Access `json:"lost"`
-	Gained  []finding.Access `json:"gained"`
-}
-
 func (c *changesCommand) run(cmd *cobra.Command, args []string) error {
-	options, err := c.records.options(c.now())
+	listing, err := c.window()
 	if err != nil {
 		return err
-	}
-	listing := detect.Listing{Since: options.Scope.Since, Every: true}
-	if until := options.Scope.Until; !until.IsZero() {
-		listing.Until = until.Add(-time.Nanosecond) // a scope leaves its end out
 	}
 	if err := c.widenReading(listing); err != nil {
 		return err
@@ -87,11 +66,10 @@ func (c *changesCommand) run(cmd *cobra.Command, args []string) error {
 		result.Unread = unreadOf(subjects, listing, ar)
 	}
 
-	out := changesJSON{Schema: finding.Schema, Since: listing.Since, Until: ar.end.Truncate(time.Second)}
-	if !listing.Until.IsZero() {
-		out.Until = listing.Until.Truncate(time.Second)
+	out := &report.Listing{
+		Schema: finding.Schema, Since: listing.Since, Until: cmp.Or(listing.Until, ar.end).Truncate(time.Second),
+		Changes: reconcile.Changes(result, true, c.settings), Notes: c.notesOn(result, listing, ar),
 	}
-	out.Changes, out.Notes = reconcile.Changes(result, true, c.settings), notesOn(result, listing, ar)
 	if holder != "" && len(subjects)+len(out.Changes) == 0 {
 		return errors.Join(ar.readError(), fmt.Errorf("the history has nothing on %s", holder))
 	}
@@ -101,11 +79,24 @@ func (c *changesCommand) run(cmd *cobra.Command, args []string) error {
 	if ar.isTable && ar.readError() != nil { // what was worked out from a failed read may be wrong
 		return ar.readError()
 	}
-	if c.format.value == "json" {
-		return errors.Join(printJSON(cmd, out), ar.readError())
+	writeErr := report.WriteListing(cmd.OutOrStdout(), c.format.value, out, optionsFor(cmd))
+	return errors.Join(writeErr, ar.readError())
+}
+
+// window asks for every change from --since to --until.
+func (c *changesCommand) window() (detect.Listing, error) {
+	options, err := c.records.options(c.now())
+	if err != nil {
+		return detect.Listing{}, err
 	}
-	printChanges(cmd, out)
-	return ar.readError()
+	if options.Scope.Since.IsZero() {
+		return detect.Listing{}, errors.New("give --since, with a time such as 2026-03-02, 2026-03-02T09:00:00Z or 2h")
+	}
+	listing := detect.Listing{Since: options.Scope.Since.Truncate(time.Second), Every: true}
+	if until := options.Scope.Until; !until.IsZero() {
+		listing.Until = until.Add(-time.Nanosecond) // a scope leaves its end out
+	}
+	return listing, nil
 }
 
 // widenReading has more of the logs read than the window, since a change is measured against what came before it. Files
@@ -174,13 +165,13 @@ func unreadOf(subjects []fact.Subject, listing detect.Listing, ar *archive) []st
 	return ids
 }
 
-func netOf(holder fact.Holder, subject fact.Subject, listing detect.Listing, ar *archive) netDifference {
+func netOf(holder fact.Holder, subject fact.Subject, listing detect.Listing, ar *archive) report.NetDifference {
 	end := listing.Until
 	if end.IsZero() {
 		end = finding.Later(ar.end, listing.Since)
 	}
 	lost, gained := ar.detector(subject, listing).Difference(subject, listing.Since.Add(-time.Nanosecond), end)
-	return netDifference{subject.Account, holder, withLists(lost), withLists(gained)}
+	return report.NetDifference{Account: subject.Account, Holder: holder, Lost: withLists(lost), Gained: withLists(gained)}
 }
 
 // withLists keeps the rows and their lists from being null in JSON.
@@ -193,7 +184,7 @@ func withLists(rows []finding.Access) []finding.Access {
 }
 
 // notesOn says what the list cannot show.
-func notesOn(result detect.Result, listing detect.Listing, ar *archive) []string {
+func (c *changesCommand) notesOn(result detect.Result, listing detect.Listing, ar *archive) []string {
 	var notes []string
 	if count := len(distinct(result.Unread)); count > 0 {
 		notes = append(notes, finding.Count(count, "write")+
@@ -201,6 +192,9 @@ func notesOn(result detect.Result, listing detect.Listing, ar *archive) []string
 	}
 	if ar.end.Before(listing.Since) {
 		notes = append(notes, "The history ends at "+finding.Stamp(ar.end)+", before the window begins.")
+	}
+	if kept := ar.end.Add(-c.settings.Retention.History.D()); ar.isTable && listing.Since.Before(kept) {
+		notes = append(notes, "The table keeps no event that arrived before "+finding.Stamp(kept)+".")
 	}
 	return notes
 }

@@ -25,8 +25,9 @@ func (w *world) idle() bool {
 		return false
 	}
 	return !slices.ContainsFunc(w.tasks(), func(task store.Task) bool {
-		timer := task.Kind == store.Evaluate && task.Fact == nil && !task.Deferred
-		return !timer || !task.Due.After(w.now)
+		isJudgement := task.Kind == store.Evaluate && task.Fact == nil && !task.Deferred
+		isTimer := isJudgement || task.Kind == store.Summary || task.Kind == store.UrgentReview
+		return !isTimer || !task.Due.After(w.now)
 	})
 }
 

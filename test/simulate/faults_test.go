@@ -46,6 +46,8 @@ type process struct {
 	started time.Time
 	salt    uint64
 	crashed bool
+	// spoiled means that one of its calls met a fault, or ran out of time.
+	spoiled bool
 	// calls counts its calls. With a deadline, each takes an equal part of the timeout, and expire ends its context.
 	calls, deadline int
 	expire          context.CancelFunc
@@ -127,6 +129,7 @@ func (w *world) call(ctx context.Context, service, key string, do func() error) 
 	} else {
 		p.count()
 		if p.crashed || ctx.Err() != nil {
+			p.spoiled = true
 			return errInjected
 		}
 	}
@@ -138,6 +141,7 @@ func (w *world) call(ctx context.Context, service, key string, do func() error) 
 		return do()
 	}
 	w.injected[service+" "+string(f)]++
+	p.spoiled = true
 	switch f {
 	case stalled:
 		w.wake()

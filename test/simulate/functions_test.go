@@ -15,25 +15,33 @@ import (
 	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/restore"
 	"holdfast/internal/pipeline/snapshot"
+	"holdfast/internal/pipeline/summary"
 	"holdfast/internal/store"
 )
 
 // The real handlers, wired to the world as their main functions wire them to AWS.
 
 func (w *world) tick() {
-	d := &dispatch.Dispatcher{
-		Store:  w.store,
-		Meter:  w.meter,
-		Queues: map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, settings.EvaluateQueue, w.evaluate}},
-		Alarms: publisher{w},
+	if w.dispatcher == nil || w.chance(w.faults) {
+		w.dispatcher = &dispatch.Dispatcher{Store: w.store, Meter: w.meter, Alarms: publisher{w}}
 	}
+	d := w.dispatcher
+	if w.isScheduled {
+		d.Summary = w.settings.Summary
+	}
+	d.Queues = map[store.TaskKind]dispatch.Queue{store.Evaluate: queue{w, settings.EvaluateQueue, w.evaluate}}
 	if w.settings.Restore.Mode != settings.RestoreOff {
 		d.Queues[store.Restore] = queue{w, settings.RestoreQueue, w.restore}
 	}
 	if w.hasSlack() {
 		d.Queues[store.Digest] = queue{w, settings.SlackOutlet.Queue(), w.post}
 	}
-	w.invoke("dispatch", func(ctx context.Context) { w.expect(d.Tick(ctx, w.now)) })
+	var err error
+	w.invoke("dispatch", func(ctx context.Context) { err = d.Tick(ctx, w.now) })
+	w.expect(err)
+	if err != nil { // it may have failed to schedule the summary, and idle ticks are skipped
+		w.wakeBy(w.now)
+	}
 }
 
 // queue delivers to a function. In bad weather it lets two of one account's messages overlap, as they do when a worker
@@ -92,8 +100,12 @@ func (w *world) evaluate(body string) {
 		Settings:  w.settings,
 		Meter:     w.meter,
 	}
+	r := &summary.Reporter{Store: w.store, Mailer: publisher{w}, Settings: w.settings, Meter: w.meter}
 	w.serve("evaluate", body, func(ctx context.Context, now time.Time, job store.Job) error {
-		e.Clock = processOf(ctx).clock
+		e.Clock, r.Clock = processOf(ctx).clock, processOf(ctx).clock
+		if summary.Takes(job) {
+			return r.Handle(ctx, now, job)
+		}
 		return e.Handle(ctx, now, job)
 	})
 }

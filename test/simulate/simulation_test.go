@@ -2,7 +2,8 @@
 //
 // Each seed is one organization: ordinary work, planted failures and random calls, delivered late, twice and out of
 // order, to functions that fail, crash and stall at any call. Whenever the pipeline is idle its findings must equal
-// scan's, and in the end they must agree with the model. The same world, with no faults, counts what things cost.
+// scan's, as must its changes. In the end the findings must agree with the model, and each day's summary must have gone
+// out once. The same world, with no faults, counts what things cost.
 //
 //	go test ./test/simulate -run Simulation -seeds 1000 -v -timeout 1h
 //	go test ./test/simulate -run Simulation -seed 17 -v -about ROLE
@@ -22,6 +23,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/store"
 )
 
 var (
@@ -36,6 +38,7 @@ var (
 // weeks, and one in four restores.
 func organization(seed uint64) *world {
 	w := newWorld(seed, weather{delay: 5 * time.Second, repeats: 0.1})
+	w.settings.Summary.Hour = int(seed * 7 % 24)
 	span, snapshots := 2*time.Hour, time.Hour
 	if seed%5 != 0 {
 		w.weather = weather{
@@ -116,11 +119,15 @@ type totals struct {
 
 // simulate plays a world out, comparing it with scan along the way, and checks it at the end.
 func (w *world) simulate() totals {
-	calm, end, comparisons := w.calm(), w.steps[len(w.steps)-1].at, 0
+	w.isScheduled = true
+	calm, end, comparisons, changes := w.calm(), w.steps[len(w.steps)-1].at, 0, 0
 	compare := func() {
 		if len(w.problems) == 0 && w.idle() {
 			w.checkAgainstScan()
 			comparisons++
+			if w.chance(0.2) {
+				changes += w.checkChanges()
+			}
 		}
 	}
 	for stride := end.Sub(epoch) / 12; w.now.Before(end); compare() {
@@ -135,15 +142,19 @@ func (w *world) simulate() totals {
 	}
 	w.settle()
 	compare()
-	w.runUntil(w.now.Add(w.upTo(2 * day))) // timers
+	w.runUntil(w.now.Add(w.upTo(day))) // timers
+	w.runUntil(w.settings.Summary.Next(w.now.Add(time.Hour)).Add(time.Hour))
 	w.settle()
 	compare()
+	changes += w.checkChanges()
 
 	t := totals{faults: w.injected, counts: map[string]int{
 		"seeds": 1, "events": len(w.emitted), "alerts": len(w.alerts), "comparisons with scan": comparisons,
 		"events lost": w.checkEvents(), "alerts lost": w.checkAlerts(),
 		"findings wrong in Slack": w.checkSlack(), "Slack messages": w.slack.messages, "dismissals": len(w.dismissed),
 		"findings that outlived their denials, and left the comparison": len(w.closedForGood),
+		"changes compared": changes, "bulletins repeated after a fault": w.checkBulletins(),
+		"summaries": w.count(store.DailyBulletin), "urgent posts": w.count(store.UrgentBulletin),
 	}}
 	t.counts["failures missed"], t.counts["false findings"] = w.checkTruth()
 	for _, s := range w.stories {
@@ -195,7 +206,7 @@ func TestSimulation(t *testing.T) {
 	}
 	workers.Wait()
 	t.Log(all)
-	for _, name := range []string{"restores", "dismissals", "Slack messages"} {
+	for _, name := range []string{"restores", "dismissals", "Slack messages", "changes compared", "summaries"} {
 		if last-first >= 20 && all.counts[name] == 0 {
 			t.Errorf("there were no %s, so they were not put to the test", name)
 		}

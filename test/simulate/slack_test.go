@@ -56,6 +56,7 @@ func (w *world) post(body string) {
 		w.slack.posting = true
 		notifier := &notify.Notifier{
 			Store: w.store.Slack(), Routing: &w.settings.Slack, DeadLetters: deadLetters{w}, Meter: w.meter,
+			Bulletins: w.store,
 			Destination: watchedSlack{w, &slack.Destination{
 				HTTP: &http.Client{Transport: slackAPI{w}}, API: "http://127.0.0.1/api",
 				ReadSecret: w.readSecret, Sleep: func(time.Duration) {},

@@ -53,7 +53,11 @@ func (t table) Get(ctx context.Context, key store.Key) (item []byte, err error) 
 }
 
 func (t table) Query(ctx context.Context, q store.Query) (page [][]byte, next store.Cursor, err error) {
-	t.authorize(ctx, onTable("Query", q.PK))
+	needed := onTable("Query", q.PK)
+	if q.Index != "" {
+		needed.resource += "/index/" + q.Index
+	}
+	t.authorize(ctx, needed)
 	err = t.call(ctx, "store", q.PK, func() (err error) {
 		if q.PK == t.unreadable {
 			return errUnreadable
@@ -103,6 +107,7 @@ func (t table) Write(ctx context.Context, writes []store.Write) error {
 			t.used.bytesAdded += growth
 			for _, w := range writes {
 				t.observer(w)
+				t.observeBulletins(w)
 			}
 		case !errors.Is(err, store.ErrConflict):
 			t.fail("the table refused a write: %v", err)

@@ -16,6 +16,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/pipeline/dispatch"
 	"holdfast/internal/pipeline/ingest"
 	"holdfast/internal/pipeline/jobs"
 	"holdfast/internal/pipeline/relay"
@@ -47,11 +48,13 @@ type world struct {
 	batch  int           // the most messages in one
 	// ingesters are the instances of that function, which remember the denials that they have stored.
 	ingesters [2]*ingest.Ingester
-	phase     time.Duration // of the ticks
-	nextTick  time.Time
-	lastTick  time.Time
-	running   int
-	retrying  int // messages that ingest has failed on
+	// dispatcher is that function's instance, which remembers the summary that it has scheduled.
+	dispatcher *dispatch.Dispatcher
+	phase      time.Duration // of the ticks
+	nextTick   time.Time
+	lastTick   time.Time
+	running    int
+	retrying   int // messages that ingest has failed on
 	// deadline is how many calls a job may make, and zero for any number. Jobs wait for the account's last to end.
 	deadline   int
 	busyUntil  map[string]time.Time
@@ -61,6 +64,7 @@ type world struct {
 	noStacks   bool   // CloudFormation cannot be reached
 
 	slack slackChannel
+	bulletins
 
 	// What the checks go by.
 	emitted    map[string]*fact.Fact
@@ -100,6 +104,7 @@ func newWorld(seed uint64, sky weather) *world {
 		busyUntil:     map[string]time.Time{},
 		dismissed:     map[string][]string{},
 		meter:         quietMeter(),
+		bulletins:     newBulletins(),
 	}
 	w.settings.Watch = []string{"role/*-watched", "user/*-watched-user"}
 	w.store, w.phase = store.New(table{w}, w.settings), w.upTo(store.Tick)
@@ -215,10 +220,13 @@ func (w *world) firstDue() time.Time {
 
 // wake schedules the first tick that will find something due. The idle ones before it are skipped.
 func (w *world) wake() {
-	due := w.firstDue()
-	if due.IsZero() {
-		return
+	if due := w.firstDue(); !due.IsZero() {
+		w.wakeBy(due)
 	}
+}
+
+// wakeBy schedules the first tick at or after a time, unless an earlier one is to come.
+func (w *world) wakeBy(due time.Time) {
 	due = finding.Later(finding.Later(due, w.now), w.lastTick.Add(1))
 	tick := due.Add(store.Tick - 1 - w.phase).Truncate(store.Tick).Add(w.phase)
 	if !w.nextTick.IsZero() && !tick.Before(w.nextTick) {

@@ -83,6 +83,9 @@ func moreRows(rows []finding.Access, verb string) string {
 // particulars says of a loss what its clause does not: where it had come from, and who may miss it.
 func particulars(row finding.Access) string {
 	var parts []string
+	if row.State != "" {
+		parts = append(parts, states[row.State])
+	}
 	if len(row.Actions) > 0 && row.Grant != "" {
 		parts = append(parts, "changed: "+row.Source())
 	}
@@ -99,6 +102,13 @@ func particulars(row finding.Access) string {
 		parts = append(parts, "text not known: "+finding.List(row.Unread, shownGains))
 	}
 	return strings.Join(parts, "; ")
+}
+
+// states words what became of a loss that a scan would not list.
+var states = map[finding.LossState]string{
+	finding.InFinding: "in a finding",
+	finding.Over:      "no longer lost",
+	finding.Meant:     "taken as meant",
 }
 
 func grantedBy(row finding.Access) string {

@@ -58,7 +58,9 @@ func (t *ticket) change(number int, c *change) {
 	if len(c.Command.Steps) > 0 {
 		t.section(c.Command)
 	}
-	t.section(c.Fix)
+	if len(c.Fix.Steps) > 0 {
+		t.section(c.Fix)
+	}
 	t.evidence(c.Notice)
 	t.fields(c.facts())
 }

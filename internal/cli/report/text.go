@@ -68,9 +68,13 @@ type terminal struct {
 	pipe  bool // nothing is wrapped or cut, for grep and for files
 }
 
+func newTerminal(options Options) *terminal {
+	width := min(mostWidth, max(leastWidth, cmp.Or(options.Width, pipeWidth)))
+	return &terminal{ink: palette(options.Color), width: width, pipe: options.Width <= 0}
+}
+
 func asText(r *finding.Report, options Options) string {
-	t := &terminal{ink: palette(options.Color), pipe: options.Width <= 0}
-	t.width = min(mostWidth, max(leastWidth, cmp.Or(options.Width, pipeWidth)))
+	t := newTerminal(options)
 	isBrief := options.isBrief(r)
 	if hasHeading(r) {
 		t.rule(bold, tally(r), "")

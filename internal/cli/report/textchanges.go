@@ -25,6 +25,16 @@ func (t *terminal) changes(all []finding.RunChange, isBrief bool) {
 }
 
 func (t *terminal) change(number int, c *change) {
+	t.changeWithCommand(number, c)
+	t.section(c.Fix)
+	t.evidence(c.Notice)
+	t.line("")
+	t.fields(c.facts())
+	t.line("")
+}
+
+// changeWithCommand says who lost and gained what, who did it, and how to put it back.
+func (t *terminal) changeWithCommand(number int, c *change) {
 	t.changeOpening(number, c)
 	for _, row := range c.Gains {
 		t.paragraph("", green, row.Gained()+".")
@@ -34,11 +44,6 @@ func (t *terminal) change(number int, c *change) {
 	}
 	t.paragraph("Who: ", plain, c.By)
 	t.section(c.Command)
-	t.section(c.Fix)
-	t.evidence(c.Notice)
-	t.line("")
-	t.fields(c.facts())
-	t.line("")
 }
 
 // changeOpening says who lost what.

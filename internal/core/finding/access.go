@@ -45,8 +45,8 @@ type Access struct {
 
 	// State is set only where every change is listed. It says why a loss is not among a scan's changes.
 	State LossState `json:"state,omitempty"`
-	// EventID names the call behind a loss, by which the deployment knows what it has told of.
-	EventID string `json:"-"`
+	// EventID names the call behind a loss.
+	EventID string `json:"event_id,omitempty"`
 }
 
 // Permissions is each of some actions on each of some resources.
@@ -128,6 +128,9 @@ func (a Access) lost(b brevity) string {
 
 // Gained words a gain as a clause.
 func (a Access) Gained() string { return string(a.Holder) + " gained " + a.What() }
+
+// GainedInFull is Gained with every action and resource.
+func (a Access) GainedInFull() string { return string(a.Holder) + " gained " + a.what(inFull) }
 
 // What names the permissions, or else the grant.
 func (a Access) What() string { return a.what(inBrief) }

@@ -89,6 +89,7 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 				row.NamedBy = append(row.NamedBy, string(reference.By))
 			}
 		}
+		row.Workloads, row.NamedBy = distinctNames(row.Workloads), distinctNames(row.NamedBy)
 		if every || row.State == "" {
 			kept = append(kept, row)
 		}
@@ -141,6 +142,8 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 }
 
 // unreadWrites counts the writes over a text that the log does not show.
-func unreadWrites(result detect.Result) int {
-	return len(slices.Compact(slices.Sorted(slices.Values(result.Unread))))
+func unreadWrites(result detect.Result) int { return len(distinctNames(result.Unread)) }
+
+func distinctNames(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

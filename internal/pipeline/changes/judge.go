@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/checkpoint"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
@@ -82,6 +83,33 @@ func (j *Judge) Readers(facts []*fact.Fact) []fact.Subject {
 		}
 	}
 	return distinct(subjects)
+}
+
+// maxReferrers bounds the subjects that are judged for what they say of one principal.
+const maxReferrers = 50
+
+// References finds what runs as, or names, the principals that lost something in some changes. Such a workload or
+// policy has had its principal's history read, so it is among that history's readers.
+func (j *Judge) References(parts []finding.HolderChange) []finding.Reference {
+	var losers []fact.Subject
+	for _, part := range parts {
+		for _, row := range part.Lost {
+			if kind := row.Holder.Kind(); row.Holder != finding.AnyHolder && (kind == fact.Role || kind == fact.User) {
+				losers = append(losers, fact.HolderSubject(part.Account, row.Holder))
+			}
+		}
+	}
+	losers = distinct(losers)
+	referrers := slices.Clone(losers) // a role's own history has its instance profiles
+	for _, loser := range losers {
+		readers := distinct(j.readersOf(checkpoint.HistoryTopic(loser), j.now))
+		referrers = append(referrers, readers[:min(len(readers), maxReferrers)]...)
+	}
+	var references []finding.Reference
+	for _, subject := range distinct(referrers) {
+		references = append(references, j.Detector(subject, detect.Listing{Since: j.now}).Judge(subject).References...)
+	}
+	return references
 }
 
 func (j *Judge) readersOf(topic checkpoint.Topic, since time.Time) []fact.Subject {

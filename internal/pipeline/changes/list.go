@@ -58,6 +58,7 @@ func (q Query) Run(ctx context.Context, table Store, s *settings.Settings, now t
 		for _, subject := range byAccount[account] {
 			Add(&results[i], judge.Detector(subject, q.Listing).Judge(subject))
 		}
+		results[i].References = append(results[i].References, judge.References(results[i].Changes)...)
 		return judge.Source.Err()
 	})
 	var all detect.Result

@@ -65,7 +65,7 @@ func (r *review) owner() string {
 
 // tellChange words the subject's part in one run.
 func (r *review) tellChange(c finding.RunChange, by fact.Actor) {
-	news := store.News{Kind: store.LossNews, Owner: c.Stack, Time: c.Time, Group: c.ID, Rank: c.Lost[0].Harm()}
+	news := store.News{Kind: store.LossNews, Owner: c.Stack, Time: c.Time, Group: c.ID, Rank: int(c.Harm())}
 	switch {
 	case by.Principal == "":
 		news.Heading = "a change that no event explains"

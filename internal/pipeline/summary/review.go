@@ -105,6 +105,7 @@ func (r *review) tellLosses(result detect.Result) {
 		}
 	}
 	r.addReaders(&result, calls)
+	result.References = append(result.References, r.judge.References(result.Changes)...)
 
 	for _, change := range reconcile.Changes(result, false, r.Settings) {
 		isUrgent := slices.ContainsFunc(change.Lost, func(row finding.Access) bool { return changes.Urgency(row) != "" })
