@@ -89,6 +89,8 @@ type unitCosts struct {
 	attach, removal, denial, flood, kube, tick, snapshot, changed, flapHour usage
 	// resourcePolicy is a write that drops a reader, and link a new function with its role.
 	resourcePolicy, link, serviceAccount, guardrail, signIn usage
+	// review is what the daily summary spends on a role that lost something that day, and summary the rest of one.
+	review, summary usage
 }
 
 const floodSize = 2000
@@ -146,6 +148,9 @@ func countUnits(t *testing.T) unitCosts {
 	s.play()
 	s.flap(6, 10*time.Minute, cniPolicy)
 	c.flapHour = s.play()
+
+	c.summary = summaryCost(t, 1)
+	c.review = summaryCost(t, 2).since(c.summary)
 	return c
 }
 
@@ -153,7 +158,8 @@ func countUnits(t *testing.T) unitCosts {
 // 50 Kubernetes facts, 20 writes of resource policies, 40 changes to links such as a function's role or a KMS grant,
 // 20 writes of service accounts, 50 sign-ins of CI jobs, and 20 roles that the next snapshot finds changed. Each event
 // is judged alone, which is the dearest way. One account in ten has a controller that flaps every ten minutes, and each
-// sends an alert a day. The management account changes five SCPs or permission sets a day.
+// sends an alert a day. The management account changes five SCPs or permission sets a day. The daily summary reviews
+// 250 subjects in each account, priced as if each had lost something, and keeps a record of one in five.
 func (c unitCosts) organization(accounts float64) bill {
 	heartbeat := usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}
 	daily := accounts * daysInAMonth
@@ -174,6 +180,8 @@ func (c unitCosts) organization(accounts float64) bill {
 		load{usage: c.guardrail, times: 5 * daysInAMonth, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.flapHour, times: 24 * daily / 10, busEvents: 12, storedDays: historyInDays},
 		load{usage: usage{alerts: 1}, times: daily},
+		load{usage: c.review, times: 250 * daily, storedDays: historyInDays * 0.2},
+		load{usage: c.summary, times: daysInAMonth, storedDays: 30},
 	)
 }
 
@@ -194,6 +202,7 @@ func TestMonthlyBill(t *testing.T) {
 		{"SCP", 1, c.guardrail}, {"CI sign-in", 1, c.signIn},
 		{"Kubernetes fact", 1, c.kube}, {"idle tick", 1, c.tick}, {"unchanged snapshot of 500 roles", 1, c.snapshot},
 		{"changed role in a snapshot", 1, c.changed}, {"day of a flap every 10 minutes", 24, c.flapHour},
+		{"daily summary, with one role", 1, c.summary}, {"each further role in it", 1, c.review},
 	} {
 		if row.requests == 0 {
 			t.Errorf("%s took no request, so it is missing from the bill", row.name)

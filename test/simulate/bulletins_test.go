@@ -20,6 +20,8 @@ import (
 type bulletins struct {
 	// isScheduled has dispatch schedule the summaries. A test that counts the cost of other work leaves it off.
 	isScheduled bool
+	// wasStormy means that the world has had faults or late events, though it may now be calm.
+	wasStormy bool
 	// issued has each bulletin as it was stored, by id.
 	issued map[string]*store.Bulletin
 	// mailed has each bulletin's emails by its id, and posted its posts by their text.
@@ -93,6 +95,16 @@ func (w *world) observeBulletins(write store.Write) {
 		var news store.News
 		w.must(json.Unmarshal(write.Item, &news))
 		w.news[news.ID] = news
+		w.checkNotUrgent(store.BulletinKind(rest), news)
+	}
+}
+
+// checkNotUrgent fails if a loss that a person had granted is left to the summary. Late events can make one so, and a
+// run that ends just before the summary's hour can be reviewed for that first.
+func (w *world) checkNotUrgent(kind store.BulletinKind, news store.News) {
+	isByHand := slices.ContainsFunc(news.Lines, func(line string) bool { return strings.Contains(line, "(granted by hand") })
+	if kind == store.DailyBulletin && isByHand && w.now.Sub(news.Time) > 2*time.Hour && !w.wasStormy {
+		w.fail("this waited for the summary: %s", news.Lines)
 	}
 }
 

@@ -3,8 +3,10 @@ package simulate
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -82,5 +84,84 @@ func (w *world) compareChanges(source string, want, got []finding.RunChange) {
 	for _, id := range slices.Sorted(maps.Keys(stored)) {
 		c := stored[id]
 		w.fail("the table has a change that %s does not, at %s: %s", source, finding.Stamp(c.Time), c.Summary)
+	}
+}
+
+// countedChanges lists every change since a time from the table, and returns what that cost.
+func (w *world) countedChanges(since time.Time) ([]finding.RunChange, usage) {
+	before := w.used
+	listed := w.tableChanges(w.store, detect.Listing{Since: since, Every: true})
+	return listed, w.used.since(before)
+}
+
+// busyAccount is a story with some roles, each with an inline policy.
+func busyAccount(roles int) *story {
+	s := newWorld(1, weather{}).addAccount().story("test", epoch)
+	by := s.sharedRun(terraform)
+	for i := range roles {
+		s.create(by, fmt.Sprint("app-", i))
+		s.put(by, fmt.Sprint("app-", i), inline, s3Action)
+	}
+	s.wait(time.Hour, time.Hour)
+	return s
+}
+
+// churn has some runs, at a pace, each take an action from the next of the account's roles and give it a new one.
+func (s *story) churn(roles, runs int, pace time.Duration) {
+	for i := range runs {
+		start := s.cursor
+		s.put(s.sharedRun(terraform), fmt.Sprint("app-", i%roles), inline, s3Action, s.w.id("sqs:Action"))
+		s.cursor = start.Add(pace)
+	}
+}
+
+func TestCostOfChangesDoesNotGrowWithTheHistoryOutsideTheWindow(t *testing.T) {
+	costAfter := func(days, roles int) usage {
+		s := busyAccount(roles)
+		s.churn(roles, days*24, time.Hour)
+		s.backfill()
+		s.churn(5, 3*24, time.Hour)
+		s.play()
+		since := s.cursor
+		s.churn(5, 10, 10*time.Minute)
+		s.play()
+		listed, cost := s.w.countedChanges(since)
+		if len(listed) != 10 || len(s.w.problems) > 0 {
+			t.Fatalf("%d changes, want 10: %v", len(listed), s.w.problems)
+		}
+		return cost
+	}
+	young, old, large := costAfter(5, 5), costAfter(50, 5), costAfter(50, 200)
+	t.Logf("10 runs on 5 roles, after 8 days: %v; after 53: %v; among 200 roles: %v", young, old, large)
+	for _, cost := range []usage{old, large} {
+		within(t, cost, 1.1, young)
+		if cost.requests > young.requests {
+			t.Errorf("%d requests, want at most %d", cost.requests, young.requests)
+		}
+	}
+}
+
+// BenchmarkChanges lists ever longer windows of one table, in which 200 roles have had a run every 3 minutes for 10
+// days. The figures are for one run in the window, so they stay level if the work is linear.
+func BenchmarkChanges(b *testing.B) {
+	const roles, pace = 200, 3 * time.Minute
+	s := busyAccount(roles)
+	s.churn(roles, int(10*day/pace), pace)
+	end := s.cursor
+	s.backfill()
+	for _, runs := range []int{40, 400, 4000} {
+		b.Run(fmt.Sprint(runs, " runs"), func(b *testing.B) {
+			var listed []finding.RunChange
+			var cost usage
+			for b.Loop() {
+				listed, cost = s.w.countedChanges(end.Add(-time.Duration(runs) * pace))
+			}
+			if len(listed) != runs {
+				b.Fatalf("%d changes", len(listed))
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*runs), "µs/run")
+			b.ReportMetric(float64(cost.requests)/float64(runs), "requests/run")
+			b.ReportMetric(float64(cost.readUnits)/float64(runs), "read-units/run")
+		})
 	}
 }

@@ -119,7 +119,7 @@ type totals struct {
 
 // simulate plays a world out, comparing it with scan along the way, and checks it at the end.
 func (w *world) simulate() totals {
-	w.isScheduled = true
+	w.isScheduled, w.wasStormy = true, !w.calm()
 	calm, end, comparisons, changes := w.calm(), w.steps[len(w.steps)-1].at, 0, 0
 	compare := func() {
 		if len(w.problems) == 0 && w.idle() {

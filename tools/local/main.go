@@ -120,7 +120,8 @@ func (l *local) readEvents(path string, s *settings.Settings) ([]emulator.Event,
 	return events, nil
 }
 
-// replay delivers each event at its own time, with IAM as it stood by then. It runs on until any digest is posted.
+// replay delivers each event at its own time, with IAM as it stood by then. It runs on until any digest or urgent
+// change is posted.
 func replay(ctx context.Context, cloud *emulator.Cloud, accounts *accounts, events []emulator.Event) error {
 	for _, e := range events {
 		if err := cloud.Advance(e.Time); err != nil {
@@ -133,11 +134,14 @@ func replay(ctx context.Context, cloud *emulator.Cloud, accounts *accounts, even
 			return err
 		}
 	}
-	err := cloud.Settle()
-	if err != nil || !cloud.Settings.Slack.IsOn() {
+	if err := cloud.Settle(); err != nil {
 		return err
 	}
-	return cloud.Wait(cloud.Settings.Slack.DigestWindow.D() + store.Tick)
+	wait := 3 * store.Tick // for an urgent change's review, its bulletin and its post
+	if slack := cloud.Settings.Slack; slack.IsOn() {
+		wait = max(wait, slack.DigestWindow.D()+store.Tick)
+	}
+	return cloud.Wait(wait)
 }
 
 // splitFuture sets apart the events, in order of time, that are after now. Replaying one would move the clock there,
@@ -160,7 +164,9 @@ func (l *local) report(cloud *emulator.Cloud, messages *preview) error {
 	if !messagesSuffice {
 		failures = append(failures, l.printAlerts(cloud.Alerts))
 	}
-	failures = append(failures, messages.write(l.stderr, cloud.Alerts), l.printDeadLetters(cloud))
+	var err error
+	messages.bulletins, err = cloud.Take(messages.mailbox)
+	failures = append(failures, err, messages.write(l.stderr, cloud.Alerts), l.printDeadLetters(cloud))
 	return errors.Join(failures...)
 }
 

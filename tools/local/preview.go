@@ -27,6 +27,9 @@ type preview struct {
 	pagerDuty receivers.PagerDuty
 	// secrets has the name in the settings of the secret behind each made-up credential.
 	secrets map[string]string
+	// mailbox is the queue that gets the emails which are no alerts, and bulletins has those once they are taken from it.
+	mailbox   string
+	bulletins []emulator.Message
 }
 
 // hasDestination reports whether the settings send anything to people.
@@ -86,7 +89,9 @@ func (p *preview) listen(ctx context.Context, cloud *emulator.Cloud) (stop func(
 			return stop, err
 		}
 	}
-	return stop, nil
+	onlyBulletins := `{"severity":["` + settings.NoSeverity + `"]}`
+	p.mailbox, err = cloud.Subscribe("mailbox", settings.AlertTopic+settings.TextSuffix, onlyBulletins)
+	return stop, err
 }
 
 // hasChannel reports whether the settings name a channel beside a Slack secret. What the secret holds is not known
@@ -153,17 +158,25 @@ func (p *preview) slackMessages() []message {
 	return messages
 }
 
-// emails words the alerts as the evaluator does for the text topic, and applies the subscriptions' filter.
+// emails words the alerts as the evaluator does for the text topic, and applies the subscriptions' filter. The
+// summaries and urgent posts follow them.
 func (p *preview) emails(alerts []emulator.Alert) []message {
 	addresses := p.settings.Email
+	if len(addresses) == 0 {
+		return nil
+	}
+	heading := "to " + finding.List(addresses, len(addresses))
 	var messages []message
 	for _, alert := range alerts {
 		isEmailed := !alert.Canary && slices.Contains(p.settings.EmailedSeverities(), alert.Severity)
-		if len(addresses) > 0 && isEmailed {
+		if isEmailed {
 			email := topic.TextInput(&alert.Finding)
 			text := "Subject: " + *email.Subject + "\n\n" + *email.Message
-			messages = append(messages, message{"to " + finding.List(addresses, len(addresses)), text})
+			messages = append(messages, message{heading, text})
 		}
+	}
+	for _, bulletin := range p.bulletins {
+		messages = append(messages, message{heading, bulletin.Body})
 	}
 	return messages
 }

@@ -29,13 +29,14 @@ func TestThePreviewSaysWhereEachMessageGoesAndCountsThem(t *testing.T) {
 		{Finding: finding.Finding{Severity: finding.High, Summary: "Emailed."}},
 		{Finding: finding.Finding{Severity: finding.Medium, Summary: "Below email_severity."}},
 	}
+	p.bulletins = []emulator.Message{{Body: "Daily summary, 2026-03-02"}}
 	var out strings.Builder
 	if err := p.write(&out, alerts); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
 		"Slack, an edit in #iam-noise ━━\na && b \\u001b", "Email, to platform@example.com and security@example.com",
-		"Emailed.", "2 alerts. Slack: 1 message. Email: 1 message. PagerDuty: 0 messages.",
+		"Emailed.", "Daily summary", "2 alerts. Slack: 1 message. Email: 2 messages. PagerDuty: 0 messages.",
 	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the preview lacks %q:\n%s", want, &out)

@@ -6,6 +6,7 @@ package canary
 
 import (
 	"strings"
+	"time"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -56,31 +57,25 @@ func Is(f *finding.Finding, factsOf func(fact.Subject) []*fact.Fact) bool {
 		return false
 	}
 	for _, loss := range f.Losses {
-		if !hasCanaryNames(loss) {
-			return false
-		}
-		facts := factsOf(fact.HolderSubject(f.Account, loss.Holder))
-		if !isScratchRole(facts, f) {
+		if loss.Grant != fact.Inline(PolicyName) || !IsScratchRole(f.Account, loss.Holder, f.FirstSeen, factsOf) {
 			return false
 		}
 	}
 	return true
 }
 
-func hasCanaryNames(loss finding.Loss) bool {
-	isRole := loss.Holder.Kind() == fact.Role && strings.HasPrefix(loss.Holder.Name(), RolePrefix)
-	return isRole && loss.Grant == fact.Inline(PolicyName)
-}
-
-// isScratchRole reports whether a role was seen to be created before a finding began, and whether its trust policy and
-// its flapped policy have had the canary's texts ever since. Without the creation, it could have had any rights before.
-func isScratchRole(facts []*fact.Fact, f *finding.Finding) bool {
+// IsScratchRole reports whether a role has a canary's name, was seen to be created by some time, and has had the
+// canary's trust policy and flapped policy ever since. Without the creation, it could have had any rights before.
+func IsScratchRole(account string, h fact.Holder, by time.Time, factsOf func(fact.Subject) []*fact.Fact) bool {
+	if h.Kind() != fact.Role || !strings.HasPrefix(h.Name(), RolePrefix) {
+		return false
+	}
 	created := false
-	for _, one := range facts {
+	for _, one := range factsOf(fact.HolderSubject(account, h)) {
 		if !keepsCanaryTexts(one) {
 			return false
 		}
-		if one.Op == fact.OpCreate && !one.Time.After(f.FirstSeen) {
+		if one.Op == fact.OpCreate && !one.Time.After(by) {
 			created = true
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// Some losses are posted at once, and do not wait for the daily summary. A new reason for that needs a test in each of
-// these two functions.
+// Some losses are posted at once, and do not wait for the daily summary. Urgency alone decides which. MayBeUrgent only
+// spares a review of every event, and must say yes wherever Urgency may: the simulation checks that it does.
 
 // UrgentTitle heads such a post.
 const UrgentTitle = "A tool took away what a person had granted"

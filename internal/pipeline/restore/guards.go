@@ -89,6 +89,10 @@ func wrongKind(e *evidence) string {
 func muted(e *evidence) string { return unless(!e.muted, "The finding is muted.") }
 
 func notAnAttachment(e *evidence) string {
+	if isRewrite := e.verdict != nil && e.verdict.Basis != nil && e.verdict.Basis.Narrowing != nil; isRewrite {
+		return "The policy's text was changed, and nothing was detached. Whoever wrote it may have meant that, so a " +
+			"text is never restored automatically."
+	}
 	isHoldfasts := strings.HasPrefix(e.holder.Key(), "role/"+e.settings.Name+"-")
 	return unless(e.holder.Kind() == fact.Role && e.grant.IsManaged() && !isHoldfasts,
 		"Only a managed policy on a role, and not on one of Holdfast's, is restored automatically. "+

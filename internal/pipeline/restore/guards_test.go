@@ -64,6 +64,7 @@ var faults = map[string]func(*evidence){
 	"muted":                      func(e *evidence) { e.muted = true },
 	"not-an-attachment, a user":  func(e *evidence) { e.holder = "user/orders-api" },
 	"not-an-attachment, ours":    func(e *evidence) { e.holder = "role/holdfast-read" },
+	"not-an-attachment, a trim":  func(e *evidence) { e.verdict.Basis = &finding.Basis{Narrowing: &finding.Narrowing{}} },
 	"forged":                     func(e *evidence) { e.removal.Origin = fact.OriginImport },
 	"remover":                    func(e *evidence) { e.factsSince, e.removal.Actor = nil, terraform("x", "x") },
 	"confidence, only possible":  func(e *evidence) { e.verdict.Confidence = finding.Possible },

@@ -130,7 +130,7 @@ func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, erro
 		item.refuse(notARemoval)
 		return item, source.Err()
 	}
-	return o.planRewrite(ctx, life, rewrite)
+	return o.planRewrite(ctx, life, rewrite, v.Mend)
 }
 
 // PlanHolder lists the policies and memberships that a holder had at a time. It also warns if the holder's trust

@@ -30,9 +30,14 @@ func findRewrite(histories *history.Index, v *finding.Verdict) (*history.Lifetim
 	return nil, nil
 }
 
-// planRewrite plans to take a text back to what it was before a step. The step may be on a managed policy or in a
-// group, and the item is then about that and not about the holder that was hurt.
-func (o *Operator) planRewrite(ctx context.Context, life *history.Lifetime, step *history.Step) (Item, error) {
+// planRewrite plans to undo a step that wrote over a text. The step may be on a managed policy or in a group, and the
+// item is then about that and not about the holder that was hurt.
+//
+// The text is the mend's, if that has one: the present text with just this loss undone. The earlier text would also
+// bring back what has been moved, or removed on purpose since.
+func (o *Operator) planRewrite(
+	ctx context.Context, life *history.Lifetime, step *history.Step, mend *finding.Mend,
+) (Item, error) {
 	it := Item{
 		Holder: life.Holder, Grant: step.Grant(), Document: step.Was.Text,
 		holderID: life.ID, then: step.Time().Add(-time.Nanosecond), version: step.Was.Version,
@@ -43,8 +48,12 @@ func (o *Operator) planRewrite(ctx context.Context, life *history.Lifetime, step
 	if it.Grant.IsManaged() {
 		it.Holder = ""
 	}
+	accountedFor := step.Now.Text
+	if mend != nil && mend.Undo != nil && mend.Undo.Text != "" && mend.Undo.Text != step.Was.Text {
+		it.Document, it.version, accountedFor = mend.Undo.Text, "", step.Latest().Now.Text
+	}
 	err := o.compareText(ctx, &it)
-	if it.Action == Rollback && step.Now.Text != "" && !sameMeaning(step.Now.Text, it.Replaces) {
+	if it.Action == Rollback && accountedFor != "" && !sameMeaning(accountedFor, it.Replaces) {
 		it.Warning = joinWarnings(it.Warning, "it has been written again since that change, and this undoes that too")
 	}
 	return it, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/canary"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -127,10 +128,15 @@ func callOf(part *finding.HolderChange, id string) *fact.Fact {
 	return part.Calls[slices.IndexFunc(part.Calls, func(f *fact.Fact) bool { return f.ID == id })]
 }
 
-// isNews reports whether a loss is from a live event, has not been told, and is not muted.
+// isNews reports whether a loss is from a live event, has not been told, and is not muted. What doctor's canary
+// loses is no news.
 func (r *review) isNews(part *finding.HolderChange, row finding.Access) bool {
 	call := callOf(part, row.EventID)
-	return call.Origin != fact.OriginImport && !r.wasTold(call.ID) && !r.isMuted(row.Holder, row.Grant, part.Actor)
+	isCanary := canary.IsScratchRole(part.Account, row.Holder, call.Time, r.detector.Histories.Source.History)
+	if isCanary || call.Origin == fact.OriginImport {
+		return false
+	}
+	return !r.wasTold(call.ID) && !r.isMuted(row.Holder, row.Grant, part.Actor)
 }
 
 // dependsOnOthers reports whether other subjects' judgements can drop a loss or add to it. A policy's holders have
