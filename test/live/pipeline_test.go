@@ -176,6 +176,7 @@ func TestTheDocumentedQueries(t *testing.T) {
 		{"event_name", "DetachRolePolicy"},
 		{"holder", "role/orders-itest"},
 		{"event_name", "DeleteRole"},
+		{"event_name", "DetachRolePolicy"},
 		{"kind", "cross-stack-detach"},
 	}
 	if len(commands) != len(wants) {

@@ -94,13 +94,14 @@ func (w *world) countedChanges(since time.Time) ([]finding.RunChange, usage) {
 	return listed, w.used.since(before)
 }
 
-// busyAccount is a story with some roles, each with an inline policy.
+// busyAccount is a story with some roles, each of which got an inline policy in a run of its own.
 func busyAccount(roles int) *story {
 	s := newWorld(1, weather{}).addAccount().story("test", epoch)
-	by := s.sharedRun(terraform)
 	for i := range roles {
-		s.create(by, fmt.Sprint("app-", i))
-		s.put(by, fmt.Sprint("app-", i), inline, s3Action)
+		name := fmt.Sprint("app-", i)
+		by := s.run(name, terraform)
+		s.create(by, name)
+		s.put(by, name, inline, s3Action)
 	}
 	s.wait(time.Hour, time.Hour)
 	return s
@@ -115,28 +116,38 @@ func (s *story) churn(roles, runs int, pace time.Duration) {
 	}
 }
 
-func TestCostOfChangesDoesNotGrowWithTheHistoryOutsideTheWindow(t *testing.T) {
-	costAfter := func(days, roles int) usage {
-		s := busyAccount(roles)
-		s.churn(roles, days*24, time.Hour)
-		s.backfill()
-		s.churn(5, 3*24, time.Hour)
-		s.play()
-		since := s.cursor
-		s.churn(5, 10, 10*time.Minute)
-		s.play()
-		listed, cost := s.w.countedChanges(since)
-		if len(listed) != 10 || len(s.w.problems) > 0 {
-			t.Fatalf("%d changes, want 10: %v", len(listed), s.w.problems)
+// windowCosts has five roles changed in turn, every four hours. It returns the cost of listing the last day, which
+// their checkpoints reach back to, and the last week, which they do not. Before that comes a longer past, in which the
+// runs take turns among some number of roles.
+func windowCosts(t *testing.T, past time.Duration, roles int) (lastDay, lastWeek usage) {
+	t.Helper()
+	const pace = 4 * time.Hour
+	s := busyAccount(roles)
+	s.churn(roles, int(past/pace), pace)
+	s.churn(5, int(21*day/pace), pace)
+	end := s.cursor
+	s.backfill()
+	costOf := func(window time.Duration) usage {
+		listed, cost := s.w.countedChanges(end.Add(-window))
+		if len(listed) != int(window/pace) || len(s.w.problems) > 0 {
+			t.Fatalf("%d changes in %s: %v", len(listed), window, s.w.problems)
 		}
 		return cost
 	}
-	young, old, large := costAfter(5, 5), costAfter(50, 5), costAfter(50, 200)
-	t.Logf("10 runs on 5 roles, after 8 days: %v; after 53: %v; among 200 roles: %v", young, old, large)
-	for _, cost := range []usage{old, large} {
-		within(t, cost, 1.1, young)
-		if cost.requests > young.requests {
-			t.Errorf("%d requests, want at most %d", cost.requests, young.requests)
+	return costOf(day), costOf(7 * day)
+}
+
+// A window that is older than the checkpoints has the changed holders' own histories read whole, a megabyte to a
+// request. So there the bytes do grow, and only the requests are held level.
+func TestCostOfChangesDoesNotGrowWithTheHistoryOutsideTheWindow(t *testing.T) {
+	shortDay, shortWeek := windowCosts(t, 30*day, 5)
+	t.Logf("after 51 days: the last day, %v; the last week, %v", shortDay, shortWeek)
+	for _, roles := range []int{5, 100} {
+		lastDay, lastWeek := windowCosts(t, 130*day, roles)
+		t.Logf("after 151 days, among %d roles: the last day, %v; the last week, %v", roles, lastDay, lastWeek)
+		within(t, lastDay, 1.1, shortDay)
+		if lastDay.requests > shortDay.requests || lastWeek.requests > shortWeek.requests {
+			t.Error("a longer history takes more requests")
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (j *Judge) next(p *pass, w Watermarks) Checkpoint {
 		next.Digest = check.digest(&next)
 		next.Answers = sortedAnswers(check.answers, nil)
 	}
-	next.Reads = append(historyReads(p, check), j.rbacReads(p)...)
+	next.Reads = slices.Concat(historyReads(p, check), j.rbacReads(p), p.referenceReads())
 	return next
 }
 
@@ -133,6 +133,21 @@ func historyReads(p, check *pass) []Read {
 	for _, former := range p.from.Reads {
 		if !p.whole && len(p.denials) > 0 && former.Topic.isAWSPolicy() {
 			topics[former.Topic] = true
+		}
+	}
+	var reads []Read
+	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		reads = append(reads, Read{Topic: topic})
+	}
+	return reads
+}
+
+// referenceReads lists the other principals that the subject runs as or names.
+func (p *pass) referenceReads() []Read {
+	topics := map[Topic]bool{}
+	for _, reference := range p.references {
+		if reference.To != p.subject {
+			topics[ReferencesTopic(reference.To)] = true
 		}
 	}
 	var reads []Read

@@ -26,12 +26,13 @@ type pass struct {
 	facts, denials []*fact.Fact
 
 	// What the rules read, and what they concluded.
-	histories map[fact.Subject][]*fact.Fact
-	answers   map[string]Answer
-	verdicts  []finding.Verdict
-	absences  []detect.Absence
-	wake      time.Time
-	rbac      detect.Interest
+	histories  map[fact.Subject][]*fact.Fact
+	answers    map[string]Answer
+	verdicts   []finding.Verdict
+	absences   []detect.Absence
+	references []finding.Reference
+	wake       time.Time
+	rbac       detect.Interest
 
 	recorded map[string]Answer // from.Answers, by key
 }
@@ -51,6 +52,7 @@ func (p *pass) run() *pass {
 		}
 	}
 	p.verdicts, p.absences, p.wake, p.rbac = result.Verdicts, result.Absences, result.Wake, result.RBAC
+	p.references = result.References
 	return p
 }
 

@@ -19,6 +19,10 @@ type Topic string
 // HistoryTopic names a subject's history.
 func HistoryTopic(s fact.Subject) Topic { return Topic(s.String()) }
 
+// ReferencesTopic is read by whatever runs as a principal or names it, so that those can be found from the principal.
+// No fact is part of it, so it has nobody judged again.
+func ReferencesTopic(principal fact.Subject) Topic { return Topic("references#" + principal.String()) }
+
 func (t Topic) isAWSPolicy() bool { return strings.Contains(string(t), ":iam::aws:policy/") }
 
 // SummaryTopic names the summary of a run.

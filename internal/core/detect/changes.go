@@ -30,6 +30,7 @@ func (l *Listing) includes(t time.Time) bool {
 
 // listChanges lists what each run did to one lifetime, which the rules have judged in another review.
 func (j *judgement) listChanges(judged *review) {
+	judged.listReferences() // with no listing too, since a checkpoint records them
 	life := judged.life
 	if j.Listing == nil || len(life.Facts) == 0 {
 		return
@@ -53,7 +54,6 @@ func (j *judgement) listChanges(judged *review) {
 	}
 	r.listGains(&changes)
 	r.listDeletion(&changes)
-	r.listReferences()
 	j.result.Changes = append(j.result.Changes, changes.all...)
 }
 

@@ -11,6 +11,7 @@ import (
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
 	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
@@ -31,18 +32,24 @@ type Judge struct {
 	runs     owner.Runs
 	settings *settings.Settings
 	now      time.Time
+	folded   map[foldKey][]*fact.Fact
+}
+
+// foldKey names a history as it is for a window that starts at some time.
+type foldKey struct {
+	subject fact.Subject
+	since   time.Time
 }
 
 // NewJudge returns a judge for one piece of work.
 func NewJudge(ctx context.Context, reader Reader, s *settings.Settings, now time.Time) *Judge {
 	source := store.NewSource(ctx, reader)
-	return &Judge{source, reader, owner.NewSummarizer(source, s), s, now}
+	return &Judge{source, reader, owner.NewSummarizer(source, s), s, now, map[foldKey][]*fact.Fact{}}
 }
 
-// Detector returns a detector that lists one subject's changes. It starts from the checkpoints, unless one stands in
-// for facts that the listing needs.
+// Detector returns a detector that lists one subject's changes.
 func (j *Judge) Detector(subject fact.Subject, listing detect.Listing) *detect.Detector {
-	source := window{j.Source, subject, listing.Since.Add(-j.settings.Windows.Context())}
+	source := window{j, subject, listing.Since.Add(-j.settings.Windows.Context())}
 	detector := detect.New(source, j.runs, j.settings, j.now)
 	listing.Runs = j.Source
 	detector.Listing = &listing
@@ -51,21 +58,43 @@ func (j *Judge) Detector(subject fact.Subject, listing detect.Listing) *detect.D
 
 // window is a fact.Source for the judgement of one subject, which has every fact from some time on.
 type window struct {
-	*store.Source
+	*Judge
 	judged fact.Subject
 	since  time.Time
 }
 
+func (w window) Denials(subject fact.Subject) []*fact.Fact { return w.Source.Denials(subject) }
+
 // History adds the facts that the judged subject's checkpoint keeps of another, for the sake of its older verdicts.
 func (w window) History(subject fact.Subject) []*fact.Fact {
-	facts := w.HistorySince(subject, w.since)
+	facts := w.ownHistory(subject)
 	if subject == w.judged {
 		return facts
 	}
-	if borrowed := w.Partition(w.judged).Checkpoint.FactsOf(subject); len(borrowed) > 0 {
+	if borrowed := w.Source.Partition(w.judged).Checkpoint.FactsOf(subject); len(borrowed) > 0 {
 		return fact.Merge(facts, borrowed)
 	}
 	return facts
+}
+
+// ownHistory starts from the subject's checkpoint, unless that stands in for facts in the window. The history is then
+// read whole, and what came long before the window is folded as a checkpoint of that time would have it. Otherwise the
+// rules would judge every old loss too, and read the run of each.
+func (w window) ownHistory(subject fact.Subject) []*fact.Fact {
+	if recent := w.Source.Partition(subject); !recent.Checkpoint.Folded.After(w.since) {
+		return recent.Facts
+	}
+	key := foldKey{subject, w.since}
+	if facts, isFolded := w.folded[key]; isFolded {
+		return facts
+	}
+	windows := w.settings.Windows
+	needs := history.Needs{Until: w.since.Add(-windows.Reach()), Changes: windows.FlapChanges()}
+	needs.GoneSince = needs.Until.Add(-time.Duration(windows.FlapCount) * windows.SlowFlap.D())
+	whole := w.Source.HistorySince(subject, w.since)
+	settled := fact.Between(whole, time.Time{}, needs.Until)
+	w.folded[key] = slices.Concat(history.Standing(whole, needs, w, w.settings), whole[len(settled):])
+	return w.folded[key]
 }
 
 // Readers lists, in order, the subjects whose judgements have read a history that one of some facts is in. Those are a
@@ -88,8 +117,7 @@ func (j *Judge) Readers(facts []*fact.Fact) []fact.Subject {
 // maxReferrers bounds the subjects that are judged for what they say of one principal.
 const maxReferrers = 50
 
-// References finds what runs as, or names, the principals that lost something in some changes. Such a workload or
-// policy has had its principal's history read, so it is among that history's readers.
+// References finds what runs as, or names, the principals that lost something in some changes.
 func (j *Judge) References(parts []finding.HolderChange) []finding.Reference {
 	var losers []fact.Subject
 	for _, part := range parts {
@@ -102,7 +130,7 @@ func (j *Judge) References(parts []finding.HolderChange) []finding.Reference {
 	losers = distinct(losers)
 	referrers := slices.Clone(losers) // a role's own history has its instance profiles
 	for _, loser := range losers {
-		readers := distinct(j.readersOf(checkpoint.HistoryTopic(loser), j.now))
+		readers := distinct(j.readersOf(checkpoint.ReferencesTopic(loser), j.now))
 		referrers = append(referrers, readers[:min(len(readers), maxReferrers)]...)
 	}
 	var references []finding.Reference

@@ -130,6 +130,13 @@ func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, erro
 		item.refuse(notARemoval)
 		return item, source.Err()
 	}
+	if v.Grant.IsManaged() {
+		live, err := o.IAM.Holder(ctx, v.Holder)
+		if err != nil || !live.Has(v.Grant) {
+			item.refuse("the holder no longer has this policy, so its earlier text would only give access back to others")
+			return item, err
+		}
+	}
 	return o.planRewrite(ctx, life, rewrite, v.Mend)
 }
 
