@@ -23,7 +23,6 @@ import (
 	"holdfast/internal/pipeline/telemetry"
 	"holdfast/internal/store"
 	"holdfast/internal/store/memory"
-	"holdfast/test/cases"
 	"holdfast/test/receivers"
 )
 
@@ -85,10 +84,7 @@ func (d *deployment) Send(ctx context.Context, _, body string) error {
 
 // ingest stores a case's facts as if they had just arrived.
 func (d *deployment) ingest(name string) {
-	all, err := cases.All()
-	check(d.t, err)
-	at := slices.IndexFunc(all, func(c cases.Case) bool { return c.Name == name })
-	result, err := scan.Paths(d.t.Context(), all[at].Input)
+	result, err := scan.Paths(d.t.Context(), filepath.Join("../../testdata/cases", name, "input"))
 	check(d.t, err)
 	for _, subject := range result.Facts.Subjects() {
 		for _, f := range slices.Concat(result.Facts.Own(subject), result.Facts.Denials(subject)) {

@@ -59,13 +59,13 @@ func (b *Bulletin) Letter() string {
 	return strings.Join(paragraphs, "\n\n") + "\n"
 }
 
-// Mends is the section that puts back some losses in an account.
-func Mends(account string, lost []finding.Access) Section {
-	var losses []finding.Loss
-	for _, row := range lost {
-		losses = append(losses, finding.Loss{Command: row.Command, Steps: row.Steps})
+// Mends is the section that puts back all that a change took, as a finding's would.
+func Mends(c *finding.RunChange) Section {
+	f := &finding.Finding{Account: c.Account, AccountName: c.AccountName, Cluster: c.Cluster}
+	for _, row := range c.Lost {
+		if row.Command != "" || len(row.Steps) > 0 {
+			f.Losses = append(f.Losses, finding.Loss{Command: row.Command, Steps: row.Steps})
+		}
 	}
-	steps := mendSteps(losses).Distinct(nil)
-	title := "To put it back" + prefixed(", run in ", place(&finding.Finding{Account: account}, steps))
-	return Section{title, steps.JoinCommands()}
+	return Of(f, len(f.Losses)).Command
 }

@@ -84,7 +84,7 @@ func (r *review) tellChange(c finding.RunChange, by fact.Actor) {
 		news.Lines, keys = append(news.Lines, line), append(keys, row.EventID)
 	}
 	if r.isUrgent() {
-		news.Advice = adviceOn(c, where(r.Settings, c.Account))
+		news.Advice = adviceOn(&c)
 	}
 	r.tell(news, keys)
 }
@@ -103,8 +103,8 @@ func remarkOn(row finding.Access) string {
 	}
 }
 
-func adviceOn(c finding.RunChange, account string) []notice.Section {
-	sections := []notice.Section{notice.Mends(account, c.Lost), {Title: "Lasting fix", Steps: finding.AsProse(c.Fix)}}
+func adviceOn(c *finding.RunChange) []notice.Section {
+	sections := []notice.Section{notice.Mends(c), {Title: "Lasting fix", Steps: finding.AsProse(c.Fix)}}
 	for i := range sections {
 		sections[i].Steps = sections[i].Steps.Within(maxAdviceBytes)
 	}
