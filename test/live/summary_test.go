@@ -9,8 +9,10 @@ import (
 	"holdfast/internal/core/settings"
 )
 
-func (a *actor) putInline(role, name, action string) {
-	a.record("PutRolePolicy", fmt.Sprintf(`{"roleName":%q,"policyName":%q,"policyDocument":%q}`, role, name, allowing(action)))
+// allowOnly writes over a role's one inline policy, in events only.
+func (a *actor) allowOnly(role, action string) {
+	parameters := fmt.Sprintf(`{"roleName":%q,"policyName":"data","policyDocument":%q}`, role, allowing(action))
+	a.record("PutRolePolicy", parameters)
 }
 
 // The test's own subscriber to the JSON topic fails on anything that is no finding, and PagerDuty's function has only
@@ -20,12 +22,12 @@ func TestLossesReachSlackAndEmailAndNeverTheJSONTopic(t *testing.T) {
 	slack := w.withSlack("xoxb-test")
 	mailbox := must(w.Subscribe("mailbox", settings.AlertTopic+settings.TextSuffix, `{"severity":["none"]}`))
 	const hostile = "<!channel>&api"
-	w.actor(member, "ci", "1", terraform).putInline(hostile, "data", "dynamodb:PutItem")
-	w.actor(member, "admin", "kim", "aws-cli/2.17.0").putInline("reports", "data", "s3:GetObject")
+	w.actor(member, "ci", "1", terraform).allowOnly(hostile, "dynamodb:PutItem")
+	w.actor(member, "admin", "kim", "aws-cli/2.17.0").allowOnly("reports", "s3:GetObject")
 	w.wait(2 * time.Hour)
 	ci := w.actor(member, "ci", "2", terraform)
-	ci.putInline(hostile, "data", "dynamodb:GetItem")
-	ci.putInline("reports", "data", "sqs:SendMessage")
+	ci.allowOnly(hostile, "dynamodb:GetItem")
+	ci.allowOnly("reports", "sqs:SendMessage")
 
 	expectOneMore := func(before int, kind string, phrases ...string) {
 		t.Helper()

@@ -125,8 +125,8 @@ func bulletinOf(t *testing.T, day string, names ...string) (post, email string) 
 }
 
 func TestTheDailySummary(t *testing.T) {
-	post, email := bulletinOf(t, "2026-03-08", "deploys/own-stack-drops-the-table", "attachments/destroy-strips-other-stack",
-		"incidents/quiet-guardrail-stops-a-person")
+	post, email := bulletinOf(t, "2026-03-08", "deploys/own-stack-drops-the-table",
+		"attachments/destroy-strips-other-stack", "incidents/quiet-guardrail-stops-a-person")
 	keep(t, filepath.Join("testdata", "daily-summary", "slack.txt"), post)
 	keep(t, filepath.Join("testdata", "daily-summary", "email.txt"), email)
 }

@@ -102,7 +102,7 @@ func (w *world) observeBulletins(write store.Write) {
 // checkNotUrgent fails if a loss that a person had granted is left to the summary. Late events can make one so, and a
 // run that ends just before the summary's hour can be reviewed for that first.
 func (w *world) checkNotUrgent(kind store.BulletinKind, news store.News) {
-	isByHand := slices.ContainsFunc(news.Lines, func(line string) bool { return strings.Contains(line, "(granted by hand") })
+	isByHand := strings.Contains(strings.Join(news.Lines, "\n"), "(granted by hand")
 	if kind == store.DailyBulletin && isByHand && w.now.Sub(news.Time) > 2*time.Hour && !w.wasStormy {
 		w.fail("this waited for the summary: %s", news.Lines)
 	}
@@ -192,7 +192,7 @@ func (w *world) checkLossesTold() {
 	}
 }
 
-// checkDays fails if a day had no summary though a finding's alerts show it open from the summary's hour until long after.
+// checkDays fails if a day had no summary though the alerts show a finding open from its hour until long after.
 func (w *world) checkDays() {
 	const longAfter = 3 * time.Hour
 	for due := w.settings.Summary.Next(epoch); due.Add(longAfter).Before(w.now); due = due.Add(day) {

@@ -215,7 +215,8 @@ func (r *review) isMuted(holder fact.Holder, grant fact.Grant, by fact.Actor) bo
 	if r.muting == nil { // a read has failed, and nothing will be written
 		return true
 	}
-	f := &finding.Finding{Account: r.subject.Account, Actor: by.ARN(), Losses: []finding.Loss{{Holder: holder, Grant: grant}}}
+	f := &finding.Finding{Account: r.subject.Account, Actor: by.ARN()}
+	f.Losses = []finding.Loss{{Holder: holder, Grant: grant}}
 	_, isMuted := r.muting.MuteFor(f, r.now)
 	return isMuted
 }
