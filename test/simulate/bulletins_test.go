@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/notice"
+	"holdfast/internal/core/reconcile"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/store"
 )
@@ -185,11 +186,34 @@ func (w *world) checkLossesTold() {
 	}
 	for _, c := range w.scannedChanges() {
 		for _, row := range c.Lost {
-			if !isTold[row.EventID] {
+			if !isTold[row.EventID] && w.lastedAtItsSummaries(row) {
 				w.fail("no bulletin told that %s, at %s", row.Lost(), finding.Stamp(c.Time))
 			}
 		}
 	}
+}
+
+// lastedAtItsSummaries reports whether scan would have listed a loss at the first two summaries after its event came.
+// One that was over or in a finding then is no news, though a later call may take the same access again.
+func (w *world) lastedAtItsSummaries(loss finding.Access) bool {
+	var arrived time.Time
+	for _, f := range w.stored {
+		if f.ID == loss.EventID {
+			arrived = finding.Later(arrived, f.Arrived)
+		}
+	}
+	first := w.settings.Summary.Next(arrived)
+	for _, due := range []time.Time{first, first.Add(day)} {
+		isLater := func(f *fact.Fact) bool { return f.Arrived.After(due) }
+		known := fact.NewSet(slices.DeleteFunc(slices.SortedFunc(maps.Values(w.stored), fact.Compare), isLater)...)
+		hasLoss := func(c finding.RunChange) bool {
+			return slices.ContainsFunc(c.Lost, func(row finding.Access) bool { return row.EventID == loss.EventID })
+		}
+		if !slices.ContainsFunc(reconcile.NewSurvey(known, w.settings, time.Time{}, due).Changes, hasLoss) {
+			return false
+		}
+	}
+	return true
 }
 
 // checkDays fails if a day had no summary though the alerts show a finding open from its hour until long after.
