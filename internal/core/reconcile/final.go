@@ -78,6 +78,10 @@ func (in Input) ageOf(v *finding.Verdict) age {
 	}
 }
 
+// groupAlike reports whether a sum of two verdicts would be grouped as each of them is. A sum has one shared change and
+// one incident, and a cluster's flap can go on with a role that was made again, which has another.
+func groupAlike(a, b *finding.Verdict) bool { return a.Shared == b.Shared && a.Incident == b.Incident }
+
 // sumFlaps adds up a flap's verdicts on each edge, so that a month of flapping is stored in the space of a day.
 func (in Input) sumFlaps(inc incident) []finding.Verdict {
 	if inc[0].Kind != finding.Flap {
@@ -92,7 +96,7 @@ func (in Input) sumFlaps(inc incident) []finding.Verdict {
 	for _, v := range inc {
 		edge, age := edgeOf(&v), in.ageOf(&v)
 		last := latest[edge]
-		if age != unknownAge && last.age == age && sums[last.index].Shared == v.Shared { // a sum has one shared change
+		if age != unknownAge && last.age == age && groupAlike(&sums[last.index], &v) {
 			sums[last.index] = finding.Sum(sums[last.index], v)
 			continue
 		}
