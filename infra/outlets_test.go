@@ -25,7 +25,8 @@ func TestEmailGetsTextOfItsSeveritiesAndTheOutletsGetJSON(t *testing.T) {
 	want := []string{
 		"holdfast-alarms oncall@example.com", "holdfast-alarms security@example.com",
 		"holdfast-alerts holdfast-pagerduty", "holdfast-alerts holdfast-slack",
-		"holdfast-alerts-text oncall@example.com medium high", "holdfast-alerts-text security@example.com medium high",
+		"holdfast-alerts-text oncall@example.com none medium high",
+		"holdfast-alerts-text security@example.com none medium high",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the subscriptions are %q", got)

@@ -36,6 +36,7 @@ mutes: [{kind: flap, reason: known, expires: 2030-01-01}]
 email: oncall@example.com
 email_severity: high
 alarm_email: alarms@example.com
+summary: {hour: 6}
 slack: {secret: slack}
 pagerduty: {secret: pagerduty}
 restore: {mode: auto, deploy_roles: [role/ci], policies: [arn:aws:iam::aws:policy/ReadOnlyAccess]}
