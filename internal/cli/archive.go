@@ -14,6 +14,7 @@ import (
 
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/core/checkpoint"
+	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -56,6 +57,13 @@ type archive struct {
 	knowing func(fact.Holder) ([]string, error)
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
 	readError func() error
+	isTable   bool
+	// list judges whoever the accounts' facts touched in a listing's window, and some other subjects too.
+	list func(listing detect.Listing, also []fact.Subject) (detect.Result, error)
+	// detector returns one for a subject, which has all the history that a listing needs.
+	detector func(fact.Subject, detect.Listing) *detect.Detector
+	// knows reports whether it has any fact on a subject. It reads no more than the recent ones.
+	knows func(fact.Subject) bool
 }
 
 // openArchive reads the files, or opens the table. Account, if not empty, is the one that an argument named.
@@ -97,7 +105,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		}
 	}
 	accounts = distinct(accounts)
-	return &archive{
+	ar := &archive{
 		histories: history.NewIndex(result.Facts, a.settings),
 		accounts:  accounts,
 		end:       result.Coverage.To,
@@ -108,7 +116,9 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		namers:    func(fact.Subject) []fact.Subject { return result.Facts.Subjects() },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsIn(result.Facts, accounts, h), nil },
 		readError: func() error { return unreadable(cmd, result) },
-	}, nil
+	}
+	a.listFromLogs(ar, result)
+	return ar, nil
 }
 
 // accountsIn lists those of some accounts in which there is a fact on a holder.
@@ -163,7 +173,7 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 			return table.Changes(ctx, account, since)
 		})
 	}
-	return &archive{
+	ar := &archive{
 		histories: history.NewIndex(source, a.settings),
 		accounts:  accounts,
 		end:       a.now().UTC(),
@@ -173,16 +183,19 @@ func (a *app) openTable(ctx context.Context, r *records, accounts []string) (*ar
 		resources: func(h fact.Holder) []fact.Subject {
 			return possibleSubjects(h, all(), a.settings.AllRegions(cfg.Region), a.relayedClusters(own, cfg.Region))
 		},
-		namers:    func(s fact.Subject) []fact.Subject { return readersOf(source, table, s) },
+		namers:    func(s fact.Subject) []fact.Subject { return namersOf(source, table, s) },
 		knowing:   func(h fact.Holder) ([]string, error) { return accountsKnowing(ctx, table, accounts, h) },
 		readError: source.Err,
-	}, nil
+		isTable:   true,
+	}
+	a.listFromTable(ctx, ar, table)
+	return ar, nil
 }
 
-// readersOf lists the subjects whose judgement has read a principal's history, as that of any policy which names it has.
-func readersOf(source *store.Source, table *store.Store, principal fact.Subject) []fact.Subject {
+// namersOf lists the subjects whose policies name a principal.
+func namersOf(source *store.Source, table *store.Store, principal fact.Subject) []fact.Subject {
 	readers := store.Try(source, func(ctx context.Context) ([]store.Reader, error) {
-		return table.Readers(ctx, checkpoint.HistoryTopic(principal), time.Time{}, time.Time{})
+		return table.Readers(ctx, checkpoint.ReferencesTopic(principal), time.Time{}, time.Time{})
 	})
 	var subjects []fact.Subject
 	for _, reader := range readers {

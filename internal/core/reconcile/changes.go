@@ -6,13 +6,11 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-	"time"
 
 	"holdfast/internal/core/advice"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 )
 
@@ -90,6 +88,7 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 				row.NamedBy = append(row.NamedBy, string(reference.By))
 			}
 		}
+		row.Workloads, row.NamedBy = distinctNames(row.Workloads), distinctNames(row.NamedBy)
 		if every || row.State == "" {
 			kept = append(kept, row)
 		}
@@ -142,21 +141,8 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 }
 
 // unreadWrites counts the writes over a text that the log does not show.
-func unreadWrites(result detect.Result) int {
-	return len(slices.Compact(slices.Sorted(slices.Values(result.Unread))))
-}
+func unreadWrites(result detect.Result) int { return len(distinctNames(result.Unread)) }
 
-// ListChanges works out the changes that a listing asks for, to some subjects, in order of time. It reads the history
-// of each of those, and of whatever decides their access.
-func ListChanges(
-	source fact.Source, subjects []fact.Subject, listing detect.Listing, s *settings.Settings, now time.Time,
-) []finding.RunChange {
-	detector := detect.New(source, owner.NewSummarizer(listing.Runs, s), s, now)
-	detector.Listing = &listing
-	results := make([]judged, len(subjects))
-	for i, subject := range subjects {
-		results[i] = judged{i, detector.Judge(subject)}
-		detector.Histories.Forget(subject)
-	}
-	return Changes(inOneResult(results), listing.Every, s)
+func distinctNames(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

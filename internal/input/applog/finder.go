@@ -87,7 +87,8 @@ func (f *Finder) timeOf(entry []byte) timetext.Time {
 }
 
 // stamp matches a date with a time of day, or a count since 1970 that starts a line or follows a name for a time.
-var stamp = regexp.MustCompile(`(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| UTC| ?[+-]\d\d:?\d\d)?)|` +
+var stamp = regexp.MustCompile(`(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?` +
+	`(?:Z| UTC| ?[+-]\d\d:?\d\d)?)|` +
 	`(?:^"?|\t|"(?i:@?timestamp|time|ts)": ?"?)(1\d{9}(?:\d{3}|\.\d+)?)\b`)
 
 func timeIn(text []byte) (timetext.Time, bool) {

@@ -34,8 +34,9 @@ var escapes = strings.NewReplacer(`\n`, " ", `\t`, " ", `\r`, " ", `\/`, "/", `\
 
 // withoutCaller matches how SDKs word S3's refusal of another account's caller, which has no ARN: those for Python and
 // Go name the operation, and the others do not.
-var withoutCaller = regexp.MustCompile(`\(AccessDenied\) when calling the (\w+) operation(?: \([^)]*\))?: Access Denied|` +
-	`operation error S3: (\w+),.*AccessDenied: Access Denied|AccessDenied\b.*Access Denied|Access Denied \(Service: `)
+var withoutCaller = regexp.MustCompile(
+	`\(AccessDenied\) when calling the (\w+) operation(?: \([^)]*\))?: Access Denied|` +
+		`operation error S3: (\w+),.*AccessDenied: Access Denied|AccessDenied\b.*Access Denied|Access Denied \(Service: `)
 
 // Parse reads the refusal in one message, and reports false if it has none.
 func Parse(message string) (Refusal, bool) {
