@@ -205,7 +205,8 @@ func TestARealRoleWithACanarysNamesStillAlerts(t *testing.T) {
 	ci := w.actor(member, "ci", "1", terraform)
 	ci.createRole(role, false)
 	ci.record("PutRolePolicy", policy)
-	ci.record("DeleteRolePolicy", policy)
+	w.wait(10 * time.Minute) // a run that takes back its own grant takes nothing
+	w.actor(member, "ci", "2", terraform).record("DeleteRolePolicy", policy)
 	w.wait(2 * time.Minute)
 	if f := w.only(); f.Canary || f.Status != finding.Open || len(w.slack.posted()) != 1 {
 		t.Errorf("got %+v, and posted %v", f, w.slack.posted())
