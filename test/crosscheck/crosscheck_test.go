@@ -4,19 +4,15 @@
 package crosscheck
 
 import (
-	"bytes"
-	"encoding/json"
 	"flag"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"holdfast/internal/core/access"
-	"holdfast/test/emulator/moto"
+	"holdfast/test/crosscheck/simulator"
 )
 
 var (
@@ -26,7 +22,8 @@ var (
 
 // words are iam-simulate's for each decision.
 var words = map[access.Decision]string{
-	access.Allowed: "Allowed", access.NotAllowed: "ImplicitlyDenied", access.Denied: "ExplicitlyDenied",
+	access.Allowed: simulator.Allowed, access.NotAllowed: simulator.ImplicitlyDenied,
+	access.Denied: simulator.ExplicitlyDenied,
 }
 
 // leastOfEach is how many requests with each feature must get each decision, in 10,000, for the check to cover it.
@@ -41,7 +38,7 @@ func TestDecideAgreesWithIAMSimulate(t *testing.T) {
 	counts := map[access.Decision]int{}
 	var differing []*trial
 	bothRefuse := 0
-	for i, theirs := range simulate(t, all) {
+	for i, theirs := range simulator.Ask(t, all) {
 		ours := all[i].decide()
 		counts[ours.Decision]++
 		switch {
@@ -87,7 +84,7 @@ func explain(t *testing.T, differing []*trial) {
 		}
 		respelled = append(respelled, trial.avoiding(faults...))
 	}
-	answers := simulate(t, respelled)
+	answers := simulator.Ask(t, respelled)
 	counts := make([]int, len(names))
 	unexplained := 0
 	for i, trial := range differing {
@@ -129,37 +126,4 @@ func checkCoverage(t *testing.T, all []*trial) {
 			t.Errorf("too few requests with %s get each decision", feature)
 		}
 	}
-}
-
-// simulate returns iam-simulate's answer to each trial.
-func simulate(t *testing.T, all []*trial) []string {
-	t.Helper()
-	if len(all) == 0 {
-		return nil
-	}
-	node, err := moto.Tool(t.Context(), "node")
-	if err != nil {
-		t.Fatal(err)
-	}
-	modules, err := moto.Tool(t.Context(), "iam-simulate")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var input bytes.Buffer
-	for i := range all {
-		if err := json.NewEncoder(&input).Encode(all[i]); err != nil {
-			t.Fatal(err)
-		}
-	}
-	cmd := exec.CommandContext(t.Context(), node, "simulate.cjs")
-	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), "NODE_PATH="+modules), &input, os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("iam-simulate: %v", err)
-	}
-	answers := strings.Split(strings.TrimSpace(string(out)), "\n")
-	if len(answers) != len(all) {
-		t.Fatalf("iam-simulate gave %d answers to %d trials", len(answers), len(all))
-	}
-	return answers
 }

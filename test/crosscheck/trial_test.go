@@ -9,26 +9,12 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
+	"holdfast/test/crosscheck/simulator"
 )
 
-// trial is one request and all that decides it. Its JSON is what simulate.cjs reads.
+// trial is one request and all that decides it, with what Holdfast is told of it.
 type trial struct {
-	// Principal is a user's or a session's ARN, or the name of a service or of a token's issuer.
-	Principal string `json:"principal"`
-	Action    string `json:"action"`
-	Resource  string `json:"resource"`
-	// Owner is the resource's account.
-	Owner string `json:"owner"`
-	// Context has every key that the request has.
-	Context map[string][]string `json:"context"`
-
-	Policies       []json.RawMessage `json:"policies,omitempty"`
-	Boundary       json.RawMessage   `json:"boundary,omitempty"`
-	ResourcePolicy json.RawMessage   `json:"resourcePolicy,omitempty"`
-	// SCPs are those over the caller's account, and RCPs those over the resource's, each by level.
-	SCPs [][]json.RawMessage `json:"scps,omitempty"`
-	RCPs [][]json.RawMessage `json:"rcps,omitempty"`
-
+	simulator.Trial
 	caller caller
 	// given is the part of the context that Holdfast is told, with the keys that are absent. It works out the rest.
 	given access.Context

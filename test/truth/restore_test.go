@@ -99,11 +99,15 @@ func deploy(t *testing.T) *deployment {
 // repository checks out some code, whose jobs sign in as those of a repository on GitHub.
 func (d *deployment) repository(name, code string) *stack {
 	s := &stack{t: d.t, dir: d.t.TempDir(), tofu: d.tofu, endpointAt: d.trail.URL}
-	withToken := strings.Replace(signIn, "TOKEN", oidcToken("repo:"+name+":ref:refs/heads/main"), 1)
-	configured := strings.NewReplacer("URL", s.endpointAt, "endpoints {", withToken+"endpoints {").Replace(provider)
-	s.save("main.tf", []byte(requirements+configured+code))
+	s.writeForJobsOf(name, code)
 	s.initialize()
 	return s
+}
+
+func (s *stack) writeForJobsOf(repository, code string) {
+	withToken := strings.Replace(signIn, "TOKEN", oidcToken("repo:"+repository+":ref:refs/heads/main"), 1)
+	configured := strings.NewReplacer("URL", s.endpointAt, "endpoints {", withToken+"endpoints {").Replace(provider)
+	s.save("main.tf", []byte(requirements+configured+code))
 }
 
 // job runs OpenTofu, and sends the record of each call that it made through the installation's rules.

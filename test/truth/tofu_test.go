@@ -31,6 +31,7 @@ const provider = `provider "aws" {
   endpoints {
     iam = "URL"
     sns = "URL"
+    sqs = "URL"
     sts = "URL"
   }
 }

@@ -26,8 +26,8 @@ import (
 	"holdfast/test/emulator/records"
 )
 
-// trail stands between OpenTofu and the emulator as CloudTrail does, and writes a whole record of every call on IAM and
-// STS. It takes only calls that are signed with the key of a sign-in, and passes on one at a time.
+// trail stands between OpenTofu and the emulator as CloudTrail does, and writes a whole record of every call on IAM,
+// STS, SNS and SQS. It takes only calls that are signed with the key of a sign-in, and passes on one at a time.
 type trail struct {
 	*httptest.Server
 	t    *testing.T
@@ -59,8 +59,14 @@ type reply struct {
 		AccessKeyID  string `xml:"AccessKeyId"`
 		SessionToken string
 	} `xml:"AssumeRoleWithWebIdentityResult>Credentials"`
-	Role   *createdRole   `xml:"CreateRoleResult>Role"`
-	Policy *createdPolicy `xml:"CreatePolicyResult>Policy"`
+	Role    *createdRole    `xml:"CreateRoleResult>Role"`
+	Policy  *createdPolicy  `xml:"CreatePolicyResult>Policy"`
+	Version *createdVersion `xml:"CreatePolicyVersionResult>PolicyVersion"`
+}
+
+type createdVersion struct {
+	VersionID        string `xml:"VersionId"        json:"versionId"`
+	IsDefaultVersion bool   `xml:"IsDefaultVersion" json:"isDefaultVersion"`
 }
 
 type createdRole struct {
@@ -87,22 +93,58 @@ func (l *trail) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 	response := httptest.NewRecorder()
 	l.moto.ServeHTTP(response, request)
-	var answer reply
-	if err := xml.Unmarshal(response.Body.Bytes(), &answer); err != nil {
-		l.t.Errorf("the answer to %s: %v", form.Get("Action"), err)
+	if response.Code >= http.StatusInternalServerError {
+		l.t.Errorf("the emulator fails on %s", body)
+		w.WriteHeader(http.StatusBadRequest) // OpenTofu would retry a server's error for an hour
+		return
 	}
 	now := time.Now().Add(l.ahead).Truncate(time.Second)
 	var record []byte
-	if form.Get("Action") == "AssumeRoleWithWebIdentity" {
-		record = l.signIn(now, request, form, answer)
-	} else {
-		record = l.call(now, request, form, answer)
+	switch _, name, isJSON := strings.Cut(request.Header.Get("X-Amz-Target"), "."); {
+	case isJSON:
+		record = l.call(now, request, l.jsonCall(name, body, response))
+	case form.Get("Action") == "AssumeRoleWithWebIdentity":
+		record = l.signIn(now, request, form, l.replyIn(response))
+	default:
+		answer := l.replyIn(response)
+		record = l.call(now, request, records.Call{
+			Name: form.Get("Action"), Parameters: parametersOf(form), Response: answer.elements(),
+			ErrorCode: answer.Error.Code, ErrorMessage: answer.Error.Message,
+		})
 	}
 	l.events = append(l.events, emulator.Event{Time: now, Envelope: emulator.Envelope(record)})
 
 	maps.Copy(w.Header(), response.Header())
 	w.WriteHeader(response.Code)
 	_, _ = w.Write(response.Body.Bytes())
+}
+
+func (l *trail) replyIn(response *httptest.ResponseRecorder) reply {
+	var answer reply
+	if err := xml.Unmarshal(response.Body.Bytes(), &answer); err != nil {
+		l.t.Errorf("the answer %s: %v", response.Body, err)
+	}
+	return answer
+}
+
+// jsonCall describes a call on SQS, whose protocol is JSON.
+func (l *trail) jsonCall(name string, body []byte, response *httptest.ResponseRecorder) records.Call {
+	var sent map[string]json.RawMessage
+	if err := json.Unmarshal(body, &sent); err != nil || response.Code != http.StatusOK {
+		l.t.Errorf("%s %s: %v, %s", name, body, err, response.Body)
+	}
+	parameters := map[string]json.RawMessage{}
+	for parameter, value := range sent {
+		parameters[asLogged(parameter)] = value
+	}
+	return records.Call{Name: name, Parameters: string(encode(parameters))}
+}
+
+func asLogged(parameter string) string { return strings.ToLower(parameter[:1]) + parameter[1:] }
+
+func encode[T any](value T) json.RawMessage {
+	text, _ := json.Marshal(value) // plain data cannot fail
+	return text
 }
 
 // oidcToken is a token as GitHub gives one to a job, though unsigned. Moto checks no signature.
@@ -132,21 +174,18 @@ func (l *trail) signIn(now time.Time, request *http.Request, form url.Values, an
 	return session.SignIn(now, l.subjectOf(form.Get("WebIdentityToken")), answer.SignIn.SessionToken)
 }
 
-func (l *trail) call(now time.Time, request *http.Request, form url.Values, answer reply) []byte {
+func (l *trail) call(now time.Time, request *http.Request, call records.Call) []byte {
 	// A signature's credential is KEY/DATE/REGION/SERVICE/aws4_request.
 	_, credential, _ := strings.Cut(request.Header.Get("Authorization"), "Credential=")
 	scope := strings.Split(credential, "/")
 	session, signedIn := l.sessions[scope[0]]
 	if !signedIn {
-		l.t.Errorf("%s was not called with the key of a sign-in", form.Get("Action"))
+		l.t.Errorf("%s was not called with the key of a sign-in", call.Name)
 		return nil
 	}
 	session.UserAgent = request.UserAgent()
-	return session.Record(records.Call{
-		ID: rand.Text(), Time: now, Service: scope[3], Name: form.Get("Action"),
-		Parameters: parametersOf(form), Response: answer.elements(),
-		ErrorCode: answer.Error.Code, ErrorMessage: answer.Error.Message,
-	})
+	call.ID, call.Time, call.Region, call.Service = rand.Text(), now, scope[2], scope[3]
+	return session.Record(call)
 }
 
 // parametersOf spells a call's form as requestParameters: names start in lower case, and tags are a list.
@@ -158,8 +197,11 @@ func parametersOf(form url.Values) string {
 	parameters := map[string]any{}
 	for name := range form {
 		if name != "Action" && name != "Version" && !strings.HasPrefix(name, "Tags.") {
-			parameters[strings.ToLower(name[:1])+name[1:]] = form.Get(name)
+			parameters[asLogged(name)] = form.Get(name)
 		}
+	}
+	if form.Has("SetAsDefault") {
+		parameters["setAsDefault"] = form.Get("SetAsDefault") == "true"
 	}
 	var tags []tag
 	for n := 1; form.Has(fmt.Sprintf("Tags.member.%d.Key", n)); n++ {
@@ -167,20 +209,19 @@ func parametersOf(form url.Values) string {
 		tags = append(tags, tag{form.Get(member + "Key"), form.Get(member + "Value")})
 		parameters["tags"] = tags
 	}
-	text, _ := json.Marshal(parameters) // strings cannot fail
-	return string(text)
+	return string(encode(parameters))
 }
 
 // elements gives a record's responseElements, which IAM logs only for what a call has created.
 func (r reply) elements() string {
-	if r.Role == nil && r.Policy == nil {
+	if r.Role == nil && r.Policy == nil && r.Version == nil {
 		return ""
 	}
-	text, _ := json.Marshal(struct { // strings cannot fail
-		Role   *createdRole   `json:"role,omitempty"`
-		Policy *createdPolicy `json:"policy,omitempty"`
-	}{r.Role, r.Policy})
-	return string(text)
+	return string(encode(struct {
+		Role    *createdRole    `json:"role,omitempty"`
+		Policy  *createdPolicy  `json:"policy,omitempty"`
+		Version *createdVersion `json:"policyVersion,omitempty"`
+	}{r.Role, r.Policy, r.Version}))
 }
 
 // during returns the events of some work, which is dated from a time on.

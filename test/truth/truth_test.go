@@ -1,7 +1,8 @@
 //go:build truth
 
-// Package truth holds the predictions of `holdfast check` to what real OpenTofu then does to the emulator, and
-// runs the deployed functions on the calls that it makes.
+// Package truth holds the predictions of `holdfast check` to what real OpenTofu then does to the emulator, holds
+// the net change in the log of an apply to an independent evaluator, and runs the deployed functions on the calls that
+// OpenTofu makes.
 package truth
 
 import (

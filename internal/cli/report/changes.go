@@ -95,6 +95,9 @@ func particulars(row finding.Access) string {
 	if len(row.NamedBy) > 0 {
 		parts = append(parts, "still named by "+finding.List(row.NamedBy, shownGains))
 	}
+	if len(row.DroppedBy) > 0 {
+		parts = append(parts, "the new one is not named by "+finding.List(row.DroppedBy, shownGains))
+	}
 	if len(row.Unread) > 0 {
 		parts = append(parts, "text not known: "+finding.List(row.Unread, shownGains))
 	}

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ type cuts struct {
 	actions *patternSet
 	// targets has the ARNs of the resources whose policies may differ.
 	targets []string
+	// byAction has what resources has returned.
+	byAction map[string]*patternSet
 	// statements counts those of the texts, and lookups how often one has been asked about an action.
 	statements, lookups int
 }
@@ -24,22 +27,43 @@ type cuts struct {
 // text is a policy on either side.
 type text struct {
 	*policy.Document
-	// isLater means that it is on the second side. With skipsAllows, its Allow statements cut nothing.
-	isLater, skipsAllows bool
+	// isLater means that it is on the second side. With skipsAllows, its Allow statements cut nothing. With
+	// cutsAll, each of its patterns cuts.
+	isLater, skipsAllows, cutsAll bool
 }
 
 // newCuts reads the links of both sides. One Allow of the principal's own needs no other, so where the difference is
 // such an Allow, the others do not cut it.
 func newCuts(from, to *side, targets []fact.Resource, ofOwnAllow bool) *cuts {
-	c := &cuts{}
+	var texts []text
 	for _, s := range []*side{from, to} {
 		for _, link := range s.links(targets) {
 			skipsAllows := ofOwnAllow && s == from && link.layer == fact.IdentityLayer
 			for _, p := range link.Policies {
-				c.texts = append(c.texts, text{p.Document, s == to, skipsAllows})
+				texts = append(texts, text{Document: p.Document, isLater: s == to, skipsAllows: skipsAllows})
 			}
 		}
 	}
+	return cutsBy(texts, from, targets)
+}
+
+// everyCut also cuts wherever a request can be kept, though those around it are lost.
+func everyCut(between *sides) *cuts {
+	from := between.from
+	targets := from.withTargetsOf(differences(from, between.to))
+	var texts []text
+	for _, s := range []*side{from, between.to, cmp.Or(between.later, between.to)} {
+		for _, link := range s.links(targets) {
+			for _, p := range link.Policies {
+				texts = append(texts, text{Document: p.Document, cutsAll: true})
+			}
+		}
+	}
+	return cutsBy(texts, from, targets)
+}
+
+func cutsBy(texts []text, from *side, targets []fact.Resource) *cuts {
+	c := &cuts{texts: texts, byAction: map[string]*patternSet{}}
 	var actions []string
 	for _, t := range c.texts {
 		for _, s := range statementsOf(t.Document) {
@@ -62,6 +86,8 @@ func newCuts(from, to *side, targets []fact.Resource, ofOwnAllow bool) *cuts {
 // cutsOf gives the patterns of a statement inside which a request can be lost.
 func (t text) cutsOf(s *policy.Statement) (actions, resources []string) {
 	switch {
+	case t.cutsAll:
+		return slices.Concat(s.Action, s.NotAction), slices.Concat(s.Resource, s.NotResource)
 	case t.skipsAllows && !s.IsDeny():
 		return nil, nil
 	case s.IsDeny() == t.isLater:
@@ -102,6 +128,9 @@ func (c *cuts) alike(actions []string) [][]string {
 
 // resources gives the patterns that cut the resources of one action.
 func (c *cuts) resources(action string) *patternSet {
+	if known := c.byAction[action]; known != nil {
+		return known
+	}
 	patterns := slices.Clone(c.targets)
 	for _, t := range c.texts {
 		for s := range t.About(action) {
@@ -111,7 +140,8 @@ func (c *cuts) resources(action string) *patternSet {
 			}
 		}
 	}
-	return newPatternSet(patterns)
+	c.byAction[action] = newPatternSet(patterns)
+	return c.byAction[action]
 }
 
 // withWildcards puts a * in place of each of a pattern's variables.

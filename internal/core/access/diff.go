@@ -20,6 +20,7 @@ type Permission struct {
 	Untried bool
 
 	assumed assumptions // under which it was lost
+	sides   *sides      // between which; nil if it is Untried
 }
 
 // Deny returns the Deny that takes the permission away, or may. It is nil if an Allow is what is missing.

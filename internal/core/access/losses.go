@@ -10,13 +10,41 @@ import (
 	"holdfast/internal/core/policy"
 )
 
+// sides are the two graphs of a Diff. Later is a third, or nil, in which a loss must still be missing.
+type sides struct{ from, to, later *side }
+
+// lostOf lists the ways in which one request is lost.
+func (s *sides) lostOf(action, resource string) []Permission {
+	request := Request{Principal: s.from.principal, Action: action, Resource: resource}
+	ways := lostUnder(&assumptions{}, request, s.from, s.to)
+	for i := range ways {
+		ways[i].sides = s
+	}
+	if s.later == nil {
+		return ways
+	}
+	return slices.DeleteFunc(ways, s.later.allowsAgain)
+}
+
+// forEach gives each of some like actions what was found for one of them.
+func forEach(actions []string, found []Permission) []Permission {
+	var all []Permission
+	for _, p := range found {
+		for _, action := range actions {
+			p.Action = action
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
 // lost lists what one side allows and the other does not.
 func lost(from, to *side) []Permission { return withoutNarrower(slices.Collect(losses(from, to))) }
 
 // losses yields what one side allows and the other does not. Some of it may come more than once.
 func losses(from, to *side) iter.Seq[Permission] {
 	return func(yield func(Permission) bool) {
-		all := differences(from, to)
+		all, between := differences(from, to), &sides{from: from, to: to}
 		targets := from.withTargetsOf(all)
 		cutsFor := map[bool]*cuts{}
 		tried := map[string]bool{} // many statements differ only in their conditions or principals
@@ -30,7 +58,7 @@ func losses(from, to *side) iter.Seq[Permission] {
 			if cutsFor[isOwn] == nil {
 				cutsFor[isOwn] = newCuts(from, to, targets, isOwn)
 			}
-			for _, p := range d.losses(cutsFor[isOwn], from, to) {
+			for _, p := range d.losses(cutsFor[isOwn], between) {
 				if !yield(p) {
 					return
 				}
@@ -48,33 +76,35 @@ const (
 )
 
 // losses tries each part of a difference. Past a limit, it says of each action that any of it may be lost.
-func (d difference) losses(c *cuts, from, to *side) []Permission {
-	actions, isSplit := c.actions.split(d.actions(), intersectActions)
+func (d difference) losses(c *cuts, between *sides) []Permission {
+	var all []Permission
+	pastLimit := c.eachPart(d.actions(), d.resources(), func(actions []string, resource string) {
+		all = append(all, forEach(actions, between.lostOf(actions[0], resource))...)
+	})
+	return append(all, untried(pastLimit)...)
+}
+
+// eachPart splits some actions on some resources, and visits each group of like actions on each resource. It returns
+// the actions that were past a limit.
+func (c *cuts) eachPart(whole, on []string, visit func(actions []string, resource string)) (pastLimit []string) {
+	actions, isSplit := c.actions.split(whole, intersectActions)
 	c.lookups += len(actions) * c.statements
 	if !isSplit || c.lookups > maxLookups {
-		return untried(d.actions())
+		return whole
 	}
-	var all []Permission
-	whole := d.resources()
 	for _, group := range c.alike(actions) {
 		first := group[0]
-		resources, isSplit := c.resources(first).split(whole, intersectARNs)
+		resources, isSplit := c.resources(first).split(on, intersectARNs)
 		resources = slices.DeleteFunc(resources, func(resource string) bool { return !mayApply(first, resource) })
 		if !isSplit || len(resources) > maxResources || len(group)*len(resources) > maxParts {
-			all = append(all, untried(group)...)
+			pastLimit = append(pastLimit, group...)
 			continue
 		}
 		for _, resource := range resources {
-			r := Request{Principal: from.principal, Action: first, Resource: resource}
-			for _, p := range lostUnder(&assumptions{}, r, from, to) {
-				for _, action := range group {
-					p.Action = action
-					all = append(all, p)
-				}
-			}
+			visit(group, resource)
 		}
 	}
-	return all
+	return pastLimit
 }
 
 func untried(actions []string) []Permission {

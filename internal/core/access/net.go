@@ -2,12 +2,10 @@ package access
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
-	"holdfast/internal/core/policy"
 )
 
 // This file has what a report of a Diff needs beyond Diff itself.
@@ -101,14 +99,24 @@ func StillLost(later Graph, principal fact.Requester, lost []Permission, targets
 	if principal.ARN != "" {
 		now.identity = standingIn(later, principal)
 	}
-	return slices.DeleteFunc(slices.Clone(lost), func(p Permission) bool {
-		assumed := p.assumed
-		assumed.met = nil
-		answer := now.decide(Request{Principal: principal, Action: p.Action, Resource: p.Resource}, &assumed)
-		wasOpen := p.Has.Layer == fact.ResourceLayer && p.Has.Statement == nil
-		isShutOut := wasOpen && answer.On(fact.ResourceLayer).allow.truth == no
-		return answer.ByKnown.Decision == Allowed && !isShutOut
-	})
+	left := slices.DeleteFunc(slices.Clone(lost), now.allowsAgain)
+	if len(left) > 0 && left[0].sides != nil {
+		since := &sides{from: left[0].sides.from, to: left[0].sides.to, later: now}
+		for i := range left {
+			left[i].sides = since
+		}
+	}
+	return left
+}
+
+// allowsAgain reports whether a permission is back, in the circumstances in which it was lost.
+func (s *side) allowsAgain(p Permission) bool {
+	assumed := p.assumed
+	assumed.met = nil
+	answer := s.decide(Request{Principal: s.principal, Action: p.Action, Resource: p.Resource}, &assumed)
+	wasOpen := p.Has.Layer == fact.ResourceLayer && p.Has.Statement == nil
+	isShutOut := wasOpen && answer.On(fact.ResourceLayer).allow.truth == no
+	return answer.ByKnown.Decision == Allowed && !isShutOut
 }
 
 // Spelling is how a report names a principal.
@@ -122,67 +130,4 @@ func Spelling(principal fact.Requester) string {
 	default:
 		return "account " + arn.Account
 	}
-}
-
-// Grid is each of some actions on each of some resources, all lost on the same terms.
-type Grid struct {
-	Actions, Resources []string
-	// Given is the condition under which they were allowed. OnlyIf is that of the Allow which they now depend on, and
-	// Unless that of a Deny which may now apply.
-	Given, OnlyIf, Unless string
-}
-
-// Grids puts some permissions, which are in order, in as few grids as keeps each action's resources together.
-func Grids(permissions []Permission) []Grid {
-	type terms struct{ action, given, onlyIf, unless string }
-	var order []terms
-	resources := map[terms][]string{}
-	for _, p := range permissions {
-		key := terms{action: p.Action, given: p.Given}
-		if s := p.Has.Statement; p.Has.Decision == Unknown && s != nil && s.IsDeny() {
-			key.unless = policy.Wording(s.Condition.Tests())
-		} else if p.Has.Decision == Unknown && s != nil {
-			key.onlyIf = policy.Wording(s.Condition.Tests())
-		}
-		if resources[key] == nil {
-			order = append(order, key)
-		}
-		resources[key] = append(resources[key], p.Resource)
-	}
-	var grids []Grid
-	position := map[string]int{}
-	for _, key := range order {
-		shared := fmt.Sprintf("%q %q %q %q", key.given, key.onlyIf, key.unless, resources[key])
-		if _, isKnown := position[shared]; !isKnown {
-			position[shared] = len(grids)
-			grids = append(grids, Grid{Resources: resources[key], Given: key.given, OnlyIf: key.onlyIf, Unless: key.unless})
-		}
-		grid := &grids[position[shared]]
-		grid.Actions = append(grid.Actions, key.action)
-	}
-	return grids
-}
-
-// Needed cuts some statements down to the actions of which something is lost, and drops those that are left with none.
-// With no permissions given it keeps them all.
-func Needed(statements []policy.Statement, lost []Permission) []policy.Statement {
-	if len(lost) == 0 {
-		return statements
-	}
-	var actions []string
-	for _, p := range lost {
-		actions = append(actions, p.Action)
-	}
-	set := newPatternSet(actions)
-	var needed []policy.Statement
-	for _, s := range statements {
-		s.Action = slices.DeleteFunc(slices.Clone(s.Action), func(action string) bool {
-			meets := func(other string) bool { return len(intersectActions(action, other)) > 0 }
-			return !slices.ContainsFunc(set.near(action), meets)
-		})
-		if len(s.Action)+len(s.NotAction) > 0 {
-			needed = append(needed, s)
-		}
-	}
-	return needed
 }

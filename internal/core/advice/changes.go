@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,23 +11,46 @@ import (
 
 // WordChange gives a run's change its losses with their commands, its summary and its fix. The losses have the
 // likeliest harm first.
-func WordChange(c *finding.RunChange, actor fact.Actor, lost []finding.LostAccess) {
+func WordChange(c *finding.RunChange, actor fact.Actor, deploys []finding.Deploy, lost []finding.LostAccess) {
 	c.Lost = make([]finding.Access, len(lost))
-	for i, l := range lost {
-		if l.Mend != nil {
-			v := &finding.Verdict{Subject: fact.Subject{Account: c.Account}, Holder: l.Holder, Mend: l.Mend}
-			l.Command, l.Steps = Mend([]*finding.Verdict{v})
+	for i := range lost {
+		if lost[i].Mend != nil {
+			wordMend(c.Account, &lost[i])
 		}
-		c.Lost[i] = l.Access
+		c.Lost[i] = lost[i].Access
 	}
 	for _, rows := range [][]finding.Access{c.Lost, c.Gained} {
 		for i := range rows {
 			rows[i].Actions, rows[i].Resources = orEmpty(rows[i].Actions), orEmpty(rows[i].Resources)
 		}
 	}
-	c.By, c.Summary = actor.String(), summarizeChange(c, actor)
+	c.By, c.Summary = whoMade(c, actor, deploys), summarizeChange(c, actor)
 	if i := slices.IndexFunc(lost, func(l finding.LostAccess) bool { return l.State == "" }); i >= 0 {
 		c.Fix = fixOfChange(lost[i], actor)
+	}
+}
+
+func wordMend(account string, l *finding.LostAccess) {
+	v := &finding.Verdict{Subject: fact.Subject{Account: account}, Holder: l.Holder, Mend: l.Mend}
+	l.Command, l.Steps = Mend([]*finding.Verdict{v})
+	if !l.SharesText || l.Command == "" {
+		return
+	}
+	var w writer
+	w.warn("Another loss has a command that writes the same policy, and the second would undo the first. After one of " +
+		"them, scan again for the next.")
+	l.Steps = append(w.steps, finding.Loss{Command: l.Command, Steps: l.Steps}.MendAsSteps()...)
+}
+
+// whoMade names the actor, its deploy, and whoever started that.
+func whoMade(c *finding.RunChange, actor fact.Actor, deploys []finding.Deploy) string {
+	switch {
+	case len(stacksOf(deploys)) == 1 && deploys[0].Actor.String() != actor.String():
+		return fmt.Sprintf("%s, in the deploy of %s, which %s started", actor, c.Stack, deploys[0].Actor)
+	case c.Stack != "":
+		return fmt.Sprintf("%s, in the deploy of %s", actor, c.Stack)
+	default:
+		return actor.String()
 	}
 }
 
@@ -68,8 +92,13 @@ func summarizeChange(c *finding.RunChange, actor fact.Actor) string {
 func fixOfChange(l finding.LostAccess, actor fact.Actor) string {
 	var w writer
 	switch {
+	case l.RenamedTo != "":
+		stale := finding.List(slices.Concat(l.Workloads, l.NamedBy, l.DroppedBy), 3)
+		w.say("Put %s in place of %s in the code for %s, and deploy that.", l.RenamedTo, l.Holder, stale)
 	case l.Deleted && len(l.Workloads) > 0:
 		w.say("%s still runs as %s. Create the role again, or give it another.", finding.List(l.Workloads, 3), l.Holder)
+	case l.Deleted && len(l.NamedBy) > 0 && l.Holder.Kind() == fact.ServiceAccount:
+		w.say("%s still names %s. If it is needed, create it again.", finding.List(l.NamedBy, 3), l.Holder)
 	case l.Deleted && len(l.NamedBy) > 0:
 		w.say("The policy of %s still names %s. If it is needed, create it again, and then write that policy again.",
 			finding.List(l.NamedBy, 3), l.Holder)
@@ -83,7 +112,7 @@ func fixOfChange(l finding.LostAccess, actor fact.Actor) string {
 	default:
 		w.say("If this was not meant, undo it, or deploy the stack that manages %s again.", changed(l))
 	}
-	if l.Mend != nil && actor.Tool.IsDeploy() {
+	if l.Command != "" && actor.Tool.IsDeploy() {
 		w.also("The command puts it back until the next deploy.")
 	}
 	if l.Possible {

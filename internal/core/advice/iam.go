@@ -32,6 +32,11 @@ func compact(document string) string {
 
 // undoChange gives the commands that put an edge, or a managed policy's text, back as it was.
 func (w *writer) undoChange(account string, u *finding.Undo) {
+	if u.BringsBack {
+		w.say("No command is given, since to undo this would also bring back what a later change removed. Add just " +
+			"what is needed.")
+		return
+	}
 	if u.Deleted != "" && !w.recreate(u) {
 		return
 	}
@@ -75,6 +80,9 @@ func (w *writer) takeBack(u *finding.Undo) {
 		command = w.iam("detach", u.Holder, "policy", "--policy-arn", string(u.Grant))
 	case u.Grant.IsInline():
 		command = w.iam("delete", u.Holder, "policy", "--policy-name", u.Grant.Name())
+	case u.Grant.IsGroup():
+		command = w.shell("aws", "iam", "remove-user-from-group", "--user-name", u.Holder.Name(),
+			"--group-name", u.Grant.Name())
 	default:
 		return
 	}

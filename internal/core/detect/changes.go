@@ -31,7 +31,9 @@ func (l *Listing) includes(t time.Time) bool {
 // listChanges lists what each run did to one lifetime, which the rules have judged in another review.
 func (j *judgement) listChanges(judged *review) {
 	life := judged.life
-	if j.Listing == nil || len(life.Facts) == 0 {
+	// A group makes no calls. If the log has its creation, it has all its members too, and their losses say it all.
+	hasKnownMembers := life.Holder.Kind() == fact.Group && life.Created != nil
+	if j.Listing == nil || len(life.Facts) == 0 || hasKnownMembers {
 		return
 	}
 	r := j.reviewOf(life, everyLoss)
@@ -102,7 +104,7 @@ func (r *review) listLoss(changes *changeList, l *loss, isClaimed bool) {
 	}
 	r.noteUnread(l)
 	taken := r.netOf(l)
-	if !taken.any() || l.isLink() && l.intended {
+	if !taken.any() || l.isLink() && (l.intended || r.isFleeting(l)) {
 		return
 	}
 	state, listed := r.stateOfLoss(l, taken, isClaimed)
@@ -122,7 +124,8 @@ func (r *review) stateOfLoss(l *loss, taken net, isClaimed bool) (finding.LossSt
 		return finding.Meant, taken
 	}
 	left := r.remainder(l, taken, r.now)
-	if l.outlivedHolder() || !left.any() {
+	// What came back and is gone again is the later run's loss.
+	if l.outlivedHolder() || !left.any() || r.endOf(l, taken) != nil {
 		return finding.Over, taken
 	}
 	return "", left
@@ -158,12 +161,13 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 		rows = append(rows, r.rowsOf(l.isLink(), t)...)
 	}
 	if n.whole {
-		rows = append(rows, finding.Access{Holder: r.holder})
+		rows = append(rows, r.wholeRow(l))
 	}
 	granter := r.granterOf(l)
 	lost := make([]finding.LostAccess, len(rows))
 	for i, row := range rows {
-		row.Grant, row.Possible, row.State = l.Grant, n.possible, state
+		row.Grant, row.State = l.Grant, state
+		row.Possible, row.Unread = row.Possible || n.possible, n.unread
 		if l.throughGroup() {
 			row.Grant, row.Of = l.Step.Grant(), fact.Holder(l.Through)
 		}
@@ -175,7 +179,7 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 	}
 	lost[0].Basis = r.basisOf(l)
 	if state == "" {
-		lost[0].Mend = r.mendOf(l)
+		lost[0].Mend = r.mendOfChange(l)
 	}
 	return lost
 }
@@ -194,7 +198,10 @@ func (r *review) rowsOf(isWorkloads bool, t taking) []finding.Access {
 	for _, grid := range access.Grids(t.permissions) {
 		row := who
 		row.Actions, row.Resources = grid.Actions, grid.Resources
-		row.Given, row.OnlyIf, row.Unless = grid.Given, grid.OnlyIf, grid.Unless
+		row.Given, row.OnlyIf, row.Unless, row.Possible = grid.Given, grid.OnlyIf, grid.Unless, grid.Untried
+		for _, part := range grid.Except {
+			row.Except = append(row.Except, finding.Permissions{Actions: part.Actions, Resources: part.Resources})
+		}
 		rows = append(rows, row)
 	}
 	return rows
@@ -281,7 +288,7 @@ func (j *judgement) listVersions(steps []*history.Step) {
 			change.Lost = append(change.Lost, finding.LostAccess{Access: row})
 			if len(change.Lost) == 1 {
 				l := &loss{Loss: &history.Loss{Grant: s.Grant(), Step: s}}
-				change.Lost[0].Basis, change.Lost[0].Mend = r.basisOf(l), r.mendOf(l)
+				change.Lost[0].Basis, change.Lost[0].Mend = r.basisOf(l), r.mendOfChange(l)
 			}
 		}
 	}

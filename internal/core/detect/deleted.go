@@ -9,13 +9,14 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/owner"
+	"holdfast/internal/core/policy"
 )
 
 // A deleted role or user has lost all that it had. That matters most if something which survives runs as it or names
 // it, and this file lists both.
 
-// listDeletion adds the holder's deletion, unless it was made again, or its run had made it or made another in its
-// place.
+// listDeletion adds the holder's deletion, unless it was made again or its run had made it. If the run made another
+// in its place, the row is kept only where something was not pointed at the new one.
 func (r *review) listDeletion(changes *changeList) {
 	life, end := r.life, r.life.Ended
 	isPrincipal := r.holder.Kind() == fact.Role || r.holder.Kind() == fact.User
@@ -30,10 +31,10 @@ func (r *review) listDeletion(changes *changeList) {
 		row.State = finding.Over
 	}
 	had := r.graphAt(justBefore(r.teardownStart()), nil)
-	if row.State != "" && !r.Listing.Every || r.isRenamed(had) {
+	if row.State != "" && !r.Listing.Every {
 		return
 	}
-	row.Actions = actionsIn(had)
+	row.Actions, row.RenamedTo = actionsIn(had), r.renamedTo(had)
 	if life.Created != nil {
 		row.GrantedBy = r.actorOf(life.Created).String()
 		row.ByHand = life.Created.Actor.Tool.IsManual() && !end.Actor.Tool.IsManual()
@@ -45,11 +46,41 @@ func (r *review) listDeletion(changes *changeList) {
 // actionsIn lists every action that a graph allows its principal, on any resource.
 func actionsIn(g graph) []string {
 	var actions []string
-	for _, grid := range access.Grids(access.Lost(g, access.Links{}, g.principal())) {
-		actions = append(actions, grid.Actions...)
+	for _, p := range access.Lost(g, access.Links{}, g.principal()) {
+		actions = append(actions, p.Action)
 	}
 	slices.Sort(actions)
 	return slices.Compact(actions)
+}
+
+// wholeRow is the row of a grant that is lost by its name. A service account whose object goes is a deleted principal.
+func (r *review) wholeRow(l *loss) finding.Access {
+	row := finding.Access{Holder: r.holder, Deleted: l.Grant.Type() == fact.AccountObject}
+	if !row.Deleted {
+		return row
+	}
+	if binding := r.bindingLeft(l); binding != nil {
+		row.NamedBy = []string{binding.Grant.Short()}
+	}
+	return row
+}
+
+// isFleeting reports whether the loss of a service account, or of its link to a role, needs no row: its own run had
+// created the account, as Helm does for a hook, or the account is deleted too and that row speaks for both.
+func (r *review) isFleeting(l *loss) bool {
+	if r.holder.Kind() != fact.ServiceAccount {
+		return false
+	}
+	if l.Grant.Type() != fact.AccountObject {
+		return r.Histories.IsDeleted(r.subject, l.Time().Add(r.windows.RunPause.D()))
+	}
+	for made := l.Step.Previous(); made != nil && r.inOneRun(made.Fact, l.Step.Fact); made = made.Previous() {
+		isCreation := made.Action == history.Granted && made.Fact.Call != nil && made.Fact.Call.Verb == "create"
+		if isCreation && (made.Previous() == nil || !r.inOneRun(made.Previous().Fact, made.Fact)) {
+			return true
+		}
+	}
+	return false
 }
 
 // teardownStart is when the holder's policies began to be removed on the way to its deletion.
@@ -64,12 +95,13 @@ func (r *review) teardownStart() time.Time {
 // time. Past that, a deletion is listed though it may be a rename.
 const maxRenames = 10
 
-// isRenamed reports whether the run that deleted the holder created another that may do all that it might.
-func (r *review) isRenamed(had graph) bool {
+// renamedTo finds a principal that the run which deleted the holder created, whose own policies allow all that the
+// holder's did, and that trusts whoever the holder did. It is empty if there is none.
+func (r *review) renamedTo(had graph) fact.Holder {
 	end := r.life.Ended
 	deleting := owner.FindRun(r.Listing.Runs, end, *r.windows)
 	if deleting == nil {
-		return false
+		return ""
 	}
 	created := slices.DeleteFunc(slices.Clone(deleting.Facts), func(f *fact.Fact) bool {
 		return f.Op != fact.OpCreate || f.Holder.Kind() != r.holder.Kind() || f.Holder.Key() == r.holder.Key()
@@ -78,21 +110,43 @@ func (r *review) isRenamed(had graph) bool {
 	slices.SortStableFunc(created, func(a, b *fact.Fact) int { return int(distance(a) - distance(b)) })
 	old := access.Links{Caller: had.Identity(had.principal().ARN)}
 	after := history.Graph{Index: r.Histories, At: deleting.End()}
-	return slices.ContainsFunc(created[:min(len(created), maxRenames)], func(f *fact.Fact) bool {
+	for _, f := range created[:min(len(created), maxRenames)] {
+		trust := after.Resource(fact.Resource{Holder: f.Holder, Account: f.Account})
+		if len(policy.Dropped(trustIn(had.Resource(had.target())), trustIn(trust))) > 0 {
+			continue
+		}
 		renamed := access.PrincipalIn(had.target().Partition, f.Account, f.Holder)
 		change := access.Diff(old, access.Links{Caller: after.Identity(renamed.ARN)}, renamed)
-		return len(change.Lost)+len(change.LostUnread) == 0
-	})
+		if len(change.Lost)+len(change.LostUnread) == 0 {
+			return f.Holder
+		}
+	}
+	return ""
 }
 
-// listReferences lists the roles that a surviving holder runs as, and the principals that its policy names.
+// trustIn gives a role's trust policy. It is nil if that is not known, and for a user.
+func trustIn(role access.Resource) *policy.Document {
+	if len(role.Policy.Policies) == 0 {
+		return nil
+	}
+	return role.Policy.Policies[0].Document
+}
+
+// listReferences lists the roles that a surviving holder runs as, the principals that its policy names, and those that
+// a write dropped while it named nobody new.
 func (r *review) listReferences() {
 	if r.life.Ended != nil {
 		return
 	}
-	add := func(arn string, by fact.Holder, isWorkload bool) {
+	add := func(arn string, reference finding.Reference) {
 		if subject, isHolder := subjectOf(arn); isHolder {
-			r.result.References = append(r.result.References, finding.Reference{To: subject, By: by, IsWorkload: isWorkload})
+			reference.To = subject
+			r.result.References = append(r.result.References, reference)
+		}
+	}
+	for _, l := range r.losses {
+		for _, arn := range droppedOutright(l) {
+			add(arn, finding.Reference{By: r.holder, DroppedAt: l.Time()})
 		}
 	}
 	for _, e := range r.life.Edges {
@@ -100,13 +154,30 @@ func (r *review) listReferences() {
 		switch edge := e.Grant.Type(); {
 		case state != finding.Present:
 		case edge.Holds == fact.HoldsRole:
-			add(content.Policy, r.holder, true)
+			add(content.Policy, finding.Reference{By: r.holder, IsWorkload: true})
 		case edge == fact.InstanceProfile:
-			add(access.PrincipalIn("", r.life.Account, r.holder).ARN, fact.Holder(e.Grant), true)
+			role := access.PrincipalIn("", r.life.Account, r.holder)
+			add(role.ARN, finding.Reference{By: fact.Holder(e.Grant), IsWorkload: true})
 		case edge.Effect == fact.Admits:
 			for _, arn := range content.Document.Named() {
-				add(arn, r.holder, false)
+				add(arn, finding.Reference{By: r.holder})
 			}
 		}
 	}
+}
+
+// droppedOutright lists the principals that a policy named before a loss and not after, unless it names another now.
+func droppedOutright(l *loss) []string {
+	if l.Grant.Type().Effect != fact.Admits || l.Replaced != nil {
+		return nil
+	}
+	had, has := l.Step.Was.Document.Named(), l.Step.Now.Document.Named()
+	if len(onlyIn(has, had)) > 0 {
+		return nil
+	}
+	return onlyIn(had, has)
+}
+
+func onlyIn(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }

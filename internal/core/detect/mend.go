@@ -40,6 +40,8 @@ type policyState struct {
 	deletedVersions map[string]bool
 }
 
+func (s policyState) mayBeFull() bool { return s.lastVersion == 0 || s.lastVersion >= maxVersions }
+
 // mendOf says what would end a loss that lasts. It is nil where the log does not show enough.
 func (r *review) mendOf(l *loss) *finding.Mend {
 	if r.domain == inCluster {
@@ -132,7 +134,7 @@ func (r *review) undoVersion(l *loss, undo *finding.Undo) *finding.Undo {
 	if l.Step.Was.Document == nil {
 		return nil
 	}
-	undo.Full = state.lastVersion == 0 || state.lastVersion >= maxVersions
+	undo.Full = state.mayBeFull()
 	return undo
 }
 

@@ -23,8 +23,9 @@ type net struct {
 	takings []taking
 	// whole means that the grant is lost by its name, since its text is not known or it has none.
 	whole bool
-	// possible means that a text which is not known may make up for it.
+	// possible means that a text which is not known may make up for it. Unread names the new ones.
 	possible bool
+	unread   []string
 }
 
 // taking is what one principal lost: the holder itself, or one that the holder's policy named.
@@ -172,39 +173,71 @@ func (r *review) lossesIn(found *run) []*loss {
 	return losses
 }
 
-// nets compares a run's two graphs, and gives each permission that is lost to the first of its losses on the policy
-// that had allowed it, or that now refuses it.
+// nets compares a run's two graphs, and gives each permission that is lost to one of its losses.
 func (r *review) nets(found *run, losses []*loss) map[*loss]net {
 	nets := map[*loss]net{}
-	give := func(name string, change func(*net)) bool {
-		i := slices.IndexFunc(losses, func(l *loss) bool { return isOnPolicy(l, name) })
-		if i >= 0 {
-			n := nets[losses[i]]
-			change(&n)
-			nets[losses[i]] = n
-		}
-		return i >= 0
-	}
 	ofOwn := slices.ContainsFunc(losses, func(l *loss) bool { return l.Grant.Type().DecidesCalls() })
 	ofNamed := slices.ContainsFunc(losses, func(l *loss) bool { return l.Grant.Type().Effect == fact.Admits })
+	blame := &blamer{losses: losses, before: found.before, byPolicy: map[string][]*loss{}}
 	for _, t := range r.takings(found, ofOwn, ofNamed) {
 		for _, p := range t.permissions {
-			add := func(n *net) { n.add(t.principal, p) }
-			if !give(p.Has.Policy, add) && !give(p.Had.Policy, add) {
-				give(anyPolicyOf(t.principal == found.before.principal() && !isAboutHolder(p, found.before)), add)
+			if l := blame.lossOf(t.principal, p); l != nil {
+				n := nets[l]
+				n.add(t.principal, p)
+				nets[l] = n
 			}
 		}
 	}
-	had, has := unreadIn(found.before), unreadIn(found.after)
-	gainsUnread := slices.ContainsFunc(has, func(name string) bool { return !slices.Contains(had, name) })
+	var gained []string
+	for _, name := range onlyIn(unreadIn(found.after), unreadIn(found.before)) {
+		gained = append(gained, fact.Grant(name).Short())
+	}
 	gainsAny := slices.ContainsFunc(found.steps, func(s *history.Step) bool { return s.Action == history.Granted })
 	for _, l := range losses {
 		n := nets[l]
+		if l.Grant.Type().Effect == fact.Gives {
+			n.unread = gained
+		}
 		n.whole = r.isLostUnread(l, found)
-		n.possible = gainsUnread && l.Grant.Type().Effect == fact.Gives || n.whole && gainsAny
+		n.possible = len(n.unread) > 0 || n.whole && gainsAny
 		nets[l] = n
 	}
 	return nets
+}
+
+// blamer finds which of a run's losses took a permission.
+type blamer struct {
+	losses   []*loss
+	before   graph
+	byPolicy map[string][]*loss
+}
+
+// lossOf picks a loss on the policy that now refuses a permission, or else on the one that had allowed it. If the run
+// wrote that policy more than once, it is the last write whose earlier text allowed it.
+func (b *blamer) lossOf(principal fact.Requester, p access.Permission) *loss {
+	isIdentity := principal == b.before.principal() && !isAboutHolder(p, b.before)
+	for _, name := range []string{p.Has.Policy, p.Had.Policy, anyPolicyOf(isIdentity)} {
+		candidates := b.on(name)
+		if len(candidates) == 0 {
+			continue
+		}
+		for _, l := range slices.Backward(candidates[1:]) {
+			if name == p.Had.Policy && p.IsAllowedBy(l.Step.Was.Document) {
+				return l
+			}
+		}
+		return candidates[0]
+	}
+	return nil
+}
+
+func (b *blamer) on(name string) []*loss {
+	found, isKnown := b.byPolicy[name]
+	if !isKnown {
+		found = slices.DeleteFunc(slices.Clone(b.losses), func(l *loss) bool { return !isOnPolicy(l, name) })
+		b.byPolicy[name] = found
+	}
+	return found
 }
 
 // The names that stand for any policy of the holder's own, and for any that says who may use it.
@@ -321,7 +354,7 @@ func (r *review) netOfMove(l *loss) net {
 
 // remainder is what is still lost of a net at a later time.
 func (r *review) remainder(l *loss, n net, t time.Time) net {
-	left := net{whole: n.whole && l.Covers(t), possible: n.possible}
+	left := net{whole: n.whole && l.Covers(t), possible: n.possible, unread: n.unread}
 	if l.isLink() && !l.Covers(t) {
 		return left
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -28,7 +27,11 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 	case edge == fact.EntryGroup, edge == fact.AccessPolicy:
 		return &finding.Mend{Entry: r.entryPart(l)}, true
 	case l.Imposed != nil:
-		undo.Imposed = true
+		if l.throughGroup() {
+			undo.Holder = l.Step.Fact.Holder
+		}
+		undo.Text = withoutDenies(l)
+		undo.Imposed = undo.Text == ""
 	case l.isLink():
 		undo.Cluster, undo.Role, undo.Via = l.Step.Fact.Cluster, describeLink(l).Role, l.Step.Was.Via
 	case edge.Effect == fact.Admits:
@@ -37,6 +40,20 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 		return nil, false
 	}
 	return &finding.Mend{Undo: undo}, true
+}
+
+// withoutDenies is the present text of a new inline policy, less its Deny statements. It is empty if that leaves
+// nothing, or if the policy is of another sort.
+func withoutDenies(l *loss) string {
+	present := l.Step.Latest().Now.Document
+	if !l.Step.Grant().IsInline() || present == nil {
+		return ""
+	}
+	allows := slices.DeleteFunc(slices.Clone(present.Statements), isDeny)
+	if len(allows) == 0 {
+		return ""
+	}
+	return finding.DocumentOf(allows)
 }
 
 // mendedText is the text that ends a rewrite's loss. To write the old one back would take away what has been added
@@ -50,11 +67,7 @@ func (r *review) mendedText(l *loss) string {
 	if l.Step.Action == history.Removed || l.Grant.Type() == fact.Statement {
 		return l.Step.Was.Text
 	}
-	dropped := l.dropped()
-	if l.Grant.Type().Effect == fact.Gives && l.life != nil {
-		dropped = access.Needed(dropped, r.netOf(l).permissions())
-	}
-	return r.textWith(l, dropped)
+	return r.textWith(l, r.neededOf(l))
 }
 
 // textWith is the present text of a rewritten policy, with some statements and without the Deny statements that the
@@ -65,6 +78,11 @@ func (r *review) textWith(l *loss, statements []policy.Statement) string {
 		return l.Step.Was.Text
 	}
 	missing := policy.Dropped(policy.Read(finding.DocumentOf(statements)), present)
+	for _, s := range statements {
+		if s.IsDeny() {
+			missing = append(missing, s)
+		}
+	}
 	text := finding.DocumentOf(slices.DeleteFunc(present.With(missing), func(s policy.Statement) bool {
 		return policy.IsAddedDeny(s, was, now)
 	}))

@@ -145,7 +145,10 @@ func (r *review) drawn(c *claim, span finding.Span) finding.Span {
 func (r *review) measure(v *finding.Verdict, c *claim, span finding.Span) {
 	if span.To.IsZero() {
 		v.Mend = r.inPlace(c.mend, c.loss)
-		if v.Mend == nil || r.holder.IsReserved() { // which only Identity Center can edit
+		switch {
+		case v.Mend == nil && c.kind == finding.WatchedLoss:
+			v.Mend = r.mendOfNet(c.loss)
+		case v.Mend == nil, r.holder.IsReserved(): // which only Identity Center can edit
 			v.Mend = r.mendOf(c.loss)
 		}
 		if !span.Uncertain {

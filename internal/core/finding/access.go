@@ -28,6 +28,10 @@ type Access struct {
 	Of    fact.Holder `json:"of,omitempty"`
 	// Deleted means that the holder itself is gone.
 	Deleted bool `json:"deleted,omitempty"`
+	// RenamedTo is the principal that its run created with all of its own rights. DroppedBy are then the roles and
+	// resources whose policies let in the old one, and not the new.
+	RenamedTo fact.Holder `json:"renamed_to,omitempty"`
+	DroppedBy []string    `json:"dropped_by,omitempty"`
 	// Possible means that something which is not known may make up for the loss. Unread names the policies that may.
 	Possible bool     `json:"possible,omitempty"`
 	Unread   []string `json:"unread,omitempty"`
@@ -72,9 +76,12 @@ const (
 	StillReferredTo
 )
 
+// IsReferredTo reports whether something that survives runs as the holder, names it, or did until it was renamed.
+func (a Access) IsReferredTo() bool { return len(a.Workloads)+len(a.NamedBy)+len(a.DroppedBy) > 0 }
+
 // Harm gives the loss's rank.
 func (a Access) Harm() Harm {
-	isReferred := len(a.Workloads)+len(a.NamedBy) > 0
+	isReferred := a.IsReferredTo()
 	isWorkload := a.Grant.Type().Effect == fact.Assigns || a.Holder.Kind() == fact.ServiceAccount
 	switch {
 	case a.State != "":
@@ -111,6 +118,8 @@ func (a Access) LostInFull() string { return a.lost(inFull) }
 func (a Access) lost(b brevity) string {
 	holder, what := string(a.Holder), a.what(b)
 	switch {
+	case a.RenamedTo != "":
+		return holder + " was replaced by " + string(a.RenamedTo)
 	case a.Deleted:
 		return holder + " was deleted"
 	case a.OnlyIf != "":

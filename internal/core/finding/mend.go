@@ -40,6 +40,8 @@ type Undo struct {
 	Deleted string `json:"deleted,omitempty"`
 	// Imposed means that the edge was not there before, so it is to be removed.
 	Imposed bool `json:"imposed,omitempty"`
+	// BringsBack means that no command is to be given, since it would also give back what a later change removed.
+	BringsBack bool `json:"brings_back,omitempty"`
 	// ARN is the holder's, if that is a resource. Cluster is the holder's, if that is a workload.
 	ARN     string       `json:"arn,omitempty"`
 	Cluster fact.Cluster `json:"cluster,omitzero"`

@@ -64,6 +64,8 @@ type LostAccess struct {
 	Access
 	Mend  *Mend
 	Basis *Basis
+	// SharesText means that the mend writes a whole policy which another loss's mend writes too.
+	SharesText bool
 }
 
 // Reference is a workload that runs as a role or user, or a holder whose policy names one.
@@ -71,6 +73,8 @@ type Reference struct {
 	To         fact.Subject
 	By         fact.Holder
 	IsWorkload bool
+	// DroppedAt is set if the policy no longer names it.
+	DroppedAt time.Time
 }
 
 // Harm is that of the change's worst loss.

@@ -193,12 +193,13 @@ func (c *collector) isRefuted(e *Edge, content Content) bool {
 	return answer.By(fact.IdentityLayer).Decision == access.Allowed
 }
 
-// Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. Each lasts
-// until that policy is removed. A Deny that is added to a text is a rewrite, and is among the holder's losses.
+// Impositions lists the times that the holder was given a new policy, of some effect, with a Deny in it. It may have
+// come by joining a group, or have been given to one. Each lasts until that edge is removed. A Deny that is added to a
+// text is a rewrite, and is among the holder's losses.
 func (h *Holdings) Impositions(effects ...fact.Effect) []*Loss {
 	var all []*Loss
 	for _, e := range h.Lifetime.Edges {
-		if !slices.Contains(effects, e.Grant.Type().Effect) || e.Grant.Type().Holds == fact.HoldsHolder {
+		if !slices.Contains(effects, e.Grant.Type().Effect) {
 			continue
 		}
 		for _, s := range e.Steps {
@@ -206,12 +207,32 @@ func (h *Holdings) Impositions(effects ...fact.Effect) []*Loss {
 			if !isNewEdge {
 				continue
 			}
-			text := (&collector{holdings: h, at: s.Time()}).text(e, s.Now)
-			if text.HasDeny() {
+			if text := h.textGiven(e, s); text.HasDeny() {
 				back := s.firstLater(func(later *Step) bool { return later.Action == Removed })
 				all = append(all, &Loss{Grant: e.Grant, Step: s, Back: back, Imposed: text})
 			}
 		}
 	}
+	if slices.Contains(effects, fact.Gives) {
+		for group, membership := range h.memberships() {
+			all = append(all, membersCopies(h.group(group).impositions, membership, group)...)
+		}
+	}
 	return all
+}
+
+// textGiven is the text that a new edge brought. A group's policies are taken as one.
+func (h *Holdings) textGiven(e *Edge, s *Step) *policy.Document {
+	c := &collector{holdings: h, at: s.Time()}
+	if e.Grant.Type().Holds != fact.HoldsHolder {
+		return c.text(e, s.Now)
+	}
+	c.addGroup(e.Grant)
+	var statements []policy.Statement
+	for _, p := range c.identity.Policies.Policies {
+		if p.Document.HasDeny() {
+			statements = append(statements, p.Document.Statements...)
+		}
+	}
+	return policy.Read(finding.DocumentOf(statements))
 }

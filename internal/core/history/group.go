@@ -9,8 +9,8 @@ import (
 // groupHistory is what a group passes on to its members, over all of its lifetimes and in order of time. It is built
 // once, and each member takes the part from while it belonged. Groups cannot be members of groups.
 type groupHistory struct {
-	losses []*Loss
-	steps  []*Step
+	losses, impositions []*Loss
+	steps               []*Step
 }
 
 func (h *Holdings) groupSubject(g fact.Grant) fact.Subject {
@@ -24,9 +24,11 @@ func (h *Holdings) group(g fact.Grant) *groupHistory {
 		for _, lifetime := range h.index.Timeline(subject) {
 			holdings := h.index.Holdings(lifetime)
 			group.losses = append(group.losses, holdings.withoutGroups(anyPolicy)...)
+			group.impositions = append(group.impositions, holdings.Impositions(fact.Gives)...)
 			group.steps = append(group.steps, holdings.stepsWithoutGroups()...)
 		}
 		sortByTime(group.losses)
+		sortByTime(group.impositions)
 		sortByTime(group.steps)
 		return group
 	})
@@ -48,11 +50,11 @@ func (h *Holdings) memberships() iter.Seq2[fact.Grant, period] {
 	}
 }
 
-// losssDuring returns a member's own copies of the group's losses in a period.
-func (g *groupHistory) lossesDuring(membership period, group fact.Grant) []*Loss {
+// membersCopies returns a member's own copies of those of a group's losses that are in a period.
+func membersCopies(losses []*Loss, membership period, group fact.Grant) []*Loss {
 	var all []*Loss
 	copies := map[*Loss]*Loss{}
-	for _, original := range during(g.losses, membership) {
+	for _, original := range during(losses, membership) {
 		r := *original
 		r.Through = string(group)
 		if removal := copies[r.Resumes]; removal != nil {

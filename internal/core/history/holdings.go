@@ -68,7 +68,7 @@ func (h *Holdings) Losses() []*Loss {
 		}
 	}
 	for group, membership := range h.memberships() {
-		all = append(all, h.group(group).lossesDuring(membership, group)...)
+		all = append(all, membersCopies(h.group(group).losses, membership, group)...)
 	}
 	sortByTime(all)
 	return all

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ import (
 // Changes joins the holders' parts of each run's change, and words them. They are in order of time. Where every change
 // was asked for, so were the losses that are in a finding.
 func Changes(result detect.Result, every bool, s *settings.Settings) []finding.RunChange {
-	j := newJoiner(result)
+	j := newJoiner(result, s.Windows)
 	var order []string
 	byRun := map[string][]finding.HolderChange{}
 	parts := slices.Clone(result.Changes)
@@ -29,12 +30,13 @@ func Changes(result detect.Result, every bool, s *settings.Settings) []finding.R
 		if len(part.Lost) == 0 && (!every || len(part.Gained) == 0) {
 			continue
 		}
-		run := j.runOf(part, s.Windows)
+		run := j.runOf(part)
 		if byRun[run] == nil {
 			order = append(order, run)
 		}
 		byRun[run] = append(byRun[run], part)
 	}
+	markSharedTexts(byRun)
 	changes := make([]finding.RunChange, len(order))
 	for i, run := range order {
 		changes[i] = joinRun(run, byRun[run], s)
@@ -42,8 +44,34 @@ func Changes(result detect.Result, every bool, s *settings.Settings) []finding.R
 	return changes
 }
 
+// markSharedTexts finds the mends that write different texts to one policy. Each has only its own loss undone.
+func markSharedTexts(byRun map[string][]finding.HolderChange) {
+	type policy struct {
+		account, arn string
+		holder       fact.Holder
+		grant        fact.Grant
+	}
+	writers := map[policy][]*finding.LostAccess{}
+	for _, part := range slices.Concat(slices.Collect(maps.Values(byRun))...) {
+		for i, row := range part.Lost {
+			if row.Mend != nil && row.Mend.Undo != nil && !row.Mend.Undo.BringsBack {
+				written := policy{part.Account, row.Mend.Undo.ARN, row.Mend.Undo.Holder, row.Mend.Undo.Grant}
+				writers[written] = append(writers[written], &part.Lost[i])
+			}
+		}
+	}
+	for _, rows := range writers {
+		differs := func(row *finding.LostAccess) bool { return row.Mend.Undo.Text != rows[0].Mend.Undo.Text }
+		isShared := slices.ContainsFunc(rows, differs)
+		for _, row := range rows {
+			row.SharesText = isShared
+		}
+	}
+}
+
 // joiner has what one subject's result says of another's changes.
 type joiner struct {
+	windows settings.Windows
 	// held has the calls on managed policies and groups whose holders are known. claimed has each verdict's first call,
 	// alone and with its holder.
 	held, claimed map[string]bool
@@ -52,9 +80,9 @@ type joiner struct {
 	latest map[fact.Actor]finding.HolderChange
 }
 
-func newJoiner(result detect.Result) *joiner {
+func newJoiner(result detect.Result, w settings.Windows) *joiner {
 	j := &joiner{
-		held: map[string]bool{}, claimed: map[string]bool{},
+		windows: w, held: map[string]bool{}, claimed: map[string]bool{},
 		references: map[fact.Subject][]finding.Reference{}, latest: map[fact.Actor]finding.HolderChange{},
 	}
 	for _, id := range result.Held {
@@ -85,26 +113,36 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 		if call.Op == fact.OpRBAC && j.claimed[call.ID+" "+row.Holder.Key()] || row.Deleted && j.claimed[call.ID] {
 			row.State, row.Mend = finding.InFinding, nil
 		}
-		for _, reference := range j.references[fact.HolderSubject(part.Account, row.Holder)] {
-			if reference.IsWorkload {
-				row.Workloads = append(row.Workloads, string(reference.By))
-			} else if row.Deleted {
-				row.NamedBy = append(row.NamedBy, string(reference.By))
-			}
-		}
-		if every || row.State == "" {
+		j.refer(&row.Access, part.Account, call.Time)
+		isWhollyRenamed := row.RenamedTo != "" && !row.IsReferredTo()
+		if !isWhollyRenamed && (every || row.State == "") {
 			kept = append(kept, row)
 		}
 	}
 	return kept
 }
 
+// refer adds to a loss at some time what runs as its holder and, if that is deleted, what names it.
+func (j *joiner) refer(row *finding.Access, account string, at time.Time) {
+	for _, reference := range j.references[fact.HolderSubject(account, row.Holder)] {
+		by := string(reference.By)
+		switch {
+		case reference.IsWorkload:
+			row.Workloads = append(row.Workloads, by)
+		case row.Deleted && reference.DroppedAt.IsZero():
+			row.NamedBy = append(row.NamedBy, by)
+		case row.RenamedTo != "" && reference.DroppedAt.Sub(at).Abs() <= j.windows.Survive.D():
+			row.DroppedBy = append(row.DroppedBy, by)
+		}
+	}
+}
+
 // runOf names a part's run. A caller's writes to a cluster's roles are one run if they come with no long pause.
-func (j *joiner) runOf(part finding.HolderChange, w settings.Windows) string {
+func (j *joiner) runOf(part finding.HolderChange) string {
 	call := part.Calls[0]
 	if call.Op == fact.OpRBAC {
 		last, isKnown := j.latest[call.Actor]
-		if isKnown && last.Account == part.Account && call.Time.Sub(last.Calls[0].Time) <= w.RunPause.D() {
+		if isKnown && last.Account == part.Account && call.Time.Sub(last.Calls[0].Time) <= j.windows.RunPause.D() {
 			part.Run = last.Run
 		}
 		j.latest[call.Actor] = part
@@ -124,22 +162,31 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 		Time: first.Calls[0].Time, Actor: first.Actor.ARN(), Tool: first.Actor.Tool, Gained: []finding.Access{},
 	}
 	var lost []finding.LostAccess
+	var deploys []finding.Deploy
 	var stacks []string
+	clusters := map[fact.Cluster]bool{}
 	for _, part := range parts {
 		change.Stack = cmp.Or(change.Stack, part.Stack)
 		for _, deploy := range part.Deploys {
 			stacks, change.Evidence = append(stacks, deploy.Stack), append(change.Evidence, deploy.Cite())
 		}
+		deploys = append(deploys, part.Deploys...)
 		lost, change.Gained = append(lost, part.Lost...), append(change.Gained, part.Gained...)
 		for _, call := range part.Calls {
 			change.Evidence = append(change.Evidence, finding.Cite(call))
+			if call.Cluster.Name != "" {
+				change.Cluster, clusters[call.Cluster] = call.Cluster, true
+			}
 		}
+	}
+	if len(clusters) > 1 {
+		change.Cluster = fact.Cluster{}
 	}
 	slices.Sort(stacks)
 	change.Stack = cmp.Or(strings.Join(slices.Compact(stacks), " or "), change.Stack)
 	change.Evidence, change.MoreEvidence = finding.Trim(change.Evidence, 0)
 	slices.SortStableFunc(lost, func(a, b finding.LostAccess) int { return cmp.Compare(b.Harm(), a.Harm()) })
-	advice.WordChange(&change, first.Actor, lost)
+	advice.WordChange(&change, first.Actor, deploys, lost)
 	return change
 }
 
