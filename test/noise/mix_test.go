@@ -1,43 +1,54 @@
 package noise
 
+import "slices"
+
 // The weights are a model's estimate of a busy account, with far more replacements and migrations than most have.
 
 // stackWork is what a team's stack does.
-var stackWork = []work{
+var stackWork = slices.Concat(losslessWork, lossyWork)
+
+// losslessWork leaves every principal, at the end of each run, with all that it had.
+var losslessWork = []work{
 	{"workload: add", 12, (*stack).addWorkload},
+	{"workload: release a revision of its task definition", 5, onWorkload(runsOn(onECS), (*stack).releaseImage)},
+	{"policies: attach", 6, onWorkload(always, (*stack).attachOne)},
+	{"policies: widen", 9, onWorkload(always, (*stack).widen)},
+	{"policies: write the same again", 3, onWorkload(always, (*stack).rewrite)},
+	{"policies: widen after the new code is denied", 1, onWorkload(always, (*stack).widenLate)},
+	{"replace: a role under its name", 3, onWorkload(always, (*stack).replaceRole)},
+	{"replace: a role under a new name", 3, onWorkload(always, (*stack).renameRole)},
+	{"replace: a function", 2, onWorkload(runsOn(onLambda), (*stack).replaceFunction)},
+	{"migrate: a function's permission to a whole policy", 2, onWorkload(hasPermission, (*stack).toWholePolicy)},
+	{"trust: add a caller", 4, onWorkload(always, (*stack).trustCaller)},
+	{"resource policy: create", 7, (*stack).addResource},
+	{"resource policy: add a reader", 6, onResource(always, (*stack).addReader)},
+	{"resource policy: write the same again", 2, onResource(always, (*stack).putPolicy)},
+
+	{"refactor: inline to managed", 3, onWorkload(isInline, (*stack).inlineToManaged)},
+	{"refactor: managed to inline", 1, onWorkload(isManaged, (*stack).managedToInline)},
+	{"refactor: rename a policy", 2, onWorkload(always, (*stack).renamePolicy)},
+	{"refactor: split a policy", 2, onWorkload(canRefactor, (*stack).split)},
+	{"refactor: merge two policies", 1, onWorkload(hasParts, (*stack).merge)},
+	{"refactor: a wildcard that covers", 1, onWorkload(canRefactor, (*stack).coverWithWildcard)},
+}
+
+// lossyWork may take away something that is no longer needed.
+var lossyWork = []work{
 	{"workload: retire", 4, onWorkload(always, (*stack).retire)},
 	{"workload: preview that lives for hours", 3, (*stack).preview},
 	{"workload: failed deploy, rolled back and retried", 2, (*stack).rollBack},
 	{"workload: release its chart", 5, onWorkload(inCluster, (*stack).release)},
-	{"workload: release a revision of its task definition", 5, onWorkload(runsOn(onECS), (*stack).releaseImage)},
-
-	{"policies: attach", 6, onWorkload(always, (*stack).attachOne)},
 	{"policies: detach an unused one", 3, onWorkload(hasSpareAttachment, (*stack).detachOne)},
 	{"policies: swap", 3, onWorkload(always, (*stack).swap)},
-	{"policies: widen", 9, onWorkload(always, (*stack).widen)},
 	{"policies: drop an unused action", 4, onWorkload(hasSpareAction, (*stack).narrow)},
-	{"policies: write the same again", 3, onWorkload(always, (*stack).rewrite)},
 	{"policies: widen, and revert", 1, onWorkload(always, (*stack).widenAndRevert)},
 	{"policies: widen, in deploys that fail and roll back", 1, onWorkload(always, (*stack).widenAndRollBack)},
 	{"policies: swap, after a create that is rejected", 1, onWorkload(always, (*stack).swapAtSecondTry)},
-	{"policies: widen after the new code is denied", 1, onWorkload(always, (*stack).widenLate)},
 	{"policies: add or remove its own on a shared role", 2, (*stack).shareNodeRole},
-
-	{"replace: a role under its name", 3, onWorkload(always, (*stack).replaceRole)},
-	{"replace: a role under a new name", 3, onWorkload(always, (*stack).renameRole)},
-	{"replace: a function", 2, onWorkload(runsOn(onLambda), (*stack).replaceFunction)},
-	{"migrate: inline to managed", 3, onWorkload(isInline, (*stack).inlineToManaged)},
 	{"migrate: IRSA to Pod Identity", 3, onWorkload(runsOn(withIRSA), (*stack).toPodIdentity)},
-	{"migrate: a function's permission to a whole policy", 2, onWorkload(hasPermission, (*stack).toWholePolicy)},
-
-	{"trust: add a caller", 4, onWorkload(always, (*stack).trustCaller)},
 	{"trust: drop a retired caller", 3, onWorkload(hasCallers, (*stack).distrustCaller)},
-
-	{"resource policy: create", 7, (*stack).addResource},
-	{"resource policy: add a reader", 6, onResource(always, (*stack).addReader)},
 	{"resource policy: drop a retired reader", 4, onResource(hasPartners, (*stack).dropReader)},
 	{"resource policy: deny plain HTTP", 2, onResource(allowsHTTP, (*stack).requireTLS)},
-	{"resource policy: write the same again", 2, onResource(always, (*stack).putPolicy)},
 	{"resource policy: destroy with its resource", 2, onResource(always, (*stack).destroyResource)},
 }
 

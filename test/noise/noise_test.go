@@ -33,7 +33,7 @@ var (
 )
 
 // scan runs the command on an organization's log.
-func scan(t *testing.T, o *organization) finding.Report {
+func scan(t *testing.T, o *organization, flags ...string) finding.Report {
 	t.Helper()
 	log := o.log()
 	if *keep != "" {
@@ -43,6 +43,7 @@ func scan(t *testing.T, o *organization) finding.Report {
 	}
 	var stdout, stderr bytes.Buffer
 	args := []string{"scan", "--format", "json", "--cluster", arn("eks", "cluster/"+cluster), "-"}
+	args = append(args, flags...)
 	now := func() time.Time { return epoch.AddDate(1, 0, 0) }
 	status := cli.Run(t.Context(), args, bytes.NewReader(log), &stdout, &stderr, now)
 	if status != 0 {
@@ -65,9 +66,29 @@ type tally struct {
 	organizations, runs, records, denials int
 	runsByWork                            map[string]int
 	bySeverity                            map[finding.Severity]int
+	// changes counts the runs that are listed as changes, and changesByWork those of each kind of work.
+	changes       int
+	changesByWork map[string]int
 	// byCause counts findings by severity, kind and the work that they cite. Examples has the first of each.
 	byCause  map[string]int
 	examples map[string]string
+}
+
+// measure scans one organization after another, until they have made some number of runs.
+func measure(t *testing.T, runs int, simulate func(seed uint64) *organization, flags ...string) *tally {
+	all := &tally{
+		runsByWork: map[string]int{}, bySeverity: map[finding.Severity]int{}, changesByWork: map[string]int{},
+		byCause: map[string]int{}, examples: map[string]string{},
+	}
+	for seed := cmp.Or(*oneSeed, *from); all.runs < runs; seed++ {
+		o := simulate(seed)
+		all.add(o, scan(t, o, flags...))
+		if *oneSeed != 0 {
+			break
+		}
+	}
+	t.Log(all)
+	return all
 }
 
 func (all *tally) add(o *organization, report finding.Report) {
@@ -84,6 +105,12 @@ func (all *tally) add(o *organization, report finding.Report) {
 			all.denials++
 		}
 	}
+	for _, c := range report.Changes {
+		name := workOf[c.Evidence[len(c.Evidence)-1].EventID]
+		all.changes++
+		all.changesByWork[name]++
+		all.examples[name] = cmp.Or(all.examples[name], fmt.Sprintf("\n           -seed %d: %s", o.seed, c.Summary))
+	}
 	for _, f := range report.Findings {
 		cited := map[string]bool{}
 		for _, e := range f.Evidence {
@@ -92,7 +119,7 @@ func (all *tally) add(o *organization, report finding.Report) {
 		cause := fmt.Sprintf("%s %s: %s", f.Severity, f.Kind, strings.Join(slices.Sorted(maps.Keys(cited)), "; "))
 		all.bySeverity[f.Severity]++
 		all.byCause[cause]++
-		if all.examples[cause] == "" && f.Severity != finding.Low {
+		if all.examples[cause] == "" {
 			all.examples[cause] = fmt.Sprintf("\n           -seed %d: %s", o.seed, f.Summary)
 		}
 	}
@@ -110,6 +137,10 @@ func (all *tally) String() string {
 	for _, cause := range slices.Sorted(maps.Keys(all.byCause)) {
 		fmt.Fprintf(&out, "%9d  %s%s\n", all.byCause[cause], cause, all.examples[cause])
 	}
+	fmt.Fprintf(&out, "\nchanges: %d, or %.0f in 1,000 runs\n", all.changes, 1000*float64(all.changes)/float64(all.runs))
+	for _, name := range slices.Sorted(maps.Keys(all.changesByWork)) {
+		fmt.Fprintf(&out, "%9d  %s%s\n", all.changesByWork[name], name, all.examples[name])
+	}
 	return out.String()
 }
 
@@ -126,18 +157,7 @@ func mediumLimit(runs int) float64 {
 }
 
 func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
-	all := &tally{
-		runsByWork: map[string]int{}, bySeverity: map[finding.Severity]int{},
-		byCause: map[string]int{}, examples: map[string]string{},
-	}
-	for seed := cmp.Or(*oneSeed, *from); all.runs < *leastRuns; seed++ {
-		o := simulate(seed)
-		all.add(o, scan(t, o))
-		if *oneSeed != 0 {
-			break
-		}
-	}
-	t.Log(all)
+	all := measure(t, *leastRuns, simulate)
 	if high := all.bySeverity[finding.High]; high > 0 {
 		t.Errorf("%d findings are high, want none", high)
 	}
@@ -148,6 +168,36 @@ func TestOrdinaryWorkIsSeldomReported(t *testing.T) {
 		if *oneSeed == 0 && all.runsByWork[w.name] == 0 {
 			t.Errorf("no run was of the kind %q", w.name)
 		}
+	}
+}
+
+// A log that opens late lacks the text that a refactor moved, so there a loss is possible. These logs are whole.
+func TestLosslessWorkGivesNothingThoughEveryRoleIsWatched(t *testing.T) {
+	lossless := func(seed uint64) *organization {
+		o := simulateStacks(seed, losslessWork)
+		o.opens = epoch
+		return o
+	}
+	all := measure(t, *leastRuns/4, lossless, "--watch", "role/*")
+	if len(all.byCause) > 0 || all.changes > 0 {
+		t.Error("lossless work is reported")
+	}
+}
+
+// The same watch does hear a loss.
+func TestALossBesideARefactorIsReportedOnAWatchedRole(t *testing.T) {
+	o := newOrganization(1)
+	s := o.newStack()
+	s.begin("set up")
+	w := s.newWorkload(onLambda)
+	w.actions = []string{"s3:GetObject", "sns:Publish", "sqs:SendMessage"}
+	s.create(w)
+	s.nextRun(3*time.Hour, 4*time.Hour)
+	s.split(w)
+	s.narrow(w)
+	found := scan(t, o, "--watch", "role/*").Findings
+	if len(found) != 1 || !strings.Contains(found[0].Summary, "sqs:SendMessage") || strings.Contains(found[0].Summary, "sns") {
+		t.Errorf("the findings are %+v, want one for sqs:SendMessage alone", found)
 	}
 }
 

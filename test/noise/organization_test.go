@@ -40,16 +40,22 @@ func newOrganization(seed uint64) *organization {
 
 // simulate plays a seed out. One log in three opens up to two weeks late, and so lacks the earlier grants and texts.
 func simulate(seed uint64) *organization {
+	o := simulateStacks(seed, stackWork)
+	o.newPlatform().live(platformWork)
+	o.scanners()
+	o.people()
+	return o
+}
+
+// simulateStacks plays out only the teams' stacks, which keep to some kinds of work.
+func simulateStacks(seed uint64, mix []work) *organization {
 	o := newOrganization(seed)
 	if seed%3 == 0 {
 		o.opens = epoch.Add(o.between(2*day, 14*day))
 	}
 	for range stacks {
-		o.newStack().live(stackWork)
+		o.newStack().live(mix)
 	}
-	o.newPlatform().live(platformWork)
-	o.scanners()
-	o.people()
 	return o
 }
 

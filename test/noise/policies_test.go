@@ -2,6 +2,7 @@ package noise
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"time"
 )
@@ -16,15 +17,15 @@ func (s *stack) detach(w *workload, policy string) {
 
 func (s *stack) createPolicy(w *workload) {
 	w.version = 1
-	s.callWithAnswer("iam:CreatePolicy", object{"policyName": w.name, "path": "/", "policyDocument": allowing(w.actions)},
-		object{"policy": object{"policyName": w.name, "arn": w.policy, "defaultVersionId": "v1"}})
+	name := path.Base(w.policy)
+	s.callWithAnswer("iam:CreatePolicy", object{"policyName": name, "path": "/", "policyDocument": allowing(w.actions)},
+		object{"policy": object{"policyName": name, "arn": w.policy, "defaultVersionId": "v1"}})
 }
 
 // putActions writes a workload's own policy. IAM keeps five versions of a managed one, so the oldest goes first.
 func (s *stack) putActions(w *workload) {
-	text := allowing(w.actions)
 	if w.policy == "" {
-		s.call("iam:PutRolePolicy", object{"roleName": w.role, "policyName": "main", "policyDocument": text})
+		s.putInline(w, w.inlineName(), w.actions)
 		return
 	}
 	w.version++
@@ -32,7 +33,7 @@ func (s *stack) putActions(w *workload) {
 		s.call("iam:DeletePolicyVersion", object{"policyArn": w.policy, "versionId": fmt.Sprint("v", w.version-5)})
 	}
 	s.callWithAnswer("iam:CreatePolicyVersion",
-		object{"policyArn": w.policy, "policyDocument": text, "setAsDefault": true},
+		object{"policyArn": w.policy, "policyDocument": allowing(w.actions), "setAsDefault": true},
 		object{"policyVersion": object{"versionId": fmt.Sprint("v", w.version), "isDefaultVersion": true}})
 }
 
@@ -85,14 +86,6 @@ func (s *stack) widenLate(w *workload) {
 	s.wait(5*time.Minute, time.Hour)
 	w.actions = slices.Insert(w.actions, 0, needed)
 	s.putActions(w)
-}
-
-func (s *stack) inlineToManaged(w *workload) {
-	w.policy = iamARN("policy/" + w.name)
-	s.createPolicy(w)
-	s.inEitherOrder(
-		func() { s.attach(w, w.policy) },
-		func() { s.call("iam:DeleteRolePolicy", object{"roleName": w.role, "policyName": "main"}) })
 }
 
 // shareNodeRole attaches a policy of the stack's own to a role that is nobody's, or takes one back.

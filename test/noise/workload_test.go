@@ -1,6 +1,7 @@
 package noise
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ type workload struct {
 	actions []string
 	policy  string
 	version int
+	// inline is the inline policy's name, once it has been renamed. Parts has the action of each that was split off.
+	inline string
+	parts  map[string]string
 	// callers are the other principals that may assume the role.
 	callers []string
 	// association and permission are the ids of its Pod Identity association and of its function's one statement.
@@ -49,11 +53,13 @@ func runsOn(p platform) func(*workload) bool {
 }
 func inCluster(w *workload) bool          { return w.platform == withIRSA || w.platform == withPodIdentity }
 func isInline(w *workload) bool           { return w.policy == "" }
+func isManaged(w *workload) bool          { return w.policy != "" }
 func hasCallers(w *workload) bool         { return len(w.callers) > 0 }
 func hasSpareAttachment(w *workload) bool { return len(w.attached) > 1 }
 func hasSpareAction(w *workload) bool     { return len(w.actions) > 1 }
 
-func (w *workload) roleARN() string { return iamARN("role/" + w.role) }
+func (w *workload) inlineName() string { return cmp.Or(w.inline, "main") }
+func (w *workload) roleARN() string    { return iamARN("role/" + w.role) }
 
 var (
 	awsPolicies = strings.Fields(`AmazonS3ReadOnlyAccess AmazonSQSFullAccess AmazonSSMManagedInstanceCore
@@ -176,6 +182,9 @@ func (s *stack) createRole(w *workload) {
 	} else {
 		s.attach(w, w.policy)
 	}
+	for _, name := range w.partNames() {
+		s.putInline(w, name, []string{w.parts[name]})
+	}
 	w.habitSince = s.now
 }
 
@@ -185,9 +194,12 @@ func (s *stack) deleteRole(w *workload) {
 		s.detach(w, policy)
 	}
 	if w.policy == "" {
-		s.call("iam:DeleteRolePolicy", object{"roleName": w.role, "policyName": "main"})
+		s.deleteInline(w, w.inlineName())
 	} else {
 		s.detach(w, w.policy)
+	}
+	for _, name := range w.partNames() {
+		s.deleteInline(w, name)
 	}
 	s.call("iam:DeleteRole", object{"roleName": w.role})
 }

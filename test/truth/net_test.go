@@ -24,7 +24,7 @@ import (
 
 // netTally adds up the applies.
 type netTally struct {
-	requests, lost, rows, missed, empty, overstated, letIn int
+	requests, lost, rows, missed, empty, overstated, beyondReach int
 	// teams counts the teams that had each edit alone, or several, and losing those of them that lost something.
 	teams, losing map[string]int
 }
@@ -47,7 +47,7 @@ func TestNetChangesAreTheEvaluators(t *testing.T) {
 	t.Logf("%d requests, of which %d were lost; %d rows", tally.requests, tally.lost, tally.rows)
 	t.Logf("%d lost requests are in no row, %d rows lose nothing, and %d requests in a row are still allowed",
 		tally.missed, tally.empty, tally.overstated)
-	t.Logf("%d more are in a row on *, and are let in by a resource's own policy", tally.letIn)
+	t.Logf("%d more differ because of a resource's policy that nothing which changed names", tally.beyondReach)
 	for _, name := range slices.Sorted(maps.Keys(tally.teams)) {
 		t.Logf("%4d of %4d teams lost something: %s", tally.losing[name], tally.teams[name], name)
 	}
@@ -173,7 +173,11 @@ func (a *apply) missed(t *team, rows []finding.Access, tally *netTally) []string
 			continue
 		}
 		lost++
-		if !slices.ContainsFunc(rows, func(row finding.Access) bool { return says(row, r) }) {
+		switch {
+		case slices.ContainsFunc(rows, func(row finding.Access) bool { return says(row, r) }):
+		case a.isBeyondReach[r]:
+			tally.beyondReach++
+		default:
 			problems = append(problems, fmt.Sprint("lost, and in no row: ", r))
 		}
 	}
@@ -188,8 +192,7 @@ func (a *apply) missed(t *team, rows []finding.Access, tally *netTally) []string
 }
 
 // unfounded lists the rows that lose nothing, and the requests that a row says its own holder has lost though they are
-// still allowed. Holdfast reads the policy of a resource only if a statement names it, so a row on * may hold a request
-// that the resource's own policy still lets in. Those are counted apart.
+// still allowed.
 func (a *apply) unfounded(t *team, rows []finding.Access, tally *netTally) []string {
 	var problems []string
 	for _, row := range rows {
@@ -202,8 +205,8 @@ func (a *apply) unfounded(t *team, rows []finding.Access, tally *netTally) []str
 		for _, r := range said {
 			switch {
 			case r.caller != string(row.Holder) || !a.after[r]:
-			case a.isLetIn[r] && row.Of == "" && !slices.Contains(row.Resources, r.resource):
-				tally.letIn++
+			case a.isBeyondReach[r]:
+				tally.beyondReach++
 			default:
 				problems = append(problems, fmt.Sprint("still allowed: ", r, ", though ", row.Lost()))
 				tally.overstated++

@@ -3,6 +3,7 @@
 package truth
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -267,8 +268,7 @@ func (s state) allowed(t *testing.T, requests []request, answers map[string]stri
 type verdicts struct {
 	requests      map[*team][]request
 	before, after map[request]bool
-	// isLetIn marks those allowed after, on a resource whose policy names their caller.
-	isLetIn map[request]bool
+	isBeyondReach map[request]bool
 	// gone has the principals that were deleted, and renamed those of them whose every request a new one is allowed.
 	gone, renamed map[string]bool
 }
@@ -291,9 +291,9 @@ func judge(t *testing.T, teams []*team, before, after state) *verdicts {
 	}
 	answers := map[string]string{}
 	v.before, v.after = before.allowed(t, all, answers), after.allowed(t, all, answers)
-	v.isLetIn = map[request]bool{}
+	v.isBeyondReach = map[request]bool{}
 	for _, r := range all {
-		v.isLetIn[r] = v.after[r] && strings.Contains(string(after.texts[r.resource]), iamPrefix+r.caller)
+		v.isBeyondReach[r] = isBeyondReach(r, before, after)
 	}
 	for _, team := range teams {
 		had, has := before.callers(team), after.callers(team)
@@ -305,6 +305,23 @@ func judge(t *testing.T, teams []*team, before, after state) *verdicts {
 		}
 	}
 	return v
+}
+
+// isBeyondReach marks a known limit. When a principal's own policies change, Holdfast reads a resource's policy only if
+// what changed names that resource. Here it does not, and the resource's policy, which stays, names the principal.
+func isBeyondReach(r request, before, after state) bool {
+	isNamed := strings.Contains(string(before.texts[r.resource]), quote(iamPrefix+r.caller))
+	if _, exists := after.members[r.caller]; !exists || !isNamed {
+		return false
+	}
+	had, has := before.policiesOf(r.caller), after.policiesOf(r.caller)
+	changesIt := func(text json.RawMessage) bool {
+		isSame := func(other json.RawMessage) bool { return bytes.Equal(other, text) }
+		isKept := slices.ContainsFunc(had, isSame) && slices.ContainsFunc(has, isSame)
+		return !isKept && strings.Contains(string(text), quote(r.resource))
+	}
+	return !slices.ContainsFunc(slices.Concat(had, has), changesIt) &&
+		bytes.Equal(before.texts[r.resource], after.texts[r.resource])
 }
 
 // takesOver reports whether a new principal is allowed all that an old one was.

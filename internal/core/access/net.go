@@ -64,7 +64,17 @@ func LostOn(target fact.Resource, before, after Graph, principal fact.Requester)
 	was, is := Links{Target: before.Resource(target)}, Links{Target: after.Resource(target)}
 	is.Caller = standingIn(after, principal)
 	was.Caller = is.Caller
-	return Lost(oneTarget{was, target}, oneTarget{is, target}, principal, target)
+	lost := Lost(oneTarget{was, target}, oneTarget{is, target}, principal, target)
+	if len(lost) == 0 || was.Target.Policy.Complete && len(was.Target.Policy.Unread()) == 0 {
+		return lost
+	}
+	// A text that is not known may never have let it in, so only a Deny is sure to take from one that no known text named.
+	for n := range namings(was.Target.Policy) {
+		if n.principal == principal {
+			return lost
+		}
+	}
+	return slices.DeleteFunc(lost, func(p Permission) bool { return p.Deny() == nil })
 }
 
 // standingIn gives a principal's identity. The role that stands for a whole account may do anything that it is let.

@@ -8,7 +8,6 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/policy"
 )
 
@@ -91,26 +90,50 @@ func (r *review) teardownStart() time.Time {
 	return r.life.Ended.Time
 }
 
-// maxRenames is how many of the principals that a run created are compared with one that it deleted, the nearest in
-// time. Past that, a deletion is listed though it may be a rename.
+// maxRenames is how many of the principals that a session created are compared with one that it deleted, on each side
+// of the deletion. Past that, a deletion is listed though it may be a rename.
 const maxRenames = 10
 
-// renamedTo finds a principal that the run which deleted the holder created, whose own policies allow all that the
+// sessionHour is one caller's calls in one hour of the clock.
+type sessionHour struct {
+	caller fact.Caller
+	hour   time.Time
+}
+
+// createdAround lists the creations that a caller made nearest to one of its calls, within the hours on either side. A
+// deploy can wait for minutes between a new role and the old one's deletion, so this reaches beyond one run.
+func (d *Detector) createdAround(call *fact.Fact) []*fact.Fact {
+	var near []*fact.Fact
+	for _, offset := range []time.Duration{-time.Hour, 0, time.Hour} {
+		key := sessionHour{call.Caller(), call.Time.Truncate(time.Hour).Add(offset).UTC()}
+		created, isKnown := d.creations[key]
+		if !isKnown {
+			calls := d.Listing.Runs.Activity(key.caller, key.hour, key.hour.Add(time.Hour-time.Nanosecond))
+			created = slices.DeleteFunc(slices.Clone(calls), func(f *fact.Fact) bool {
+				return f.Op != fact.OpCreate || f.Holder.Kind() != fact.Role && f.Holder.Kind() != fact.User
+			})
+			d.creations[key] = created
+		}
+		at, _ := slices.BinarySearchFunc(created, call, fact.Compare)
+		near = append(near, created[max(0, at-maxRenames):min(len(created), at+maxRenames)]...)
+	}
+	return near
+}
+
+// renamedTo finds a principal that the session which deleted the holder created, whose own policies allow all that the
 // holder's did, and that trusts whoever the holder did. It is empty if there is none.
 func (r *review) renamedTo(had graph) fact.Holder {
 	end := r.life.Ended
-	deleting := owner.FindRun(r.Listing.Runs, end, *r.windows)
-	if deleting == nil {
+	if !end.InRun() {
 		return ""
 	}
-	created := slices.DeleteFunc(slices.Clone(deleting.Facts), func(f *fact.Fact) bool {
-		return f.Op != fact.OpCreate || f.Holder.Kind() != r.holder.Kind() || f.Holder.Key() == r.holder.Key()
+	created := slices.DeleteFunc(r.createdAround(end), func(f *fact.Fact) bool {
+		isNear := f.Time.Sub(end.Time).Abs() <= r.windows.Survive.D() && r.Owners.SameSession(f, end)
+		return !isNear || f.Holder.Kind() != r.holder.Kind() || f.Holder.Key() == r.holder.Key()
 	})
-	distance := func(f *fact.Fact) time.Duration { return f.Time.Sub(end.Time).Abs() }
-	slices.SortStableFunc(created, func(a, b *fact.Fact) int { return int(distance(a) - distance(b)) })
 	old := access.Links{Caller: had.Identity(had.principal().ARN)}
-	after := history.Graph{Index: r.Histories, At: deleting.End()}
-	for _, f := range created[:min(len(created), maxRenames)] {
+	for _, f := range created {
+		after := history.Graph{Index: r.Histories, At: finding.Later(f.Time, end.Time).Add(r.windows.RunPause.D())}
 		trust := after.Resource(fact.Resource{Holder: f.Holder, Account: f.Account})
 		if len(policy.Dropped(trustIn(had.Resource(had.target())), trustIn(trust))) > 0 {
 			continue

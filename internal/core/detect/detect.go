@@ -31,6 +31,8 @@ type Detector struct {
 	// for.
 	journals map[journalPage]map[string][]*fact.Fact
 	targets  map[*history.Lifetime]*lossIndex
+	// creations has the principals that each session created, where that was asked.
+	creations map[sessionHour][]*fact.Fact
 }
 
 // New returns a detector for the facts as they stand at a time.
@@ -43,6 +45,7 @@ func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Tim
 		now:       now,
 		journals:  map[journalPage]map[string][]*fact.Fact{},
 		targets:   map[*history.Lifetime]*lossIndex{},
+		creations: map[sessionHour][]*fact.Fact{},
 	}
 }
 
