@@ -136,7 +136,7 @@ func countByHarm(changes []finding.RunChange) (title string, lines []string) {
 		counts[harm]++
 	}
 	for _, harm := range slices.Compact(ranks) {
-		lines = append(lines, fmt.Sprintf("%d %s", counts[harm], harms[harm]))
+		lines = append(lines, withCommas(counts[harm])+" "+harms[harm])
 	}
 	return quantity(len(changes), "more change") + ", in " + quantity(len(distinct(accounts)), "account"), lines
 }

@@ -73,7 +73,7 @@ func (t *terminal) changesBriefly(all []finding.RunChange) {
 	t.rule(bold, "The other changes", "")
 	for i := 1; i < len(named); i++ {
 		c := layOut(&named[i], 0)
-		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, finding.Stamp(c.Time)+", in "+c.Where()+": "+c.Summary)
+		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, finding.Stamp(c.Time)+", in "+c.Where()+": "+c.Summary+whoMayMiss(c.Lost[0]))
 	}
 	if len(rest) > 0 {
 		title, lines := countByHarm(rest)
@@ -84,4 +84,18 @@ func (t *terminal) changesBriefly(all []finding.RunChange) {
 	}
 	t.paragraph("", dim, "`--full` shows every change with its command, and `--account` narrows the scan.")
 	t.line("")
+}
+
+// whoMayMiss is a sentence on what puts a change so high in the list. It starts with a space, or is empty.
+func whoMayMiss(row finding.Access) string {
+	switch {
+	case len(row.Workloads) > 0:
+		return " Used by " + finding.List(row.Workloads, 1) + "."
+	case len(row.NamedBy) > 0:
+		return " Still named by " + finding.List(row.NamedBy, 1) + "."
+	case row.ByHand:
+		return " A person had granted it."
+	default:
+		return ""
+	}
 }

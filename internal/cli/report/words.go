@@ -107,9 +107,12 @@ func coverage(r *finding.Report, limit int) []field {
 
 // quantity is finding.Count with the thousands marked.
 func quantity(n int, noun string) string {
-	digits := strconv.Itoa(n)
-	text := finding.Count(n, noun)
-	for i := len(digits) - 3; i > 0; i -= 3 {
+	return withCommas(n) + strings.TrimPrefix(finding.Count(n, noun), strconv.Itoa(n))
+}
+
+func withCommas(n int) string {
+	text := strconv.Itoa(n)
+	for i := len(text) - 3; i > 0; i -= 3 {
 		text = text[:i] + "," + text[i:]
 	}
 	return text

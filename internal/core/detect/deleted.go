@@ -169,7 +169,7 @@ func (r *review) listReferences() {
 	}
 	for _, l := range r.losses {
 		for _, arn := range droppedOutright(l) {
-			add(arn, finding.Reference{By: r.holder, DroppedAt: l.Time()})
+			add(arn, finding.Reference{By: r.holder, DroppedBy: l.Step.Fact})
 		}
 	}
 	for _, e := range r.life.Edges {
@@ -189,9 +189,9 @@ func (r *review) listReferences() {
 	}
 }
 
-// droppedOutright lists the principals that a policy named before a loss and not after, unless it names another now.
+// droppedOutright lists the principals that a policy named before a rewrite and not after, unless it names another now.
 func droppedOutright(l *loss) []string {
-	if l.Grant.Type().Effect != fact.Admits || l.Replaced != nil {
+	if l.Grant.Type().Effect != fact.Admits || !l.isRewrite() {
 		return nil
 	}
 	had, has := l.Step.Was.Document.Named(), l.Step.Now.Document.Named()

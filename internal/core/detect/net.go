@@ -295,7 +295,8 @@ func (r *review) takings(found *run, ofOwn, ofNamed bool) []taking {
 	target := found.before.target()
 	for _, principal := range access.MayLose(found.before.Resource(target), found.after.Resource(target)) {
 		if !r.isGoneBy(principal, found.after.At.Add(r.windows.Survive.D())) {
-			all = append(all, taking{principal, access.LostOn(target, found.before, found.after, principal)})
+			lost := access.LostOn(target, found.before, found.after, principal)
+			all = append(all, r.withoutMigrated(taking{principal, lost}, found.after))
 		}
 	}
 	return all

@@ -190,7 +190,7 @@ func (r *review) unseenPolicyChanges(f *fact.Fact, since time.Time) changes {
 	if r.life == nil || r.life.IsKnownAt(f.Time) || layer != fact.IdentityLayer && layer != fact.BoundaryLayer {
 		return noChanges
 	}
-	return suspectsAmong(r.inJournal(fact.Rewrites, since, f, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
+	return suspectsAmong(r.inJournal(fact.Rewrites, since, f.Time, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
 		if !r.life.MayHold(change.Grant, f.Time) {
 			return nil
 		}
@@ -221,7 +221,7 @@ func (r *review) organizationChanges(f *fact.Fact) changes {
 	} else if layer != fact.SCPLayer {
 		return noChanges
 	}
-	all := r.inJournal(fact.OrgPolicies, r.reachOf(f), f, access.AnyTerm)
+	all := r.inJournal(fact.OrgPolicies, r.reachOf(f), f.Time, access.AnyTerm)
 	return suspectsAmong(all, func(change *fact.Fact) []suspect {
 		if fact.IsAccount(change.Policy) && change.Policy != account {
 			return nil
@@ -258,14 +258,14 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 	case asked != nil:
 		return slices.Values(r.changesAt(asked, finding.TargetPolicy))
 	case f.Denial.Resource == "" && isOfService(f, "kms"):
-		return suspectsAmong(r.inJournal(fact.Keys, r.reachOf(f), f, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
+		return suspectsAmong(r.inJournal(fact.Keys, r.reachOf(f), f.Time, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
 			caller := access.RequestOf(f).Principal
 			return r.unnamedTargetChanges(change, askedOf(change, f, caller, f.Denial.Action), finding.TargetPolicy)
 		})
 	case strings.EqualFold(f.Denial.Action, "eks-auth:AssumeRoleForPodIdentity"):
 		pods := fact.Requester{Service: fact.PodsService}
 		terms := access.Request{Principal: pods}.Terms()
-		return suspectsAmong(r.inJournal(fact.Trusts, r.reachOf(f), f, terms...), func(change *fact.Fact) []suspect {
+		return suspectsAmong(r.inJournal(fact.Trusts, r.reachOf(f), f.Time, terms...), func(change *fact.Fact) []suspect {
 			var all []suspect
 			for _, action := range []string{"sts:AssumeRole", "sts:TagSession"} {
 				asked := askedOf(change, f, pods, action)

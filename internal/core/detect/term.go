@@ -130,12 +130,12 @@ type journalPage struct {
 	day     time.Time
 }
 
-// inJournal lists, the latest first, a journal's changes on some terms from a time until a denial. Of those whose
-// earlier text is not known it has the ones just before the denial, and the few nearest that a finding would show.
-func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, terms ...string) []*fact.Fact {
+// inJournal lists, the latest first, a journal's changes on some terms from one time until another. Of those whose
+// earlier text is not known it has the ones just before the end, and the few nearest that a finding would show.
+func (r *review) inJournal(j fact.Journal, since, until time.Time, terms ...string) []*fact.Fact {
 	const day = 24 * time.Hour
 	var found, unread []*fact.Fact
-	for start := since.Truncate(day); !start.After(f.Time); start = start.Add(day) {
+	for start := since.Truncate(day); !start.After(until); start = start.Add(day) {
 		page := journalPage{j, r.subject.Account, start}
 		if r.journals[page] == nil {
 			r.journals[page] = map[string][]*fact.Fact{}
@@ -146,10 +146,10 @@ func (r *review) inJournal(j fact.Journal, since time.Time, f *fact.Fact, terms 
 			}
 		}
 		for _, term := range terms {
-			found = append(found, fact.Between(r.journals[page][term], since, f.Time)...)
+			found = append(found, fact.Between(r.journals[page][term], since, until)...)
 		}
-		inReach := fact.Between(r.journals[page][unreadTerm], since, f.Time)
-		recent := fact.Between(inReach, f.Time.Add(-r.windows.DenialOnset.D()), f.Time)
+		inReach := fact.Between(r.journals[page][unreadTerm], since, until)
+		recent := fact.Between(inReach, until.Add(-r.windows.DenialOnset.D()), until)
 		unread = append(unread, inReach[max(0, len(inReach)-len(recent)-maxLeads):]...)
 	}
 	found = append(found, unread...)

@@ -25,7 +25,7 @@ func (r *review) workloadChanges(f *fact.Fact) changes {
 	if mayBeNodes {
 		terms = append(terms, unlinkTerm)
 	}
-	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f, terms...), func(change *fact.Fact) []suspect {
+	return suspectsAmong(r.inJournal(fact.Links, r.reachOf(f), f.Time, terms...), func(change *fact.Fact) []suspect {
 		namesThisRole := r.Histories.NamesRole(change, r.subject.Account, r.holder)
 		if !namesThisRole && (!mayBeNodes || !mayUnlinkPod(change)) {
 			return nil

@@ -82,7 +82,8 @@ func (a Access) IsReferredTo() bool { return len(a.Workloads)+len(a.NamedBy)+len
 // Harm gives the loss's rank.
 func (a Access) Harm() Harm {
 	isReferred := a.IsReferredTo()
-	isWorkload := a.Grant.Type().Effect == fact.Assigns || a.Holder.Kind() == fact.ServiceAccount
+	isPods := a.Holder.Kind() == fact.ServiceAccount || strings.Contains(a.Given, `"system:serviceaccount:`)
+	isWorkload := a.Grant.Type().Effect == fact.Assigns || isPods
 	switch {
 	case a.State != "":
 		return NoHarm
@@ -110,7 +111,15 @@ var (
 )
 
 // Lost words a loss as a clause: "role/web lost s3:GetObject on arn:aws:s3:::assets/*".
-func (a Access) Lost() string { return a.lost(inBrief) }
+func (a Access) Lost() string {
+	text := a.lost(inBrief)
+	// An OIDC provider's long name starts the key of each condition on its tokens, and would be most of the clause.
+	if _, issuer, isProvider := strings.Cut(string(a.Holder), ":oidc-provider/"); isProvider {
+		text = strings.Replace(text, string(a.Holder), "oidc-provider/"+issuer, 1)
+		text = strings.ReplaceAll(text, " "+strings.ToLower(issuer)+":", " ")
+	}
+	return text
+}
 
 // LostInFull is Lost with every action and resource.
 func (a Access) LostInFull() string { return a.lost(inFull) }

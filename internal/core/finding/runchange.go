@@ -73,8 +73,8 @@ type Reference struct {
 	To         fact.Subject
 	By         fact.Holder
 	IsWorkload bool
-	// DroppedAt is set if the policy no longer names it.
-	DroppedAt time.Time
+	// DroppedBy is the write after which the policy no longer names it, or nil.
+	DroppedBy *fact.Fact
 }
 
 // Harm is that of the change's worst loss.

@@ -113,7 +113,7 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 		if call.Op == fact.OpRBAC && j.claimed[call.ID+" "+row.Holder.Key()] || row.Deleted && j.claimed[call.ID] {
 			row.State, row.Mend = finding.InFinding, nil
 		}
-		j.refer(&row.Access, part.Account, call.Time)
+		j.refer(&row.Access, part.Account, call)
 		isWhollyRenamed := row.RenamedTo != "" && !row.IsReferredTo()
 		if !isWhollyRenamed && (every || row.State == "") {
 			kept = append(kept, row)
@@ -122,16 +122,17 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 	return kept
 }
 
-// refer adds to a loss at some time what runs as its holder and, if that is deleted, what names it.
-func (j *joiner) refer(row *finding.Access, account string, at time.Time) {
+// refer adds to the loss of some call what runs as its holder and, if that is deleted, what names it.
+func (j *joiner) refer(row *finding.Access, account string, call *fact.Fact) {
 	for _, reference := range j.references[fact.HolderSubject(account, row.Holder)] {
-		by := string(reference.By)
+		by, write := string(reference.By), reference.DroppedBy
 		switch {
 		case reference.IsWorkload:
 			row.Workloads = append(row.Workloads, by)
-		case row.Deleted && reference.DroppedAt.IsZero():
+		case !row.Deleted:
+		case write == nil:
 			row.NamedBy = append(row.NamedBy, by)
-		case row.RenamedTo != "" && reference.DroppedAt.Sub(at).Abs() <= j.windows.Survive.D():
+		case row.RenamedTo != "" && write.Caller() == call.Caller() && write.Time.Sub(call.Time).Abs() <= j.windows.Gap.D():
 			row.DroppedBy = append(row.DroppedBy, by)
 		}
 	}
