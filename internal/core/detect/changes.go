@@ -124,11 +124,22 @@ func (r *review) stateOfLoss(l *loss, taken net, isClaimed bool) (finding.LossSt
 		return finding.Meant, taken
 	}
 	left := r.remainder(l, taken, r.now)
-	// What came back and is gone again is the later run's loss.
-	if l.outlivedHolder() || !left.any() || r.endOf(l, taken) != nil {
+	if l.outlivedHolder() || !left.any() || r.cameBack(l, taken) {
 		return finding.Over, taken
 	}
 	return "", left
+}
+
+// maxReturns is how many of the holder's next steps are tried for the end of a loss. Past that, a loss that came back
+// and went again is listed under both runs.
+const maxReturns = 5
+
+// cameBack reports whether all that a loss took was soon given back. If it is gone again, that is a later run's loss.
+func (r *review) cameBack(l *loss, taken net) bool {
+	next := stepsAfter(r.links.Steps(), l.Time())
+	return slices.ContainsFunc(next[:min(len(next), maxReturns)], func(s *history.Step) bool {
+		return r.runs[s.Fact] != r.runs[l.Step.Fact] && !r.remainder(l, taken, s.Time()).any()
+	})
 }
 
 // outlivedHolder reports whether the holder was deleted later, with no replacement to carry the loss on.

@@ -139,8 +139,8 @@ func (r *review) renamedTo(had graph) fact.Holder {
 			continue
 		}
 		renamed := access.PrincipalIn(had.target().Partition, f.Account, f.Holder)
-		change := access.Diff(old, access.Links{Caller: after.Identity(renamed.ARN)}, renamed)
-		if len(change.Lost)+len(change.LostUnread) == 0 {
+		links := access.Links{Caller: after.Identity(renamed.ARN)}
+		if len(access.Lost(old, links, renamed)) == 0 && len(access.Diff(old, links, renamed).LostUnread) == 0 {
 			return f.Holder
 		}
 	}
