@@ -77,7 +77,7 @@ live: ## Replay every case through the real functions, and the storm and the sna
 simulate: ## Run SEEDS=1000 seeds of the fault simulation, from the seed FROM=1.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -from $(FROM) -v -timeout 2h
 
-noise: ## Count the findings in RUNS=100000 runs of ordinary work, from the seed FROM=1.
+noise: ## Count the findings and changes in RUNS=100000 runs of ordinary work, from the seed FROM=1.
 	go test ./test/noise -v -timeout 1h -runs $(RUNS) -from $(FROM)
 
 crosscheck: ## Compare the policy evaluator with an independent one, on requests from the seed FROM=1.
@@ -86,7 +86,7 @@ crosscheck: ## Compare the policy evaluator with an independent one, on requests
 kube: ## Try the suggested RBAC on a real kube-apiserver.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
-truth: ## Hold check's predictions to PLANS=5 real OpenTofu applies on the emulator, of 72 changes each; and restore what one strips.
+truth: ## Hold check's predictions and scan's net changes to PLANS=5 real OpenTofu applies each, on the emulator; and restore what one strips.
 	$(OFFLINE) go test -count=1 -tags truth -v -timeout 2h ./test/truth -plans $(PLANS)
 
 recipes: ## Lint the workflow in docs/ci.

@@ -30,6 +30,7 @@ func (a *app) scan() *cobra.Command {
 		Short: "Run the detectors on logs",
 		Long: "Scan runs the detectors on CloudTrail and Kubernetes audit logs. A path is a file, a folder, " +
 			"s3://BUCKET/PREFIX, or - for standard input.\n" +
+			"After the findings it lists the changes: the runs that took access away, net, and are in no finding.\n" +
 			"Exit status: 0 when it ran, 1 when --fail-on was reached, 2 for a wrong call or unreadable input.",
 		Example: `  holdfast scan ./cloudtrail audit.log
   holdfast scan --event-history --since 24h
@@ -46,7 +47,7 @@ func (a *app) scan() *cobra.Command {
 		"exit with 1 if a finding is at least this severe, or with loss on any finding or net loss",
 		"", failOnLoss, "low", "medium", "high")
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list the removals that no rule explains")
-	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "report any lasting loss on this `holder`, such as role/payments-*")
+	cmd.Flags().StringSliceVar(&c.watch, "watch", nil, "make any net loss of this `holder` a finding, such as role/*")
 	return cmd
 }
 

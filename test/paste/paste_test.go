@@ -3,6 +3,7 @@
 package paste
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -95,6 +96,8 @@ type pasted struct {
 	*cloud
 	report, output string
 	blocks         []string
+	// after is a scan of the log with what the commands did.
+	after finding.Report
 }
 
 var shellFence = regexp.MustCompile("(?s)\n```sh\n(.*?)\n```\n")
@@ -112,11 +115,14 @@ func paste(t *testing.T, folder string, flags []string) *pasted {
 	}
 
 	before := findings(t, args...)
-	owner := before.Findings[0].Account
-	if owner == "" {
-		owner = account
+	var owners []string
+	for _, f := range before.Findings {
+		owners = append(owners, f.Account)
 	}
-	p.cloud = newCloud(t, owner)
+	for _, c := range before.Changes {
+		owners = append(owners, c.Account)
+	}
+	p.cloud = newCloud(t, cmp.Or(owners[0], account))
 	p.clock = before.EvaluatedAt
 	p.replay(readTrail(t, folder))
 	for _, f := range before.Findings {
@@ -162,7 +168,8 @@ func (p *pasted) checkIAM(args []string) {
 	}
 	trail := filepath.Join(p.t.TempDir(), "pasted.json")
 	writeJSON(p.t, trail, object{"Records": append([]record{}, p.trail...)})
-	for _, f := range findings(p.t, append(args, trail)...).Findings {
+	p.after = findings(p.t, append(args, trail)...)
+	for _, f := range p.after.Findings {
 		for _, l := range f.Losses {
 			switch {
 			case f.Kind == finding.StrandedCluster:
