@@ -66,6 +66,10 @@ func (s *story) letIntoJobs(roles ...string) *story {
 }
 
 func TestAChangeSaysJustWhatIsLost(t *testing.T) {
+	from := func(operator, endpoint string) string {
+		condition := fmt.Sprintf(`,"Condition":{%q:{"aws:SourceVpce":%q}}}`, operator, endpoint)
+		return strings.TrimSuffix(allow(getObject), "}") + condition
+	}
 	tell(t, map[string]func(*story){
 		"of a wildcard that is narrowed": func(s *story) {
 			s.appWith(allow("s3:*")).allowApp(getObject).changes("role/app lost s3:* (except s3:GetObject)")
@@ -82,6 +86,19 @@ func TestAChangeSaysJustWhatIsLost(t *testing.T) {
 			s.appWith(allow(getObject), allow(sendMessage)).allowApp(getObject).after(40*day).
 				allowApp(getObject, sendMessage, getQueue).after(40*day).allowApp(getObject, getQueue).
 				changes("role/app lost sqs:SendMessage")
+		},
+		"with each condition that still lets it in": func(s *story) {
+			s.appWith(allow(getObject)).put("app", "main", from("StringEquals", "a"), from("StringLike", "b*")).changes(
+				`role/app now has s3:GetObject only if StringEquals aws:sourcevpce ["a"] or StringLike aws:sourcevpce ["b*"]`)
+		},
+		"which is nothing if they cover every case": func(s *story) {
+			s.appWith(allow(getObject)).put("app", "main", from("StringEquals", "a"), from("StringNotEquals", "a")).changes()
+		},
+		"and no gap, if a policy moves and moves back": func(s *story) {
+			s.appWith(allow(getObject)).put("app", "new", allow(getObject)).drop("app", "main").after(10 * minute)
+			if found := s.allowApp(getObject).drop("app", "new").changes().Findings; len(found) > 0 {
+				s.t.Error(found[0].Summary)
+			}
 		},
 		"in a run that writes a policy twice": func(s *story) {
 			s.appWith(allowOn("*", getObject, sendMessage, getQueue)).put("app", "part", allow(getQueue)).

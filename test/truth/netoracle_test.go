@@ -308,7 +308,7 @@ func judge(t *testing.T, teams []*team, before, after state) *verdicts {
 }
 
 // isBeyondReach marks a known limit. When a principal's own policies change, Holdfast reads a resource's policy only if
-// what changed names that resource. Here it does not, and the resource's policy, which stays, names the principal.
+// what changed names that resource. Here it does not, and the resource's policy names the principal, as it did.
 func isBeyondReach(r request, before, after state) bool {
 	isNamed := strings.Contains(string(before.texts[r.resource]), quote(iamPrefix+r.caller))
 	if _, exists := after.members[r.caller]; !exists || !isNamed {
@@ -321,7 +321,20 @@ func isBeyondReach(r request, before, after state) bool {
 		return !isKept && strings.Contains(string(text), quote(r.resource))
 	}
 	return !slices.ContainsFunc(slices.Concat(had, has), changesIt) &&
-		bytes.Equal(before.texts[r.resource], after.texts[r.resource])
+		slices.Equal(before.bearingOn(r), after.bearingOn(r))
+}
+
+// bearingOn lists the statements of a request's resource that deny anything, or that name its caller.
+func (s state) bearingOn(r request) []string {
+	var parsed struct{ Statement []json.RawMessage }
+	_ = json.Unmarshal(s.texts[r.resource], &parsed) // a resource with no policy has no statements
+	var bearing []string
+	for _, raw := range parsed.Statement {
+		if text := string(raw); strings.Contains(text, quote("Deny")) || strings.Contains(text, quote(iamPrefix+r.caller)) {
+			bearing = append(bearing, text)
+		}
+	}
+	return bearing
 }
 
 // takesOver reports whether a new principal is allowed all that an old one was.

@@ -38,7 +38,8 @@ func says(row finding.Access, r request) bool {
 	}
 	covers := func(p finding.Permissions) bool { return fits(p.Actions, r.action) && fits(p.Resources, r.resource) }
 	isCovered := covers(finding.Permissions{Actions: row.Actions, Resources: row.Resources})
-	meetsOnlyIf := row.OnlyIf != "" && holds(row.OnlyIf, r)
+	isMet := func(condition string) bool { return holds(condition, r) }
+	meetsOnlyIf := row.OnlyIf != "" && slices.ContainsFunc(strings.Split(row.OnlyIf, " or "), isMet)
 	return isCovered && !slices.ContainsFunc(row.Except, covers) && holds(row.Given, r) && holds(row.Unless, r) && !meetsOnlyIf
 }
 

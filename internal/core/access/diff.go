@@ -20,6 +20,7 @@ type Permission struct {
 	Untried bool
 
 	assumed assumptions // under which it was lost
+	onlyIf  string      // the conditions under which it is still allowed
 	sides   *sides      // between which; nil if it is Untried
 }
 

@@ -21,21 +21,17 @@ type Grid struct {
 
 // Terms say when a permission is lost.
 type Terms struct {
-	// Given is the condition under which it was allowed. OnlyIf is that of the Allow which it now depends on, and Unless
-	// that of a Deny which may now apply.
+	// Given is the condition under which it was allowed. OnlyIf has those of the Allows that it now depends on, and
+	// Unless that of a Deny which may now apply.
 	Given, OnlyIf, Unless string
 	// Untried is a Permission's.
 	Untried bool
 }
 
 func (p Permission) terms() Terms {
-	t := Terms{Given: p.Given, Untried: p.Untried}
-	switch s := p.Has.Statement; {
-	case p.Has.Decision != Unknown || s == nil:
-	case s.IsDeny():
-		t.Unless = policy.Wording(s.Condition.Tests())
-	default:
-		t.OnlyIf = policy.Wording(s.Condition.Tests())
+	t := Terms{Given: p.Given, OnlyIf: p.onlyIf, Untried: p.Untried}
+	if deny := p.Deny(); deny != nil && p.Has.Decision == Unknown {
+		t.Unless = policy.Wording(deny.Condition.Tests())
 	}
 	return t
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"reflect"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
@@ -139,11 +140,34 @@ func lostUnder(assumed *assumptions, r Request, from, to *side) []Permission {
 	if has.Decision == Allowed || isSameDoubt {
 		return nil
 	}
+	onlyIf, isCovered := waysIn(assumed, r, to, earlier, has)
+	if isCovered {
+		return nil
+	}
 	given := ""
 	if had.Statement != nil && len(had.Statement.Condition) > 0 {
 		given = policy.Wording(assumed.given)
 	}
-	return []Permission{{Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has, assumed: *assumed}}
+	return []Permission{{
+		Action: r.Action, Resource: r.Resource, Given: given, Had: had, Has: has, assumed: *assumed, onlyIf: onlyIf,
+	}}
+}
+
+// waysIn words the conditions under which a side still allows a request, any one of which will do. It assumes each in
+// turn to fail, and asks again. They cover every case if the request is then allowed, as IpAddress and NotIpAddress do.
+func waysIn(assumed *assumptions, r Request, to *side, earlier Answer, has Outcome) (onlyIf string, isCovered bool) {
+	var ways []string
+	for has.Decision == Unknown && has.Statement != nil && !has.Statement.IsDeny() && len(ways) < maxAssumptions {
+		tests := has.Statement.Condition.Tests()
+		if len(tests) == 0 || slices.Contains(ways, policy.Wording(tests)) {
+			break
+		}
+		ways = append(ways, policy.Wording(tests))
+		cases := assumed.cases(tests)
+		assumed = cases[len(cases)-1]
+		has = to.decide(r, assumed).since(earlier)
+	}
+	return strings.Join(ways, " or "), has.Decision == Allowed
 }
 
 // ownResourcesOnly are services whose actions never take another service's resources. One statement often lists the

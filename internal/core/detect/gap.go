@@ -26,6 +26,9 @@ func (r *review) gap(l *loss) *claim {
 	if len(rejected) == 0 && !r.cameBackSoon(l) {
 		return r.failedSwap(l)
 	}
+	if len(rejected) == 0 && r.wasMoved(l) {
+		return nil
+	}
 	c := r.claim(l, finding.Gap, finding.Confirmed)
 	r.nameHoldersStack(c)
 	stillFailing := len(rejected) > 0 && l.Back == nil
@@ -35,6 +38,15 @@ func (r *review) gap(l *loss) *claim {
 		c.Basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
 	}
 	return c
+}
+
+// wasMoved reports whether a policy was away only in name: its run put all that it allowed somewhere else, and another
+// run brought it back.
+func (r *review) wasMoved(l *loss) bool {
+	if l.life == nil || l.Back == nil || l.Grant.Type().Effect != fact.Gives {
+		return false
+	}
+	return l.Back.Time().After(r.runOf(l.Step).after.ownAt) && !r.netOf(l).any()
 }
 
 // failedSwap claims a removal whose run then failed to make its replacement under another name. It ends when the holder
