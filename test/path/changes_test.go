@@ -100,6 +100,14 @@ func TestAChangeSaysJustWhatIsLost(t *testing.T) {
 				s.t.Error(found[0].Summary)
 			}
 		},
+		"and no flap, if it is split and merged twice": func(s *story) {
+			s.appWith(allow(getObject), allow(sendMessage))
+			for range 2 {
+				s.put("app", "part", allow(sendMessage)).allowApp(getObject).after(hour).
+					allowApp(getObject, sendMessage).drop("app", "part").after(hour)
+			}
+			s.changes()
+		},
 		"in a run that writes a policy twice": func(s *story) {
 			s.appWith(allowOn("*", getObject, sendMessage, getQueue)).put("app", "part", allow(getQueue)).
 				put("app", "main", allowOn("*", getObject, sendMessage)).allowApp(getObject).

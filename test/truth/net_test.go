@@ -65,8 +65,8 @@ type apply struct {
 	*verdicts
 }
 
-// applyTwice creates some teams, and a day later applies their edits. Each edit is in rounds teams: alone in all but
-// the last, where two more follow it.
+// applyTwice creates some teams, and a day later applies their edits. Each edit is in two teams: alone in one, and
+// followed by two more in the other.
 func applyTwice(t *testing.T, server *moto.Server, tofu string, seed uint64) *apply {
 	account, log := newAccount(t, server), newTrail(t, server)
 	account.must(nil, server.Reset(t.Context()))
@@ -76,7 +76,7 @@ func applyTwice(t *testing.T, server *moto.Server, tofu string, seed uint64) *ap
 		account.must(nil, os.RemoveAll(s.dir))
 	}
 	a := &apply{firstCode: map[*team]string{}}
-	for i := range *rounds * len(edits) {
+	for i := range 2 * len(edits) {
 		team := newTeam(seed, i)
 		a.teams, a.firstCode[team] = append(a.teams, team), team.code()
 		account.createChannel(team)

@@ -69,7 +69,18 @@ func (r *review) chains(isFree func(*loss) bool, window time.Duration) [][]*loss
 			}
 		}
 	}
-	return chains
+	return slices.DeleteFunc(chains, r.isRefactoring)
+}
+
+// isRefactoring reports whether each round of a chain only moved permissions between the holder's policies.
+func (r *review) isRefactoring(chain []*loss) bool {
+	return !slices.ContainsFunc(chain, func(l *loss) bool {
+		if l.life == nil || l.Grant.Type().Effect != fact.Gives || l.IsRemoval() {
+			return !r.wasMoved(l)
+		}
+		isOnAnother := func(s *history.Step) bool { return s.Grant() != l.Step.Grant() }
+		return !slices.ContainsFunc(r.runOf(l.Step).steps, isOnAnother) || r.netOf(l).any()
+	})
 }
 
 // isAbsence reports whether a loss is a whole round with its return: a removal, or a write that took something and was
