@@ -9,6 +9,7 @@ import (
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
+	"holdfast/test/crosscheck/simulator"
 )
 
 // This file makes up requests. policies_test.go makes up the policies that decide them.
@@ -94,7 +95,7 @@ func (g generator) pick(items ...string) string { return items[g.IntN(len(items)
 func (g generator) oneIn(n int) bool            { return g.IntN(n) == 0 }
 
 func newTrial(random *rand.Rand) *trial {
-	g := generator{random, services[random.IntN(len(services))], &trial{Owner: home}}
+	g := generator{random, services[random.IntN(len(services))], &trial{Trial: simulator.Trial{Owner: home}}}
 	t := g.t
 	t.Action = g.pick(g.service.actions...)
 	if g.service.hasPolicy && g.oneIn(3) {

@@ -196,7 +196,8 @@ func TestALossBesideARefactorIsReportedOnAWatchedRole(t *testing.T) {
 	s.split(w)
 	s.narrow(w)
 	found := scan(t, o, "--watch", "role/*").Findings
-	if len(found) != 1 || !strings.Contains(found[0].Summary, "sqs:SendMessage") || strings.Contains(found[0].Summary, "sns") {
+	if len(found) != 1 || !strings.Contains(found[0].Summary, "sqs:SendMessage") ||
+		strings.Contains(found[0].Summary, "sns") {
 		t.Errorf("the findings are %+v, want one for sqs:SendMessage alone", found)
 	}
 }

@@ -146,7 +146,8 @@ func (a *apply) compare(t *testing.T, tally *netTally) {
 	for _, team := range a.teams {
 		var rows []finding.Access
 		left = slices.DeleteFunc(left, func(row finding.Access) bool {
-			isTeams := strings.HasSuffix(string(row.Of), team.id) || row.Of == "" && strings.HasSuffix(string(row.Holder), team.id)
+			isTeams := strings.HasSuffix(string(row.Of), team.id) ||
+				row.Of == "" && strings.HasSuffix(string(row.Holder), team.id)
 			if isTeams {
 				rows = append(rows, row)
 			}
@@ -154,8 +155,9 @@ func (a *apply) compare(t *testing.T, tally *netTally) {
 		})
 		problems := slices.Concat(a.missed(team, rows, tally), a.unfounded(team, rows, tally))
 		if len(problems) > 0 {
-			t.Errorf("team %s, where %s:\n%s\n--- rows\n%s\n--- before\n%s--- after\n%s", team.id, strings.Join(team.edits, ", "),
-				strings.Join(problems[:min(len(problems), 5)], "\n"), encode(rows), a.firstCode[team], team.code())
+			t.Errorf("team %s, where %s:\n%s\n--- rows\n%s\n--- before\n%s--- after\n%s", team.id,
+				strings.Join(team.edits, ", "), strings.Join(problems[:min(len(problems), 5)], "\n"),
+				encode(rows), a.firstCode[team], team.code())
 		}
 	}
 	for _, row := range left {
@@ -181,7 +183,9 @@ func (a *apply) missed(t *team, rows []finding.Access, tally *netTally) []string
 			problems = append(problems, fmt.Sprint("lost, and in no row: ", r))
 		}
 	}
-	tally.requests, tally.lost, tally.missed = tally.requests+len(a.requests[t]), tally.lost+lost, tally.missed+len(problems)
+	tally.requests += len(a.requests[t])
+	tally.lost += lost
+	tally.missed += len(problems)
 	name := t.edits[0]
 	if len(t.edits) > 1 {
 		name = "three edits at once"

@@ -306,8 +306,8 @@ func addDeny(t *team) {
 	p.Statement = append(p.Statement, deny)
 }
 
-// setBoundary gives a role a boundary, or another one, or changes the text of the one that it has. The emulator keeps no
-// boundary for a user.
+// setBoundary gives a role a boundary, or another one, or changes the text of the one that it has. The emulator keeps
+// no boundary for a user.
 func setBoundary(t *team) {
 	m := t.anyOf("role")
 	if m.boundary == "" || t.IntN(2) == 0 {

@@ -77,7 +77,8 @@ func (a *account) state(teams []*team) state {
 		}
 	}
 	for _, role := range details.RoleDetailList {
-		s.members["role/"+role.RoleName], s.texts[iamPrefix+"role/"+role.RoleName] = role, plain(role.AssumeRolePolicyDocument)
+		s.members["role/"+role.RoleName] = role
+		s.texts[iamPrefix+"role/"+role.RoleName] = plain(role.AssumeRolePolicyDocument)
 	}
 	for _, user := range details.UserDetailList {
 		s.members["user/"+user.UserName] = user
@@ -279,7 +280,8 @@ func judge(t *testing.T, teams []*team, before, after state) *verdicts {
 	v := &verdicts{requests: map[*team][]request{}, gone: map[string]bool{}, renamed: map[string]bool{}}
 	var all []request
 	for _, team := range teams {
-		for _, caller := range slices.Compact(slices.Sorted(slices.Values(append(before.callers(team), after.callers(team)...)))) {
+		callers := slices.Concat(before.callers(team), after.callers(team))
+		for _, caller := range slices.Compact(slices.Sorted(slices.Values(callers))) {
 			v.requests[team] = append(v.requests[team], team.requestsOf(caller)...)
 		}
 		for _, caller := range []string{events, homeAdmin, partnerAdmin, team.partner()} {

@@ -40,7 +40,8 @@ func says(row finding.Access, r request) bool {
 	isCovered := covers(finding.Permissions{Actions: row.Actions, Resources: row.Resources})
 	isMet := func(condition string) bool { return holds(condition, r) }
 	meetsOnlyIf := row.OnlyIf != "" && slices.ContainsFunc(strings.Split(row.OnlyIf, " or "), isMet)
-	return isCovered && !slices.ContainsFunc(row.Except, covers) && holds(row.Given, r) && holds(row.Unless, r) && !meetsOnlyIf
+	isExcepted := slices.ContainsFunc(row.Except, covers)
+	return isCovered && !isExcepted && holds(row.Given, r) && holds(row.Unless, r) && !meetsOnlyIf
 }
 
 var compiled = map[string]*regexp.Regexp{}

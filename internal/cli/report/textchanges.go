@@ -73,7 +73,8 @@ func (t *terminal) changesBriefly(all []finding.RunChange) {
 	t.rule(bold, "The other changes", "")
 	for i := 1; i < len(named); i++ {
 		c := layOut(&named[i], 0)
-		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, finding.Stamp(c.Time)+", in "+c.Where()+": "+c.Summary+whoMayMiss(c.Lost[0]))
+		text := finding.Stamp(c.Time) + ", in " + c.Where() + ": " + c.Summary + whoMayMiss(c.Lost[0])
+		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, text)
 	}
 	if len(rest) > 0 {
 		title, lines := countByHarm(rest)

@@ -190,7 +190,8 @@ func (r *review) unseenPolicyChanges(f *fact.Fact, since time.Time) changes {
 	if r.life == nil || r.life.IsKnownAt(f.Time) || layer != fact.IdentityLayer && layer != fact.BoundaryLayer {
 		return noChanges
 	}
-	return suspectsAmong(r.inJournal(fact.Rewrites, since, f.Time, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
+	found := r.inJournal(fact.Rewrites, since, f.Time, termsOfDenial(f)...)
+	return suspectsAmong(found, func(change *fact.Fact) []suspect {
 		if !r.life.MayHold(change.Grant, f.Time) {
 			return nil
 		}
@@ -258,7 +259,8 @@ func (r *review) targetChanges(f *fact.Fact) changes {
 	case asked != nil:
 		return slices.Values(r.changesAt(asked, finding.TargetPolicy))
 	case f.Denial.Resource == "" && isOfService(f, "kms"):
-		return suspectsAmong(r.inJournal(fact.Keys, r.reachOf(f), f.Time, termsOfDenial(f)...), func(change *fact.Fact) []suspect {
+		return suspectsAmong(r.inJournal(fact.Keys, r.reachOf(f), f.Time,
+			termsOfDenial(f)...), func(change *fact.Fact) []suspect {
 			caller := access.RequestOf(f).Principal
 			return r.unnamedTargetChanges(change, askedOf(change, f, caller, f.Denial.Action), finding.TargetPolicy)
 		})

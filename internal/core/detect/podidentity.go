@@ -12,8 +12,8 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// A pod can have its role by IRSA or by Pod Identity. A move from the first to the second ends by dropping the cluster's
-// provider from the role's trust policy, and that takes nothing from a pod which has the other way in.
+// A pod can have its role by IRSA or by Pod Identity. A move from the first to the second ends by dropping the
+// cluster's provider from the role's trust policy, and that takes nothing from a pod with the other way in.
 
 // migrationSpan is how long before that the association is looked for.
 const migrationSpan = 14 * 24 * time.Hour
