@@ -212,7 +212,8 @@ func (s state) trial(r request) (simulator.Trial, bool) {
 	session := func(account, role string) string {
 		return "arn:aws:sts::" + account + ":assumed-role/" + role + "/work"
 	}
-	switch _, name, _ := strings.Cut(r.caller, "/"); {
+	_, name, _ := strings.Cut(r.caller, "/")
+	switch {
 	case r.caller == events:
 		trial.Principal, trial.Policies = events, nil
 	case strings.HasPrefix(r.caller, "account "):

@@ -100,7 +100,8 @@ func (l *trail) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	now := time.Now().Add(l.ahead).Truncate(time.Second)
 	var record []byte
-	switch _, name, isJSON := strings.Cut(request.Header.Get("X-Amz-Target"), "."); {
+	_, name, isJSON := strings.Cut(request.Header.Get("X-Amz-Target"), ".")
+	switch {
 	case isJSON:
 		record = l.call(now, request, l.jsonCall(name, body, response))
 	case form.Get("Action") == "AssumeRoleWithWebIdentity":

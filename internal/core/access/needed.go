@@ -41,6 +41,16 @@ func Needed(statements []policy.Statement, lost []Permission) []policy.Statement
 	return needed
 }
 
+// Allows keeps the Allow statements among some.
+func Allows(statements []policy.Statement) []policy.Statement {
+	return slices.DeleteFunc(slices.Clone(statements), func(s policy.Statement) bool { return s.IsDeny() })
+}
+
+// Denies keeps the Deny statements among some.
+func Denies(statements []policy.Statement) []policy.Statement {
+	return slices.DeleteFunc(slices.Clone(statements), func(s policy.Statement) bool { return !s.IsDeny() })
+}
+
 func meetsAny(resource string, others *patternSet) bool {
 	pattern := padded(withWildcards(resource))
 	meets := func(other string) bool { return len(intersectARNs(pattern, other)) > 0 }

@@ -57,7 +57,7 @@ func (r *review) bringsBack(l *loss, statements []policy.Statement) bool {
 	if !r.losses[len(r.losses)-1].Time().After(found.after.ownAt) {
 		return false
 	}
-	allows := slices.DeleteFunc(slices.Clone(statements), isDeny)
+	allows := access.Allows(statements)
 	isOfNamed := l.Grant.Type().Effect == fact.Admits
 	since := &run{before: found.after, after: r.graphAt(r.now, nil)}
 	return slices.ContainsFunc(r.takings(since, !isOfNamed, isOfNamed), func(t taking) bool {
@@ -71,8 +71,6 @@ func (r *review) bringsBack(l *loss, statements []policy.Statement) bool {
 		return len(removed) > 0 && len(access.Needed(theirs, removed)) > 0
 	})
 }
-
-func isDeny(s policy.Statement) bool { return s.IsDeny() }
 
 // neededOf lists the statements that a rewrite dropped, cut down to its net loss. A trust or resource policy's stay
 // whole while the rewrite is the latest, so that its mend is the old text.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -49,7 +50,7 @@ func withoutDenies(l *loss) string {
 	if !l.Step.Grant().IsInline() || present == nil {
 		return ""
 	}
-	allows := slices.DeleteFunc(slices.Clone(present.Statements), isDeny)
+	allows := access.Allows(present.Statements)
 	if len(allows) == 0 {
 		return ""
 	}
@@ -78,11 +79,7 @@ func (r *review) textWith(l *loss, statements []policy.Statement) string {
 		return l.Step.Was.Text
 	}
 	missing := policy.Dropped(policy.Read(finding.DocumentOf(statements)), present)
-	for _, s := range statements {
-		if s.IsDeny() {
-			missing = append(missing, s)
-		}
-	}
+	missing = append(missing, access.Denies(statements)...)
 	text := finding.DocumentOf(slices.DeleteFunc(present.With(missing), func(s policy.Statement) bool {
 		return policy.IsAddedDeny(s, was, now)
 	}))
