@@ -30,6 +30,7 @@ func (l *Listing) includes(t time.Time) bool {
 
 // listChanges lists what each run did to one lifetime, which the rules have judged in another review.
 func (j *judgement) listChanges(judged *review) {
+	judged.listReferences() // with no listing too, since a checkpoint records them
 	life := judged.life
 	// A group makes no calls. If the log has its creation, it has all its members too, and their losses say it all.
 	hasKnownMembers := life.Holder.Kind() == fact.Group && life.Created != nil
@@ -55,7 +56,6 @@ func (j *judgement) listChanges(judged *review) {
 	}
 	r.listGains(&changes)
 	r.listDeletion(&changes)
-	r.listReferences()
 	j.result.Changes = append(j.result.Changes, changes.all...)
 }
 
@@ -177,7 +177,7 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 	granter := r.granterOf(l)
 	lost := make([]finding.LostAccess, len(rows))
 	for i, row := range rows {
-		row.Grant, row.State = l.Grant, state
+		row.Grant, row.State, row.EventID = l.Grant, state, l.Step.Fact.ID
 		row.Possible, row.Unread = row.Possible || n.possible, n.unread
 		if l.throughGroup() {
 			row.Grant, row.Of = l.Step.Grant(), fact.Holder(l.Through)
@@ -294,7 +294,7 @@ func (j *judgement) listVersions(steps []*history.Step) {
 		latest := cmp.Or(steps[len(steps)-1].Now.Document, s.Was.Document) // one that is deleted has no holder
 		lost = access.StillLost(holding(latest), holder, lost)
 		for _, row := range r.rowsOf(true, taking{holder, lost}) {
-			row.Grant = s.Grant()
+			row.Grant, row.EventID = s.Grant(), s.Fact.ID
 			change := changes.of(r, s.Fact)
 			change.Lost = append(change.Lost, finding.LostAccess{Access: row})
 			if len(change.Lost) == 1 {

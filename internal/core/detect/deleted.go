@@ -25,7 +25,7 @@ func (r *review) listDeletion(changes *changeList) {
 	if r.Histories.Successor(life) != nil || life.Created != nil && r.inOneRun(life.Created, end) {
 		return
 	}
-	row := finding.Access{Holder: r.holder, Deleted: true}
+	row := finding.Access{Holder: r.holder, Deleted: true, EventID: end.ID}
 	if life.Next != nil {
 		row.State = finding.Over
 	}
@@ -168,6 +168,9 @@ func (r *review) listReferences() {
 		}
 	}
 	for _, l := range r.losses {
+		if !r.Listing.includes(l.Time()) {
+			continue
+		}
 		for _, arn := range droppedOutright(l) {
 			add(arn, finding.Reference{By: r.holder, DroppedBy: l.Step.Fact})
 		}

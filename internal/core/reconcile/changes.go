@@ -7,13 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"holdfast/internal/core/advice"
 	"holdfast/internal/core/detect"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/owner"
 	"holdfast/internal/core/settings"
 )
 
@@ -114,6 +112,8 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 			row.State, row.Mend = finding.InFinding, nil
 		}
 		j.refer(&row.Access, part.Account, call)
+		row.Workloads, row.NamedBy = distinctNames(row.Workloads), distinctNames(row.NamedBy)
+		row.DroppedBy = distinctNames(row.DroppedBy)
 		isWhollyRenamed := row.RenamedTo != "" && !row.IsReferredTo()
 		if !isWhollyRenamed && (every || row.State == "") {
 			kept = append(kept, row)
@@ -192,21 +192,8 @@ func joinRun(run string, parts []finding.HolderChange, s *settings.Settings) fin
 }
 
 // unreadWrites counts the writes over a text that the log does not show.
-func unreadWrites(result detect.Result) int {
-	return len(slices.Compact(slices.Sorted(slices.Values(result.Unread))))
-}
+func unreadWrites(result detect.Result) int { return len(distinctNames(result.Unread)) }
 
-// ListChanges works out the changes that a listing asks for, to some subjects, in order of time. It reads the history
-// of each of those, and of whatever decides their access.
-func ListChanges(
-	source fact.Source, subjects []fact.Subject, listing detect.Listing, s *settings.Settings, now time.Time,
-) []finding.RunChange {
-	detector := detect.New(source, owner.NewSummarizer(listing.Runs, s), s, now)
-	detector.Listing = &listing
-	results := make([]judged, len(subjects))
-	for i, subject := range subjects {
-		results[i] = judged{i, detector.Judge(subject)}
-		detector.Histories.Forget(subject)
-	}
-	return Changes(inOneResult(results), listing.Every, s)
+func distinctNames(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

@@ -130,7 +130,14 @@ func (o *Operator) planLoss(ctx context.Context, v *finding.Verdict) (Item, erro
 		item.refuse(notARemoval)
 		return item, source.Err()
 	}
-	return o.planRewrite(ctx, life, rewrite)
+	if v.Grant.IsManaged() {
+		live, err := o.IAM.Holder(ctx, v.Holder)
+		if err != nil || !live.Has(v.Grant) {
+			item.refuse("the holder no longer has this policy, so its earlier text would only give access back to others")
+			return item, err
+		}
+	}
+	return o.planRewrite(ctx, life, rewrite, v.Mend)
 }
 
 // PlanHolder lists the policies and memberships that a holder had at a time. It also warns if the holder's trust
