@@ -105,6 +105,9 @@ func particulars(row finding.Access) string {
 	if len(row.NamedBy) > 0 {
 		parts = append(parts, "still named by "+finding.List(row.NamedBy, shownGains))
 	}
+	if len(row.DroppedBy) > 0 {
+		parts = append(parts, "the new one is not named by "+finding.List(row.DroppedBy, shownGains))
+	}
 	if len(row.Unread) > 0 {
 		parts = append(parts, "text not known: "+finding.List(row.Unread, shownGains))
 	}
@@ -150,7 +153,7 @@ func countByHarm(changes []finding.RunChange) (title string, lines []string) {
 		counts[harm]++
 	}
 	for _, harm := range slices.Compact(ranks) {
-		lines = append(lines, fmt.Sprintf("%d %s", counts[harm], harms[harm]))
+		lines = append(lines, withCommas(counts[harm])+" "+harms[harm])
 	}
 	return quantity(len(changes), "more change") + ", in " + quantity(len(distinct(accounts)), "account"), lines
 }

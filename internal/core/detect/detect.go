@@ -33,6 +33,8 @@ type Detector struct {
 	targets  map[*history.Lifetime]*lossIndex
 	// pins has the reviews that logged refusals were held to.
 	pins map[*history.Lifetime]*review
+	// creations has the principals that each session created, where that was asked.
+	creations map[sessionHour][]*fact.Fact
 }
 
 // New returns a detector for the facts as they stand at a time.
@@ -46,6 +48,7 @@ func New(source fact.Source, runs owner.Runs, s *settings.Settings, now time.Tim
 		journals:  map[journalPage]map[string][]*fact.Fact{},
 		targets:   map[*history.Lifetime]*lossIndex{},
 		pins:      map[*history.Lifetime]*review{},
+		creations: map[sessionHour][]*fact.Fact{},
 	}
 }
 

@@ -29,6 +29,10 @@ type Access struct {
 	Of    fact.Holder `json:"of,omitempty"`
 	// Deleted means that the holder itself is gone.
 	Deleted bool `json:"deleted,omitempty"`
+	// RenamedTo is the principal that its run created with all of its own rights. DroppedBy are then the roles and
+	// resources whose policies let in the old one, and not the new.
+	RenamedTo fact.Holder `json:"renamed_to,omitempty"`
+	DroppedBy []string    `json:"dropped_by,omitempty"`
 	// Possible means that something which is not known may make up for the loss. Unread names the policies that may.
 	Possible bool     `json:"possible,omitempty"`
 	Unread   []string `json:"unread,omitempty"`
@@ -80,10 +84,14 @@ const (
 	StillReferredTo
 )
 
+// IsReferredTo reports whether something that survives runs as the holder, names it, or did until it was renamed.
+func (a Access) IsReferredTo() bool { return len(a.Workloads)+len(a.NamedBy)+len(a.DroppedBy) > 0 }
+
 // Harm gives the loss's rank.
 func (a Access) Harm() Harm {
-	isReferred := len(a.Workloads)+len(a.NamedBy) > 0
-	isWorkload := a.Grant.Type().Effect == fact.Assigns || a.Holder.Kind() == fact.ServiceAccount
+	isReferred := a.IsReferredTo()
+	isPods := a.Holder.Kind() == fact.ServiceAccount || strings.Contains(a.Given, `"system:serviceaccount:`)
+	isWorkload := a.Grant.Type().Effect == fact.Assigns || isPods
 	switch {
 	case a.State != "":
 		return NoHarm
@@ -113,7 +121,15 @@ var (
 )
 
 // Lost words a loss as a clause: "role/web lost s3:GetObject on arn:aws:s3:::assets/*".
-func (a Access) Lost() string { return a.lost(inBrief) }
+func (a Access) Lost() string {
+	text := a.lost(inBrief)
+	// An OIDC provider's long name starts the key of each condition on its tokens, and would be most of the clause.
+	if _, issuer, isProvider := strings.Cut(string(a.Holder), ":oidc-provider/"); isProvider {
+		text = strings.Replace(text, string(a.Holder), "oidc-provider/"+issuer, 1)
+		text = strings.ReplaceAll(text, " "+strings.ToLower(issuer)+":", " ")
+	}
+	return text
+}
 
 // LostInFull is Lost with every action and resource.
 func (a Access) LostInFull() string { return a.lost(inFull) }
@@ -121,6 +137,8 @@ func (a Access) LostInFull() string { return a.lost(inFull) }
 func (a Access) lost(b brevity) string {
 	holder, what := string(a.Holder), a.what(b)
 	switch {
+	case a.RenamedTo != "":
+		return holder + " was replaced by " + string(a.RenamedTo)
 	case a.Deleted:
 		return holder + " was deleted"
 	case a.OnlyIf != "":

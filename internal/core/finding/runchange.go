@@ -68,12 +68,16 @@ type LostAccess struct {
 	Basis *Basis
 	// RunAs has the Workloads, with where they are.
 	RunAs fact.Workloads
+	// SharesText means that the mend writes a whole policy which another loss's mend writes too.
+	SharesText bool
 }
 
 // Reference is a holder whose policy names a role or user.
 type Reference struct {
 	To fact.Subject
 	By fact.Holder
+	// DroppedBy is the write after which the policy no longer names it, or nil.
+	DroppedBy *fact.Fact
 }
 
 // Harm is that of the change's worst loss.

@@ -41,8 +41,8 @@ func TestEveryFormGivesTheSameRefusal(t *testing.T) {
 		"Node.js in Lambda": stamp + "\tid\tERROR\tInvoke Error \t" + `{"errorMessage":` + quoted(message) + "}\n",
 		"Python, with a traceback": "2026-03-07 09:02:00,000 ERROR failed\nTraceback (most recent call last):\n  File x\n" +
 			"botocore.exceptions.ClientError: An error occurred (AccessDenied) when calling the GetObject operation: " + message,
-		"Java":                      "2026-03-07 10:02:00.000+01:00 ERROR S3Exception: " + message + " (Service: S3, Status Code: 403)\r\n",
-		"Go":                        "2026/03/07 09:02:00 operation error S3: GetObject, api error AccessDenied: " + message + "\n",
+		"Java":                      "2026-03-07 10:02:00.000+01:00 " + message + " (Service: S3)\r\n",
+		"Go":                        "2026/03/07 09:02:00 api error AccessDenied: " + message + "\n",
 		"JSON with its time last":   `{"level":"error","error":` + quoted(message) + `,"ts":1772874120}` + "\n",
 		"kubectl logs":              "[pod/web-1/app] " + stamp + " Amazon.S3.AmazonS3Exception: " + message + "\n",
 		"aws logs tail":             "2026-03-07T09:02:00.000000+00:00 2026/03/01/[$LATEST]ab " + message + "\n",

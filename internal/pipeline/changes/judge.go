@@ -117,19 +117,18 @@ func (j *Judge) Readers(facts []*fact.Fact) []fact.Subject {
 // maxReferrers bounds the subjects that are judged for what they say of one principal.
 const maxReferrers = 50
 
-// References finds what runs as, or names, the principals that lost something in some changes.
+// References finds the policies that name the principals which some changes deleted.
 func (j *Judge) References(parts []finding.HolderChange) []finding.Reference {
 	var losers []fact.Subject
 	for _, part := range parts {
 		for _, row := range part.Lost {
-			if kind := row.Holder.Kind(); row.Holder != finding.AnyHolder && (kind == fact.Role || kind == fact.User) {
+			if row.Deleted {
 				losers = append(losers, fact.HolderSubject(part.Account, row.Holder))
 			}
 		}
 	}
-	losers = distinct(losers)
-	referrers := slices.Clone(losers) // a role's own history has its instance profiles
-	for _, loser := range losers {
+	var referrers []fact.Subject
+	for _, loser := range distinct(losers) {
 		readers := distinct(j.readersOf(checkpoint.ReferencesTopic(loser), j.now))
 		referrers = append(referrers, readers[:min(len(readers), maxReferrers)]...)
 	}
