@@ -9,6 +9,7 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/inventory"
 )
 
 // members writes the member template and, where the settings name units, rolls it out to them once the bus exists.
@@ -51,7 +52,11 @@ func (b *builder) memberRoles(scope constructs.Construct, home location) []awsia
 		allow("*", "iam:GetAccountAuthorizationDetails").
 			because("GetAccountAuthorizationDetails takes no resource."),
 		allow(arn("iam", "", "aws", "policy/*"), "iam:GetPolicy", "iam:GetPolicyVersion").
-			because("A snapshot reads whichever AWS-managed policies are attached."))
+			because("A snapshot reads whichever AWS-managed policies are attached."),
+		allow("*", inventory.AccountActions()...).
+			because("The daily reading is of every resource of these kinds, in every region."),
+		// Lambda then leaves a function's environment out of its answers, whichever key that is under.
+		deny([]string{"*"}, "kms:Decrypt"))
 	awscdk.Tags_Of(read).Add(new(settings.TemplateTag), new(b.s.MemberVersion()), nil)
 
 	lookup := b.role(scope, "LookupRole", b.s.LookupRole(), b.onlyFunction("evaluate", home),

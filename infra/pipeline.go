@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsssm"
 
 	"holdfast/internal/core/settings"
+	"holdfast/internal/input/inventory"
 	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/store"
 )
@@ -123,14 +124,16 @@ func (a *auditor) snapshot() {
 	})
 	may := []statement{
 		a.reads(store.Snapshots, store.Accounts),
-		a.puts(store.Snapshots, store.Holders, store.Documents, store.Due),
+		a.puts(store.Snapshots, store.Holders, store.Documents, store.Resources, store.Clusters, store.Journals, store.Due),
 		a.deletes(store.Snapshots),
 		sendsTo(requests),
 		a.assumes(a.s.ReadRole()),
 	}
 	if len(a.s.Organization.Units) > 0 {
 		lists := allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent")
-		may = append(may, lists.because("The units below the chosen ones are not known in advance."))
+		controls := allow("*", inventory.Actions(inventory.Organization)...)
+		may = append(may, lists.because("The units below the chosen ones are not known in advance."),
+			controls.because("The units above each account, and their policies, are not known in advance."))
 	}
 	function := a.function(functionSpec{
 		name: "snapshot", timeout: snapshotTimeout, megabytes: 256,

@@ -1,6 +1,8 @@
 package infra_test
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -165,6 +167,27 @@ func TestFunctionsMayUseTheKeyThroughTheirServicesAndNoOthers(t *testing.T) {
 				if slices.ContainsFunc(emulator.KeyNeeds(keyIn(v.region), service, v.region), denied) == want {
 					t.Errorf("in %s, %s through %s: want %t", v.region, function.Name, service, want)
 				}
+			}
+		}
+	}
+}
+
+func TestTheReadRoleCannotDecryptAndItsRightsAreDocumented(t *testing.T) {
+	page, err := os.ReadFile("../docs/security.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	statements := hardened.load("holdfast-member-v1").Named("IAM::Role", "holdfast-read").Statements()
+	withAKeyPolicy := append(slices.Clip(statements), policy.Allow([]string{"kms:*"}, []string{"*"}))
+	if emulator.Allows(withAKeyPolicy, emulator.Need{Action: "kms:Decrypt", Resource: "any"}) {
+		t.Error("it can be given a function's environment")
+	}
+	for _, s := range statements {
+		for _, action := range s.Action {
+			service, call, _ := strings.Cut(action, ":")
+			row := regexp.MustCompile("(?m)`" + service + ":(.*`)?" + call + "`")
+			if service != "iam" && !row.Match(page) {
+				t.Errorf("docs/security.md does not say what %s can read", action)
 			}
 		}
 	}

@@ -1,5 +1,5 @@
-// The snapshot function records an account's IAM when its queue asks for that. Any other invocation, from the
-// schedule or from a deploy, asks for every account.
+// The snapshot function records an account's IAM, or the rest of it, when its queue asks for that. Any other
+// invocation, from the schedule or from a deploy, asks for every account.
 package main
 
 import (
@@ -15,7 +15,9 @@ import (
 	"holdfast/internal/aws/iamapi"
 	"holdfast/internal/aws/member"
 	"holdfast/internal/aws/orgs"
+	"holdfast/internal/aws/present"
 	"holdfast/internal/aws/queue"
+	"holdfast/internal/input/inventory"
 	"holdfast/internal/pipeline/function"
 	"holdfast/internal/pipeline/function/env"
 	"holdfast/internal/pipeline/snapshot"
@@ -28,6 +30,8 @@ const (
 	margin = time.Minute
 	// iamAttempts lets the SDK back off for about half a minute before a throttled snapshot gives up its turn.
 	iamAttempts = 6
+	// readAttempts is fewer, since one query of the daily reading makes several calls within the margin.
+	readAttempts = 4
 )
 
 func main() {
@@ -37,6 +41,12 @@ func main() {
 	snapshotter := &snapshot.Snapshotter{
 		Store: store.New(dynamo.New(f.AWS, os.Getenv(env.Table)), s),
 		IAM:   func(account string) snapshot.IAM { return iamapi.New(reader(account), iamAttempts) },
+		Resources: func(account string, now func() time.Time) inventory.Source {
+			return &present.Reader{
+				Account: account, Config: reader(account), Organization: f.AWS, Regions: s.AllRegions(f.AWS.Region),
+				Attempts: readAttempts, Now: now,
+			}
+		},
 		Queue: queue.New(f.AWS, os.Getenv(env.SnapshotQueue)),
 		Accounts: func(ctx context.Context) ([]string, error) {
 			members, err := orgs.Members(ctx, f.AWS, s.Organization.Units)

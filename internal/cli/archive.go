@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/input/kubeaudit"
+	"holdfast/internal/input/scan"
 	"holdfast/internal/store"
 )
 
@@ -24,7 +25,7 @@ import (
 type records struct {
 	input
 	deployed
-	snapshot snapshotFile
+	snapshot snapshotFiles
 	from     []string
 }
 
@@ -33,6 +34,16 @@ func (r *records) bind(cmd *cobra.Command) {
 	r.deployed.bind(cmd, &r.input.profile)
 	r.snapshot.bind(cmd)
 	cmd.Flags().StringArrayVar(&r.from, "from", nil, "read this `path`, as scan would, and not the deployed table")
+}
+
+func (r *records) readsLogs() bool { return len(r.from) > 0 || r.eventHistory || len(r.eks) > 0 }
+
+// logs reads the logs. Where the flags name only snapshots, there are none.
+func (r *records) logs(cmd *cobra.Command) (*scan.Result, error) {
+	if !r.readsLogs() {
+		return &scan.Result{Facts: fact.NewSet()}, nil
+	}
+	return r.read(cmd, r.from)
 }
 
 // archive is a history to ask questions of.
@@ -61,11 +72,11 @@ func (a *app) openArchive(cmd *cobra.Command, r *records, account string) (*arch
 	if account != "" {
 		accounts = []string{account}
 	}
-	if readsLogs := len(r.from) > 0 || r.eventHistory || len(r.eks) > 0; readsLogs {
+	if r.readsLogs() || len(r.snapshot.paths) > 0 {
 		return a.openLogs(cmd, r, accounts)
 	}
-	if r.snapshot.path != "" {
-		return nil, errors.New("--snapshot goes with --from: the deployed table has its own snapshots")
+	if r.snapshot.time != "" {
+		return nil, errTimeAlone
 	}
 	ar, err := a.openTable(cmd.Context(), r, accounts)
 	if err != nil {
@@ -74,16 +85,17 @@ func (a *app) openArchive(cmd *cobra.Command, r *records, account string) (*arch
 	return ar, nil
 }
 
-// openLogs reads logs as scan does. With no accounts given, the archive has all that the logs mention.
+// openLogs reads logs and snapshots as scan does. With no accounts given, the archive has all that the logs mention.
 func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*archive, error) {
-	result, err := r.read(cmd, r.from)
+	result, err := r.logs(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.snapshot.addTo(result); err != nil {
+	notes, err := r.snapshot.addTo(result, r.cluster)
+	if err != nil {
 		return nil, err
 	}
-	for _, note := range r.snapshot.take(cmd, &r.input, r.from, result) {
+	for _, note := range append(notes, r.snapshot.take(cmd.Context(), &r.input, r.from, result)...) {
 		warn(cmd, note)
 	}
 	if len(accounts) == 0 {

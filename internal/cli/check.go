@@ -58,8 +58,9 @@ func (a *app) check() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.from, "from", nil, "read history and use from the logs at this `path`, as scan would")
 	flags.BoolVar(&c.table, "table", false, "read history and snapshots from the deployed table")
-	flags.BoolVar(&c.liveIAM, "iam", false, "read IAM and its last-accessed data with your credentials")
-	flags.StringVar(&c.snapshot, "snapshot", "", "a `file` with the output of aws iam get-account-authorization-details")
+	flags.BoolVar(&c.liveIAM, "iam", false,
+		"read IAM, its last-accessed data and the resource policies that matter, with your credentials")
+	flags.StringVar(&c.snapshot, "snapshot", "", snapshotUsage)
 	flags.StringVar(&c.snapshotTime, "snapshot-time", "", "the `time` at which it was taken")
 	cmd.MarkFlagsMutuallyExclusive("snapshot", "iam")
 	flags.StringVar(&c.as, "as", "", "the `principal` that will apply the plan, such as role/ci-deploy")
@@ -122,7 +123,7 @@ func (c *checkCommand) readFlags(s *checkSources, paths []string) error {
 	case len(paths) == 0:
 		return errors.New("nothing to check: give a plan, such as the output of `terraform show -json tfplan`")
 	case c.snapshotTime != "" && c.snapshot == "":
-		return errors.New("--snapshot-time goes with --snapshot")
+		return errTimeAlone
 	case slices.Contains(paths, "-") && slices.Contains(c.from, "-"):
 		return errors.New("standard input can be the plan or the logs, and not both")
 	}

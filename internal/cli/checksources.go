@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,42 +128,49 @@ func (c *checkCommand) readSnapshotFile(s *checkSources) error {
 	if at.After(finding.Later(c.now(), s.end).Add(fact.ClockSkew)) {
 		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at))
 	}
-	details, err := readDetails(c.snapshot)
+	snapshot, err := readSnapshot(c.snapshot)
 	if err != nil {
 		return err
 	}
-	if err := s.checkAccount(details.Account()); err != nil {
+	if err := s.checkAccount(snapshot.Account); err != nil {
 		return fmt.Errorf("--snapshot %s is of %w", c.snapshot, err)
 	}
-	s.Snapshot, s.end = details.Facts(details.Account(), at), finding.Later(s.end, at)
-	s.had("IAM in %s, from %s", details.Account(), c.snapshot)
+	at = cmp.Or(snapshot.Taken, at)
+	s.see(snapshot, at, "from "+c.snapshot)
+	s.end = finding.Later(s.end, at)
 	return nil
 }
 
+func (s *checkSources) see(snapshot *inventory.Snapshot, at time.Time, how string) {
+	s.Snapshot, s.Resources = snapshot.IAMFacts(at), snapshot.ResourceFacts()
+	s.Notes = append(s.Notes, inventory.Explain(snapshot.Unread)...)
+	s.had("IAM in %s%s, %s", snapshot.Account, andResources(snapshot), how)
+}
+
 func (c *checkCommand) takeSnapshot(ctx context.Context, s *checkSources) error {
-	ctx, cancel := context.WithTimeout(ctx, iamTimeout)
+	bounded, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	client, account, err := c.input.ownIAM(ctx)
+	own, err := c.input.ownAccount(bounded, c.now)
 	if err != nil {
 		return err
 	}
-	if err := s.checkAccount(account); err != nil {
+	if err := s.checkAccount(own.id); err != nil {
 		return fmt.Errorf("the credentials are for %w", err)
 	}
-	details, err := client.Whole(ctx)
+	snapshot, err := own.readIAM(bounded)
 	if err != nil {
 		return err
 	}
-	s.Snapshot = details.Facts(account, c.now())
+	s.Snapshot = snapshot.IAMFacts(snapshot.Taken)
 
-	// An account can hold hundreds of AWS's policies, so a first run finds the few whose text can matter.
-	policies, err := client.Policies(ctx, predict.Simulate(s.Input).UnreadPolicies())
-	if err != nil {
-		s.note("Some AWS-managed policies were not read, which needs iam:GetPolicy and iam:GetPolicyVersion: %s.", err)
-	}
-	s.Snapshot = append(s.Snapshot, (&inventory.Details{Policies: policies}).Facts(account, c.now())...)
-	s.lastAccessed = client.LastAccessed(account)
-	s.had("IAM in %s, with your credentials", account)
+	// An account can hold hundreds of AWS's policies and thousands of resources, so a first run finds the few that can
+	// matter.
+	first := predict.Simulate(s.Input)
+	own.addPolicies(bounded, snapshot, first.UnreadPolicies())
+	first.Judge(predict.Judgement{Uses: c.input.usage.All(), Now: s.Now}) // which asks for the policies of what is used
+	own.add(ctx, snapshot, inventory.Lookups(own.id, first.UnreadResources()...))
+	s.see(snapshot, snapshot.Taken, "with your credentials")
+	s.lastAccessed = own.iam.LastAccessed(own.id)
 	return nil
 }
 
@@ -174,7 +182,7 @@ func (s *checkSources) readLastAccessed(ctx context.Context, losers []plan.Princ
 	if s.lastAccessed == nil || len(losers) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, iamTimeout)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	uses, err := s.lastAccessed(ctx, losers)
 	if err != nil {

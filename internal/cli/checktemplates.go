@@ -223,7 +223,7 @@ func (c *checkCommand) fetchDeployed(ctx context.Context, deployments []*cfn.Dep
 	}
 	caller := cfg.Copy()
 	caller.Region = cmp.Or(deployments[0].Region, cfg.Region) // it decides the partition
-	account, err := iamapi.New(caller, iamAttempts).Account(ctx)
+	account, err := iamapi.New(caller, readAttempts).Account(ctx)
 	if err != nil {
 		return fmt.Errorf("find the deployed stacks: %w", err)
 	}

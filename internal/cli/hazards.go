@@ -46,7 +46,7 @@ func (a *app) hazards() *cobra.Command {
 	flags.StringArrayVar(&c.from, "from", nil, "read the logs at this `path`, as scan would")
 	flags.BoolVar(&c.table, "table", false, "read the history and the snapshots in the deployed table")
 	flags.BoolVar(&c.liveIAM, "iam", false, "read IAM with your credentials, even though other input is given")
-	flags.StringVar(&c.snapshot, "snapshot", "", "a `file` with the output of aws iam get-account-authorization-details")
+	flags.StringVar(&c.snapshot, "snapshot", "", snapshotUsage)
 	flags.StringVar(&c.snapshotTime, "snapshot-time", "", "the `time` at which it was taken (default: after the logs)")
 	cmd.MarkFlagsMutuallyExclusive("snapshot", "iam")
 	c.format = choose(cmd, "format", "how to print the report", "text", report.Formats()...)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ type hazardSources struct {
 // read gathers every source. IAM comes last, since its snapshot is dated after the logs.
 func (c *hazardsCommand) read(cmd *cobra.Command, manifests []string) (*hazardSources, error) {
 	if c.snapshotTime != "" && c.snapshot == "" {
-		return nil, errors.New("--snapshot-time goes with --snapshot")
+		return nil, errTimeAlone
 	}
 	if _, err := c.input.options(c.now()); err != nil {
 		return nil, err
@@ -146,24 +147,21 @@ func (c *hazardsCommand) readIAM(ctx context.Context, s *hazardSources) error {
 }
 
 func (c *hazardsCommand) takeSnapshot(ctx context.Context, s *hazardSources) error {
-	client, account, err := c.input.ownIAM(ctx)
+	own, err := c.input.ownAccount(ctx, c.now)
 	if err != nil {
 		return err
 	}
-	if err := c.checkAccount(account, s); err != nil {
+	if err := c.checkAccount(own.id, s); err != nil {
 		return fmt.Errorf("the credentials are for %w", err)
 	}
-	details, err := client.Whole(ctx)
+	snapshot, err := own.readIAM(ctx)
 	if err != nil {
 		return err
 	}
 	// Only a holder with a stopgap needs the text of its AWS-managed policies.
-	policies, err := client.Policies(ctx, besideStopgaps(details))
-	if err != nil {
-		s.note("Some AWS-managed policies were not read, which needs iam:GetPolicy and iam:GetPolicyVersion: %s.", err)
-	}
-	details.Policies = append(details.Policies, policies...)
-	s.addSnapshot(details, account, s.afterLogs(), "with your credentials")
+	own.addPolicies(ctx, snapshot, besideStopgaps(&snapshot.Details))
+	s.report.Notes = append(s.report.Notes, inventory.Explain(snapshot.Unread)...)
+	s.addSnapshot(snapshot, s.afterLogs(), "with your credentials")
 	return nil
 }
 
@@ -192,17 +190,14 @@ func (c *hazardsCommand) readSnapshotFile(s *hazardSources) error {
 	if at.After(s.afterLogs().Add(fact.ClockSkew)) {
 		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at))
 	}
-	if at.IsZero() {
-		at = s.afterLogs()
-	}
-	details, err := readDetails(c.snapshot)
+	snapshot, err := readSnapshot(c.snapshot)
 	if err != nil {
 		return err
 	}
-	if err := c.checkAccount(details.Account(), s); err != nil {
+	if err := c.checkAccount(snapshot.Account, s); err != nil {
 		return fmt.Errorf("--snapshot %s is of %w", c.snapshot, err)
 	}
-	s.addSnapshot(details, details.Account(), at, "from "+c.snapshot)
+	s.addSnapshot(snapshot, cmp.Or(snapshot.Taken, at, s.afterLogs()), "from "+c.snapshot)
 	return nil
 }
 
@@ -225,15 +220,17 @@ func (s *hazardSources) afterLogs() time.Time {
 	return finding.Later(s.report.EvaluatedAt, s.report.Coverage.To.Add(history.Staleness+time.Second))
 }
 
-func (s *hazardSources) addSnapshot(details *inventory.Details, account string, at time.Time, how string) {
+// addSnapshot adds a snapshot's IAM, which is all of it that a hazard can be in.
+func (s *hazardSources) addSnapshot(snapshot *inventory.Snapshot, at time.Time, how string) {
+	account := snapshot.Account
 	at = at.UTC().Truncate(time.Second)
-	for _, f := range details.Facts(account, at) {
+	for _, f := range snapshot.IAMFacts(at) {
 		s.Facts.Add(f)
 	}
 	s.Snapshots[account], s.hasIAM = at, true
 	s.report.Coverage.Accounts = append(s.report.Coverage.Accounts, account)
 	s.note("Read IAM in %s %s: %s and %s.", account, how,
-		finding.Count(len(details.RoleDetailList), "role"), finding.Count(len(details.UserDetailList), "user"))
+		finding.Count(len(snapshot.RoleDetailList), "role"), finding.Count(len(snapshot.UserDetailList), "user"))
 }
 
 // missing says what could not be looked for without the sources that were not given.

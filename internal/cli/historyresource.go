@@ -31,10 +31,13 @@ func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (
 		return nil, nil, err
 	}
 	var events []explain.Event
-	for _, subject := range ar.resources(of.Holder) {
-		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
-		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
-		if subject.Kind == fact.OfResource && isNamed && inPlace {
+	subjects := ar.resources(of.Holder)
+	if of.Region != "" { // which may be one that only the daily reading covers
+		subjects = []fact.Subject{of.Subject()}
+	}
+	for _, subject := range subjects {
+		isNamed := strings.HasPrefix(subject.Name, of.Holder.Key()+"#")
+		if subject.Kind == fact.OfResource && isNamed && slices.Contains(ar.accounts, subject.Account) {
 			events = append(events, explain.Holder(ar.histories, subject)...)
 		}
 	}

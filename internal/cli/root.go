@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		a.scan(), a.why(), a.history(), a.check(), a.hazards(),
+		a.scan(), a.why(), a.history(), a.check(), a.hazards(), a.snapshot(),
 		a.findings(), a.dismiss(), a.mute(), a.unmute(), a.mutes(),
 		a.restore(), a.pause(true), a.pause(false),
 		a.importLogs(), a.redrive(), a.doctor(),

@@ -17,14 +17,14 @@ import (
 type scanCommand struct {
 	*app
 	input          input
-	snapshot       snapshotFile
+	snapshot       snapshotFiles
 	format, failOn *choice
 	all            bool
 	watch          []string
 }
 
 func (a *app) scan() *cobra.Command {
-	c := &scanCommand{app: a}
+	c := &scanCommand{app: a, snapshot: snapshotFiles{needs: needsOfScan}}
 	cmd := &cobra.Command{
 		Use:   "scan [PATH...]",
 		Short: "Run the detectors on logs",
@@ -56,10 +56,11 @@ func (c *scanCommand) run(cmd *cobra.Command, paths []string) error {
 	if result == nil {
 		return readErr
 	}
-	if err := c.snapshot.addTo(result); err != nil {
+	notes, err := c.snapshot.addTo(result, c.input.cluster)
+	if err != nil {
 		return err
 	}
-	result.Notes = append(result.Notes, c.snapshot.take(cmd, &c.input, paths, result)...)
+	result.Notes = slices.Concat(result.Notes, notes, c.snapshot.take(cmd.Context(), &c.input, paths, result))
 	c.settings.Watch = append(c.settings.Watch, c.watch...)
 	limitGarbage()
 	r := judge(result, c.settings)

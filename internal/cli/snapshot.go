@@ -1,87 +1,90 @@
 package cli
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"os"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/settings"
 	"holdfast/internal/input/inventory"
-	"holdfast/internal/input/scan"
 )
 
-// snapshotFile is the flags that add IAM's state to a scan.
-type snapshotFile struct {
-	path, time string
-	none       bool
+// snapshotCommand is `holdfast snapshot` with its flags.
+type snapshotCommand struct {
+	*app
+	input  input
+	output string
 }
 
-func (s *snapshotFile) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.path, "snapshot", "",
-		"a `file` with the output of aws iam get-account-authorization-details")
-	cmd.Flags().StringVar(&s.time, "snapshot-time", "", "the `time` at which the snapshot was taken")
-	cmd.MarkFlagsRequiredTogether("snapshot", "snapshot-time")
-	cmd.Flags().BoolVar(&s.none, "no-snapshot", false, "do not read IAM when the logs are read from AWS")
-	cmd.MarkFlagsMutuallyExclusive("snapshot", "no-snapshot")
+func (a *app) snapshot() *cobra.Command {
+	c := &snapshotCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Write an account's present access to a file",
+		Long: "Snapshot reads the account of your credentials: IAM, resources' policies, the roles of functions, ECS " +
+			"services and pods, EKS's access entries, and the SCPs and RCPs. The --snapshot of scan, why, history, check " +
+			"and hazards reads the file. What cannot be read is named, and stays unknown. It never writes to AWS.\n" +
+			"Exit status: 0 when it wrote the file, 2 for a wrong call or if IAM could not be read.",
+		Example: `  holdfast snapshot --output present.json
+  holdfast snapshot --profile payments --region eu-west-1 > payments.json
+  holdfast scan ./cloudtrail --snapshot present.json`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.input.profile, "profile", "", "use this AWS `profile`")
+	flags.StringSliceVar(&c.input.regions, "region", nil,
+		"read only these `regions`, and not every enabled one; buckets are read wherever they are")
+	flags.StringVarP(&c.output, "output", "o", "", "write to this `file`, and not to standard output")
+	return cmd
 }
 
-// take reads IAM itself, where the logs come from AWS and no file stands in. It returns notes on how that went.
-func (s *snapshotFile) take(cmd *cobra.Command, in *input, paths []string, result *scan.Result) []string {
-	onlyClusters := len(paths) == 0 && !in.eventHistory
-	if s.none || s.path != "" || !in.readsAWS(paths) || onlyClusters || len(result.Coverage.Accounts) == 0 {
-		return nil
-	}
-	notes := in.readIAM(cmd.Context(), result.Facts, result.Coverage.Accounts)
-	for i, note := range notes {
-		notes[i] = finding.OneLine(note)
-	}
-	return notes
-}
-
-// addTo adds the snapshot's facts, if there is one, to what a scan read.
-func (s *snapshotFile) addTo(result *scan.Result) error {
-	if s.path == "" {
-		return nil
-	}
-	var at settings.Date
-	if err := at.UnmarshalText([]byte(s.time)); err != nil {
-		return fmt.Errorf("--snapshot-time: %w", err)
-	}
-	// The findings are judged as of the snapshot if it is the latest thing read, so a wrong year would resolve them.
-	latestBelievable := finding.Later(time.Now(), result.Coverage.To).Add(fact.ClockSkew)
-	if at.Time.After(latestBelievable) {
-		return fmt.Errorf("--snapshot-time: %s is in the future", finding.Stamp(at.Time))
-	}
-	details, err := readDetails(s.path)
-	if err != nil {
+func (c *snapshotCommand) run(cmd *cobra.Command, _ []string) error {
+	if _, err := c.input.options(c.now()); err != nil {
 		return err
 	}
-	if !slices.Contains(result.Coverage.Accounts, details.Account()) {
-		return fmt.Errorf("--snapshot %s is of account %s, and the logs are of %s",
-			s.path, details.Account(), finding.List(result.Coverage.Accounts, 5))
+	snapshot, err := c.read(cmd.Context())
+	if err != nil {
+		return fmt.Errorf("read IAM: %w\nSign in with the right to iam:GetAccountAuthorizationDetails", err)
 	}
-	for _, f := range details.Facts(details.Account(), at.Time) {
-		result.Facts.Add(f)
+	for _, sentence := range inventory.Explain(snapshot.Unread) {
+		warn(cmd, sentence)
 	}
-	result.Coverage.To = finding.Later(result.Coverage.To, at.Time)
+	var file bytes.Buffer
+	if err := snapshot.Write(&file); err != nil {
+		return err
+	}
+	if c.output == "" {
+		_, err = cmd.OutOrStdout().Write(file.Bytes())
+		return err
+	}
+	if err := os.WriteFile(c.output, file.Bytes(), 0o600); err != nil {
+		return fmt.Errorf("--output: %w", err)
+	}
+	say(cmd, fmt.Sprintf("Wrote %s of account %s, and %s, to %s.", finding.Count(len(snapshot.RoleDetailList), "role"),
+		snapshot.Account, finding.Count(len(snapshot.Resources), "resource"), finding.OneLine(c.output)))
 	return nil
 }
 
-// readDetails reads the file that --snapshot names.
-func readDetails(path string) (*inventory.Details, error) {
-	file, err := os.Open(path)
+func (c *snapshotCommand) read(ctx context.Context) (*inventory.Snapshot, error) {
+	own, err := c.input.ownAccount(ctx, c.now)
 	if err != nil {
-		return nil, fmt.Errorf("--snapshot: %w", err)
+		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	details, err := inventory.Read(file)
+	snapshot, err := own.readIAM(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("--snapshot %s: %w", path, err)
+		return nil, err
 	}
-	return details, nil
+	own.addPolicies(ctx, snapshot, awsManagedIn(&snapshot.Details, fact.NewSet(), own.id))
+
+	queries := []inventory.Query{{Kind: inventory.Regions}}
+	if len(c.input.regions) > 0 {
+		queries = inventory.Listings(distinct(c.input.regions))
+	}
+	snapshot.Gather(ctx, own.present, append(queries, inventory.Query{Kind: inventory.Organization}))
+	return snapshot, nil
 }

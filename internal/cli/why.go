@@ -24,8 +24,9 @@ func (a *app) why() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why (HOLDER ACTION [RESOURCE] | MESSAGE | -)",
 		Short: "Say whether a call was allowed, and which change last altered that",
-		Long: "Why decides a call as things stood at a time: by the holder's identity policies and boundary, and by " +
-			"the trust or resource policy of what it asks for. It names the statement, and the change that last altered " +
+		Long: "Why decides a call as things stood at a time: by the holder's identity policies and boundary, by " +
+			"the trust or resource policy of what it asks for, and by the SCPs and RCPs that a snapshot shows. " +
+			"It names the statement, and the change that last altered " +
 			"the answer. It also takes an error as it was pasted, as an argument or on standard input: an AccessDenied " +
 			"from any tool, or a Kubernetes \"forbidden\".",
 		Example: `  holdfast why role/invoicer secretsmanager:GetSecretValue --from ./cloudtrail
@@ -59,9 +60,7 @@ func (a *app) why() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		blamesOthers := m.Reason == fact.ReasonOutside || m.Reason == fact.ReasonExplicit
-		wasCounted := m.Layer == fact.ResourceLayer && answer.Target != "" || answer.Decision == access.Denied
-		if blamesOthers && !wasCounted {
+		if blamesWhatWasNotCounted(m, answer) {
 			warn(cmd, "the message blames an explicit deny, an SCP, an RCP or a resource policy, "+
 				"which the holder's own policies may not show")
 		}
@@ -79,6 +78,13 @@ func (a *app) why() *cobra.Command {
 	return cmd
 }
 
+// blamesWhatWasNotCounted reports whether a pasted error names a type of policy that the answer did not see.
+func blamesWhatWasNotCounted(m pasted.Refusal, answer *explain.Answer) bool {
+	blamesOthers := m.Reason == fact.ReasonOutside || m.Reason == fact.ReasonExplicit
+	wasCounted := m.Layer == fact.ResourceLayer && answer.Target != "" || m.Layer.IsOrganizations() && answer.Organization
+	return blamesOthers && !wasCounted && answer.Decision != access.Denied
+}
+
 // answer decides a question as of a time. The zero time stands for the end of the history.
 func (a *app) answer(
 	cmd *cobra.Command, r *records, m pasted.Refusal, context access.Context, when time.Time,
@@ -89,6 +95,7 @@ func (a *app) answer(
 	if holder, isARN := fact.HolderOfARN(m.Principal); isARN && strings.Contains(m.Principal, pasted.HiddenAccount) {
 		m.Principal = string(holder)
 	}
+	r.snapshot.needs = needsOfCall(access.Request{Action: m.Action, Resource: m.Resource})
 	ar, account, holder, err := a.openHolder(cmd, r, m.Principal)
 	if err != nil {
 		return nil, err

@@ -122,8 +122,9 @@ func (s *Store) Sightings(ctx context.Context, account string) (map[fact.Subject
 
 // AddObservation gives the detectors what a snapshot saw.
 func (s *Store) AddObservation(ctx context.Context, f *fact.Fact) error {
-	home := s.factWrites(f)[0].when(Condition{})
-	return s.writeEach(ctx, home, s.taskOf(f).put())
+	writes := s.factWrites(f)[:1+len(f.Journals())] // its home and its journals, and no list of changes
+	writes[0] = writes[0].when(Condition{})
+	return s.writeEach(ctx, append(writes, s.taskOf(f).put())...)
 }
 
 // AddVersion records that a subject differs from its last snapshot; an empty sum means that it is gone. The earlier

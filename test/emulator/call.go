@@ -44,11 +44,9 @@ func parseCall(r *http.Request, body []byte) *Call {
 	case target != "":
 		call.Action = target[strings.LastIndexByte(target, '.')+1:]
 		_ = json.Unmarshal(body, &call.json) // moto refuses what is not JSON
-	case call.Service == "lambda" && strings.Contains(r.URL.Path, "/account-settings"):
-		call.Action = "GetAccountSettings"
-	case call.Service == "eks" && r.Method == http.MethodGet && path.Dir(r.URL.Path) == "/clusters":
-		call.Action = "DescribeCluster"
-	case call.Service != "s3": // whose body is an object, and no form
+	case restReads[call.Service] != nil:
+		call.Action = restAction(call.Service, r)
+	default:
 		call.form, _ = url.ParseQuery(string(body))
 		call.Action = call.form.Get("Action")
 	}

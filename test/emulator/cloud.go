@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/standin"
 )
 
 // Cloud is one running installation. Drive it from one goroutine.
@@ -44,6 +45,7 @@ type Cloud struct {
 	RoleStacks     map[string]string          // the CloudFormation stack that each role is in
 	StackInstances map[string][]StackInstance // by the StackSet's name
 	Concurrency    int                        // Lambda's quota
+	StandIns       standin.Services
 
 	ctx       context.Context
 	moto      *moto.Server
@@ -98,6 +100,7 @@ func start(
 		RoleStacks:     map[string]string{},
 		StackInstances: map[string][]StackInstance{},
 		Concurrency:    defaultConcurrency,
+		StandIns:       standin.Services{Regions: []string{a.Region}},
 		ctx:            ctx,
 		moto:           server,
 		instances:      map[placement]instance{},

@@ -42,6 +42,8 @@ func failed(call *Call, status int, code, message string) answer {
 	case call.form != nil:
 		body = fmt.Appendf(nil, `<ErrorResponse><Error><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>`,
 			code, html.EscapeString(message))
+	case call.Service == "s3":
+		body = fmt.Appendf(nil, `<Error><Code>%s</Code><Message>%s</Message></Error>`, code, html.EscapeString(message))
 	case status == http.StatusOK: // how PutEvents rejects an entry
 		body = fmt.Appendf(nil, `{"FailedEntryCount":1,"Entries":[{"ErrorCode":%q}]}`, code)
 	default:
@@ -107,6 +109,9 @@ var issuedKey = regexp.MustCompile(`<AccessKeyId>(\w+)<`)
 // serve makes a call take effect, and notes what the rest of the emulator must know of it.
 func (c *Cloud) serve(r *http.Request, call *Call) answer {
 	if own, isOurs := c.answerForMoto(call); isOurs {
+		return own
+	}
+	if own, isOurs := askStandIns(&c.StandIns, r, call); isOurs {
 		return own
 	}
 	body := call.Body

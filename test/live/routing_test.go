@@ -123,6 +123,7 @@ func TestAMemberWithTemplate1IsStillAuditedAndAnExcludedAccountIsNot(t *testing.
 	if progress := must(w.Store.Progress(t.Context(), member)); progress.Finished.IsZero() {
 		t.Errorf("the member has no snapshot: %+v", progress)
 	}
+	w.expect(1, "doctor", "access entries are not read", "lacks account:ListRegions, ecr:DescribeRepositories")
 	ci := w.actor(member, "ci", "1", terraform)
 	ci.record("AttachRolePolicy", edge("app", basic))
 	w.wait(2 * time.Hour)

@@ -42,6 +42,7 @@ type Store interface {
 	Accounts(ctx context.Context) ([]string, error)
 	Backlogs(ctx context.Context, now time.Time) ([]store.Backlog, error)
 	Health(ctx context.Context, account string, now time.Time) (store.Health, error)
+	Reading(ctx context.Context, account string) (store.Reading, error)
 	SnapshotBefore(ctx context.Context, subject fact.Subject, before time.Time) (*fact.Fact, error)
 }
 

@@ -81,4 +81,5 @@ func (d *Doctor) checkTemplate(ctx context.Context, id string, now time.Time) {
 	default:
 		result.fault(detail, fix)
 	}
+	d.checkReading(ctx, id, deployed, now)
 }

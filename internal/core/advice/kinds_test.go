@@ -41,7 +41,8 @@ func TestOnlyWhatAToolTookByMistakeCanBeRestored(t *testing.T) {
 
 func TestEveryEdgeInIAMHasACommand(t *testing.T) {
 	for _, edge := range fact.EdgeTypes() {
-		if edge.InSnapshots && regrants[edge] == nil {
+		isPartOfEntry := edge.Effect == fact.Connects // entry.go has the commands for those
+		if edge.InSnapshots && !isPartOfEntry && regrants[edge] == nil {
 			t.Errorf("%s has no row in regrants", edge.Spelling)
 		}
 	}

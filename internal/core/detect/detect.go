@@ -113,7 +113,7 @@ func (j *judgement) readDenials() []*fact.Fact {
 	}
 	var denials []*fact.Fact
 	for _, f := range all {
-		if j.settled(f) {
+		if j.settled(f) && !j.settings.IsReader(f.Actor) {
 			denials = append(denials, f)
 			j.sampleSizes[f.Refused()]++
 		}

@@ -24,12 +24,16 @@ func WhyInCluster(
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: h, Action: call.Verb + " " + call.Kind(), Resource: call.Name,
 		Cluster: cluster.Name, Namespace: call.Namespace, At: at,
-		Outcome: Outcome{Decision: now.Decision, Policy: now.Policy},
+		Outcome:  Outcome{Decision: now.Decision, Policy: now.Policy},
+		Snapshot: histories.Snapshot(fact.RBACSubject(account, cluster)),
 	}
 	var lastStep time.Time
 	for _, s := range bindings.Steps() {
 		if s.Time().After(at) {
 			break
+		}
+		if s.Action == history.Seen {
+			continue
 		}
 		lastStep = s.Time()
 		before, after := decide(s.Time(), s), decide(s.Time(), nil)
@@ -41,6 +45,9 @@ func WhyInCluster(
 		return a
 	}
 	a.NotKnown = []string{"the roles and bindings that were last written before the log begins"}
+	if !a.Snapshot.IsZero() {
+		a.NotKnown = []string{"any role or binding that is in neither the snapshot nor the log"}
+	}
 	a.PossibleChanges = unreadChanges(bindings.LossesFor([]*fact.Fact{refusal}), a.Change, at)
 	wasRefused := slices.ContainsFunc(histories.Source.Denials(refusal.Subject()), func(f *fact.Fact) bool {
 		return f.Refused() == refusal.Refused() && !f.Time.Before(lastStep) && !f.Time.After(at)

@@ -28,8 +28,20 @@ func (a *Answer) Lines() []string {
 	for _, gap := range a.NotKnown {
 		lines = append(lines, "Not known: "+gap+".")
 	}
+	if a.Cluster != "" && !a.Snapshot.IsZero() {
+		return append(lines, "Only the roles and bindings in the snapshot and the audit log of cluster "+a.Cluster+
+			" were counted.")
+	}
 	if a.Cluster != "" {
 		return append(lines, "Only the roles and bindings in the audit log of cluster "+a.Cluster+" were counted.")
+	}
+	if a.Organization && a.Target != "" {
+		return append(lines, "SCPs, RCPs, identity policies, the boundary and "+a.Target+" were counted: "+
+			"session policies were not, and are assumed to allow.")
+	}
+	if a.Organization {
+		return append(lines, "SCPs, RCPs, identity policies and the boundary were counted: "+
+			"resource policies and session policies were not.")
 	}
 	if a.Target != "" {
 		return append(lines, "Identity policies, the boundary and "+a.Target+" were counted: "+

@@ -18,6 +18,8 @@ type question struct {
 	caller  *history.Holdings
 	// target is the role that the call assumes, or the resource that it uses. It is nil if the history has nothing on it.
 	target *history.Holdings
+	// organizations has what governs the caller's account and the resource's, at the time that is asked about.
+	organizations map[string]access.Organization
 }
 
 func ask(histories *history.Index, caller *history.Lifetime, req access.Request, at time.Time) question {
@@ -31,6 +33,10 @@ func ask(histories *history.Index, caller *history.Lifetime, req access.Request,
 		if life := histories.Target(target, at); life != nil {
 			q.target = histories.Holdings(life)
 		}
+	}
+	q.organizations = map[string]access.Organization{}
+	for _, account := range slices.Compact([]string{caller.Account, req.ResourceAccount()}) {
+		q.organizations[account] = histories.Organization(account, at)
 	}
 	return q
 }
@@ -51,7 +57,7 @@ func ownerInDenials(source fact.Source, caller *history.Lifetime, req access.Req
 
 // links are those on the path at a time, as if the step undo, which may be nil, had not happened.
 func (q question) links(t time.Time, undo *history.Step) access.Links {
-	links := access.Links{Caller: q.caller.Identity(t, undo)}
+	links := access.Links{Caller: q.caller.Identity(t, undo), Organizations: q.organizations}
 	if q.target != nil {
 		links.Target = q.target.Resource(t, undo)
 	}
@@ -132,7 +138,7 @@ func (q question) notKnown(a access.Answer) []string {
 	}
 	var gaps []string
 	identity, target := a.On(fact.IdentityLayer), a.On(fact.ResourceLayer)
-	for _, name := range slices.Concat(identity.Unread, a.On(fact.BoundaryLayer).Unread) {
+	for _, name := range slices.Concat(identity.Unread, a.On(fact.BoundaryLayer).Unread, unreadControls(a)) {
 		gaps = append(gaps, "the text of "+name)
 	}
 	if !identity.Complete {
@@ -142,4 +148,25 @@ func (q question) notKnown(a access.Answer) []string {
 		gaps = append(gaps, "the whole of "+q.targetsPolicy())
 	}
 	return gaps
+}
+
+// unreadControls names the SCPs and RCPs on a path whose text is not known.
+func unreadControls(a access.Answer) []string {
+	var names []string
+	for _, say := range a.Path {
+		if say.Layer.IsOrganizations() {
+			names = append(names, say.Unread...)
+		}
+	}
+	return names
+}
+
+// countsOrganization reports whether a snapshot gave the SCPs and RCPs of every account on the path.
+func (q question) countsOrganization() bool {
+	for _, organization := range q.organizations {
+		if !organization.Complete {
+			return false
+		}
+	}
+	return true
 }

@@ -39,6 +39,8 @@ type Answer struct {
 	PossibleChanges []Event `json:"possible_changes,omitempty"`
 	// Target names the trust or resource policy that was counted, if the history has one.
 	Target string `json:"target,omitempty"`
+	// Organization means that SCPs and RCPs were counted.
+	Organization bool `json:"organization,omitempty"`
 	// NotKnown lists what the history lacks that could alter the answer.
 	NotKnown []string `json:"not_known,omitempty"`
 	// Snapshot is the time of a later snapshot that stands in for what the history lacks.
@@ -80,6 +82,7 @@ func Why(histories *history.Index, asked Question) (*Answer, error) {
 	a := &Answer{
 		Schema: finding.Schema, Account: account, Holder: lifetime.Holder,
 		Action: q.request.Action, Resource: req.Resource, At: at, Outcome: q.word(now.Outcome), NotKnown: q.notKnown(now),
+		Organization: q.countsOrganization(),
 	}
 	if q.target != nil {
 		a.Target = q.targetsPolicy()

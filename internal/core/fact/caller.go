@@ -47,6 +47,6 @@ type RunSource interface {
 func (f *Fact) Brief() *Fact {
 	short := *f
 	short.Document, short.Auth, short.RBAC, short.Observed = "", nil, nil, nil
-	short.Recall = nil
+	short.Recall, short.Organization = nil, nil
 	return &short
 }

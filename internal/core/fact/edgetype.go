@@ -17,7 +17,8 @@ type EdgeType struct {
 	Phrase string
 	Effect Effect
 	Holds  Holds
-	// InSnapshots means that a snapshot lists every edge of the type, so one that it leaves out is gone.
+	// InSnapshots means that a snapshot lists every edge of the type, so one that it leaves out is gone,
+	// unless the snapshot says that it could not read it.
 	InSnapshots bool
 	// CreatedWith lists the kinds of holder whose create call can make the edge. The create's Document or Policy,
 	// whichever the type holds, is then its content.
@@ -108,12 +109,12 @@ var (
 	// ResourcePolicy and Statement may be those of a function's alias: see Grant.OfAlias.
 	ResourcePolicy = newEdgeType(EdgeType{
 		Spelling: "resource-policy", Single: true, Phrase: "its policy",
-		Effect: Admits, Holds: HoldsText, CreatedWith: []string{Key},
+		Effect: Admits, Holds: HoldsText, InSnapshots: true, CreatedWith: []string{Key},
 	})
 	// Statement is a part of a resource's policy that has calls of its own, as each Lambda permission does.
 	Statement = newEdgeType(EdgeType{
 		Spelling: "statement/", Phrase: "the permission {name}",
-		Effect: Admits, Holds: HoldsText,
+		Effect: Admits, Holds: HoldsText, InSnapshots: true,
 	})
 	// Federation is a trust policy's reliance on an OIDC provider. It has no calls, and is lost with the provider.
 	Federation = newEdgeType(EdgeType{
@@ -131,36 +132,36 @@ var (
 	})
 	ExecutionRole = newEdgeType(EdgeType{
 		Spelling: "execution-role", Single: true, Phrase: "its execution role",
-		Effect: Assigns, Holds: HoldsRole, CreatedWith: []string{Function},
+		Effect: Assigns, Holds: HoldsRole, InSnapshots: true, CreatedWith: []string{Function},
 	})
 	// TaskRole is an ECS service's, as is an ExecutionRole. Both come from the task definition that it runs.
 	TaskRole = newEdgeType(EdgeType{
 		Spelling: "task-role", Single: true, Phrase: "its task role",
-		Effect: Assigns, Holds: HoldsRole, CreatedWith: []string{ECSService},
+		Effect: Assigns, Holds: HoldsRole, InSnapshots: true, CreatedWith: []string{ECSService},
 	})
 	// PodIdentity is named after the service account, since an add-on can have several.
 	PodIdentity = newEdgeType(EdgeType{
 		Spelling: "pod-identity/", Phrase: "the Pod Identity association of {name}",
-		Effect: Assigns, Holds: HoldsRole,
+		Effect: Assigns, Holds: HoldsRole, InSnapshots: true,
 	})
 	// AccountObject is a service account's own existence. Its spelling starts that of IRSA, so one fact can set both.
 	AccountObject = newEdgeType(EdgeType{
 		Spelling: "service-account", Single: true, Phrase: "its ServiceAccount object",
-		Effect: Assigns, Holds: HoldsNothing,
+		Effect: Assigns, Holds: HoldsNothing, InSnapshots: true,
 	})
 	IRSA = newEdgeType(EdgeType{
 		Spelling: "service-account-role", Single: true, Phrase: "its IRSA annotation",
-		Effect: Assigns, Holds: HoldsRole,
+		Effect: Assigns, Holds: HoldsRole, InSnapshots: true,
 	})
 
 	// The parts of an EKS access entry. An access policy has an edge for each namespace of its scope, or one for *.
 	EntryGroup = newEdgeType(EdgeType{
 		Spelling: "kubernetes-group/", Phrase: "the Kubernetes group {name}",
-		Effect: Connects, Holds: HoldsNothing,
+		Effect: Connects, Holds: HoldsNothing, InSnapshots: true,
 	})
 	AccessPolicy = newEdgeType(EdgeType{
 		Spelling: "access-policy/", Phrase: "{grant}",
-		Effect: Connects, Holds: HoldsNothing,
+		Effect: Connects, Holds: HoldsNothing, InSnapshots: true,
 	})
 
 	// No holder has these two. They name what an OpGovern fact changed.

@@ -32,6 +32,7 @@ const (
 	OpGovern        Op = "govern"         // the SCP or permission set Grant was changed; Policy is its target or part
 	OpDeleteProfile Op = "delete-profile" // the instance profile Grant was deleted
 	OpRegister      Op = "register"       // a task definition got the revision Version; Policy is its task role
+	OpObserveOrg    Op = "observe-org"    // a snapshot saw the account's Organization
 )
 
 // Operations on managed policies.
@@ -103,6 +104,8 @@ type Fact struct {
 	Observed  *Observation      `json:"observed,omitempty"`
 	Recall    *Recall           `json:"recall,omitempty"`
 
+	Organization *Organization `json:"organization,omitempty"`
+
 	// Via is what a link goes through to reach its role: the task definition that an ECS service runs, or the own role of
 	// a Pod Identity association whose Policy is a target role.
 	Via string `json:"via,omitempty"`
@@ -127,6 +130,11 @@ type Observation struct {
 	ARN   string            `json:"arn"`
 	Tags  map[string]string `json:"tags,omitempty"`
 	Edges []ObservedEdge    `json:"edges,omitempty"`
+	// Aliases names those of a function's aliases whose policies were read. LogGroups is where a workload logs.
+	Aliases   []string `json:"aliases,omitempty"`
+	LogGroups []string `json:"log_groups,omitempty"`
+	// Unread has the start of each grant that the snapshot could not see. It says nothing of those that Edges lacks.
+	Unread []Grant `json:"unread,omitempty"`
 }
 
 // ObservedEdge is one grant in an Observation, with its text if it has its own.
@@ -134,6 +142,7 @@ type ObservedEdge struct {
 	Grant    Grant  `json:"grant"`
 	Document string `json:"document,omitempty"`
 	Policy   string `json:"policy,omitempty"`
+	Via      string `json:"via,omitempty"`
 }
 
 // Edge finds a grant in the observation.
@@ -161,7 +170,7 @@ func (f *Fact) IsKubernetes() bool {
 func (f *Fact) InRun() bool {
 	switch f.Op {
 	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn,
-		OpDeploy, OpChangeSet:
+		OpDeploy, OpChangeSet, OpObserveOrg:
 		return false
 	default:
 		return f.Actor.Principal != ""

@@ -120,6 +120,8 @@ func (f *Fact) journalsOfWorkloads() []Subject {
 		return []Subject{Links.page(f.Account, f.Time)}
 	case f.Op == OpRegister:
 		return f.journalsOfRoles()
+	case f.Op == OpObserve && f.HolderID != "":
+		return []Subject{Association(f.Account, f.HolderID)}
 	case f.Grant != "" && f.Grant.Type().Effect == Assigns:
 		return f.journalsOfLink()
 	default:

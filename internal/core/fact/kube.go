@@ -34,6 +34,8 @@ type Entry struct {
 	Groups []string `json:"groups,omitempty"`
 	// Scope is set only in an OpAssociate fact, and is where the policy applies.
 	Scope AccessScope `json:"scope,omitzero"`
+	// Policies is set only in a snapshot, and has the scope of each access policy, by its ARN.
+	Policies map[string]AccessScope `json:"policies,omitempty"`
 }
 
 // AccessScope is where an access policy applies. Its Type is "cluster", or "namespace" for just the Namespaces.
@@ -41,6 +43,9 @@ type AccessScope struct {
 	Type       string   `json:"type"`
 	Namespaces []string `json:"namespaces,omitempty"`
 }
+
+// WholeCluster stands for the namespace in the edge of an access policy that is not limited to some.
+const WholeCluster = "*"
 
 // IsNode reports whether the entry is for the cluster's nodes.
 func (e Entry) IsNode() bool { return e.Type != "" && e.Type != "STANDARD" }

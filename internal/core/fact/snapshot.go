@@ -1,6 +1,10 @@
 package fact
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // DatedVersion is the event name of a version of a managed policy that no record shows being written, and that is
 // known from the date which IAM keeps for it.
@@ -34,7 +38,17 @@ func (f *Fact) Recalled() Recall {
 	return *f.Recall
 }
 
-// Lists reports whether a holder's snapshot lists every edge of a type.
-func (f *Fact) Lists(t *EdgeType) bool {
-	return t.InSnapshots && (t != InstanceProfile || f.Recalled().Profiles)
+// Lists reports whether a holder's snapshot would list a grant if the holder had it.
+func (f *Fact) Lists(g Grant) bool {
+	t := g.Type()
+	isUnread := slices.ContainsFunc(f.Observed.Unread, func(start Grant) bool {
+		return strings.HasPrefix(string(g), string(start))
+	})
+	isOfUnreadAlias := g.Alias() != "" && !slices.Contains(f.Observed.Aliases, g.Alias())
+	return t.InSnapshots && !isUnread && !isOfUnreadAlias && (t != InstanceProfile || f.Recalled().Profiles)
+}
+
+// IsWholeSnapshot reports whether the fact is a snapshot that read all of its holder.
+func (f *Fact) IsWholeSnapshot() bool {
+	return f.Op == OpObserve && f.Observed != nil && len(f.Observed.Unread) == 0
 }

@@ -53,6 +53,8 @@ func (f *Fact) Subject() Subject {
 	switch {
 	case f.Op == OpRBAC:
 		return RBACSubject(f.Account, f.Cluster)
+	case f.Op == OpObserveOrg:
+		return Governance(f.Account)
 	case f.Op == OpSignIn:
 		return f.SignInSubject()
 	case f.Op == OpGovern && f.Grant.Type() == OrgPolicy:

@@ -15,14 +15,18 @@ func (x *Index) withAssociations(facts []*fact.Fact) []*fact.Fact {
 	var ids []string
 	var more []*fact.Fact
 	for _, f := range facts {
-		if f.Grant.Type() != fact.PodIdentity || f.HolderID == "" || slices.Contains(ids, f.HolderID) {
+		grant := f.Grant
+		if f.Op == fact.OpObserve && f.HolderID != "" {
+			grant = f.Observed.Edges[0].Grant // each association has a snapshot of its own
+		}
+		if grant.Type() != fact.PodIdentity || f.HolderID == "" || slices.Contains(ids, f.HolderID) {
 			continue
 		}
 		ids = append(ids, f.HolderID)
 		for _, call := range x.Source.History(fact.Association(f.Account, f.HolderID)) {
 			if call.Holder == "" {
 				named := *call
-				named.Holder, named.Grant = f.Holder, f.Grant
+				named.Holder, named.Grant = f.Holder, grant
 				more = append(more, &named)
 			}
 		}
@@ -43,6 +47,8 @@ func withOwnRoles(facts []*fact.Fact) []*fact.Fact {
 	for i, f := range facts {
 		call := *f
 		switch {
+		case f.Op == fact.OpObserve && f.HolderID != "":
+			own = cmp.Or(f.Observed.Edges[0].Via, f.Observed.Edges[0].Policy)
 		case f.Op != fact.OpGrant || f.Grant.Type() != fact.PodIdentity:
 		case f.Policy == fact.SameRole:
 			call.Policy = own

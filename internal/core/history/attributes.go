@@ -32,7 +32,7 @@ func (l *Lifetime) attrs() *attributes {
 	a := &attributes{}
 	var tags map[string]string
 	for _, f := range l.Facts {
-		if f.Op == fact.OpObserve && a.firstSnapshot == nil {
+		if f.IsWholeSnapshot() && a.firstSnapshot == nil {
 			a.firstSnapshot = f
 		}
 		if f.Op == fact.OpLookup {

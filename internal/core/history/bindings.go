@@ -104,17 +104,21 @@ func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) access.An
 		for _, scope := range scopesOf(*refusal.Call) {
 			for _, e := range b.byNamespace[scope] {
 				_, content := e.At(t, undo)
-				if content.RBAC == nil {
+				if content.RBAC == nil || b.isRefuted(e, refusal) {
 					continue
 				}
-				role := b.roleOf(content.RBAC, t, undo)
-				if !yield(access.Binding{Name: e.Grant, Namespace: scope, Subjects: content.RBAC.Subjects, Role: role}) {
+				if !yield(b.bindingOf(e, content.RBAC, t, undo)) {
 					return
 				}
 			}
 		}
 	}
 	return access.DecideCall(inForce, b.names, *refusal.Call)
+}
+
+func (b *Bindings) bindingOf(e *Edge, binding *fact.RBAC, t time.Time, undo *Step) access.Binding {
+	role := b.roleOf(binding, t, undo)
+	return access.Binding{Name: e.Grant, Namespace: namespaceOf(e.Grant), Subjects: binding.Subjects, Role: role}
 }
 
 // scopesOf lists the namespaces whose bindings can allow a call. The empty one is the cluster's.
@@ -179,7 +183,7 @@ func (b *Bindings) unbinding(s *Step) *Loss {
 // changesRules reports whether a step deleted a role, or wrote rules over ones that differ or may differ.
 func changesRules(s *Step) bool {
 	same := s.Was.RBAC != nil && s.Now.RBAC != nil && reflect.DeepEqual(s.Was.RBAC.Rules, s.Now.RBAC.Rules)
-	return s.Before != finding.Absent && !same
+	return s.Action != Seen && s.Before != finding.Absent && !same
 }
 
 // namespaceControllers are the users as which Kubernetes empties a namespace that is being deleted.

@@ -110,7 +110,7 @@ var clusterOrder = map[fact.Op]int{
 func (r *clusterReplay) events(facts []*fact.Fact) []clusterEvent {
 	var events []clusterEvent
 	hasEntry := map[*principal]bool{}
-	for _, f := range facts {
+	for _, f := range withoutStaleSnapshots(facts) {
 		if f.HolderARN == "" {
 			events = append(events, clusterEvent{Fact: f})
 			continue
@@ -129,6 +129,19 @@ func (r *clusterReplay) events(facts []*fact.Fact) []clusterEvent {
 		return cmp.Or(a.Time.Compare(b.Time), clusterOrder[a.Op]-clusterOrder[b.Op])
 	})
 	return events
+}
+
+// withoutStaleSnapshots leaves out each snapshot that is too close to a call on its entry, or on the whole cluster, to
+// say which side of that call it shows.
+func withoutStaleSnapshots(facts []*fact.Fact) []*fact.Fact {
+	calls := withoutSnapshots(facts)
+	return slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool {
+		bearsOnIt := func(call *fact.Fact) bool {
+			return call.HolderARN == "" || principalKey(call.HolderARN) == principalKey(f.HolderARN)
+		}
+		return f.Op == fact.OpObserve &&
+			slices.ContainsFunc(fact.Between(calls, f.Time.Add(-Staleness), f.Time.Add(Staleness)), bearsOnIt)
+	})
 }
 
 func (r *clusterReplay) creations(p *principal) []clusterEvent {
@@ -153,7 +166,7 @@ func (r *clusterReplay) apply(event clusterEvent) {
 		r.applyAuthWrite(f)
 	case f.Op == fact.OpAuthRejected:
 		r.state.doubts = append(r.state.doubts, f)
-	case f.Op == fact.OpAuthMode:
+	case f.Op == fact.OpAuthMode, f.Op == fact.OpObserve:
 		r.state.mode = f.Mode
 		for p := range r.listed {
 			p.record(change{fact: f, form: Dropped})

@@ -11,9 +11,6 @@ import (
 // An access entry is a holder in all but name: it is created and deleted, and its groups and access policies come and
 // go. This file restates a cluster's calls on entries in those terms, so that each entry has a Timeline.
 
-// wholeCluster is the scope of an access policy that is not limited to some namespaces.
-const wholeCluster = "*"
-
 // Entries returns the timeline of each access entry of a cluster that has had a part changed or has been deleted, in
 // order of its principal's ARN.
 func (x *Index) Entries(cluster fact.Subject) []Timeline {
@@ -44,6 +41,9 @@ func (x *Index) Entries(cluster fact.Subject) []Timeline {
 
 // asHoldersCall restates a call on an entry. It is nil for one that changes neither groups nor policies.
 func asHoldersCall(f *fact.Fact) *fact.Fact {
+	if f.Op == fact.OpObserve {
+		return f
+	}
 	call := *f
 	call.Policy, call.Observed = "", &fact.Observation{}
 	add := func(name string) {
@@ -57,7 +57,7 @@ func asHoldersCall(f *fact.Fact) *fact.Fact {
 		call.Op, call.Grant = fact.OpSet, policy
 	case f.Op == fact.OpAssociate && (f.Entry == nil || len(f.Entry.Scope.Namespaces) == 0):
 		// The whole cluster takes in any namespaces that it had, so none of them is removed.
-		call.Op, call.Grant, call.Observed = fact.OpGrant, policy+wholeCluster, nil
+		call.Op, call.Grant, call.Observed = fact.OpGrant, policy+fact.WholeCluster, nil
 	case f.Op == fact.OpAssociate:
 		call.Op, call.Grant = fact.OpSet, policy
 		for _, namespace := range f.Entry.Scope.Namespaces {

@@ -38,7 +38,8 @@ func (g Graph) Resource(target fact.Resource) access.Resource {
 	return g.Index.Holdings(life).Resource(g.At, g.Undo)
 }
 
-// Organization implements access.Graph. A log does not show which units an account is under.
+// Organization implements access.Graph. It leaves SCPs and RCPs out: a right that one of them blocks today is
+// still lost when its grant goes. Index.Organization has them.
 func (g Graph) Organization(string) access.Organization { return access.Organization{} }
 
 // Target returns the lifetime of a role or a resource at a time, or nil.

@@ -18,7 +18,7 @@ func spelledOut(facts []*fact.Fact) []*fact.Fact {
 	if !slices.ContainsFunc(facts, changesManyEdges) {
 		return facts
 	}
-	s := speller{present: map[fact.Grant]*fact.Fact{}}
+	s := speller{calls: withoutSnapshots(facts), present: map[fact.Grant]string{}}
 	for _, f := range facts {
 		switch {
 		case setsList(f):
@@ -33,6 +33,10 @@ func spelledOut(facts []*fact.Fact) []*fact.Fact {
 	return s.facts
 }
 
+func withoutSnapshots(facts []*fact.Fact) []*fact.Fact {
+	return slices.DeleteFunc(slices.Clone(facts), func(f *fact.Fact) bool { return f.Op == fact.OpObserve })
+}
+
 func setsList(f *fact.Fact) bool {
 	return f.Observed != nil && (f.Op == fact.OpSet || f.Op == fact.OpCreate)
 }
@@ -44,8 +48,10 @@ func changesManyEdges(f *fact.Fact) bool {
 
 type speller struct {
 	facts []*fact.Fact
-	// present holds the last grant of each edge that has not been removed since.
-	present map[fact.Grant]*fact.Fact
+	// calls are all the lifetime's facts but its snapshots.
+	calls []*fact.Fact
+	// present holds the edges that have not been removed since they were last granted or seen, each with its text.
+	present map[fact.Grant]string
 	// listKnown means that a call has set the whole list.
 	listKnown bool
 }
@@ -53,10 +59,24 @@ type speller struct {
 func (s *speller) add(f *fact.Fact) {
 	s.facts = append(s.facts, f)
 	if f.Op == fact.OpGrant {
-		s.present[f.Grant] = f
+		s.present[f.Grant] = f.Document
 	}
 	if f.Op == fact.OpRemove {
 		delete(s.present, f.Grant)
+	}
+	if f.Op == fact.OpObserve && !f.Recalled().Only {
+		s.see(f)
+	}
+}
+
+// see takes a snapshot's word for which edges are there, so that a later call removes those that no call had made.
+func (s *speller) see(snapshot *fact.Fact) {
+	if mayBeStale(snapshot, s.calls) {
+		return
+	}
+	maps.DeleteFunc(s.present, func(grant fact.Grant, _ string) bool { return snapshot.Lists(grant) })
+	for _, edge := range snapshot.Observed.Edges {
+		s.present[edge.Grant] = edge.Document
 	}
 }
 
@@ -95,7 +115,7 @@ func (s *speller) overwriteStatements(f *fact.Fact) {
 		if grant.Type() != fact.Statement || grant.Alias() != f.Grant.Alias() {
 			continue
 		}
-		own := policy.Read(s.present[grant].Document)
+		own := policy.Read(s.present[grant])
 		if f.Op == fact.OpRemove || len(policy.Dropped(own, whole)) > 0 {
 			s.imply(f, fact.OpRemove, fact.ObservedEdge{Grant: grant})
 		}

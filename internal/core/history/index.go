@@ -55,7 +55,7 @@ func (x *Index) Timeline(s fact.Subject) Timeline {
 		case len(facts) > 0 && facts[0].Holder.Kind() == fact.ECSService:
 			facts = x.withRevisions(facts)
 		case s.Kind == fact.OfResource:
-			facts = withOwnRoles(x.withAssociations(facts))
+			facts = withStatementsApart(withOwnRoles(x.withAssociations(facts)))
 		}
 		return NewTimeline(facts, x.Settings)
 	})

@@ -34,6 +34,8 @@ func newObjects(facts []*fact.Fact) *objects {
 	}
 	for _, f := range facts {
 		switch {
+		case f.Origin == fact.OriginSnapshot:
+			o.see(f)
 		case f.RBAC.IsCollection():
 			o.deleteCollection(f)
 		case f.RBAC.Deleted:
@@ -70,17 +72,22 @@ func (o *objects) write(f *fact.Fact) {
 		return
 	}
 	e.grant(f, Content{RBAC: f.RBAC})
-	if role := fact.Grant(f.RBAC.Role); role != "" {
+	o.index(e, f.RBAC)
+}
+
+// index files an object's edge under the role and the subjects that it names.
+func (o *objects) index(e *Edge, object *fact.RBAC) {
+	if role := fact.Grant(object.Role); role != "" {
 		if o.byRole[role] == nil {
 			o.byRole[role] = map[*Edge]bool{}
 		}
 		o.byRole[role][e] = true
 	}
-	for _, subject := range f.RBAC.Subjects {
+	for _, subject := range object.Subjects {
 		o.bySubject[subject] = append(o.bySubject[subject], e)
 	}
 	// A role that is older than the log is known only from its bindings, and a deletecollection can take it too.
-	if role := fact.Grant(f.RBAC.Role); role != "" && o.edges[role] == nil && !o.emptied[collectionOf(role)] {
+	if role := fact.Grant(object.Role); role != "" && o.edges[role] == nil && !o.emptied[collectionOf(role)] {
 		o.markExisting(o.edge(role))
 	}
 }

@@ -41,7 +41,8 @@ func (e *Edge) isPresumedPresent() bool {
 // An earlier change rules that out, since it hides what it found.
 func (r *edgeReplay) presume(snapshot *fact.Fact) {
 	changedBefore := len(r.changes) > 0 && r.changes[0].Time.Before(snapshot.Time.Add(Staleness))
-	if changedBefore || !snapshot.Lists(r.edge.Grant.Type()) {
+	seen, isListed := snapshot.Observed.Edge(r.edge.Grant)
+	if changedBefore || !isListed && !snapshot.Lists(r.edge.Grant) {
 		return
 	}
 	p := &presumption{period: period{snapshot.Recalled().Created, snapshot.Time}, state: finding.Absent}
@@ -51,8 +52,8 @@ func (r *edgeReplay) presume(snapshot *fact.Fact) {
 			p.to = r.changes[0].Time
 		}
 	}
-	if seen, isListed := snapshot.Observed.Edge(r.edge.Grant); isListed {
-		p.state, p.content = finding.Present, contentOf(seen.Document, seen.Policy)
+	if isListed {
+		p.state, p.content = finding.Present, contentSeen(seen)
 	}
 	r.edge.presumption = p
 }
@@ -60,10 +61,11 @@ func (r *edgeReplay) presume(snapshot *fact.Fact) {
 // LaterSnapshot returns the snapshot from which the holder's edges at a time are presumed. It is nil if they were all
 // seen, or if no later snapshot speaks for that time.
 func (l *Lifetime) LaterSnapshot(t time.Time) *fact.Fact {
-	if l.laterSnapshot == nil || l.Complete(t) || t.Before(l.laterSnapshot.Recalled().Created) {
+	later := l.laterSnapshot
+	if later == nil || !later.IsWholeSnapshot() || l.Complete(t) || t.Before(later.Recalled().Created) {
 		return nil
 	}
-	return l.laterSnapshot
+	return later
 }
 
 // findLaterSnapshot picks the snapshot that speaks for the time before it. Only a holder that is older than the log

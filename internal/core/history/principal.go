@@ -64,7 +64,7 @@ type change struct {
 	adders          []*fact.Fact // the writes since aws-auth was created, if this is the first to show its contents
 }
 
-// applyOwn applies a call on the principal's access entry, or the creation of its role.
+// applyOwn applies a call on the principal's access entry, a snapshot of it, or the creation of its role.
 func (p *principal) applyOwn(f *fact.Fact) {
 	c := change{fact: f, form: Dropped, policies: p.entry.associated()}
 	if f.Op == fact.OpCreate {
@@ -73,6 +73,9 @@ func (p *principal) applyOwn(f *fact.Fact) {
 			p.entry.stale = true
 		}
 		p.record(c)
+		return
+	}
+	if isGone := f.Op == fact.OpObserve && f.Observed == nil; isGone && p.entry == nil {
 		return
 	}
 	if p.entry == nil && f.Op != fact.OpCreateEntry {
@@ -107,7 +110,25 @@ func (p *principal) changeEntry(f *fact.Fact) {
 		p.entry.policies[f.Policy] = false
 	case fact.OpDeleteEntry:
 		p.entry = nil
+	case fact.OpObserve:
+		p.seeEntry(f)
 	default:
+	}
+}
+
+// seeEntry applies a snapshot, which shows all of an entry but which role's id it is bound to.
+func (p *principal) seeEntry(f *fact.Fact) {
+	if f.Observed == nil {
+		p.entry = nil
+		return
+	}
+	p.lastEntry, p.entryARN = fact.Entry{Type: f.Entry.Type, Groups: f.Entry.Groups}, f.HolderARN
+	p.entry.noGroups = len(f.Entry.Groups) == 0 && !f.Entry.IsNode()
+	for arn := range p.entry.policies {
+		p.entry.policies[arn] = false
+	}
+	for arn, scope := range f.Entry.Policies {
+		p.entry.policies[arn], p.scopes[arn] = true, scope
 	}
 }
 

@@ -170,7 +170,9 @@ func (r *edgeReplay) nextFound(t time.Time) finding.State {
 		if r.firstSightingFrom(snapshot).snapshot == snapshot {
 			return finding.Present
 		}
-		return finding.Absent
+		if r.snapshots[snapshot].Lists(r.edge.Grant) {
+			return finding.Absent
+		}
 	}
 	if len(later) == 0 || hasOp(fact.Between(later, nextChange, nextChange), fact.OpGrant) {
 		return finding.Unknown
@@ -207,10 +209,10 @@ func (r *edgeReplay) applySnapshotsBefore(t time.Time) {
 		r.nextSnapshot++
 		nothingKnown := len(r.edge.Steps) == 0 && r.edge.state == finding.Unknown
 		switch {
-		case !isListed && !f.Lists(r.edge.Grant.Type()):
+		case !isListed && !f.Lists(r.edge.Grant):
 		case mayBeStale(f, r.changes) && !nothingKnown:
 		case isListed:
-			r.edge.observePresent(f, contentOf(seen.Document, seen.Policy))
+			r.edge.observePresent(f, contentSeen(seen.ObservedEdge))
 		default:
 			r.edge.observeAbsent(f)
 		}

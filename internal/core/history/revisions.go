@@ -13,17 +13,22 @@ import (
 // registered that revision has the roles, and is in the family's journal.
 
 // withRevisions gives each call on a service the roles of the revision that it names, as the whole list of the
-// service's links. A revision that the log lacks is taken to have the same links, to roles that are not known.
+// service's links. A revision that neither the log nor a snapshot has is taken to have the same links, to roles that
+// are not known.
 func (x *Index) withRevisions(facts []*fact.Fact) []*fact.Fact {
 	resolved := slices.Clone(facts)
 	var links []fact.ObservedEdge
 	for i, f := range facts {
+		if f.IsWholeSnapshot() {
+			links = f.Observed.Edges
+		}
 		if f.Via == "" {
 			continue
 		}
+		isAsSeen := len(links) > 0 && links[0].Via == f.Via
 		if registration := x.registrationOf(f); registration != nil {
 			links = linksOf(registration)
-		} else {
+		} else if !isAsSeen {
 			links = withUnknownRoles(links)
 		}
 		call := *f

@@ -24,6 +24,12 @@ func contentOf(text, policyARN string) Content {
 	return Content{Text: text, Document: policy.Read(text), Policy: policyARN}
 }
 
+func contentSeen(edge fact.ObservedEdge) Content {
+	content := contentOf(edge.Document, edge.Policy)
+	content.Via = edge.Via
+	return content
+}
+
 // Key identifies the content's meaning, and is empty where that is not known.
 func (c Content) Key() string { return c.Document.Digest() + c.Policy }
 

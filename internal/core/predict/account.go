@@ -23,8 +23,8 @@ func (w *world) readAccount() {
 			w.observe(f)
 		}
 	}
-	if w.History != nil {
-		w.past = newPast(w.History, w.Settings)
+	if known := w.knownPast(); known != nil {
+		w.past = newPast(known, w.Settings)
 		w.recall()
 	}
 }
@@ -111,6 +111,12 @@ func (w *world) recallHolder(h *holder) {
 			continue
 		}
 		e := plan.Edge{Holder: h.name, Grant: edge.Grant, Text: content.Text, Policy: fact.Grant(content.Policy)}
+		if e.Grant.Type() == fact.ResourcePolicy && e.Text != "" {
+			e.Text = h.withoutPlanned(e.Grant, e.Text)
+			if e.Text == "" {
+				continue
+			}
+		}
 		w.partOf(h.place, e).see(e)
 		if e.Grant.IsGroup() {
 			w.holder(h.place, fact.Holder(e.Grant))
@@ -181,18 +187,17 @@ func (w *world) recallCluster(key grantKey, name string) {
 	var auth *fact.AuthMap
 	var mode fact.AuthMode
 	entries := map[string]*fact.Fact{}
-	for _, f := range w.History.History(w.clusterSubject(key, name)) {
+	for _, f := range w.past.source.History(w.clusterSubject(key, name)) {
 		mode = cmp.Or(f.Mode, mode)
-		switch f.Op {
-		case fact.OpAuthWrite:
+		switch {
+		case f.Op == fact.OpAuthWrite:
 			auth = f.Auth
-		case fact.OpCreateEntry:
+		case f.Op == fact.OpCreateEntry, f.Observed != nil:
 			entries[fact.PlainARN(f.HolderARN)] = f
-		case fact.OpDeleteEntry:
+		case f.Op == fact.OpDeleteEntry, f.Op == fact.OpObserve:
 			delete(entries, fact.PlainARN(f.HolderARN))
-		case fact.OpDeleteCluster:
+		case f.Op == fact.OpDeleteCluster:
 			auth, entries = nil, map[string]*fact.Fact{}
-		default:
 		}
 	}
 	c.modeBefore = cmp.Or(c.modeBefore, mode)

@@ -112,6 +112,7 @@ func (g graph) Resource(target fact.Resource) access.Resource {
 	if h == nil {
 		h = g.world.recallTarget(target)
 	}
+	g.world.noteIfUnknown(target, h)
 	if h == nil {
 		return access.Resource{}
 	}

@@ -31,6 +31,8 @@ type Input struct {
 	Deployer fact.Holder
 	// Snapshot is the observations of an account's holders and managed policies.
 	Snapshot []*fact.Fact
+	// Resources is the observations of resources, workloads and clusters. One that it lacks is not known.
+	Resources []*fact.Fact
 	// History is the changes of the past.
 	History History
 	// Subjects lists the history's subjects, where it can. Without it, only what the plans name is read.

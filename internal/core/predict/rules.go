@@ -153,7 +153,7 @@ func (w *world) lockout(c *change) []plan.Verdict {
 	}
 	v := w.verdict(finding.ClusterLockout, c)
 	// The other of the two ways in may be there, in a stack that was not given.
-	if w.past == nil {
+	if w.History == nil {
 		v.Confidence = finding.Likely
 	}
 	return []plan.Verdict{v}

@@ -17,8 +17,8 @@ func (w *world) checkUnseenWrite(l *link) {
 	mayBeTaken := !plan.HasSymbol(string(h.name)+string(l.grant)) && by.stack.Tool != fact.CloudFormation
 	switch {
 	case l.grant.Type() == fact.ResourcePolicy && !by.after.Unique && !write.edge.OnNewHolder:
-		w.uncheck(by, "overwrites any policy that "+string(h.name)+" has, which no source shows: give the logs of its "+
-			"last write with --from")
+		w.uncheck(by, "overwrites any policy that "+string(h.name)+" has, which no source shows: give --iam, a "+
+			"file from holdfast snapshot, or the logs of its last write with --from")
 	case l.grant.IsInline() && mayBeTaken && !w.seesAll(by):
 		w.uncheck(by, "overwrites any "+l.grant.Short()+" that "+string(h.name)+" has"+remedy)
 	}

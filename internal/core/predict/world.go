@@ -24,6 +24,8 @@ type world struct {
 	// observed has the accounts that a snapshot lists whole.
 	observed map[string]bool
 	past     *past
+	// unknownTargets has the resources whose policies were asked for, and that no source shows.
+	unknownTargets map[fact.Resource]bool
 	// compared remembers what one text loses against another, since a managed policy has many holders.
 	compared map[[2]*policy.Document]textLoss
 	// hasStale means that some holder goes stale. Without one, no unchanged policy needs parsing.
@@ -123,6 +125,8 @@ func newWorld(in Input) *world {
 		Input: in, holders: map[holderKey]*holder{}, linkOf: map[linkKey]*link{}, byGrant: map[grantKey][]*link{},
 		policies: map[string]*managedPolicy{}, clusters: map[grantKey]*cluster{}, observed: map[string]bool{},
 		compared: map[[2]*policy.Document]textLoss{},
+
+		unknownTargets: map[fact.Resource]bool{},
 	}
 	fallback := cmp.Or(in.Account, soleAccount(in))
 	for _, p := range in.Plans {

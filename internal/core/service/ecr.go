@@ -7,6 +7,7 @@ func init() {
 	repository := &Kind{
 		Name: Repository, Prefix: "repository/", Parameter: "repositoryName",
 		Console: "/ecr/repositories/private/{account}/{path}?region={region}",
+		Reads:   reads("ecr:DescribeRepositories", "ecr:GetRepositoryPolicy"),
 		PutPolicy: func(m Mend) Command {
 			return aws("ecr", "set-repository-policy", "--repository-name", m.Name, "--policy-text", m.Policy)
 		},

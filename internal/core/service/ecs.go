@@ -2,8 +2,9 @@ package service
 
 import "strings"
 
-// The kinds of an ECS service, which is named CLUSTER/NAME, and of a family of task definitions.
+// The kinds of an ECS cluster, of a service, which is named CLUSTER/NAME, and of a family of task definitions.
 const (
+	ECSCluster     = "ecs-cluster"
 	ECSService     = "ecs-service"
 	TaskDefinition = "task-definition"
 )
@@ -30,12 +31,16 @@ func familyOf(given string) string {
 // and the execution role with which ECS fetches its images and secrets. A task definition also has its containers'
 // environment, so nothing is read of it but those roles.
 func init() {
-	cluster := &Kind{Name: "ecs-cluster", Prefix: "cluster/", Default: "default", AdmitsNoCaller: true}
+	cluster := &Kind{
+		Name: ECSCluster, Prefix: "cluster/", Default: "default", AdmitsNoCaller: true, Reads: reads("ecs:ListClusters"),
+	}
 	family := &Kind{
 		Name: TaskDefinition, Prefix: "task-definition/", InARN: familyOf, InText: familyOf, AdmitsNoCaller: true,
 	}
-	service := &Kind{Name: ECSService, Prefix: "service/", Parent: cluster, AdmitsNoCaller: true,
-		SetRole: goBackToRevision}
+	service := &Kind{
+		Name: ECSService, Prefix: "service/", Parent: cluster, AdmitsNoCaller: true, SetRole: goBackToRevision,
+		Reads: reads("ecs:ListServices", "ecs:DescribeServices", "ecs:DescribeTaskDefinition"),
+	}
 
 	// An answer has the revision, where a request may have only the family.
 	const (

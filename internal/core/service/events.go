@@ -7,6 +7,7 @@ func init() {
 	bus := &Kind{
 		Name: EventBus, Prefix: "event-bus/", Default: "default",
 		Console: "/events/home?region={region}#/eventbus/{name}",
+		Reads:   reads("events:ListEventBuses", "events:DescribeEventBus"),
 		PutPolicy: func(m Mend) Command {
 			return aws("events", "put-permission", "--event-bus-name", m.Name, "--policy", m.Policy)
 		},

@@ -36,10 +36,18 @@ type Kind struct {
 	OwnerActions string
 	// Console is its page in AWS's console, with the places that package notice fills in. It may be empty.
 	Console string
+	// Reads is what a snapshot needs to see the resources of the kind. It is zero for a kind that snapshots leave out.
+	Reads Reads
 
 	// PutPolicy writes the whole policy, AddStatement adds one statement to it, and SetRole gives a workload a role.
 	PutPolicy, AddStatement, SetRole func(Mend) Command
 }
+
+// Reads has the IAM actions that list the resources of a kind, and those that read one. The member template's read role
+// is made of these, and package aws/present makes the calls.
+type Reads struct{ List, Get []string }
+
+func reads(list string, get ...string) Reads { return Reads{List: []string{list}, Get: get} }
 
 // NameInARN gives the resource that an ARN names, or names a part of. It is empty for any other text.
 func (k *Kind) NameInARN(text string) string {

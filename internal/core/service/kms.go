@@ -7,6 +7,7 @@ func init() {
 	key := &Kind{
 		Name: Key, Prefix: "key/", OwnerActions: "kms:*",
 		Console: "/kms/home?region={region}#/kms/keys/{name}",
+		Reads:   reads("kms:ListKeys", "kms:DescribeKey", "kms:GetKeyPolicy"),
 		PutPolicy: func(m Mend) Command {
 			return aws("kms", "put-key-policy", "--key-id", m.Name, "--policy-name", "default", "--policy", m.Policy)
 		},

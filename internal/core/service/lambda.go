@@ -11,6 +11,7 @@ func init() {
 		InText:  func(given string) string { name, _ := splitQualifier(given); return name },
 		AliasIn: func(given string) string { _, alias := splitQualifier(given); return alias },
 		Console: "/lambda/home?region={region}#/functions/{name}",
+		Reads:   reads("lambda:ListFunctions", "lambda:GetFunctionConfiguration", "lambda:GetPolicy", "lambda:ListAliases"),
 
 		PutPolicy: putFunctionPolicy, AddStatement: addFunctionPermission,
 		SetRole: func(m Mend) Command {

@@ -1,18 +1,26 @@
 package service
 
+// The kinds of a policy that has a name, and of a log group.
+const (
+	LogPolicy = "log-policy"
+	LogGroup  = "log-group"
+)
+
 // CloudWatch Logs has policies of two scopes. A region has up to ten with names, each for all its log groups, and a
 // log group can have one of its own. Both only let AWS services deliver logs.
 func init() {
+	policies := reads("logs:DescribeResourcePolicies", "logs:DescribeResourcePolicies")
 	// A named policy has no ARN. The one that this Prefix makes only records its account and its region.
 	named := &Kind{
-		Name: "log-policy", Prefix: "resource-policy:", AdmitsNoCaller: true, IsPolicy: true,
+		Name: LogPolicy, Prefix: "resource-policy:", AdmitsNoCaller: true, IsPolicy: true,
+		Reads: policies,
 		PutPolicy: func(m Mend) Command {
 			return aws("logs", "put-resource-policy", "--policy-name", m.Name, "--policy-document", m.Policy)
 		},
 	}
 	group := &Kind{
-		Name: "log-group", Prefix: "log-group:", InARN: upTo(":"), AdmitsNoCaller: true,
-		PutPolicy: putLogGroupPolicy,
+		Name: LogGroup, Prefix: "log-group:", InARN: upTo(":"), AdmitsNoCaller: true,
+		Reads: policies, PutPolicy: putLogGroupPolicy,
 	}
 	add(Service{
 		Name:  "logs",

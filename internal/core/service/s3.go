@@ -7,6 +7,7 @@ func init() {
 	bucket := &Kind{
 		Name: Bucket, NoRegion: true, NoAccount: true, InARN: upTo("/"),
 		Console: "/s3/buckets/{name}?tab=permissions",
+		Reads:   reads("s3:ListAllMyBuckets", "s3:GetBucketPolicy"),
 		PutPolicy: func(m Mend) Command {
 			return aws("s3api", "put-bucket-policy", "--bucket", m.Name, "--policy", m.Policy)
 		},

@@ -25,6 +25,7 @@ func init() {
 		Name: Secret, Prefix: "secret:", Parameter: "secretId",
 		InARN:   func(rest string) string { return secretSuffix.ReplaceAllString(rest, "") },
 		Console: "/secretsmanager/secret?name={name}&region={region}",
+		Reads:   reads("secretsmanager:ListSecrets", "secretsmanager:DescribeSecret", "secretsmanager:GetResourcePolicy"),
 		PutPolicy: func(m Mend) Command {
 			return aws("secretsmanager", "put-resource-policy", "--secret-id", m.ARN, "--resource-policy", m.Policy)
 		},

@@ -1,6 +1,6 @@
 // Package service says what Holdfast knows of each AWS service, in one file for each: how its resources are named,
-// which of its calls change access, which Terraform and CloudFormation types do the same, and the command that mends a
-// loss.
+// which of its calls change access, which Terraform and CloudFormation types do the same, what it takes to read them,
+// and the command that mends a loss.
 //
 // A file is data. The parsers in internal/input read records and plans by it, and package advice quotes its commands.
 // This package imports nothing of Holdfast's, so that every other can import it.

@@ -7,6 +7,7 @@ func init() {
 	topic := &Kind{
 		Name: Topic, InARN: upTo(":"), Parameter: "topicArn", OwnerActions: "sns:*",
 		Console: "/sns/v3/home?region={region}#/topic/arn:{partition}:sns:{region}:{account}:{name}",
+		Reads:   reads("sns:ListTopics", "sns:GetTopicAttributes"),
 		PutPolicy: func(m Mend) Command {
 			return aws("sns", "set-topic-attributes", "--topic-arn", m.ARN,
 				"--attribute-name", "Policy", "--attribute-value", m.Policy)

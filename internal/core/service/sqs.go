@@ -13,6 +13,7 @@ func init() {
 		Name: Queue, Parameter: "queueUrl",
 		InText:  func(url string) string { return url[strings.LastIndexByte(url, '/')+1:] },
 		Console: "/sqs/v3/home?region={region}#/queues/https%3A%2F%2Fsqs.{region}.{domain}%2F{account}%2F{name}",
+		Reads:   reads("sqs:ListQueues", "sqs:GetQueueUrl", "sqs:GetQueueAttributes"),
 		PutPolicy: func(m Mend) Command {
 			return onQueue(m, "set-queue-attributes", "--attributes", asJSON(struct{ Policy string }{m.Policy}))
 		},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"holdfast/internal/core/fact"
 )
 
 // The names of an installation's resources all start with its name, so they are stable, and the CLI can find them.
@@ -93,6 +95,21 @@ func (s *Settings) MemberWorks(version string) bool {
 	_, wantedDigest, _ := strings.Cut(s.MemberVersion(), "-")
 	_, err := strconv.Atoi(number)
 	return err == nil && digest == wantedDigest
+}
+
+// MemberReadsResources reports whether the read role of some version of the member template may read more than IAM.
+func MemberReadsResources(version string) bool {
+	const first = 3
+	text, _, _ := strings.Cut(version, "-")
+	number, _ := strconv.Atoi(text)
+	return number >= first
+}
+
+// IsReader reports whether an actor is the role through which Holdfast reads an account. What that is refused is
+// doctor's to report, and no workload's trouble.
+func (s *Settings) IsReader(a fact.Actor) bool {
+	arn, _ := fact.ParseARN(a.Principal)
+	return strings.EqualFold(arn.Resource, "role/"+s.ReadRole())
 }
 
 // DeadLetterQueue is where one kind of dead letter may be, and the audit account's queue that it goes back to.

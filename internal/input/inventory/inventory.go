@@ -1,4 +1,5 @@
-// Package inventory turns IAM's account authorization details into observations.
+// Package inventory turns an account's present into observations: IAM's authorization details, and the answers to the
+// queries about everything else.
 package inventory
 
 import (
@@ -7,14 +8,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
@@ -24,22 +19,22 @@ import (
 type Details struct {
 	RoleDetailList, UserDetailList, GroupDetailList []Holder
 	Policies                                        []Policy
-	IsTruncated                                     bool
-	Marker, NextToken                               string
+	IsTruncated                                     bool   `json:",omitempty"`
+	Marker, NextToken                               string `json:",omitempty"`
 }
 
 // Holder is a role, user or group.
 type Holder struct {
 	ARN                                             string
-	RoleID, UserID, GroupID                         string
-	AssumeRolePolicyDocument                        Text
-	RolePolicyList, UserPolicyList, GroupPolicyList []Inline
-	AttachedManagedPolicies                         []Attachment
-	GroupList                                       []string
-	InstanceProfileList                             []Profile
-	CreateDate                                      Date
-	PermissionsBoundary                             struct{ PermissionsBoundaryARN string }
-	Tags                                            []Tag
+	RoleID, UserID, GroupID                         string                                  `json:",omitzero"`
+	AssumeRolePolicyDocument                        Text                                    `json:",omitzero"`
+	RolePolicyList, UserPolicyList, GroupPolicyList []Inline                                `json:",omitzero"`
+	AttachedManagedPolicies                         []Attachment                            `json:",omitzero"`
+	GroupList                                       []string                                `json:",omitzero"`
+	InstanceProfileList                             []Profile                               `json:",omitzero"`
+	CreateDate                                      Date                                    `json:",omitzero"`
+	PermissionsBoundary                             struct{ PermissionsBoundaryARN string } `json:",omitzero"`
+	Tags                                            []Tag                                   `json:",omitzero"`
 }
 
 // Inline is an inline policy.
@@ -107,23 +102,6 @@ func (t Text) compact() string {
 	return out.String()
 }
 
-// Read parses the output of `aws iam get-account-authorization-details`, in UTF-8 or UTF-16.
-func Read(r io.Reader) (*Details, error) {
-	var d Details
-	text := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	if err := json.NewDecoder(text).Decode(&d); err != nil {
-		return nil, fmt.Errorf("not the JSON of get-account-authorization-details: %w", err)
-	}
-	if d.Account() == "" {
-		return nil, errors.New("it lists no role, user or group: " +
-			"give the JSON of `aws iam get-account-authorization-details`")
-	}
-	if d.IsTruncated || d.NextToken != "" {
-		return nil, errors.New("it is one page of several: run the command again without --max-items or --no-paginate")
-	}
-	return &d, nil
-}
-
 func (d *Details) holders() []Holder {
 	return slices.Concat(d.RoleDetailList, d.UserDetailList, d.GroupDetailList)
 }
@@ -162,9 +140,14 @@ func (d *Details) Facts(account string, at time.Time) []*fact.Fact {
 
 // Stamp completes an observation with its account, its time and an id made of those and its subject.
 func Stamp(f *fact.Fact, account string, at time.Time) *fact.Fact {
+	return StampPart(f, account, at, "")
+}
+
+// StampPart is Stamp for a subject that may be observed in several parts at once, as a cluster is.
+func StampPart(f *fact.Fact, account string, at time.Time, part string) *fact.Fact {
 	f.Account, f.Time = account, at.UTC().Truncate(time.Second)
 	f.Event, f.Origin, f.Actor = "Snapshot", fact.OriginSnapshot, fact.Actor{Tool: fact.UnknownTool}
-	sum := sha256.Sum256([]byte(f.Subject().String() + f.Time.String()))
+	sum := sha256.Sum256([]byte(f.Subject().String() + f.Time.String() + part))
 	f.ID = "snapshot-" + hex.EncodeToString(sum[:10])
 	return f
 }

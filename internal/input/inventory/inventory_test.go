@@ -28,7 +28,7 @@ func read(t *testing.T) []*fact.Fact {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return d.Facts(d.Account(), time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC))
+	return d.Facts(d.Account, time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC))
 }
 
 func TestEachHolderAndDefaultVersionIsObserved(t *testing.T) {
@@ -60,7 +60,18 @@ func TestEachHolderAndDefaultVersionIsObserved(t *testing.T) {
 // A type that claims to be in snapshots, and is not, would be taken as removed by every one of them.
 func TestSnapshotsListJustTheEdgeTypesThatSaySo(t *testing.T) {
 	listed := map[*fact.EdgeType]bool{}
-	for _, f := range read(t)[:2] {
+	others := []Resource{
+		{Query: Query{Kind: fact.ECSService, Cluster: "main", Name: "web"}, Role: "a", TaskRole: "b"},
+		{Query: Query{Kind: fact.Bucket, Name: "assets"}, Policy: "{}"},
+		{Query: Query{Kind: PodIdentity, Name: "shop/web"}, Role: "a"},
+		{
+			Query: Query{Kind: AccessEntry, Name: "arn:aws:iam::123456789012:role/web"},
+			Entry: &fact.Entry{Groups: []string{"devs"}, Policies: map[string]fact.AccessScope{"view": {}}},
+		},
+	}
+	listed[fact.Statement] = true                              // as a part of its policy
+	listed[fact.AccountObject], listed[fact.IRSA] = true, true // by package kubectl
+	for _, f := range append(read(t)[:2], (&Snapshot{Resources: others}).ResourceFacts()...) {
 		for _, e := range f.Observed.Edges {
 			listed[e.Grant.Type()] = true
 		}
@@ -74,9 +85,10 @@ func TestSnapshotsListJustTheEdgeTypesThatSaySo(t *testing.T) {
 
 func TestWhatIsNotAWholeSnapshotIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"Traceback":                          "not the JSON",
-		"{}":                                 "lists no role",
-		`{"IsTruncated":true,` + details[1:]: "one page of several",
+		"Traceback":                           "not the JSON",
+		`{"HoldfastSnapshot":2,"Account":[]}`: "a later release",
+		"{}":                                  "lists no role",
+		`{"IsTruncated":true,` + details[1:]:  "one page of several",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

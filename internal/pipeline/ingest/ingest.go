@@ -104,6 +104,7 @@ func (b *batch) take(ctx context.Context, m Message) error {
 		switch {
 		case f.IsAhead(b.now):
 			ahead = f
+		case f.IsDenial() && b.Settings.IsReader(f.Actor):
 		case f.IsDenial():
 			b.holdBack(f, m.ID)
 		default:

@@ -83,22 +83,25 @@ func (p *pass) load(ctx context.Context) error {
 	p.iam = p.IAM(p.account)
 	p.sightings = sightings
 	p.findUnjudged()
+	p.touched, err = p.touchedSince(ctx, p.account, p.progress.Previous)
+	return err
+}
 
-	previous := p.progress.Previous
-	if previous.IsZero() {
-		return nil
+// touchedSince gives the subjects that events have changed since an earlier snapshot began, if there was one.
+func (s *Snapshotter) touchedSince(
+	ctx context.Context, account string, began time.Time,
+) (map[fact.Subject]bool, error) {
+	touched := map[fact.Subject]bool{}
+	if began.IsZero() {
+		return touched, nil
 	}
-	changes, err := p.Store.Changes(ctx, p.account, previous.Add(-p.Settings.Windows.Flap.D()))
-	if err != nil {
-		return err
-	}
-	p.touched = map[fact.Subject]bool{}
+	changes, err := s.Store.Changes(ctx, account, began.Add(-s.Settings.Windows.Flap.D()))
 	for _, f := range changes {
-		if f.Arrived.After(previous.Add(-clockSkew)) {
-			p.touched[f.Subject()] = true
+		if f.Arrived.After(began.Add(-clockSkew)) {
+			touched[f.Subject()] = true
 		}
 	}
-	return nil
+	return touched, err
 }
 
 // readPage reads one page of the account's holders and customer policies.

@@ -32,6 +32,9 @@ func (s *Snapshotter) Plan(ctx context.Context, now time.Time) error {
 	for _, account := range accounts {
 		failures = append(failures, s.ask(ctx, Request{Account: account}))
 	}
+	if s.Resources != nil {
+		failures = append(failures, s.planReadings(ctx, accounts, now))
+	}
 	return errors.Join(failures...)
 }
 

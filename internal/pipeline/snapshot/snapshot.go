@@ -1,7 +1,8 @@
-// Package snapshot records what IAM says each account holds.
+// Package snapshot records what each account holds: its IAM hourly, and its resources and workloads daily.
 //
 // Each hour Plan asks for every account's snapshot, and Handle takes one. A snapshot is a series of steps and may span
 // several invocations: a pass is one invocation's share, and store.Partial is its place between passes.
+// The daily reading goes the same way, with a request and a place of its own, so that it never holds up a snapshot.
 package snapshot
 
 import (
@@ -51,13 +52,23 @@ type Store interface {
 	AddObservation(ctx context.Context, f *fact.Fact) error
 	AddVersion(ctx context.Context, f *fact.Fact, previous, next store.Sighting) error
 	Schedule(ctx context.Context, task store.Task) error
+
+	// For its daily reading.
+	Reading(ctx context.Context, account string) (store.Reading, error)
+	SaveReading(ctx context.Context, account string, r store.Reading) error
+	SnapshotBefore(ctx context.Context, subject fact.Subject, t time.Time) (*fact.Fact, error)
+	Known(ctx context.Context, account string) (map[string]store.Known, error)
+	SaveKnown(ctx context.Context, account string, k store.Known) error
+	ForgetKnown(ctx context.Context, account string, q inventory.Query) error
 }
 
 // Snapshotter is the snapshot function.
 type Snapshotter struct {
 	Store Store
 	IAM   func(account string) IAM
-	Queue Queue
+	// Resources reads the rest of an account, by a clock. If it is nil there is no daily reading.
+	Resources func(account string, now func() time.Time) inventory.Source
+	Queue     Queue
 	// Accounts lists the accounts to audit. With an error, it still returns those that it knows.
 	Accounts func(context.Context) ([]string, error)
 	Settings *settings.Settings
@@ -67,6 +78,8 @@ type Snapshotter struct {
 // Request asks for one account's snapshot.
 type Request struct {
 	Account string `json:"account"`
+	// Daily asks for the daily reading, and not for IAM.
+	Daily bool `json:"daily,omitempty"`
 	// Passes counts the passes that have led to this request since the hourly one.
 	Passes int `json:"passes,omitempty"`
 }
@@ -94,9 +107,13 @@ func (s *Snapshotter) ask(ctx context.Context, request Request) error {
 // of the queue, so the other accounts get their turn first. Any other failure is left to the next hour. Only when
 // everything has been read does it record a snapshot, or conclude that anything is gone.
 func (s *Snapshotter) Handle(ctx context.Context, request Request, now func() time.Time, hurry func() bool) error {
-	whole, err := s.advance(ctx, request, now, hurry)
+	advance := s.advance
+	if request.Daily {
+		advance = s.advanceReading
+	}
+	whole, err := advance(ctx, request, now, hurry)
 	if whole {
-		return nil
+		return err
 	}
 	if !continues(request, err) {
 		if err == nil {
@@ -108,7 +125,8 @@ func (s *Snapshotter) Handle(ctx context.Context, request Request, now func() ti
 	if err != nil {
 		s.Meter.Warn("the snapshot was throttled, and will go on", "account", request.Account, "reason", err.Error())
 	}
-	return s.ask(evenIfLate(ctx), Request{Account: request.Account, Passes: request.Passes + 1})
+	request.Passes++
+	return s.ask(evenIfLate(ctx), request)
 }
 
 // advance makes one pass and saves its place. It reports whether the snapshot is now whole, and recorded as such.
@@ -163,11 +181,11 @@ type apiError interface {
 	ErrorCode() string
 }
 
-// isThrottled reports whether IAM or the table asked us to slow down, or the SDK's backing off used up the time.
+// isThrottled reports whether a service or the table asked us to slow down, or the SDK's backing off used up the time.
 func isThrottled(err error) bool {
 	api, fromAWS := errors.AsType[apiError](err)
 	if !fromAWS {
-		return errors.Is(err, context.DeadlineExceeded)
+		return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, errSlowDown)
 	}
 	code := api.ErrorCode()
 	overCapacity := code == "ProvisionedThroughputExceededException" || code == "RequestLimitExceeded"

@@ -99,3 +99,22 @@ func TestLogsFromAWSComeWithASnapshot(t *testing.T) {
 		})
 	}
 }
+
+func TestWithOnlyFilesNothingIsAskedOfAWS(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("it asked for %s", r.URL)
+	}))
+	t.Cleanup(server.Close)
+	useLoopbackAWS(t, server.URL)
+	const logs = "../../testdata/cases/attachments/same-second-replacement/input"
+	for _, args := range []string{
+		"scan " + logs,
+		"why role/exporter s3:GetObject arn:aws:s3:::assets/a --from " + logs,
+		"check ../../testdata/plans/exclusive-resource-strips-on-create/input/plan.json",
+	} {
+		var out strings.Builder
+		if status := Run(t.Context(), strings.Fields(args), nil, &out, &out, time.Now); status != 0 {
+			t.Errorf("%s: status %d:\n%s", args, status, &out)
+		}
+	}
+}
