@@ -1,6 +1,8 @@
 package infra_test
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -186,6 +188,27 @@ func TestOnlyWithWorkloadLogsMayAnyRoleReadALog(t *testing.T) {
 						t.Errorf("%s: %s in %s may %s: want %t", v.name, r.ID, name, read, want)
 					}
 				}
+			}
+		}
+	}
+}
+
+func TestTheReadRoleCannotDecryptAndItsRightsAreDocumented(t *testing.T) {
+	page, err := os.ReadFile("../docs/security.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	statements := hardened.load("holdfast-member-v1").Named("IAM::Role", "holdfast-read").Statements()
+	withAKeyPolicy := append(slices.Clip(statements), policy.Allow([]string{"kms:*"}, []string{"*"}))
+	if emulator.Allows(withAKeyPolicy, emulator.Need{Action: "kms:Decrypt", Resource: "any"}) {
+		t.Error("it can be given a function's environment")
+	}
+	for _, s := range statements {
+		for _, action := range s.Action {
+			service, call, _ := strings.Cut(action, ":")
+			row := regexp.MustCompile("(?m)`" + service + ":(.*`)?" + call + "`")
+			if service != "iam" && !row.Match(page) {
+				t.Errorf("docs/security.md does not say what %s can read", action)
 			}
 		}
 	}

@@ -39,7 +39,11 @@ func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (
 
 // subjectsOf lists the histories that a resource or a workload may have in the archive's accounts.
 func (ar *archive) subjectsOf(of fact.Resource) []fact.Subject {
-	return slices.DeleteFunc(ar.resources(of.Holder), func(subject fact.Subject) bool {
+	subjects := ar.resources(of.Holder)
+	if of.Region != "" { // which may be one that only the daily reading covers
+		subjects = []fact.Subject{of.Subject()}
+	}
+	return slices.DeleteFunc(subjects, func(subject fact.Subject) bool {
 		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
 		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
 		return subject.Kind != fact.OfResource || !isNamed || !inPlace

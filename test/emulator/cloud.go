@@ -17,6 +17,7 @@ import (
 	"holdfast/internal/store"
 	"holdfast/internal/store/dynamo"
 	"holdfast/test/emulator/moto"
+	"holdfast/test/emulator/standin"
 )
 
 // Cloud is one running installation. Drive it from one goroutine.
@@ -42,11 +43,13 @@ type Cloud struct {
 
 	// WorkloadLogs answers FilterLogEvents, once it has a group.
 	WorkloadLogs WorkloadLogs
+	LastAccessed LastAccessed
 
 	// The proxy answers from these, where moto has no answer.
 	RoleStacks     map[string]string          // the CloudFormation stack that each role is in
 	StackInstances map[string][]StackInstance // by the StackSet's name
 	Concurrency    int                        // Lambda's quota
+	StandIns       standin.Services
 
 	ctx       context.Context
 	moto      *moto.Server
@@ -101,6 +104,7 @@ func start(
 		RoleStacks:     map[string]string{},
 		StackInstances: map[string][]StackInstance{},
 		Concurrency:    defaultConcurrency,
+		StandIns:       standin.Services{Regions: []string{a.Region}},
 		ctx:            ctx,
 		moto:           server,
 		instances:      map[placement]instance{},

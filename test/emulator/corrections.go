@@ -40,7 +40,7 @@ func (c *Cloud) answerForMoto(call *Call) (answer, bool) {
 		const limits = `{"AccountLimit":{"ConcurrentExecutions":%[1]d,"UnreservedConcurrentExecutions":%[1]d}}`
 		return succeeded(fmt.Appendf(nil, limits, c.Concurrency)), true
 	default:
-		return answer{}, false
+		return c.LastAccessed.answer(call)
 	}
 }
 

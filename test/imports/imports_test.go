@@ -71,7 +71,7 @@ func TestLayers(t *testing.T) {
 	cdk := []string{"github.com/aws/aws-cdk-go", "github.com/aws/jsii-runtime-go", "github.com/aws/constructs-go"}
 	useCases := slices.Concat(
 		under("internal/pipeline", "ingest dismiss dispatch evaluate search snapshot restore relay notify backfill"),
-		under("internal/pipeline", "summary usage"),
+		under("internal/pipeline", "summary"),
 		under("internal/cli", "doctor"))
 	forPeople := under("internal", "cli input/logfile input/scan input/settingsfile")
 	m := load(t)

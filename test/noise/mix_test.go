@@ -42,6 +42,7 @@ var lossyWork = []work{
 	{"policies: detach an unused one", 3, onWorkload(hasSpareAttachment, (*stack).detachOne)},
 	{"policies: swap", 3, onWorkload(always, (*stack).swap)},
 	{"policies: drop an unused action", 4, onWorkload(hasSpareAction, (*stack).narrow)},
+	{"policies: drop a used action, with its code", 3, onWorkload(always, (*stack).retireFeature)},
 	{"policies: widen, and revert", 1, onWorkload(always, (*stack).widenAndRevert)},
 	{"policies: widen, in deploys that fail and roll back", 1, onWorkload(always, (*stack).widenAndRollBack)},
 	{"policies: swap, after a create that is rejected", 1, onWorkload(always, (*stack).swapAtSecondTry)},

@@ -147,6 +147,7 @@ func (s *stack) inEitherOrder(create, remove func()) {
 func onWorkload(fits func(*workload) bool, change func(*stack, *workload)) func(*stack) {
 	return func(s *stack) {
 		if w := pickWhere(s.organization, s.workloads, fits); w != nil {
+			s.use(w, w.actions[0])
 			change(s, w)
 		}
 	}

@@ -21,6 +21,7 @@ func ordinaryWork() []plot {
 		{"protected", protectedRole}, {"long-apply", longApply}, {"rollback", rollback}, {"two-stacks", twoStacksAtOnce},
 		{"reformat", awsAuthHousekeeping}, {"probe", probingForRights},
 		{"offboard", offboarding}, {"regroup", moveBetweenGroups}, {"widen", boundaryWidened},
+		{"with-code", rightGoesWithItsCode},
 		{"own-queue", ownQueuePolicy}, {"replace", replacedWhole}, {"pod-identity", moveToPodIdentity},
 		{"scanner", scannerAlwaysDenied}, {"retire-provider", providerRetired}, {"regrant", granteeReplacedWhole},
 		{"trim-set", permissionSetTrimmed}, {"own-grant", ownGrantRolledBack},

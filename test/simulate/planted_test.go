@@ -34,6 +34,7 @@ func failures() []plot {
 		{"dismiss-use", revokedAgainAfterDismissal},
 		{"queue-fight", queuePolicyFight},
 		{"reader", readerDropped},
+		{"nightly", nightlyJobLosesItsRight},
 		{"distrust", callerDistrusted},
 		{"profile", profileEmptied},
 		{"association", associationDeleted},

@@ -32,6 +32,8 @@ type planted struct {
 	// Only an alert from notBefore on then counts.
 	afterDismissal bool
 	notBefore      time.Time
+	// waits is how long its alert is held back on purpose.
+	waits time.Duration
 	// events are those that had happened when the failure was complete.
 	events []string
 }

@@ -105,14 +105,14 @@ func (w *world) timeToAlert(p *planted) time.Duration {
 			continue
 		}
 		took := a.sent.Sub(arrived)
-		limit := 2 * time.Minute
+		limit := 2*time.Minute + p.waits
 		if p.kind == finding.Replacement { // its run must have ended first
 			limit += w.settings.Windows.RunPause.D()
 		}
 		if took > limit {
 			w.fail("the alert for the %s of %s took %s", p.kind, p.holder, took)
 		}
-		return took
+		return took - p.waits
 	}
 	w.fail("the %s of %s had no alert", p.kind, p.holder)
 	return 0

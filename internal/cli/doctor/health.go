@@ -84,4 +84,5 @@ func (d *Doctor) checkTemplate(ctx context.Context, id string, now time.Time) {
 	if seen != nil && seen.Observed != nil {
 		d.checkWorkloadLogs(id, seen.Observed, fix)
 	}
+	d.checkReading(ctx, id, deployed, now)
 }

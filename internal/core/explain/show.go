@@ -219,6 +219,9 @@ func (p *Portrait) addUses(uses []fact.Use) {
 			p.Used = append(p.Used, u.Service)
 		}
 	}
+	if len(p.Used) == 0 {
+		p.Unknown = append(p.Unknown, "which services it used")
+	}
 }
 
 // Lines is the portrait for a person. Whether it can be deleted comes first.

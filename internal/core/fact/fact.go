@@ -34,6 +34,7 @@ const (
 	OpRegister      Op = "register"       // a task definition got the revision Version; Policy is its task role
 	OpRelease       Op = "release"        // a function got new code
 	OpUsed          Op = "used"           // a role had made the calls in Uses
+	OpObserveOrg    Op = "observe-org"    // a snapshot saw the account's Organization
 )
 
 // Operations on managed policies.
@@ -107,6 +108,8 @@ type Fact struct {
 	Recall    *Recall           `json:"recall,omitempty"`
 	Uses      []Use             `json:"uses,omitempty"`
 
+	Organization *Organization `json:"organization,omitempty"`
+
 	// Via is what a link goes through to reach its role: the task definition that an ECS service runs, or the own role of
 	// a Pod Identity association whose Policy is a target role.
 	Via string `json:"via,omitempty"`
@@ -133,6 +136,11 @@ type Observation struct {
 	ARN   string            `json:"arn"`
 	Tags  map[string]string `json:"tags,omitempty"`
 	Edges []ObservedEdge    `json:"edges,omitempty"`
+	// Aliases names those of a function's aliases whose policies were read. LogGroups is where a workload logs.
+	Aliases   []string `json:"aliases,omitempty"`
+	LogGroups []string `json:"log_groups,omitempty"`
+	// Unread has the start of each grant that the snapshot could not see. It says nothing of those that Edges lacks.
+	Unread []Grant `json:"unread,omitempty"`
 }
 
 // ObservedEdge is one grant in an Observation, with its text if it has its own.
@@ -140,6 +148,7 @@ type ObservedEdge struct {
 	Grant    Grant  `json:"grant"`
 	Document string `json:"document,omitempty"`
 	Policy   string `json:"policy,omitempty"`
+	Via      string `json:"via,omitempty"`
 }
 
 // Edge finds a grant in the observation.
@@ -167,7 +176,7 @@ func (f *Fact) IsKubernetes() bool {
 func (f *Fact) InRun() bool {
 	switch f.Op {
 	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn,
-		OpDeploy, OpChangeSet, OpRelease, OpUsed:
+		OpDeploy, OpChangeSet, OpRelease, OpUsed, OpObserveOrg:
 		return false
 	default:
 		return f.Actor.Principal != ""

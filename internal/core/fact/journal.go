@@ -168,6 +168,9 @@ func (f *Fact) journalsOfLink() []Subject {
 	if f.Op == OpDeleteCluster {
 		return []Subject{Links.page(f.Account, f.Time)}
 	}
+	if f.Op == OpObserve && f.HolderID != "" {
+		return []Subject{Association(f.Account, f.HolderID)}
+	}
 	if !isLink {
 		return nil
 	}

@@ -91,6 +91,10 @@ func workloadOf(link *fact.Fact, life *Lifetime, t time.Time) fact.Workload {
 		w.LogGroups = []string{"/aws/lambda/" + link.Holder.Name()}
 	}
 	for _, f := range slices.Backward(fact.Between(life.Facts, time.Time{}, t)) {
+		if f.Op == fact.OpObserve && f.Observed != nil && len(f.Observed.LogGroups) > 0 {
+			w.LogGroups = f.Observed.LogGroups
+			break
+		}
 		// A revision that names no group has none, whatever an earlier one had.
 		if isRevision := f.Via != ""; len(f.LogGroups) > 0 || isRevision {
 			w.LogGroups = f.LogGroups
