@@ -39,7 +39,7 @@ func (l *LastAccessed) answer(call *Call) (answer, bool) {
 		return failed(call, http.StatusNotFound, "NoSuchEntity", "no such role"), true
 	case call.Action == "GenerateServiceLastAccessedDetails":
 		l.reports = append(l.reports, &accessReport{role: call.form.Get("Arn"), accessKey: call.accessKey})
-		return result(call, struct {
+		return queryResult(call, struct {
 			JobID string `xml:"JobId"`
 		}{fmt.Sprintf("%036d", len(l.reports)-1)}), true
 	case call.Action == "GetServiceLastAccessedDetails":
@@ -80,7 +80,7 @@ func (l *LastAccessed) listRoles(call *Call) answer {
 	for _, arn := range arns {
 		out.Roles = append(out.Roles, role{arn, slices.MaxFunc(slices.Collect(maps.Values(l.Roles[arn])), time.Time.Compare)})
 	}
-	return result(call, out)
+	return queryResult(call, out)
 }
 
 func (l *LastAccessed) getReport(call *Call) answer {
@@ -101,18 +101,18 @@ func (l *LastAccessed) getReport(call *Call) answer {
 	report.looks++
 	if report.looks == 1 {
 		out.JobStatus = "IN_PROGRESS"
-		return result(call, out)
+		return queryResult(call, out)
 	}
 	names, next := pageOf(call, slices.Sorted(maps.Keys(l.Roles[report.role])))
 	out.JobStatus, out.marked = "COMPLETED", next
 	for _, name := range names {
 		out.Services = append(out.Services, service{name, l.Roles[report.role][name]})
 	}
-	return result(call, out)
+	return queryResult(call, out)
 }
 
-// result answers a call of the query protocol with the members of a struct.
-func result[T any](call *Call, members T) answer {
+// queryResult answers a call of the query protocol with the members of a struct.
+func queryResult[T any](call *Call, members T) answer {
 	var body strings.Builder
 	start := xml.StartElement{Name: xml.Name{Local: call.Action + "Result"}}
 	if err := xml.NewEncoder(&body).EncodeElement(members, start); err != nil {
