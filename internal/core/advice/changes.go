@@ -39,7 +39,7 @@ func wordMend(account string, l *finding.LostAccess) {
 	var w writer
 	w.warn("Another loss has a command that writes the same policy, and the second would undo the first. After one of " +
 		"them, scan again for the next.")
-	l.Steps = append(w.steps, finding.Loss{Command: l.Command, Steps: l.Steps}.MendAsSteps()...)
+	l.Steps = slices.Concat(w.steps, finding.Loss{Command: l.Command, Steps: l.Steps}.MendAsSteps())
 }
 
 // whoMade names the actor, its deploy, and whoever started that.
