@@ -31,17 +31,22 @@ func (a *app) resourceEvents(cmd *cobra.Command, r *records, of fact.Resource) (
 		return nil, nil, err
 	}
 	var events []explain.Event
-	subjects := ar.resources(of.Holder)
-	if of.Region != "" { // which may be one that only the daily reading covers
-		subjects = []fact.Subject{of.Subject()}
-	}
-	for _, subject := range subjects {
-		isNamed := strings.HasPrefix(subject.Name, of.Holder.Key()+"#")
-		if subject.Kind == fact.OfResource && isNamed && slices.Contains(ar.accounts, subject.Account) {
-			events = append(events, explain.Holder(ar.histories, subject)...)
-		}
+	for _, subject := range ar.subjectsOf(of) {
+		events = append(events, explain.Holder(ar.histories, subject)...)
 	}
 	return ar, events, nil
+}
+
+// subjectsOf lists the histories that a resource or a workload may have in the archive's accounts.
+func (ar *archive) subjectsOf(of fact.Resource) []fact.Subject {
+	if of.Region != "" && slices.Contains(ar.accounts, of.Account) { // the settings need not list that region
+		return []fact.Subject{of.Subject()}
+	}
+	return slices.DeleteFunc(ar.resources(of.Holder), func(subject fact.Subject) bool {
+		place, isNamed := strings.CutPrefix(subject.Name, of.Holder.Key()+"#")
+		inPlace := slices.Contains(ar.accounts, subject.Account) && (of.Region == "" || place == of.Region)
+		return subject.Kind != fact.OfResource || !isNamed || !inPlace
+	})
 }
 
 // possibleSubjects lists where the table may keep a resource or a workload, since it cannot be searched by name.

@@ -12,6 +12,7 @@ import (
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/settings"
 	"holdfast/internal/input/cloudtrail"
+	"holdfast/internal/store"
 )
 
 const orders = "arn:aws:iam::" + member + ":policy/orders"
@@ -37,6 +38,9 @@ func teardownIn(w *world, policies []string) *teardown {
 		test:     w.actor(member, "ci-deploy", "itest", terraform),
 		policies: policies,
 		optIn:    true,
+	}
+	for _, account := range []string{audit, member} { // restore reads only IAM, so the daily reading is not due
+		check(w.t, w.Store.SaveReading(w.t.Context(), account, store.Reading{Previous: w.Now}))
 	}
 	for name, action := range map[string]string{"orders": "sqs:SendMessage", "admin": "*"} {
 		policy := &iam.CreatePolicyInput{PolicyName: &name, PolicyDocument: new(allowing(action))}

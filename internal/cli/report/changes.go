@@ -83,6 +83,9 @@ func moreRows(rows []finding.Access, verb string) string {
 // particulars says of a loss what its clause does not: where it had come from, and who may miss it.
 func particulars(row finding.Access) string {
 	var parts []string
+	if row.State != "" {
+		parts = append(parts, states[row.State])
+	}
 	if len(row.Actions) > 0 && row.Grant != "" {
 		parts = append(parts, "changed: "+row.Source())
 	}
@@ -95,10 +98,20 @@ func particulars(row finding.Access) string {
 	if len(row.NamedBy) > 0 {
 		parts = append(parts, "still named by "+finding.List(row.NamedBy, shownGains))
 	}
+	if len(row.DroppedBy) > 0 {
+		parts = append(parts, "the new one is not named by "+finding.List(row.DroppedBy, shownGains))
+	}
 	if len(row.Unread) > 0 {
 		parts = append(parts, "text not known: "+finding.List(row.Unread, shownGains))
 	}
 	return strings.Join(parts, "; ")
+}
+
+// states words what became of a loss that a scan would not list.
+var states = map[finding.LossState]string{
+	finding.InFinding: "in a finding",
+	finding.Over:      "no longer lost",
+	finding.Meant:     "taken as meant",
 }
 
 func grantedBy(row finding.Access) string {
@@ -133,7 +146,7 @@ func countByHarm(changes []finding.RunChange) (title string, lines []string) {
 		counts[harm]++
 	}
 	for _, harm := range slices.Compact(ranks) {
-		lines = append(lines, fmt.Sprintf("%d %s", counts[harm], harms[harm]))
+		lines = append(lines, withCommas(counts[harm])+" "+harms[harm])
 	}
 	return quantity(len(changes), "more change") + ", in " + quantity(len(distinct(accounts)), "account"), lines
 }

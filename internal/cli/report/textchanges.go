@@ -25,6 +25,16 @@ func (t *terminal) changes(all []finding.RunChange, isBrief bool) {
 }
 
 func (t *terminal) change(number int, c *change) {
+	t.changeWithCommand(number, c)
+	t.section(c.Fix)
+	t.evidence(c.Notice)
+	t.line("")
+	t.fields(c.facts())
+	t.line("")
+}
+
+// changeWithCommand says who lost and gained what, who did it, and how to put it back.
+func (t *terminal) changeWithCommand(number int, c *change) {
 	t.changeOpening(number, c)
 	for _, row := range c.Gains {
 		t.paragraph("", green, row.Gained()+".")
@@ -34,11 +44,6 @@ func (t *terminal) change(number int, c *change) {
 	}
 	t.paragraph("Who: ", plain, c.By)
 	t.section(c.Command)
-	t.section(c.Fix)
-	t.evidence(c.Notice)
-	t.line("")
-	t.fields(c.facts())
-	t.line("")
 }
 
 // changeOpening says who lost what.
@@ -73,7 +78,8 @@ func (t *terminal) changesBriefly(all []finding.RunChange) {
 	t.rule(bold, "The other changes", "")
 	for i := 1; i < len(named); i++ {
 		c := layOut(&named[i], 0)
-		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, finding.Stamp(c.Time)+", in "+c.Where()+": "+c.Summary)
+		text := finding.Stamp(c.Time) + ", in " + c.Where() + ": " + c.Summary + whoMayMiss(c.Lost[0])
+		t.paragraph(fmt.Sprintf("%d. ", i+1), plain, text)
 	}
 	if len(rest) > 0 {
 		title, lines := countByHarm(rest)
@@ -84,4 +90,18 @@ func (t *terminal) changesBriefly(all []finding.RunChange) {
 	}
 	t.paragraph("", dim, "`--full` shows every change with its command, and `--account` narrows the scan.")
 	t.line("")
+}
+
+// whoMayMiss is a sentence on what puts a change so high in the list. It starts with a space, or is empty.
+func whoMayMiss(row finding.Access) string {
+	switch {
+	case len(row.Workloads) > 0:
+		return " Used by " + finding.List(row.Workloads, 1) + "."
+	case len(row.NamedBy) > 0:
+		return " Still named by " + finding.List(row.NamedBy, 1) + "."
+	case row.ByHand:
+		return " A person had granted it."
+	default:
+		return ""
+	}
 }

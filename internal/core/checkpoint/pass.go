@@ -26,12 +26,13 @@ type pass struct {
 	facts, denials []*fact.Fact
 
 	// What the rules read, and what they concluded.
-	histories map[fact.Subject][]*fact.Fact
-	answers   map[string]Answer
-	verdicts  []finding.Verdict
-	absences  []detect.Absence
-	wake      time.Time
-	rbac      detect.Interest
+	histories  map[fact.Subject][]*fact.Fact
+	answers    map[string]Answer
+	verdicts   []finding.Verdict
+	absences   []detect.Absence
+	references []finding.Reference
+	wake       time.Time
+	rbac       detect.Interest
 
 	recorded map[string]Answer // from.Answers, by key
 }
@@ -42,8 +43,16 @@ func (p *pass) run() *pass {
 	for _, answer := range p.from.Answers {
 		p.recorded[answer.Key()] = answer
 	}
-	result := detect.New(p, p, p.judge.Settings, p.judge.Now).Judge(p.subject)
+	detector := detect.New(p, p, p.judge.Settings, p.judge.Now)
+	result := detector.Judge(p.subject)
+	// The rules may not need a user's groups, but only these reads lead from a change in a group to its members.
+	if fact.Holder(p.subject.Name).Kind() == fact.User {
+		for _, life := range detector.Histories.Timeline(p.subject) {
+			detector.Histories.Holdings(life).Steps()
+		}
+	}
 	p.verdicts, p.absences, p.wake, p.rbac = result.Verdicts, result.Absences, result.Wake, result.RBAC
+	p.references = result.References
 	return p
 }
 

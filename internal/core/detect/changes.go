@@ -30,8 +30,11 @@ func (l *Listing) includes(t time.Time) bool {
 
 // listChanges lists what each run did to one lifetime, which the rules have judged in another review.
 func (j *judgement) listChanges(judged *review) {
+	judged.listReferences() // with no listing too, since a checkpoint records them
 	life := judged.life
-	if j.Listing == nil || len(life.Facts) == 0 {
+	// A group makes no calls. If the log has its creation, it has all its members too, and their losses say it all.
+	hasKnownMembers := life.Holder.Kind() == fact.Group && life.Created != nil
+	if j.Listing == nil || len(life.Facts) == 0 || hasKnownMembers {
 		return
 	}
 	r := j.reviewOf(life, everyLoss)
@@ -53,7 +56,6 @@ func (j *judgement) listChanges(judged *review) {
 	}
 	r.listGains(&changes)
 	r.listDeletion(&changes)
-	r.listReferences()
 	j.result.Changes = append(j.result.Changes, changes.all...)
 }
 
@@ -102,7 +104,7 @@ func (r *review) listLoss(changes *changeList, l *loss, isClaimed bool) {
 	}
 	r.noteUnread(l)
 	taken := r.netOf(l)
-	if !taken.any() || l.isLink() && l.intended {
+	if !taken.any() || l.isLink() && (l.intended || r.isFleeting(l)) {
 		return
 	}
 	state, listed := r.stateOfLoss(l, taken, isClaimed)
@@ -122,10 +124,22 @@ func (r *review) stateOfLoss(l *loss, taken net, isClaimed bool) (finding.LossSt
 		return finding.Meant, taken
 	}
 	left := r.remainder(l, taken, r.now)
-	if l.outlivedHolder() || !left.any() {
+	if l.outlivedHolder() || !left.any() || r.cameBack(l, taken) {
 		return finding.Over, taken
 	}
 	return "", left
+}
+
+// maxReturns is how many of the holder's next steps are tried for the end of a loss. Past that, a loss that came back
+// and went again is listed under both runs.
+const maxReturns = 5
+
+// cameBack reports whether all that a loss took was soon given back. If it is gone again, that is a later run's loss.
+func (r *review) cameBack(l *loss, taken net) bool {
+	next := stepsAfter(r.links.Steps(), l.Time())
+	return slices.ContainsFunc(next[:min(len(next), maxReturns)], func(s *history.Step) bool {
+		return r.runs[s.Fact] != r.runs[l.Step.Fact] && !r.remainder(l, taken, s.Time()).any()
+	})
 }
 
 // outlivedHolder reports whether the holder was deleted later, with no replacement to carry the loss on.
@@ -158,12 +172,13 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 		rows = append(rows, r.rowsOf(l.isLink(), t)...)
 	}
 	if n.whole {
-		rows = append(rows, finding.Access{Holder: r.holder})
+		rows = append(rows, r.wholeRow(l))
 	}
 	granter := r.granterOf(l)
 	lost := make([]finding.LostAccess, len(rows))
 	for i, row := range rows {
-		row.Grant, row.Possible, row.State = l.Grant, n.possible, state
+		row.Grant, row.State, row.EventID = l.Grant, state, l.Step.Fact.ID
+		row.Possible, row.Unread = row.Possible || n.possible, n.unread
 		if l.throughGroup() {
 			row.Grant, row.Of = l.Step.Grant(), fact.Holder(l.Through)
 		}
@@ -175,7 +190,7 @@ func (r *review) describeLoss(l *loss, n net, state finding.LossState) []finding
 	}
 	lost[0].Basis = r.basisOf(l)
 	if state == "" {
-		lost[0].Mend = r.mendOf(l)
+		lost[0].Mend = r.mendOfChange(l)
 	}
 	return lost
 }
@@ -194,7 +209,10 @@ func (r *review) rowsOf(isWorkloads bool, t taking) []finding.Access {
 	for _, grid := range access.Grids(t.permissions) {
 		row := who
 		row.Actions, row.Resources = grid.Actions, grid.Resources
-		row.Given, row.OnlyIf, row.Unless = grid.Given, grid.OnlyIf, grid.Unless
+		row.Given, row.OnlyIf, row.Unless, row.Possible = grid.Given, grid.OnlyIf, grid.Unless, grid.Untried
+		for _, part := range grid.Except {
+			row.Except = append(row.Except, finding.Permissions{Actions: part.Actions, Resources: part.Resources})
+		}
 		rows = append(rows, row)
 	}
 	return rows
@@ -276,12 +294,12 @@ func (j *judgement) listVersions(steps []*history.Step) {
 		latest := cmp.Or(steps[len(steps)-1].Now.Document, s.Was.Document) // one that is deleted has no holder
 		lost = access.StillLost(holding(latest), holder, lost)
 		for _, row := range r.rowsOf(true, taking{holder, lost}) {
-			row.Grant = s.Grant()
+			row.Grant, row.EventID = s.Grant(), s.Fact.ID
 			change := changes.of(r, s.Fact)
 			change.Lost = append(change.Lost, finding.LostAccess{Access: row})
 			if len(change.Lost) == 1 {
 				l := &loss{Loss: &history.Loss{Grant: s.Grant(), Step: s}}
-				change.Lost[0].Basis, change.Lost[0].Mend = r.basisOf(l), r.mendOf(l)
+				change.Lost[0].Basis, change.Lost[0].Mend = r.basisOf(l), r.mendOfChange(l)
 			}
 		}
 	}

@@ -28,6 +28,10 @@ type Access struct {
 	Of    fact.Holder `json:"of,omitempty"`
 	// Deleted means that the holder itself is gone.
 	Deleted bool `json:"deleted,omitempty"`
+	// RenamedTo is the principal that its run created with all of its own rights. DroppedBy are then the roles and
+	// resources whose policies let in the old one, and not the new.
+	RenamedTo fact.Holder `json:"renamed_to,omitempty"`
+	DroppedBy []string    `json:"dropped_by,omitempty"`
 	// Possible means that something which is not known may make up for the loss. Unread names the policies that may.
 	Possible bool     `json:"possible,omitempty"`
 	Unread   []string `json:"unread,omitempty"`
@@ -45,6 +49,8 @@ type Access struct {
 
 	// State is set only where every change is listed. It says why a loss is not among a scan's changes.
 	State LossState `json:"state,omitempty"`
+	// EventID names the call behind a loss.
+	EventID string `json:"event_id,omitempty"`
 }
 
 // Permissions is each of some actions on each of some resources.
@@ -72,10 +78,14 @@ const (
 	StillReferredTo
 )
 
+// IsReferredTo reports whether something that survives runs as the holder, names it, or did until it was renamed.
+func (a Access) IsReferredTo() bool { return len(a.Workloads)+len(a.NamedBy)+len(a.DroppedBy) > 0 }
+
 // Harm gives the loss's rank.
 func (a Access) Harm() Harm {
-	isReferred := len(a.Workloads)+len(a.NamedBy) > 0
-	isWorkload := a.Grant.Type().Effect == fact.Assigns || a.Holder.Kind() == fact.ServiceAccount
+	isReferred := a.IsReferredTo()
+	isPods := a.Holder.Kind() == fact.ServiceAccount || strings.Contains(a.Given, `"system:serviceaccount:`)
+	isWorkload := a.Grant.Type().Effect == fact.Assigns || isPods
 	switch {
 	case a.State != "":
 		return NoHarm
@@ -103,7 +113,15 @@ var (
 )
 
 // Lost words a loss as a clause: "role/web lost s3:GetObject on arn:aws:s3:::assets/*".
-func (a Access) Lost() string { return a.lost(inBrief) }
+func (a Access) Lost() string {
+	text := a.lost(inBrief)
+	// An OIDC provider's long name starts the key of each condition on its tokens, and would be most of the clause.
+	if _, issuer, isProvider := strings.Cut(string(a.Holder), ":oidc-provider/"); isProvider {
+		text = strings.Replace(text, string(a.Holder), "oidc-provider/"+issuer, 1)
+		text = strings.ReplaceAll(text, " "+strings.ToLower(issuer)+":", " ")
+	}
+	return text
+}
 
 // LostInFull is Lost with every action and resource.
 func (a Access) LostInFull() string { return a.lost(inFull) }
@@ -111,6 +129,8 @@ func (a Access) LostInFull() string { return a.lost(inFull) }
 func (a Access) lost(b brevity) string {
 	holder, what := string(a.Holder), a.what(b)
 	switch {
+	case a.RenamedTo != "":
+		return holder + " was replaced by " + string(a.RenamedTo)
 	case a.Deleted:
 		return holder + " was deleted"
 	case a.OnlyIf != "":
@@ -126,6 +146,9 @@ func (a Access) lost(b brevity) string {
 
 // Gained words a gain as a clause.
 func (a Access) Gained() string { return string(a.Holder) + " gained " + a.What() }
+
+// GainedInFull is Gained with every action and resource.
+func (a Access) GainedInFull() string { return string(a.Holder) + " gained " + a.what(inFull) }
 
 // What names the permissions, or else the grant.
 func (a Access) What() string { return a.what(inBrief) }
