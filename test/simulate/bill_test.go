@@ -38,7 +38,9 @@ const (
 	evaluateGB        = 0.5
 	secondsToInvoke   = 0.02
 	secondsPerRequest = 0.01
-	secondsToListIAM  = 10 // for a snapshot of 500 roles
+	secondsToListIAM  = 10  // for a snapshot of 500 roles
+	secondsToRead     = 635 // for the daily reading of 2,000 resources, as the emulator took
+	secondsPerReport  = 1   // for each role's last-accessed data, of which several are asked for at once
 	logBytesPerCall   = 700
 )
 
@@ -91,6 +93,8 @@ type unitCosts struct {
 	resourcePolicy, link, serviceAccount, guardrail, signIn usage
 	// review is what the daily summary spends on a role that lost something that day, and summary the rest of one.
 	review, summary usage
+	// use is the daily record of one role that is in use, and release a function's new code.
+	use, release usage
 }
 
 const floodSize = 2000
@@ -118,6 +122,10 @@ func countUnits(t *testing.T) unitCosts {
 	c.resourcePolicy = s.play()
 	s.createFunction(s.sharedRun(terraform), name)
 	c.link = s.play()
+	s.onFunction(by, "UpdateFunctionCode20150331v2", parameters{FunctionName: name}, true, func() {})
+	c.release = s.play()
+	s.then(func() { s.recordUse(name) })
+	c.use = s.play()
 	s.then(func() { k.writeServiceAccount("deployer", "create", name, true) })
 	c.serviceAccount = s.play()
 	s.fence(name, true)
@@ -159,9 +167,11 @@ func countUnits(t *testing.T) unitCosts {
 // 20 writes of service accounts, 50 sign-ins of CI jobs, and 20 roles that the next snapshot finds changed. Each event
 // is judged alone, which is the dearest way. One account in ten has a controller that flaps every ten minutes, and each
 // sends an alert a day. The management account changes five SCPs or permission sets a day. The daily summary reviews
-// 250 subjects in each account, priced as if each had lost something, and keeps a record of one in five.
+// 250 subjects in each account, priced as if each had lost something, and keeps a record of one in five. Each day
+// 2,000 resources are read, 200 roles are in use, and 40 functions get new code.
 func (c unitCosts) organization(accounts float64) bill {
 	heartbeat := usage{requests: 1, writeUnits: 1, invocations: 1, messages: 1}
+	reading := usage{requests: 20, readUnits: 500, writeUnits: 10, invocations: 3, messages: 3}
 	daily := accounts * daysInAMonth
 	return bill{fixed: monitoring, queues: pollsInAMonth * perQueueCall}.plus(
 		load{usage: c.tick, times: ticksInAMonth},
@@ -179,6 +189,9 @@ func (c unitCosts) organization(accounts float64) bill {
 		load{usage: c.signIn, times: 50 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.guardrail, times: 5 * daysInAMonth, busEvents: 1, storedDays: historyInDays},
 		load{usage: c.flapHour, times: 24 * daily / 10, busEvents: 12, storedDays: historyInDays},
+		load{usage: reading, times: daily, seconds: secondsToRead},
+		load{usage: c.use, times: 200 * daily, seconds: secondsPerReport, storedDays: historyInDays},
+		load{usage: c.release, times: 40 * daily, busEvents: 1, storedDays: historyInDays},
 		load{usage: usage{alerts: 1}, times: daily},
 		load{usage: c.review, times: 250 * daily, storedDays: historyInDays * 0.2},
 		load{usage: c.summary, times: daysInAMonth, storedDays: 30},
@@ -199,6 +212,7 @@ func TestMonthlyBill(t *testing.T) {
 		{"attach", 1, c.attach}, {"removal", 1, c.removal}, {"denial, alone", 1, c.denial},
 		{"denial, in a flood", 1.0 / floodSize, c.flood},
 		{"resource policy", 1, c.resourcePolicy}, {"link", 1, c.link}, {"service account", 1, c.serviceAccount},
+		{"new code", 1, c.release}, {"record of a role's use", 1, c.use},
 		{"SCP", 1, c.guardrail}, {"CI sign-in", 1, c.signIn},
 		{"Kubernetes fact", 1, c.kube}, {"idle tick", 1, c.tick}, {"unchanged snapshot of 500 roles", 1, c.snapshot},
 		{"changed role in a snapshot", 1, c.changed}, {"day of a flap every 10 minutes", 24, c.flapHour},
