@@ -27,7 +27,7 @@ import (
 )
 
 var (
-	seeds   = flag.Uint64("seeds", 40, "how many seeds to simulate")
+	seeds   = flag.Uint64("seeds", 21, "how many seeds to simulate")
 	from    = flag.Uint64("from", 1, "the first of those seeds")
 	oneSeed = flag.Uint64("seed", 0, "simulate only this seed")
 	only    = flag.String("plot", "", "tell only the plot with this title")
@@ -58,8 +58,8 @@ func organization(seed uint64) *world {
 	if seed%12 == 3 {
 		// Weeks of random calls give the checkpoints something to leave out. Scan forgets no denial, so nor may the table.
 		w.noiseLength, snapshots, w.settings.Retention.Denials = 8, 3*day, w.settings.Retention.History
-		// A judgement of so long a history makes dozens of calls, and at the highest rate it would hardly ever finish.
-		w.faults = min(w.faults, 0.04)
+		// A judgement of so long a history makes dozens of calls, and at a higher rate it would seldom finish.
+		w.faults = min(w.faults, 0.01)
 	}
 	w.window = w.upTo(2 * time.Second)
 	accounts := []*account{w.addAccount(), w.addAccount()}

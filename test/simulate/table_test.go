@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -138,9 +139,10 @@ func (w *world) observer(write store.Write) {
 		if !bytes.Contains(write.Item, []byte(`"op":"list"`)) {
 			return
 		}
-	case "journal": // the home of a change in the organization or a sign-in, and otherwise a list of copies
+	case "journal": // the home of a few sorts of fact, and otherwise a list of copies
 		isHome := strings.Contains(rest, "#sign-in#") || strings.Contains(rest, "#deploys#")
-		if !bytes.Contains(write.Item, []byte(`"op":"govern"`)) && !isHome {
+		hasOp := func(op fact.Op) bool { return bytes.Contains(write.Item, []byte(`"op":"`+op+`"`)) }
+		if !isHome && !slices.ContainsFunc([]fact.Op{fact.OpGovern, fact.OpUsed, fact.OpRelease}, hasOp) {
 			return
 		}
 	case "holder", "document", "cluster", "rbac", "denial", "resource":
