@@ -1,7 +1,7 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench aws-policies fuzz clean
+.PHONY: help demo cli build install dist quick test test-live test-rest lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench aws-policies fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
@@ -50,8 +50,15 @@ quick: ## Run the tests that need only Go, in under a minute.
 test: ## Run every test, installing what is missing under .cache/.
 	@for tool in moto node cdk cfn-lint aws; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-live test-rest
+
+# The live tests take longest, one after another, and often wait for the emulator. So they start first, beside the rest.
+test-live:
+	$(GO_TEST) ./test/live
+
+test-rest:
 	$(GO_TEST) -race ./internal/...
-	$(GO_TEST) ./infra/... ./test/... ./tools/...
+	$(GO_TEST) $$(go list ./infra/... ./test/... ./tools/... | grep -vx holdfast/test/live)
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags crosscheck,kube,truth ./...
