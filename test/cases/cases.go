@@ -70,7 +70,8 @@ func (c *choice) UnmarshalJSON(data []byte) error {
 // All loads the cases that are about findings, in order of name. The working directory must be inside the module.
 func All() ([]Case, error) {
 	all, err := loadEvery()
-	return slices.DeleteFunc(all, func(c Case) bool { return c.Run != nil || c.Snapshot != nil || c.Told || c.ScanOnly }), err
+	isAboutMore := func(c Case) bool { return c.Run != nil || c.Snapshot != nil || c.Told || c.ScanOnly }
+	return slices.DeleteFunc(all, isAboutMore), err
 }
 
 // OfChanges loads the cases that are about what a scan lists beside its findings.

@@ -24,31 +24,32 @@ var (
 	otherTable  = allowTable("dynamodb:*", "other")
 )
 
-func function(name string) caller { return caller{home, "app", name, "Boto3/1.34.42"} }
+// apiFunction is the function "api", which runs as the role "app".
+var apiFunction = caller{home, "app", "api", "Boto3/1.34.42"}
 
-func (s *story) functionAs(name, role string) *story {
-	return s.call("lambda:CreateFunction20150331", "functionName", name, "role", roleARN(role))
+func (s *story) appFunction(name string) *story {
+	return s.call("lambda:CreateFunction20150331", "functionName", name, "role", roleARN("app"))
 }
 
 func (s *story) newCode(name string) *story {
 	return s.call("lambda:UpdateFunctionCode20150331v2", "functionName", name)
 }
 
-func (s *story) describe(c caller, table string) *story {
-	return s.by(c).call("dynamodb:DescribeTable", "tableName", table).by(terraform)
+func (s *story) describeOrders(c caller) *story {
+	return s.by(c).call("dynamodb:DescribeTable", "tableName", "orders").by(terraform)
 }
 
 // shop has a function that used its table last night.
 func (s *story) shop() *story {
-	s.createRole("app").put("app", "data", ordersTable).functionAs("api", "app")
-	return s.after(day).describe(function("api"), "orders").after(9 * hour)
+	s.createRole("app").put("app", "data", ordersTable).appFunction("api")
+	return s.after(day).describeOrders(apiFunction).after(9 * hour)
 }
 
 func (s *story) dropTable() *story { return s.put("app", "data", otherTable) }
 
 // lastAccessed records that IAM has seen the role use a service, an hour ago.
-func (s *story) lastAccessed(service string) *story {
-	return s.add([]*fact.Fact{{
+func (s *story) lastAccessed(service string) {
+	s.add([]*fact.Fact{{
 		ID: s.nextID(), Time: s.now, Account: home, Op: fact.OpUsed, Holder: "role/app",
 		Uses: []fact.Use{{Service: service, Last: s.now.Add(-hour)}},
 	}}, nil)
@@ -80,16 +81,17 @@ func TestARightTakenFromCodeThatUsesIt(t *testing.T) {
 			s.shop().newCode("api").after(2 * hour).dropTable().after(day).expect(warned)
 		},
 		"another function of the role got new code": func(s *story) {
-			s.shop().functionAs("mailer", "app").after(day).dropTable().newCode("mailer").after(day).expect(warned)
+			s.shop().appFunction("mailer").after(day).dropTable().newCode("mailer").after(day).expect(warned)
 		},
 		"only another function of the role has old code": func(s *story) {
-			s.shop().functionAs("mailer", "app").after(day).dropTable().newCode("api").after(day).expect()
+			s.shop().appFunction("mailer").after(day).dropTable().newCode("api").after(day).expect()
 		},
 		"the function went too": func(s *story) {
 			s.shop().dropTable().call("lambda:DeleteFunction20150331", "functionName", "api").after(day).expect()
 		},
 		"it was last used eight days ago": func(s *story) {
-			if lost := s.shop().after(8 * day).dropTable().after(day).expect().firstLost(); lost.InUse || lost.LastUsed.IsZero() {
+			lost := s.shop().after(8 * day).dropTable().after(day).expect().firstLost()
+			if lost.InUse || lost.LastUsed.IsZero() {
 				s.t.Errorf("got %+v", lost)
 			}
 		},
@@ -104,7 +106,7 @@ func TestARightTakenFromCodeThatUsesIt(t *testing.T) {
 				expect("revoked-in-use medium resolved: role/app inline/data")
 		},
 		"then it is refused": func(s *story) {
-			s.shop().dropTable().after(15*hour).deny(function("api"), 1, "dynamodb:DescribeTable", tables+"orders", noIdentity).
+			s.shop().dropTable().after(15*hour).deny(apiFunction, 1, "dynamodb:DescribeTable", tables+"orders", noIdentity).
 				expect("revoked-in-use high open: role/app inline/data").says("role/app is the role of function/api")
 		},
 		"the role is watched": func(s *story) {
@@ -112,34 +114,34 @@ func TestARightTakenFromCodeThatUsesIt(t *testing.T) {
 			s.shop().dropTable().after(day).expect("watched-loss high open: role/app inline/data")
 		},
 		"its workload is not known": func(s *story) {
-			s.createRole("app").put("app", "data", ordersTable).after(day).describe(workload("app"), "orders")
+			s.createRole("app").put("app", "data", ordersTable).after(day).describeOrders(workload("app"))
 			s.after(hour).dropTable().after(day).expect(warned).says("What runs as role/app is not known")
 		},
 		"a person used it": func(s *story) {
 			kim := caller{home, "app", "kim@example.com", "aws-cli/2.17.0"}
-			s.createRole("app").put("app", "data", ordersTable).after(day).describe(kim, "orders")
+			s.createRole("app").put("app", "data", ordersTable).after(day).describeOrders(kim)
 			s.after(hour).dropTable().after(day).expect()
 		},
 		"an instance used it, whose new code no trail shows": func(s *story) {
 			s.createRole("app").put("app", "data", ordersTable)
 			s.call("iam:AddRoleToInstanceProfile", "roleName", "app", "instanceProfileName", "web")
-			lost := s.after(day).describe(workload("app"), "orders").after(hour).dropTable().after(day).expect().firstLost()
+			lost := s.after(day).describeOrders(workload("app")).after(hour).dropTable().after(day).expect().firstLost()
 			if !lost.InUse || !slices.Equal(lost.Workloads, []string{"instance-profile/web"}) {
 				s.t.Errorf("got %+v", lost)
 			}
 		},
 		"the whole of a service that IAM has seen it use": func(s *story) {
-			s.createRole("app").put("app", "data", ordersTable).functionAs("api", "app").after(day).lastAccessed("dynamodb")
+			s.createRole("app").put("app", "data", ordersTable).appFunction("api").after(day).lastAccessed("dynamodb")
 			s.after(hour).put("app", "data", allow("s3:GetObject")).after(day).expect(warned).says("the service dynamodb")
 		},
 		"a part of such a service": func(s *story) {
-			s.createRole("app").put("app", "data", ordersTable).functionAs("api", "app").after(day).lastAccessed("dynamodb")
+			s.createRole("app").put("app", "data", ordersTable).appFunction("api").after(day).lastAccessed("dynamodb")
 			s.after(hour).dropTable().after(day).expect()
 		},
 		"a trust policy drops a role that assumes it": func(s *story) {
-			s.createRole("app").put("app", "hop", allow("sts:AssumeRole")).functionAs("api", "app")
+			s.createRole("app").put("app", "hop", allow("sts:AssumeRole")).appFunction("api")
 			s.createRole("target", admit(roleARN("app"), "sts:AssumeRole")).after(day)
-			s.by(function("api")).call("sts:AssumeRole", "roleArn", roleARN("target")).by(terraform).after(hour)
+			s.by(apiFunction).call("sts:AssumeRole", "roleArn", roleARN("target")).by(terraform).after(hour)
 			s.trust("target", trustsEC2).after(day).expect("revoked-in-use medium open: role/target trust").
 				says("role/app was using what it took: sts:AssumeRole")
 		},
@@ -156,7 +158,7 @@ func TestWorkloadsAreNamed(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"not a function that has moved or gone": func(s *story) {
-			s.shop().createRole("next").put("next", "data", ordersTable).functionAs("moved", "app").functionAs("gone", "app")
+			s.shop().createRole("next").put("next", "data", ordersTable).appFunction("moved").appFunction("gone")
 			s.call("lambda:UpdateFunctionConfiguration20150331v2", "functionName", "moved", "role", roleARN("next"))
 			named(s.call("lambda:DeleteFunction20150331", "functionName", "gone"), "function/api")
 		},
@@ -170,7 +172,7 @@ func TestWorkloadsAreNamed(t *testing.T) {
 			s.settings.Watch = []string{"role/app"}
 			s.shop()
 			for i := range 30 {
-				s.functionAs("preview-"+strings.Repeat("x", i), "app")
+				s.appFunction("preview-" + strings.Repeat("x", i))
 			}
 			s.after(day).dropTable().expect("watched-loss high open: role/app inline/data").says("perhaps 6 earlier workloads")
 		},
@@ -178,9 +180,9 @@ func TestWorkloadsAreNamed(t *testing.T) {
 }
 
 // logs has the function write a refusal in its own log, and keeps it as a scan would.
-func (s *story) logs(action, resource, reason string) *story {
-	line := "User: " + function("api").arn() + " is not authorized to perform: " + action + " on resource: " + resource
-	refusal, _ := applog.Parse(line + reason)
+func (s *story) logs(action, resource string) *story {
+	line := "User: " + apiFunction.arn() + " is not authorized to perform: " + action + " on resource: " + resource
+	refusal, _ := applog.Parse(line + noIdentity)
 	refusal.Time.UTC = s.after(time.Minute).now
 	facts := fact.NewSet(s.facts...)
 	if pinned := detect.New(facts, owner.NewSummarizer(facts, &s.settings), &s.settings, s.now).Pin(refusal.Fact()); pinned != nil {
@@ -198,7 +200,7 @@ func TestALoggedRefusalCountsOnlyAgainstALoss(t *testing.T) {
 	}
 	tell(t, map[string]func(*story){
 		"of the caller's policy": func(s *story) {
-			s.shop().dropTable().newCode("api").logs("dynamodb:PutItem", tables+"orders-"+private, noIdentity).
+			s.shop().dropTable().newCode("api").logs("dynamodb:PutItem", tables+"orders-"+private).
 				expect("revoked-in-use high open: role/app inline/data").says(tables+"orders*", "workload's own log")
 			keepsNothing(s)
 		},
@@ -210,17 +212,17 @@ func TestALoggedRefusalCountsOnlyAgainstALoss(t *testing.T) {
 			put(document(reader))
 			s.after(day)
 			put(document(strings.Replace(reader, "role/app", "role/other", 1)))
-			s.logs("s3:GetObject", "arn:aws:s3:::invoices/"+private, noIdentity).
+			s.logs("s3:GetObject", "arn:aws:s3:::invoices/"+private).
 				expect("revoked-in-use high open: bucket/invoices resource-policy")
 			keepsNothing(s)
 		},
 		"a call that it never had": func(s *story) {
-			s.shop().dropTable().newCode("api").logs("sqs:SendMessage", "arn:aws:sqs:"+region+":"+home+":jobs", noIdentity).
+			s.shop().dropTable().newCode("api").logs("sqs:SendMessage", "arn:aws:sqs:"+region+":"+home+":jobs").
 				expect().lists()
 		},
 		"a resource that it never had": func(s *story) {
-			s.shop().dropTable().newCode("api").logs("dynamodb:PutItem", tables+"payroll", noIdentity).expect().lists()
+			s.shop().dropTable().newCode("api").logs("dynamodb:PutItem", tables+"payroll").expect().lists()
 		},
-		"nothing was lost": func(s *story) { s.shop().logs("dynamodb:PutItem", tables+"orders", noIdentity).expect().lists() },
+		"nothing was lost": func(s *story) { s.shop().logs("dynamodb:PutItem", tables+"orders").expect().lists() },
 	})
 }

@@ -67,7 +67,8 @@ func rightGoesWithItsCode(s *story) {
 func nightlyJobLosesItsRight(s *story) {
 	name := s.name("app")
 	s.dropUsedQueue(name)
-	warning := &planted{kind: finding.RevokedInUse, holder: fact.NewHolder(fact.Role, name), grant: inline, waits: time.Hour}
+	role := fact.NewHolder(fact.Role, name)
+	warning := &planted{kind: finding.RevokedInUse, holder: role, grant: inline, waits: time.Hour}
 	s.plant(warning, func() bool { return !s.allows(name, sqsAction) })
 	s.later()
 	s.sometimes(func() { s.put(s.sharedRun(terraform), name, inline, s3Action, sqsAction) })

@@ -77,7 +77,8 @@ func (s *Snapshotter) recordUses(ctx context.Context, request Request, now time.
 	return next, nil
 }
 
-// factOfUses picks a role's recent uses. It is dated by the latest, so a role that has since been idle gives the same fact.
+// factOfUses picks a role's recent uses. It is dated by the latest, so a role that has since been idle gives the
+// same fact.
 func factOfUses(role plan.UsedRole, all []plan.Use, now time.Time) *fact.Fact {
 	uses := []fact.Use{{Last: role.Last}}
 	for _, u := range all {

@@ -94,9 +94,9 @@ func TestTheRecordOfUse(t *testing.T) {
 		want    [][]string
 		reports int
 	}{
-		"an idle role needs no report": {usedAccount{daysIdle: []int{0, 20, 1}}, [][]string{used, nil, used}, 4},
-		"throttled":                    {usedAccount{daysIdle: []int{0}, failures: []error{errThrottled, errThrottled}}, [][]string{used}, 2},
-		"refused":                      {usedAccount{daysIdle: []int{0}, failures: []error{refused, refused}}, [][]string{onlyAssumed}, 0},
+		"one is idle": {usedAccount{daysIdle: []int{0, 20, 1}}, [][]string{used, nil, used}, 4},
+		"throttled":   {usedAccount{daysIdle: []int{0}, failures: []error{errThrottled, errThrottled}}, [][]string{used}, 2},
+		"refused":     {usedAccount{daysIdle: []int{0}, failures: []error{refused, refused}}, [][]string{onlyAssumed}, 0},
 	} {
 		got := test.account.record(t)
 		if !slices.EqualFunc(got, test.want, slices.Equal) || test.account.reports != test.reports {
