@@ -185,7 +185,8 @@ func (s *story) logs(action, resource string) *story {
 	refusal, _ := applog.Parse(line + noIdentity)
 	refusal.Time.UTC = s.after(time.Minute).now
 	facts := fact.NewSet(s.facts...)
-	if pinned := detect.New(facts, owner.NewSummarizer(facts, &s.settings), &s.settings, s.now).Pin(refusal.Fact()); pinned != nil {
+	detector := detect.New(facts, owner.NewSummarizer(facts, &s.settings), &s.settings, s.now)
+	if pinned := detector.Pin(refusal.Fact()); pinned != nil {
 		s.facts = append(s.facts, pinned)
 	}
 	return s
