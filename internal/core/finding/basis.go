@@ -29,6 +29,7 @@ type Basis struct {
 	Lockout    *Lockout    `json:"lockout,omitempty"`
 	Crossplane *Crossplane `json:"crossplane,omitempty"`
 	Signs      *Signs      `json:"signs,omitempty"`
+	Miss       *Miss       `json:"miss,omitempty"`
 
 	Replaced      *Replaced            `json:"replaced,omitempty"`
 	Link          *Link                `json:"link,omitempty"`

@@ -75,4 +75,10 @@ type UnexplainedDenials struct {
 	EventID  string     `json:"event_id"`
 	Resource string     `json:"resource,omitempty"`
 	Blames   fact.Layer `json:"blames,omitempty"`
+	// NearestMiss would have allowed the first denied call but for one thing. Cause says so in words, Fix says what
+	// to change, and Command is the smallest change that allows the call, where there is one.
+	NearestMiss *Miss  `json:"nearest_miss,omitempty"`
+	Cause       string `json:"cause,omitempty"`
+	Fix         string `json:"fix,omitempty"`
+	Command     string `json:"command,omitempty"`
 }
