@@ -86,7 +86,7 @@ func (ar *archive) knowsIn(log kubeaudit.Log, h fact.Holder) bool {
 func clustersIn(facts *fact.Set) []kubeaudit.Log {
 	var logs []kubeaudit.Log
 	for _, s := range facts.Subjects() {
-		if s.Kind != fact.OfRBAC && !s.IsServiceAccount() {
+		if s.Kind != fact.OfRBAC && !s.IsInCluster() {
 			continue
 		}
 		for _, f := range slices.Concat(facts.History(s), facts.Denials(s)) {

@@ -19,7 +19,7 @@ type Addition struct {
 // so is kept in any case.
 func (s *Store) AddChange(ctx context.Context, f *fact.Fact) (Addition, error) {
 	isNew, err := s.AddFact(ctx, f)
-	changesNothing := f.Op == fact.OpUse || f.Op == fact.OpList // and these repeat too often to be worth the read
+	changesNothing := f.IsDaily() || f.Op == fact.OpList // and these repeat too often to be worth the read
 	if err != nil || isNew || changesNothing {
 		return Addition{New: isNew}, err
 	}

@@ -59,8 +59,8 @@ func (s *Store) factWrites(f *fact.Fact) []Write {
 // for itself, and what is too frequent and changes nothing in IAM.
 func isAccountChange(f *fact.Fact) bool {
 	foundByHoldfast := f.Origin == fact.OriginSnapshot || f.Origin == fact.OriginLookup
-	frequent := []fact.Op{fact.OpList, fact.OpUse, fact.OpUsed, fact.OpRelease, fact.OpRBAC, fact.OpSignIn}
-	return !foundByHoldfast && !slices.Contains(frequent, f.Op)
+	frequent := []fact.Op{fact.OpList, fact.OpUsed, fact.OpRelease, fact.OpRetire, fact.OpRBAC, fact.OpSignIn}
+	return !foundByHoldfast && !f.IsDaily() && !slices.Contains(frequent, f.Op)
 }
 
 // AddFact stores a change, its copies and its task together. It reports false for a fact that was already stored,

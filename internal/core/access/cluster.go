@@ -32,8 +32,10 @@ type Binding struct {
 	// Namespace is empty for a ClusterRoleBinding.
 	Namespace string
 	Subjects  []string
-	// Role is nil if it does not exist, or its rules are not known.
-	Role *fact.RBAC
+	RoleName  fact.Grant
+	// Role is nil if it does not exist, or its rules are not known. LacksRole means the first.
+	Role      *fact.RBAC
+	LacksRole bool
 }
 
 // Binds reports whether the binding names any of a user and its groups.
@@ -41,12 +43,18 @@ func (b Binding) Binds(names []string) bool {
 	return slices.ContainsFunc(b.Subjects, func(subject string) bool { return slices.Contains(names, subject) })
 }
 
-// NamesOf lists the user and the groups by which a binding can name a service account. The user comes first.
-func NamesOf(account fact.Holder) []string {
-	namespace, name, _ := strings.Cut(account.Name(), "/")
+func (b Binding) reaches(call fact.Call) bool {
+	return b.Namespace == "" || b.Namespace == call.Namespace
+}
+
+// NamesOf lists the user and the groups by which a binding can name a caller. The user comes first. Client may be nil
+// for a service account.
+func NamesOf(caller fact.Holder, client *fact.Client) []string {
+	if caller.Kind() != fact.ServiceAccount {
+		return append([]string{client.User}, client.Groups...)
+	}
 	return []string{
-		"system:serviceaccount:" + namespace + ":" + name, "system:serviceaccounts:" + namespace,
-		"system:serviceaccounts", fact.Everyone,
+		caller.Username(), "system:serviceaccounts:" + caller.Namespace(), "system:serviceaccounts", fact.Everyone,
 	}
 }
 
@@ -54,8 +62,7 @@ func NamesOf(account fact.Holder) []string {
 func DecideCall(bindings iter.Seq[Binding], names []string, call fact.Call) Answer {
 	outcome := Outcome{Decision: NotAllowed}
 	for b := range bindings {
-		inScope := b.Namespace == "" || b.Namespace == call.Namespace
-		if inScope && b.Role != nil && b.Binds(names) && roleAllows(b.Role, call) {
+		if b.reaches(call) && b.Role != nil && b.Binds(names) && RoleAllows(b.Role, call) {
 			outcome = Outcome{Decision: Allowed, Policy: string(b.Name)}
 			break
 		}
@@ -63,19 +70,34 @@ func DecideCall(bindings iter.Seq[Binding], names []string, call fact.Call) Answ
 	return Answer{Outcome: outcome, ByKnown: outcome}
 }
 
-// roleAllows reports whether any rule of a Kubernetes role allows a call.
-func roleAllows(role *fact.RBAC, call fact.Call) bool {
+// RoleAllows reports whether any rule of a Kubernetes role allows a call.
+func RoleAllows(role *fact.RBAC, call fact.Call) bool {
 	return slices.ContainsFunc(role.Rules, func(rule fact.Rule) bool { return ruleAllows(rule, call) })
 }
 
 func ruleAllows(rule fact.Rule, call fact.Call) bool {
-	has := func(list []string, item string) bool {
-		return slices.Contains(list, "*") || slices.Contains(list, item)
-	}
+	return hasItem(rule.Verbs, call.Verb) && hasItem(rule.APIGroups, call.Group) && hasResource(rule, call) &&
+		hasName(rule, call)
+}
+
+func hasItem(list []string, item string) bool {
+	return slices.Contains(list, "*") || slices.Contains(list, item)
+}
+
+func hasResource(rule fact.Rule, call fact.Call) bool {
 	_, subresource, isSubresource := strings.Cut(call.Resource, "/")
-	hasResource := has(rule.Resources, call.Resource) || isSubresource && has(rule.Resources, "*/"+subresource)
-	hasName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.Name)
-	return has(rule.Verbs, call.Verb) && has(rule.APIGroups, call.Group) && hasResource && hasName
+	return hasItem(rule.Resources, call.Resource) || isSubresource && hasItem(rule.Resources, "*/"+subresource)
+}
+
+func hasName(rule fact.Rule, call fact.Call) bool {
+	return len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, call.Name)
+}
+
+// WithheldRules lists the rules of one version of a role that another does not wholly allow.
+func WithheldRules(before, after *fact.RBAC) []fact.Rule {
+	return slices.DeleteFunc(slices.Clone(before.Rules), func(rule fact.Rule) bool {
+		return len(Withheld(&fact.RBAC{Rules: []fact.Rule{rule}}, after)) == 0
+	})
 }
 
 // Withheld lists the calls that one version of a role allowed and another does not. Where a rule lost several named
@@ -90,7 +112,7 @@ func Withheld(before, after *fact.RBAC) []fact.Call {
 		for _, call := range callsOf(rule) {
 			for _, name := range names {
 				call.Name = name
-				if !roleAllows(after, call) {
+				if !RoleAllows(after, call) {
 					lost = append(lost, call)
 					break
 				}

@@ -21,17 +21,15 @@ func explainRevoked(v *finding.Verdict, cause, fix *writer) {
 	if !explainSigns(v, cause, fix) {
 		fix.undo(b)
 	}
-	if len(b.Refusals.Calls) > 0 {
-		if b.Change.Effect == finding.Removed && b.Change.Grant == b.Grant && b.Refusals.Actor.Tool == fact.Flux {
-			fix.also("If Flux pruned the binding while removing a tenant, remove the tenant's releases first and " +
-				"the binding last.")
-		}
-		fix.coverCalls(b.Holder, b.Refusals.Calls)
-	} else if b.Refusals.Allowed.IsZero() {
+	if b.Refusals.Allowed.IsZero() {
 		fix.allowDenials(v)
 	}
+	fix.staysOpen(b)
+}
+
+func (w *writer) staysOpen(b *finding.Basis) {
 	if b.Refusals.Watched {
-		fix.say("%s is on the watch list, so this finding stays open until all that it lost is back. If the change "+
+		w.say("%s is on the watch list, so this finding stays open until all that it lost is back. If the change "+
 			"was meant, close it with `holdfast dismiss`.", b.Holder)
 	}
 }
@@ -172,19 +170,4 @@ func (w *writer) suspicion(b *finding.Basis) {
 	w.also("The cause is not known. Shortly before,")
 	w.did(b.Earlier)
 	w.also("What %s allowed until then is not known, so check that change first.", b.Grant.Short())
-}
-
-func explainSilent(v *finding.Verdict, cause, fix *writer) {
-	b, refusals := v.Basis, v.Basis.Refusals
-	cause.say("RBAC keeps refusing %s: %s. No revocation in the history explains this, and a controller often logs "+
-		"nothing when it is refused.", b.Holder, requests(refusals))
-	if len(refusals.Written) > 0 {
-		cause.also("It also writes %s, so part of its job, such as pruning, is likely not being done.",
-			finding.List(refusals.Written, 6))
-	}
-	clusterWide := slices.ContainsFunc(refusals.Calls, func(c fact.Call) bool { return c.Namespace == "" })
-	fix.withoutNewRights(b.Holder, refusals.Actor, clusterWide)
-	fix.also("If the refusals began with a new image, its RBAC is likely older than it is: upgrade its chart or " +
-		"manifests to the same release.")
-	fix.coverCalls(b.Holder, refusals.Calls)
 }

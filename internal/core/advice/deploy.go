@@ -18,6 +18,7 @@ func explainDeploy(v *finding.Verdict, cause, fix *writer) {
 	}
 	var own writer
 	cause.deploys(b.Change)
+	explainStart(b.Change, cause)
 	if b.Change.IsRolledBack && v.Kind == finding.RevokedInUse {
 		advise(rolledBack, v, cause, &own)
 	}

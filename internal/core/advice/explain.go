@@ -103,6 +103,9 @@ func call(e *finding.Event) string {
 	if verb == "update" {
 		article = "an "
 	}
+	if e.Op == fact.OpSet || e.Op == fact.OpGrant {
+		return article + verb + " of the service account"
+	}
 	return article + verb + " of " + cmp.Or(string(e.Object), "aws-auth")
 }
 

@@ -105,7 +105,7 @@ func (h headline) withDenial(text string) string {
 // isPrincipal reports whether the first holder makes calls, where a bucket, or a role that is to be assumed, would
 // receive them.
 func (h headline) isPrincipal() bool {
-	principals := []string{fact.Role, fact.User, fact.ServiceAccount}
+	principals := []string{fact.Role, fact.User, fact.ServiceAccount, fact.KubeUser}
 	loss := h.Losses[0]
 	effect := loss.Grant.Type().Effect
 	isAnothersCall := effect == fact.Admits || effect == fact.Assigns || loss.Grant.Type() == fact.Federation
@@ -144,6 +144,9 @@ func (h headline) fill(text string) string {
 	}
 	if !onlyBoundary && h.onlyNarrowed() {
 		values["what"] = h.narrowed(values["grants"])
+	}
+	if role := h.Origin.Role; role != "" && len(h.Losses) == 1 && h.Losses[0].Grant.Type() == fact.IRSA {
+		values["what"] += " for " + string(role)
 	}
 	if onlyBoundary || len(h.grants) > 1 {
 		values["them"] = "them"

@@ -28,9 +28,11 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 		case mend.Command != "":
 			w.steps = append(w.steps, finding.Loss{Command: mend.Command}.MendAsSteps()...)
 			w.commands = append(w.commands, mend.Command)
-		default:
-			w.applyRBAC(v.Holder, mend.Calls)
+		case len(regrantsOf(mend)) > 0:
+			w.withoutNewRights(v)
+			w.applyRBAC(v.Holder, mend)
 		}
+		w.restart(v.Mend.Restart)
 	}
 	if len(w.steps) == 0 {
 		return "", nil

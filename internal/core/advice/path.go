@@ -22,6 +22,10 @@ func pathExplanation(v *finding.Verdict) func(*finding.Verdict, *writer, *writer
 		return nil
 	case edge == fact.Federation:
 		return explainProvider
+	case len(b.Refusals.Calls) > 0 && edge == fact.AccountObject:
+		return explainBadTokens
+	case len(b.Refusals.Calls) > 0:
+		return explainRevokedInCluster
 	case b.Refusals.Deny != nil:
 		return explainDeny
 	case b.Link != nil:

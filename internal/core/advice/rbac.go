@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -62,10 +63,9 @@ func guardsRights(c fact.Call) bool {
 	return c.Group == rbacGroup || c.Group == admissionGroup || workload || mayBeAWSAuth
 }
 
-// cover writes the smallest RBAC that allows some refused calls: a Role and binding for each namespace, and a
-// ClusterRole for those at cluster scope. It lists the calls that it leaves out, and the YAML is empty if that is all.
-func cover(account fact.Holder, calls []fact.Call) (yaml string, leftOut []string) {
-	byNamespace := map[string][]fact.Call{}
+// sift sorts some refused calls into those that a mend may allow, by namespace, and those that it leaves out.
+func sift(calls []fact.Call) (byNamespace map[string][]fact.Call, leftOut []string) {
+	byNamespace = map[string][]fact.Call{}
 	for _, c := range calls {
 		if isDangerous(c) {
 			leftOut = append(leftOut, c.Verb+" "+c.Kind())
@@ -73,101 +73,146 @@ func cover(account fact.Holder, calls []fact.Call) (yaml string, leftOut []strin
 			byNamespace[c.Namespace] = append(byNamespace[c.Namespace], c)
 		}
 	}
-	var documents []string
+	return byNamespace, sortedSet(leftOut)
+}
+
+// regrantsOf lists all that a mend binds: what it gives back, and the least that allows its other calls.
+func regrantsOf(m *finding.Mend) []finding.Regrant {
+	regrants := slices.Clone(m.Regrants)
+	byNamespace, _ := sift(m.Calls)
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		documents = append(documents, roleAndBinding(account, namespace, rulesFor(byNamespace[namespace])))
+		regrants = append(regrants, finding.Regrant{Namespace: namespace, Rules: rulesFor(byNamespace[namespace])})
 	}
-	return strings.Join(documents, "---\n"), sortedSet(leftOut)
+	return regrants
 }
 
-const manifest = `apiVersion: rbac.authorization.k8s.io/v1
-kind: %[1]s
+// rulesFor gives one rule for each resource and set of names, with the verbs that were refused and their sequels.
+func rulesFor(calls []fact.Call) []fact.Rule {
+	names := map[fact.Call][]string{}
+	for _, refused := range calls {
+		for _, c := range refused.Sequel() {
+			key := fact.Call{Verb: c.Verb, Group: c.Group, Resource: c.Resource}
+			names[key] = append(names[key], strings.Join(c.Rule().ResourceNames, ""))
+		}
+	}
+	rules := map[string]fact.Rule{} // by all but their verbs
+	for c, all := range names {
+		rule := c.Rule()
+		if all = sortedSet(all); !slices.Contains(all, "") && len(all) <= maxNames {
+			rule.ResourceNames = all
+		}
+		key := fmt.Sprintf("%q %q %q", c.Group, c.Resource, rule.ResourceNames)
+		rule.Verbs = sortedSet(append(rule.Verbs, rules[key].Verbs...))
+		rules[key] = rule
+	}
+	var sorted []fact.Rule
+	for _, key := range slices.Sorted(maps.Keys(rules)) {
+		sorted = append(sorted, rules[key])
+	}
+	return sorted
+}
+
+const (
+	objectHead = `apiVersion: rbac.authorization.k8s.io/v1
+kind: %s
 metadata:
-  name: %[2]s%[3]s
-rules:
-%[4]s---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: %[1]sBinding
-metadata:
-  name: %[2]s%[3]s
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: %[1]s
-  name: %[2]s
-subjects:
-- kind: ServiceAccount
-  name: %[5]s
-  namespace: %[6]s
+  name: %s%s
 `
+	bindingBody = `roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: %s
+  name: %s
+subjects:
+%s`
+)
 
-func roleAndBinding(account fact.Holder, namespace, rules string) string {
-	home, name, _ := strings.Cut(account.Name(), "/")
-	// The rules are in the name, so that applying a later suggestion adds to this one and does not replace it.
-	object := quote(home + "-" + name + "-" + shortHash(rules))
-	kind, placement := "ClusterRole", ""
-	if namespace != "" {
-		kind, placement = "Role", "\n  namespace: "+quote(namespace)
+// manifestOf writes a binding for one subject, and a role of the same name if the regrant has rules.
+func manifestOf(g finding.Regrant, prefix, subject string) string {
+	var rules strings.Builder
+	for _, rule := range g.Rules {
+		fmt.Fprintf(&rules, "- apiGroups: %s\n  resources: %s\n", quoteList(rule.APIGroups), quoteList(rule.Resources))
+		if len(rule.ResourceNames) > 0 {
+			fmt.Fprintf(&rules, "  resourceNames: %s\n", quoteList(rule.ResourceNames))
+		}
+		fmt.Fprintf(&rules, "  verbs: %s\n", quoteList(rule.Verbs))
 	}
-	return fmt.Sprintf(manifest, kind, object, placement, rules, quote(name), quote(home))
+	// What it gives is in the name, so that applying a later mend adds to this one and does not replace it.
+	name := quote(prefix + "-" + shortHash(string(g.Role)+rules.String()))
+	kind, placement := kindIn(g.Namespace), ""
+	if g.Namespace != "" {
+		placement = "\n  namespace: " + quote(g.Namespace)
+	}
+	binding := fmt.Sprintf(objectHead, kind+"Binding", name, placement)
+	switch {
+	case g.Role.Type() == fact.ClusterRole:
+		return binding + fmt.Sprintf(bindingBody, "ClusterRole", quote(g.Role.Name()), subject)
+	case g.Role != "":
+		return binding + fmt.Sprintf(bindingBody, "Role", quote(g.Role.Name()), subject)
+	default:
+		role := fmt.Sprintf(objectHead, kind, name, placement) + "rules:\n" + rules.String()
+		return role + "---\n" + binding + fmt.Sprintf(bindingBody, kind, name, subject)
+	}
 }
 
-// rulesFor writes one rule for each resource and set of names, with the verbs that were refused.
-func rulesFor(calls []fact.Call) string {
-	type use struct{ group, resource, verb string }
-	names := map[use][]string{}
-	for _, c := range calls {
-		if c.Verb == "create" {
-			c.Name = "" // RBAC cannot limit a create by name
-		}
-		for _, verb := range verbsFor(c) {
-			key := use{c.Group, c.Resource, verb}
-			names[key] = append(names[key], c.Name)
-		}
+func kindIn(namespace string) string {
+	if namespace == "" {
+		return "ClusterRole"
 	}
-	verbs := map[string][]string{} // by the lines of the rule that come before them
-	for key, all := range names {
-		target := fmt.Sprintf("- apiGroups: [%s]\n  resources: [%s]\n", quote(key.group), quote(key.resource))
-		all = sortedSet(all)
-		if !slices.Contains(all, "") && len(all) <= maxNames {
-			target += "  resourceNames: " + quoteList(all) + "\n"
-		}
-		verbs[target] = append(verbs[target], key.verb)
-	}
-	var out strings.Builder
-	for _, target := range slices.Sorted(maps.Keys(verbs)) {
-		out.WriteString(target + "  verbs: " + quoteList(sortedSet(verbs[target])) + "\n")
-	}
-	return out.String()
+	return "Role"
 }
 
-// verbsFor lists the verbs to allow for a refused call. A controller watches what it has listed, and is not seen to
-// try until the list succeeds. A list returns whole objects, so get and watch show it nothing more.
-func verbsFor(c fact.Call) []string {
-	if c.Verb == "list" {
-		return []string{"get", "list", "watch"}
+// subjectOf gives whom a mend binds, as YAML, and the start of the names of its objects.
+func subjectOf(holder fact.Holder, m *finding.Mend) (yaml, prefix string) {
+	if name := cmp.Or(m.User, m.Group); name != "" {
+		kind := "User"
+		if m.Group != "" {
+			kind = "Group"
+		}
+		yaml = fmt.Sprintf("- kind: %s\n  apiGroup: %s\n  name: %s\n", kind, rbacGroup, quote(name))
+		return yaml, "mend-" + shortHash(yaml)
 	}
-	return []string{c.Verb}
+	home, name, _ := strings.Cut(holder.Name(), "/")
+	return fmt.Sprintf("- kind: ServiceAccount\n  name: %s\n  namespace: %s\n", quote(name), quote(home)), home + "-" + name
 }
 
-// coverCalls shows the RBAC that allows some refused calls, and says which it leaves out.
-func (w *writer) coverCalls(account fact.Holder, calls []fact.Call) {
-	yaml, leftOut := cover(account, calls)
-	covered := "the refused calls"
+// applyRBAC gives the one command of a mend in a cluster. Every value in the YAML has been through quote.
+func (w *writer) applyRBAC(holder fact.Holder, m *finding.Mend) {
+	subject, prefix := subjectOf(holder, m)
+	var documents []string
+	for _, regrant := range regrantsOf(m) {
+		documents = append(documents, manifestOf(regrant, prefix, subject))
+	}
+	if len(documents) > 0 {
+		w.command("printf %s " + shellescape.Quote(strings.Join(documents, "---\n")) + " | kubectl apply -f -")
+	}
+}
+
+// describeRBAC says what a verdict's mend gives, and which refused calls it leaves out.
+func (w *writer) describeRBAC(v *finding.Verdict) {
+	m := v.Mend
+	if m == nil {
+		return
+	}
+	byNamespace, leftOut := sift(m.Calls)
+	if len(m.Regrants) > 0 {
+		w.say("The command gives %s the rules that it had, or was meant to have, under a name of their own. Delete "+
+			"those objects once its own allow the calls.", v.Holder)
+	}
+	var kinds []string
+	for namespace := range byNamespace {
+		kinds = append(kinds, "a "+kindIn(namespace))
+	}
+	if len(kinds) > 0 {
+		w.say("The command binds %s with the least that covers the refused calls, and those that go with them, as "+
+			"get and watch do with a list.", finding.List(sortedSet(kinds), 2))
+	}
 	if len(leftOut) > 0 {
 		w.say("Left out, because it would expose Secrets or give a way to more rights: %s.", finding.List(leftOut, 12))
-		covered = "the rest"
 	}
-	w.impersonation(account, calls)
-	if yaml != "" {
-		if slices.ContainsFunc(calls, func(c fact.Call) bool { return c.Verb == "list" && !isDangerous(c) }) {
-			covered += ", with the get and watch that go with a list"
-		}
-		w.say("This is the least that covers %s:", covered)
-		w.code("yaml", "---\n"+strings.TrimSpace(yaml))
-	}
+	w.impersonation(v.Holder, m.Calls)
 }
 
-// impersonation says what to grant where a controller may not act as a tenant. Cover leaves that out, since it hands
+// impersonation says what to grant where a controller may not act as a tenant. A mend leaves that out, since it hands
 // over all of the tenant's rights.
 func (w *writer) impersonation(account fact.Holder, calls []fact.Call) {
 	var identities []string
@@ -179,33 +224,5 @@ func (w *writer) impersonation(account fact.Holder, calls []fact.Call) {
 	if len(identities) > 0 {
 		w.also("If %s is meant to act as %s, allow it the verb impersonate on just that, by resourceNames. It then "+
 			"has all of that identity's rights.", account, finding.List(sortedSet(identities), 6))
-	}
-}
-
-// applyRBAC gives the command that applies what coverCalls shows. Every value in the YAML has been through quote.
-func (w *writer) applyRBAC(account fact.Holder, calls []fact.Call) {
-	if yaml, _ := cover(account, calls); yaml != "" {
-		w.command("printf %s " + shellescape.Quote(yaml) + " | kubectl apply -f -")
-	}
-}
-
-// withoutNewRights says what to try before granting a refused controller anything.
-func (w *writer) withoutNewRights(account fact.Holder, actor fact.Actor, clusterWide bool) {
-	namespace, _, _ := strings.Cut(account.Name(), "/")
-	isFluxV1 := actor.Tool == fact.Flux && actor.Release != ""
-	w.say("First, what needs no new rights:")
-	switch {
-	case isFluxV1 && clusterWide:
-		w.also("start Flux v1 with %s, once for each namespace that it manages, so that it lists only there.",
-			Command("--k8s-allow-namespace="+namespace))
-	case actor.Tool == fact.Flux && clusterWide:
-		w.also("keep cluster-wide objects out of this tenant's sources, or run the controller with " +
-			"--watch-all-namespaces=false. (For Flux v1, use --k8s-allow-namespace.)")
-	case actor.Tool == fact.ArgoCD:
-		w.also("set resource.respectRBAC, or list these kinds in resource.exclusions, in argocd-cm.")
-	case clusterWide:
-		w.also("limit the controller to the namespaces that it manages, or turn off the feature that makes these calls.")
-	default:
-		w.also("if the workload does not need these calls, turn off the feature that makes them.")
 	}
 }

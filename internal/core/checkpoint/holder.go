@@ -18,7 +18,7 @@ type EdgeSummary struct {
 }
 
 // isIAMHolder reports whether a subject is a role, user or group.
-func isIAMHolder(s fact.Subject) bool { return s.Kind == fact.OfHolder && !s.IsServiceAccount() }
+func isIAMHolder(s fact.Subject) bool { return s.Kind == fact.OfHolder && !s.IsInCluster() }
 
 // describeHolder adds to an outcome what only an IAM holder has: whether it is gone, and its edges with their owners.
 func (j *Judge) describeHolder(p *pass, trigger Trigger, outcome *Outcome) {

@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -207,10 +206,12 @@ func (a *attribution) guess(f *fact.Fact, record *actionRecord) *loss {
 }
 
 // nearestUnproved finds the nearest loss that could explain a new denial, if a rule has claimed it or the denial begins
-// soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is only a lead, and
-// still keeps the denial from an older finding.
+// soon after it. Of the losses of one run, a claimed one comes first, and in a cluster then one that is known to be of
+// the caller's own binding. A nearer loss that is neither is only a lead, and still keeps the denial from an older
+// finding.
 func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss {
 	var nearest *loss
+	isNearestTied := false
 	for _, l := range slices.Backward(a.lasting) {
 		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {
 			break
@@ -219,13 +220,16 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 		if isOutOfReach || a.predates(record, l) {
 			continue
 		}
-		if s := a.suspectOf(l, f); !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) {
+		s := a.suspectOf(l, f)
+		if !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) {
 			continue
 		}
 		if a.isFinding(l) {
 			return l
 		}
-		nearest = cmp.Or(nearest, l)
+		if nearest == nil || f.Call != nil && !isNearestTied && s.isTied() {
+			nearest, isNearestTied = l, s.isTied()
+		}
 	}
 	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
 		return nil

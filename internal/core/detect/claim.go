@@ -99,6 +99,7 @@ func (r *review) basisOf(l *loss) *finding.Basis {
 		change.Boundary = l.Step.Now.Policy
 	}
 	change.OnlyDenies = changesOnlyDenies(l)
+	r.nameStart(change, l)
 	basis := &finding.Basis{Holder: r.holder, Grant: l.Grant, Change: change, Crossplane: crossplaneObject(l)}
 	basis.Link = describeLink(l)
 	if l.lockout != nil {

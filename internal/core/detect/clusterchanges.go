@@ -6,7 +6,6 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
 )
 
 // listByName lists the losses of a review whose grants have no text: ways into a cluster, and the parts of an entry.
@@ -56,6 +55,9 @@ func (j *judgement) listRBAC() {
 			if row, isLost := r.lostInCluster(l, subject); isLost {
 				change := changes.of(r, l.Step.Fact)
 				change.Lost = append(change.Lost, row)
+				if app := row.Basis.Change.App; app != nil {
+					change.Stack = app.Name
+				}
 			}
 		}
 	}
@@ -69,7 +71,7 @@ func (r *review) lostInCluster(l *loss, subject string) (finding.LostAccess, boo
 	row.State, row.EventID = r.stateOf(l), l.Step.Fact.ID
 	calls := r.Histories.CallsTaken(r.subject, l.Loss)
 	isRead := calls != nil
-	account, isAccount := history.ServiceAccountOf(subject)
+	account, isAccount := fact.ServiceAccountOf(subject)
 	if isAccount {
 		row.Holder = account
 		if r.Histories.IsDeleted(fact.WorkloadSubject(r.subject.Account, l.Step.Fact.Cluster, account), r.now) {

@@ -24,7 +24,7 @@ func isPerson(f *fact.Fact) bool {
 	if caller.IsReserved() || strings.Contains(actor.Session, "@") {
 		return true
 	}
-	isServicesCall := actor.Tool == fact.Console && actor.IsTeamRole() && isOfService(f, "kms")
+	isServicesCall := actor.Tool == fact.Console && actor.IsTeamRole() && f.Denial != nil && isOfService(f, "kms")
 	return actor.Tool.IsManual() && !isOnInstance(actor) && !isServicesCall
 }
 
@@ -74,7 +74,8 @@ func (j *judgement) startOfUnexplained(f *fact.Fact) finding.UnexplainedDenials 
 	case f.Op == fact.OpUnmapped:
 		row.Action, row.Resource = "sign in", string(f.Cluster.Grant())
 	default:
-		row.Resource = string(f.Cluster.Grant())
+		row.Resource, row.Principal = string(f.Cluster.Grant()), strings.TrimPrefix(row.Principal, fact.KubeUser+"/")
+		j.explainRefusal(&row, f)
 	}
 	return row
 }

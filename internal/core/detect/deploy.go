@@ -29,6 +29,9 @@ func (r *review) nameDeploys(v *finding.Verdict) {
 			v.Basis.Stuck = append(v.Basis.Stuck, stuck)
 		}
 	}
+	if start := change.Start; start != nil {
+		v.Evidence, v.MoreEvidence = finding.Trim(append(v.Evidence, start.Cite()), v.MoreEvidence)
+	}
 	for _, deploy := range change.Deploys[:min(len(change.Deploys), finding.DeploysShown)] {
 		v.Evidence, v.MoreEvidence = finding.Trim(append(v.Evidence, deploy.Cite()), v.MoreEvidence)
 	}

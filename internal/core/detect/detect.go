@@ -89,8 +89,8 @@ func (d *Detector) Judge(subject fact.Subject) Result {
 	j := &judgement{Detector: d, subject: subject}
 	denials := j.readDenials()
 	switch {
-	case subject.IsServiceAccount():
-		j.reviewServiceAccount(denials)
+	case subject.IsInCluster():
+		j.reviewCaller(denials)
 	case subject.Kind == fact.OfHolder, subject.Kind == fact.OfResource:
 		j.reviewHolder(denials)
 	case subject.Kind == fact.OfCluster:
@@ -145,7 +145,9 @@ type judgement struct {
 	subject fact.Subject
 	ledger
 	fallbacks []fallback
-	result    Result
+	// callersBindings is set once a caller in a cluster has been reviewed.
+	callersBindings *history.Bindings
+	result          Result
 }
 
 // ledger is what is known of a subject's denials, over all its lifetimes.

@@ -35,6 +35,9 @@ func (r *review) pathMend(l *loss) (*finding.Mend, bool) {
 		undo.Imposed = undo.Text == ""
 	case l.isLink():
 		undo.Cluster, undo.Role, undo.Via = l.Step.Fact.Cluster, describeLink(l).Role, l.Step.Was.Via
+		if start := r.startOf(l.Step.Fact); start != nil && edge == fact.IRSA {
+			undo.Holder, undo.Cluster = start.Holder, start.Cluster // EKS would take the annotation off again
+		}
 	case edge.Effect == fact.Admits:
 		undo.Text = r.mendedText(l)
 	default:

@@ -8,7 +8,6 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
 	"holdfast/internal/core/policy"
 )
 
@@ -38,7 +37,7 @@ func (r *review) withoutMigrated(t taking, after graph) taking {
 			return !strings.Contains(p.Given, `"`+subject+`"`)
 		})
 		return len(subjects) > 0 && !slices.ContainsFunc(subjects, func(subject string) bool {
-			account, _ := history.ServiceAccountOf(subject)
+			account, _ := fact.ServiceAccountOf(subject)
 			return !associated[account]
 		})
 	})

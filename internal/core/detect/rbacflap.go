@@ -93,7 +93,7 @@ func (r *review) weighRBACFlaps() []*claim {
 			}
 			switch refusals := r.denials[l]; {
 			case len(refusals) > 0:
-				c.mend = &finding.Mend{Calls: refusalsOf(refusals, refusals[0]).Calls}
+				c.mend = r.mendOfCaller(l, refusals)
 			case r.subject.Kind == fact.OfRBAC:
 				c.mayBeMeant = true
 			case !wasRefused && !r.watched:
@@ -137,7 +137,7 @@ const maxBound = 20
 
 func standIn(affected []string, cluster fact.Cluster) fact.Holder {
 	for _, subject := range affected {
-		if account, isAccount := history.ServiceAccountOf(subject); isAccount {
+		if account, isAccount := fact.ServiceAccountOf(subject); isAccount {
 			return account
 		}
 	}

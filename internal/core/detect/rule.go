@@ -16,11 +16,11 @@ type domain int
 const (
 	inIAM     domain = iota // a role, user or group; or a resource, a workload or an access entry, which have edges too
 	inCluster               // a principal's way into a cluster
-	inRBAC                  // a service account
+	inRBAC                  // a caller in a cluster
 )
 
 // review is one holder's losses and denials on their way through the rules: one lifetime of an IAM holder, one
-// principal in one cluster, or one service account.
+// principal in one cluster, or one caller that RBAC judges.
 type review struct {
 	*judgement
 	domain  domain
@@ -37,6 +37,10 @@ type review struct {
 	life   *history.Lifetime // only in IAM
 	links  links             // nil in a cluster
 	access *history.Access   // only in a cluster
+	// These three are only in RBAC. retired is the deletion that put an end to the refusals, or nil.
+	cluster  fact.Cluster
+	bindings *history.Bindings
+	retired  *fact.Fact
 
 	mender mender
 	// runs has the run of each call that has been asked about.

@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"slices"
+
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -11,6 +13,7 @@ func (r *review) signsOf(l *loss) *finding.Signs {
 	signs := finding.Signs{Repeat: repeatedGrant(l)}
 	if now := l.Step.Now.RBAC; now != nil {
 		signs.Aggregated, signs.Emptied = now.Aggregated, !now.IsBinding() && len(now.Rules) == 0
+		signs.Rival = r.rivalIn(now, l.Step.Was.RBAC)
 	}
 	if fact.Grant(l.Through).IsManaged() && l.Back == nil {
 		if undo := r.undoOf(l); undo != nil {
@@ -38,4 +41,18 @@ func repeatedGrant(l *loss) *finding.Event {
 		}
 	}
 	return nil
+}
+
+// rivalIn finds a service account of another namespace that a binding has come to name. That is how it looks when a
+// second install of one program takes over the first one's cluster-wide binding.
+func (r *review) rivalIn(now, was *fact.RBAC) fact.Holder {
+	for _, subject := range now.Subjects {
+		named, isAccount := fact.ServiceAccountOf(subject)
+		isNew := was != nil && !slices.Contains(was.Subjects, subject)
+		isNamesake := fact.Grant(named).Name() == fact.Grant(r.holder).Name()
+		if isAccount && isNew && named.Namespace() != r.holder.Namespace() && (isNamesake || len(now.Subjects) == 1) {
+			return named
+		}
+	}
+	return ""
 }

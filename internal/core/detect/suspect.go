@@ -55,6 +55,11 @@ func (r *review) suspectOf(l *loss, f *fact.Fact) suspect {
 	s.tookUnread = l.Unread
 	s.mayBeOffPath = l.Unread && f.Denial != nil && !policy.OutlineOf(s.Grant).MayAllow(f.Denial.Action)
 	s.before, s.after = r.links.Decide(asPredecessor(l, f), l.Time(), l.Step), r.links.Decide(f, l.Time(), nil)
+	if f.Call != nil {
+		// What is not known of a role makes no difference to a call that it is known to have allowed.
+		s.tookUnread = l.Unread && (!s.wasAllowed() || l.Step.Fact.RBAC.Unknown)
+		s.mayBeOffPath = l.Through == "" && l.Step.Was.RBAC == nil
+	}
 	return s
 }
 

@@ -75,7 +75,8 @@ func (r *review) isWatched(l *loss) bool {
 // takenBy gives a loss's net, and the step that gave it all back, which may be nil. In a cluster a grant is lost whole.
 func (r *review) takenBy(l *loss) (net, *history.Step) {
 	if r.domain != inIAM {
-		tookSome := l.lockout != nil || l.IsKnownLoss() || l.Unread && l.Step.Before == finding.Present
+		wasSeen := l.Step.Before == finding.Present && (l.Step.Was.RBAC == nil || !l.Step.Was.RBAC.Partial)
+		tookSome := l.lockout != nil || l.IsKnownLoss() || l.Unread && wasSeen
 		return net{whole: tookSome, possible: l.Step.After == finding.Unknown}, l.Back
 	}
 	n := r.netOf(l)

@@ -115,7 +115,7 @@ func (r *review) suspectOfLink(l *loss, f *fact.Fact) suspect {
 	s.Holder, s.Grant, s.loss, s.of = r.holder, l.Step.Grant(), l, r
 	s.Target = l.Step.Was.Policy
 	if f.IsAtTarget() { // its own token may have been refused by the role that it was moved to
-		subject := "system:serviceaccount:" + strings.Replace(r.holder.Name(), "/", ":", 1)
+		subject := r.holder.Username()
 		s.layer, s.tookUnread = fact.ResourceLayer, l.Step.Action != history.Removed && f.Denial.Requester.Subject == subject
 		return s
 	}

@@ -38,7 +38,7 @@ func ParseDoer(text string) Doer {
 func By(source fact.Source, changes []*fact.Fact, doer Doer) []Event {
 	var events []Event
 	for _, f := range changes {
-		if f.Op == fact.OpSignIn || f.Op == fact.OpList || f.Op == fact.OpUse || f.Actor.Principal == "" {
+		if f.Op == fact.OpSignIn || f.Op == fact.OpList || f.IsDaily() || f.Actor.Principal == "" {
 			continue
 		}
 		if joined := f.WithProject(source); doer.did(joined.Actor) {

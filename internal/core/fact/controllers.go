@@ -12,7 +12,15 @@ func (a Actor) isController(name string) bool {
 // IsAggregator reports whether the actor is the controller that fills in the rules of aggregated ClusterRoles.
 func (a Actor) IsAggregator() bool { return a.isController("clusterrole-aggregation-controller") }
 
+// IsKubernetesOwn reports whether the actor is a controller that writes workloads only to keep their books.
+func (a Actor) IsKubernetesOwn() bool {
+	return a.isController("deployment-controller") || a.IsKubernetesCleanUp()
+}
+
+// EmptiesNamespaces reports whether the actor deletes what is in a namespace that is being deleted.
+func (a Actor) EmptiesNamespaces() bool { return a.isController("namespace-controller") }
+
 // IsKubernetesCleanUp reports whether the actor deletes objects because their namespace or their owner was deleted.
 func (a Actor) IsKubernetesCleanUp() bool {
-	return a.isController("namespace-controller") || a.isController("generic-garbage-collector")
+	return a.EmptiesNamespaces() || a.isController("generic-garbage-collector")
 }

@@ -32,7 +32,8 @@ const (
 	OpGovern        Op = "govern"         // the SCP or permission set Grant was changed; Policy is its target or part
 	OpDeleteProfile Op = "delete-profile" // the instance profile Grant was deleted
 	OpRegister      Op = "register"       // a task definition got the revision Version; Policy is its task role
-	OpRelease       Op = "release"        // a function got new code
+	OpRelease       Op = "release"        // a function got new code, or the workload Call of a service account new pods
+	OpRetire        Op = "retire"         // the pod or namespace Call was deleted
 	OpUsed          Op = "used"           // a role had made the calls in Uses
 	OpObserveOrg    Op = "observe-org"    // a snapshot saw the account's Organization
 )
@@ -62,6 +63,7 @@ const (
 	OpUnmapped      Op = "unmapped"     // the authenticator did not know the holder
 	OpRBAC          Op = "rbac"         // a role or binding was written or deleted
 	OpUse           Op = "use"          // a service account wrote a kind of resource that day
+	OpAllow         Op = "allow"        // a binding let a caller make a call, for the first time that day
 )
 
 // Origin says how a fact reached Holdfast, and so how far it can be trusted.
@@ -124,6 +126,8 @@ type Fact struct {
 	Auth    *AuthMap `json:"auth,omitempty"`
 	RBAC    *RBAC    `json:"rbac,omitempty"`
 	Call    *Call    `json:"call,omitempty"` // a Kubernetes request, refused or made
+	Client  *Client  `json:"client,omitempty"`
+	App     *App     `json:"app,omitempty"` // what the written object says that it is part of
 }
 
 // SameRole stands in a fact's Policy or Via for a Pod Identity association's own role, where an update leaves that as
@@ -164,6 +168,12 @@ func (o *Observation) Edge(g Grant) (ObservedEdge, bool) {
 // IsDenial reports whether the fact is a refusal. Refusals come in floods, so they are sampled and kept briefly.
 func (f *Fact) IsDenial() bool { return f.Op == OpDeny || f.Op == OpUnmapped }
 
+// IsOwnCall reports whether the fact is a call in a cluster that is filed under its caller, and changes no access.
+func (f *Fact) IsOwnCall() bool { return f.Call != nil && (f.Op == OpDeny || f.IsDaily()) }
+
+// IsDaily reports whether the fact stands for all of a day's calls of one sort. They share its id.
+func (f *Fact) IsDaily() bool { return f.Op == OpUse || f.Op == OpAllow }
+
 // IsRejectedCreation reports whether the fact is a failed attempt to create a holder.
 func (f *Fact) IsRejectedCreation() bool { return f.Op == OpReject && f.Grant == "" }
 
@@ -176,7 +186,7 @@ func (f *Fact) IsKubernetes() bool {
 func (f *Fact) InRun() bool {
 	switch f.Op {
 	case OpDeny, OpUnmapped, OpUse, OpRBAC, OpLookup, OpObserve, OpObservePolicy, OpGovern, OpSignIn,
-		OpDeploy, OpChangeSet, OpRelease, OpUsed, OpObserveOrg:
+		OpDeploy, OpChangeSet, OpRelease, OpUsed, OpObserveOrg, OpAllow, OpRetire:
 		return false
 	default:
 		return f.Actor.Principal != ""

@@ -82,9 +82,15 @@ func Running(account, region, family string) Subject {
 	return Subject{OfJournal, account, "running#" + region + "#" + family}
 }
 
-// Releases is the journal of the calls that gave a function or an ECS service new code.
+// Releases is the journal of what gave a function or an ECS service new code, or a service account new pods.
 func Releases(workload Subject) Subject {
 	return Subject{OfJournal, workload.Account, "releases#" + workload.Name}
+}
+
+// Retirements is the journal of the deletions of the pod, or the namespace, that a call names.
+func Retirements(account string, c Cluster, object Call) Subject {
+	name := Shorten(object.Resource+"/"+object.Namespace+"/"+object.Name, 400)
+	return Subject{OfJournal, account, "retired#" + c.key() + "#" + name}
 }
 
 // StackOperations is the journal of the operations on one stack that CloudFormation accepted.
@@ -107,7 +113,7 @@ func RBACName(cluster Subject, name string) Subject {
 func (f *Fact) Journals() []Subject {
 	changesLifetime := f.Op == OpCreate || f.Op == OpDelete
 	switch {
-	case f.IsDenial() || slices.Contains([]Op{OpReject, OpDeleteProfile, OpRelease, OpUsed}, f.Op):
+	case f.IsDenial(), f.IsDaily(), slices.Contains([]Op{OpReject, OpDeleteProfile, OpRelease, OpRetire, OpUsed}, f.Op):
 		return nil
 	case f.Op == OpRBAC:
 		return []Subject{RBACObject(f.Subject(), f.Grant)}

@@ -1,6 +1,9 @@
 package fact
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Cluster is a Kubernetes cluster within an account. Region is empty where a file does not give it.
 type Cluster struct {
@@ -69,6 +72,34 @@ func (c Call) Kind() string {
 
 // Key is the verb, resource and namespace, without the object's name.
 func (c Call) Key() string { return strings.TrimSpace(c.Verb + " " + c.Kind() + " " + c.Namespace) }
+
+// Sequel lists the calls that go with this one, itself among them. A caller is not seen to make the later ones until
+// the first is allowed. A controller watches what it has listed, and a list returns whole objects, so get and watch
+// show it nothing more. Whoever reads a lease does so to take it.
+func (c Call) Sequel() []Call {
+	verbs := []string{c.Verb}
+	switch {
+	case c.Verb == "list":
+		verbs = []string{"get", "list", "watch"}
+	case c.Kind() == "leases.coordination.k8s.io" && slices.Contains([]string{"get", "create", "update"}, c.Verb):
+		verbs = []string{"get", "create", "update"}
+	}
+	calls := make([]Call, len(verbs))
+	for i, verb := range verbs {
+		calls[i] = c
+		calls[i].Verb = verb
+	}
+	return calls
+}
+
+// Rule is the narrowest that allows the call. RBAC cannot limit a create by name.
+func (c Call) Rule() Rule {
+	rule := Rule{Verbs: []string{c.Verb}, APIGroups: []string{c.Group}, Resources: []string{c.Resource}}
+	if c.Name != "" && c.Verb != "create" {
+		rule.ResourceNames = []string{c.Name}
+	}
+	return rule
+}
 
 // How a relay's events are labelled on the audit bus. Denials are apart, so that they go to their own queue.
 const (

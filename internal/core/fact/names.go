@@ -16,8 +16,12 @@ func Shorten(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit-len(digest)], "") + digest
 }
 
-// longestName is as long as an ARN can be.
-const longestName = 2048
+const (
+	// longestName is as long as an ARN can be.
+	longestName = 2048
+	// longestUser leaves room in a key of the table.
+	longestUser = 300
+)
 
 // ShortenNames shortens what a refused caller asked for. Nothing checks those names before they are logged, so they can
 // be of any length, and a finding that quoted them would not fit in the table or in an alert.
@@ -28,6 +32,12 @@ func (f *Fact) ShortenNames() {
 	}
 	if c := f.Call; c != nil {
 		names = append(names, &c.Verb, &c.Group, &c.Resource, &c.Namespace, &c.Name)
+	}
+	if c := f.Client; c != nil {
+		names = append(names, &c.User, &c.Pod, &c.Agent, &c.Address)
+	}
+	if f.Holder.Kind() == KubeUser {
+		f.Holder = Holder(Shorten(string(f.Holder), longestUser))
 	}
 	for _, name := range names {
 		*name = Shorten(*name, longestName)

@@ -20,6 +20,8 @@ type RBAC struct {
 	Labels      []string  `json:"labels,omitempty"`
 	LabelsKnown bool      `json:"labels_known,omitempty"`
 	Selection   Selection `json:"selection,omitzero"`
+	// Partial means that only those rules and subjects are known by which some call was allowed. No fact has that.
+	Partial bool `json:"-"`
 }
 
 // Everyone is the group of all who have signed in to a cluster.

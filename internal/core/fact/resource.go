@@ -104,7 +104,7 @@ func WorkloadSubject(account string, c Cluster, workload Holder) Subject {
 // isWorkloadLink reports whether the fact is about how a service account or an add-on gets its role.
 func (f *Fact) isWorkloadLink() bool {
 	kind := f.Holder.Kind()
-	return kind == Addon || kind == ServiceAccount && f.Op != OpDeny && f.Op != OpUse
+	return kind == Addon || kind == ServiceAccount && !f.IsOwnCall()
 }
 
 // reservedPrefix starts the name of each role that Identity Center makes: AWSReservedSSO_SET_SUFFIX.

@@ -7,7 +7,7 @@ type SubjectKind string
 
 // The kinds of subject.
 const (
-	OfHolder   SubjectKind = "holder"   // a role, user, group or service account
+	OfHolder   SubjectKind = "holder"   // a role, user or group, or a caller in a cluster
 	OfDocument SubjectKind = "document" // a managed policy's text
 	OfCluster  SubjectKind = "cluster"  // who may enter a cluster
 	OfRBAC     SubjectKind = "rbac"     // a cluster's roles and bindings
@@ -43,9 +43,18 @@ func ClusterSubject(account string, c Cluster) Subject { return Subject{OfCluste
 // RBACSubject is the subject of a cluster's roles and bindings.
 func RBACSubject(account string, c Cluster) Subject { return Subject{OfRBAC, account, c.key()} }
 
-// IsServiceAccount reports whether the subject is a service account in some cluster.
-func (s Subject) IsServiceAccount() bool {
-	return s.Kind == OfHolder && Holder(s.Name).Kind() == ServiceAccount
+// CallerSubject is the subject of one caller's own calls in a cluster. An IAM principal's is apart from its own.
+func CallerSubject(account string, c Cluster, caller Holder) Subject {
+	if kind := caller.Kind(); kind != ServiceAccount && kind != KubeUser {
+		caller = NewHolder(KubeUser, string(caller))
+	}
+	return Subject{OfHolder, account, caller.Key() + "#" + c.key()}
+}
+
+// IsInCluster reports whether the subject is a caller in some cluster.
+func (s Subject) IsInCluster() bool {
+	kind := Holder(s.Name).Kind()
+	return s.Kind == OfHolder && (kind == ServiceAccount || kind == KubeUser)
 }
 
 // Subject is the history that the fact belongs to.
@@ -67,6 +76,10 @@ func (f *Fact) Subject() Subject {
 		return Links.page(f.Account, f.Time)
 	case f.Op == OpRegister:
 		return Revisions(f.Account, f.Resource().Region, f.Holder.Name())
+	case f.Op == OpRetire:
+		return Retirements(f.Account, f.Cluster, *f.Call)
+	case f.Op == OpRelease && f.Call != nil:
+		return Releases(WorkloadSubject(f.Account, f.Cluster, f.Holder))
 	case f.Op == OpRelease:
 		return Releases(f.Resource().Subject())
 	case f.Op == OpUsed:
@@ -79,14 +92,14 @@ func (f *Fact) Subject() Subject {
 // subjectOfHolder is the history of a fact whose operation does not decide that.
 func (f *Fact) subjectOfHolder() Subject {
 	switch {
+	case f.IsOwnCall():
+		return CallerSubject(f.Account, f.Cluster, f.Holder)
 	case f.Holder == "" && f.HolderID != "":
 		return Association(f.Account, f.HolderID)
 	case f.Holder.IsResource():
 		return f.Resource().Subject()
 	case f.isWorkloadLink():
 		return WorkloadSubject(f.Account, f.Cluster, f.Holder)
-	case f.Holder.Kind() == ServiceAccount:
-		return Subject{OfHolder, f.Account, f.Holder.Key() + "#" + f.Cluster.key()}
 	case f.Op != OpDeny && f.Cluster.Name != "": // a denied DeleteCluster is its caller's loss
 		return ClusterSubject(f.Account, f.Cluster)
 	case f.Holder == "":

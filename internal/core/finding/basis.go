@@ -66,6 +66,11 @@ func EventOf(f *fact.Fact) Event {
 	}
 }
 
+// Cite makes evidence of the event.
+func (e *Event) Cite() Evidence {
+	return Evidence{Time: e.Time, EventID: e.ID, EventName: e.Name, Actor: e.Actor.ARN()}
+}
+
 // IsSnapshot reports whether the event is a snapshot, which shows that something changed and not who changed it.
 func (e *Event) IsSnapshot() bool { return e.Op == fact.OpObserve || e.Op == fact.OpObservePolicy }
 
@@ -105,6 +110,12 @@ type Change struct {
 	// write that it replaced.
 	Deploys     []Deploy `json:"deploys,omitempty"`
 	Overwritten []Deploy `json:"overwritten,omitempty"`
+	// App made a change in a cluster. EarlierApp had written the object until then, if that is another.
+	App        *fact.App `json:"app,omitempty"`
+	EarlierApp *fact.App `json:"earlier_app,omitempty"`
+	// Start is the call that the change only carried out: the update of the add-on Addon, or a namespace's deletion.
+	Start *Event      `json:"start,omitempty"`
+	Addon fact.Holder `json:"addon,omitempty"`
 	// IsRollback means that the call undid an earlier one of its deploy, and IsRolledBack that a later one undid it.
 	IsRollback   bool `json:"is_rollback,omitempty"`
 	IsRolledBack bool `json:"is_rolled_back,omitempty"`
@@ -175,10 +186,27 @@ type Refusals struct {
 	Deny *policy.Statement `json:"deny,omitempty"`
 	// Written lists the refused kinds of resource that the service account also writes.
 	Written []string `json:"written,omitempty"`
+	// LetIn is how the call was last allowed in a cluster.
+	LetIn *LetIn `json:"let_in,omitempty"`
+	// Release gave the caller new pods just before the refusals began.
+	Release *Release `json:"release,omitempty"`
 	// Allowed is when a later change allowed every request again, where that did not give back all that was lost.
 	Allowed time.Time `json:"allowed,omitzero"`
 	// Watched means that the holder is watched, so the finding stays open until all that was lost is back.
 	Watched bool `json:"watched,omitempty"`
+}
+
+// LetIn is a cluster's own account of why it allowed a call.
+type LetIn struct {
+	fact.Allowance
+	Time time.Time `json:"time"`
+}
+
+// Release is the write of a workload in a cluster.
+type Release struct {
+	Event
+	Workload fact.Call `json:"workload"`
+	App      *fact.App `json:"app,omitempty"`
 }
 
 // Used is the calls that a role was making when a change took them away, the latest first.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/policy"
 )
 
@@ -45,8 +46,11 @@ type Origin struct {
 	// session's sourceIdentity.
 	Project string `json:"project,omitempty"`
 	Person  string `json:"person,omitempty"`
-	// Stack is the CloudFormation stack whose deploy made the call, if only one can have.
+	// Stack is the CloudFormation stack whose deploy made the call, if only one can have, or the release or application
+	// that made it in a cluster.
 	Stack string `json:"stack,omitempty"`
+	// Role is the one that a workload lost its link to.
+	Role fact.Holder `json:"role,omitempty"`
 	// Actions are those that the call took out of a document, on some resource at least.
 	Actions []string `json:"actions,omitempty"`
 }
@@ -64,6 +68,12 @@ func (v *Verdict) Origin() Origin {
 	}
 	if len(change.Deploys) == 1 && !change.Deploys[0].ByTime {
 		origin.Stack = change.Deploys[0].Stack
+	}
+	if change.App != nil {
+		origin.Stack = change.App.Name
+	}
+	if link := v.Basis.Link; link != nil {
+		origin.Role, _ = fact.HolderOfARN(link.Role)
 	}
 	return origin
 }

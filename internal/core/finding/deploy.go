@@ -9,10 +9,5 @@ type Deploy struct {
 	ByTime bool `json:"by_time,omitempty"`
 }
 
-// Cite makes evidence of the operation.
-func (d *Deploy) Cite() Evidence {
-	return Evidence{Time: d.Time, EventID: d.ID, EventName: d.Name, Actor: d.Actor.ARN()}
-}
-
 // DeploysShown is how many of the operations that a call may be part of are named and cited.
 const DeploysShown = 3

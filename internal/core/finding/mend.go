@@ -11,15 +11,30 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// Mend is what would end a loss that lasts, as data. Package advice makes the commands from it. One part is set.
-// The JSON tags are the stored format.
+// Mend is what would end a loss that lasts, as data. Package advice makes the commands from it. One part is set,
+// or in a cluster any of those for RBAC. The JSON tags are the stored format.
 type Mend struct {
-	Undo    *Undo       `json:"undo,omitempty"`
-	Stopgap *Stopgap    `json:"stopgap,omitempty"`
-	Calls   []fact.Call `json:"calls,omitempty"` // for RBAC to allow
-	Entrant *Entrant    `json:"entrant,omitempty"`
-	Entry   *EntryPart  `json:"entry_part,omitempty"`
-	Command string      `json:"command,omitempty"` // where only the words are known
+	Undo    *Undo      `json:"undo,omitempty"`
+	Stopgap *Stopgap   `json:"stopgap,omitempty"`
+	Entrant *Entrant   `json:"entrant,omitempty"`
+	Entry   *EntryPart `json:"entry_part,omitempty"`
+	Command string     `json:"command,omitempty"` // where only the words are known
+
+	// Regrants give a caller in a cluster what it had, or was meant to have. Calls are others for RBAC to allow.
+	Regrants []Regrant   `json:"regrants,omitempty"`
+	Calls    []fact.Call `json:"calls,omitempty"`
+	// User or Group is who gets those, where the holder is no service account.
+	User  string `json:"user,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Restart lists the workloads whose pods need new tokens.
+	Restart []fact.Call `json:"restart,omitempty"`
+}
+
+// Regrant is a role that still exists, or some rules, to bind in a namespace. The empty one is the whole cluster.
+type Regrant struct {
+	Namespace string      `json:"namespace,omitempty"`
+	Role      fact.Grant  `json:"role,omitempty"`
+	Rules     []fact.Rule `json:"rules,omitempty"`
 }
 
 // Undo puts an edge, or a managed policy's text, back as it was.

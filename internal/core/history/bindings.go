@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/access"
@@ -12,41 +11,69 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// Bindings is one service account's part of a cluster's RBAC.
+// Bindings is one caller's part of a cluster's RBAC.
 type Bindings struct {
-	cluster   fact.Subject
-	objects   *objects
-	namespace string   // the service account's own
-	names     []string // the user and the groups that a binding can name it by
+	index   *Index
+	cluster fact.Subject
+	objects *objects
+	caller  fact.Holder
+	names   []string // the users and the groups that a binding can name it by
+
+	// allowed has its calls that were allowed. witnessed has the roles and bindings that those show from before their
+	// first write in the log, and stands in for the cluster's own history of them.
+	allowed   []*fact.Fact
+	witnessed map[fact.Grant]*Edge
 
 	bindings    []*Edge            // those that have ever named it, in order of grant
 	byNamespace map[string][]*Edge // the same, with the cluster-wide ones under the empty namespace
 	steps       []*Step            // what Steps returned
 }
 
-// Bindings returns the roles and bindings that bear on a service account.
-func (x *Index) Bindings(rbac fact.Subject, account fact.Holder) *Bindings {
-	namespace, _, _ := strings.Cut(account.Name(), "/")
-	b := &Bindings{
-		cluster:     rbac,
-		objects:     x.objectsOf(rbac),
-		namespace:   namespace,
-		names:       access.NamesOf(account),
-		byNamespace: map[string][]*Edge{},
-	}
+// Bindings returns the roles and bindings that bear on a caller, given any of its own calls in order. It takes one of
+// those to know the names of a caller that is no service account.
+func (x *Index) Bindings(rbac fact.Subject, caller fact.Holder, calls ...*fact.Fact) *Bindings {
+	b := &Bindings{index: x, cluster: rbac, objects: x.objectsOf(rbac), caller: caller, byNamespace: map[string][]*Edge{}}
+	b.names = namesIn(caller, calls)
+	b.witness(calls)
 	for _, subject := range b.names {
-		b.bindings = append(b.bindings, b.objects.bySubject[subject]...)
+		for _, e := range b.objects.bySubject[subject] {
+			b.bindings = append(b.bindings, b.edge(e.Grant))
+		}
+	}
+	for grant, e := range b.witnessed {
+		if isBinding(grant) {
+			b.bindings = append(b.bindings, e)
+		}
 	}
 	slices.SortFunc(b.bindings, func(x, y *Edge) int { return cmp.Compare(x.Grant, y.Grant) })
 	b.bindings = slices.Compact(b.bindings)
 	for _, e := range b.bindings {
-		scope := namespaceOf(e.Grant)
+		scope := NamespaceOf(e.Grant)
 		b.byNamespace[scope] = append(b.byNamespace[scope], e)
 	}
 	return b
 }
 
-// Journals lists the journals in which a write must be to alter the service account's rights: those of its names, of
+func namesIn(caller fact.Holder, calls []*fact.Fact) []string {
+	if caller.Kind() == fact.ServiceAccount {
+		return access.NamesOf(caller, nil)
+	}
+	var names []string
+	for _, f := range calls {
+		names = append(names, access.NamesOf(caller, f.Client)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isBinding(g fact.Grant) bool {
+	return g.Type() == fact.RoleBinding || g.Type() == fact.ClusterRoleBinding
+}
+
+// edge is the history of a role or a binding, or nil.
+func (b *Bindings) edge(g fact.Grant) *Edge { return cmp.Or(b.witnessed[g], b.objects.edges[g]) }
+
+// Journals lists the journals in which a write must be to alter the caller's rights: those of its names, of
 // the bindings that have named it, and of their roles.
 func (b *Bindings) Journals() []fact.Subject {
 	var journals []fact.Subject
@@ -69,7 +96,7 @@ func ObjectJournals(cluster fact.Subject, object fact.Grant) []fact.Subject {
 	return []fact.Subject{fact.RBACObject(cluster, object), fact.RBACObject(cluster, collectionOf(object))}
 }
 
-// isNamedBy reports whether a binding, which may be nil, has the service account among its subjects.
+// isNamedBy reports whether a binding, which may be nil, has the caller among its subjects.
 func (b *Bindings) isNamedBy(binding *fact.RBAC) bool {
 	if binding == nil {
 		return false
@@ -77,7 +104,7 @@ func (b *Bindings) isNamedBy(binding *fact.RBAC) bool {
 	return slices.ContainsFunc(binding.Subjects, func(subject string) bool { return slices.Contains(b.names, subject) })
 }
 
-// NamedAt returns the write of a binding that had the service account itself among its subjects at a time, or nil.
+// NamedAt returns the write of a binding that had a service account itself among its subjects at a time, or nil.
 func (b *Bindings) NamedAt(t time.Time) *fact.Fact {
 	for _, e := range b.bindings {
 		_, binding := e.At(t, nil)
@@ -90,7 +117,7 @@ func (b *Bindings) NamedAt(t time.Time) *fact.Fact {
 
 // roleOf returns the role that a binding refers to, as it stood at a time. It is nil if that is not known.
 func (b *Bindings) roleOf(binding *fact.RBAC, t time.Time, undo *Step) *fact.RBAC {
-	e := b.objects.edges[fact.Grant(binding.Role)]
+	e := b.edge(fact.Grant(binding.Role))
 	if e == nil {
 		return nil
 	}
@@ -113,12 +140,14 @@ func (b *Bindings) Decide(refusal *fact.Fact, t time.Time, undo *Step) access.An
 			}
 		}
 	}
-	return access.DecideCall(inForce, b.names, *refusal.Call)
+	return access.DecideCall(inForce, access.NamesOf(b.caller, refusal.Client), *refusal.Call)
 }
 
 func (b *Bindings) bindingOf(e *Edge, binding *fact.RBAC, t time.Time, undo *Step) access.Binding {
-	role := b.roleOf(binding, t, undo)
-	return access.Binding{Name: e.Grant, Namespace: namespaceOf(e.Grant), Subjects: binding.Subjects, Role: role}
+	return access.Binding{
+		Name: e.Grant, Namespace: NamespaceOf(e.Grant), Subjects: binding.Subjects,
+		RoleName: fact.Grant(binding.Role), Role: b.roleOf(binding, t, undo),
+	}
 }
 
 // scopesOf lists the namespaces whose bindings can allow a call. The empty one is the cluster's.
@@ -134,11 +163,11 @@ func scopesOfAll(refusals []*fact.Fact) map[string]bool {
 	return scopes
 }
 
-// LossesFor lists, in order, the changes that may have cost the service account something. The edge that lost is
+// LossesFor lists, in order, the changes that may have cost the caller something. The edge that lost is
 // always a binding.
 //
 // A deleted binding whose subjects were never seen may have been anyone's. It is listed only if its scope holds one
-// of the refusals, since nothing else could tie it to this service account.
+// of the refusals, since nothing else could tie it to this caller.
 func (b *Bindings) LossesFor(refusals []*fact.Fact) []*Loss {
 	var all []*Loss
 	for _, e := range b.bindings {
@@ -157,11 +186,13 @@ func (b *Bindings) LossesFor(refusals []*fact.Fact) []*Loss {
 	}
 	for scope := range scopesOfAll(refusals) {
 		for _, s := range b.objects.unseenDeletes[scope] {
-			all = append(all, b.unbinding(s))
+			if b.witnessed[s.Grant()] == nil {
+				all = append(all, b.unbinding(s))
+			}
 		}
 	}
 	for _, r := range all {
-		r.WithHolder = deletesNamespace(r.Step.Fact, b.namespace)
+		r.WithHolder = deletesNamespace(r.Step.Fact, b.caller.Namespace())
 	}
 	slices.SortStableFunc(all, func(x, y *Loss) int {
 		return cmp.Or(x.Time().Compare(y.Time()), cmp.Compare(x.Grant, y.Grant))
@@ -169,14 +200,14 @@ func (b *Bindings) LossesFor(refusals []*fact.Fact) []*Loss {
 	return all
 }
 
-// unbinding is the loss of a step after which a binding does not name the service account. It ends when the
+// unbinding is the loss of a step after which a binding does not name the caller. It ends when the
 // binding names it again with the same role: a binding's role is changed by deleting it and creating it again.
 func (b *Bindings) unbinding(s *Step) *Loss {
 	was := s.Was.RBAC
 	back := s.firstLater(func(next *Step) bool {
 		return b.isNamedBy(next.Now.RBAC) && (was == nil || next.Now.RBAC.Role == was.Role)
 	})
-	rulesKnown := was != nil && b.roleOf(was, s.Time(), nil) != nil
+	rulesKnown := was != nil && isWhole(b.roleOf(was, s.Time(), nil))
 	return &Loss{Grant: s.Grant(), Step: s, Back: back, Unread: !rulesKnown || s.Fact.RBAC.Unknown}
 }
 
@@ -186,30 +217,25 @@ func changesRules(s *Step) bool {
 	return s.Action != Seen && s.Before != finding.Absent && !same
 }
 
-// namespaceControllers are the users as which Kubernetes empties a namespace that is being deleted.
-var namespaceControllers = []string{
-	"system:serviceaccount:kube-system:namespace-controller", "system:kube-controller-manager",
-}
-
 func deletesNamespace(f *fact.Fact, namespace string) bool {
-	return f.RBAC.Namespace == namespace && slices.Contains(namespaceControllers, f.Actor.Principal)
+	return namespace != "" && f.RBAC.Namespace == namespace && f.Actor.EmptiesNamespaces()
 }
 
-// roleSteps lists the steps of the roles that a binding referred to, from the time that it named the service account.
+// roleSteps lists the steps of the roles that a binding referred to, from the time that it named the caller.
 func (b *Bindings) roleSteps(binding *Edge) []*Step {
 	var steps []*Step
 	for bound, content := range binding.presentPeriods(always) {
 		if !b.isNamedBy(content.RBAC) {
 			continue
 		}
-		if role := b.objects.edges[fact.Grant(content.RBAC.Role)]; role != nil {
+		if role := b.edge(fact.Grant(content.RBAC.Role)); role != nil {
 			steps = append(steps, during(role.Steps, bound)...)
 		}
 	}
 	return steps
 }
 
-// Steps lists every step that could alter the service account's known rights, in order. The list must not be changed.
+// Steps lists every step that could alter the caller's known rights, in order. The list must not be changed.
 func (b *Bindings) Steps() []*Step {
 	if b.steps != nil {
 		return b.steps

@@ -146,7 +146,7 @@ func TestDeletingItsOwnNamespaceTakesTheServiceAccountToo(t *testing.T) {
 	s := newStory()
 	for i, namespace := range []string{"ci", "shop"} {
 		s.bind(i, namespace, "b")
-		s.deleteBindings(10+i, namespace, fact.Selection{}).Actor.Principal = namespaceControllers[0]
+		s.deleteBindings(10+i, namespace, fact.Selection{}).Actor.Principal = "system:serviceaccount:kube-system:namespace-controller"
 	}
 	all := s.bindings().LossesFor(nil)
 	if len(all) != 2 || !all[0].WithHolder || all[1].WithHolder {

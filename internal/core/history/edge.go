@@ -62,6 +62,14 @@ func (e *Edge) Last() *Step {
 	return e.Steps[len(e.Steps)-1]
 }
 
+// lastAt is the latest step, up to a time, of an edge that may be nil.
+func (e *Edge) lastAt(t time.Time) *Step {
+	if e == nil || countUpTo(e.Steps, t) == 0 {
+		return nil
+	}
+	return e.Steps[countUpTo(e.Steps, t)-1]
+}
+
 // add appends a step that leaves the edge in a state, with some content.
 func (e *Edge) add(f *fact.Fact, action Action, after finding.State, now Content) *Step {
 	s := &Step{

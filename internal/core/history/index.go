@@ -83,7 +83,7 @@ func (x *Index) Inferred(s fact.Subject) []*Step {
 	switch {
 	case s.Kind == fact.OfDocument:
 		edges = append(edges, x.Document(s))
-	case s.Kind == fact.OfHolder && !s.IsServiceAccount():
+	case s.Kind == fact.OfHolder && !s.IsInCluster():
 		for _, lifetime := range x.Timeline(s) {
 			edges = append(edges, lifetime.Edges...)
 		}

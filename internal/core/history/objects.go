@@ -11,6 +11,8 @@ type objects struct {
 	edges map[fact.Grant]*Edge
 	// bySubject lists the bindings that have ever named each user or group. One may be there several times.
 	bySubject map[string][]*Edge
+	// byLikeness has the same bindings by each part of a service account's name. It is built when it is first needed.
+	byLikeness map[string][]*Edge
 	// byRole holds the bindings that have ever referred to each role.
 	byRole map[fact.Grant]map[*Edge]bool
 	// unseenDeletes lists, by namespace, the deletes of bindings whose subjects are not known. Cluster-wide bindings
@@ -99,7 +101,7 @@ func (o *objects) remove(e *Edge, f *fact.Fact, after finding.State) {
 		delete(o.existing[collectionOf(e.Grant)], e)
 	}
 	if f.RBAC.IsBinding() && step.Was.RBAC == nil {
-		namespace := namespaceOf(e.Grant)
+		namespace := NamespaceOf(e.Grant)
 		o.unseenDeletes[namespace] = append(o.unseenDeletes[namespace], step)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"holdfast/internal/core/access"
@@ -33,7 +32,7 @@ func (r *Loss) IsKnownLoss() bool {
 // changeOfRules is the loss of a step that deleted a role, or wrote other rules. If it is known what that took, it
 // ends with the write that gives it all back. The role need not return to its old text for that.
 func changeOfRules(s *Step) *Loss {
-	r := &Loss{Grant: s.Grant(), Step: s, Unread: s.Was.RBAC == nil || s.Fact.RBAC.Unknown}
+	r := &Loss{Grant: s.Grant(), Step: s, Unread: !isWhole(s.Was.RBAC) || s.Fact.RBAC.Unknown}
 	if r.IsKnownLoss() {
 		r.Back = r.Widened()
 	}
@@ -58,7 +57,7 @@ func objectLosses(e *Edge) []*Loss {
 	for _, s := range e.Steps {
 		was := s.Was.RBAC
 		switch {
-		case was == nil || deletesNamespace(s.Fact, namespaceOf(e.Grant)):
+		case was == nil || deletesNamespace(s.Fact, NamespaceOf(e.Grant)):
 		case was.IsBinding() && !bindsAll(s.Now.RBAC, was):
 			back := s.firstLater(func(next *Step) bool { return bindsAll(next.Now.RBAC, was) })
 			all = append(all, &Loss{Grant: e.Grant, Step: s, Back: back})
@@ -101,12 +100,6 @@ func (x *Index) Affected(rbac fact.Subject, s *Step) []string {
 	return slices.Compact(subjects)
 }
 
-// ServiceAccountOf returns the service account that a binding's subject names, if it names one.
-func ServiceAccountOf(subject string) (fact.Holder, bool) {
-	name, isAccount := strings.CutPrefix(subject, "system:serviceaccount:")
-	return fact.NewHolder(fact.ServiceAccount, strings.Replace(name, ":", "/", 1)), isAccount
-}
-
 func (x *Index) objectsOf(rbac fact.Subject) *objects {
 	return remember(x.objects, rbac, func() *objects { return newObjects(x.Source.History(rbac)) })
 }
@@ -114,7 +107,7 @@ func (x *Index) objectsOf(rbac fact.Subject) *objects {
 // CallsTaken lists the calls that a loss of a role, or of a binding's role, had allowed. It is nil if the rules are not
 // known.
 func (x *Index) CallsTaken(rbac fact.Subject, l *Loss) []fact.Call {
-	was, now, namespace := l.Step.Was.RBAC, cmp.Or(l.Step.Now.RBAC, &fact.RBAC{}), namespaceOf(l.Grant)
+	was, now, namespace := l.Step.Was.RBAC, cmp.Or(l.Step.Now.RBAC, &fact.RBAC{}), NamespaceOf(l.Grant)
 	if was.IsBinding() {
 		role := x.objectsOf(rbac).edges[fact.Grant(was.Role)]
 		if role == nil {
@@ -135,10 +128,30 @@ func (x *Index) CallsTaken(rbac fact.Subject, l *Loss) []fact.Call {
 
 // IsDeleted reports whether a service account is known to be gone at a time.
 func (x *Index) IsDeleted(account fact.Subject, t time.Time) bool {
+	return x.Deletion(account, t) != nil
+}
+
+// Deletion returns the call that deleted a service account, if that is known to be gone at a time.
+func (x *Index) Deletion(account fact.Subject, t time.Time) *fact.Fact {
 	life := x.Timeline(account).At(t)
-	if life == nil || life.Edge(fact.AccountObject.Grant("")) == nil {
-		return false
+	if life == nil {
+		return nil
 	}
-	state, _ := life.Edge(fact.AccountObject.Grant("")).At(t, nil)
-	return state == finding.Absent
+	last := life.Edge(fact.AccountObject.Grant("")).lastAt(t)
+	if last == nil || last.After != finding.Absent {
+		return nil
+	}
+	return last.Fact
+}
+
+// Apps names the release or application that made a step, and the one that had written the object before. Either may be
+// nil. A deletion's record has no object, so there both are the last writer.
+func (s *Step) Apps() (now, before *fact.App) {
+	if previous := s.Previous(); previous != nil {
+		before = previous.Fact.App
+	}
+	if s.Action == Removed {
+		return cmp.Or(s.Fact.App, before), before
+	}
+	return s.Fact.App, before
 }

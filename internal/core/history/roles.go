@@ -6,8 +6,8 @@ import (
 	"holdfast/internal/core/fact"
 )
 
-// namespaceOf returns the namespace of a role or binding, which is empty for a cluster-wide one.
-func namespaceOf(object fact.Grant) string {
+// NamespaceOf returns the namespace of a role or binding, which is empty for a cluster-wide one.
+func NamespaceOf(object fact.Grant) string {
 	_, rest, _ := strings.Cut(string(object), "/")
 	if namespace, _, namespaced := strings.Cut(rest, "/"); namespaced {
 		return namespace
@@ -17,5 +17,5 @@ func namespaceOf(object fact.Grant) string {
 
 // Reaches reports whether a binding's scope holds a call.
 func Reaches(binding fact.Grant, call fact.Call) bool {
-	return binding.Type() != fact.RoleBinding || namespaceOf(binding) == call.Namespace
+	return binding.Type() != fact.RoleBinding || NamespaceOf(binding) == call.Namespace
 }

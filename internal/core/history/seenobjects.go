@@ -39,13 +39,10 @@ func givesTheSame(a, b *fact.RBAC) bool {
 	return sameRules && a.Role == b.Role && slices.Equal(a.Subjects, b.Subjects)
 }
 
-// isSeenAt reports whether an edge, which may be nil, is known at a time only from a snapshot.
+// isSeenAt reports whether an edge, which may be nil, is known at a time only from a snapshot or an allowed call.
 func (e *Edge) isSeenAt(t time.Time) bool {
-	if e == nil {
-		return false
-	}
-	n := countUpTo(e.Steps, t)
-	return n > 0 && e.Steps[n-1].Action == Seen
+	last := e.lastAt(t)
+	return last != nil && last.Action == Seen
 }
 
 // isRefuted reports whether a logged refusal disproves what a snapshot shows of a binding or its role. If they allow
@@ -56,7 +53,7 @@ func (b *Bindings) isRefuted(e *Edge, refusal *fact.Fact) bool {
 	if refusal.ID == "" || content.RBAC == nil {
 		return false
 	}
-	if !e.isSeenAt(t) && !b.objects.edges[fact.Grant(content.RBAC.Role)].isSeenAt(t) {
+	if !e.isSeenAt(t) && !b.edge(fact.Grant(content.RBAC.Role)).isSeenAt(t) {
 		return false
 	}
 	alone := slices.Values([]access.Binding{b.bindingOf(e, content.RBAC, t, nil)})

@@ -121,6 +121,8 @@ func attributesOf(f *fact.Fact) []string {
 			tags = append(tags, "tag "+strings.ToLower(key))
 		}
 		return tags
+	case f.Op == fact.OpAllow:
+		return []string{f.Event + " by " + string(f.Client.AllowedBy.Binding)}
 	case f.Call != nil:
 		return []string{"use " + f.Call.Kind()}
 	case f.Grant == "", f.Op == fact.OpSet:

@@ -51,7 +51,7 @@ func (w *world) noteTaken(h *holder) {
 // recall adds the edges that the history ends with, for the holders that no snapshot lists.
 func (w *world) recall() {
 	for _, s := range w.Subjects {
-		if s.Kind == fact.OfHolder && !w.observed[s.Account] && !s.IsServiceAccount() {
+		if s.Kind == fact.OfHolder && !w.observed[s.Account] && !s.IsInCluster() {
 			w.holder(place{account: s.Account}, w.past.spelling(s))
 		}
 	}

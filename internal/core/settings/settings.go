@@ -73,6 +73,7 @@ type Windows struct {
 	RunLimit    Duration `json:"run_limit"`
 	Survive     Duration `json:"survive"`
 	Rollback    Duration `json:"rollback"`
+	Rollout     Duration `json:"rollout"`
 	Listing     Duration `json:"listing"`
 	SelfErase   Duration `json:"self_erase"`
 	Gap         Duration `json:"gap"`
@@ -111,7 +112,7 @@ func Default() Settings {
 		Windows: Windows{
 			Settle: minute, RunPause: 2 * minute, RunLimit: hour, Survive: hour, Rollback: hour, Listing: hour,
 			SelfErase: hour, Gap: 15 * minute, Flap: 26 * hour, SlowFlap: 30 * Day, FlapCount: 2,
-			DenialOnset: 15 * minute, SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour,
+			DenialOnset: 15 * minute, SilentSpan: 10 * minute, SilentCount: 5, SilentQuiet: 2 * hour, Rollout: 6 * minute,
 		},
 		Retention:     Retention{History: 400 * Day, Denials: 7 * Day, Logs: 90 * Day},
 		OwnerTags:     []string{"holdfast:stack", "stack"},

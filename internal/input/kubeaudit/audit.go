@@ -1,5 +1,5 @@
 // Package kubeaudit turns Kubernetes audit events and EKS authenticator lines into facts. It copies only named
-// fields out of aws-auth, RBAC objects and service accounts, so no Secret's content and no token can reach a fact.
+// fields out of the objects that it reads, so no Secret's content, no environment and no token can reach a fact.
 package kubeaudit
 
 import (
@@ -26,13 +26,14 @@ type Log struct {
 
 // event is the part of an audit event that Holdfast reads.
 type event struct {
-	AuditID      string `json:"auditID"`
-	Stage        string `json:"stage"`
-	RequestURI   string `json:"requestURI"`
-	Verb         string `json:"verb"`
-	User         user   `json:"user"`
-	Impersonated user   `json:"impersonatedUser"`
-	UserAgent    string `json:"userAgent"`
+	AuditID      string   `json:"auditID"`
+	Stage        string   `json:"stage"`
+	RequestURI   string   `json:"requestURI"`
+	Verb         string   `json:"verb"`
+	User         user     `json:"user"`
+	Impersonated user     `json:"impersonatedUser"`
+	UserAgent    string   `json:"userAgent"`
+	SourceIPs    []string `json:"sourceIPs"`
 	Object       struct {
 		APIGroup, Resource, Subresource, Namespace, Name string
 	} `json:"objectRef"`
@@ -51,7 +52,11 @@ type event struct {
 
 type user struct {
 	Username string
-	Extra    struct{ CanonicalARN, SessionName []string }
+	Groups   []string
+	Extra    struct {
+		CanonicalARN, SessionName []string
+		Pod                       []string `json:"authentication.kubernetes.io/pod-name"`
+	}
 }
 
 // Parse reads one line of an audit or authenticator log. It gives no fact for a line of no interest.
@@ -67,7 +72,8 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 	}
 	var facts []*fact.Fact
 	when := cmp.Or(e.Received, e.Timestamp, logged).UTC()
-	for _, f := range []*fact.Fact{e.refusal(), e.authWrite(), e.rbacWrite(), e.accountWrite()} {
+	read := []*fact.Fact{e.refusal(), e.authWrite(), e.rbacWrite(), e.accountWrite(), e.release(), e.retirement()}
+	for _, f := range read {
 		if f != nil {
 			f.ID, f.Time, f.Actor = e.id(line), when, e.actor()
 			call := cmp.Or(f.Call, new(e.call())) // a refused impersonation is not the call that the event names
@@ -76,8 +82,10 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 			facts = append(facts, f)
 		}
 	}
-	if f := e.use(l, when); f != nil {
-		facts = append(facts, f)
+	for _, f := range []*fact.Fact{e.use(l, when), e.allowance(l, when)} {
+		if f != nil {
+			facts = append(facts, f)
+		}
 	}
 	if len(facts) > 0 && !fact.IsEventTime(when) {
 		return nil, fmt.Errorf("audit event %s has no usable requestReceivedTimestamp", e.AuditID)
@@ -86,23 +94,6 @@ func (l Log) Parse(line []byte, logged time.Time) ([]*fact.Fact, error) {
 		f.Account, f.Cluster = l.Account, l.Cluster
 	}
 	return facts, nil
-}
-
-// MayMatter reports whether Parse can find a fact in a line with this verb, which is empty if it is not known.
-// Most of a log is reads that were allowed.
-func MayMatter(verb, line []byte) bool {
-	switch string(verb) {
-	case "get", "list", "watch":
-		return mayBeRefusal(line)
-	default:
-		return true
-	}
-}
-
-// mayBeRefusal looks for the words without which a refusal cannot be written, unless a letter of one is escaped.
-func mayBeRefusal(line []byte) bool {
-	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-	return has("forbid") || has("cannot") || has(`\u`)
 }
 
 // decode reads an event, and of one that the log service cut short, the fields that are whole.
@@ -151,8 +142,9 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
+func first(values []string) string { return strings.Join(values[:min(1, len(values))], "") }
+
 func (e *event) actor() fact.Actor {
-	first := func(values []string) string { return strings.Join(values[:min(1, len(values))], "") }
 	principal := cmp.Or(fact.PlainARN(first(e.User.Extra.CanonicalARN)), e.User.Username)
 	if strings.HasPrefix(e.User.Username, "eks:") {
 		principal = e.User.Username

@@ -45,7 +45,7 @@ func parse(t *testing.T, text string) []*fact.Fact {
 	}
 	var verb struct{ Verb string }
 	_ = json.Unmarshal([]byte(text), &verb) // a line that is not JSON has no verb
-	if len(facts) > 0 && !MayMatter([]byte(verb.Verb), []byte(text)) {
+	if len(facts) > 0 && !new(Sieve).MayMatter(Log{}, verb.Verb, time.Time{}, []byte(text)) {
 		t.Errorf("MayMatter would pass over %s", text)
 	}
 	return facts
@@ -96,7 +96,7 @@ func TestLinesOfNoInterest(t *testing.T) {
 	} {
 		expect(t, text)
 	}
-	if MayMatter([]byte("list"), []byte(line("list", deploys, 200, flux))) {
+	if new(Sieve).MayMatter(Log{}, "list", time.Time{}, []byte(line("list", deploys, 200, flux))) {
 		t.Error("an allowed read would be decoded")
 	}
 }

@@ -50,7 +50,7 @@ func observeRBAC(r *fact.RBAC, text []byte) (*fact.Fact, error) {
 		return nil, err
 	}
 	object.copyTo(r)
-	return &fact.Fact{Op: fact.OpRBAC, Grant: r.Grant(), RBAC: r}, nil
+	return &fact.Fact{Op: fact.OpRBAC, Grant: r.Grant(), RBAC: r, App: object.Metadata.app("")}, nil
 }
 
 // observeAccount says nothing of a Pod Identity association, which is kept in EKS and not in the cluster.

@@ -11,7 +11,7 @@ const rbacGroup = "rbac.authorization.k8s.io"
 
 // rbacObject is the part of a role or a binding that Holdfast keeps.
 type rbacObject struct {
-	Metadata        struct{ Labels map[string]string }
+	Metadata        metadata
 	Rules           []fact.Rule
 	AggregationRule *struct{}
 	RoleRef         struct{ Kind, Name string }
@@ -45,7 +45,7 @@ func (e *event) rbacWrite() *fact.Fact {
 	default:
 		r.Unknown = true
 	}
-	return &fact.Fact{Op: fact.OpRBAC, Grant: r.Grant(), RBAC: r}
+	return &fact.Fact{Op: fact.OpRBAC, Grant: r.Grant(), RBAC: r, App: object.Metadata.app(e.actor().Tool)}
 }
 
 func (o *rbacObject) copyTo(r *fact.RBAC) {

@@ -4,14 +4,9 @@ import "holdfast/internal/core/fact"
 
 const accountResource = "serviceaccounts"
 
-// accountObject is all that Holdfast reads of a service account: the annotation that gives its pods a role.
-type accountObject struct {
-	Metadata struct {
-		Annotations struct {
-			Role string `json:"eks.amazonaws.com/role-arn"`
-		}
-	}
-}
+// accountObject is all that Holdfast reads of a service account: its manager, and the annotation that gives its pods a
+// role.
+type accountObject struct{ Metadata metadata }
 
 // accountWrite reads a write of a service account, as the setting of its two edges: the object, and its link to a role.
 func (e *event) accountWrite() *fact.Fact {
@@ -32,7 +27,7 @@ func (e *event) accountWrite() *fact.Fact {
 	exists := fact.AccountObject.Grant("")
 	f := &fact.Fact{
 		Op: fact.OpSet, Holder: fact.NewHolder(fact.ServiceAccount, o.Namespace+"/"+o.Name), Grant: exists,
-		Call: &call, Observed: &fact.Observation{},
+		Call: &call, Observed: &fact.Observation{}, App: object.Metadata.app(e.actor().Tool),
 	}
 	_, isRole := fact.HolderOfARN(role)
 	switch {

@@ -44,26 +44,32 @@ func ClusterOf(logGroup string) (string, bool) {
 	return name, isEKS && isCluster
 }
 
-// AuditFilter is the CloudWatch Logs pattern for the audit events that can hold a fact. A pattern may have at most
+// AuditFilter is the CloudWatch Logs pattern for the audit events that the relay needs. A pattern may have at most
 // 1,024 characters.
+//
+// Most of a log is allowed reads, and a few of those show as much as all. A controller lists each kind as it starts,
+// so the lists pass. Of the rest, such as the renewals of a lease, one in 256 passes, since an audit id is random.
 func AuditFilter() string {
 	var verbs, quiet []string
 	for _, verb := range writeVerbs() {
-		verbs = append(verbs, fmt.Sprintf("$.verb = %q", verb))
+		verbs = append(verbs, fmt.Sprintf("$.verb=%q", verb))
 	}
 	for _, resource := range chatter() {
-		quiet = append(quiet, fmt.Sprintf("$.objectRef.resource != %q", resource))
+		quiet = append(quiet, fmt.Sprintf("$.objectRef.resource!=%q", resource))
 	}
+	resource := func(name string) string { return fmt.Sprintf("$.objectRef.resource=%q", name) }
 	const serviceAccounts = `"system:serviceaccount:*"`
-	account := anyOf("$.user.username = "+serviceAccounts, "$.impersonatedUser.username = "+serviceAccounts)
-	rbac := fmt.Sprintf("$.objectRef.apiGroup = %q", rbacGroup)
-	refusal := allOf("$.responseStatus.code = 403", account)
-	use := allOf(account, "$.objectRef.subresource NOT EXISTS", strings.Join(quiet, " && "))
-	link := allOf(fmt.Sprintf("$.objectRef.resource = %q", accountResource), "$.objectRef.subresource NOT EXISTS")
-	write := allOf(anyOf(verbs...), anyOf(`$.objectRef.name = "aws-auth"`, rbac, link, use))
-	systemConfigMaps := allOf(`$.objectRef.resource = "configmaps"`, `$.objectRef.namespace = "kube-system"`)
-	collection := allOf(fmt.Sprintf("$.verb = %q", deleteCollection), anyOf(rbac, systemConfigMaps))
-	return "{ " + strings.Join([]string{refusal, write, collection}, " || ") + " }"
+	account := anyOf("$.user.username="+serviceAccounts, "$.impersonatedUser.username="+serviceAccounts)
+	rbac := fmt.Sprintf("$.objectRef.apiGroup=%q", rbacGroup)
+	use := allOf(append([]string{account}, quiet...)...)
+	followed := anyOf(`$.objectRef.name="aws-auth"`, rbac, `$.objectRef.apiGroup="apps"`, resource(accountResource),
+		resource("cronjobs"), resource("namespaces"), use)
+	write := allOf(anyOf(verbs...), "$.objectRef.subresource NOT EXISTS", followed)
+	systemConfigMaps := allOf(resource("configmaps"), `$.objectRef.namespace="kube-system"`)
+	collection := allOf(fmt.Sprintf("$.verb=%q", deleteCollection), anyOf(rbac, systemConfigMaps))
+	refusals := "$.responseStatus.code=401 || $.responseStatus.code=403"
+	reads := `$.verb="list" || $.auditID="00*"`
+	return "{ " + strings.Join([]string{refusals, reads, write, collection}, " || ") + " }"
 }
 
 func allOf(terms ...string) string { return "(" + strings.Join(terms, " && ") + ")" }

@@ -65,9 +65,8 @@ func (c *collector) add(facts []*fact.Fact, partial, ahead bool) {
 	}
 }
 
-// countsAsRecord reports whether a repeat of the fact means that a record was given twice. All of a service account's
-// writes of one kind in a day give the same OpUse fact, so its repeats mean nothing.
-func countsAsRecord(f *fact.Fact) bool { return f.Op != fact.OpUse }
+// countsAsRecord reports whether a repeat of the fact means that a record was given twice.
+func countsAsRecord(f *fact.Fact) bool { return !f.IsDaily() }
 
 func (c *collector) addDenial(f *fact.Fact, ahead bool) (repeated bool) {
 	type occurrence struct {
@@ -91,6 +90,10 @@ func (c *collector) addChange(offered candidate) (repeated bool) {
 	switch {
 	case !found:
 		c.changes[key] = offered
+	case offered.Op == fact.OpAllow && held.Op == fact.OpAllow: // the day's first stands for the rest
+		if offered.Time.Before(held.Time) {
+			c.changes[key] = offered
+		}
 	case reflect.DeepEqual(offered, held):
 		return true
 	default:

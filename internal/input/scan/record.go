@@ -10,7 +10,6 @@ import (
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/input/cloudtrail"
-	"holdfast/internal/input/kubeaudit"
 	"holdfast/internal/input/logfile"
 )
 
@@ -144,17 +143,10 @@ func (w *worker) kubeFacts(r record) ([]*fact.Fact, error) {
 		return nil, nil
 	}
 	w.logs[log] = true
-	if !kubeaudit.MayMatter([]byte(r.Verb), r.Kube) {
+	if !w.sieve.MayMatter(log, r.Verb, r.time, r.Kube) {
 		return nil, nil
 	}
-	facts, err := log.Parse(r.Kube, r.Logged)
-	if err != nil || hasDenial(facts) || r.time.IsZero() {
-		return facts, err
-	}
-	if denial, isRefusal := log.StrangersDenial(r.Kube, r.time); isRefusal {
-		w.facts.strangers.add(denial)
-	}
-	return facts, nil
+	return log.Parse(r.Kube, r.Logged)
 }
 
 func hasDenial(facts []*fact.Fact) bool { return slices.ContainsFunc(facts, (*fact.Fact).IsDenial) }

@@ -9,8 +9,8 @@ import (
 	"holdfast/internal/core/finding"
 )
 
-// strangers adds up the denials of callers that have no history for a rule to read: the root user, another account, an
-// AWS service, or a Kubernetes user that is no service account. They can only be listed. It is safe for concurrent use.
+// strangers adds up the denials of callers that have no history for a rule to read: the root user, another account or
+// an AWS service. They can only be listed. It is safe for concurrent use.
 type strangers struct {
 	mu   sync.Mutex
 	rows map[strangerKey]finding.UnexplainedDenials

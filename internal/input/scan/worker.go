@@ -10,6 +10,7 @@ import (
 
 	"holdfast/internal/core/finding"
 	"holdfast/internal/input/applog"
+	"holdfast/internal/input/kubeaudit"
 	"holdfast/internal/input/logfile"
 )
 
@@ -26,6 +27,7 @@ type worker struct {
 	facts   *collector
 	reader  logfile.Reader
 	finder  applog.Finder
+	sieve   kubeaudit.Sieve
 	strings *interner
 
 	input    *Input

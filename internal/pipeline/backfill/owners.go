@@ -24,7 +24,7 @@ func countOwners(source *store.Source, s *settings.Settings, subjects []fact.Sub
 	registry := owner.New(owner.NewSummarizer(source, s), s)
 	var owners Owners
 	for _, subject := range subjects {
-		if subject.Kind != fact.OfHolder || subject.IsServiceAccount() {
+		if subject.Kind != fact.OfHolder || subject.IsInCluster() {
 			continue
 		}
 		for _, life := range histories.Timeline(subject) {

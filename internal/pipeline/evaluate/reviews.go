@@ -44,7 +44,8 @@ func (ev *evaluation) writeReviews(commit *store.Commit) {
 }
 
 func isNoNewChange(f *fact.Fact) bool {
-	return f.Origin == fact.OriginImport || slices.Contains([]fact.Op{fact.OpUse, fact.OpUsed, fact.OpRelease}, f.Op)
+	changesNoAccess := f.IsDaily() || slices.Contains([]fact.Op{fact.OpUsed, fact.OpRelease, fact.OpRetire}, f.Op)
+	return f.Origin == fact.OriginImport || changesNoAccess
 }
 
 // mayBeUrgent picks the facts that may make an urgent loss on a subject. One can be on a policy or a group that the

@@ -149,12 +149,25 @@ func hasItsParts(f *fact.Fact) bool {
 		return namesNoHolder && f.Auth != nil
 	case fact.OpAuthRejected:
 		return namesNoHolder && f.Auth == nil
-	case fact.OpDeny, fact.OpUse:
+	case fact.OpUse, fact.OpRelease:
 		return f.Holder.Kind() == fact.ServiceAccount && f.Call != nil
+	case fact.OpDeny:
+		return isCallersOwn(f)
+	case fact.OpAllow:
+		return isCallersOwn(f) && f.Client != nil
+	case fact.OpRetire:
+		return namesNoHolder && f.Call != nil
 	case fact.OpUnmapped:
 		holder, isHolder := fact.HolderOfARN(f.HolderARN)
 		return isHolder && holder == f.Holder && f.Auth == nil
 	default:
 		return false
 	}
+}
+
+// isCallersOwn reports whether a fact is a call of a service account, or of a user whose names it gives.
+func isCallersOwn(f *fact.Fact) bool {
+	principal, isPrincipal := fact.HolderOfARN(f.HolderARN)
+	isUser := f.Holder.Kind() == fact.KubeUser || isPrincipal && principal == f.Holder
+	return f.Call != nil && (f.Holder.Kind() == fact.ServiceAccount || isUser && f.Client != nil)
 }

@@ -36,8 +36,8 @@ type Relay struct {
 	Meter       *telemetry.Meter
 	Sleep       func(time.Duration)
 
-	// sentUses holds the ids of the OpUse facts that have been forwarded. All of a service account's writes to one kind
-	// of resource on one day give the same fact, so with this a busy controller costs one event a day.
+	// sentUses holds the ids of the daily facts that have been forwarded. All of a caller's calls of one sort on one day
+	// have one id, so with this a busy controller costs a few events a day.
 	sentUses map[string]bool
 }
 
@@ -117,7 +117,7 @@ func (r *Relay) noteSent(facts ...*fact.Fact) {
 		r.sentUses = map[string]bool{}
 	}
 	for _, f := range facts {
-		if f.Op == fact.OpUse {
+		if f.IsDaily() {
 			r.sentUses[f.ID] = true
 		}
 	}

@@ -53,7 +53,7 @@ func where(s *settings.Settings, account string) string {
 
 // owner names the stack that a role, user or group belongs to, for the routes.
 func (r *review) owner() string {
-	if r.subject.Kind != fact.OfHolder || r.subject.IsServiceAccount() {
+	if r.subject.Kind != fact.OfHolder || r.subject.IsInCluster() {
 		return ""
 	}
 	timeline := r.detector.Histories.Timeline(r.subject)

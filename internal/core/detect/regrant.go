@@ -1,0 +1,141 @@
+package detect
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/core/access"
+	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
+	"holdfast/internal/core/history"
+)
+
+// A mend in a cluster edits nothing. It adds a binding, and a role if need be, under a name of its own. So it can break
+// no other install that shares the object, and no controller puts it back.
+
+// mendOfCaller gives a caller back all that a loss's run took from it, and allows whatever else was refused. A
+// controller stops at its first refusal, so that one seldom shows all that it needs.
+func (r *review) mendOfCaller(l *loss, refusals []*fact.Fact) *finding.Mend {
+	mend := &finding.Mend{}
+	var given []access.Binding
+	for _, other := range r.since(l.Time().Add(-r.windows.RunPause.D()), refusals[len(refusals)-1]) {
+		isSameRun := other.Actor().SamePrincipal(l.Actor()) && other.Time().Sub(l.Time()) <= r.windows.RunPause.D()
+		if other != l && (!isSameRun || other.Back != nil) {
+			continue
+		}
+		regrants, rules := r.regrantsOf(other)
+		for _, regrant := range regrants {
+			if !slices.ContainsFunc(mend.Regrants, func(m finding.Regrant) bool { return reflect.DeepEqual(m, regrant) }) {
+				mend.Regrants = append(mend.Regrants, regrant)
+			}
+		}
+		given = append(given, access.Binding{Namespace: history.NamespaceOf(other.Grant), Role: rules})
+	}
+	var bound []string
+	if was := l.Step.Was.RBAC; was != nil {
+		bound = was.Subjects
+	}
+	if allowed := r.bindings.LastAllowed(*refusals[0].Call, l.Time()); allowed != nil {
+		bound = []string{allowed.Client.AllowedBy.Subject}
+	}
+	return completeMend(mend, given, refusals, bound)
+}
+
+// regrantsOf says how to give back one loss, and which rules that is known to give. Those may be nil.
+func (r *review) regrantsOf(l *loss) ([]finding.Regrant, *fact.RBAC) {
+	if l.Step.Was.RBAC == nil {
+		return nil, nil
+	}
+	var regrants []finding.Regrant
+	namespace := history.NamespaceOf(l.Grant)
+	had, has, isGone := r.bindings.RulesOf(l.Loss)
+	if l.Through == "" && !isGone {
+		regrants = append(regrants, finding.Regrant{Namespace: namespace, Role: l.Role()})
+	}
+	if had == nil || had == has {
+		return regrants, had
+	}
+	if had.Partial {
+		had = withSequels(had)
+	}
+	if lost := access.WithheldRules(had, cmp.Or(has, &fact.RBAC{})); len(lost) > 0 {
+		regrants = append(regrants, finding.Regrant{Namespace: namespace, Rules: lost})
+	}
+	return regrants, had
+}
+
+// withSequels adds, to the rules that single calls have shown, the calls that go with those.
+func withSequels(seen *fact.RBAC) *fact.RBAC {
+	role := &fact.RBAC{}
+	for _, call := range access.Withheld(seen, role) {
+		for _, sequel := range call.Sequel() {
+			if !access.RoleAllows(role, sequel) {
+				role.Rules = append(role.Rules, sequel.Rule())
+			}
+		}
+	}
+	return role
+}
+
+// completeMend adds the refused calls that some bindings leave out, and says whom to bind. For a caller that is no
+// service account, that is the name by which it had been bound, or else its own if that does not change with each
+// session. The mend is nil if there is neither.
+func completeMend(mend *finding.Mend, given []access.Binding, refusals []*fact.Fact, bound []string) *finding.Mend {
+	last := refusals[len(refusals)-1]
+	names := access.NamesOf(last.Holder, last.Client)
+	for i := range given {
+		given[i].Subjects = names
+	}
+	for _, f := range distinctRequests(refusals) {
+		if access.DecideCall(slices.Values(given), names, *f.Call).Decision != access.Allowed {
+			mend.Calls = append(mend.Calls, *f.Call)
+		}
+	}
+	if last.Holder.Kind() == fact.ServiceAccount {
+		return mend
+	}
+	isBound := func(name string) bool { return slices.Contains(bound, name) }
+	switch at := slices.IndexFunc(names, isBound); {
+	case at > 0:
+		mend.Group = names[at]
+	case at == 0, !strings.Contains(names[0], ":assumed-role/"):
+		mend.User = names[0]
+	default:
+		return nil
+	}
+	return mend
+}
+
+// mendOfMiss allows calls that were never allowed. Where the caller's own release wrote a binding that is off by a name
+// or a namespace, it was plainly meant to have that binding's role, and gets all of it.
+func mendOfMiss(miss *history.Miss, release *fact.Fact, refusals []*fact.Fact) *finding.Mend {
+	if miss != nil && miss.Binding.Name == "" {
+		return nil // a group or an access entry is amiss, and more RBAC would only hide that
+	}
+	mend, call := &finding.Mend{}, refusals[len(refusals)-1].Call
+	if miss == nil || release == nil || !isOneInstall(miss.Write, release) {
+		return completeMend(mend, nil, refusals, nil)
+	}
+	binding := miss.Binding
+	switch {
+	case miss.But == access.ButSubjectsNamespace, miss.But == access.ButSubjectsName:
+		mend.Regrants = []finding.Regrant{{Namespace: binding.Namespace, Role: binding.RoleName}}
+	case miss.But == access.ButBindingsNamespace && binding.Role != nil && call.Namespace == release.Call.Namespace:
+		binding.Namespace = call.Namespace
+		mend.Regrants = []finding.Regrant{{Namespace: call.Namespace, Rules: binding.Role.Rules}}
+	default:
+		binding.Role = nil
+	}
+	return completeMend(mend, []access.Binding{binding}, refusals, nil)
+}
+
+// isOneInstall reports whether two writes are of one release or, with no release named, were made together.
+func isOneInstall(a, b *fact.Fact) bool {
+	if a.App != nil || b.App != nil {
+		return reflect.DeepEqual(a.App, b.App)
+	}
+	return a.Actor.Same(b.Actor) && a.Time.Sub(b.Time).Abs() <= time.Minute
+}
