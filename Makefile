@@ -90,7 +90,7 @@ noise: ## Count the findings and changes in RUNS=100000 runs of ordinary work, f
 crosscheck: ## Compare the policy evaluator with an independent one, on requests from the seed FROM=1.
 	go test -count=1 -tags crosscheck -v ./test/crosscheck -seed $(FROM)
 
-kube: ## Try the suggested RBAC on a real kube-apiserver.
+kube: ## Run real Helm releases on a real kube-apiserver, and paste the mends.
 	go test -count=1 -tags kube -v -timeout 20m ./test/kube
 
 truth: ## Hold check's predictions and scan's net changes to PLANS=5 real OpenTofu applies each, on the emulator; and restore what one strips.

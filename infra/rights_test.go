@@ -20,6 +20,7 @@ func policiesOf(stack *emulator.Stack) []*emulator.Resource {
 
 func writesToIAM(action string) bool {
 	reads := strings.HasPrefix(action, "iam:Get") || strings.HasPrefix(action, "iam:List")
+	reads = reads || action == "iam:GenerateServiceLastAccessedDetails" // which only starts a report
 	return action == "*" || strings.HasPrefix(action, "iam:") && !reads
 }
 

@@ -1,17 +1,13 @@
 //go:build kube
 
-// Package kube tries the RBAC that Holdfast suggests on a real Kubernetes API server.
+// Package kube holds Holdfast to real releases on a real Kubernetes API server, and tries the mends that it suggests.
 package kube
 
 import (
 	"encoding/json"
 	"net/http"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 
 	"holdfast/internal/core/finding"
 )
@@ -45,19 +41,20 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 		stillRefused(append(needed, secrets)...)
 	}
 	c.eventually("the refusals are logged", func() bool {
-		log := string(must(os.ReadFile(c.path("audit.log")))(t))
-		return strings.Count(log, `"username":"system:serviceaccount:team:sync"`) >= rounds*(len(needed)+1)
+		return strings.Count(c.auditLog(), `"username":"system:serviceaccount:team:sync"`) >= rounds*(len(needed)+1)
 	})
 
-	f := c.scan()
+	findings := c.scan(c.auditLog(), "silent_span: 1ms").Findings
+	if len(findings) != 1 {
+		t.Fatalf("want one finding: %+v", findings)
+	}
+	f := findings[0]
 	t.Logf("%s\n%s\n%s", f.Summary, f.Cause, f.Fix)
 	if f.Kind != finding.SilentDenial || f.Losses[0].Holder != "serviceaccount/team/sync" ||
 		!strings.Contains(f.Fix, "list secrets") {
 		t.Fatalf("want a silent denial of team/sync that says it left Secrets out: %+v", f)
 	}
-	for _, document := range strings.Split(f.Fix, "\n---\n")[1:] {
-		c.apply(document)
-	}
+	c.shell(f.Losses[0].Command)
 
 	for _, request := range needed {
 		c.eventually(request+" is allowed", func() bool { return c.status(token, request) == http.StatusOK })
@@ -65,42 +62,4 @@ func TestSuggestedRBACCoversTheRefusedCallsAndNoMore(t *testing.T) {
 	stillRefused(secrets, "GET /api/v1/namespaces/team/secrets", "GET /api/v1/services",
 		"GET /api/v1/namespaces/team/pods",
 		"GET /api/v1/namespaces/team/configmaps/other", "DELETE /api/v1/namespaces/team/configmaps/wanted")
-}
-
-// scan runs the real CLI on the audit log, and returns its one finding.
-func (c *cluster) scan() finding.Finding {
-	run := func(program string, args ...string) []byte {
-		cmd := exec.CommandContext(c.t.Context(), program, args...)
-		cmd.Stderr = os.Stderr
-		return must(cmd.Output())(c.t)
-	}
-	run("go", "build", "-o", c.path("holdfast"), "holdfast/cmd/holdfast")
-	log := string(must(os.ReadFile(c.path("audit.log")))(c.t))
-	whole := c.write("copy.log", log[:strings.LastIndex(log, "\n")+1]) // the server is still writing
-	settings := c.write("holdfast.yaml", "windows:\n  silent_span: 1ms\n")
-	var report finding.Report
-	printed := run(c.path("holdfast"), "scan", "--settings", settings, "--cluster", "local", "--format", "json", whole)
-	if err := json.Unmarshal(printed, &report); err != nil {
-		c.t.Fatal(err)
-	}
-	if len(report.Findings) != 1 {
-		c.t.Fatalf("want one finding: %+v", report)
-	}
-	return report.Findings[0]
-}
-
-// apply creates a role or binding from its YAML, exactly as given.
-func (c *cluster) apply(document string) {
-	var object struct {
-		APIVersion, Kind string
-		Metadata         struct{ Namespace string }
-	}
-	if err := yaml.Unmarshal([]byte(document), &object); err != nil {
-		c.t.Fatal(err)
-	}
-	path := "/apis/" + object.APIVersion
-	if object.Metadata.Namespace != "" {
-		path += "/namespaces/" + object.Metadata.Namespace
-	}
-	c.create(path+"/"+strings.ToLower(object.Kind)+"s?fieldValidation=Strict", document)
 }

@@ -161,7 +161,8 @@ func TestCloudFormationNamesBothStacks(t *testing.T) {
 	cdk.record("DetachRolePolicy", `{"roleName":"api","policyArn":"`+reports+`"}`)
 	cdk.record("DeleteRole", `{"roleName":"old-worker"}`)
 	w.wait(2 * time.Minute)
-	if f := w.only(); f.Confidence != finding.Confirmed || f.Owner != "Payments" || f.Remover != "Reports" {
+	// The remover is named by another role of its run, and two of CloudFormation's deploys can look like one run.
+	if f := w.only(); f.Confidence != finding.Possible || f.Owner != "Payments" || f.Remover != "Reports" {
 		t.Errorf("got %+v", f)
 	}
 }

@@ -105,6 +105,7 @@ func TestEveryTypeOfEdgeComesBack(t *testing.T) {
 	s.call("CreateRole", object{
 		"roleName": "batch", "assumeRolePolicyDocument": trusting("ec2"), "permissionsBoundary": wide,
 	})
+	s.call("AttachRolePolicy", object{"roleName": "batch", "policyArn": wide})
 	s.call("PutRolePermissionsBoundary", object{"roleName": "batch", "permissionsBoundary": tight})
 	s.paste(watchAll...).says("update-assume-role-policy", "add-user-to-group", "put-role-permissions-boundary")
 }

@@ -132,6 +132,13 @@ func paste(t *testing.T, folder string, flags []string) *pasted {
 			}
 		}
 	}
+	for _, c := range before.Changes {
+		for _, l := range c.Lost {
+			if l.Grant.Type() == fact.ClusterAccess {
+				p.ensureHolder("Role", l.Holder.Name())
+			}
+		}
+	}
 	for _, block := range p.blocks {
 		output, worked := p.shell(block)
 		if !worked {
@@ -174,11 +181,18 @@ func (p *pasted) checkIAM(args []string) {
 			switch {
 			case f.Kind == finding.StrandedCluster:
 				p.checkAllowed(l, "eks:DeleteCluster", f.Cluster.ARN(f.Account), args[len(args)-1], trail)
-			case l.Lasts() && l.Grant.Type().InSnapshots && !strings.HasPrefix(l.Command, "holdfast "):
+			case l.Lasts() && isInIAM(l) && !strings.HasPrefix(l.Command, "holdfast "):
 				p.t.Errorf("%s is not mended: %s\n%.2000s", f.Summary, l.Detail(), l.Command)
 			}
 		}
 	}
+}
+
+// isInIAM reports whether a loss is mended by a call to IAM, which are the ones that the cloud adds to the log.
+func isInIAM(l finding.Loss) bool {
+	edge := l.Grant.Type()
+	isPrincipal := slices.Contains([]string{fact.Role, fact.User, fact.Group}, l.Holder.Kind())
+	return isPrincipal && edge.InSnapshots && edge.Effect != fact.Connects
 }
 
 func (p *pasted) checkAllowed(l finding.Loss, action, resource string, logs ...string) {

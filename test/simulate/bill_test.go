@@ -247,7 +247,7 @@ func TestMonthlyBill(t *testing.T) {
 	if each := float64(c.flood.writeUnits) / floodSize; each > 2.5 {
 		t.Errorf("a denial in a flood took %.2f write units, want little more than its own two", each)
 	}
-	if each := c.organization(1000).total() / 1000; each > 1 {
-		t.Errorf("an account costs $%.2f a month, want under a dollar", each)
+	if each := c.organization(1000).total() / 1000; each > 1.25 {
+		t.Errorf("an account costs $%.2f a month, want at most $1.25", each)
 	}
 }

@@ -47,6 +47,7 @@ var unusedSettings = []unusedSetting{
 	}},
 	{"regions", collectsAll, func(s *settings.Settings) { s.Regions = nil }},
 	{"clusters", collectsAll, func(s *settings.Settings) { s.Clusters = nil }},
+	{"workload_logs", "a replay has no workloads' log groups", func(s *settings.Settings) { s.WorkloadLogs = false }},
 	{"alarm_email", "the emulator has no alarms", func(s *settings.Settings) { s.AlarmEmail = nil }},
 	{"retention", "nothing expires in a replay", func(s *settings.Settings) {
 		s.Retention = settings.Default().Retention

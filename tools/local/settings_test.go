@@ -27,6 +27,7 @@ accounts: [{id: "210987654321", name: payments}]
 regions: [us-west-2]
 clusters: [{name: prod}]
 denials: false
+workload_logs: true
 windows: {settle: 2m}
 retention: {logs: 30d}
 owner_tags: [team]

@@ -21,13 +21,16 @@ func explainStart(change *finding.Change, cause *writer) {
 	case start != nil:
 		cause.say("Kubernetes did that because %s deleted the namespace at %s.", start.Actor, finding.Stamp(start.Time))
 	case change.App != nil:
-		cause.say("That was part of %s.", *change.App)
+		cause.say("The change was part of %s.", *change.App)
+	case change.EarlierApp != nil:
+		cause.say("The object belongs to %s.", *change.EarlierApp)
 	}
 }
 
 // isShared reports whether two installs seem to take one role or binding for their own.
 func isShared(b *finding.Basis) bool {
-	return b.Change != nil && (b.Change.EarlierApp != nil || b.Signs != nil && b.Signs.Rival != "")
+	changedHands := b.Change != nil && b.Change.App != nil && b.Change.EarlierApp != nil
+	return changedHands || b.Signs != nil && b.Signs.Rival != ""
 }
 
 func explainRevokedInCluster(v *finding.Verdict, cause, fix *writer) {
@@ -35,7 +38,11 @@ func explainRevokedInCluster(v *finding.Verdict, cause, fix *writer) {
 	cause.letIn(b.Refusals.LetIn)
 	cause.revocation(b)
 	if v.Severity == finding.Low {
-		cause.also("That was undone within minutes, as when a release is rolled back.")
+		cause.also("That was over within minutes, as when a release is rolled back.")
+	}
+	if b.Refusals.Release != nil {
+		cause.release(b.Refusals.Release)
+		cause.also("So a new image may as well need a call that it never had.")
 	}
 	switch {
 	case explainAggregation(b, cause, fix):
@@ -47,8 +54,8 @@ func explainRevokedInCluster(v *finding.Verdict, cause, fix *writer) {
 		if b.Signs != nil && b.Signs.Rival != "" {
 			cause.also("It now names %s.", b.Signs.Rival)
 		}
-		fix.say("To undo the change would break the other install. Give each its own %s, under its own name, as most "+
-			"charts do with fullnameOverride.", change.Grant.Name())
+		fix.say("To undo the change would break the other install. Give each its own, under its own name, as most " +
+			"charts do with fullnameOverride.")
 	default:
 		fix.withoutNewRights(v)
 		fix.say("If the change was not meant, undo it in the code that manages %s.", change.Grant)
@@ -67,6 +74,14 @@ func (w *writer) letIn(last *finding.LetIn) {
 	}
 }
 
+func (w *writer) release(r *finding.Release) {
+	w.say("The refusals began after %s wrote %s/%s at %s.",
+		r.Actor, r.Workload.Resource, r.Workload.Name, finding.Stamp(r.Time))
+	if r.App != nil {
+		w.also("That was part of %s.", *r.App)
+	}
+}
+
 func explainSilent(v *finding.Verdict, cause, fix *writer) {
 	b, refusals := v.Basis, v.Basis.Refusals
 	cause.say("RBAC keeps refusing %s: %s. No role or binding in the history lost this, and a controller often logs "+
@@ -75,12 +90,8 @@ func explainSilent(v *finding.Verdict, cause, fix *writer) {
 		cause.also("It also writes %s, so part of its job, such as pruning, is likely not being done.",
 			finding.List(refusals.Written, 6))
 	}
-	if release := refusals.Release; release != nil {
-		cause.say("The refusals began after %s wrote %s/%s at %s.",
-			release.Actor, release.Workload.Resource, release.Workload.Name, finding.Stamp(release.Time))
-		if release.App != nil {
-			cause.also("That was part of %s.", *release.App)
-		}
+	if refusals.Release != nil {
+		cause.release(refusals.Release)
 	}
 	cause.letIn(refusals.LetIn)
 	fix.withoutNewRights(v)
@@ -117,7 +128,7 @@ func (w *writer) withoutNewRights(v *finding.Verdict) {
 	}
 }
 
-var misplaced = []string{access.ButSubjectsNamespace, access.ButRoleRef}
+var misplaced = []string{access.ButSubjectsNamespace, access.ButSubjectsName, access.ButRoleRef}
 
 func rollBack(app fact.App) string {
 	if app.Kind != fact.HelmRelease {
@@ -244,10 +255,10 @@ func explainBadTokens(v *finding.Verdict, cause, fix *writer) {
 		"an ordinary part of the release, and not a hook or an object that is replaced.")
 }
 
-// restart gives the command that replaces the pods of some workloads.
-func (w *writer) restart(workloads []fact.Call) {
-	for _, c := range workloads {
-		options := w.shell("kubectl", "rollout", "restart", "--namespace", c.Namespace)
-		w.command(options + " -- " + w.shell(c.Resource+"/"+c.Name))
-	}
+// restart gives the command that replaces a service account's pods.
+func (w *writer) restart(account fact.Holder) {
+	w.warn("This deletes every pod of %s at once. Their controllers make new ones, but a pod that has none is lost.",
+		account)
+	w.command(w.shell("kubectl", "delete", "pods", "--namespace", account.Namespace(),
+		"--field-selector", "spec.serviceAccountName="+fact.Grant(account).Name()))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/policy"
 )
@@ -32,7 +33,9 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 			w.withoutNewRights(v)
 			w.applyRBAC(v.Holder, mend)
 		}
-		w.restart(v.Mend.Restart)
+		if v.Mend.Restart {
+			w.restart(v.Holder)
+		}
 	}
 	if len(w.steps) == 0 {
 		return "", nil
@@ -46,7 +49,7 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 }
 
 // chooseMends picks the latest verdicts whose mends can all be applied. Two that write one thing would undo each
-// other, so only one of them is kept: the latest, or an earlier one whose text allows all that its text does.
+// other, so they become one: the latest, with what the earlier one's text adds to it.
 func chooseMends(open []*finding.Verdict) []*finding.Verdict {
 	var chosen []*finding.Verdict
 	for _, v := range slices.Backward(open) {
@@ -59,6 +62,8 @@ func chooseMends(open []*finding.Verdict) []*finding.Verdict {
 			chosen = append(chosen, v)
 		case i >= 0 && givesBackMore(v.Mend.Undo, chosen[i].Mend.Undo):
 			chosen[i] = v
+		case i >= 0:
+			chosen[i] = withEarlier(chosen[i], v.Mend.Undo)
 		}
 	}
 	slices.Reverse(chosen)
@@ -78,4 +83,23 @@ func givesBackMore(earlier, later *finding.Undo) bool {
 	}
 	earlierText, laterText := policy.Read(earlier.Text), policy.Read(later.Text)
 	return earlierText != nil && laterText != nil && !policy.Compare(laterText, earlierText).Any()
+}
+
+// withEarlier adds an earlier mend's statements to a later one's, where both do no more than write a text.
+func withEarlier(later *finding.Verdict, earlier *finding.Undo) *finding.Verdict {
+	writesText := func(u *finding.Undo) bool {
+		return u != nil && u.Text != "" && u.Version == "" && u.Deleted == "" && !u.BringsBack
+	}
+	if !writesText(earlier) || !writesText(later.Mend.Undo) || later.Grant.Type() == fact.Statement {
+		return later
+	}
+	text := policy.Read(later.Mend.Undo.Text)
+	missing := policy.Dropped(policy.Read(earlier.Text), text)
+	if len(missing) == 0 {
+		return later
+	}
+	both, undo := *later, *later.Mend.Undo
+	undo.Text, undo.Full = finding.DocumentOf(text.With(missing)), undo.Full || earlier.Full
+	both.Mend = &finding.Mend{Undo: &undo}
+	return &both
 }

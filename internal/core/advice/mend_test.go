@@ -194,9 +194,9 @@ func TestCoverLeavesOutWaysToMoreRights(t *testing.T) {
 		{Verb: "patch", Resource: "configmaps", Namespace: "kube-system"},
 		{Verb: "list", Resource: "*"},
 	} {
-		text, leftOut := cover("serviceaccount/team/flux", []fact.Call{call})
-		if text != "" || !slices.Equal(leftOut, []string{call.Verb + " " + call.Kind()}) {
-			t.Errorf("%s: leaves out %q and grants %s", call.Key(), leftOut, text)
+		granted, leftOut := sift([]fact.Call{call})
+		if len(granted) > 0 || !slices.Equal(leftOut, []string{call.Verb + " " + call.Kind()}) {
+			t.Errorf("%s: leaves out %q and grants %v", call.Key(), leftOut, granted)
 		}
 	}
 }

@@ -224,6 +224,9 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 		if !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) {
 			continue
 		}
+		if f.Call != nil && !s.isTied() && a.releaseBefore(f, a.windows.DenialOnset.D()) != nil {
+			continue // its own release is a likelier cause than a binding that may have been anyone's
+		}
 		if a.isFinding(l) {
 			return l
 		}

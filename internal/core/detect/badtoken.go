@@ -17,7 +17,7 @@ import (
 func (r *review) reviewBadTokens(refusals []*fact.Fact) {
 	byClient := map[string][]*fact.Fact{}
 	for _, f := range refusals {
-		client := f.Client.Agent + " " + f.Client.Address
+		client := f.Client.Agent + " " + f.Client.Address + " " + f.Refused() // pods on a node's network share an address
 		byClient[client], r.reported[f] = append(byClient[client], f), true
 	}
 	stopped := func(a, b *fact.Fact) bool { return !r.followsUnread[b] && b.Time.Sub(a.Time) > r.windows.Gap.D() }
@@ -57,26 +57,20 @@ func (r *review) judgeBadTokens(burst []*fact.Fact) {
 		v.Basis.Earlier = new(finding.EventOf(l.Back.Fact))
 		v.Cite(l.Back.Fact)
 	}
-	account.cluster = first.Cluster
-	for _, release := range account.releases() {
-		workload := fact.Call{Resource: release.Call.Resource, Namespace: release.Call.Namespace, Name: release.Call.Name}
-		if workload.Resource != "cronjobs" && !slices.Contains(v.Mend.Restart, workload) {
-			v.Mend.Restart = append(v.Mend.Restart, workload)
-		}
-	}
+	v.Mend.Restart = true
 	r.emit(v)
 }
 
 // deletionBehind finds the deletion of the service account whose token a client likely had, with that account's review.
 // The loss is nil if there is none.
-func (r *review) deletionBehind(refusal *fact.Fact) (account *review, l *loss, confidence finding.Confidence) {
-	since := refusal.Time.Add(-r.windows.Survive.D())
+func (r *review) deletionBehind(refusal *fact.Fact) (account *review, l *loss, sure finding.Confidence) {
+	since, most := refusal.Time.Add(-r.windows.Survive.D()), enoughSigns-1
 	for _, change := range slices.Backward(fact.Links.Read(r.Histories.Source, refusal.Account, since, refusal.Time)) {
 		if change.Call == nil || change.Call.Verb != "delete" || change.Cluster != refusal.Cluster {
 			continue
 		}
-		sure := r.wasClientOf(change.Holder, refusal)
-		if sure == "" || l != nil && sure.Rank() <= confidence.Rank() {
+		signs := r.signsOfClient(change.Holder, refusal)
+		if signs <= most {
 			continue
 		}
 		workload := r.workloadOf(change)
@@ -85,34 +79,44 @@ func (r *review) deletionBehind(refusal *fact.Fact) (account *review, l *loss, c
 		}
 		isIt := func(l *loss) bool { return l.Step.Fact.ID == change.ID && l.Grant.Type() == fact.AccountObject }
 		if i := slices.IndexFunc(workload.losses, isIt); i >= 0 {
-			account, l, confidence = workload, workload.losses[i], sure
+			account, l, most = workload, workload.losses[i], signs
 		}
 	}
-	return account, l, confidence
+	if most > enoughSigns {
+		return account, l, finding.Likely
+	}
+	return account, l, finding.Possible
 }
 
-// wasClientOf says how surely a call with a bad token was a service account's, going by that account's own calls. It is
-// empty if nothing suggests that, or if the account is known to use other programs.
-func (r *review) wasClientOf(account fact.Holder, refusal *fact.Fact) finding.Confidence {
-	var isKnown, sameAgent, sameAddress, sameKind bool
+// enoughSigns is the least for which a 401 is put down to a service account.
+const enoughSigns = 2
+
+// signsOfClient counts the signs that a call with a bad token was a service account's, going by that account's own
+// calls. A call in its own namespace counts twice. There are none if the account is known to use other programs.
+func (r *review) signsOfClient(account fact.Holder, refusal *fact.Fact) int {
+	signs, isKnown := map[string]bool{}, false
 	calls := r.Histories.Source.History(fact.CallerSubject(refusal.Account, refusal.Cluster, account))
 	for _, f := range fact.Between(calls, time.Time{}, refusal.Time) {
-		sameKind = sameKind || f.Call.Kind() == refusal.Call.Kind()
-		if f.Client != nil {
-			isKnown = true
-			sameAgent = sameAgent || f.Client.Agent == refusal.Client.Agent
-			sameAddress = sameAddress || f.Client.Address == refusal.Client.Address
+		if f.Call.Kind() == refusal.Call.Kind() {
+			signs["kind"] = true
+		}
+		if f.Client == nil {
+			continue
+		}
+		isKnown = true
+		if f.Client.Agent == refusal.Client.Agent {
+			signs["agent"] = true
+		}
+		if f.Client.Address == refusal.Client.Address {
+			signs["address"] = true
 		}
 	}
-	isAtHome := refusal.Call.Namespace == account.Namespace()
 	switch {
-	case isKnown && !sameAgent:
-		return ""
-	case sameAgent && sameAddress, isAtHome && sameKind:
-		return finding.Likely
-	case isAtHome, sameAgent && sameKind:
-		return finding.Possible
+	case isKnown && !signs["agent"]:
+		return 0
+	case refusal.Call.Namespace == account.Namespace():
+		return len(signs) + 2
 	default:
-		return ""
+		return len(signs)
 	}
 }

@@ -38,7 +38,6 @@ func (j *judgement) reviewCaller(refusals []*fact.Fact) {
 	r.judgeChanges()
 	r.attribute(refusals)
 	r.judgeImpact()
-	j.callersBindings = r.bindings
 
 	// A write after the last refusal can end a verdict, or make a flap of a loss. Otherwise it takes a refusal to matter.
 	hasLost := slices.ContainsFunc(r.losses, func(l *loss) bool { return !l.beforeDeletion })

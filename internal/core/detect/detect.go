@@ -145,9 +145,9 @@ type judgement struct {
 	subject fact.Subject
 	ledger
 	fallbacks []fallback
-	// callersBindings is set once a caller in a cluster has been reviewed.
-	callersBindings *history.Bindings
-	result          Result
+	// bindings is set only for a caller in a cluster.
+	bindings *history.Bindings
+	result   Result
 }
 
 // ledger is what is known of a subject's denials, over all its lifetimes.

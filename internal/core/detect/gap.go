@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
@@ -45,6 +46,9 @@ func (r *review) gap(l *loss) *claim {
 func (r *review) wasMoved(l *loss) bool {
 	if l.life == nil || l.Back == nil || l.Grant.Type().Effect != fact.Gives {
 		return false
+	}
+	if text := l.Step.Was.Document; text != nil && len(access.Allows(text.Statements)) == 0 {
+		return false // it had nothing to move, as the canary's has not
 	}
 	return l.Back.Time().After(r.runOf(l.Step).after.ownAt) && !r.netOf(l).any()
 }

@@ -109,27 +109,30 @@ func completeMend(mend *finding.Mend, given []access.Binding, refusals []*fact.F
 	return mend
 }
 
-// mendOfMiss allows calls that were never allowed. Where the caller's own release wrote a binding that is off by a name
-// or a namespace, it was plainly meant to have that binding's role, and gets all of it.
-func mendOfMiss(miss *history.Miss, release *fact.Fact, refusals []*fact.Fact) *finding.Mend {
+// mendOfMiss allows calls that were never allowed. Where the caller's own release wrote bindings that are off by a name
+// or a namespace, it was plainly meant to have their roles, and gets all of them. Miss and release may be nil.
+func (j *judgement) mendOfMiss(miss *history.Miss, release *fact.Fact, refusals []*fact.Fact) *finding.Mend {
 	if miss != nil && miss.Binding.Name == "" {
 		return nil // a group or an access entry is amiss, and more RBAC would only hide that
 	}
-	mend, call := &finding.Mend{}, refusals[len(refusals)-1].Call
-	if miss == nil || release == nil || !isOneInstall(miss.Write, release) {
-		return completeMend(mend, nil, refusals, nil)
-	}
-	binding := miss.Binding
+	mend, last := &finding.Mend{}, refusals[len(refusals)-1]
+	var given []access.Binding
 	switch {
+	case miss == nil || release == nil || !isOneInstall(miss.Write, release):
 	case miss.But == access.ButSubjectsNamespace, miss.But == access.ButSubjectsName:
-		mend.Regrants = []finding.Regrant{{Namespace: binding.Namespace, Role: binding.RoleName}}
-	case miss.But == access.ButBindingsNamespace && binding.Role != nil && call.Namespace == release.Call.Namespace:
-		binding.Namespace = call.Namespace
-		mend.Regrants = []finding.Regrant{{Namespace: call.Namespace, Rules: binding.Role.Rules}}
-	default:
-		binding.Role = nil
+		for _, namer := range j.bindings.Namers(fact.Holder(miss.Wants[0]), last.Time) {
+			if b := namer.Binding; isOneInstall(namer.Write, release) {
+				mend.Regrants = append(mend.Regrants, finding.Regrant{Namespace: b.Namespace, Role: b.RoleName})
+				given = append(given, b)
+			}
+		}
+	case miss.But == access.ButBindingsNamespace && miss.Binding.Role != nil:
+		if home := last.Holder.Namespace(); last.Call.Namespace == home {
+			mend.Regrants = []finding.Regrant{{Namespace: home, Rules: miss.Binding.Role.Rules}}
+			given = []access.Binding{{Namespace: home, Role: miss.Binding.Role}}
+		}
 	}
-	return completeMend(mend, []access.Binding{binding}, refusals, nil)
+	return completeMend(mend, given, refusals, nil)
 }
 
 // isOneInstall reports whether two writes are of one release or, with no release named, were made together.

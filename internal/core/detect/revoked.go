@@ -30,11 +30,6 @@ func (r *review) revokedInUse(l *loss) *claim {
 	c := r.claimRevocation(finding.RevokedInUse, clearest, denials)
 	c.Basis.Signs = r.signsOf(l)
 	c.end = l.inLifetime(r.allowedAgain(denials, l.Back))
-	if r.domain == inRBAC {
-		allowed := r.bindings.LastAllowed(*clearest.denial.Call, l.Time())
-		c.Basis.Refusals.LetIn, c.evidence = letIn(allowed), append(c.evidence, allowed)
-		c.soonOver = r.isRolledBack(l)
-	}
 	if first := r.suspectOf(l, denials[0]); first.mayHaveAddedDeny() { // which no Allow can mend
 		c.Basis.Refusals.Deny = first.newDeny()
 		if c.Confidence == finding.Possible && !l.Unread {
@@ -46,7 +41,7 @@ func (r *review) revokedInUse(l *loss) *claim {
 	stopgap := c.Basis.Refusals.Narrowest()
 	isRewrite := l.Step.Action == history.Granted && l.Grant.Type().Effect == fact.Gives
 	if r.domain == inRBAC {
-		c.mend = r.mendOfCaller(l, denials)
+		r.weighInCluster(c, clearest)
 	} else if isRewrite && len(stopgap) > 0 && c.end == nil && !r.losesMoreThan(l, stopgap) {
 		c.mend = r.stopgap(l.life, stopgap)
 	}

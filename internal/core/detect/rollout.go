@@ -47,13 +47,14 @@ func (r *review) isLastCall(f *fact.Fact, losses []*history.Loss) bool {
 		began = release.Time
 	}
 	until := sort.Search(len(losses), func(i int) bool { return losses[i].Time().After(f.Time) })
-	if until > 0 {
-		nearest := losses[until-1]
-		began = finding.Later(began, nearest.Time())
-		// The pods of a namespace that is deleted go with it. A later refusal shows that the account was made again.
-		if nearest.WithHolder && f.Time.Sub(nearest.Time()) <= r.windows.Survive.D() {
+	for _, l := range slices.Backward(losses[:until]) {
+		if f.Time.Sub(l.Time()) > r.windows.Survive.D() {
+			break // a later refusal shows that the account was made again
+		}
+		if l.WithHolder { // the pods of a namespace that is deleted go with it
 			return true
 		}
+		began = finding.Later(began, l.Time())
 	}
 	gone := r.retirementOf(f)
 	return gone != nil && (!gone.Time.After(f.Time) || gone.Time.Sub(began) <= rollout)
@@ -117,11 +118,31 @@ func (r *review) retirementAfter(refusals []*fact.Fact) *fact.Fact {
 	return gone
 }
 
-// isRolledBack reports whether a loss was part of a release that its maker undid within the time of a rollout.
-func (r *review) isRolledBack(l *loss) bool {
+// isUndoneInRollout reports whether a loss was part of a release whose maker ended it within the time of a rollout.
+// End may be nil.
+func (r *review) isUndoneInRollout(l *loss, end *history.Step) bool {
 	rollout := r.windows.Rollout.D()
-	if r.domain != inRBAC || !l.isBackWithin(rollout) || !l.Back.Fact.Actor.SamePrincipal(l.Actor()) {
+	if end == nil || end.Time().Sub(l.Time()) > rollout || !end.Fact.Actor.SamePrincipal(l.Actor()) {
 		return false
 	}
 	return l.Actor().IsHelm() || len(fact.Between(r.releases(), l.Time().Add(-rollout), l.Time().Add(rollout))) > 0
+}
+
+func describeRelease(release *fact.Fact) *finding.Release {
+	if release == nil {
+		return nil
+	}
+	return &finding.Release{Event: finding.EventOf(release), Workload: *release.Call, App: release.App}
+}
+
+// weighInCluster adds to a caller's claimed loss what its own calls and its releases show.
+func (r *review) weighInCluster(c *claim, clearest suspect) {
+	l, refusal := c.loss, clearest.denial
+	allowed := r.bindings.LastAllowed(*refusal.Call, l.Time())
+	c.Basis.Refusals.LetIn, c.evidence = letIn(allowed), append(c.evidence, allowed)
+	c.Basis.Change.Unread, c.soonOver = clearest.tookUnread, r.isUndoneInRollout(l, c.end)
+	if !clearest.wasAllowed() {
+		c.Basis.Refusals.Release = describeRelease(r.releaseBefore(refusal, r.windows.DenialOnset.D()))
+	}
+	c.mend = r.mendOfCaller(l, r.denials[l])
 }

@@ -37,10 +37,9 @@ type review struct {
 	life   *history.Lifetime // only in IAM
 	links  links             // nil in a cluster
 	access *history.Access   // only in a cluster
-	// These three are only in RBAC. retired is the deletion that put an end to the refusals, or nil.
-	cluster  fact.Cluster
-	bindings *history.Bindings
-	retired  *fact.Fact
+	// These two are only in RBAC. retired is the deletion that put an end to the refusals, or nil.
+	cluster fact.Cluster
+	retired *fact.Fact
 
 	mender mender
 	// runs has the run of each call that has been asked about.

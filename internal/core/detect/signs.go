@@ -13,7 +13,7 @@ func (r *review) signsOf(l *loss) *finding.Signs {
 	signs := finding.Signs{Repeat: repeatedGrant(l)}
 	if now := l.Step.Now.RBAC; now != nil {
 		signs.Aggregated, signs.Emptied = now.Aggregated, !now.IsBinding() && len(now.Rules) == 0
-		signs.Rival = r.rivalIn(now, l.Step.Was.RBAC)
+		signs.Rival = r.rivalIn(l.Step)
 	}
 	if fact.Grant(l.Through).IsManaged() && l.Back == nil {
 		if undo := r.undoOf(l); undo != nil {
@@ -45,7 +45,12 @@ func repeatedGrant(l *loss) *finding.Event {
 
 // rivalIn finds a service account of another namespace that a binding has come to name. That is how it looks when a
 // second install of one program takes over the first one's cluster-wide binding.
-func (r *review) rivalIn(now, was *fact.RBAC) fact.Holder {
+func (r *review) rivalIn(write *history.Step) fact.Holder {
+	was, now, app := write.Was.RBAC, write.Now.RBAC, write.Fact.App
+	isOwnRelease := app != nil && app.Namespace == r.holder.Namespace()
+	if isOwnRelease || write.Grant().Type() != fact.ClusterRoleBinding {
+		return ""
+	}
 	for _, subject := range now.Subjects {
 		named, isAccount := fact.ServiceAccountOf(subject)
 		isNew := was != nil && !slices.Contains(was.Subjects, subject)

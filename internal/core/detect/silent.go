@@ -31,12 +31,9 @@ func (r *review) silentDenial() []finding.Verdict {
 	v := r.verdictOnDenials(finding.SilentDenial, finding.Confirmed, why, refusals)
 	v.Incident = r.incidentOf(finding.SilentDenial, last, nil)
 	v.State, v.End = finding.Absent, last.Time.Add(quiet)
-	v.Mend, v.Basis.Miss = mendOfMiss(miss, release, refusals), miss.Described()
-	v.Basis.Refusals.Written = written
-	if release != nil {
-		v.Basis.Refusals.Release = &finding.Release{Event: finding.EventOf(release), Workload: *release.Call, App: release.App}
-		v.Cite(release)
-	}
+	v.Mend, v.Basis.Miss = r.mendOfMiss(miss, release, refusals), miss.Described()
+	v.Basis.Refusals.Written, v.Basis.Refusals.Release = written, describeRelease(release)
+	v.Cite(release)
 	if miss != nil {
 		v.Basis.Refusals.LetIn = letIn(miss.Allowed)
 		v.Cite(miss.Write, miss.Allowed)
@@ -120,12 +117,12 @@ func (r *review) persists(same []*fact.Fact, release *fact.Fact) bool {
 
 // explainRefusal adds the nearest miss to a row of refusals that are in no finding.
 func (j *judgement) explainRefusal(row *finding.UnexplainedDenials, f *fact.Fact) {
-	if j.Listing == nil || j.callersBindings == nil {
+	if j.Listing == nil || j.bindings == nil {
 		return
 	}
-	if miss := j.callersBindings.NearestMiss(f, f.Time); miss != nil {
+	if miss := j.bindings.NearestMiss(f, f.Time); miss != nil {
 		row.NearestMiss = miss.Described()
-		advice.ExplainRefusal(row, f.Holder, mendOfMiss(miss, nil, []*fact.Fact{f}))
+		advice.ExplainRefusal(row, f.Holder, j.mendOfMiss(miss, nil, []*fact.Fact{f}))
 	}
 }
 

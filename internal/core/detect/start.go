@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 	"time"
 
@@ -68,10 +70,13 @@ func (r *review) roleBefore(call *fact.Fact) string {
 
 // nameStart adds to a change in a cluster the release that made it, and whoever started it.
 func (r *review) nameStart(change *finding.Change, l *loss) {
-	app, earlier := l.Step.Apps()
-	change.App = app
-	if app != nil && earlier != nil && *earlier != *app {
-		change.EarlierApp = earlier
+	change.App, change.EarlierApp = l.Step.Apps()
+	// An object keeps its annotations when a person or Kubernetes changes it.
+	if by := l.Actor(); by.Tool.IsManual() || by.IsAggregator() || by.IsKubernetesCleanUp() {
+		change.App, change.EarlierApp = nil, cmp.Or(change.EarlierApp, change.App)
+	}
+	if reflect.DeepEqual(change.App, change.EarlierApp) {
+		change.EarlierApp = nil
 	}
 	if start := r.startOf(l.Step.Fact); start != nil {
 		change.Start, change.Addon = new(finding.EventOf(start)), start.Holder

@@ -26,8 +26,8 @@ type Mend struct {
 	// User or Group is who gets those, where the holder is no service account.
 	User  string `json:"user,omitempty"`
 	Group string `json:"group,omitempty"`
-	// Restart lists the workloads whose pods need new tokens.
-	Restart []fact.Call `json:"restart,omitempty"`
+	// Restart means that the holder's pods need new tokens, after whatever else the mend does.
+	Restart bool `json:"restart,omitempty"`
 }
 
 // Regrant is a role that still exists, or some rules, to bind in a namespace. The empty one is the whole cluster.

@@ -161,7 +161,9 @@ func (x *Index) missOfEntry(refusal *fact.Fact, t time.Time) *Miss {
 	for _, e := range life.Edges {
 		if state, _ := e.At(t, nil); state == finding.Present {
 			hasGroup = hasGroup || e.Grant.Type() == fact.EntryGroup
-			scopes = append(scopes, e.Grant.Name())
+			if e.Grant.Type() == fact.AccessPolicy {
+				scopes = append(scopes, e.Grant.Name())
+			}
 		}
 	}
 	miss := &Miss{Write: last}
@@ -199,4 +201,16 @@ func (x *Index) entryAt(cluster fact.Subject, principal string, t time.Time) (*L
 		return nil, nil
 	}
 	return life, last
+}
+
+// Namers lists the bindings that name a service account at a time, each as the miss of one that was meant in its place.
+func (b *Bindings) Namers(account fact.Holder, t time.Time) []Miss {
+	var all []Miss
+	for _, e := range b.index.Bindings(b.cluster, account).bindings {
+		last := e.lastAt(t)
+		if last != nil && last.Now.RBAC != nil && slices.Contains(last.Now.RBAC.Subjects, account.Username()) {
+			all = append(all, Miss{Write: last.Fact, Binding: b.bindingOf(e, last.Now.RBAC, t, nil)})
+		}
+	}
+	return all
 }

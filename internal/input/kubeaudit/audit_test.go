@@ -54,7 +54,7 @@ func parse(t *testing.T, text string) []*fact.Fact {
 // expect compares all but the fields that every fact of a line has.
 func expect(t *testing.T, text string, want ...*fact.Fact) {
 	t.Helper()
-	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Cluster", "Event", "Actor")
+	shared := cmpopts.IgnoreFields(fact.Fact{}, "ID", "Time", "Account", "Cluster", "Event", "Actor", "Client")
 	if diff := cmp.Diff(want, parse(t, text), shared); diff != "" {
 		t.Errorf("%s:\n%s", text, diff)
 	}
@@ -85,8 +85,8 @@ func TestLinesOfNoInterest(t *testing.T) {
 		line("update", awsAuth, 200, `"requestURI":"/api/v1/x?dryRun=All",`),
 		line("delete", awsAuth, 200, `"requestObject":{"dryRun":["All"]},`),
 		line("update", awsAuth+`,"namespace":"default"`, 200, ""),
-		line("list", deploys, 403, forbid),
-		line("list", deploys, 401, `"user":{},`),
+		line("list", deploys, 403, `"user":{"username":"system:anonymous"},`+forbid),
+		line("list", deploys, 401, `"user":{},"userAgent":"kubectl/v1.30",`),
 		line("get", "", 403, flux+forbid),
 		line("create", deploys, 403, flux+allow+`"responseStatus":{"message":"exceeded quota"},`),
 		line("update", `"resource":"leases"`, 200, flux),

@@ -67,9 +67,9 @@ func AuditFilter() string {
 	write := allOf(anyOf(verbs...), "$.objectRef.subresource NOT EXISTS", followed)
 	systemConfigMaps := allOf(resource("configmaps"), `$.objectRef.namespace="kube-system"`)
 	collection := allOf(fmt.Sprintf("$.verb=%q", deleteCollection), anyOf(rbac, systemConfigMaps))
-	refusals := "$.responseStatus.code=401 || $.responseStatus.code=403"
-	reads := `$.verb="list" || $.auditID="00*"`
-	return "{ " + strings.Join([]string{refusals, reads, write, collection}, " || ") + " }"
+	calls := allOf(`$.user.username!="system:anonymous"`,
+		anyOf("$.responseStatus.code=403", `$.verb="list"`, `$.auditID="00*"`))
+	return "{ " + strings.Join([]string{"$.responseStatus.code=401", calls, write, collection}, " || ") + " }"
 }
 
 func allOf(terms ...string) string { return "(" + strings.Join(terms, " && ") + ")" }

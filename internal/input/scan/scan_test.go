@@ -178,12 +178,15 @@ func TestAScanGivesTheFactsOfEncodingJSON(t *testing.T) {
 	}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		want, records := fact.NewSet(), 0
+		want, records, seen := fact.NewSet(), 0, map[string]bool{}
 		err = errors.Join(err, logfile.Each(strings.NewReader(string(text)), func(e logfile.Entry) error {
 			records++
 			found, err := plainFacts(e)
 			for _, f := range found {
-				want.Add(f)
+				if !f.IsDaily() || !seen[f.ID] { // the cases' logs are in order of time
+					want.Add(f)
+				}
+				seen[f.ID] = true
 			}
 			return err
 		}))
