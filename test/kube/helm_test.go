@@ -162,7 +162,8 @@ func judge(t *testing.T, findings []finding.Finding) {
 		words := loud[0].Summary + "\n" + loud[0].Cause + "\n" + loud[0].Fix
 		t.Logf("%s: %s, %s, %s", name, loud[0].Kind, loud[0].Severity, loud[0].Confidence)
 		for _, word := range s.cause {
-			if word = strings.ReplaceAll(word, "$N", name); !strings.Contains(words, word) {
+			word = strings.ReplaceAll(word, "$N", name)
+			if !strings.Contains(words, word) {
 				t.Errorf("%s never says %q:\n%s", name, word, words)
 			}
 		}

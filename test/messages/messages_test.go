@@ -162,7 +162,8 @@ func TestWhatBrokeWhoDidItAndWhatToDoComeAtAGlance(t *testing.T) {
 		n := notice.Of(&f, len(f.Losses))
 		// Where a loss has ended there is nothing to mend, and the fix comes first.
 		firstStep := n.Sections()[0].Steps[0]
-		if i := slices.IndexFunc(n.Command.Steps, finding.Step.IsBlock); i >= 0 {
+		isThingToDo := func(s finding.Step) bool { return s.IsBlock() || strings.HasPrefix(s.Text, "First,") }
+		if i := slices.IndexFunc(n.Command.Steps, isThingToDo); i >= 0 {
 			firstStep = n.Command.Steps[i]
 		}
 		_, emailBody, _ := strings.Cut(inEmail(t, f), "\n\n")

@@ -98,7 +98,8 @@ func rulesFor(calls []fact.Call) []fact.Rule {
 	rules := map[string]fact.Rule{} // by all but their verbs
 	for c, all := range names {
 		rule := c.Rule()
-		if all = sortedSet(all); !slices.Contains(all, "") && len(all) <= maxNames {
+		all = sortedSet(all)
+		if !slices.Contains(all, "") && len(all) <= maxNames {
 			rule.ResourceNames = all
 		}
 		key := fmt.Sprintf("%q %q %q", c.Group, c.Resource, rule.ResourceNames)

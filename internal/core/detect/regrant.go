@@ -127,7 +127,8 @@ func (j *judgement) mendOfMiss(miss *history.Miss, release *fact.Fact, refusals 
 			}
 		}
 	case miss.But == access.ButBindingsNamespace && miss.Binding.Role != nil:
-		if home := last.Holder.Namespace(); last.Call.Namespace == home {
+		home := last.Holder.Namespace()
+		if last.Call.Namespace == home {
 			mend.Regrants = []finding.Regrant{{Namespace: home, Rules: miss.Binding.Role.Rules}}
 			given = []access.Binding{{Namespace: home, Role: miss.Binding.Role}}
 		}

@@ -97,7 +97,8 @@ func (r *review) persistentRefusals() (refusals []*fact.Fact, lead *fact.Fact, q
 			quiet = max(quiet, min(3*interval, r.windows.Flap.D()))
 		}
 	}
-	if refusals = fact.Merge(persistent...); len(refusals) > 0 {
+	refusals = fact.Merge(persistent...)
+	if len(refusals) > 0 {
 		lead = append(fact.Merge(sinceRelease), refusals[0])[0]
 	}
 	return refusals, lead, quiet

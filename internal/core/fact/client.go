@@ -42,6 +42,7 @@ type Client struct {
 	// Pod is the one that its token was given to.
 	Pod string `json:"pod,omitempty"`
 	// Agent is the product in its user agent. That and its Address are all that a call with a bad token shows.
+	// A user's address is not kept.
 	Agent   string `json:"agent,omitempty"`
 	Address string `json:"address,omitempty"`
 	// AllowedBy is set in an OpAllow fact.

@@ -40,6 +40,7 @@ func (e *event) callBy(u user, op fact.Op, call fact.Call) *fact.Fact {
 		return nil
 	}
 	f.Holder = fact.NewHolder(fact.KubeUser, u.Username)
+	f.Client.Address = "" // which may be a person's
 	f.Client.User, f.Client.Groups = u.Username, u.Groups[:min(len(u.Groups), maxGroups)]
 	arn := cmp.Or(first(u.Extra.CanonicalARN), u.Username)
 	if principal, isPrincipal := fact.HolderOfARN(arn); isPrincipal {
