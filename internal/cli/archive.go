@@ -69,6 +69,8 @@ type archive struct {
 	// readError returns what has gone wrong while it was read. The table is read as questions are asked.
 	readError func() error
 	isTable   bool
+	// isPresent means that it was read from AWS just now, for one question.
+	isPresent bool
 	// list judges whoever the accounts' facts touched in a listing's window, and some other subjects too.
 	list func(listing detect.Listing, also []fact.Subject) (detect.Result, error)
 	// detector returns one for a subject, which has all the history that a listing needs.
@@ -109,6 +111,11 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 	for _, note := range append(notes, r.snapshot.take(cmd.Context(), &r.input, r.from, result)...) {
 		warn(cmd, note)
 	}
+	return a.archiveOf(cmd, result, accounts), nil
+}
+
+// archiveOf makes an archive of facts that have been read. With no accounts given, it has all that they mention.
+func (a *app) archiveOf(cmd *cobra.Command, result *scan.Result, accounts []string) *archive {
 	if len(accounts) == 0 {
 		for _, s := range result.Facts.Subjects() {
 			if s.Kind != fact.OfJournal {
@@ -130,7 +137,7 @@ func (a *app) openLogs(cmd *cobra.Command, r *records, accounts []string) (*arch
 		readError: func() error { return unreadable(cmd, result) },
 	}
 	a.listFromLogs(ar, result)
-	return ar, nil
+	return ar
 }
 
 // accountsIn lists those of some accounts in which there is a fact on a holder.

@@ -37,10 +37,17 @@ func changesRole(f *fact.Fact) bool {
 	return onRole || f.Op == fact.OpVersion || f.Op == fact.OpDefaultVersion
 }
 
-// needsOfCall asks for the links on one call's path: the SCPs and RCPs, and the policy of the resource.
-func needsOfCall(request access.Request) func(string, *scan.Result) []inventory.Query {
-	return func(account string, _ *scan.Result) []inventory.Query {
+// needsOfCall asks for the links on one call's path: the SCPs and RCPs, the policy of the resource, and the role of
+// the workload that makes it, which may be the zero value.
+func needsOfCall(request access.Request, workload fact.Resource) func(string, *scan.Result) []inventory.Query {
+	return func(account string, logs *scan.Result) []inventory.Query {
 		target, _ := request.Target()
-		return append(inventory.Lookups(account, target), inventory.Query{Kind: inventory.Organization})
+		resources := []fact.Resource{target}
+		for _, region := range logs.Coverage.Regions {
+			if workload.Region == "" || workload.Region == region {
+				resources = append(resources, fact.Resource{Holder: workload.Holder, Region: region, Account: workload.Account})
+			}
+		}
+		return append(inventory.Lookups(account, resources...), inventory.Query{Kind: inventory.Organization})
 	}
 }

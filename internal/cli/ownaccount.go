@@ -57,20 +57,28 @@ func (a *ownAccount) readIAM(ctx context.Context) (*inventory.Snapshot, error) {
 	return &inventory.Snapshot{Account: a.id, Taken: a.now().UTC().Truncate(time.Second), Details: *details}, nil
 }
 
-// addPolicies adds the texts of some AWS-managed policies to a snapshot, or the reason why it cannot.
+// addPolicies adds the texts of some managed policies to a snapshot, or the reason why it cannot.
 func (a *ownAccount) addPolicies(ctx context.Context, snapshot *inventory.Snapshot, arns []fact.Grant) {
 	policies, err := a.iam.Policies(ctx, arns)
 	snapshot.Policies = append(snapshot.Policies, policies...)
 	if err == nil {
 		return
 	}
-	unread := inventory.Unread{
-		What: "some AWS-managed policies", Action: "needs iam:GetPolicy and iam:GetPolicyVersion", Reason: "no usable answer",
+	unread := unreadOfIAM("some managed policies", err)
+	unread.Action = "needs iam:GetPolicy and iam:GetPolicyVersion"
+	snapshot.Unread = append(snapshot.Unread, unread)
+}
+
+// unreadOfIAM describes a failed read by its call and its code, and keeps none of AWS's message.
+func unreadOfIAM(what string, err error) inventory.Unread {
+	unread := inventory.Unread{What: what, Action: "IAM", Reason: "no usable answer"}
+	if failed, isCall := errors.AsType[*smithy.OperationError](err); isCall {
+		unread.Action = "iam:" + failed.OperationName
 	}
 	if api, isFromAWS := errors.AsType[smithy.APIError](err); isFromAWS {
 		unread.Reason = api.ErrorCode()
 	}
-	snapshot.Unread = append(snapshot.Unread, unread)
+	return unread
 }
 
 // add asks some queries, for a bounded time, and adds their answers to a snapshot.

@@ -24,6 +24,9 @@ func question(stdin io.Reader, args []string) (pasted.Refusal, error) {
 		}
 		text = string(read)
 	}
+	if _, isWorkload := workloadNamed(args[0]); isWorkload && len(args) > 1 && strings.Contains(args[1], ":") {
+		return questionInParts(args)
+	}
 	if h, err := fact.ParseHolder(args[0]); err == nil && h.Kind() == fact.ServiceAccount {
 		return kubeQuestionInParts(h, args[1:])
 	}

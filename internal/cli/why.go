@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,12 +27,14 @@ func (a *app) why() *cobra.Command {
 		Short: "Say whether a call was allowed, and which change last altered that",
 		Long: "Why decides a call as things stood at a time: by the holder's identity policies and boundary, by " +
 			"the trust or resource policy of what it asks for, and by the SCPs and RCPs that a snapshot shows. " +
-			"It names the statement, and the change that last altered " +
-			"the answer. It also takes an error as it was pasted, as an argument or on standard input: an AccessDenied " +
+			"It names the link that refuses, the change that last altered the answer, and the smallest fix. " +
+			"With nothing deployed, it reads the account itself.\n\n" +
+			"It also takes an error as it was pasted, as an argument or on standard input: an AccessDenied " +
 			"from any tool, or a Kubernetes \"forbidden\".",
 		Example: `  holdfast why role/invoicer secretsmanager:GetSecretValue --from ./cloudtrail
   holdfast why role/web s3:GetObject arn:aws:s3:::assets/logo.png --at 2026-03-02T09:00:00Z
   holdfast why payments:role/web s3:GetObject
+  holdfast why function/checkout-api s3:GetObject
   holdfast why role/web ec2:RunInstances --context aws:RequestedRegion=eu-west-1
   holdfast why serviceaccount/flux/deployer patch deployments.apps shop --eks prod
   terraform apply 2>&1 | holdfast why -
@@ -60,10 +63,6 @@ func (a *app) why() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if blamesWhatWasNotCounted(m, answer) {
-			warn(cmd, "the message blames an explicit deny, an SCP, an RCP or a resource policy, "+
-				"which the holder's own policies may not show")
-		}
 		if m.Others > 0 {
 			warn(cmd, "this is about the first refusal in the message, which has "+finding.Count(m.Others, "other"))
 		}
@@ -78,11 +77,35 @@ func (a *app) why() *cobra.Command {
 	return cmd
 }
 
-// blamesWhatWasNotCounted reports whether a pasted error names a type of policy that the answer did not see.
-func blamesWhatWasNotCounted(m pasted.Refusal, answer *explain.Answer) bool {
-	blamesOthers := m.Reason == fact.ReasonOutside || m.Reason == fact.ReasonExplicit
-	wasCounted := m.Layer == fact.ResourceLayer && answer.Target != "" || m.Layer.IsOrganizations() && answer.Organization
-	return blamesOthers && !wasCounted && answer.Decision != access.Denied
+// caller is who a question is about: a holder, or a workload that stands for its role. Its account may be empty.
+type caller struct {
+	account  string
+	holder   fact.Holder
+	workload fact.Resource
+}
+
+// hiddenAccount is the part of an ARN in which a pasted message has masked the account.
+const hiddenAccount = ":" + pasted.HiddenAccount + ":"
+
+func (a *app) callerNamed(cmd *cobra.Command, text string) (caller, error) {
+	if holder, isARN := fact.HolderOfARN(text); isARN && strings.Contains(text, hiddenAccount) {
+		return caller{holder: holder}, nil
+	}
+	account, name, err := a.cutAccount(cmd, text)
+	if err != nil {
+		return caller{}, err
+	}
+	if workload, isWorkload := workloadNamed(name); isWorkload {
+		return caller{account: cmp.Or(workload.Account, account), workload: workload}, nil
+	}
+	holder, accountInARN, err := iamHolder(name)
+	return caller{account: cmp.Or(accountInARN, account), holder: holder}, err
+}
+
+func callerOfRole(arn string) caller {
+	holder, _ := fact.HolderOfARN(arn)
+	parts, _ := fact.ParseARN(arn)
+	return caller{account: parts.Account, holder: holder}
 }
 
 // answer decides a question as of a time. The zero time stands for the end of the history.
@@ -92,33 +115,74 @@ func (a *app) answer(
 	if m.Call != nil {
 		return a.answerInCluster(cmd, r, m, when)
 	}
-	if holder, isARN := fact.HolderOfARN(m.Principal); isARN && strings.Contains(m.Principal, pasted.HiddenAccount) {
-		m.Principal = string(holder)
+	who, err := a.callerNamed(cmd, m.Principal)
+	if err != nil {
+		return nil, err
 	}
-	r.snapshot.needs = needsOfCall(access.Request{Action: m.Action, Resource: m.Resource})
-	ar, account, holder, err := a.openHolder(cmd, r, m.Principal)
+	ar, err := a.openForCall(cmd, r, who, access.Request{Action: m.Action, Resource: m.Resource, ByName: m.ByName})
+	if err != nil {
+		return nil, err
+	}
+	at := cmp.Or(when, ar.end)
+	who, workload, err := a.locate(ar, r, who, at)
 	if err != nil {
 		return nil, err
 	}
 	if m.EndsAtAction {
-		if whole := explain.Completion(ar.histories, fact.HolderSubject(account, holder), m.Action); whole != "" {
+		if whole := explain.Completion(ar.histories, fact.HolderSubject(who.account, who.holder), m.Action); whole != "" {
 			return nil, fmt.Errorf("the message ends in what looks like a piece of %s: paste all of it, "+
 				"or give the call as HOLDER ACTION [RESOURCE]", whole)
 		}
 	}
-	if when.IsZero() {
-		when = ar.end
+	asked := explain.Question{
+		Account: who.account, Holder: who.holder, Request: requestOf(m, who.account, context), At: at,
+		IsPresent: ar.isPresent && when.IsZero(),
 	}
-	m.Resource = strings.Replace(m.Resource, ":"+pasted.HiddenAccount+":", ":"+account+":", 1)
-	request := access.Request{Action: m.Action, Resource: m.Resource, ByName: m.ByName, Context: context}
+	asked.Request.Owner = ar.ownerOf(asked.Request, at)
+	if m.Reason != "" {
+		asked.Refusal = &m.Denial
+	}
+	answer, err := explain.Why(ar.histories, asked)
+	if err == nil {
+		answer.Workload = workload
+	}
+	// An answer from part of the history could be the wrong one, so a failed read is an error too.
+	return answer, errors.Join(err, ar.readError())
+}
+
+// openForCall opens what the flags name, or else the table. Where there is none, it reads the call's path from AWS.
+func (a *app) openForCall(cmd *cobra.Command, r *records, who caller, request access.Request) (*archive, error) {
+	if a.isUndeployed(cmd, r) {
+		return a.openPath(cmd, r, who, request)
+	}
+	r.snapshot.needs = needsOfCall(request, who.workload)
+	return a.openArchive(cmd, r, who.account)
+}
+
+// locate gives a caller its account or, if it is a workload, puts its role in its place.
+func (a *app) locate(ar *archive, r *records, who caller, at time.Time) (caller, *explain.Workload, error) {
+	if who.workload.Holder != "" {
+		workload, err := ar.workloadAt(who.workload, &r.input, at)
+		if err != nil {
+			return who, nil, err
+		}
+		return callerOfRole(workload.Role), workload, nil
+	}
+	var err error
+	if who.account == "" {
+		who.account, err = a.accountOf(ar, who.holder)
+	}
+	return who, nil, err
+}
+
+// requestOf is the call in a question, as a caller in some account makes it.
+func requestOf(m pasted.Refusal, account string, context access.Context) access.Request {
+	resource := strings.Replace(m.Resource, hiddenAccount, ":"+account+":", 1)
+	request := access.Request{Action: m.Action, Resource: resource, ByName: m.ByName, Context: context}
 	if _, session, isSession := strings.Cut(m.Principal, ":assumed-role/"); isSession {
 		_, request.Session, _ = strings.Cut(session, "/")
 	}
-	request.Owner = ar.ownerOf(request, when)
-	asked := explain.Question{Account: account, Holder: holder, Request: request, At: when, Blames: m.Blames()}
-	answer, err := explain.Why(ar.histories, asked)
-	// An answer from part of the history could be the wrong one, so a failed read is an error too.
-	return answer, errors.Join(err, ar.readError())
+	return request
 }
 
 // parseContext reads the values of --context.

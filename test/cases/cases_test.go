@@ -1,7 +1,9 @@
 package cases_test
 
 import (
+	"bytes"
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -115,7 +117,8 @@ func TestCommandsPrintWhatIsExpected(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Chdir(c.Input)
 			var out strings.Builder
-			cli.Run(t.Context(), c.Run, strings.NewReader(""), &out, &out, time.Now)
+			message, _ := os.ReadFile("message.txt") // only a case that pastes an error has one
+			cli.Run(t.Context(), c.Run, bytes.NewReader(message), &out, &out, time.Now)
 			for _, problem := range c.OutputDifferences(out.String()) {
 				t.Errorf("%s:\n%s", problem, &out)
 			}

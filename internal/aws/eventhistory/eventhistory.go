@@ -48,6 +48,8 @@ type Source struct {
 	Regions []string
 	Scope   scan.Scope
 	Now     time.Time
+	// Only, if set, picks the calls to search for by their service and name. Denials are then not looked for.
+	Only func(source, name string) bool
 }
 
 // NewClient returns a client that makes at most so many calls a second, retries included, and outlasts throttling:
@@ -104,7 +106,11 @@ func (s Source) List(_ context.Context, add func(scan.Input)) ([]string, error) 
 	regions := s.withIAMsRegion()
 	for _, region := range regions {
 		search := search{client: s.Client(region), from: from, to: to, names: s.eventNames(region)}
+		search.seeksDenials = s.Only == nil
 		add(scan.Input{Name: "event history of " + region, Named: true, Open: scan.Generate(search.write)})
+	}
+	if s.Only != nil {
+		return notes, nil
 	}
 	searched := fmt.Sprintf("The event history of %s was searched for changes from %s to %s. It cannot be "+
 		"searched for denials, so those were checked only among the last %d calls of that time in each region. "+
@@ -133,7 +139,8 @@ func (s Source) eventNames(region string) []string {
 		return hasGlobalEndpoint || slices.Contains(s.Regions, region)
 	}
 	return slices.DeleteFunc(trail.EventNames(), func(name string) bool {
-		return !slices.ContainsFunc(trail.EventSources(name), isLoggedHere)
+		isWanted := func(source string) bool { return isLoggedHere(source) && (s.Only == nil || s.Only(source, name)) }
+		return !slices.ContainsFunc(trail.EventSources(name), isWanted)
 	})
 }
 
@@ -142,6 +149,8 @@ type search struct {
 	client   API
 	from, to time.Time
 	names    []string
+	// seeksDenials has the latest calls of any name read too.
+	seeksDenials bool
 }
 
 // write gives the events as lookup-events prints them, each once. It asks for each understood call by name, since
@@ -156,7 +165,7 @@ func (s search) write(ctx context.Context, w io.Writer) error {
 		}
 	}
 	pages := s.pages()
-	for n := 0; n < maxUnfiltered/pageSize && pages.HasMorePages(); n++ {
+	for n := 0; s.seeksDenials && n < maxUnfiltered/pageSize && pages.HasMorePages(); n++ {
 		if err := writePage(ctx, pages, s.names, w); err != nil {
 			return err
 		}

@@ -135,8 +135,30 @@ func addonOf(owner string) string {
 	return parts[2]
 }
 
+// findAssociation leads to the association of the service account that a query names without an id.
+func findAssociation(r *reading, client *eks.Client) error {
+	namespace, name, _ := strings.Cut(r.query.Name, "/")
+	in := &eks.ListPodIdentityAssociationsInput{ClusterName: &r.query.Cluster, Namespace: &namespace, ServiceAccount: &name}
+	pages := eks.NewListPodIdentityAssociationsPaginator(client, in)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(r.ctx)
+		if err != nil {
+			return err
+		}
+		for _, a := range page.Associations {
+			if aws.ToString(a.Namespace) == namespace && aws.ToString(a.ServiceAccount) == name && a.AssociationId != nil {
+				r.listed(r.query.Name).Association = *a.AssociationId
+			}
+		}
+	}
+	return nil
+}
+
 func getAssociation(r *reading) error {
 	client := eks.NewFromConfig(r.config())
+	if r.query.Association == "" {
+		return findAssociation(r, client)
+	}
 	in := &eks.DescribePodIdentityAssociationInput{ClusterName: &r.query.Cluster, AssociationId: &r.query.Association}
 	out, err := client.DescribePodIdentityAssociation(r.ctx, in)
 	switch {

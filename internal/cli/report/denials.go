@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/notice"
 )
 
 // shownDenials is how many rows of unexplained denials the text and Markdown formats have. JSON has them all.
@@ -40,7 +41,35 @@ func moreDenials(rest int) string {
 	return fmt.Sprintf("`--format json` has the %s.", finding.Count(rest, "other row"))
 }
 
-func (t *terminal) denials(all []finding.UnexplainedDenials) {
+// briefAdvice is how many rows have their cause and fix in the brief text.
+const briefAdvice = 3
+
+// adviceOn has a row's cause, fix and command. It is empty for a row with none.
+func adviceOn(row *finding.UnexplainedDenials) finding.Steps {
+	var steps finding.Steps
+	for _, paragraph := range []string{row.Cause, row.Fix} {
+		if paragraph != "" {
+			steps = append(steps, finding.Step{Kind: finding.ProseStep, Text: finding.OneLine(paragraph)})
+		}
+	}
+	if row.Command != "" {
+		steps = append(steps, finding.Step{Kind: finding.CommandStep, Text: row.Command})
+	}
+	return steps
+}
+
+// adviceSections has a section for each of some rows that has advice.
+func adviceSections(rows []finding.UnexplainedDenials) []notice.Section {
+	var sections []notice.Section
+	for i := range rows {
+		if steps := adviceOn(&rows[i]); len(steps) > 0 {
+			sections = append(sections, notice.Section{Title: rows[i].Principal + ", " + rows[i].Action, Steps: steps})
+		}
+	}
+	return sections
+}
+
+func (t *terminal) denials(all []finding.UnexplainedDenials, isBrief bool) {
 	if len(all) == 0 {
 		return
 	}
@@ -57,6 +86,17 @@ func (t *terminal) denials(all []finding.UnexplainedDenials) {
 	}
 	if len(all) > len(shown) {
 		t.paragraph("", dim, moreDenials(len(all)-len(shown)))
+	}
+	sections := adviceSections(shown)
+	var rest []notice.Section
+	if isBrief {
+		sections, rest = split(sections, briefAdvice)
+	}
+	for _, section := range sections {
+		t.section(section)
+	}
+	if len(rest) > 0 {
+		t.paragraph("", dim, fmt.Sprintf("`--full` has the cause of %s.", finding.Count(len(rest), "other row")))
 	}
 	t.line("")
 }
@@ -78,5 +118,8 @@ func (t *ticket) denials(all []finding.UnexplainedDenials) {
 	t.table(rows)
 	if len(all) > len(shown) {
 		t.block(inline(moreDenials(len(all) - len(shown))))
+	}
+	for _, section := range adviceSections(shown) {
+		t.section(section)
 	}
 }

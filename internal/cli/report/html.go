@@ -61,7 +61,7 @@ func writeHTML(w io.Writer, r *finding.Report) error {
 	style, script := unixLines(pageStyle), unixLines(filterScript+markScript+pageScript)
 	p := page{
 		Report: r, Title: tally(r), Warning: incomplete(r), Period: notice.Period(r.Coverage.From, r.Coverage.To),
-		Covered: coverage(r, 1000), Leftovers: withRows(denialsTable(r), removalsTable(r)),
+		Covered: coverage(r, 1000), Leftovers: withRows(denialsTable(r), denialAdviceTable(r), removalsTable(r)),
 		Style: template.CSS(style), Script: template.JS(script),
 		Policy: fmt.Sprintf(securityPolicy, digest(style), digest(script)),
 	}

@@ -25,6 +25,8 @@ type table struct {
 type tableRow struct {
 	Holder, Of, Account, Finding string
 	Cells                        []cell
+	// Steps, if there are any, fill the last column.
+	Steps finding.Steps
 }
 
 // cell is text and its class: "whole" is not broken across lines, "id" is an identifier, and "main" heads a row that
@@ -86,6 +88,18 @@ func denialsTable(r *finding.Report) table {
 		t.add(tableRow{Holder: d.Principal, Account: d.Account},
 			cell{d.Principal, "main"}, cell{d.Action, "whole"}, cell{times, "whole"}, cell{notice.Period(d.First, d.Last), ""},
 			cell{d.Account, "whole"}, cell{d.Resource, ""}, cell{string(d.Blames), ""}, cell{d.EventID, "id"})
+	}
+	return t
+}
+
+// denialAdviceTable has the unexplained denials for which a cause or a fix is known.
+func denialAdviceTable(r *finding.Report) table {
+	t := table{Title: "Why those calls were refused", Columns: []string{"Principal", "Action", "Cause and fix"}}
+	for i, d := range r.Denials {
+		if steps := adviceOn(&r.Denials[i]); len(steps) > 0 {
+			t.add(tableRow{Holder: d.Principal, Account: d.Account, Steps: steps},
+				cell{d.Principal, "main"}, cell{d.Action, "whole"})
+		}
 	}
 	return t
 }

@@ -93,7 +93,7 @@ func asText(r *finding.Report, options Options) string {
 		t.rule(bold, countChanges(r.Changes), "")
 	}
 	t.changes(r.Changes, isBrief)
-	t.denials(r.Denials)
+	t.denials(r.Denials, isBrief)
 	t.unexplained(r.Unexplained)
 	t.closing(r)
 	return t.out.String()

@@ -59,15 +59,6 @@ func (a Answer) By(layer fact.Layer) Outcome {
 	}
 }
 
-// Blaming settles an unknown answer where AWS has refused the call, and named a link that is known to refuse it. The
-// links that were not read then make no difference.
-func (a Answer) Blaming(layer fact.Layer) Answer {
-	if a.Decision == Unknown && layer != "" && a.On(layer).IsRead() && a.By(layer).Decision.Refuses() {
-		a.Outcome = a.By(layer)
-	}
-	return a
-}
-
 // Decide answers a request as AWS would, by the links in a graph.
 //
 // A Deny on any link refuses the call. Otherwise every level of the caller's SCPs must allow it, and then:

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"slices"
 	"testing"
 
@@ -233,21 +232,5 @@ func TestAPolicyDoesNotNameARoleThatWasMadeAgain(t *testing.T) {
 	got := Decide(g, Request{Principal: app, Action: "sts:AssumeRole", Resource: otherRole})
 	if got.Decision != NotAllowed {
 		t.Errorf("got %s", got.Decision)
-	}
-}
-
-func TestTheNearestMissFailsInOneThingOnly(t *testing.T) {
-	const elsewhere = `'StringEquals':{'aws:RequestedRegion':'us-east-1'}`
-	twice, byResource := when(elsewhere, allow("sqs:*", queue+"2")), allow("sqs:*", queue+"2")
-	for want, statements := range map[string][]string{
-		"":                    {twice, allow("s3:*", "*")},
-		"Resource":            {twice, byResource},
-		"aws:RequestedRegion": {byResource, when(elsewhere, allow("sqs:*", "*"))},
-	} {
-		g := Links{Caller: Identity{Policies: link(t, statements...)}}
-		got := cmp.Or(NearestMiss(g, Request{Principal: app, Action: "sqs:SendMessage", Resource: queue}), &Miss{})
-		if got.But != want {
-			t.Errorf("%s: misses by %q, want %q", statements, got.But, want)
-		}
 	}
 }

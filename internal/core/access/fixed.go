@@ -52,7 +52,7 @@ func (e *evaluation) editsWhatIsAWSs(operation string) bool {
 	case "iam":
 		role, _ := fact.HolderOfARN(e.Resource)
 		isReserved := role.IsReserved() || strings.HasPrefix(arn.Resource, "role/aws-reserved/")
-		isAWSsRole := isReserved || isServiceLinked(e.Resource)
+		isAWSsRole := isReserved || IsServiceLinked(e.Resource)
 		return arn.Account == "aws" && slices.Contains(policyEdits, operation) ||
 			isAWSsRole && slices.Contains(roleEdits, operation) && !e.isServiceLinked()
 	case "kms":

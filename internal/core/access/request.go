@@ -123,10 +123,10 @@ func (r Request) ResourceAccount() string {
 }
 
 // isServiceLinked reports whether the caller is a role of an AWS service's own, which no SCP or RCP binds.
-func (r Request) isServiceLinked() bool { return isServiceLinked(r.Principal.ARN) }
+func (r Request) isServiceLinked() bool { return IsServiceLinked(r.Principal.ARN) }
 
-// isServiceLinked goes by the name or the path, both of which IAM keeps for such roles.
-func isServiceLinked(arn string) bool {
+// IsServiceLinked goes by the name or the path in an ARN, both of which IAM keeps for such roles.
+func IsServiceLinked(arn string) bool {
 	return strings.Contains(arn, ":role/aws-service-role/") || strings.Contains(arn, ":role/AWSServiceRoleFor")
 }
 

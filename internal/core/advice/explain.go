@@ -62,6 +62,9 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 		fixWriter = writer{}
 		explainPermissionSet(v.Basis, &causeWriter, &fixWriter)
 	}
+	if miss := v.Basis.Miss; miss != nil && miss.Statement != nil {
+		causeWriter.miss(miss)
+	}
 	causeWriter.diff(v.Basis)
 	explainDeploy(v, &causeWriter, &fixWriter)
 	return causeWriter.steps, fixWriter.steps

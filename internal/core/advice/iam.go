@@ -12,9 +12,6 @@ import (
 	"holdfast/internal/core/policy"
 )
 
-// maxManagedBytes is IAM's limit on the text of a managed policy.
-const maxManagedBytes = 6144
-
 // iam quotes a call on a holder: iam("attach", role, "policy") is attach-role-policy --role-name NAME.
 func (w *writer) iam(verb string, h fact.Holder, noun string, rest ...string) string {
 	words := []string{"aws", "iam", verb + "-" + h.Kind() + "-" + noun, "--" + h.Kind() + "-name", h.Name()}
@@ -180,7 +177,7 @@ func (w *writer) stopgap(s *finding.Stopgap) {
 	if s.Full {
 		w.say("%s has no room for this much more inline text, so it goes in a managed policy.", s.Holder)
 		for _, document := range managedDocuments(s.Statements) {
-			name := "mend-" + shortHash(s.Holder.Key()+document)
+			name := MendName(s.Holder.Key() + document)
 			create := w.shell("aws", "iam", "create-policy", "--policy-name", name, "--policy-document", document,
 				"--query", "Policy.Arn", "--output", "text")
 			w.command(allOf("policy=$("+create+")", w.iam("attach", s.Holder, "policy")+` --policy-arn "$policy"`))
@@ -188,7 +185,7 @@ func (w *writer) stopgap(s *finding.Stopgap) {
 		}
 	} else {
 		document := printableJSON(finding.DocumentOf(s.Statements))
-		name := "mend-" + shortHash(document)
+		name := MendName(document)
 		w.command(w.iam("put", s.Holder, "policy", "--policy-name", name, "--policy-document", document))
 		names = append(names, name)
 	}
@@ -196,10 +193,13 @@ func (w *writer) stopgap(s *finding.Stopgap) {
 		"policies allow them again.", finding.List(names, len(names)))
 }
 
+// MendName names a policy or a statement that a mend adds after its text, so that it overwrites no other.
+func MendName(text string) string { return "mend-" + shortHash(text) }
+
 // managedDocuments writes statements as the few documents that each fit in a managed policy.
 func managedDocuments(statements []policy.Statement) []string {
 	document := printableJSON(finding.DocumentOf(statements))
-	if len(document) <= maxManagedBytes {
+	if len(document) <= policy.MaxManagedSize {
 		return []string{document}
 	}
 	if len(statements) == 1 {

@@ -71,6 +71,7 @@ func (j *judgement) startOfUnexplained(f *fact.Fact) finding.UnexplainedDenials 
 		if f.IsAtTarget() {
 			row.Principal = f.Denial.Requester.Name()
 		}
+		j.explainAWSDenials(&row, f)
 	case f.Op == fact.OpUnmapped:
 		row.Action, row.Resource = "sign in", string(f.Cluster.Grant())
 	default:

@@ -5,19 +5,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/policy"
 )
-
-// maxVersions is how many versions IAM keeps of a managed policy.
-const maxVersions = 5
-
-// maxInline is IAM's limit on all of a holder's inline text, in characters other than white space.
-var maxInline = map[string]int{fact.Role: 10240, fact.Group: 5120, fact.User: 2048}
 
 // mender remembers what one review has learned while working out mends, since one holder can have thousands.
 type mender struct {
@@ -40,7 +33,9 @@ type policyState struct {
 	deletedVersions map[string]bool
 }
 
-func (s policyState) mayBeFull() bool { return s.lastVersion == 0 || s.lastVersion >= maxVersions }
+func (s policyState) mayBeFull() bool {
+	return s.lastVersion == 0 || s.lastVersion >= policy.MaxVersions
+}
 
 // mendOf says what would end a loss that lasts. It is nil where the log does not show enough.
 func (r *review) mendOf(l *loss) *finding.Mend {
@@ -124,7 +119,7 @@ func (r *review) undoVersion(l *loss, undo *finding.Undo) *finding.Undo {
 		return undo
 	}
 	createdAgain := !state.lastDeletion.Before(cmp.Or(l.Resumes, l.Loss).Time())
-	crowdedOut := state.lastVersion-versionNumber(earlier) >= maxVersions
+	crowdedOut := state.lastVersion-versionNumber(earlier) >= policy.MaxVersions
 	// To choose a version needs no room. It is offered unless it would bring back what was moved, or removed since.
 	bringsBackMore := len(policy.Dropped(l.Step.Was.Document, policy.Read(undo.Text))) > 0
 	if earlier != "" && !bringsBackMore && !createdAgain && !crowdedOut && !state.deletedVersions[earlier] {
@@ -186,9 +181,9 @@ func (r *review) reserveInline(life *history.Lifetime, name fact.Grant, text str
 		holder = life.Holder
 	}
 	room := r.roomOf(life)
-	size := inlineSize(text)
+	size := policy.Size(text)
 	total := room.total - room.byName[name.Key()] + size
-	if total > maxInline[holder.Kind()] {
+	if total > policy.MaxInlineSize(holder) {
 		return false
 	}
 	room.total, room.byName[name.Key()] = total, size
@@ -203,7 +198,7 @@ func (r *review) roomOf(life *history.Lifetime) *inlineRoom {
 	if life != nil {
 		for _, edge := range life.Edges {
 			if last := edge.Last(); last != nil && edge.Grant.IsInline() {
-				size := inlineSize(last.Now.Text)
+				size := policy.Size(last.Now.Text)
 				room.byName[edge.Grant.Key()] = size
 				room.total += size
 			}
@@ -214,14 +209,4 @@ func (r *review) roomOf(life *history.Lifetime) *inlineRoom {
 	}
 	r.mender.inline[life] = room
 	return room
-}
-
-func inlineSize(text string) int {
-	size := 0
-	for _, c := range policy.Plain(text) {
-		if !unicode.IsSpace(c) {
-			size++
-		}
-	}
-	return size
 }

@@ -15,6 +15,7 @@ func (r *review) emit(verdicts ...finding.Verdict) {
 	for _, v := range verdicts {
 		v.Subject = r.subject
 		r.nameDeploys(&v)
+		r.addMiss(&v)
 		v.Workloads = r.Histories.Workloads(fact.HolderSubject(r.subject.Account, v.Holder), v.First)
 		r.result.Verdicts = append(r.result.Verdicts, v)
 	}

@@ -13,9 +13,10 @@ import (
 
 // question is one request, with the histories of the links on its path.
 type question struct {
-	source  fact.Source
-	request access.Request
-	caller  *history.Holdings
+	histories *history.Index
+	request   access.Request
+	// caller is nil for an AWS service or a token, and for a denial whose caller is not in the history. Why always has one.
+	caller *history.Holdings
 	// target is the role that the call assumes, or the resource that it uses. It is nil if the history has nothing on it.
 	target *history.Holdings
 	// organizations has what governs the caller's account and the resource's, at the time that is asked about.
@@ -27,18 +28,23 @@ func ask(histories *history.Index, caller *history.Lifetime, req access.Request,
 	arn := fact.ARN{Partition: partition, Service: "iam", Account: caller.Account, Resource: string(caller.Holder)}
 	req.Principal, req.Action = fact.Requester{ARN: arn.String()}, policy.ActionOf(req.Action)
 	req.Owner = cmp.Or(req.Owner, ownerInDenials(histories.Source, caller, req))
-	q := question{source: histories.Source, request: req, caller: histories.Holdings(caller)}
+	q := question{histories: histories, request: req, caller: histories.Holdings(caller)}
 	if target, isTarget := req.Target(); isTarget {
 		target.Account = cmp.Or(target.Account, caller.Account)
 		if life := histories.Target(target, at); life != nil {
 			q.target = histories.Holdings(life)
 		}
 	}
-	q.organizations = map[string]access.Organization{}
-	for _, account := range slices.Compact([]string{caller.Account, req.ResourceAccount()}) {
-		q.organizations[account] = histories.Organization(account, at)
-	}
+	q.organizations = q.organizationsAt(at)
 	return q
+}
+
+func (q question) organizationsAt(t time.Time) map[string]access.Organization {
+	organizations := map[string]access.Organization{}
+	for _, account := range slices.Compact([]string{q.caller.Lifetime.Account, q.request.ResourceAccount()}) {
+		organizations[account] = q.histories.Organization(account, t)
+	}
+	return organizations
 }
 
 // ownerInDenials is the account of a bucket that is not the caller's, as one of its denials gave it, or "".
@@ -57,7 +63,10 @@ func ownerInDenials(source fact.Source, caller *history.Lifetime, req access.Req
 
 // links are those on the path at a time, as if the step undo, which may be nil, had not happened.
 func (q question) links(t time.Time, undo *history.Step) access.Links {
-	links := access.Links{Caller: q.caller.Identity(t, undo), Organizations: q.organizations}
+	links := access.Links{Organizations: q.organizations}
+	if q.caller != nil {
+		links.Caller = q.caller.Identity(t, undo)
+	}
 	if q.target != nil {
 		links.Target = q.target.Resource(t, undo)
 	}
@@ -68,17 +77,38 @@ func (q question) decide(t time.Time, undo *history.Step) access.Answer {
 	return access.Decide(q.links(t, undo), q.request)
 }
 
-func (q question) nearestMiss(t time.Time) *access.Miss {
-	miss := access.NearestMiss(q.links(t, nil), q.request)
-	if miss != nil && len(miss.Statement.Principal) > 0 {
-		miss.Policy = q.targetsPolicy()
+// scope lists the resources on which the caller's own policies allow the action. It is nil if the call names one.
+func (q question) scope(t time.Time, undo *history.Step) []string {
+	if q.request.Resource != "" {
+		return nil
 	}
-	return miss
+	return access.Scope(q.links(t, undo), q.request)
 }
+
+// lastStep finds the latest change up to a time that passes a test, or nil.
+func (q question) lastStep(at time.Time, test func(*history.Step) bool) *history.Step {
+	for _, s := range slices.Backward(q.steps()) {
+		if isChange(s) && !s.Time().After(at) && test(s) {
+			return s
+		}
+	}
+	return nil
+}
+
+// changesAfter reports whether a link on the path was changed after a time. A command that was made for that time would
+// write over the change.
+func (q question) changesAfter(t time.Time) bool {
+	return slices.ContainsFunc(q.steps(), func(s *history.Step) bool { return isChange(s) && s.Time().After(t) })
+}
+
+func isChange(s *history.Step) bool { return s.Action != history.Rejected && s.Action != history.Seen }
 
 // steps lists, in order, whatever could alter the answer.
 func (q question) steps() []*history.Step {
-	steps := slices.Clone(q.caller.Steps())
+	var steps []*history.Step
+	if q.caller != nil {
+		steps = slices.Clone(q.caller.Steps())
+	}
 	if q.target != nil {
 		for _, e := range q.target.Lifetime.Edges {
 			if e.Grant.Type().Effect == fact.Admits {

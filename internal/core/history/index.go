@@ -22,6 +22,7 @@ type Index struct {
 	groups    map[fact.Subject]*groupHistory
 	objects   map[fact.Subject]*objects
 	given     map[fact.Subject][]*fact.Fact
+	origins   map[standingStatement]*Step
 }
 
 // NewIndex returns an index that has read nothing yet.
@@ -34,6 +35,7 @@ func NewIndex(source fact.Source, s *settings.Settings) *Index {
 		groups:    map[fact.Subject]*groupHistory{},
 		objects:   map[fact.Subject]*objects{},
 		given:     map[fact.Subject][]*fact.Fact{},
+		origins:   map[standingStatement]*Step{},
 	}
 }
 

@@ -73,6 +73,24 @@ func (l *Lifetime) Roles(t time.Time) []string {
 	return arns
 }
 
+// RunsAs gives the link by which a workload's own code had a role at a time, or nil, and what that link held. An SDK
+// tries an IRSA token before Pod Identity. An ECS service's execution role is only for ECS itself.
+func (l *Lifetime) RunsAs(t time.Time) (*Edge, Content) {
+	links := []*fact.EdgeType{fact.IRSA, fact.PodIdentity, fact.ExecutionRole}
+	if l.Holder.Kind() == fact.ECSService {
+		links = []*fact.EdgeType{fact.TaskRole}
+	}
+	for _, link := range links {
+		for _, e := range l.Edges {
+			state, content, _ := e.presumedAt(t, nil)
+			if e.Grant.Type() == link && state == finding.Present && content.Policy != "" {
+				return e, content
+			}
+		}
+	}
+	return nil, Content{}
+}
+
 // Holds reports whether a holder had a managed policy at a time, attached or as its boundary.
 func (l *Lifetime) Holds(policy fact.Grant, t time.Time) bool {
 	return l.Survives(t, 0) && slices.ContainsFunc(l.Edges, func(e *Edge) bool {

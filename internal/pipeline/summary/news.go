@@ -19,6 +19,7 @@ import (
 const (
 	maxLines       = 5
 	maxLineBytes   = 250
+	maxDenialBytes = 400  // for a line with a nearest miss, which has two ARNs
 	maxAdviceBytes = 4000 // for each of its two sections
 )
 
@@ -34,8 +35,12 @@ func (r *review) tell(news store.News, keys []string) {
 	news.Heading = clip(where(r.Settings, news.Account) + news.Heading)
 	news.MoreLines = max(0, len(news.Lines)-maxLines)
 	news.Lines = news.Lines[:len(news.Lines)-news.MoreLines]
+	limit := maxLineBytes
+	if news.Kind == store.DenialNews {
+		limit = maxDenialBytes
+	}
 	for i, line := range news.Lines {
-		news.Lines[i] = clip(line)
+		news.Lines[i] = finding.Clip(finding.OneLine(line), limit)
 	}
 	kind := store.DailyBulletin
 	if r.isUrgent() {
@@ -151,6 +156,9 @@ func denialLine(row finding.UnexplainedDenials) string {
 	line := fmt.Sprintf("%s: %s since %s", row.Action, count, finding.Stamp(row.First))
 	if row.Resource != "" {
 		line += ", first on " + row.Resource
+	}
+	if row.Cause != "" {
+		line += ". " + row.Cause
 	}
 	return line
 }
