@@ -27,7 +27,7 @@ import (
 // isUndeployed reports whether the flags leave the source open, and the credentials reach no table. Someone who may not
 // read DynamoDB is refused whether or not there is one.
 func (a *app) isUndeployed(cmd *cobra.Command, r *records) bool {
-	namesDeployment := r.deployed.profile != "" || r.deployed.region != ""
+	namesDeployment := r.deployed.profile != "" || r.region != ""
 	namesSnapshot := len(r.snapshot.paths) > 0 || r.snapshot.time != "" || r.snapshot.none
 	if r.readsLogs() || namesDeployment || namesSnapshot {
 		return false

@@ -229,9 +229,6 @@ func TestWhyWithNothingDeployed(t *testing.T) {
 			if answer.Command != "" {
 				b.paste(aws, answer.Command)
 			}
-			if miss := answer.NearestMiss; role == "policy" && (miss == nil || miss.Written == nil || miss.Written.ID != "typo") {
-				t.Errorf("the nearest miss is %+v", miss)
-			}
 		})
 	}
 	asking.Go(func() {
@@ -272,7 +269,9 @@ func checkRefusal(t *testing.T, answer explain.Answer, want refusedLink) {
 	isMarked := len(marked) == 1 && marked[0].Type == want.layer && !marked[0].Blamed
 	hasCommand := strings.Contains(answer.Command, want.command) && (answer.Command == "") == (want.command == "")
 	text := strings.Join(answer.Lines(), "\n")
-	t.Log(text)
+	if want.layer == fact.IdentityLayer && !strings.Contains(text, "by terraform as role/ci, with PutRolePolicy") {
+		t.Errorf("the event history was not used:\n%s", text)
+	}
 	if !answer.Decision.Refuses() || !isMarked || !hasCommand || len(answer.Fix) == 0 {
 		t.Errorf("want the %s marked, and the command %q:\n%s", want.layer, want.command, text)
 	}

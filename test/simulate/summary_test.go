@@ -233,3 +233,13 @@ func TestCostOfASummaryIsLinear(t *testing.T) {
 		t.Errorf("%v costs more than ten times %v", large, small)
 	}
 }
+
+func TestACallerThatIsNewlyRefusedHasItsNearestMiss(t *testing.T) {
+	s := summarized(t)
+	by := s.sharedRun(terraform)
+	s.create(by, "app")
+	s.put(by, "app", inline, "sqs:ListQueues")
+	s.wait(2*time.Hour, 2*time.Hour)
+	s.use("app", sqsAction)
+	says(t, s.untilSummary(t), "1 caller newly refused", "Action is sqs:ListQueues there, and "+sqsAction+" in this call")
+}

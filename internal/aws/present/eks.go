@@ -138,7 +138,9 @@ func addonOf(owner string) string {
 // findAssociation leads to the association of the service account that a query names without an id.
 func findAssociation(r *reading, client *eks.Client) error {
 	namespace, name, _ := strings.Cut(r.query.Name, "/")
-	in := &eks.ListPodIdentityAssociationsInput{ClusterName: &r.query.Cluster, Namespace: &namespace, ServiceAccount: &name}
+	in := &eks.ListPodIdentityAssociationsInput{
+		ClusterName: &r.query.Cluster, Namespace: &namespace, ServiceAccount: &name,
+	}
 	pages := eks.NewListPodIdentityAssociationsPaginator(client, in)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(r.ctx)

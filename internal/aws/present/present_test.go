@@ -103,3 +103,11 @@ func TestWhatWentWithItsClusterIsNotLost(t *testing.T) {
 		t.Errorf("got %+v", answer)
 	}
 }
+
+func TestAnAssociationIsFoundByItsServiceAccount(t *testing.T) {
+	query := inventory.Query{Kind: inventory.PodIdentity, Region: moto.Region, Cluster: "prod", Name: "shop/web"}
+	found := read(t, world.config, query).Resources
+	if len(found) != 1 || found[0].Association != "a-1" || found[0].Role != role {
+		t.Errorf("got %+v", found)
+	}
+}

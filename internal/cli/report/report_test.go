@@ -241,7 +241,7 @@ func TestNoFormatLetsAControlCharacterThrough(t *testing.T) {
 
 func TestOnlyABlockMayStartALine(t *testing.T) {
 	r := everywhere("a\nforged")
-	r.Findings[3].FixSteps = nil
+	r.Findings[3].FixSteps, r.Denials[0].Command = nil, "" // which are blocks
 	lacks(t, strings.ToLower(render(t, "text", r, narrow)), "\nforged")
 	lacks(t, strings.ToLower(render(t, "text", r, report.Options{})), "\nforged")
 	lacks(t, strings.ToLower(render(t, "markdown", r, narrow)), "\nforged")

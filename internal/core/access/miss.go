@@ -129,7 +129,8 @@ func differsBySuffix(pattern, resource string) bool {
 	isPartOf := func(part, whole string) bool {
 		return strings.HasPrefix(part, whole+"/") || strings.HasPrefix(part, whole+":")
 	}
-	isSecretsName := strings.Contains(resource, ":secretsmanager:") && secretSuffix.ReplaceAllString(resource, "") == pattern
+	isSecret := strings.Contains(resource, ":secretsmanager:")
+	isSecretsName := isSecret && secretSuffix.ReplaceAllString(resource, "") == pattern
 	return isPartOf(resource, pattern) || isPartOf(pattern, resource) || isSecretsName
 }
 

@@ -66,7 +66,8 @@ func (e *evaluation) forCaller(s policy.Statement, near *miss) *policy.Statement
 		return &s
 	}
 	// A record may give the issuer as a host, where a policy needs its ARN.
-	s.Principal[kind] = keep(near.Statement.Principal[kind], func(arn string) bool { return issuerOf(arn) == issuerOf(name) })
+	isIssuer := func(arn string) bool { return issuerOf(arn) == issuerOf(name) }
+	s.Principal[kind] = keep(near.Statement.Principal[kind], isIssuer)
 	if literal(e.Principal.Subject) == "" || len(s.Principal[kind]) == 0 {
 		return nil
 	}

@@ -87,8 +87,7 @@ func (e *evaluation) lacking(path []Say, refusal *fact.Denial) []fact.Layer {
 	lacksOwn := identity.allow.truth == no && (!isOwnAccount || target.named.truth == no)
 	lacksTargets := e.needsTarget && target.allow.truth == no && target.IsRead()
 	if lacksOwn && !e.needsTarget { // either side would do
-		isBlamed := refusal != nil && refusal.Blames() == fact.ResourceLayer
-		lacksTargets = isBlamed || e.isMeantToAdmit(identity, target)
+		lacksTargets = e.isMeantToAdmit(identity, target, refusal)
 	}
 	if lacksTargets {
 		layers = append(layers, fact.ResourceLayer)
@@ -100,8 +99,12 @@ func (e *evaluation) lacking(path []Say, refusal *fact.Denial) []fact.Layer {
 	return layers
 }
 
-// isMeantToAdmit reports whether the resource's policy nearly allows the caller, and the caller's own policies do not.
-func (e *evaluation) isMeantToAdmit(identity, target Say) bool {
+// isMeantToAdmit reports whether the resource's policy is the one to mend: AWS blamed it, or it nearly allows the
+// caller and the caller's own policies do not.
+func (e *evaluation) isMeantToAdmit(identity, target Say, refusal *fact.Denial) bool {
+	if refusal != nil && refusal.Blames() == fact.ResourceLayer {
+		return true
+	}
 	near := e.nearestMiss(target)
 	if near == nil || e.nearestMiss(identity) != nil {
 		return false

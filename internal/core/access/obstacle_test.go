@@ -124,7 +124,8 @@ func TestEachLinkThatRefusesIsAnObstacle(t *testing.T) {
 	)
 	all, none := link(t, allow("*", "*")), Whole()
 	forOther := Resource{Policy: link(t, to(otherRole, allow("sqs:*", "*")))}
-	implicit, scp := &fact.Denial{Reason: fact.ReasonIdentity}, &fact.Denial{Reason: fact.ReasonExplicit, Layer: fact.SCPLayer}
+	implicit := &fact.Denial{Reason: fact.ReasonIdentity}
+	scp := &fact.Denial{Reason: fact.ReasonExplicit, Layer: fact.SCPLayer}
 	maybeDenied := map[string]Organization{
 		account: {SCPs: []Link{link(t, allow("*", "*"), fromOffice(deny("*", "*")))}, Complete: true},
 	}
@@ -137,7 +138,8 @@ func TestEachLinkThatRefusesIsAnObstacle(t *testing.T) {
 		"an allowed call": {Links{Caller: Identity{Policies: all}}, queue, nil, ""},
 		"both sides across accounts": {
 			Links{Caller: Identity{Policies: none}, Target: forOther}, theirs, nil,
-			"identity-based, add " + send + theirs + "]}; resource-based, but Principal in p0, " + namesIt + send + theirs + "]}",
+			"identity-based, add " + send + theirs + "]}; " +
+				"resource-based, but Principal in p0, " + namesIt + send + theirs + "]}",
 		},
 		"one side within an account": {
 			Links{Caller: Identity{Policies: none}, Target: forOther}, queue, nil, "identity-based, add " + send + queue + "]}",

@@ -48,7 +48,8 @@ func Authorship(m *finding.Miss) string {
 	case m.Written.Name == fact.DatedVersion:
 		return sentence("IAM dates the version that brought it to %s.", finding.Stamp(m.Written.Time))
 	default:
-		return sentence("It was written at %s by %s, with %s.", finding.Stamp(m.Written.Time), m.Written.Actor, m.Written.Name)
+		return sentence("It was written at %s by %s, with %s.",
+			finding.Stamp(m.Written.Time), m.Written.Actor, m.Written.Name)
 	}
 }
 

@@ -42,8 +42,9 @@ func (q question) mendIdentity(o advice.Obstacle, t time.Time) *finding.Mend {
 			}
 		}
 	}
-	isFull := size > policy.MaxInlineSize(o.Holder)
-	return &finding.Mend{Stopgap: &finding.Stopgap{Holder: o.Holder, Statements: []policy.Statement{*o.Allow}, Full: isFull}}
+	stopgap := &finding.Stopgap{Holder: o.Holder, Statements: []policy.Statement{*o.Allow}}
+	stopgap.Full = size > policy.MaxInlineSize(o.Holder)
+	return &finding.Mend{Stopgap: stopgap}
 }
 
 // versionWithRoom matches the versions of a managed policy that are too early for it to have all five.
@@ -68,7 +69,8 @@ func (q question) mendFunction(o advice.Obstacle) *finding.Mend {
 	statement.Sid = advice.MendName(statement.String())
 	alias := service.KindNamed(fact.Function).AliasIn(q.request.Resource)
 	grant := fact.Statement.Grant(statement.Sid).OfAlias(alias)
-	return &finding.Mend{Undo: &finding.Undo{Holder: o.Holder, Grant: grant, Text: statement.Text(), ARN: q.request.Resource}}
+	undo := &finding.Undo{Holder: o.Holder, Grant: grant, Text: statement.Text(), ARN: q.request.Resource}
+	return &finding.Mend{Undo: undo}
 }
 
 // mendTarget writes a trust or resource policy whole. A statement that a call added by itself is known only by its

@@ -42,6 +42,9 @@ func NearestMiss(histories *history.Index, denial *fact.Fact) *finding.Miss {
 	return firstMiss(askOfDenial(histories, denial).obstacles(denial.Time, denial.Denial))
 }
 
+// gapsShown is how many of the things that are not known a row names.
+const gapsShown = 3
+
 // Denials completes a row from its first denial, where a statement shows why that AWS call was refused. The cause is as
 // of the denial. The fix is as of now, since its command may write a whole policy.
 func Denials(row *finding.UnexplainedDenials, histories *history.Index, first *fact.Fact, now time.Time) {
@@ -49,12 +52,17 @@ func Denials(row *finding.UnexplainedDenials, histories *history.Index, first *f
 	then := q.obstacles(first.Time, first.Denial)
 	row.NearestMiss, row.Cause = firstMiss(then), advice.Cause(then)
 	isGone := func(h *history.Holdings) bool { return h != nil && hasEnded(h.Lifetime, now) }
-	switch {
-	case row.Cause == "", isGone(q.caller), isGone(q.target):
-	case q.decide(now, nil).ByKnown.Decision == access.Allowed:
+	if row.Cause == "" || isGone(q.caller) || isGone(q.target) {
+		return
+	}
+	present := q.decide(now, nil)
+	if present.ByKnown.Decision == access.Allowed {
 		row.Fix = "That has been mended since: the policies that are known now allow the call."
-	default:
-		row.Fix, row.Command = advice.BriefRemedy(q.obstacles(now, first.Denial), first.Account)
+		return
+	}
+	row.Fix, row.Command = advice.BriefRemedy(q.obstacles(now, first.Denial), first.Account)
+	if gaps := q.notKnown(present); len(gaps) > 0 {
+		row.Fix += " Not known: " + finding.Inert(finding.List(gaps, gapsShown)) + "."
 	}
 }
 

@@ -118,7 +118,8 @@ func TestTheFixEditsOnlyWhatItMay(t *testing.T) {
 			assume, []fact.Fact{made, trust("a", bo)}, []string{"update-assume-role-policy", bo + `"]},"Action":["*"]},{`},
 		},
 		"but not the deleted": {
-			assume, []fact.Fact{made, trust("a", "AIDAEXAMPLE")}, []string{`"Statement":[{"Effect":"Allow","Principal":{"AWS":["` + anaARN},
+			assume, []fact.Fact{made, trust("a", "AIDAEXAMPLE")},
+			[]string{`"Statement":[{"Effect":"Allow","Principal":{"AWS":["` + anaARN},
 		},
 		"the other account's side is not known": {
 			access.Request{Action: "sts:AssumeRole", Resource: theirs}, []fact.Fact{made},
@@ -136,7 +137,8 @@ func TestTheFixEditsOnlyWhatItMay(t *testing.T) {
 
 	refusal := &fact.Denial{Reason: fact.ReasonOutside, Layer: fact.ResourceLayer}
 	invoke := access.Request{Action: "lambda:InvokeFunction", Resource: api}
-	answer, err := Why(historyOf(made), Question{Account: account, Holder: ana, Request: invoke, At: nextDay, Refusal: refusal})
+	asked := Question{Account: account, Holder: ana, Request: invoke, At: nextDay, Refusal: refusal}
+	answer, err := Why(historyOf(made), asked)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,6 +25,9 @@ type Link struct {
 	Blamed  bool `json:"blamed,omitempty"`
 
 	NearestMiss *finding.Miss `json:"nearest_miss,omitempty"`
+
+	// isOptional marks a resource's policy where the caller's own are enough.
+	isOptional bool
 }
 
 // pathOrder has the links in the order in which a path is shown.
@@ -42,6 +45,7 @@ func (q question) path(a access.Answer, obstacles []advice.Obstacle, isRefused b
 		}
 		say := a.On(layer)
 		link := Link{Type: layer, Name: q.nameOfLink(layer), Outcome: q.word(say.Outcome()), Read: say.IsRead()}
+		link.isOptional = layer == fact.ResourceLayer && at < 0 && !q.request.NeedsTargetsPolicy()
 		if at >= 0 {
 			o := obstacles[at]
 			link.Outcome, link.NearestMiss = q.word(o.Outcome), o.Miss
@@ -113,6 +117,8 @@ func (l Link) says() string {
 		return "no Allow in what is known" + by
 	case l.Decision == access.Allowed:
 		return cmp.Or(l.Policy, "no limit")
+	case l.isOptional:
+		return "no Allow, which it needs only for another account's callers"
 	default:
 		return "no Allow" + by
 	}

@@ -15,7 +15,7 @@ import (
 type question struct {
 	histories *history.Index
 	request   access.Request
-	// caller is nil for an AWS service or a token, and for a denial whose caller is not in the history. Why always has one.
+	// caller is nil for an AWS service or a token, and for a denial whose caller is not in the history.
 	caller *history.Holdings
 	// target is the role that the call assumes, or the resource that it uses. It is nil if the history has nothing on it.
 	target *history.Holdings

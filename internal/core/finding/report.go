@@ -76,7 +76,8 @@ type UnexplainedDenials struct {
 	Resource string     `json:"resource,omitempty"`
 	Blames   fact.Layer `json:"blames,omitempty"`
 	// NearestMiss would have allowed the first denied call but for one thing. Cause says so in words, Fix says what
-	// to change, and Command is the smallest change that allows the call, where there is one.
+	// to change, and Command is the smallest change that allows the call, where there is one. The first two are a
+	// paragraph each, and Command is a block whose line breaks are all ours.
 	NearestMiss *Miss  `json:"nearest_miss,omitempty"`
 	Cause       string `json:"cause,omitempty"`
 	Fix         string `json:"fix,omitempty"`

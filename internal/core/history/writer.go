@@ -48,16 +48,21 @@ func (h *Holdings) edgeOfText(name string, t time.Time) *Edge {
 	return life.Edge(grant)
 }
 
-// firstWith goes back from a step for as long as the text had a statement. It remembers the answer, since a policy can
-// have thousands of writes, and each action that is denied asks again.
-func (x *Index) firstWith(last *Step, statement string) *Step {
-	return remember(x.origins, standingStatement{last, statement}, func() *Step {
-		step := last
-		for step.Previous() != nil && hasStatement(step.Was.Document, statement) {
-			step = step.Previous()
+// firstWith goes back from a step for as long as the text had a statement. It remembers the answer for each step that
+// it passes, since a policy can have thousands of writes, and each action that is denied asks again.
+func (x *Index) firstWith(step *Step, statement string) *Step {
+	var passed []*Step
+	for step.Previous() != nil && hasStatement(step.Was.Document, statement) {
+		if first := x.origins[standingStatement{step, statement}]; first != nil {
+			step = first
+			break
 		}
-		return step
-	})
+		passed, step = append(passed, step), step.Previous()
+	}
+	for _, later := range passed {
+		x.origins[standingStatement{later, statement}] = step
+	}
+	return step
 }
 
 func hasStatement(d *policy.Document, text string) bool {

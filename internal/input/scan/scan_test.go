@@ -172,7 +172,10 @@ func TestOrderAndWorkersChangeNothing(t *testing.T) {
 // spaces overwrites the reader's buffer, which would show in any fact that still pointed into it.
 func TestAScanGivesTheFactsOfEncodingJSON(t *testing.T) {
 	files, _ := filepath.Glob("../../../testdata/cases/*/*/input/*")
-	files = slices.DeleteFunc(files, func(name string) bool { return strings.Contains(name, "functions-log") })
+	isNoLog := func(name string) bool {
+		return strings.Contains(name, "functions-log") || filepath.Base(name) == "message.txt"
+	}
+	files = slices.DeleteFunc(files, isNoLog)
 	if len(files) == 0 {
 		t.Fatal("no case was found")
 	}
