@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/fact"
@@ -24,11 +25,11 @@ func question(stdin io.Reader, args []string) (pasted.Refusal, error) {
 		}
 		text = string(read)
 	}
-	if h, err := fact.ParseHolder(args[0]); err == nil && h.Kind() == fact.ServiceAccount {
-		return kubeQuestionInParts(h, args[1:])
-	}
-	if isServiceAccountUser(args[0]) {
-		return kubeQuestionInParts(serviceAccountOf(args[0]), args[1:])
+	_, isAccount := serviceAccountNamed(args[0])
+	isAWSAction := len(args) > 1 && strings.Contains(args[1], ":")
+	isKubeVerb := len(args) > 2 && slices.Contains(kubeVerbs, args[1]) && len(args) <= 4
+	if !isAWSAction && (isAccount || isKubeVerb || isKubeName(args[0])) {
+		return kubeQuestionInParts(args[0], args[1:])
 	}
 	inParts, partsErr := questionInParts(args)
 	if partsErr == nil {
@@ -63,14 +64,24 @@ func questionInParts(args []string) (pasted.Refusal, error) {
 	return q, nil
 }
 
-// kubeQuestionInParts reads the arguments VERB RESOURCE[.GROUP] [NAMESPACE] that follow a service account.
-func kubeQuestionInParts(h fact.Holder, args []string) (pasted.Refusal, error) {
+// kubeVerbs are the verbs that mark a question about any caller as one about a cluster.
+var kubeVerbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+
+// kubeGroup is how a question names a group in a cluster: kubegroup/NAME.
+const kubeGroup = "kubegroup"
+
+func isKubeName(text string) bool {
+	return strings.HasPrefix(text, fact.KubeUser+"/") || strings.HasPrefix(text, kubeGroup+"/")
+}
+
+// kubeQuestionInParts reads the arguments VERB RESOURCE[.GROUP] [NAMESPACE] that follow a caller in a cluster.
+func kubeQuestionInParts(caller string, args []string) (pasted.Refusal, error) {
 	var q pasted.Refusal
 	if len(args) < 2 || len(args) > 3 {
-		return q, errors.New("after a service account give VERB RESOURCE[.GROUP] [NAMESPACE], " +
+		return q, errors.New("after a caller in a cluster give VERB RESOURCE[.GROUP] [NAMESPACE], " +
 			"such as: patch deployments.apps shop")
 	}
-	q.Principal, q.Call = serviceAccountPrefix+strings.Replace(h.Name(), "/", ":", 1), &fact.Call{Verb: args[0]}
+	q.Principal, q.Call, q.IsAsked = caller, &fact.Call{Verb: args[0]}, true
 	q.Call.Resource, q.Call.Group, _ = strings.Cut(args[1], ".")
 	if len(args) == 3 {
 		q.Call.Namespace = args[2]
@@ -78,14 +89,11 @@ func kubeQuestionInParts(h fact.Holder, args []string) (pasted.Refusal, error) {
 	return q, nil
 }
 
-// serviceAccountPrefix starts the name by which Kubernetes knows a service account as a user.
-const serviceAccountPrefix = "system:serviceaccount:"
-
-var serviceAccountUser = regexp.MustCompile(`^` + serviceAccountPrefix + `[^:\s]+:[^:\s]+$`)
-
-func isServiceAccountUser(user string) bool { return serviceAccountUser.MatchString(user) }
-
-func serviceAccountOf(user string) fact.Holder {
-	name := strings.TrimPrefix(user, serviceAccountPrefix)
-	return fact.NewHolder(fact.ServiceAccount, strings.Replace(name, ":", "/", 1))
+// serviceAccountNamed reads a service account as a holder, or by its name as a user.
+func serviceAccountNamed(text string) (fact.Holder, bool) {
+	if h, err := fact.ParseHolder(text); err == nil && h.Kind() == fact.ServiceAccount {
+		return h, true
+	}
+	h, isAccount := fact.ServiceAccountOf(text)
+	return h, isAccount && !strings.ContainsAny(text, " \n")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,25 +19,63 @@ import (
 
 // answerInCluster decides a Kubernetes call as of a time. The zero time stands for the end of the history.
 func (a *app) answerInCluster(cmd *cobra.Command, r *records, q pasted.Refusal, at time.Time) (*explain.Answer, error) {
-	if !isServiceAccountUser(q.Principal) {
-		return nil, fmt.Errorf("%q is no service account, and the message does not give its groups, so its bindings "+
-			"cannot be found: `kubectl auth whoami` shows them, and `holdfast scan --eks CLUSTER` finds a lost mapping "+
-			"or access entry", q.Principal)
-	}
 	ar, err := a.openArchive(cmd, r, "")
 	if err != nil {
 		return nil, err
 	}
-	holder := serviceAccountOf(q.Principal)
-	log, err := ar.clusterOf(holder, r.cluster)
+	asked := ar.callerInCluster(q.Principal)
+	log, err := ar.clusterOf(asked.Holder, r.cluster)
 	if err != nil {
 		return nil, err
 	}
-	answer := explain.WhyInCluster(ar.histories, log.Account, log.Cluster, holder, *q.Call, cmp.Or(at, ar.end))
-	return answer, ar.readError()
+	asked.Op, asked.Call, asked.Time = fact.OpDeny, q.Call, cmp.Or(at, ar.end)
+	asked.Account, asked.Cluster = log.Account, log.Cluster
+	calls := ar.callsOf(asked.Subject())
+	if earlier := fact.Between(calls, time.Time{}, asked.Time); len(earlier) > 0 && asked.Client != nil {
+		latest := earlier[len(earlier)-1] // which has the names that the cluster gave it
+		asked.HolderARN, asked.Client = latest.HolderARN, new(*latest.Client)
+	}
+	groups, _ := cmd.Flags().GetStringArray("as-group") // the command has that flag
+	if asked.Client != nil {
+		asked.Client.Groups = slices.Concat(asked.Client.Groups, groups)
+	}
+	return explain.WhyInCluster(ar.histories, asked, calls, !q.IsAsked), ar.readError()
 }
 
-// clusterOf finds the one cluster that a question about a service account is for. Named is --cluster, and may be empty.
+// callerInCluster starts a fact for a caller that is given as a holder, as a group, or by its name in the cluster.
+func (ar *archive) callerInCluster(name string) *fact.Fact {
+	if account, isAccount := serviceAccountNamed(name); isAccount {
+		return &fact.Fact{Holder: account}
+	}
+	if group, isGroup := strings.CutPrefix(name, kubeGroup+"/"); isGroup {
+		return &fact.Fact{Holder: fact.Holder(name), Client: &fact.Client{Groups: []string{group}}}
+	}
+	if principal, isARN := fact.HolderOfARN(name); isARN {
+		return &fact.Fact{Holder: principal, HolderARN: fact.PlainARN(name), Client: &fact.Client{User: name}}
+	}
+	if principal, err := fact.ParseHolder(name); err == nil && strings.Contains(name, "/") {
+		return &fact.Fact{Holder: principal, Client: &fact.Client{}}
+	}
+	user := strings.TrimPrefix(name, fact.KubeUser+"/")
+	caller := &fact.Fact{Holder: fact.NewHolder(fact.KubeUser, user), Client: &fact.Client{User: user}}
+	// A cluster can give an IAM principal any name, and its calls are filed under the principal.
+	hasTheName := func(f *fact.Fact) bool { return f.Client != nil && f.Client.User == user }
+	for _, subject := range ar.resources(caller.Holder) {
+		if !subject.IsInCluster() {
+			continue
+		}
+		if calls := ar.callsOf(subject); slices.ContainsFunc(calls, hasTheName) {
+			caller.Holder = calls[0].Holder
+		}
+	}
+	return caller
+}
+
+func (ar *archive) callsOf(caller fact.Subject) []*fact.Fact {
+	return fact.Merge(ar.histories.Source.History(caller), ar.histories.Source.Denials(caller))
+}
+
+// clusterOf finds the one cluster that a question about a caller is for. Named is --cluster, and may be empty.
 func (ar *archive) clusterOf(h fact.Holder, named string) (kubeaudit.Log, error) {
 	wanted, err := parseCluster(named)
 	if err != nil {
@@ -70,19 +109,18 @@ func (ar *archive) clusterOf(h fact.Holder, named string) (kubeaudit.Log, error)
 	}
 }
 
-// knowsIn reports whether a cluster's log shows a service account being refused, or being bound by its own name.
+// knowsIn reports whether a cluster's log shows a caller's own calls, or a binding that names it.
 func (ar *archive) knowsIn(log kubeaudit.Log, h fact.Holder) bool {
-	own := (&fact.Fact{Account: log.Account, Cluster: log.Cluster, Holder: h}).Subject()
-	namesIt := func(f *fact.Fact) bool {
-		isIt := func(user string) bool { return isServiceAccountUser(user) && serviceAccountOf(user) == h }
-		return f.RBAC != nil && slices.ContainsFunc(f.RBAC.Subjects, isIt)
+	name := h.Name()
+	if h.Kind() == fact.ServiceAccount {
+		name = h.Username()
 	}
-	source := ar.histories.Source
-	return len(source.Denials(own)) > 0 ||
-		slices.ContainsFunc(source.History(fact.RBACSubject(log.Account, log.Cluster)), namesIt)
+	namesIt := func(f *fact.Fact) bool { return f.RBAC != nil && slices.Contains(f.RBAC.Subjects, name) }
+	return len(ar.callsOf(fact.CallerSubject(log.Account, log.Cluster, h))) > 0 ||
+		slices.ContainsFunc(ar.histories.Source.History(fact.RBACSubject(log.Account, log.Cluster)), namesIt)
 }
 
-// clustersIn lists the clusters whose roles, bindings or service accounts some facts are about.
+// clustersIn lists the clusters whose roles, bindings or callers some facts are about.
 func clustersIn(facts *fact.Set) []kubeaudit.Log {
 	var logs []kubeaudit.Log
 	for _, s := range facts.Subjects() {

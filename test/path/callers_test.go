@@ -108,7 +108,9 @@ func TestALogThatOpensAfterTheInstall(t *testing.T) {
 			unrelated(worked(s).role("patch", "nodes")).forbid(pod("a"), 2).expect(lostPods).
 				says("was allowed by rolebinding/apps/web", `verbs: ["watch"]`).neverSays("apps/x")
 		},
-		"also days later": func(s *story) { worked(s).after(4*day).role("patch", "nodes").forbid(pod("a"), 2).expect(lostPods) },
+		"also days later": func(s *story) {
+			worked(s).after(4*day).role("patch", "nodes").forbid(pod("a"), 2).expect(lostPods)
+		},
 		"shows the binding, whose role is bound again": func(s *story) {
 			unrelated(worked(s).bind("delete")).forbid(pod("a"), 2).expect(lostPods).says("kind: Role\n  name: \"web\"")
 		},

@@ -3,7 +3,6 @@ package advice
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
@@ -64,7 +63,7 @@ func explainRevokedInCluster(v *finding.Verdict, cause, fix *writer) {
 		fix.also("If Flux pruned the binding while removing a tenant, remove the tenant's releases first and " +
 			"the binding last.")
 	}
-	fix.describeRBAC(v)
+	fix.describeRBAC(v.Holder, v.Mend)
 	fix.staysOpen(b)
 }
 
@@ -102,7 +101,7 @@ func explainSilent(v *finding.Verdict, cause, fix *writer) {
 		fix.say("If the refusals began with a new image, its RBAC is likely older than it is: upgrade its chart or " +
 			"manifests to the same release.")
 	}
-	fix.describeRBAC(v)
+	fix.describeRBAC(v.Holder, v.Mend)
 }
 
 // withoutNewRights says what to try before granting a refused caller anything. The mend starts with the same paragraph,
@@ -229,12 +228,29 @@ func explainClusterMiss(miss *finding.Miss, cause, fix *writer) {
 
 // ExplainRefusal words the nearest miss of a row of refusals in a cluster, and a mend that may be nil.
 func ExplainRefusal(row *finding.UnexplainedDenials, holder fact.Holder, mend *finding.Mend) {
-	var cause, fix, command writer
-	explainClusterMiss(row.NearestMiss, &cause, &fix)
-	if mend != nil {
-		command.applyRBAC(holder, mend)
+	fix := RemedyInCluster(holder, row.NearestMiss, mend)
+	row.Cause, row.Command = ClusterMiss(row.NearestMiss), Commands(fix)
+	row.Fix = slices.DeleteFunc(fix, finding.Step.IsBlock).String()
+}
+
+// ClusterMiss says what a miss in a cluster lacks, and who wrote it.
+func ClusterMiss(miss *finding.Miss) string {
+	var cause writer
+	explainClusterMiss(miss, &cause, new(writer))
+	return cause.steps.String()
+}
+
+// RemedyInCluster says what would allow a call in a cluster. The miss and the mend may each be nil.
+func RemedyInCluster(holder fact.Holder, miss *finding.Miss, mend *finding.Mend) finding.Steps {
+	var fix writer
+	if miss != nil {
+		explainClusterMiss(miss, new(writer), &fix)
 	}
-	row.Cause, row.Fix, row.Command = cause.steps.String(), fix.steps.String(), strings.Join(command.commands, "\n")
+	if mend != nil {
+		fix.describeRBAC(holder, mend)
+		fix.applyRBAC(holder, mend)
+	}
+	return fix.steps
 }
 
 // explainBadTokens words the 401s that followed a service account's deletion.

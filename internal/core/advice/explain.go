@@ -62,6 +62,9 @@ func (k kind) word(v *finding.Verdict) (cause, fix finding.Steps) {
 		fixWriter = writer{}
 		explainPermissionSet(v.Basis, &causeWriter, &fixWriter)
 	}
+	if miss := v.Basis.Miss; miss != nil && miss.Statement != nil {
+		causeWriter.miss(miss)
+	}
 	causeWriter.diff(v.Basis)
 	explainDeploy(v, &causeWriter, &fixWriter)
 	return causeWriter.steps, fixWriter.steps
@@ -103,7 +106,7 @@ func call(e *finding.Event) string {
 	if verb == "update" {
 		article = "an "
 	}
-	if e.Op == fact.OpSet || e.Op == fact.OpGrant {
+	if e.Object.Type().Effect == fact.Assigns {
 		return article + verb + " of the service account"
 	}
 	return article + verb + " of " + cmp.Or(string(e.Object), "aws-auth")

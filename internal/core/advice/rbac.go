@@ -173,7 +173,8 @@ func subjectOf(holder fact.Holder, m *finding.Mend) (yaml, prefix string) {
 		return yaml, "mend-" + shortHash(yaml)
 	}
 	home, name, _ := strings.Cut(holder.Name(), "/")
-	return fmt.Sprintf("- kind: ServiceAccount\n  name: %s\n  namespace: %s\n", quote(name), quote(home)), home + "-" + name
+	yaml = fmt.Sprintf("- kind: ServiceAccount\n  name: %s\n  namespace: %s\n", quote(name), quote(home))
+	return yaml, home + "-" + name
 }
 
 // applyRBAC gives the one command of a mend in a cluster. Every value in the YAML has been through quote.
@@ -188,16 +189,15 @@ func (w *writer) applyRBAC(holder fact.Holder, m *finding.Mend) {
 	}
 }
 
-// describeRBAC says what a verdict's mend gives, and which refused calls it leaves out.
-func (w *writer) describeRBAC(v *finding.Verdict) {
-	m := v.Mend
+// describeRBAC says what a mend gives, and which refused calls it leaves out. The mend may be nil.
+func (w *writer) describeRBAC(holder fact.Holder, m *finding.Mend) {
 	if m == nil {
 		return
 	}
 	byNamespace, leftOut := sift(m.Calls)
 	if len(m.Regrants) > 0 {
 		w.say("The command gives %s the rules that it had, or was meant to have, under a name of their own. Delete "+
-			"those objects once its own allow the calls.", v.Holder)
+			"those objects once its own allow the calls.", holder)
 	}
 	var kinds []string
 	for namespace := range byNamespace {
@@ -210,7 +210,7 @@ func (w *writer) describeRBAC(v *finding.Verdict) {
 	if len(leftOut) > 0 {
 		w.say("Left out, because it would expose Secrets or give a way to more rights: %s.", finding.List(leftOut, 12))
 	}
-	w.impersonation(v.Holder, m.Calls)
+	w.impersonation(holder, m.Calls)
 }
 
 // impersonation says what to grant where a controller may not act as a tenant. A mend leaves that out, since it hands

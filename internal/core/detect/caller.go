@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 )
 
@@ -55,4 +56,17 @@ func (r *review) lossInCluster(lost *history.Loss) *loss {
 		l.holderEnd = r.retired
 	}
 	return l
+}
+
+// mendOfCaller gives a caller back all that a loss's run took from it. A controller stops at its first refusal, so that
+// one seldom shows all that it needs.
+func (r *review) mendOfCaller(l *loss, refusals []*fact.Fact) *finding.Mend {
+	pause, losses := r.windows.RunPause.D(), []*history.Loss{l.Loss}
+	for _, other := range r.since(l.Time().Add(-pause), refusals[len(refusals)-1]) {
+		isSameRun := other.Actor().SamePrincipal(l.Actor()) && other.Time().Sub(l.Time()) <= pause
+		if other != l && isSameRun && other.Back == nil {
+			losses = append(losses, other.Loss)
+		}
+	}
+	return r.bindings.Mend(losses, refusals)
 }

@@ -30,6 +30,7 @@ func (r *review) nameDeploys(v *finding.Verdict) {
 		}
 	}
 	if start := change.Start; start != nil {
+		v.Actor = start.Actor
 		v.Evidence, v.MoreEvidence = finding.Trim(append(v.Evidence, start.Cite()), v.MoreEvidence)
 	}
 	for _, deploy := range change.Deploys[:min(len(change.Deploys), finding.DeploysShown)] {

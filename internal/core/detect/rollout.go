@@ -31,7 +31,7 @@ func (r *review) releaseBefore(f *fact.Fact, within time.Duration) *fact.Fact {
 	return recent[len(recent)-1]
 }
 
-// withoutHandovers leaves out the last calls of pods that were being retired, and the refusals that may yet turn out so.
+// withoutHandovers leaves out the last calls of pods that were being retired, and those that may yet turn out so.
 func (r *review) withoutHandovers(refusals []*fact.Fact, losses []*history.Loss) []*fact.Fact {
 	return slices.DeleteFunc(slices.Clone(refusals), func(f *fact.Fact) bool {
 		r.reported[f] = r.isLastCall(f, losses) || r.awaitsRollout(f)

@@ -31,7 +31,7 @@ func (r *review) silentDenial() []finding.Verdict {
 	v := r.verdictOnDenials(finding.SilentDenial, finding.Confirmed, why, refusals)
 	v.Incident = r.incidentOf(finding.SilentDenial, last, nil)
 	v.State, v.End = finding.Absent, last.Time.Add(quiet)
-	v.Mend, v.Basis.Miss = r.mendOfMiss(miss, release, refusals), miss.Described()
+	v.Mend, v.Basis.Miss = r.bindings.MendOfMiss(miss, release, refusals), miss.Described()
 	v.Basis.Refusals.Written, v.Basis.Refusals.Release = written, describeRelease(release)
 	v.Cite(release)
 	if miss != nil {
@@ -51,7 +51,7 @@ func (r *review) silentDenial() []finding.Verdict {
 // mistakes are the near misses that nobody intends.
 var mistakes = []string{access.ButGroup, access.ButEntryType, access.ButAccessPolicy, access.ButSubjectsNamespace}
 
-// endOfRefusals finds what allowed some refused calls, or else what retired their caller. It is nil if neither is known.
+// endOfRefusals finds what allowed some refused calls, or else what retired their caller. That may be nil.
 func (r *review) endOfRefusals(refusals []*fact.Fact) (*fact.Fact, finding.State) {
 	if granted := r.allowedAgain(refusals, nil); granted != nil {
 		return granted.Fact, finding.Present
@@ -123,7 +123,7 @@ func (j *judgement) explainRefusal(row *finding.UnexplainedDenials, f *fact.Fact
 	}
 	if miss := j.bindings.NearestMiss(f, f.Time); miss != nil {
 		row.NearestMiss = miss.Described()
-		advice.ExplainRefusal(row, f.Holder, j.mendOfMiss(miss, nil, []*fact.Fact{f}))
+		advice.ExplainRefusal(row, f.Holder, j.bindings.MendOfMiss(miss, nil, []*fact.Fact{f}))
 	}
 }
 

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -61,10 +62,11 @@ func (v *Verdict) Origin() Origin {
 		return Origin{}
 	}
 	change := v.Basis.Change
+	call := cmp.Or(change.Start, &change.Event)
 	origin := Origin{
-		Time: change.Time, EventID: change.ID, EventName: change.Name, Region: change.Region,
+		Time: call.Time, EventID: call.ID, EventName: call.Name, Region: call.Region,
 		Snapshot: change.IsSnapshot(), Actions: change.Diff.takenActions(),
-		Project: change.Actor.Project, Person: change.Actor.Person,
+		Project: call.Actor.Project, Person: call.Actor.Person,
 	}
 	if len(change.Deploys) == 1 && !change.Deploys[0].ByTime {
 		origin.Stack = change.Deploys[0].Stack

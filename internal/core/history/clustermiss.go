@@ -203,8 +203,8 @@ func (x *Index) entryAt(cluster fact.Subject, principal string, t time.Time) (*L
 	return life, last
 }
 
-// Namers lists the bindings that name a service account at a time, each as the miss of one that was meant in its place.
-func (b *Bindings) Namers(account fact.Holder, t time.Time) []Miss {
+// namers lists the bindings that name a service account at a time, each as the miss of one that was meant in its place.
+func (b *Bindings) namers(account fact.Holder, t time.Time) []Miss {
 	var all []Miss
 	for _, e := range b.index.Bindings(b.cluster, account).bindings {
 		last := e.lastAt(t)

@@ -81,9 +81,9 @@ func (b *Bindings) LastAllowed(call fact.Call, t time.Time) *fact.Fact {
 	return nil
 }
 
-// RulesOf returns the rules that a loss's role had last been known to have by then, and those that it has now. Each is
+// rulesOf returns the rules that a loss's role had last been known to have by then, and those that it has now. Each is
 // nil where they are not known. A role that is gone has none.
-func (b *Bindings) RulesOf(l *Loss) (had, has *fact.RBAC, isGone bool) {
+func (b *Bindings) rulesOf(l *Loss) (had, has *fact.RBAC, isGone bool) {
 	role := b.edge(l.Role())
 	if role == nil || role.Last() == nil {
 		return nil, nil, false

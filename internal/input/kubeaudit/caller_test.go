@@ -29,7 +29,8 @@ func TestWhoWasRefused(t *testing.T) {
 		},
 	} {
 		got := parse(t, line("list", deploys, 403, members+forbid))[0]
-		if diff := cmp.Diff(want.Client, got.Client); diff != "" || got.Holder != want.Holder || !got.Subject().IsInCluster() {
+		diff := cmp.Diff(want.Client, got.Client)
+		if diff != "" || got.Holder != want.Holder || !got.Subject().IsInCluster() {
 			t.Errorf("%s: got %s\n%s", members, got.Subject(), diff)
 		}
 	}

@@ -51,7 +51,8 @@ func (s *Sieve) digest(verb string, line, reason []byte) (uint64, bool) {
 	user, resource := between(line, `"user":{"username":"`, `"`), between(object, `"resource":"`, `"`)
 	parts := [][]byte{
 		reason, user, resource, between(line, `"impersonatedUser":{"username":"`, `"`),
-		between(line, `"canonicalArn":["`, `"`), between(object, `"apiGroup":"`, `"`), between(object, `"subresource":"`, `"`),
+		between(line, `"canonicalArn":["`, `"`),
+		between(object, `"apiGroup":"`, `"`), between(object, `"subresource":"`, `"`),
 	}
 	s.hash.Reset()
 	s.hash.WriteString(verb)

@@ -16,6 +16,8 @@ import (
 type Refusal struct {
 	cloudtrail.Message
 	Call *fact.Call
+	// IsAsked means that the Call was only asked about, and no error says that it was refused.
+	IsAsked bool
 	// EndsAtAction means that nothing follows the action, so the text itself cannot show that it was copied whole.
 	EndsAtAction bool
 	// Others counts the different refusals that follow in the same text.

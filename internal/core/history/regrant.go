@@ -1,4 +1,4 @@
-package detect
+package history
 
 import (
 	"cmp"
@@ -10,48 +10,45 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
-	"holdfast/internal/core/history"
 )
 
 // A mend in a cluster edits nothing. It adds a binding, and a role if need be, under a name of its own. So it can break
 // no other install that shares the object, and no controller puts it back.
 
-// mendOfCaller gives a caller back all that a loss's run took from it, and allows whatever else was refused. A
-// controller stops at its first refusal, so that one seldom shows all that it needs.
-func (r *review) mendOfCaller(l *loss, refusals []*fact.Fact) *finding.Mend {
+// Mend gives the caller back all that some losses took, and allows whatever else was refused. The first loss is the
+// refusals' cause. The mend is nil if there is no name to bind.
+func (b *Bindings) Mend(losses []*Loss, refusals []*fact.Fact) *finding.Mend {
 	mend := &finding.Mend{}
 	var given []access.Binding
-	for _, other := range r.since(l.Time().Add(-r.windows.RunPause.D()), refusals[len(refusals)-1]) {
-		isSameRun := other.Actor().SamePrincipal(l.Actor()) && other.Time().Sub(l.Time()) <= r.windows.RunPause.D()
-		if other != l && (!isSameRun || other.Back != nil) {
-			continue
-		}
-		regrants, rules := r.regrantsOf(other)
+	for _, l := range losses {
+		regrants, rules := b.regrantsOf(l)
 		for _, regrant := range regrants {
 			if !slices.ContainsFunc(mend.Regrants, func(m finding.Regrant) bool { return reflect.DeepEqual(m, regrant) }) {
 				mend.Regrants = append(mend.Regrants, regrant)
 			}
 		}
-		given = append(given, access.Binding{Namespace: history.NamespaceOf(other.Grant), Role: rules})
+		given = append(given, access.Binding{Namespace: NamespaceOf(l.Grant), Role: rules})
 	}
-	var bound []string
-	if was := l.Step.Was.RBAC; was != nil {
-		bound = was.Subjects
+	return completeMend(mend, given, refusals, b.boundBy(losses[0]))
+}
+
+// boundBy lists the subjects that a loss's binding had until then.
+func (b *Bindings) boundBy(l *Loss) []string {
+	_, binding := b.edge(l.Grant).At(l.Time(), l.Step)
+	if binding.RBAC == nil {
+		return nil
 	}
-	if allowed := r.bindings.LastAllowed(*refusals[0].Call, l.Time()); allowed != nil {
-		bound = []string{allowed.Client.AllowedBy.Subject}
-	}
-	return completeMend(mend, given, refusals, bound)
+	return binding.RBAC.Subjects
 }
 
 // regrantsOf says how to give back one loss, and which rules that is known to give. Those may be nil.
-func (r *review) regrantsOf(l *loss) ([]finding.Regrant, *fact.RBAC) {
+func (b *Bindings) regrantsOf(l *Loss) ([]finding.Regrant, *fact.RBAC) {
 	if l.Step.Was.RBAC == nil {
 		return nil, nil
 	}
 	var regrants []finding.Regrant
-	namespace := history.NamespaceOf(l.Grant)
-	had, has, isGone := r.bindings.RulesOf(l.Loss)
+	namespace := NamespaceOf(l.Grant)
+	had, has, isGone := b.rulesOf(l)
 	if l.Through == "" && !isGone {
 		regrants = append(regrants, finding.Regrant{Namespace: namespace, Role: l.Role()})
 	}
@@ -89,8 +86,9 @@ func completeMend(mend *finding.Mend, given []access.Binding, refusals []*fact.F
 	for i := range given {
 		given[i].Subjects = names
 	}
-	for _, f := range distinctRequests(refusals) {
-		if access.DecideCall(slices.Values(given), names, *f.Call).Decision != access.Allowed {
+	for _, f := range refusals {
+		isGiven := access.DecideCall(slices.Values(given), names, *f.Call).Decision == access.Allowed
+		if !isGiven && !slices.Contains(mend.Calls, *f.Call) {
 			mend.Calls = append(mend.Calls, *f.Call)
 		}
 	}
@@ -101,7 +99,9 @@ func completeMend(mend *finding.Mend, given []access.Binding, refusals []*fact.F
 	switch at := slices.IndexFunc(names, isBound); {
 	case at > 0:
 		mend.Group = names[at]
-	case at == 0, !strings.Contains(names[0], ":assumed-role/"):
+	case names[0] == "" && len(names) > 1: // only a group was asked about
+		mend.Group = names[1]
+	case at == 0, names[0] != "" && !strings.Contains(names[0], ":assumed-role/"):
 		mend.User = names[0]
 	default:
 		return nil
@@ -109,9 +109,9 @@ func completeMend(mend *finding.Mend, given []access.Binding, refusals []*fact.F
 	return mend
 }
 
-// mendOfMiss allows calls that were never allowed. Where the caller's own release wrote bindings that are off by a name
+// MendOfMiss allows calls that were never allowed. Where the caller's own release wrote bindings that are off by a name
 // or a namespace, it was plainly meant to have their roles, and gets all of them. Miss and release may be nil.
-func (j *judgement) mendOfMiss(miss *history.Miss, release *fact.Fact, refusals []*fact.Fact) *finding.Mend {
+func (b *Bindings) MendOfMiss(miss *Miss, release *fact.Fact, refusals []*fact.Fact) *finding.Mend {
 	if miss != nil && miss.Binding.Name == "" {
 		return nil // a group or an access entry is amiss, and more RBAC would only hide that
 	}
@@ -120,10 +120,11 @@ func (j *judgement) mendOfMiss(miss *history.Miss, release *fact.Fact, refusals 
 	switch {
 	case miss == nil || release == nil || !isOneInstall(miss.Write, release):
 	case miss.But == access.ButSubjectsNamespace, miss.But == access.ButSubjectsName:
-		for _, namer := range j.bindings.Namers(fact.Holder(miss.Wants[0]), last.Time) {
-			if b := namer.Binding; isOneInstall(namer.Write, release) {
-				mend.Regrants = append(mend.Regrants, finding.Regrant{Namespace: b.Namespace, Role: b.RoleName})
-				given = append(given, b)
+		for _, namer := range b.namers(fact.Holder(miss.Wants[0]), last.Time) {
+			meant := namer.Binding
+			if isOneInstall(namer.Write, release) {
+				mend.Regrants = append(mend.Regrants, finding.Regrant{Namespace: meant.Namespace, Role: meant.RoleName})
+				given = append(given, meant)
 			}
 		}
 	case miss.But == access.ButBindingsNamespace && miss.Binding.Role != nil:
