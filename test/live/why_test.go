@@ -136,6 +136,27 @@ func (b *bareAccount) why(profile string, question ...string) explain.Answer {
 	return answer
 }
 
+// takeCalls returns the calls that a profile has made since it was last asked.
+func (b *bareAccount) takeCalls(profile string) []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer delete(b.calls, profile)
+	return b.calls[profile]
+}
+
+// askAboutAMember has a user whose only right is its group's.
+func (b *bareAccount) askAboutAMember() {
+	ctx, client := b.t.Context(), iam.NewFromConfig(moto.Config(plain.URL))
+	user, group, text := new("ana"), new("devs"), allowingOn("sqs:*", jobs)
+	must(client.CreateUser(ctx, &iam.CreateUserInput{UserName: user}))
+	must(client.CreateGroup(ctx, &iam.CreateGroupInput{GroupName: group}))
+	must(client.AddUserToGroup(ctx, &iam.AddUserToGroupInput{UserName: user, GroupName: group}))
+	must(client.PutGroupPolicy(ctx, &iam.PutGroupPolicyInput{GroupName: group, PolicyName: group, PolicyDocument: &text}))
+	if answer := b.why("user", "user/ana", "sqs:SendMessage", jobs); answer.Policy != "inline/devs of group/devs" {
+		b.t.Errorf("of the user:\n%s", strings.Join(answer.Lines(), "\n"))
+	}
+}
+
 // paste runs a block with the real AWS CLI.
 func (b *bareAccount) paste(aws, block string) {
 	cmd := exec.CommandContext(b.t.Context(), "sh", "-ec", block)
@@ -206,7 +227,7 @@ func (l refusedLink) message(role string) string {
 
 func TestWhyWithNothingDeployed(t *testing.T) {
 	aws := must(moto.Tool(t.Context(), "aws"))
-	b := startBare(t, strings.Fields("policy boundary scp rcp trust bucket key function"))
+	b := startBare(t, strings.Fields("policy boundary scp rcp trust bucket key function user"))
 	lacks := func(layer fact.Layer) string { return "because no " + string(layer) + " allows the action" }
 	denies := func(layer fact.Layer) string { return "with an explicit deny in a " + string(layer) }
 	const send, ofResource = "sqs:SendMessage", fact.ResourceLayer
@@ -221,7 +242,9 @@ func TestWhyWithNothingDeployed(t *testing.T) {
 	}
 
 	// The event history answers two searches a second, so the questions are asked side by side.
-	var asking sync.WaitGroup
+	var asking, slower sync.WaitGroup
+	slower.Go(b.askAboutAMember)
+	defer slower.Wait()
 	for role, link := range links {
 		asking.Go(func() {
 			answer := b.why(role, link.message(role))
@@ -239,8 +262,7 @@ func TestWhyWithNothingDeployed(t *testing.T) {
 	})
 	asking.Wait()
 
-	inSmallAccount := b.calls["boundary"]
-	b.calls = map[string][]string{}
+	inSmallAccount := b.takeCalls("boundary")
 	for i := range 250 { // more than one page of any listing
 		must(estate.Estate{Config: moto.Config(plain.URL)}.AddRole(t.Context(), fmt.Sprint("other-", i)))
 	}
@@ -255,7 +277,7 @@ func TestWhyWithNothingDeployed(t *testing.T) {
 	}
 	asking.Wait()
 	t.Logf("%d calls beside the event history: %s", len(inSmallAccount), inSmallAccount)
-	if diff := cmp.Diff(inSmallAccount, b.calls["boundary"]); diff != "" {
+	if diff := cmp.Diff(inSmallAccount, b.takeCalls("boundary")); diff != "" {
 		t.Errorf("the calls differ in a large account:\n%s", diff)
 	}
 	if slices.Contains(inSmallAccount, "iam:GetAccountAuthorizationDetails") {
