@@ -91,7 +91,11 @@ func noteOfLink(f *fact.Fact) string {
 func (e Event) Line() string {
 	line := finding.Stamp(e.Time) + "  " + join(" ", e.EventName, string(e.Holder), string(e.Grant))
 	if e.Actor != "unknown" {
-		line += fmt.Sprintf(", by %s as %s", e.Tool, e.Actor) + fact.Actor{Project: e.Project, Person: e.Person}.Behind()
+		by := e.Actor
+		if e.Tool != fact.UnknownTool {
+			by = string(e.Tool) + " as " + by
+		}
+		line += ", by " + by + fact.Actor{Project: e.Project, Person: e.Person}.Behind()
 	}
 	if e.Note != "" {
 		line += " (" + e.Note + ")"

@@ -89,6 +89,9 @@ func newJoiner(result detect.Result, w settings.Windows) *joiner {
 	for i := range result.Verdicts {
 		v := &result.Verdicts[i]
 		j.claimed[v.Event], j.claimed[v.Event+" "+v.Holder.Key()] = true, true
+		if v.Basis != nil && v.Basis.Change != nil && v.Basis.Change.Start != nil {
+			j.claimed[v.Basis.Change.Start.ID+" "+v.Basis.Change.Addon.Key()] = true
+		}
 	}
 	for _, reference := range result.References {
 		j.references[reference.To] = append(j.references[reference.To], reference)
@@ -108,7 +111,9 @@ func (j *joiner) complete(part finding.HolderChange, every bool) []finding.LostA
 		if row.Holder == finding.AnyHolder && j.held[call.ID] {
 			continue
 		}
-		if call.Op == fact.OpRBAC && j.claimed[call.ID+" "+row.Holder.Key()] || row.Deleted && j.claimed[call.ID] {
+		// In a cluster, a loss can be claimed by whoever was refused for it.
+		isClaimed := call.Cluster.Name != "" && j.claimed[call.ID+" "+row.Holder.Key()]
+		if isClaimed || row.Deleted && j.claimed[call.ID] {
 			row.State, row.Mend = finding.InFinding, nil
 		}
 		j.refer(&row.Access, part.Account, call)
