@@ -103,7 +103,7 @@ type layer struct {
 type reading struct {
 	Summary
 	in    window
-	seam  []byte // see decodeToSeam
+	seam  seam // see decodeToSeam
 	visit func(*Entry) error
 	entry Entry
 	outer Entry // what the envelope of the current row says

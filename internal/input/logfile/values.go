@@ -3,7 +3,6 @@ package logfile
 import (
 	"bytes"
 	"errors"
-	"regexp"
 )
 
 // authenticatorStart is how each line of the authenticator's log begins.
@@ -80,15 +79,11 @@ func (r *Reader) readValue(list string, room int) error {
 			return r.readWrapper(room - 1)
 		}
 		r.object.decode(r.in.unread()[:n])
-		r.seam = append(r.seam[:0], seamPattern.Find(r.in.unread()[n-1:])...)
+		r.seam.learn(r.in.unread()[n-1:])
 	}
 	defer r.in.advance(n)
 	return r.value(&r.object, list == trailList)
 }
-
-// seamPattern matches a seam: the text from the last byte of one object to the first byte of the next. Where there is
-// no line break in it, the same text is common inside records too, so the next object's first name is a part of it.
-var seamPattern = regexp.MustCompile(`^\}(,?\r?\n\s{0,64}\{|[ ,]{0,2}\{ ?"[^"]{1,64}")`)
 
 // decodeToSeam decodes the text up to the next seam like the last, and reports whether that was one object.
 //
@@ -98,7 +93,7 @@ var seamPattern = regexp.MustCompile(`^\}(,?\r?\n\s{0,64}\{|[ ,]{0,2}\{ ?"[^"]{1
 func (r *Reader) decodeToSeam() (int, bool) {
 	const reach = 64 << 10 // what one search may cost where the seams differ
 	text := r.in.peek(reach)
-	at := bytes.Index(text, r.seam)
+	at := r.seam.indexIn(text)
 	if at <= 0 {
 		return 0, false
 	}
