@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"holdfast/internal/core/policy"
+	"holdfast/internal/core/service"
 )
 
 // call reads the parameters of one record by name. It keeps the first error, so a reader can take what it needs and
@@ -17,9 +18,22 @@ type call struct {
 	*Record
 	// parameters is searched in place. To decode it whole would scan a policy's text again at each level of nesting.
 	parameters gjson.Result
-	err        error
+	// elements holds what answer has parsed.
+	elements gjson.Result
+	err      error
 	// isIrrelevant is set by a reader that finds the call to change nothing that Holdfast follows.
 	isIrrelevant bool
+	// A row often tests the value that it goes on to read, such as a policy's text, and each search for a text unescapes
+	// it. So the value that was last tested is kept, with its path.
+	testedPath service.Path
+	tested     value
+}
+
+// value is what a search of a record found.
+type value struct {
+	gjson.Result
+	// of is the call that fails if the value has the wrong type. It is nil where that is no error.
+	of *call
 }
 
 func (r *Record) call() *call {
@@ -30,7 +44,8 @@ func (r *Record) call() *call {
 	case parameters.IsObject(): // its syntax was checked with the record's
 		c.parameters = parameters
 	default:
-		c.decode(r.RequestParameters, new(map[string]json.RawMessage)) // which allows null, and words any error
+		err := json.Unmarshal(r.RequestParameters, new(map[string]json.RawMessage)) // which allows null
+		c.failToDecode(err)
 	}
 	return c
 }
@@ -41,61 +56,63 @@ func (c *call) fail(err error) {
 	}
 }
 
-func (c *call) decode(data json.RawMessage, into any) {
-	if err := json.Unmarshal(data, into); err != nil {
+func (c *call) failToDecode(err error) {
+	if err != nil {
 		c.fail(fmt.Errorf("requestParameters: %w", err))
 	}
 }
 
-// find looks a parameter up. Services and exports differ in the case of the names.
-func (c *call) find(name string) gjson.Result {
-	if value := c.parameters.Get(name); value.Exists() || !c.parameters.IsObject() {
-		return value
+// find looks a parameter up.
+func (c *call) find(name string) value { return value{member(c.parameters, name), c} }
+
+// member looks a name up in an object. Services and exports differ in the case of the names.
+func member(object gjson.Result, name string) gjson.Result {
+	if found := object.Get(name); found.Exists() || !object.IsObject() {
+		return found
 	}
-	for other, value := range c.parameters.ForEach {
+	for other, found := range object.ForEach {
 		if strings.EqualFold(other.Str, name) {
-			return value
+			return found
 		}
 	}
 	return gjson.Result{}
 }
 
 // optional decodes a parameter, and gives the zero value if there is none.
-func optional[T any](c *call, name string) T {
-	var value T
-	found := c.find(name)
-	text, wantsText := any(&value).(*string)
+func optional[T any](c *call, name string) T { return decoded[T](c.find(name)) }
+
+// decoded gives a value as a T, and the zero value if it is missing or null.
+func decoded[T any](v value) T {
+	var result T
+	text, wantsText := any(&result).(*string)
 	switch {
-	case found.Type == gjson.Null:
-	case found.Type == gjson.String && wantsText:
-		*text = textOf(found)
+	case v.Type == gjson.Null:
+	case v.Type == gjson.String && wantsText:
+		*text = textOf(v.Result)
 	default:
-		c.decode([]byte(found.Raw), &value)
+		err := json.Unmarshal([]byte(v.Raw), &result)
+		if v.of != nil {
+			v.of.failToDecode(err)
+		}
 	}
-	return value
+	return result
 }
 
 // textOf copies a string, so that a fact does not keep all of its record's parameters alive.
-func textOf(value gjson.Result) string {
-	return strings.Clone(strings.ToValidUTF8(value.Str, string(utf8.RuneError)))
-}
-
-// object finds a parameter that has parameters of its own. It reports false if there is none.
-func (c *call) object(name string) (*call, bool) {
-	found := c.find(name)
-	if !found.IsObject() && found.Type != gjson.Null {
-		c.fail(fmt.Errorf("requestParameters: %s is not an object", name))
+func textOf(found gjson.Result) string {
+	if utf8.ValidString(found.Str) { // which is many times faster than the repair
+		return strings.Clone(found.Str)
 	}
-	return &call{parameters: found}, found.IsObject()
+	return strings.ToValidUTF8(found.Str, string(utf8.RuneError))
 }
 
 // required returns a parameter that the call cannot be read without.
 func (c *call) required(name string) string {
-	value := optional[string](c, name)
-	if value == "" {
+	text := optional[string](c, name)
+	if text == "" {
 		c.failMissing(name)
 	}
-	return value
+	return text
 }
 
 func (c *call) failMissing(name string) {
@@ -105,13 +122,14 @@ func (c *call) failMissing(name string) {
 	c.fail(fmt.Errorf("%w %s", ErrMissing, name))
 }
 
+func (c *call) document(name string) string { return c.find(name).document() }
+
 // document returns policy text, which a record holds in a string and some exports hold as an object.
-func (c *call) document(name string) string {
-	found := c.find(name)
-	if found.Type == gjson.String || found.Type == gjson.Null {
-		return policy.Plain(textOf(found))
+func (v value) document() string {
+	if v.Type == gjson.String || v.Type == gjson.Null {
+		return policy.Plain(textOf(v.Result))
 	}
-	return policy.Plain(strings.Clone(found.Raw))
+	return policy.Plain(strings.Clone(v.Raw))
 }
 
 // response holds the response elements that Holdfast reads.

@@ -1,6 +1,7 @@
 package cloudtrail
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,55 +18,67 @@ const (
 	inResources = "resources."
 )
 
-// locate follows a path to the first of its places that has a value, and returns the object there and the value's key
-// in it. Failing that it returns the first place that is there and empty, and otherwise an object with nothing in it.
-func (c *call) locate(p service.Path) (*call, string) {
-	fallback, fallbackKey := &call{}, ""
+// at follows a path to the first of its places that has a value. Failing that it gives the first that is there and
+// empty, and otherwise a value that does not exist.
+func (c *call) at(p service.Path) value {
+	if p == c.testedPath {
+		return c.tested
+	}
+	var fallback value
 	for _, place := range p.Places() {
-		within, key := c.follow(place)
-		value := within.find(key)
-		if value.Type != gjson.Null && value.Raw != `""` {
-			return within, key
+		found := c.follow(place)
+		if found.Type != gjson.Null && found.Raw != `""` {
+			return found
 		}
-		if value.Exists() && fallbackKey == "" {
-			fallback, fallbackKey = within, key
+		if found.Exists() && !fallback.Exists() {
+			fallback = found
 		}
 	}
-	return fallback, fallbackKey
+	return fallback
 }
 
-// follow goes to one place. The answer is best effort, as services and exports give it many shapes, so what is wrong
-// there is no error of the call's.
-func (c *call) follow(place string) (*call, string) {
+// follow goes to one place. Only a parameter itself must have the right type. What is inside one, or in the answer, is
+// best effort, as services and exports give it many shapes.
+func (c *call) follow(place string) value {
 	if resourceType, isListed := strings.CutPrefix(place, inResources); isListed {
-		return &call{parameters: gjson.Parse(`{"arn":` + quoted(c.resourceARN(resourceType)) + "}")}, "arn"
+		return value{Result: gjson.Parse(quoted(c.resourceARN(resourceType)))}
 	}
-	within := c
-	place, isInResponse := strings.CutPrefix(place, inResponse)
-	if isInResponse {
-		within = &call{parameters: gjson.ParseBytes(c.ResponseElements)}
+	if keys, isInResponse := strings.CutPrefix(place, inResponse); isInResponse {
+		return inside(c.answer(), keys)
 	}
-	keys := strings.Split(place, ".")
-	for _, key := range keys[:len(keys)-1] {
-		within, _ = within.object(key)
+	name, keys, isNested := strings.Cut(place, ".")
+	parameter := c.find(name)
+	if !isNested {
+		return parameter
 	}
-	return within, keys[len(keys)-1]
+	if !parameter.IsObject() && parameter.Type != gjson.Null {
+		c.fail(fmt.Errorf("requestParameters: %s is not an object", name))
+	}
+	return inside(parameter.Result, keys)
 }
 
-func (c *call) at(p service.Path) gjson.Result {
-	within, key := c.locate(p)
-	return within.find(key)
+// inside follows some keys, which are joined by dots, from an object.
+func inside(object gjson.Result, keys string) value {
+	for key := range strings.SplitSeq(keys, ".") {
+		object = member(object, key)
+	}
+	return value{Result: object}
+}
+
+// answer is the call's response elements. They are copied to be searched, so that is done once.
+func (c *call) answer() gjson.Result {
+	if !c.elements.Exists() {
+		c.elements = gjson.ParseBytes(c.ResponseElements)
+	}
+	return c.elements
 }
 
 func (c *call) passes(t service.Test) bool {
-	value := c.at(t.Path)
-	return t.Holds(value.String(), value.Exists())
+	c.tested, c.testedPath = c.at(t.Path), t.Path
+	return t.Holds(c.tested.String(), c.tested.Exists())
 }
 
-func (c *call) text(p service.Path) string {
-	within, key := c.locate(p)
-	return optional[string](within, key)
-}
+func (c *call) text(p service.Path) string { return decoded[string](c.at(p)) }
 
 func (c *call) requiredText(p service.Path) string {
 	text := c.text(p)
@@ -76,17 +89,14 @@ func (c *call) requiredText(p service.Path) string {
 }
 
 func (c *call) list(p service.Path) []string {
-	within, key := c.locate(p)
-	if within.find(key).Raw == `""` {
+	found := c.at(p)
+	if found.Raw == `""` {
 		return nil
 	}
-	return optional[policy.List](within, key)
+	return decoded[policy.List](found)
 }
 
-func (c *call) policy(p service.Path) string {
-	within, key := c.locate(p)
-	return within.document(key)
-}
+func (c *call) policy(p service.Path) string { return c.at(p).document() }
 
 // parameterOf names a path in an error, by its first place among the call's parameters.
 func parameterOf(p service.Path) string {
@@ -109,11 +119,11 @@ func (c *call) logGroups(p service.Path) []string {
 		within := c.parameters
 		place, isInResponse := strings.CutPrefix(place, inResponse)
 		if isInResponse {
-			within = gjson.ParseBytes(c.ResponseElements)
+			within = c.answer()
 		}
-		for _, value := range within.Get(place).Array() {
-			if logGroupName.MatchString(value.Str) {
-				names = append(names, textOf(value))
+		for _, name := range within.Get(place).Array() {
+			if logGroupName.MatchString(name.Str) {
+				names = append(names, textOf(name))
 			}
 		}
 		if len(names) > 0 {

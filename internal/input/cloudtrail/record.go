@@ -187,9 +187,9 @@ func (r *Record) id() string {
 func (r *Record) actor() fact.Actor {
 	who := r.UserIdentity
 	principal := cmp.Or(who.ARN, who.SessionContext.SessionIssuer.ARN, who.UserName, who.InvokedBy, who.PrincipalID)
-	session := strings.Clone(who.session()) // so that the fact does not keep the whole ARN alive
-	actor := fact.NewActor(fact.PlainARN(principal), session, r.UserAgent+" "+who.InvokedBy)
-	actor.NoAgent = r.UserAgent == "" && who.InvokedBy == ""
+	actor := agent{r.UserAgent, who.InvokedBy}.actor()
+	actor.Principal = fact.PlainARN(principal)
+	actor.Session = strings.Clone(who.session()) // so that the fact does not keep the whole ARN alive
 	return actor
 }
 
