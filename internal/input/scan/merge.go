@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -24,25 +24,28 @@ type merger struct {
 
 func merge(all []candidate, clusters placement) *merger {
 	m := &merger{clusters: clusters, set: fact.NewSet()}
-	slices.SortFunc(all, func(a, b candidate) int { return strings.Compare(a.ID, b.ID) })
-	for len(all) > 0 {
-		n := 1
-		for n < len(all) && all[n].ID == all[0].ID {
-			n++
+	// Nearly every id is one fact's. To count them is quicker than to sort them all, and this runs on one core.
+	counts := make(map[string]int, len(all))
+	for _, c := range all {
+		counts[c.ID]++
+	}
+	sharing := map[string][]candidate{}
+	for _, c := range all {
+		if counts[c.ID] > 1 {
+			sharing[c.ID] = append(sharing[c.ID], c)
+			continue
 		}
-		m.addSharingID(all[:n])
-		all = all[n:]
+		clusters.place(c.Fact)
+		m.set.Add(c.Fact)
+	}
+	for _, id := range slices.Sorted(maps.Keys(sharing)) {
+		m.addSharingID(sharing[id])
 	}
 	return m
 }
 
 // addSharingID adds the candidates that have one event id. A refused write is both a change and a denial.
 func (m *merger) addSharingID(group []candidate) {
-	if len(group) == 1 {
-		m.clusters.place(group[0].Fact)
-		m.set.Add(group[0].Fact)
-		return
-	}
 	var changes, denials []candidate
 	for _, c := range bestFirst(group) {
 		if c.IsDenial() {
