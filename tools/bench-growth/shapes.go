@@ -25,6 +25,7 @@ var shapes = []shape{
 	{name: "moving-deny", write: movingDeny, size: 500},
 	{name: "queue-readers", write: queueReaders, size: 500},
 	{name: "short-grants", write: shortGrants, size: 500},
+	{name: "cleared-policies", write: clearedPolicies, size: 100},
 	{name: "long-flap", write: longFlap, size: 1000},
 	{name: "reused-name", write: reusedName, size: 500},
 	{name: "key-grants", write: keyGrants, size: 1000},
@@ -129,6 +130,19 @@ func shortGrants(w *logWriter, n int) {
 		policy := inline("oncall", name, []string{"s3:GetObject"}, []string{"arn:aws:s3:::" + name + "/*"})
 		w.iam(i*minute, session("broker", 2*i), "PutRolePolicy", policy)
 		w.iam((i+10)*minute, session("broker", 2*i+1), "DeleteRolePolicy", object{"roleName": "oncall", "policyName": name})
+	}
+}
+
+// clearedPolicies gives one role n inline policies, and has one run delete them all. IAM's limit on inline text keeps a
+// real role under a hundred or so.
+func clearedPolicies(w *logWriter, n int) {
+	names := numbered("job-%d", n)
+	for i, name := range names {
+		policy := inline("worker", name, []string{"s3:GetObject"}, []string{"arn:aws:s3:::" + name + "/*"})
+		w.iam(i, session("ci", 0), "PutRolePolicy", policy)
+	}
+	for i, name := range names {
+		w.iam(30*hour+i, session("ci", 1), "DeleteRolePolicy", object{"roleName": "worker", "policyName": name})
 	}
 }
 

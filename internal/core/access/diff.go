@@ -69,6 +69,13 @@ func Lost(before, after Graph, principal fact.Requester, targets ...fact.Resourc
 	return lost(newSides(before, after, principal, targets))
 }
 
+// LostWithin is Lost for a caller that wants only what lies within a reach, which may be nil. It may give more.
+func LostWithin(reach *Reach, before, after Graph, principal fact.Requester) []Permission {
+	from, to := newSides(before, after, principal, nil)
+	from.within = reach
+	return lost(from, to)
+}
+
 // AnyCall finds a request to a service that a principal's known texts allow, if only under some condition. Its action
 // and its resource may be patterns. It is the first thing that a Deny of the whole service would take.
 func AnyCall(g Graph, principal fact.Requester, service string) (Request, bool) {

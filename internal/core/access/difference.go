@@ -17,7 +17,7 @@ type difference struct {
 // differences lists the Allow statements that one side has and the next does not, and the reverse for Deny.
 func differences(from, to *side) []difference {
 	had, has := from.links(from.targets), to.links(to.targets)
-	all := slices.Concat(statementsOnlyIn(had, has, false), statementsOnlyIn(has, had, true))
+	all := slices.Concat(statementsOnlyIn(had, has, false, from.within), statementsOnlyIn(has, had, true, from.within))
 	for _, link := range has {
 		if limitsAnew(linkAt(had, link.place), link) || hasOtherNames(from, to, link.place) {
 			all = append(all, difference{everything, link.place})
@@ -59,39 +59,63 @@ func linkAt(links []placedLink, at place) Link {
 }
 
 // statementsOnlyIn lists the Allow or the Deny statements of some links that the same links on the other side lack.
-func statementsOnlyIn(links, others []placedLink, denies bool) []difference {
+func statementsOnlyIn(links, others []placedLink, denies bool, within *Reach) []difference {
 	var all []difference
 	for _, link := range links {
 		other := linkAt(others, link.place)
-		var kept map[string]bool
-		for _, p := range link.Policies {
-			if slices.ContainsFunc(other.Policies, func(q Policy) bool { return q.Document == p.Document }) {
-				continue
-			}
-			if kept == nil {
-				kept = textsOf(other, link)
-			}
-			for _, s := range statementsOf(p.Document) {
-				if s.IsDeny() == denies && !kept[s.String()] {
-					all = append(all, difference{s, link.place})
-				}
+		kept := map[string]bool{}
+		for _, d := range inOtherDocuments(other, link.Link, link.place, denies, within) {
+			kept[d.String()] = true
+		}
+		for _, d := range inOtherDocuments(link.Link, other, link.place, denies, within) {
+			if !kept[d.String()] {
+				all = append(all, d)
 			}
 		}
 	}
 	return all
 }
 
-// textsOf returns the statements of a link as text, but for those of the documents that another link has too.
-func textsOf(link Link, other placedLink) map[string]bool {
-	texts := map[string]bool{}
+// inOtherDocuments lists a link's Allow or Deny statements, but for those of the documents that another link has too.
+func inOtherDocuments(link, other Link, at place, denies bool, within *Reach) []difference {
+	isShared := make(map[*policy.Document]bool, len(other.Policies))
+	for _, p := range other.Policies {
+		isShared[p.Document] = true
+	}
+	var all []difference
 	for _, p := range link.Policies {
-		if !slices.ContainsFunc(other.Policies, func(q Policy) bool { return q.Document == p.Document }) {
-			for _, s := range statementsOf(p.Document) {
-				texts[s.String()] = true
+		if isShared[p.Document] {
+			continue
+		}
+		for _, s := range statementsOf(p.Document) {
+			if d := (difference{s, at}); s.IsDeny() == denies && within.mayMeet(d) {
+				all = append(all, d)
 			}
 		}
 	}
-	return texts
+	return all
+}
+
+// Reach is the actions and the resources that some statements speak of. A nil one has all.
+type Reach struct{ actions, resources *patternSet }
+
+// ReachOf gives the reach of some statements.
+func ReachOf(statements []policy.Statement) *Reach {
+	var actions, resources []string
+	for _, s := range statements {
+		if len(s.NotAction) > 0 {
+			return nil
+		}
+		actions = append(actions, s.Action...)
+		for _, resource := range (difference{Statement: s}).resources() {
+			resources = append(resources, withWildcards(resource))
+		}
+	}
+	return &Reach{newPatternSet(actions), newPatternSet(resources)}
+}
+
+func (r *Reach) mayMeet(d difference) bool {
+	return r == nil || r.actions.isNearAny(d.actions()) && r.resources.isNearAny(d.resources())
 }
 
 // isOwnAllow reports whether the statement is an Allow in the principal's own policies.

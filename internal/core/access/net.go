@@ -105,10 +105,9 @@ func (g oneTarget) Resource(target fact.Resource) Resource {
 
 // StillLost keeps those of a principal's lost permissions that a later graph does not allow again.
 func StillLost(later Graph, principal fact.Requester, lost []Permission, targets ...fact.Resource) []Permission {
-	_, now := newSides(later, later, principal, targets)
-	if principal.ARN != "" {
-		now.identity = standingIn(later, principal)
-	}
+	now := newSide(later, principal, targets)
+	now.isStranger = now.knowsNoPolicy()
+	now.identity = standingIn(now, principal)
 	left := slices.DeleteFunc(slices.Clone(lost), now.allowsAgain)
 	if len(left) > 0 && left[0].sides != nil {
 		since := &sides{from: left[0].sides.from, to: left[0].sides.to, later: now}

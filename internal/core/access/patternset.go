@@ -59,6 +59,10 @@ func (s *patternSet) near(pattern string) []string {
 	return found
 }
 
+func (s *patternSet) isNearAny(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return len(s.near(pattern)) > 0 })
+}
+
 // maxIntersections bounds the work of one split. Only thousands of patterns that start alike, or patterns with many
 // wildcards each, come near it.
 const maxIntersections = 500_000

@@ -17,12 +17,13 @@ type side struct {
 	resources map[fact.Resource]Resource
 	// isStranger means that neither graph knows any of the principal's own policies, as for one in another account.
 	isStranger bool
+	// within, if it is set on the earlier side, leaves out the differences that lie outside it.
+	within *Reach
 }
 
 func newSides(before, after Graph, principal fact.Requester, targets []fact.Resource) (from, to *side) {
 	from, to = newSide(before, principal, targets), newSide(after, principal, targets)
-	had, has := from.identity.Policies, to.identity.Policies
-	isStranger := len(had.Policies)+len(has.Policies) == 0 && !had.Complete && !has.Complete
+	isStranger := from.knowsNoPolicy() && to.knowsNoPolicy()
 	from.isStranger, to.isStranger = isStranger, isStranger
 	return from, to
 }
@@ -33,6 +34,10 @@ func newSide(g Graph, principal fact.Requester, targets []fact.Resource) *side {
 		s.identity = g.Identity(principal.ARN)
 	}
 	return s
+}
+
+func (s *side) knowsNoPolicy() bool {
+	return len(s.identity.Policies.Policies) == 0 && !s.identity.Policies.Complete
 }
 
 // Identity implements Graph.

@@ -22,19 +22,28 @@ func TermsOf(d *policy.Document) []string {
 	}
 	var terms []string
 	for _, s := range d.Statements {
-		switch {
-		case len(s.Principal) > 0:
-			terms = append(terms, principalTerms(s.Principal)...)
-		case len(s.NotPrincipal) > 0, len(s.NotAction) > 0:
-			terms = append(terms, AnyTerm)
-		default:
-			for _, action := range s.Action {
-				terms = append(terms, actionTerm(action))
-			}
-		}
+		terms = append(terms, statementTerms(s)...)
 	}
-	slices.Sort(terms)
-	return slices.Compact(terms)
+	return distinct(terms)
+}
+
+func statementTerms(s policy.Statement) []string {
+	if len(s.Principal) > 0 {
+		return principalTerms(s.Principal)
+	}
+	if len(s.NotPrincipal) > 0 || len(s.NotAction) > 0 {
+		return []string{AnyTerm}
+	}
+	var terms []string
+	for _, action := range s.Action {
+		terms = append(terms, actionTerm(action))
+	}
+	return terms
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
 }
 
 // Terms lists the request's terms.

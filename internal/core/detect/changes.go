@@ -261,12 +261,12 @@ func (r *review) gainsOf(found *run) []finding.Access {
 	for _, t := range r.takings(back, true, true) {
 		rows = append(rows, r.rowsOf(false, t)...)
 	}
-	had := unreadIn(found.before)
+	had, has := unreadIn(found.before), unreadIn(found.after)
 	for _, s := range found.steps {
 		edge := s.Grant().Type()
 		isNew := s.Action == history.Granted && s.Before != finding.Present && s.Next() == nil
 		isLinked := !edge.DecidesCalls() && edge.Effect != fact.Admits && edge != fact.AccountObject
-		isUnread := slices.Contains(unreadIn(found.after), string(s.Grant()))
+		isUnread := slices.Contains(has, string(s.Grant()))
 		isAttached := s.Action == history.Granted && s.Before != finding.Present && isUnread
 		if isNew && isLinked || isAttached || isUnread && !slices.Contains(had, string(s.Grant())) {
 			rows = append(rows, finding.Access{Holder: r.holder, Grant: s.Grant()})

@@ -99,6 +99,8 @@ type run struct {
 	before, after graph
 	// nets has what each of its losses took. It is worked out for all of them at once.
 	nets map[*loss]net
+	// within, if it is set, has the only statements whose part of the holder's own loss is wanted.
+	within *access.Reach
 }
 
 // runOf finds the steps that belong with one. A snapshot's are a run by themselves.
@@ -287,7 +289,7 @@ func (r *review) takings(found *run, ofOwn, ofNamed bool) []taking {
 	var all []taking
 	if ofOwn && r.subject.Kind == fact.OfHolder {
 		holder := found.before.principal()
-		all = append(all, taking{holder, access.Lost(found.before, found.after, holder)})
+		all = append(all, taking{holder, access.LostWithin(found.within, found.before, found.after, holder)})
 	}
 	if !ofNamed {
 		return all
@@ -375,9 +377,7 @@ func (r *review) endOf(l *loss, n net) *history.Step {
 	}
 	var terms []string
 	for _, taken := range n.takings {
-		for _, p := range taken.permissions {
-			terms = append(terms, access.Request{Principal: taken.principal, Action: p.Action}.Terms()...)
-		}
+		terms = append(terms, access.ScopedTerms(taken.principal, taken.permissions)...)
 	}
 	return r.firstStep(l.Time(), terms, l.Back, func(t time.Time) bool { return !r.remainder(l, n, t).any() })
 }

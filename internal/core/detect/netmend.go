@@ -59,7 +59,7 @@ func (r *review) bringsBack(l *loss, statements []policy.Statement) bool {
 	}
 	allows := access.Allows(statements)
 	isOfNamed := l.Grant.Type().Effect == fact.Admits
-	since := &run{before: found.after, after: r.graphAt(r.now, nil)}
+	since := &run{before: found.after, after: r.graphAt(r.now, nil), within: access.ReachOf(allows)}
 	return slices.ContainsFunc(r.takings(since, !isOfNamed, isOfNamed), func(t taking) bool {
 		removed := slices.DeleteFunc(t.permissions, func(p access.Permission) bool {
 			return p.Deny() != nil || p.Has.Layer == fact.BoundaryLayer

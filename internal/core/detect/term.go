@@ -10,6 +10,7 @@ import (
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/history"
+	"holdfast/internal/core/policy"
 )
 
 // No change within reach of a denial is left out for their number. So that the cost does not grow as changes times
@@ -93,12 +94,16 @@ func (x *lossIndex) since(from time.Time, f *fact.Fact) []*loss {
 	return x.at(positions)
 }
 
-// stepsOn lists, in order, the steps of the holder's links that can alter the answer to a request on some term.
+// stepsOn lists, in order, the steps of the holder's links that can alter the answer to a request on some term,
+// which may be a scoped one.
 func (r *review) stepsOn(term string) []*history.Step {
 	if r.steps == nil {
 		r.steps = map[string][]*history.Step{}
 		for _, s := range r.links.Steps() {
-			terms := r.termsOfStep(s)
+			var terms []string
+			for _, text := range r.textsOfStep(s) {
+				terms = slices.Concat(terms, access.TermsOf(text), access.ScopedTermsOf(text))
+			}
 			slices.Sort(terms)
 			for _, term := range slices.Compact(terms) {
 				r.steps[term] = append(r.steps[term], s)
@@ -108,18 +113,19 @@ func (r *review) stepsOn(term string) []*history.Step {
 	return r.steps[term]
 }
 
-func (r *review) termsOfStep(s *history.Step) []string {
+// textsOfStep lists the texts that a step gave or took. A nil one stands for a step that may bear on any request.
+func (r *review) textsOfStep(s *history.Step) []*policy.Document {
 	switch edge := s.Grant().Type(); {
 	case s.Action == history.Rejected, edge.Effect == fact.Assigns:
 		return nil
 	case s.Was.Document != nil && s.Now.Document != nil:
-		return slices.Concat(access.TermsOf(s.Was.Document), access.TermsOf(s.Now.Document))
+		return []*policy.Document{s.Was.Document, s.Now.Document}
 	case edge == fact.Attachment && !s.WritesContent():
-		return access.TermsOf(r.textAt(s.Grant(), s.Time()))
+		return []*policy.Document{r.textAt(s.Grant(), s.Time())}
 	case edge.Holds == fact.HoldsText:
-		return access.TermsOf(cmp.Or(s.Now.Document, s.Was.Document))
+		return []*policy.Document{cmp.Or(s.Now.Document, s.Was.Document)}
 	default:
-		return []string{access.AnyTerm}
+		return []*policy.Document{nil}
 	}
 }
 

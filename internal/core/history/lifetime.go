@@ -110,11 +110,22 @@ func edgesMadeBy(create *fact.Fact) []fact.ObservedEdge {
 
 // Edge returns the holder's edge for a grant, or nil.
 func (l *Lifetime) Edge(g fact.Grant) *Edge {
-	byKey := func(e *Edge, key string) int { return strings.Compare(e.Grant.Key(), key) }
 	if i, found := slices.BinarySearchFunc(l.Edges, g.Key(), byKey); found {
 		return l.Edges[i]
 	}
 	return nil
+}
+
+func byKey(e *Edge, key string) int { return strings.Compare(e.Grant.Key(), key) }
+
+// edgesOfType lists the holder's edges of one type. Their keys all start with its spelling, so they lie together.
+func (l *Lifetime) edgesOfType(t *fact.EdgeType) []*Edge {
+	start, _ := slices.BinarySearchFunc(l.Edges, t.Spelling, byKey)
+	end := start
+	for end < len(l.Edges) && l.Edges[end].Grant.Type() == t {
+		end++
+	}
+	return l.Edges[start:end]
 }
 
 // period is the time in which the holder existed, as far as that is known.

@@ -25,11 +25,12 @@ func (h *Holdings) Orphaned() []*Loss {
 			continue
 		}
 		all = append(all, h.presumedProviderLosses(e)...)
+		named := map[*policy.Document][]string{} // a tool writes the same text at each deploy
 		for _, s := range e.Steps {
 			if s.Action == Rejected || s.Inferred() && s.Was.known() {
 				continue // a snapshot shows the id in place of a deleted role's ARN, which is no new text
 			}
-			for _, arn := range s.Now.Document.Named() {
+			for _, arn := range remember(named, s.Now.Document, s.Now.Document.Named) {
 				all = append(all, h.orphanings(s, arn)...)
 			}
 		}

@@ -36,7 +36,8 @@ func (l *Lifetime) edgesAt(t time.Time, undo *Step) []*Edge {
 // presence finds the edges that a holder had at a time, without looking at all that it ever had. It saves the set of
 // edges every so many steps. The edges at a time are then among the last saved set and the steps since.
 type presence struct {
-	position map[*Edge]int // in the lifetime's edges
+	edges    []*Edge       // as the lifetime has them
+	position map[*Edge]int // in edges
 	steps    []*Step       // of all edges, by time
 	saved    []savedEdges
 	// firstMentions are the first steps of the edges whose state until then is not known, by time.
@@ -50,7 +51,7 @@ type savedEdges struct {
 }
 
 func newPresence(edges []*Edge) *presence {
-	p := &presence{position: map[*Edge]int{}}
+	p := &presence{edges: edges, position: map[*Edge]int{}}
 	held := map[*Edge]bool{}
 	for i, e := range edges {
 		p.position[e] = i
@@ -63,11 +64,12 @@ func newPresence(edges []*Edge) *presence {
 	}
 	sortByTime(p.steps)
 	sortByTime(p.firstMentions)
-	nextSave := 0
+	lastSave := 0
 	for i, s := range p.steps {
-		if i == nextSave {
+		// A larger set is saved less often, so memory follows the steps. One that has shrunk is soon saved again.
+		if i == 0 || i-lastSave >= max(fewEdges, len(held)) {
 			p.saved = append(p.saved, savedEdges{i, slices.Collect(maps.Keys(held))})
-			nextSave += max(fewEdges, len(held)) // a larger set is saved less often, so memory follows the steps
+			lastSave = i
 		}
 		if s.After == finding.Absent {
 			delete(held, s.edge)
@@ -99,10 +101,16 @@ func (p *presence) candidates(t time.Time) []*Edge {
 
 // inOrder sorts edges as the lifetime has them, and drops repeats and those that are not the lifetime's.
 func (p *presence) inOrder(edges []*Edge) []*Edge {
-	edges = slices.DeleteFunc(edges, func(e *Edge) bool {
-		_, isOwn := p.position[e]
-		return !isOwn
-	})
-	slices.SortFunc(edges, func(a, b *Edge) int { return p.position[a] - p.position[b] })
-	return slices.Compact(edges)
+	positions := make([]int, 0, len(edges))
+	for _, e := range edges {
+		if at, isOwn := p.position[e]; isOwn {
+			positions = append(positions, at)
+		}
+	}
+	slices.Sort(positions)
+	ordered := edges[:0]
+	for _, at := range slices.Compact(positions) {
+		ordered = append(ordered, p.edges[at])
+	}
+	return ordered
 }

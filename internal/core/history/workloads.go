@@ -20,8 +20,8 @@ func (x *Index) Workloads(role fact.Subject, t time.Time) fact.Workloads {
 		return found
 	}
 	if life := x.Timeline(role).At(t); life != nil && life.Survives(t, 0) {
-		for _, e := range life.Edges {
-			if state, _ := e.At(t, nil); e.Grant.Type() == fact.InstanceProfile && state == finding.Present {
+		for _, e := range life.edgesOfType(fact.InstanceProfile) {
+			if state, _ := e.At(t, nil); state == finding.Present {
 				found.Some = append(found.Some, fact.Workload{Holder: fact.Holder(e.Grant)})
 			}
 		}
