@@ -100,6 +100,9 @@ func (t text) cutsOf(s *policy.Statement) (actions, resources []string) {
 // alike divides actions into groups that get the same answers on any resource: those of one service of which the same
 // statements speak. A statement with a hundred actions then costs little more than one with a single action.
 func (c *cuts) alike(actions []string) [][]string {
+	if len(actions) == 1 {
+		return [][]string{actions}
+	}
 	var groups [][]string
 	groupOf := map[string]int{}
 	numbers := map[*policy.Statement]int{}

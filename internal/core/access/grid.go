@@ -122,7 +122,11 @@ func (x *excepter) except(p Permission) excepted {
 		return excepted{Permission: p}
 	}
 	if x.cuts == nil {
-		x.cuts = everyCut(p.sides)
+		if p.sides.cuts == nil {
+			p.sides.cuts = everyCut(p.sides)
+		}
+		own := *p.sides.cuts // with its own count of lookups
+		x.cuts = &own
 	}
 	var kept, lost []Permission
 	untried := x.cuts.eachPart([]string{p.Action}, []string{p.Resource}, func(actions []string, resource string) {

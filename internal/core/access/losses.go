@@ -12,7 +12,11 @@ import (
 )
 
 // sides are the two graphs of a Diff. Later is a third, or nil, in which a loss must still be missing.
-type sides struct{ from, to, later *side }
+type sides struct {
+	from, to, later *side
+	// cuts holds what everyCut has worked out.
+	cuts *cuts
+}
 
 // lostOf lists the ways in which one request is lost.
 func (s *sides) lostOf(action, resource string) []Permission {

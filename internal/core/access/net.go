@@ -105,15 +105,36 @@ func (g oneTarget) Resource(target fact.Resource) Resource {
 
 // StillLost keeps those of a principal's lost permissions that a later graph does not allow again.
 func StillLost(later Graph, principal fact.Requester, lost []Permission, targets ...fact.Resource) []Permission {
-	now := newSide(later, principal, targets)
+	return NewLater(later, principal, targets...).StillLost(lost)
+}
+
+// Later answers StillLost for many losses of one principal. It reads the graph once, and the losses of one Diff that it
+// is given in a row then share the work of Grids.
+type Later struct {
+	now *side
+	// since is the sides of the last Diff that it was asked about, with its own added.
+	since *sides
+}
+
+// NewLater reads a graph as a principal sees it.
+func NewLater(g Graph, principal fact.Requester, targets ...fact.Resource) *Later {
+	now := newSide(g, principal, targets)
 	now.isStranger = now.knowsNoPolicy()
 	now.identity = standingIn(now, principal)
-	left := slices.DeleteFunc(slices.Clone(lost), now.allowsAgain)
-	if len(left) > 0 && left[0].sides != nil {
-		since := &sides{from: left[0].sides.from, to: left[0].sides.to, later: now}
-		for i := range left {
-			left[i].sides = since
-		}
+	return &Later{now: now}
+}
+
+// StillLost keeps those of one Diff's permissions that the graph does not allow again.
+func (l *Later) StillLost(lost []Permission) []Permission {
+	left := slices.DeleteFunc(slices.Clone(lost), l.now.allowsAgain)
+	if len(left) == 0 || left[0].sides == nil {
+		return left
+	}
+	if of := left[0].sides; l.since == nil || l.since.from != of.from {
+		l.since = &sides{from: of.from, to: of.to, later: l.now}
+	}
+	for i := range left {
+		left[i].sides = l.since
 	}
 	return left
 }

@@ -361,13 +361,29 @@ func (r *review) remainder(l *loss, n net, t time.Time) net {
 	if l.isLink() && !l.Covers(t) {
 		return left
 	}
-	g := r.graphAt(t, nil)
 	for _, taken := range n.takings {
-		for _, p := range access.StillLost(g, taken.principal, taken.permissions, g.target()) {
+		for _, p := range r.laterAt(t, taken.principal).StillLost(taken.permissions) {
 			left.add(taken.principal, p)
 		}
 	}
 	return left
+}
+
+// laterAt reads the graph at a time as a principal sees it. The present one is kept, since every loss is held to it.
+func (r *review) laterAt(t time.Time, principal fact.Requester) *access.Later {
+	isPresent := t.Equal(r.now)
+	if known := r.present[principal]; known != nil && isPresent {
+		return known
+	}
+	g := r.graphAt(t, nil)
+	later := access.NewLater(g, principal, g.target())
+	if isPresent {
+		if r.present == nil {
+			r.present = map[fact.Requester]*access.Later{}
+		}
+		r.present[principal] = later
+	}
+	return later
 }
 
 // endOf finds the step after which nothing of a net is still lost, or nil.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -41,6 +42,8 @@ type review struct {
 	mender mender
 	// runs has the run of each call that has been asked about.
 	runs map[*fact.Fact]*run
+	// present holds what laterAt has worked out.
+	present map[fact.Requester]*access.Later
 	// steps holds what stepsOn has worked out.
 	steps map[string][]*history.Step
 	// ownersGrants holds what ownersGrant has worked out.
