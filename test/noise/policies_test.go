@@ -62,7 +62,10 @@ func (s *stack) widen(w *workload) {
 
 // narrow drops any action but the first, which is the one that the workload is seen to use.
 func (s *stack) narrow(w *workload) {
-	w.actions = without(w.actions, pick(s.organization, w.actions[1:]))
+	action := pick(s.organization, w.actions[1:])
+	if !slices.Contains(w.used, action) {
+		w.actions = without(w.actions, action)
+	}
 	s.putActions(w)
 }
 

@@ -1,6 +1,7 @@
 package noise
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 // use logs a call that a workload makes, and that succeeds.
 func (s *stack) use(w *workload, action string) {
 	if !strings.Contains(action, "*") {
+		w.used = append(w.used, action)
 		s.as(w, "allowed: a workload's call").call(action, nil)
 	}
 }
@@ -25,9 +27,10 @@ func (s *stack) shipCode(w *workload) {
 	}
 }
 
-// useFeature adds an action to a workload, which then uses it for some hours. It ends at the start of a later run.
+// useFeature adds a new action to a workload, which then uses it for some hours. It ends at the start of a later run.
 func (s *stack) useFeature(w *workload) {
-	s.widen(w)
+	w.actions = append(w.actions, s.another(someActions, slices.Concat(w.actions, w.used), ""))
+	s.putActions(w)
 	s.wait(10*time.Minute, 3*time.Hour)
 	s.use(w, w.actions[len(w.actions)-1])
 	s.nextRun(2*time.Hour, 12*time.Hour)

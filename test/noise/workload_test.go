@@ -31,6 +31,8 @@ type workload struct {
 	// inline is the inline policy's name, once it has been renamed. Parts has the action of each that was split off.
 	inline string
 	parts  map[string]string
+	// used has the actions that it is logged making.
+	used []string
 	// callers are the other principals that may assume the role.
 	callers []string
 	// association and permission are the ids of its Pod Identity association and of its function's one statement.
@@ -70,7 +72,8 @@ var (
 		kms:Decrypt kms:GenerateDataKey secretsmanager:GetSecretValue ssm:GetParameter dynamodb:Query dynamodb:PutItem
 		dynamodb:DescribeTable logs:CreateLogStream events:PutEvents states:StartExecution ecr:BatchGetImage
 		athena:StartQueryExecution glue:GetTable kinesis:DescribeStream`)
-	optionalCalls = []string{"ec2:DescribeTags", "logs:CreateLogGroup", "iam:ListAccountAliases"}
+	// No wildcard that a refactor makes of those covers one of these, which are denied whatever the policies say.
+	optionalCalls = []string{"ec2:DescribeTags", "logs:PutRetentionPolicy", "iam:ListAccountAliases"}
 )
 
 // another picks from a list something that is not held yet. It makes a name up once all of them are.
@@ -236,6 +239,12 @@ func (s *stack) renameRole(w *workload) {
 // as returns a writer for the calls that a workload makes, from the stack's present time.
 func (s *stack) as(w *workload, work string) *writer {
 	by := caller{account, w.role, w.name, sdkAgent}
+	if w.platform == onEC2 {
+		by.session = "i-0" + strings.TrimPrefix(w.name, "app-")
+	}
+	if w.platform == withPodIdentity {
+		by.session = "eks-prod-" + w.name
+	}
 	return &writer{organization: s.organization, by: by, now: s.now, work: work}
 }
 

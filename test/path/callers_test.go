@@ -18,7 +18,8 @@ func pod(name string) object {
 	return object{"username": webAccount, "extra": object{"authentication.kubernetes.io/pod-name": []string{name}}}
 }
 
-func principal(role string, groups ...string) object {
+func developer(groups ...string) object {
+	const role = "dev"
 	extra := object{"canonicalArn": []string{roleARN(role)}, "sessionName": []string{"kim"}}
 	return object{"username": "arn:aws:sts::" + home + ":assumed-role/" + role + "/kim", "groups": groups, "extra": extra}
 }
@@ -58,11 +59,11 @@ func (s *story) rollOut() *story {
 
 func (s *story) retire(name string) *story { return s.kube("delete", "", "pods", name, nil) }
 
-func (s *story) bindTo(verb string, subject object) *story {
+func (s *story) bindTo(subject object) *story {
 	body := object{
 		"metadata": partOf("shop"), "roleRef": object{"kind": "Role", "name": "web"}, "subjects": []object{subject},
 	}
-	return s.kube(verb, "rbac.authorization.k8s.io", "rolebindings", "web", body)
+	return s.kube("create", "rbac.authorization.k8s.io", "rolebindings", "web", body)
 }
 
 func (s *story) installed() *story {
@@ -132,12 +133,12 @@ func TestACallThatNeverWorked(t *testing.T) {
 		},
 		"is bound in another namespace": func(s *story) {
 			elsewhere := object{"kind": "ServiceAccount", "name": "web", "namespace": "default"}
-			s.by(helm).role("create", "pods", "secrets").bindTo("create", elsewhere).rollOut().forbid(pod("a"), 8).
+			s.by(helm).role("create", "pods", "secrets").bindTo(elsewhere).rollOut().forbid(pod("a"), 8).
 				expect(keepsPods).says("names serviceaccount/default/web", "kind: Role\n  name: \"web\"")
 		},
 		"gets no role that its own release did not write": func(s *story) {
 			elsewhere := object{"kind": "ServiceAccount", "name": "web", "namespace": "default"}
-			s.by(helm).role("create", "pods", "secrets").bindTo("create", elsewhere).forbid(pod("a"), 12).
+			s.by(helm).role("create", "pods", "secrets").bindTo(elsewhere).forbid(pod("a"), 12).
 				expect(keepsPods).neverSays("kind: Role\n  name: \"web\"").neverSays("secrets")
 		},
 	})
@@ -153,29 +154,29 @@ func TestPeopleInACluster(t *testing.T) {
 			s.by(kubectl).forbid(object{"username": "ana"}, 15).expect().lists("ana list pods apps 15")
 		},
 		"whose group lost its binding": func(s *story) {
-			s.by(helm).role("create", "pods").bindTo("create", object{"kind": "Group", "name": "devs"}).after(day)
-			s.bind("delete").by(kubectl).forbid(principal("dev", "devs"), 1).
+			s.by(helm).role("create", "pods").bindTo(object{"kind": "Group", "name": "devs"}).after(day)
+			s.bind("delete").by(kubectl).forbid(developer("devs"), 1).
 				expect("revoked-in-use high open: role/dev rolebinding/apps/web").says("- kind: Group")
 		},
 		"who were taken out of their group": func(s *story) {
 			entry(s, "eks:CreateAccessEntry", "kubernetesGroups", []string{"devs"})
-			s.by(kubectl).letIn(principal("dev", "devs"), "Group", "devs").after(day)
+			s.by(kubectl).letIn(developer("devs"), "Group", "devs").after(day)
 			entry(s, "eks:UpdateAccessEntry", "kubernetesGroups", []string{"other"})
-			s.by(kubectl).forbid(principal("dev", "other"), 1).expect("silent-denial medium open: role/dev cluster/prod").
+			s.by(kubectl).forbid(developer("other"), 1).expect("silent-denial medium open: role/dev cluster/prod").
 				says("no longer in that", "UpdateAccessEntry")
 		},
 		"whose access policy is for another namespace": func(s *story) {
 			const view = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy"
 			scope := object{"type": "namespace", "namespaces": []string{"shop"}}
 			entry(entry(s, "eks:CreateAccessEntry"), "eks:AssociateAccessPolicy", "policyArn", view, "accessScope", scope)
-			row := s.by(kubectl).forbid(principal("dev"), 1).expect().Denials[0]
+			row := s.by(kubectl).forbid(developer(), 1).expect().Denials[0]
 			if !strings.Contains(row.Cause, "only in shop, and the call is in apps") || row.Command != "" {
 				s.t.Errorf("got %+v", row)
 			}
 		},
 		"and a node whose entry is a person's": func(s *story) {
 			entry(s, "eks:CreateAccessEntry", "type", "STANDARD").by(caller{agent: "kubelet/v1.30.0"}).
-				forbid(principal("dev"), 12).expect("silent-denial medium open: role/dev cluster/prod").says("EC2_LINUX")
+				forbid(developer(), 12).expect("silent-denial medium open: role/dev cluster/prod").says("EC2_LINUX")
 		},
 	})
 }
@@ -210,7 +211,7 @@ func TestWhoeverDeletedTheNamespaceIsNamed(t *testing.T) {
 	tell(t, map[string]func(*story){
 		"and not its controller": func(s *story) {
 			subject := object{"kind": "ServiceAccount", "name": "watcher", "namespace": "ops"}
-			s.by(helm).role("create", "pods").bindTo("create", subject).after(day)
+			s.by(helm).role("create", "pods").bindTo(subject).after(day)
 			s.by(caller{role: "kim", agent: "kubectl/v1.30.0"}).kube("delete", "", "namespaces", "apps", nil)
 			s.by(controller).bind("delete").forbid(watcher, 3).
 				expect("revoked-in-use high open: serviceaccount/ops/watcher rolebinding/apps/web").

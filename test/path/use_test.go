@@ -117,6 +117,10 @@ func TestARightTakenFromCodeThatUsesIt(t *testing.T) {
 			s.createRole("app").put("app", "data", ordersTable).after(day).describeOrders(workload("app"))
 			s.after(hour).dropTable().after(day).expect(warned).says("What runs as role/app is not known")
 		},
+		"its function is older than the log, and got new code": func(s *story) {
+			s.createRole("app").put("app", "data", ordersTable).after(day).describeOrders(apiFunction)
+			s.after(hour).dropTable().newCode("api").after(day).expect()
+		},
 		"a person used it": func(s *story) {
 			kim := caller{home, "app", "kim@example.com", "aws-cli/2.17.0"}
 			s.createRole("app").put("app", "data", ordersTable).after(day).describeOrders(kim)

@@ -145,9 +145,7 @@ func (h headline) fill(text string) string {
 	if !onlyBoundary && h.onlyNarrowed() {
 		values["what"] = h.narrowed(values["grants"])
 	}
-	if role := h.Origin.Role; role != "" && len(h.Losses) == 1 && h.Losses[0].Grant.Type() == fact.IRSA {
-		values["what"] += " for " + string(role)
-	}
+	values["what"] += h.forRole()
 	if onlyBoundary || len(h.grants) > 1 {
 		values["them"] = "them"
 	}
@@ -164,6 +162,14 @@ func (h headline) fill(text string) string {
 		values["lost"] = "may have lost"
 	}
 	return fill(text, values)
+}
+
+// forRole names the role that a lone lost annotation had given. It starts with a space, or is empty.
+func (h headline) forRole() string {
+	if h.Origin.Role == "" || len(h.Losses) != 1 || h.Losses[0].Grant.Type() != fact.IRSA {
+		return ""
+	}
+	return " for " + string(h.Origin.Role)
 }
 
 func (h headline) keeps() string {

@@ -26,7 +26,7 @@ func pathText(t topic, b *finding.Basis) (toolText, bool) {
 		return oneTrustPolicy, t == twoOwners
 	case b.Holder.Kind() == fact.ECSService:
 		return oneRevision, true
-	case edge == fact.IRSA && (b.Holder.Kind() == fact.Addon || b.Change.Addon != ""):
+	case edge == fact.IRSA && cmp.Or(b.Change.Addon, b.Holder).Kind() == fact.Addon:
 		return addonRole, true
 	case b.Holder.Kind() == fact.Addon:
 		return addonList, true

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -206,12 +207,10 @@ func (a *attribution) guess(f *fact.Fact, record *actionRecord) *loss {
 }
 
 // nearestUnproved finds the nearest loss that could explain a new denial, if a rule has claimed it or the denial begins
-// soon after it. Of the losses of one run, a claimed one comes first, and in a cluster then one that is known to be of
-// the caller's own binding. A nearer loss that is neither is only a lead, and still keeps the denial from an older
-// finding.
+// soon after it. Of the losses of one run, a claimed one comes first. A nearer loss that is neither is only a lead, and
+// still keeps the denial from an older finding.
 func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss {
 	var nearest *loss
-	isNearestTied := false
 	for _, l := range slices.Backward(a.lasting) {
 		if nearest != nil && nearest.Time().Sub(l.Time()) > a.windows.RunPause.D() {
 			break
@@ -220,24 +219,31 @@ func (a *attribution) nearestUnproved(f *fact.Fact, record *actionRecord) *loss 
 		if isOutOfReach || a.predates(record, l) {
 			continue
 		}
-		s := a.suspectOf(l, f)
-		if !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) {
+		if s := a.suspectOf(l, f); !s.mayHaveTakenAllow() || s.isWeak(a.windows.DenialOnset.D()) || a.hasLikelier(s) {
 			continue
-		}
-		if f.Call != nil && !s.isTied() && a.releaseBefore(f, a.windows.DenialOnset.D()) != nil {
-			continue // its own release is a likelier cause than a binding that may have been anyone's
 		}
 		if a.isFinding(l) {
 			return l
 		}
-		if nearest == nil || f.Call != nil && !isNearestTied && s.isTied() {
-			nearest, isNearestTied = l, s.isTied()
-		}
+		nearest = cmp.Or(nearest, l)
 	}
 	if nearest == nil || f.Time.Sub(nearest.Time()) > a.onset(nearest, f) {
 		return nil
 	}
 	return nearest
+}
+
+// hasLikelier reports whether a suspect is the deletion of a binding that may have been anyone's, and the caller had a
+// release or a change to one of its own bindings at about that time.
+func (a *attribution) hasLikelier(s suspect) bool {
+	f, onset := s.denial, a.windows.DenialOnset.D()
+	if f.Call == nil || s.isTied() {
+		return false
+	}
+	return a.releaseBefore(f, onset) != nil || slices.ContainsFunc(a.lasting, func(l *loss) bool {
+		own := a.suspectOf(l, f)
+		return f.Time.Sub(l.Time()) <= onset && own.isTied() && own.mayHaveTakenAllow()
+	})
 }
 
 // onset is how soon after a loss of unknown text a denial must begin for timing alone to tie the two. It is longer

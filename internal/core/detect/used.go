@@ -99,17 +99,22 @@ func holderOf(u takenUse) fact.Holder {
 // that have that code. The trail does not show new code in a pod or on an instance, so those do not count.
 func (r *review) stillNeeds(u takenUse, lost time.Time) (fact.Workloads, bool) {
 	then, later := r.Histories.Workloads(u.role, u.Last), r.Histories.Workloads(u.role, lost.Add(releaseWindow))
-	if len(then.Some)+len(later.Some) == 0 {
-		return fact.Workloads{}, true
+	// Lambda names a session after its function. That tells apart the functions that share a role, and shows one that is
+	// older than the log.
+	function := fact.NewHolder(fact.Function, u.Actor.Session)
+	caller := fact.Workload{Holder: function, Account: u.role.Account, Region: u.Region}
+	isReleased := func(w fact.Workload) bool {
+		return r.Histories.IsReleased(w, lost.Add(-releaseWindow), lost.Add(releaseWindow))
 	}
-	// Lambda names a session after its function, which tells apart the functions that share a role.
-	isCaller := func(w fact.Workload) bool { return w.Holder == fact.NewHolder(fact.Function, u.Actor.Session) }
+	if len(then.Some)+len(later.Some) == 0 {
+		hasNewCode := u.Region != "" && isReleased(caller)
+		isPods := strings.HasPrefix(u.Actor.Session, "eks-") // as Pod Identity names its sessions
+		return fact.Workloads{}, !hasNewCode && !isPods && !isOnInstance(u.Actor)
+	}
+	isCaller := func(w fact.Workload) bool { return w.Holder == function }
 	isCallerKnown := slices.ContainsFunc(then.Some, isCaller)
 	later.Some = slices.DeleteFunc(later.Some, func(w fact.Workload) bool {
-		if !w.HasReleases() || isCallerKnown && !isCaller(w) {
-			return true
-		}
-		return r.Histories.IsReleased(w, lost.Add(-releaseWindow), lost.Add(releaseWindow))
+		return !w.HasReleases() || isCallerKnown && !isCaller(w) || isReleased(w)
 	})
 	return later, len(later.Some) > 0
 }

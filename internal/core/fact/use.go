@@ -21,6 +21,7 @@ type Use struct {
 	EventID string `json:"event_id,omitempty"`
 	Event   string `json:"event_name,omitempty"`
 	Actor   Actor  `json:"actor,omitzero"`
+	Region  string `json:"region,omitempty"`
 }
 
 const (

@@ -156,16 +156,7 @@ func (x *Index) missOfEntry(refusal *fact.Fact, t time.Time) *Miss {
 	if life == nil {
 		return nil
 	}
-	var scopes []string
-	hasGroup := false
-	for _, e := range life.Edges {
-		if state, _ := e.At(t, nil); state == finding.Present {
-			hasGroup = hasGroup || e.Grant.Type() == fact.EntryGroup
-			if e.Grant.Type() == fact.AccessPolicy {
-				scopes = append(scopes, e.Grant.Name())
-			}
-		}
-	}
+	scopes, hasGroup := life.namesAt(fact.AccessPolicy, t), len(life.namesAt(fact.EntryGroup, t)) > 0
 	miss := &Miss{Write: last}
 	miss.Policy = "the access entry of " + string(refusal.Holder)
 	isStandard := life.Created != nil && life.Created.Entry != nil && !life.Created.Entry.IsNode()
@@ -178,10 +169,22 @@ func (x *Index) missOfEntry(refusal *fact.Fact, t time.Time) *Miss {
 	case len(scopes) == 0:
 		miss.But = access.ButAccessPolicy
 	default:
-		miss.But, miss.Wants = access.ButAccessScope, slices.Compact(slices.Sorted(slices.Values(scopes)))
+		miss.But, miss.Wants = access.ButAccessScope, scopes
 		miss.Has = strings.Fields(refusal.Call.Namespace)
 	}
 	return miss
+}
+
+// namesAt lists, in order, the last segments of the edges of one type that are there at a time.
+func (l *Lifetime) namesAt(edge *fact.EdgeType, t time.Time) []string {
+	var names []string
+	for _, e := range l.Edges {
+		if state, _ := e.At(t, nil); state == finding.Present && e.Grant.Type() == edge {
+			names = append(names, e.Grant.Name())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // entryAt returns the lifetime of a principal's access entry at a time, with the last call on it. Both may be nil.

@@ -30,7 +30,7 @@ type lastCall struct {
 	resource string
 	byName   bool
 	// These are overwritten in place.
-	id, session, agent []byte
+	id, session, agent, region []byte
 }
 
 func (c *lastCall) compare(other *lastCall) int {
@@ -63,7 +63,7 @@ func (u RoleUse) Add(r *Record, when time.Time) {
 		return
 	}
 	last.time, last.id = when, append(last.id[:0], r.EventID...)
-	last.session = append(last.session[:0], session...)
+	last.session, last.region = append(last.session[:0], session...), append(last.region[:0], r.AWSRegion...)
 	last.agent = append(append(append(last.agent[:0], r.UserAgent...), ' '), r.UserIdentity.InvokedBy...)
 }
 
@@ -131,7 +131,7 @@ func (u RoleUse) Facts() []*fact.Fact {
 			key := page{role, fact.UsePeriod(call.time)}
 			pages[key] = append(pages[key], fact.Use{
 				Service: serviceOfAction(action), Action: action, Resource: call.resource, ByName: call.byName,
-				Last: call.time.UTC(), EventID: string(call.id), Event: kind.name,
+				Last: call.time.UTC(), EventID: string(call.id), Event: kind.name, Region: string(call.region),
 				Actor: fact.NewActor(role, string(call.session), string(call.agent)),
 			})
 		}

@@ -151,10 +151,8 @@ func hasItsParts(f *fact.Fact) bool {
 		return namesNoHolder && f.Auth == nil
 	case fact.OpUse, fact.OpRelease:
 		return f.Holder.Kind() == fact.ServiceAccount && f.Call != nil
-	case fact.OpDeny:
+	case fact.OpDeny, fact.OpAllow:
 		return isCallersOwn(f)
-	case fact.OpAllow:
-		return isCallersOwn(f) && f.Client != nil
 	case fact.OpRetire:
 		return namesNoHolder && f.Call != nil
 	case fact.OpUnmapped:
@@ -165,9 +163,11 @@ func hasItsParts(f *fact.Fact) bool {
 	}
 }
 
-// isCallersOwn reports whether a fact is a call of a service account, or of a user whose names it gives.
+// isCallersOwn reports whether a fact is a call of a service account or a user, with its client. Only a service
+// account's refusal can do without that.
 func isCallersOwn(f *fact.Fact) bool {
 	principal, isPrincipal := fact.HolderOfARN(f.HolderARN)
-	isUser := f.Holder.Kind() == fact.KubeUser || isPrincipal && principal == f.Holder
-	return f.Call != nil && (f.Holder.Kind() == fact.ServiceAccount || isUser && f.Client != nil)
+	isAccount := f.Holder.Kind() == fact.ServiceAccount
+	isCaller := isAccount || f.Holder.Kind() == fact.KubeUser || isPrincipal && principal == f.Holder
+	return isCaller && f.Call != nil && (f.Client != nil || isAccount && f.IsDenial())
 }
