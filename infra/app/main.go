@@ -30,6 +30,9 @@ func run(binaries string) error {
 	if err != nil {
 		return err
 	}
+	if err := requireAudience(s); err != nil {
+		return err
+	}
 	if binaries == "" {
 		binaries = filepath.Join("bin", "linux-arm64")
 		err := bootstraps.Build(context.Background(), ".", binaries, "linux", "arm64", bootstraps.Functions)

@@ -84,7 +84,7 @@ func (a account) cdk(t *testing.T, args ...string) {
 		"CDK_HOME=" + t.TempDir(),
 		"CDK_S3_FORCE_PATH_STYLE=1",
 		"NODE_OPTIONS=--dns-result-order=ipv4first",
-		settingsfile.Variable + "=" + os.DevNull,
+		settingsfile.Variable + "=" + filepath.Join(moto.Root(), "test", "deploy", "testdata", "holdfast.yaml"),
 	})
 	if text, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("cdk %v: %v\n%s", args, err, text)

@@ -123,7 +123,10 @@ func Synthesize(ctx context.Context, s *settings.Settings, region string) (*Asse
 	if err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(s)
+	// The emulator's users subscribe to the topics themselves, so the app must not ask for an email, Slack or PagerDuty.
+	subscribed := *s
+	subscribed.TopicIsEnough = true
+	text, err := json.Marshal(subscribed)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ mutes: [{kind: flap, reason: known, expires: 2030-01-01}]
 email: oncall@example.com
 email_severity: high
 alarm_email: alarms@example.com
+topic_is_enough: true
 summary: {hour: 6}
 slack: {secret: slack}
 pagerduty: {secret: pagerduty}

@@ -29,6 +29,7 @@ type Settings struct {
 	Email               Emails           `json:"email"`
 	EmailSeverity       finding.Severity `json:"email_severity"`
 	AlarmEmail          Emails           `json:"alarm_email"`
+	TopicIsEnough       bool             `json:"topic_is_enough"`
 	Summary             Summary          `json:"summary"`
 	Slack               Slack            `json:"slack"`
 	PagerDuty           PagerDuty        `json:"pagerduty"`

@@ -1,0 +1,2 @@
+# The test subscribes to the topics itself.
+topic_is_enough: true
