@@ -32,11 +32,12 @@ type doctorCommand struct {
 	deployed       deployed
 	memberProfiles []string
 	format         *choice
+	preflight      bool
 	sendTest       bool
 	canary, yes    bool
 	wait           time.Duration
 
-	// These are set once the installation has been found.
+	// These are set by connect.
 	table   *store.Store
 	audit   aws.Config
 	members []aws.Config
@@ -52,8 +53,11 @@ func (a *app) doctor() *cobra.Command {
 			"With --canary it also proves the whole path. It flaps an empty policy on a scratch role that nobody can " +
 			"assume, waits for the alert, and deletes the role. That pages nobody. It does so in the account of each " +
 			"--member-profile, or else in the audit account.\n" +
+			"With --preflight it checks the prerequisites instead, before anything is deployed, and changes nothing. " +
+			"Whatever it could not check then counts as a fault.\n" +
 			"Exit status: 0 when all is well, 1 when there is a fault, 2 when the installation cannot be found.",
-		Example: "  holdfast doctor --profile audit\n" +
+		Example: "  holdfast doctor --profile audit --preflight\n" +
+			"  holdfast doctor --profile audit\n" +
 			"  holdfast doctor --profile audit --member-profile payments --send-test\n" +
 			"  holdfast doctor --profile audit --member-profile payments --canary",
 		Args: cobra.NoArgs,
@@ -62,6 +66,7 @@ func (a *app) doctor() *cobra.Command {
 	d.deployed.bind(cmd, nil)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&d.memberProfiles, "member-profile", nil, "also look inside the account of this `profile`")
+	flags.BoolVar(&d.preflight, "preflight", false, "check the prerequisites, before anything is deployed")
 	flags.BoolVar(&d.sendTest, "send-test", false, "send a marked test alert to email, Slack and PagerDuty")
 	flags.BoolVar(&d.canary, "canary", false, "flap an empty policy on a scratch role, and wait for the real alert")
 	flags.BoolVar(&d.yes, "yes", false, "make the canary's role without asking")
@@ -78,9 +83,38 @@ func (d *doctorCommand) run(cmd *cobra.Command) error {
 	if d.wait <= 0 {
 		return errors.New("--wait must be more than zero")
 	}
+	if d.preflight && (d.sendTest || d.canary) {
+		return errors.New("--send-test and --canary need a deployment, and --preflight is for before there is one")
+	}
 	if err := d.connect(ctx); err != nil {
 		return err
 	}
+	if d.preflight {
+		return d.checkPrerequisites(cmd)
+	}
+	return d.checkDeployment(cmd)
+}
+
+func (d *doctorCommand) checkPrerequisites(cmd *cobra.Command) error {
+	preflight := &doctor.Preflight{Settings: d.settings, Region: d.audit.Region, Audit: inspect.Account{Config: d.audit}}
+	for _, member := range d.members {
+		preflight.Members = append(preflight.Members, inspect.Account{Config: member})
+	}
+	checks, err := preflight.Run(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := showChecks(cmd, d.format.value, checks); err != nil {
+		return err
+	}
+	if !doctor.IsReady(checks) {
+		return errReached
+	}
+	return nil
+}
+
+func (d *doctorCommand) checkDeployment(cmd *cobra.Command) error {
+	ctx := cmd.Context()
 	examination := &doctor.Doctor{
 		Store: d.table, Settings: d.settings, Region: d.audit.Region, Audit: inspect.Account{Config: d.audit},
 	}

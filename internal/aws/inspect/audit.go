@@ -65,10 +65,7 @@ func (a Account) Paused(ctx context.Context, parameter string) (bool, error) {
 
 // StackInstances lists a StackSet's instances.
 func (a Account) StackInstances(ctx context.Context, set doctor.StackSet) ([]doctor.StackInstance, error) {
-	in := &cloudformation.ListStackInstancesInput{StackSetName: &set.Name, CallAs: stacktypes.CallAsSelf}
-	if set.Delegated {
-		in.CallAs = stacktypes.CallAsDelegatedAdmin
-	}
+	in := &cloudformation.ListStackInstancesInput{StackSetName: &set.Name, CallAs: callAs(set.Delegated)}
 	pages := cloudformation.NewListStackInstancesPaginator(cloudformation.NewFromConfig(a.in(set.Region)), in)
 	var instances []doctor.StackInstance
 	for pages.HasMorePages() {
@@ -84,6 +81,14 @@ func (a Account) StackInstances(ctx context.Context, set doctor.StackSet) ([]doc
 		}
 	}
 	return instances, nil
+}
+
+// callAs is how an account must introduce itself to StackSets.
+func callAs(delegated bool) stacktypes.CallAs {
+	if delegated {
+		return stacktypes.CallAsDelegatedAdmin
+	}
+	return stacktypes.CallAsSelf
 }
 
 // instanceOf reads an instance's two statuses. The plain one is OUTDATED both during an operation and after one that

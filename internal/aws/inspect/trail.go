@@ -30,6 +30,7 @@ func (a Account) Trails(ctx context.Context, region string) ([]doctor.Trail, err
 		if selectors != nil {
 			trails = append(trails, doctor.Trail{
 				GlobalEvents: aws.ToBool(trail.IncludeGlobalServiceEvents), Selectors: asAdvanced(selectors),
+				OfOrganization: aws.ToBool(trail.IsOrganizationTrail),
 			})
 		}
 	}

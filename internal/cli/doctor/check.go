@@ -8,7 +8,7 @@ import (
 // Status is how a check came out.
 type Status string
 
-// The statuses. Only a Fault makes the command fail.
+// The statuses. Only a Fault makes the command fail, except in a preflight: see IsReady.
 const (
 	OK    Status = "ok"
 	Fault Status = "fault"
@@ -52,14 +52,19 @@ func (r recorder) warning(detail, fix string)   { r.add(Warning, detail, fix) }
 func (r recorder) unchecked(detail, fix string) { r.add(Unchecked, detail, fix) }
 
 // failed records, as a fault, that the check could not be made.
-func (r recorder) failed(err error) { r.fault("could not be checked: "+err.Error(), r.rightsAdvice()) }
+func (r recorder) failed(err error) {
+	r.fault("could not be checked: "+err.Error(), r.rightsAdvice(err))
+}
 
 // skipped is failed for the checks whose rights the first release's operator policy lacks. It is no fault, so that
 // upgrading only the CLI does not change doctor's exit status.
 func (r recorder) skipped(err error) {
-	r.unchecked("could not be checked: "+err.Error(), r.rightsAdvice())
+	r.unchecked("could not be checked: "+err.Error(), r.rightsAdvice(err))
 }
 
-func (r recorder) rightsAdvice() string {
+func (r recorder) rightsAdvice(err error) string {
+	if r.doctor.isPreflight {
+		return adviceOnError(err)
+	}
 	return "Run doctor with the policy " + r.doctor.Settings.Named("operator") + ", or with read access."
 }

@@ -25,7 +25,8 @@ func (d *Doctor) clusters(audit string) []settings.Cluster {
 	return clusters
 }
 
-// checkCluster wants a cluster's two logs to be on and relayed. The account is nil without credentials for it.
+// checkCluster wants a cluster's two logs to be on and relayed or, in a preflight, to have room for the relay.
+// The account is nil without credentials for it.
 func (d *Doctor) checkCluster(ctx context.Context, cluster settings.Cluster, account Account) {
 	result := d.about("cluster logs", cluster.Account)
 	if account == nil {
@@ -55,6 +56,8 @@ func (d *Doctor) checkCluster(ctx context.Context, cluster settings.Cluster, acc
 			fmt.Sprintf("the log group of %s has no free filter: it has %s", cluster.Name, finding.List(filters, maxFilters)),
 			fmt.Sprintf("Holdfast needs %d more of the %d that a group takes: remove or merge others, then deploy again.",
 				len(missing), maxFilters))
+	case d.isPreflight:
+		result.ok(cluster.Name + " has its logs on, and room for the relay's filters")
 	default:
 		result.fault(cluster.Name+" is not subscribed to the relay",
 			"Run `cdk deploy --all`, or deploy the relay template in the cluster's account.")

@@ -1,4 +1,4 @@
-// Package doctor checks an installation, and says what to do about each fault.
+// Package doctor checks an installation or its prerequisites, and says what to do about each fault.
 package doctor
 
 import (
@@ -54,7 +54,9 @@ type Doctor struct {
 	Audit    AuditAccount
 	Members  []Account
 
-	checks []Check
+	// isPreflight means that nothing has been deployed yet: no operator policy, and no relay.
+	isPreflight bool
+	checks      []Check
 }
 
 // Run makes every check. It fails only if it cannot find the installation, or tell whose some credentials are.

@@ -89,6 +89,11 @@ func expect(t *testing.T, s *settings.Settings, a *account, check string, want .
 	if err != nil {
 		t.Fatal(err)
 	}
+	expectIn(t, checks, check, want...)
+}
+
+func expectIn(t *testing.T, checks []Check, check string, want ...string) {
+	t.Helper()
 	var got []string
 	for _, c := range checks {
 		if c.Name == check {

@@ -15,6 +15,8 @@ import (
 type Trail struct {
 	// GlobalEvents says that it includes the events of global services, such as IAM.
 	GlobalEvents bool
+	// OfOrganization says that it logs every account in the organization.
+	OfOrganization bool
 	// Selectors choose its events: it logs those that any one of them takes.
 	Selectors []Selector
 }

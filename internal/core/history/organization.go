@@ -28,10 +28,15 @@ func (x *Index) Organization(account string, t time.Time) access.Organization {
 	changes := fact.OrgPolicies.Read(x.Source, account, span[0].Add(-Staleness), span[1])
 	isOutdated := slices.ContainsFunc(changes, func(change *fact.Fact) bool { return alters(change, seen) })
 
-	organization := access.Organization{ID: seen.ID, IsManagement: seen.IsManagement, Complete: !isOutdated}
 	if isOutdated {
-		return organization
+		return access.Organization{ID: seen.ID, IsManagement: seen.IsManagement}
 	}
+	return OrganizationOf(seen)
+}
+
+// OrganizationOf gives the SCPs and RCPs in one reading of an account's organization, as links.
+func OrganizationOf(seen *fact.Organization) access.Organization {
+	organization := access.Organization{ID: seen.ID, IsManagement: seen.IsManagement, Complete: true}
 	for _, level := range seen.Levels {
 		organization.SCPs = withLevel(organization.SCPs, level.ID, level.SCPs)
 		organization.RCPs = withLevel(organization.RCPs, level.ID, level.RCPs)
