@@ -148,6 +148,7 @@ func (s *stack) toPodIdentity(w *workload) {
 	}
 	w.platform = withPodIdentity
 	s.applyChart(w, "patch")
+	s.wait(time.Second, time.Minute) // no log can show the order of two writes of one text in one second
 	s.putTrust(w, withPodIdentity)
 }
 

@@ -47,8 +47,10 @@ func (c caller) arn() string {
 // writer logs one caller's calls in order of time.
 type writer struct {
 	*organization
-	by  caller
-	now time.Time
+	// provider is the issuer of the token that the caller's session was given for, if it is a pod's.
+	provider string
+	by       caller
+	now      time.Time
 	// work names what is being done. Pending means that a run has begun, and has not made a call yet.
 	work    string
 	pending bool
@@ -78,6 +80,9 @@ func (w *writer) trail(call string, fields object) {
 		in = "us-east-1"
 	}
 	identity := object{"type": "AssumedRole", "arn": w.by.arn(), "accountId": w.by.account}
+	if w.provider != "" {
+		identity["sessionContext"] = object{"webIdFederationData": object{"federatedProvider": w.provider}}
+	}
 	if w.key != "" {
 		identity["accessKeyId"] = w.key
 	}

@@ -245,7 +245,11 @@ func (s *stack) as(w *workload, work string) *writer {
 	if w.platform == withPodIdentity {
 		by.session = "eks-prod-" + w.name
 	}
-	return &writer{organization: s.organization, by: by, now: s.now, work: work}
+	calls := &writer{organization: s.organization, by: by, now: s.now, work: work}
+	if w.platform == withIRSA {
+		calls.provider = iamARN("oidc-provider/oidc.eks." + region + ".amazonaws.com/id/0A1B")
+	}
+	return calls
 }
 
 // denyWorkload logs some denials of one action, and returns the time after the last.

@@ -24,6 +24,9 @@ func (r *review) replacement(l *loss) *claim {
 	if l.Replaced == nil || l.beforeDeletion || cameBackNarrower || r.mendedInRun(l) || r.isSwap(l) || r.runMayGoOn(l) {
 		return nil
 	}
+	if l.Replaced.Named == "" && l.Grant.Type().DecidesCalls() && !r.netOf(l).any() {
+		return nil // its other policies allow all that this one did
+	}
 	c := r.claimReplacement(l)
 	c.soonOver = l.isBackWithin(r.windows.Gap.D())
 	return c

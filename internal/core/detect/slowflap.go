@@ -41,11 +41,13 @@ func (r *review) claimSlowRounds(part []*loss, last *loss) []*claim {
 }
 
 // mayBeSlowRound leaves out what people remove, who may well think again twice in a month. It leaves a loss whose
-// return is still being rejected to the rule that says so.
+// return is still being rejected to the rule that says so. And an access entry that is made again at once was only
+// being edited, since most of its fields cannot be changed in place.
 func (r *review) mayBeSlowRound(l *loss) bool {
 	c := r.claims[l]
 	isRejected := r.kindOf(l) == finding.Gap && !c.soonOver
-	return (r.isOpen(l) || r.isFinding(l)) && !isRejected && (l.isAutomated() || l.isRewrite())
+	isEdit := r.domain == inCluster && r.isBrief(l)
+	return (r.isOpen(l) || r.isFinding(l)) && !isRejected && !isEdit && (l.isAutomated() || l.isRewrite())
 }
 
 // isNextRound reports whether a tool took part in two losses that are days apart, and nothing else changed their edge

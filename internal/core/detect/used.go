@@ -108,8 +108,7 @@ func (r *review) stillNeeds(u takenUse, lost time.Time) (fact.Workloads, bool) {
 	}
 	if len(then.Some)+len(later.Some) == 0 {
 		hasNewCode := u.Region != "" && isReleased(caller)
-		isPods := strings.HasPrefix(u.Actor.Session, "eks-") // as Pod Identity names its sessions
-		return fact.Workloads{}, !hasNewCode && !isPods && !isOnInstance(u.Actor)
+		return fact.Workloads{}, !hasNewCode && !u.ByPod && !isOnInstance(u.Actor)
 	}
 	isCaller := func(w fact.Workload) bool { return w.Holder == function }
 	isCallerKnown := slices.ContainsFunc(then.Some, isCaller)

@@ -22,6 +22,7 @@ type Use struct {
 	Event   string `json:"event_name,omitempty"`
 	Actor   Actor  `json:"actor,omitzero"`
 	Region  string `json:"region,omitempty"`
+	ByPod   bool   `json:"by_pod,omitempty"`
 }
 
 const (

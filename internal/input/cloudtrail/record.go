@@ -49,6 +49,9 @@ type Identity struct {
 		SessionIssuer  struct {
 			ARN string `json:"arn"`
 		} `json:"sessionIssuer"`
+		WebIDFederationData struct {
+			FederatedProvider string `json:"federatedProvider"`
+		} `json:"webIdFederationData"`
 		Attributes struct {
 			// MFAAuthenticated is "true" in quotes, which some exports drop.
 			MFAAuthenticated any `json:"mfaAuthenticated"`
@@ -94,7 +97,7 @@ func (r *Record) CopyStrings() {
 		&r.EventID, &r.EventTime, &r.EventSource, &r.EventName, &r.AWSRegion, &r.UserAgent, &r.ErrorCode, &r.ErrorMessage,
 		&r.RecipientAccountID, &who.Type, &who.ARN, &who.AccountID, &who.AccessKeyID, &who.PrincipalID, &who.UserName,
 		&who.InvokedBy, &who.IdentityProvider, &who.SessionContext.SourceIdentity, &who.SessionContext.SessionIssuer.ARN,
-		&r.SourceIPAddress, &r.VPCEndpointID,
+		&r.SourceIPAddress, &r.VPCEndpointID, &who.SessionContext.WebIDFederationData.FederatedProvider,
 	} {
 		*text = strings.Clone(*text)
 	}

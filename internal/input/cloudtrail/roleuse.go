@@ -31,6 +31,7 @@ type lastCall struct {
 	byName   bool
 	// These are overwritten in place.
 	id, session, agent, region []byte
+	byPod                      bool
 }
 
 func (c *lastCall) compare(other *lastCall) int {
@@ -63,8 +64,15 @@ func (u RoleUse) Add(r *Record, when time.Time) {
 		return
 	}
 	last.time, last.id = when, append(last.id[:0], r.EventID...)
+	last.byPod = r.UserIdentity.isPods(session)
 	last.session, last.region = append(last.session[:0], session...), append(last.region[:0], r.AWSRegion...)
 	last.agent = append(append(append(last.agent[:0], r.UserAgent...), ' '), r.UserIdentity.InvokedBy...)
+}
+
+// isPods reports whether a session is a pod's: IRSA's is from a cluster's provider, and Pod Identity names its own.
+func (who *Identity) isPods(session string) bool {
+	provider := who.SessionContext.WebIDFederationData.FederatedProvider
+	return strings.HasPrefix(session, "eks-") || strings.Contains(provider, "oidc.eks.")
 }
 
 // roleAndSession splits the ARN of a role's session. The role is empty for any other caller.
@@ -131,7 +139,7 @@ func (u RoleUse) Facts() []*fact.Fact {
 			key := page{role, fact.UsePeriod(call.time)}
 			pages[key] = append(pages[key], fact.Use{
 				Service: serviceOfAction(action), Action: action, Resource: call.resource, ByName: call.byName,
-				Last: call.time.UTC(), EventID: string(call.id), Event: kind.name, Region: string(call.region),
+				Last: call.time.UTC(), EventID: string(call.id), Event: kind.name, Region: string(call.region), ByPod: call.byPod,
 				Actor: fact.NewActor(role, string(call.session), string(call.agent)),
 			})
 		}

@@ -24,6 +24,9 @@ type identity struct {
 type sessionContext struct {
 	SessionIssuer sessionIssuer     `json:"sessionIssuer"`
 	Attributes    sessionAttributes `json:"attributes"`
+	Federation    struct {
+		Provider string `json:"federatedProvider,omitempty"`
+	} `json:"webIdFederationData,omitzero"`
 }
 
 type sessionIssuer struct {
@@ -59,6 +62,7 @@ func (who *identity) complete(eventTime, userAgent string) {
 		who.SessionContext = sessionContext{
 			SessionIssuer: sessionIssuer{"Role", roleID, roleARN.String(), arn.Account, role},
 			Attributes:    sessionAttributes{CreationDate: eventTime, MFAAuthenticated: "false"},
+			Federation:    who.SessionContext.Federation,
 		}
 	case "user":
 		who.Type, who.UserName = "IAMUser", path.Base(name)
