@@ -149,11 +149,11 @@ func (r *review) mendedBy(grant *fact.Fact, later *loss) *loss {
 		if l.Grant != later.Grant || l.Step.Fact == grant || l.Time().After(grant.Time) {
 			continue
 		}
-		end := l.Back
+		isEnded := l.Back != nil && l.Back.Fact == grant
 		if l.isRewrite() {
-			end = l.Widened()
+			isEnded = l.IsWidenedBy(grant)
 		}
-		if end != nil && end.Fact == grant && l.isAutomated() && !l.intended && l.Replaced == nil {
+		if isEnded && l.isAutomated() && !l.intended && l.Replaced == nil {
 			return l
 		}
 		break

@@ -21,6 +21,16 @@ const maxNearMisses = 25
 // still ends once the policy is put right.
 func (r *Loss) Widened() *Step { return r.widenedTo(r.Step.Was) }
 
+// IsWidenedBy reports whether a call is the write that Widened gives. It tries that write's own text first, which
+// spares the search where the call gave too little.
+func (r *Loss) IsWidenedBy(call *fact.Fact) bool {
+	written := r.Step.firstLater(func(s *Step) bool { return s.Fact == call || s.Time().After(call.Time) })
+	if written == nil || written.Fact != call || !allowsAll(written.Now, r.Step.Was) {
+		return false
+	}
+	return r.Widened() == written
+}
+
 // WithAgain is Widened for just some of the replaced text's statements.
 func (r *Loss) WithAgain(statements []policy.Statement) *Step {
 	return r.widenedTo(contentOf(finding.DocumentOf(statements), ""))
