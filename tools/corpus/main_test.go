@@ -19,6 +19,9 @@ func TestTheCorpusIsASoundTrailWithItsFlaps(t *testing.T) {
 	flaps := 0
 	for _, subject := range result.Facts.Subjects() {
 		history := result.Facts.History(subject)
+		if len(history) > 6 {
+			t.Errorf("%s has %d changes, so an ordinary call is one that Holdfast follows", subject, len(history))
+		}
 		if len(history) == 6 && history[0].Op == fact.OpRemove && history[5].Op == fact.OpGrant {
 			flaps++
 		}

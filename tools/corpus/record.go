@@ -69,7 +69,7 @@ const (
 		`"encryptionContext":{"aws:s3:arn":"arn:aws:s3:::%s/%s"}},"responseElements":null`
 	statementFormat = `{"Effect":"Allow","Principal":{"AWS":"arn:aws:iam::%s:role/%s"},` +
 		`"Action":["sqs:SendMessage"],"Resource":"*"}`
-	logsPolicyFormat    = `"requestParameters":{"policyName":"delivery","policyDocument":%q},"responseElements":null`
+	gluePolicyFormat    = `"requestParameters":{"policyInJson":%q},"responseElements":null`
 	createClusterFormat = `"requestParameters":{"clusterName":%q},"responseElements":{"cluster":{"clusterName":%[1]q,` +
 		`"status":"ACTIVE","runningTasksCount":0,"statistics":[],` +
 		`"settings":[{"name":"containerInsights","value":"enabled"}]}}`
@@ -131,7 +131,7 @@ func (g generator) ordinary(role string) call {
 	case 2:
 		statement := fmt.Sprintf(statementFormat, account, role)
 		policy := "{\n  \"Statement\": [" + strings.Repeat(statement+",\n", g.IntN(6)) + statement + "]\n}"
-		return call{role, javaAgent, "logs", "PutResourcePolicy", fmt.Sprintf(logsPolicyFormat, policy)}
+		return call{role, javaAgent, "glue", "PutResourcePolicy", fmt.Sprintf(gluePolicyFormat, policy)}
 	case 3:
 		return call{role, javaAgent, "ecs", "CreateCluster", fmt.Sprintf(createClusterFormat, role)}
 	default:
