@@ -33,7 +33,7 @@ func drawLosses(f *finding.Finding, losses []finding.Loss, evaluated time.Time, 
 		if i == 0 || l.Holder != losses[i-1].Holder {
 			lines = append(lines, finding.OneLine(string(l.Holder)))
 		}
-		lines = append(lines, "  "+finding.OneLine(grantName(l))+"  "+ink.paint(dim, finding.OneLine(l.Fate())))
+		lines = append(lines, "  "+finding.OneLine(grantName(l))+"  "+ink.paint(dim, finding.OneLine(fate(l))))
 		if drawable && len(l.Timeline) > 0 {
 			lines = append(lines, "  "+c.row(c.lane(l)))
 		}
@@ -62,14 +62,20 @@ func (c chart) look(p presence) (style, string) {
 	}
 }
 
-// row gives every absence at least one cell, however short it was.
+// row gives every absence at least one cell, however short it was. If the grant is back, the lane's last cell is kept
+// for that, since a lane that ends in an absence says that the loss lasts.
 func (c chart) row(lane []stretch) string {
 	cells := make([]presence, c.cells)
+	endsPresent := lane[0].presence == present && lane[0].to == c.end()
 	for _, s := range lane {
 		first := c.cell(s.from)
 		last := c.cell(s.to)
 		if (s.to-s.from)*float64(c.cells) < 1 {
 			last = first
+		}
+		if endsPresent && s.presence != present && !s.lasts {
+			last = max(0, min(last, c.cell(c.end())-1))
+			first = min(first, last)
 		}
 		for i := first; i <= last; i++ {
 			cells[i] = s.presence

@@ -20,6 +20,12 @@ var (
 	pageStyle string
 	//go:embed page/filters.js
 	filterScript string
+	//go:embed page/holders.js
+	holderScript string
+	//go:embed page/narrow.js
+	narrowScript string
+	//go:embed page/links.js
+	linkScript string
 	//go:embed page/marks.js
 	markScript string
 	//go:embed page/page.js
@@ -40,6 +46,7 @@ type page struct {
 	Covered                   []field
 	Menus                     []menu
 	Holders                   []string
+	ResourceKinds             string
 	Contents                  []table // the table of findings, if there are several
 	Cards                     []card
 	ChangesTitle, ChangesNote string
@@ -53,16 +60,21 @@ type page struct {
 func writeHTML(w io.Writer, r *finding.Report) error {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"stamp": finding.Stamp, "phrases": phrases, "oneLine": finding.OneLine, "diffLines": diffLines,
-		"standing": (*finding.Finding).Standing, "fate": finding.Loss.Fate, "lasts": finding.Loss.Lasts, "grant": grantName,
+		"standing": (*finding.Finding).Standing, "fate": fate, "lasts": endsAbsent, "grant": grantName,
 	}).ParseFS(templates, "page/*.html")
 	if err != nil {
 		return err
 	}
-	style, script := unixLines(pageStyle), unixLines(filterScript+markScript+pageScript)
+	kinds, err := resourceKinds()
+	if err != nil {
+		return err
+	}
+	style := unixLines(pageStyle)
+	script := unixLines(filterScript + holderScript + narrowScript + linkScript + markScript + pageScript)
 	p := page{
 		Report: r, Title: tally(r), Warning: incomplete(r), Period: notice.Period(r.Coverage.From, r.Coverage.To),
 		Covered: coverage(r, 1000), Leftovers: withRows(denialsTable(r), denialAdviceTable(r), removalsTable(r)),
-		Style: template.CSS(style), Script: template.JS(script),
+		Style: template.CSS(style), Script: template.JS(script), ResourceKinds: kinds,
 		Policy: fmt.Sprintf(securityPolicy, digest(style), digest(script)),
 	}
 	p.Menus, p.Holders = menus(r, p.Leftovers), holders(r, p.Leftovers)

@@ -8,12 +8,13 @@ type changeCard struct {
 	Open   bool
 	Facts  []field
 	Lost   table
+	Mend   mend
 	Tables []table
 }
 
 func newChangeCard(given *finding.RunChange) changeCard {
 	c := changeCard{change: layOut(given, len(given.Lost))}
-	c.Facts = c.facts()
+	c.Facts, c.Mend = c.facts(), changeMend(c.change)
 	c.Lost = table{Title: "Lost", Columns: []string{"Who lost what", "Particulars"}}
 	for _, row := range given.Lost {
 		c.Lost.add(rowOf(row), cell{row.LostInFull(), "main"}, cell{particulars(row), ""})
@@ -26,5 +27,8 @@ func newChangeCard(given *finding.RunChange) changeCard {
 	return c
 }
 
-// rowOf lets a row be found by the principal, and by the resource or group that was changed.
-func rowOf(a finding.Access) tableRow { return tableRow{Holder: string(a.Holder), Of: string(a.Of)} }
+// rowOf lets a row be found by the principal, by the resource or group that was changed, and by the workloads that
+// run as the principal.
+func rowOf(a finding.Access) tableRow {
+	return tableRow{Holder: string(a.Holder), Of: append(holderNames{string(a.Of)}, a.Workloads...)}
+}

@@ -2,11 +2,14 @@ package report
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/finding"
+	"holdfast/internal/core/service"
 )
 
 // menu is a filter that matches one data attribute of the cards and rows.
@@ -80,12 +83,13 @@ func holders(r *finding.Report, leftovers []table) []string {
 	var all []string
 	for i := range r.Findings {
 		for _, l := range r.Findings[i].Losses {
-			all = append(all, string(l.Holder))
+			all = append(all, namesOfLoss(l)...)
 		}
 	}
 	for i := range r.Changes {
 		for _, l := range r.Changes[i].Lost {
-			all = append(all, string(l.Holder), string(l.Of))
+			all = append(all, string(l.Holder))
+			all = append(all, rowOf(l).Of...)
 		}
 	}
 	for _, t := range leftovers {
@@ -95,4 +99,36 @@ func holders(r *finding.Report, leftovers []table) []string {
 	}
 	slices.Sort(all)
 	return distinct(all)
+}
+
+// holderNames are the holders by which the Holder filter finds a part of the page.
+type holderNames []string
+
+// String is the value of a data-of attribute: a name to a line.
+func (names holderNames) String() string {
+	var lines []string
+	for _, name := range distinct(names) {
+		lines = append(lines, finding.OneLine(name))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// namesOfLoss lets a loss be found by its holder, and by the workloads that ran as the holder.
+func namesOfLoss(l finding.Loss) holderNames {
+	return append(holderNames{string(l.Holder)}, l.Workloads...)
+}
+
+// resourceKinds tells the page's script, in JSON, how the ARNs of each kind of resource begin.
+func resourceKinds() (string, error) {
+	type kind struct {
+		Name    string `json:"name"`
+		Service string `json:"service"`
+		Prefix  string `json:"prefix"`
+	}
+	var kinds []kind
+	for _, k := range service.Kinds() {
+		kinds = append(kinds, kind{k.Name, k.Service.Name, k.Prefix})
+	}
+	text, err := json.Marshal(kinds)
+	return string(text), err
 }

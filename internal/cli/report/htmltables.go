@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/notice"
 )
 
-// shownAbsences is how many absences one finding's table lists.
+// shownAbsences is how many absences one finding's table lists, unless it has more that must be listed.
 const shownAbsences = 200
 
 // table is any of the page's tables. They share one template, so each is filtered, and stacked on a phone, alike.
@@ -20,17 +21,18 @@ type table struct {
 	Rows        []tableRow
 }
 
-// tableRow has what the filters match. Of is a second holder. Finding is set on a row that stands for a card, and is
-// shown when that is.
+// tableRow has what the filters match. Of has other holders by which the row is found. Finding is set on a row that
+// stands for a card, and is shown when that is.
 type tableRow struct {
-	Holder, Of, Account, Finding string
-	Cells                        []cell
+	Holder, Account, Finding string
+	Of                       holderNames
+	Cells                    []cell
 	// Steps, if there are any, fill the last column.
 	Steps finding.Steps
 }
 
-// cell is text and its class: "whole" is not broken across lines, "id" is an identifier, and "main" heads a row that
-// is stacked.
+// cell is text and its class: "whole" is not broken across lines, "id" is an identifier, "main" heads a row that is
+// stacked, and "named" keeps its column's name in the stacked list of findings.
 type cell struct{ Text, Class string }
 
 func (t *table) add(r tableRow, cells ...cell) {
@@ -51,13 +53,28 @@ func counted(listed, more int, noun string) string {
 }
 
 func findingsTable(findings []finding.Finding) table {
-	t := table{Title: "Findings", Columns: []string{"What is broken", "Severity", "Kind", "Status", "Account"}}
+	t := table{
+		Title:   "Findings",
+		Columns: []string{"What is broken", "Who", "Since", "Severity", "Kind", "Status", "Account"},
+	}
 	for i := range findings {
 		f := &findings[i]
-		t.add(tableRow{Finding: f.ID}, cell{notice.Of(f, 0).Broken, "main"}, cell{string(f.Severity), "whole"},
-			cell{string(f.Kind), "whole"}, cell{f.Standing(), "whole"}, cell{f.Where(), "whole"})
+		n := notice.Of(f, 0)
+		since := ""
+		if !f.FirstSeen.IsZero() {
+			since = finding.Stamp(f.FirstSeen)
+		}
+		t.add(tableRow{Finding: f.ID},
+			cell{n.Broken, "main"}, cell{whoWithoutCall(n), "named"}, cell{since, "named whole"},
+			cell{string(f.Severity), "whole"}, cell{string(f.Kind), "whole"}, cell{f.Standing(), "whole"}, cell{f.Where(), ""})
 	}
 	return t
+}
+
+// whoWithoutCall is a notice's Who without the call and its time, which the card has.
+func whoWithoutCall(n *notice.Notice) string {
+	origin := n.Finding.Origin
+	return strings.TrimSuffix(n.Who, " ("+origin.EventName+" at "+finding.Stamp(origin.Time)+")")
 }
 
 func removalsTable(r *finding.Report) table {
@@ -85,7 +102,7 @@ func denialsTable(r *finding.Report) table {
 		if d.AtLeast {
 			times = "at least " + times
 		}
-		t.add(tableRow{Holder: d.Principal, Account: d.Account},
+		t.add(tableRow{Holder: d.Principal, Of: holderNames{d.Resource}, Account: d.Account},
 			cell{d.Principal, "main"}, cell{d.Action, "whole"}, cell{times, "whole"}, cell{notice.Period(d.First, d.Last), ""},
 			cell{d.Account, "whole"}, cell{d.Resource, ""}, cell{string(d.Blames), ""}, cell{d.EventID, "id"})
 	}
@@ -97,47 +114,61 @@ func denialAdviceTable(r *finding.Report) table {
 	t := table{Title: "Why those calls were refused", Columns: []string{"Principal", "Action", "Cause and fix"}}
 	for i, d := range r.Denials {
 		if steps := adviceOn(&r.Denials[i]); len(steps) > 0 {
-			t.add(tableRow{Holder: d.Principal, Account: d.Account, Steps: steps},
+			t.add(tableRow{Holder: d.Principal, Of: holderNames{d.Resource}, Account: d.Account, Steps: steps},
 				cell{d.Principal, "main"}, cell{d.Action, "whole"})
 		}
 	}
 	return t
 }
 
-// undrawnTable lists the losses that have no lane.
-func undrawnTable(losses []finding.Loss) table {
-	t := table{Title: fmt.Sprintf("%d more lost", len(losses)), Columns: []string{"Holder", "Grant", "What became of it"}}
-	for _, l := range losses {
-		t.add(tableRow{Holder: string(l.Holder)},
-			cell{string(l.Holder), "main"}, cell{string(l.Grant), ""}, cell{l.Fate(), ""})
-	}
-	return t
+// absence is a row of a finding's table of absences.
+type absence struct {
+	finding.Span
+	loss                  *finding.Loss
+	lasts, isLatestOfLoss bool
 }
 
-func absencesTable(losses []finding.Loss) table {
-	type absence struct {
-		loss *finding.Loss
-		finding.Span
-	}
-	var all []absence
-	more := 0
+// listAbsences has the absences that last and then the others, each with the latest first.
+func listAbsences(losses []finding.Loss) []absence {
+	var lasting, over []absence
 	for i := range losses {
-		more += droppedSpans(losses[i])
-		for _, s := range losses[i].Timeline {
-			all = append(all, absence{&losses[i], s})
+		l := &losses[i]
+		for j, s := range l.Timeline {
+			a := absence{Span: s, loss: l, lasts: isOpenEnded(l.Timeline, j), isLatestOfLoss: j == len(l.Timeline)-1}
+			if a.lasts {
+				lasting = append(lasting, a)
+			} else {
+				over = append(over, a)
+			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b absence) int { return a.From.Compare(b.From) })
-	listed, rest := split(all, shownAbsences)
+	latestFirst := func(a, b absence) int { return b.From.Compare(a.From) }
+	slices.SortStableFunc(lasting, latestFirst)
+	slices.SortStableFunc(over, latestFirst)
+	return append(lasting, over...)
+}
+
+// absencesTable lists the first shownAbsences. Past those it still lists each one that lasts, and each loss's latest,
+// so that no holder that can be picked is left without a row.
+func absencesTable(losses []finding.Loss) table {
 	t := table{
-		Title: "Who removed and restored it", Note: counted(len(listed), more+len(rest), "absence"),
+		Title:   "Who removed and restored it",
 		Columns: []string{"Lost at", "For", "Holder", "Grant", "Removed by", "Restored by"},
 	}
-	for _, a := range listed {
-		t.add(tableRow{Holder: string(a.loss.Holder)},
+	unlisted := 0
+	for _, l := range losses {
+		unlisted += droppedSpans(l)
+	}
+	for i, a := range listAbsences(losses) {
+		if i >= shownAbsences && !a.lasts && !a.isLatestOfLoss {
+			unlisted++
+			continue
+		}
+		t.add(tableRow{Holder: string(a.loss.Holder), Of: a.loss.Workloads},
 			cell{finding.Stamp(a.From), "main whole"}, cell{length(a.Span), "whole"}, cell{string(a.loss.Holder), ""},
 			cell{grantName(*a.loss), ""}, cell{a.RemovedBy, ""}, cell{a.RestoredBy, ""})
 	}
+	t.Note = counted(len(t.Rows), unlisted, "absence")
 	return t
 }
 
@@ -152,7 +183,9 @@ func droppedSpans(l finding.Loss) int {
 // evidenceTable gives a record a holder if it is about just one, so that picking another holder hides it.
 func evidenceTable(f *finding.Finding) table {
 	about := map[string][]fact.Holder{}
+	workloads := map[fact.Holder]holderNames{}
 	for _, l := range f.Losses {
+		workloads[l.Holder] = append(workloads[l.Holder], l.Workloads...)
 		for _, s := range l.Timeline {
 			about[s.Removal.EventID] = append(about[s.Removal.EventID], l.Holder)
 			about[s.Return.EventID] = append(about[s.Return.EventID], l.Holder)
@@ -163,13 +196,14 @@ func evidenceTable(f *finding.Finding) table {
 		Columns: []string{"Event", "Time", "Actor", "Event id"},
 	}
 	for _, e := range f.Evidence {
-		var holder fact.Holder
+		var row tableRow
 		if holders := slices.Compact(about[e.EventID]); len(holders) == 1 {
-			holder = holders[0]
+			row = tableRow{Holder: string(holders[0]), Of: workloads[holders[0]]}
 		} else if e.Denied {
-			holder, _ = fact.HolderOfARN(e.Actor)
+			caller, _ := fact.HolderOfARN(e.Actor)
+			row = tableRow{Holder: e.Actor, Of: workloads[caller]}
 		}
-		t.add(tableRow{Holder: string(holder)}, cell{notice.Call(e), "main whole"}, cell{finding.Stamp(e.Time), "whole"},
+		t.add(row, cell{notice.Call(e), "main whole"}, cell{finding.Stamp(e.Time), "whole"},
 			cell{cmp.Or(e.Actor, "unknown"), ""}, cell{e.EventID, "id"})
 	}
 	return t

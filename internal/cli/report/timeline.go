@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/core/finding"
@@ -21,7 +23,9 @@ const (
 // timeline is the time axis that all the losses of one finding share. Positions run from 0 to 1.
 type timeline struct {
 	from, to time.Time
-	denials  []finding.Evidence
+	// evaluated is the time of evaluation, at which the lanes stop. It is zero if that is not known or not on the axis.
+	evaluated time.Time
+	denials   []finding.Evidence
 }
 
 // stretch is a part of one loss's lane.
@@ -29,6 +33,7 @@ type stretch struct {
 	from, to float64
 	presence presence
 	span     finding.Span // zero while present
+	lasts    bool         // an absence that runs to the end of the lane
 }
 
 // tick is a round time on the axis.
@@ -45,9 +50,9 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	var times []time.Time
 	lasting := false
 	for _, l := range f.Losses {
-		for _, s := range l.Timeline {
+		for i, s := range l.Timeline {
 			times = append(times, s.From, s.To)
-			if isOpenEnded(s) {
+			if isOpenEnded(l.Timeline, i) {
 				times = append(times, f.LastSeen)
 				lasting = true
 			}
@@ -69,11 +74,41 @@ func newTimeline(f *finding.Finding, evaluated time.Time) (timeline, bool) {
 	}
 	margin := max(last.Sub(first)/16, 5*time.Second)
 	t.from, t.to = first.Add(-margin), last.Add(margin)
+	if !evaluated.Before(last) && evaluated.Before(t.to) {
+		t.evaluated = evaluated
+	}
 	return t, true
 }
 
-// isOpenEnded reports whether nothing is known to have ended an absence, which then runs to the edge of the axis.
-func isOpenEnded(s finding.Span) bool { return s.To.IsZero() || s.LastWrite }
+// isOpenEnded reports whether nothing is known to have ended one of a loss's absences, which then runs to the end of
+// its lane. The write on which a flap between two texts stopped is such an absence, unless another follows it.
+func isOpenEnded(spans []finding.Span, i int) bool {
+	isLatest := i == len(spans)-1
+	return spans[i].To.IsZero() || spans[i].LastWrite && isLatest
+}
+
+// endsAbsent reports whether a loss lasts, or is a flap that stopped on a write which took something away.
+func endsAbsent(l finding.Loss) bool {
+	return l.Lasts() || len(l.Timeline) > 0 && isOpenEnded(l.Timeline, len(l.Timeline)-1)
+}
+
+// fate says what became of a loss, in words that agree with its lane. After a flap between two texts the document is
+// there, so its state is present, but what the last write took is not.
+func fate(l finding.Loss) string {
+	counts, saysPresent := strings.CutPrefix(l.Fate(), "now "+string(finding.Present))
+	if saysPresent && endsAbsent(l) {
+		return "narrowed by the last write" + counts
+	}
+	return l.Fate()
+}
+
+// end is the position at which the lanes stop. Nothing is known of the time after the evaluation.
+func (t timeline) end() float64 {
+	if t.evaluated.IsZero() {
+		return 1
+	}
+	return t.at(t.evaluated)
+}
 
 // at works in milliseconds, since a time.Duration overflows on a record with a wild date.
 func (t timeline) at(moment time.Time) float64 {
@@ -88,20 +123,25 @@ func (t timeline) lane(l finding.Loss) []stretch {
 	if len(l.Timeline) == 0 {
 		return nil
 	}
-	known := stretch{from: 0, to: 1, presence: present}
+	known := stretch{from: 0, to: t.end(), presence: present}
 	if l.Removals > len(l.Timeline) || l.Timeline[0].Uncertain {
 		known.from = t.at(l.Timeline[0].From)
 	}
-	if last := l.Timeline[len(l.Timeline)-1]; l.State != finding.Present || isOpenEnded(last) {
-		known.to = t.at(last.From)
+	if last := len(l.Timeline) - 1; l.State != finding.Present || isOpenEnded(l.Timeline, last) {
+		known.to = t.at(l.Timeline[last].From)
 	}
 	var lane []stretch
 	if known.to > known.from {
 		lane = append(lane, known)
 	}
-	for _, span := range l.Timeline {
-		s := stretch{t.at(span.From), 1, absent, span}
-		if !isOpenEnded(span) {
+	for i, span := range l.Timeline {
+		s := stretch{from: t.at(span.From), presence: absent, span: span}
+		switch {
+		case isOpenEnded(l.Timeline, i):
+			s.to, s.lasts = t.end(), true
+		case span.LastWrite: // the flap began again
+			s.to = max(s.from, t.at(l.Timeline[i+1].From))
+		default:
 			s.to = max(s.from, t.at(span.To))
 		}
 		if span.Uncertain {
@@ -137,7 +177,8 @@ func (t timeline) ticks(limit int) []tick {
 		layout = "Jan 2"
 	}
 	var ticks []tick
-	for at := t.from.UTC().Truncate(step).Add(step); at.Before(t.to) && len(ticks) < limit; at = at.Add(step) {
+	end := cmp.Or(t.evaluated, t.to)
+	for at := t.from.UTC().Truncate(step).Add(step); at.Before(end) && len(ticks) < limit; at = at.Add(step) {
 		label := at.Format(layout)
 		if step >= time.Minute && at.Truncate(day).Equal(at) {
 			label = at.Format("Jan 2")

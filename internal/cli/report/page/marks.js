@@ -63,7 +63,8 @@ function setUpMarks(drawing) {
   });
   drawing.addEventListener("keydown", (event) => {
     if (event.key === "Escape") close();
-    const target = { ArrowLeft: picked - 1, ArrowRight: picked + 1, Home: 0, End: marks.length, Enter: picked }[event.key];
+    const targets = { ArrowLeft: picked - 1, ArrowRight: picked + 1, Home: 0, End: marks.length, Enter: picked };
+    const target = targets[event.key];
     if (target === undefined) return;
     event.preventDefault();
     pick(target);

@@ -1,5 +1,5 @@
 // @ts-check
-// Unfolding, copy buttons, printing and links. The page reads well without any script.
+// Unfolding, copy buttons and printing. The page reads well without any script.
 
 const form = /** @type {HTMLFormElement | null} */ (document.getElementById("filters"));
 
@@ -21,13 +21,25 @@ function setUpUnfolding(button) {
 }
 
 /**
+ * Gives a block's text without the commands that the filters hide. A command ends with the line feed that parts it from
+ * the next. That is dropped from the last one shown, or a paste would run it at once.
+ * @param {Element} block
+ */
+function shownText(block) {
+  const commands = all(block, ".command");
+  if (commands.length === 0) return block.textContent ?? "";
+  const shown = commands.filter((command) => !command.hidden);
+  return shown.map((command) => command.textContent).join("").replace(/\n$/, "");
+}
+
+/**
  * Copies a block, or selects it where the browser refuses the clipboard.
  * @param {Element} block
  */
 function addCopyButton(block) {
   const button = newButton("Copy", async () => {
     try {
-      await navigator.clipboard.writeText(block.textContent ?? "");
+      await navigator.clipboard.writeText(shownText(block));
       button.textContent = "Copied";
     } catch {
       getSelection()?.selectAllChildren(block);
@@ -53,26 +65,10 @@ function setUpPrinting() {
   });
 }
 
-/**
- * Opens the card that an address names, as in report.html#finding-ID, and clears any filters that hide it.
- * @param {string} hash
- */
-function openLinked(hash) {
-  const card = cards.find((card) => `#${card.id}` === hash);
-  if (!card) return;
-  if (card.hidden) form?.reset();
-  card.open = true;
-  card.scrollIntoView();
-}
-
 if (form) setUpFilters(form);
 all(document, "#unfold").forEach(setUpUnfolding);
 all(document, ".paste pre").forEach(addCopyButton);
 all(document, ".lane svg").forEach(setUpMarks);
+all(document, "section.listing").forEach(setUpRowFolding);
 setUpPrinting();
-addEventListener("hashchange", () => openLinked(location.hash));
-// A link to the address that is already shown raises no hashchange.
-for (const link of /** @type {HTMLAnchorElement[]} */ (all(document, 'a[href^="#finding-"], a[href^="#change-"]'))) {
-  link.addEventListener("click", () => openLinked(link.hash));
-}
-openLinked(location.hash);
+setUpLinks(form);
