@@ -55,11 +55,29 @@ type tab struct {
 	url string
 
 	mu       sync.Mutex
+	html     string
 	served   []string // paths other than the page's
 	mischief []string // requests, dialogs and exceptions, as the browser saw them
 }
 
 func open(browser context.Context, t *testing.T, html string) *tab {
+	t.Helper()
+	b := newTab(browser, t)
+	b.do(chromedp.EmulateViewport(1200, 900))
+	b.load(html)
+	return b
+}
+
+// load shows a page in place of the tab's last one, which is much quicker than to open another tab.
+func (b *tab) load(html string) {
+	b.t.Helper()
+	b.mu.Lock()
+	b.html, b.served, b.mischief = html, nil, nil
+	b.mu.Unlock()
+	b.do(chromedp.Navigate(b.url))
+}
+
+func newTab(browser context.Context, t *testing.T) *tab {
 	t.Helper()
 	ctx, cancel := chromedp.NewContext(browser)
 	b := &tab{t: t, ctx: ctx}
@@ -69,7 +87,9 @@ func open(browser context.Context, t *testing.T, html string) *tab {
 			return
 		}
 		w.Header().Set("Content-Type", "text/html")
-		_, _ = io.WriteString(w, html)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		_, _ = io.WriteString(w, b.html)
 	}))
 	t.Cleanup(server.Close)
 	t.Cleanup(cancel)
@@ -89,7 +109,6 @@ func open(browser context.Context, t *testing.T, html string) *tab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.do(chromedp.EmulateViewport(1200, 900), chromedp.Navigate(b.url))
 	return b
 }
 

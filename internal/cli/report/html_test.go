@@ -27,7 +27,7 @@ func TestPageInChromium(t *testing.T) {
 	t.Run("hostile text", func(t *testing.T) { testHostileText(browser, t) })
 	t.Run("security policy", func(t *testing.T) { testPolicy(browser, t) })
 	t.Run("phone and dark", func(t *testing.T) { testMedia(browser, t) })
-	for _, width := range []int64{390, 1280} {
+	for _, width := range []int64{390, 820, 1280} {
 		t.Run(fmt.Sprint(width, " pixels"), func(t *testing.T) { testAtWidth(browser, t, width) })
 	}
 }

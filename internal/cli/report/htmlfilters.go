@@ -88,8 +88,7 @@ func holders(r *finding.Report, leftovers []table) []string {
 	}
 	for i := range r.Changes {
 		for _, l := range r.Changes[i].Lost {
-			all = append(all, string(l.Holder))
-			all = append(all, rowOf(l).Of...)
+			all = append(all, namesOfRow(l)...)
 		}
 	}
 	for _, t := range leftovers {

@@ -1,8 +1,9 @@
 package report
 
 import (
-	"slices"
+	"cmp"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/notice"
 )
@@ -93,19 +94,44 @@ func findingMend(n *notice.Notice) mend {
 	return owners.label(n.Command)
 }
 
-// changeMend allows for a mend that covers all the rows of one call on one grant, and is only on the first of them.
+// changeMend allows for a mend that covers all the rows of one call on one grant, and is on only one of them. For
+// example, one command puts back a bucket's policy for every principal that it dropped.
 func changeMend(c *change) mend {
-	type call struct{ eventID, grant, of string }
-	mendOfCall := map[call]finding.Steps{}
+	sharers := map[changedGrant]holderNames{}
+	for _, row := range c.Lost {
+		if len(mendOfRow(row)) == 0 {
+			key := changedGrantOf(row)
+			sharers[key] = append(sharers[key], namesOfRow(row)...)
+		}
+	}
 	var owners stepOwners
 	for _, row := range c.Lost {
-		key := call{row.EventID, string(row.Grant), string(row.Of)}
-		steps := finding.Loss{Command: row.Command, Steps: row.Steps}.MendAsSteps()
-		if len(steps) == 0 {
-			steps = mendOfCall[key]
+		names := namesOfRow(row)
+		// In a cluster a mend is for its own subject alone, and a user or a group has none.
+		isInCluster := fact.Grant(row.Of).Type() == fact.ClusterAccess
+		if !isInCluster {
+			names = append(names, sharers[changedGrantOf(row)]...)
 		}
-		mendOfCall[key] = steps
-		owners.add(steps, slices.Concat(holderNames{string(row.Holder)}, rowOf(row).Of))
+		owners.add(mendOfRow(row), names)
 	}
 	return owners.label(c.Command)
+}
+
+// changedGrant is one call on one grant of one holder.
+type changedGrant struct {
+	eventID string
+	grant   fact.Grant
+	holder  fact.Holder
+}
+
+func changedGrantOf(row finding.Access) changedGrant {
+	return changedGrant{row.EventID, row.Grant, cmp.Or(row.Of, row.Holder)}
+}
+
+func mendOfRow(row finding.Access) finding.Steps {
+	return finding.Loss{Command: row.Command, Steps: row.Steps}.MendAsSteps()
+}
+
+func namesOfRow(row finding.Access) holderNames {
+	return append(holderNames{string(row.Holder)}, rowOf(row).Of...)
 }

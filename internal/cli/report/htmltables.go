@@ -31,8 +31,8 @@ type tableRow struct {
 	Steps finding.Steps
 }
 
-// cell is text and its class: "whole" is not broken across lines, "id" is an identifier, "main" heads a row that is
-// stacked, and "named" keeps its column's name in the stacked list of findings.
+// cell is text and its class: "whole" is not broken across lines, "words" is broken only between words, "id" is an
+// identifier, "main" heads a row that is stacked, and "named" keeps its column's name in the stacked list of findings.
 type cell struct{ Text, Class string }
 
 func (t *table) add(r tableRow, cells ...cell) {
@@ -66,7 +66,8 @@ func findingsTable(findings []finding.Finding) table {
 		}
 		t.add(tableRow{Finding: f.ID},
 			cell{n.Broken, "main"}, cell{whoWithoutCall(n), "named"}, cell{since, "named whole"},
-			cell{string(f.Severity), "whole"}, cell{string(f.Kind), "whole"}, cell{f.Standing(), "whole"}, cell{f.Where(), ""})
+			cell{string(f.Severity), "whole " + string(f.Severity)}, cell{string(f.Kind), "whole"},
+			cell{f.Standing(), "whole"}, cell{f.Where(), "words"})
 	}
 	return t
 }

@@ -11,22 +11,28 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"holdfast/internal/cli/report"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
 
-// testAtWidth runs the checks that must hold on a phone and on a laptop alike.
+// testAtWidth runs the checks that must hold on a phone, a tablet and a laptop alike.
 func testAtWidth(browser context.Context, t *testing.T, width int64) {
+	shown := newTab(browser, t)
+	shown.do(chromedp.EmulateViewport(width, 800, chromedp.EmulateTouch))
 	for name, test := range map[string]func(func(*finding.Report) *tab){
 		"links": testLinks, "one holder": testOneHolder, "marks": testMarks, "lanes": testLanes,
 		"printing": testPrinting, "tables fit": testTablesFit, "nothing examined": testNothingExamined,
-		"changes": testChanges,
+		"changes": testChanges, "holder spellings": testHolderSpellings, "holders named by ARN": testHoldersNamedByARN,
+		"copy": testCopy, "long flap": testLongFlap, "later lanes": testLaterLanes, "end of lanes": testEndOfLanes,
+		"no row is hidden unsaid": testNoRowIsHiddenUnsaid, "who and since": testWhoAndSince,
+		"linked headline": testLinkedHeadline, "back": testBack, "links to what is not shown": testLinksToWhatIsNotShown,
+		"printed filters": testPrintedFilters,
 	} {
 		t.Run(name, func(t *testing.T) {
-			var shown *tab
+			shown.t = t
 			test(func(r *finding.Report) *tab {
-				shown = show(browser, t, r)
-				shown.do(chromedp.EmulateViewport(width, 800, chromedp.EmulateTouch))
+				shown.load(render(t, "html", r, report.Options{}))
 				return shown
 			})
 			shown.want(`document.documentElement.scrollWidth <= innerWidth`)
@@ -122,10 +128,9 @@ func testOneHolder(show func(*finding.Report) *tab) {
 	b.wantShown(r, func(finding.Finding) bool { return false })
 	b.wantRows("main")
 
-	b.pickHolder("service-003") // it has no lane, so the table that lists it opens
+	b.pickHolder("service-003")
 	b.wantShown(r, func(f finding.Finding) bool { return !isFlap(f) })
-	b.wantRows(".finding", "role/service-003")
-	has(b.t, eval[string](b, `document.body.innerText`), "the filters show 1 of 22", "the filters show 0 of 2")
+	has(b.t, eval[string](b, `document.body.innerText`), "the filters show 1 of 30", "the filters show 0 of 2")
 
 	b.press("button[type=reset]")
 	b.choose("account", kb.End)
@@ -193,7 +198,8 @@ func testLanes(show func(*finding.Report) *tab) {
 	b := show(scanned(turns, narrowed()))
 	b.want(`[...document.querySelectorAll(".finding")].every(card => {
 		const lane = card.querySelector(".lane svg"), last = [...lane.querySelectorAll("rect.absent")].at(-1).getBBox()
-		return Math.abs(last.x + last.width - lane.clientWidth) < 1
+		const end = lane.querySelector(".evaluated")?.getBBox().x ?? lane.clientWidth
+		return Math.abs(last.x + last.width - end) < 1
 	})`)
 	b.want(`(([first, second]) => Math.abs(first.width / (second.x - first.x) - 0.5) < 0.01)` +
 		`([...document.querySelectorAll(".lane rect.absent")].map(r => r.getBBox()))`)

@@ -179,8 +179,12 @@ func TestLanes(t *testing.T) {
 	}{
 		"a short absence takes one cell": {finding.Present, 2, []finding.Span{early, late}, `^─+█─+█─+$`},
 		"a lasting one reaches the end":  {finding.Absent, 2, []finding.Span{early, {From: late.From}}, `^─+█─+█{5,}$`},
-		"older absences were dropped":    {finding.Present, 90, []finding.Span{early, late}, `^ +█─+█─+$`},
-		"the holder was deleted":         {finding.Absent, 1, []finding.Span{{From: early.From, To: late.To}}, `^─+█+$`},
+		"one that ended just before the evaluation": {finding.Present, 2,
+			[]finding.Span{early, {From: at("10:10:50"), To: at("10:10:59")}}, `^─+█─+█─$`},
+		"a flap between two texts that began again": {finding.Present, 2,
+			[]finding.Span{{From: early.From, To: early.From, LastWrite: true}, late}, `^─+█+─+$`},
+		"older absences were dropped": {finding.Present, 90, []finding.Span{early, late}, `^ +█─+█─+$`},
+		"the holder was deleted":      {finding.Absent, 1, []finding.Span{{From: early.From, To: late.To}}, `^─+█+$`},
 		"an uncertain one claims no past": {finding.Unknown, 1, []finding.Span{{From: early.From, Uncertain: true}},
 			`^ +░+$`},
 		"no length at all": {finding.Present, 1, []finding.Span{{From: early.From, To: early.From}},
@@ -198,6 +202,14 @@ func TestLanes(t *testing.T) {
 				t.Errorf("lane %q does not match %s", lane, c.want)
 			}
 		})
+	}
+}
+
+func TestALaneStopsAtTheEvaluationAndAgreesWithItsWords(t *testing.T) {
+	out := render(t, "text", scanned(twoTexts()), narrow)
+	// The 56 cells cover 61 minutes and two margins of a sixteenth, so the evaluation is in the 53rd.
+	if !regexp.MustCompile(`narrowed by the last write, removed 3 times.*\n {4}[─█]{52}█\n`).MatchString(out) {
+		t.Errorf("the lane or its words are wrong:\n%s", out)
 	}
 }
 

@@ -50,7 +50,10 @@ function forgetHiddenCard() {
 /** @param {HTMLFormElement | null} form */
 function setUpLinks(form) {
   addEventListener("hashchange", () => {
-    if (!history.state?.wasLeft) followAddress(form);
+    if (!history.state?.wasLeft) return followAddress(form);
+    // The reader has come back, and the browser returns them to their place.
+    all(document, "#unknown-link")[0].hidden = true;
+    forgetHiddenCard();
   });
   for (const link of /** @type {HTMLAnchorElement[]} */ (all(document, 'a[href^="#"]'))) {
     link.addEventListener("click", (event) => {
