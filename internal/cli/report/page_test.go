@@ -88,10 +88,17 @@ func (b *tab) tap(selector string, across float64) {
 	}
 }
 
+// await asks until an expression is true. It does not use chromedp.Poll, which just after a navigation can still name
+// the last page's context.
 func (b *tab) await(expression string) {
 	b.t.Helper()
-	if _, err := chromedp.Run(b.ctx, chromedp.Poll[bool](expression)); err != nil {
-		b.t.Errorf("never true: %s: %v", expression, err)
+	deadline := time.Now().Add(20 * time.Second)
+	for !eval[bool](b, expression) {
+		if time.Now().After(deadline) {
+			b.t.Errorf("never true: %s", expression)
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 
