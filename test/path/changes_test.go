@@ -201,3 +201,17 @@ func TestAMendKeepsToItsLoss(t *testing.T) {
 		},
 	})
 }
+
+func TestAThrottledGrantInALaterRunIsNoGap(t *testing.T) {
+	attachment := []any{"roleName", "app", "policyArn", "arn:aws:iam::aws:policy/AmazonSQSFullAccess"}
+	tell(t, map[string]func(*story){
+		"when its retry works": func(s *story) {
+			s.createRole("app").call("iam:AttachRolePolicy", attachment...).after(day)
+			s.call("iam:DetachRolePolicy", attachment...).after(3 * hour)
+			s.record("iam:AttachRolePolicy", object{"requestParameters": pairs(attachment), "errorCode": "ThrottlingException"})
+			if found := s.call("iam:AttachRolePolicy", attachment...).after(hour).expect().Findings; len(found) > 0 {
+				s.t.Errorf("got %+v", found)
+			}
+		},
+	})
+}

@@ -11,13 +11,13 @@ type shape struct {
 	write func(w *logWriter, n int)
 	// size is the smaller n at which it is timed. MemorySize, if it is set, is the n at which its memory is measured.
 	size, memorySize int
-	// reported is the share of its changes that end in a finding. It is set only beside memorySize.
+	// reported is the share of its changes that end in a finding or a listed change. It is set only beside memorySize.
 	reported float64
 }
 
 var shapes = []shape{
 	{name: "attaches", write: attaches, size: 3000, memorySize: 200_000},
-	{name: "sessions", write: sessions, size: 1500, memorySize: 60_000},
+	{name: "sessions", write: sessions, size: 1500, memorySize: 60_000, reported: 1.0 / 3},
 	{name: "sweep", write: sweep, size: 2000, memorySize: 100_000, reported: 0.5},
 	{name: "wide-policy", write: widePolicy, size: 20},
 	{name: "watched-rewrites", write: watchedRewrites, size: 200},

@@ -24,6 +24,9 @@ func (r *review) gap(l *loss) *claim {
 		return nil
 	}
 	rejected := r.rejectedAttempts(l)
+	if len(rejected) > 0 && !r.cameBackSoon(l) && l.Back != nil && r.isRetry(rejected[0], l) {
+		rejected = nil
+	}
 	if len(rejected) == 0 && !r.cameBackSoon(l) {
 		return r.failedSwap(l)
 	}
@@ -39,6 +42,12 @@ func (r *review) gap(l *loss) *claim {
 		c.Basis.Rejections = &finding.Rejections{Count: len(rejected), LastError: lastError, Lasting: stillFailing}
 	}
 	return c
+}
+
+// isRetry reports whether a rejected grant was only the first try of the later run that ended a loss, as when that was
+// throttled. The removal was then no failed attempt to replace the edge.
+func (r *review) isRetry(rejected *fact.Fact, l *loss) bool {
+	return l.Back.Time().Sub(rejected.Time) <= r.windows.RunPause.D()
 }
 
 // wasMoved reports whether a policy was away only in name: its run put all that it allowed somewhere else, and another
