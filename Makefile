@@ -96,8 +96,8 @@ kube: ## Try the suggested RBAC on a real kube-apiserver.
 truth: ## Hold check's predictions and scan's net changes to PLANS=5 real OpenTofu applies each, on the emulator; and restore what one strips.
 	$(OFFLINE) go test -count=1 -tags truth -v -timeout 2h ./test/truth -plans $(PLANS)
 
-recipes: ## Lint the workflow in docs/ci.
-	"$$(scripts/tool actionlint)" docs/ci/github-actions.yml
+recipes: ## Lint the workflow in docs/ci, with the action that it uses.
+	scripts/recipes
 
 bench: cli ## Measure the scan beside DuckDB, its growth and memory, check beside jq, and the functions beside an empty one.
 	go run ./tools/bench-scan

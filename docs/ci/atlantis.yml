@@ -10,8 +10,8 @@ workflows:
         - init
         - plan
         - show # writes the plan's JSON to $SHOWFILE
-        # A plan with a finding is removed, so that it cannot be applied.
+        # A plan with a high finding, or that could not all be checked, is removed, so that it cannot be applied.
         - run: >-
             touch .holdfast-accept &&
-            holdfast check "$SHOWFILE" --iam --accept-file .holdfast-accept --fail-on high ||
+            holdfast check "$SHOWFILE" --iam --strict --accept-file .holdfast-accept --fail-on high ||
             { rm -f "$PLANFILE"; exit 1; }

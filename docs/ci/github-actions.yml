@@ -24,15 +24,6 @@ jobs:
         with:
           terraform_wrapper: false
 
-      - name: Install Holdfast
-        env:
-          ARCHIVE: ${{ vars.HOLDFAST_ARCHIVE_URL }} # where you keep the linux-amd64 archive of `make dist`
-        run: |
-          mkdir "$RUNNER_TEMP/holdfast"
-          curl --fail --silent --show-error --location "$ARCHIVE" --output "$RUNNER_TEMP/holdfast.tar.gz"
-          tar -xzf "$RUNNER_TEMP/holdfast.tar.gz" -C "$RUNNER_TEMP/holdfast" --strip-components 1
-          echo "$RUNNER_TEMP/holdfast" >>"$GITHUB_PATH"
-
       # The plan holds secrets in clear text, so it stays on the runner.
       - name: Plan
         run: |
@@ -40,26 +31,7 @@ jobs:
           terraform plan -input=false -lock=false -out=tfplan
           terraform show -json tfplan >"$RUNNER_TEMP/plan.json"
 
-      - name: Check
-        run: |
-          touch .holdfast-accept
-          holdfast check - --iam --accept-file .holdfast-accept --fail-on high --format markdown \
-            <"$RUNNER_TEMP/plan.json" >"$RUNNER_TEMP/comment.md"
-
-      - name: Comment
-        if: ${{ !cancelled() }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-        run: |
-          comment=$RUNNER_TEMP/comment.md
-          [ -s "$comment" ] || exit 0
-          MARKER=$(head -n 1 "$comment")
-          export MARKER
-          id=$(gh api "repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments" --paginate \
-            --jq '.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id' | tail -n 1)
-          if [ -n "$id" ]; then
-            gh api --method PATCH "repos/$GITHUB_REPOSITORY/issues/comments/$id" --field "body=@$comment" --silent
-          else
-            gh api "repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments" --field "body=@$comment" --silent
-          fi
+      # It runs with --iam, --strict and --fail-on high, unless its inputs say otherwise.
+      - uses: your-org/holdfast@main # your copy of this repository; pin it to a commit
+        with:
+          plan: ${{ runner.temp }}/plan.json

@@ -17,10 +17,10 @@ holdfast:
     - terraform plan -input=false -lock=false -out=tfplan
     - terraform show -json tfplan >plan.json
     - touch .holdfast-accept
-    - holdfast check plan.json --iam --accept-file .holdfast-accept --fail-on high --format markdown >comment.md
+    - holdfast check plan.json --iam --strict --accept-file .holdfast-accept --fail-on high --format markdown >comment.md
   after_script:
     - |
-      [ -s comment.md ] || exit 0
+      [ -s comment.md ] || printf '%s\n\n' '<!-- holdfast-check -->' '**Not sure: the check did not run to its end.**' >comment.md
       notes="$CI_API_V4_URL/projects/$CI_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
       api() { curl --fail --silent --show-error --header "PRIVATE-TOKEN: $NOTE_TOKEN" "$@"; }
       id=$(api "$notes?per_page=100" |

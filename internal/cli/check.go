@@ -65,14 +65,16 @@ func (a *app) check() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("snapshot", "iam")
 	flags.StringVar(&c.as, "as", "", "the `principal` that will apply the plan, such as role/ci-deploy")
 	flags.StringVar(&c.usedWithin, "used-within", "90d", "count a call as use if it is this `recent`")
-	flags.StringSliceVar(&c.accept, "accept", nil, "accept the findings with these `ids` as meant")
+	flags.StringSliceVar(&c.accept, "accept", nil, "accept the findings and changes with these `ids` as meant")
 	flags.StringVar(&c.acceptFile, "accept-file", "", "accept the ids in this `file`: one to a line, with # for comments")
 	flags.StringSliceVar(&c.watch, "watch", nil, "report any loss on this `holder`, such as role/payments-*")
 	flags.StringVar(&c.name, "name", "", "a `name` for the Markdown comment, where a pull request has several")
 	flags.BoolVar(&c.strict, "strict", false, "exit with 1 if anything that bears on access could not be checked")
 	addDetailFlags(cmd)
 	c.format = choose(cmd, "format", "how to print the report", "text", report.CheckFormats()...)
-	c.failOn = choose(cmd, "fail-on", "exit with 1 if a finding is at least this severe", "", "low", "medium", "high")
+	c.failOn = choose(cmd, "fail-on",
+		"exit with 1 if a finding is at least this severe; loss also counts any net loss that is not accepted",
+		"", failOnLoss, "low", "medium", "high")
 	return cmd
 }
 
@@ -114,7 +116,9 @@ func (c *checkCommand) run(cmd *cobra.Command, paths []string) error {
 func (c *checkCommand) fails(r *plan.Report) bool {
 	threshold := finding.Severity(c.failOn.value)
 	reaches := func(f finding.Finding) bool { return threshold != "" && f.Severity.Rank() >= threshold.Rank() }
-	return slices.ContainsFunc(r.Standing(), reaches) || c.strict && r.Undecided() > 0
+	isUnaccepted := func(row finding.Access) bool { return row.State != finding.Meant }
+	takesAway := c.failOn.value == failOnLoss && slices.ContainsFunc(r.Lost(), isUnaccepted)
+	return takesAway || slices.ContainsFunc(r.Standing(), reaches) || c.strict && r.Undecided() > 0
 }
 
 // readFlags checks the flags, before anything slow is read.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -38,6 +39,9 @@ func checkReport(t *testing.T, stdin string, args ...string) *plan.Report {
 	return &report
 }
 
+// ourFail matches the word that Atlantis takes for the verdict of a policy check, unless it starts an action's name.
+var ourFail = regexp.MustCompile(`(?i)[^:]fail`)
+
 func TestCheckMeetsThePlanCases(t *testing.T) {
 	all, err := cases.Plans()
 	if err != nil {
@@ -54,8 +58,7 @@ func TestCheckMeetsThePlanCases(t *testing.T) {
 			}
 			for _, format := range []string{"text", "markdown"} {
 				out := runCheck(t, 0, "", append(c.Args, "--format", format)...)
-				// Atlantis takes the word for the verdict of a policy check.
-				if strings.Contains(strings.ToLower(out), "fail") || strings.Contains(out, "%!") {
+				if ourFail.MatchString(out) || strings.Contains(out, "%!") {
 					t.Errorf("as %s:\n%s", format, out)
 				}
 			}
@@ -82,7 +85,7 @@ func TestAFindingIsAcceptedByAnIDThatOutlastsThePlan(t *testing.T) {
 	id := checkReport(t, renames("{}", "a", "b"), "-").Findings[0].ID
 	runCheck(t, 1, renames("{}", "a", "b"), "-", "--fail-on", "high")
 	out := runCheck(t, 0, renames("{}", "b", "a"), "-", "--fail-on", "low", "--accept", id)
-	if !strings.HasPrefix(out, "Safe, going by the plan alone: 1 finding accepted") {
+	if !strings.HasPrefix(out, "Takes access away: role/a may lose") || !strings.Contains(out, "is accepted") {
 		t.Error(out)
 	}
 

@@ -31,6 +31,8 @@ type checkSources struct {
 	end          time.Time
 	tableSource  *store.Source
 	lastAccessed plan.UseFinder
+	// rolesUsed has when each role of the snapshot was last assumed.
+	rolesUsed []plan.Use
 }
 
 func (s *checkSources) had(format string, args ...any) {
@@ -39,6 +41,11 @@ func (s *checkSources) had(format string, args ...any) {
 
 func (s *checkSources) note(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// refuse records that a source was asked for and could not be read, so that --strict does not pass without it.
+func (s *checkSources) refuse(source, format string, args ...any) {
+	s.Refused = append(s.Refused, plan.Unchecked{Resource: source, Reason: fmt.Sprintf(format, args...)})
 }
 
 // accounts lists the accounts that the plans are known to touch.
@@ -78,7 +85,7 @@ func (c *checkCommand) readSources(cmd *cobra.Command, s *checkSources) error {
 	if s.History != nil {
 		s.Subjects = s.logs.Facts.Subjects()
 	}
-	s.Uses = lately(c.input.usage.All(), s.end, s.usedWithin)
+	s.Uses = lately(append(c.input.usage.All(), s.rolesUsed...), s.end, s.usedWithin)
 	return nil
 }
 
@@ -115,7 +122,7 @@ func (c *checkCommand) readIAM(ctx context.Context, s *checkSources) error {
 		return fmt.Errorf("--iam: %w\nSign in with the right to iam:GetAccountAuthorizationDetails, or give --snapshot", err)
 	}
 	if err != nil {
-		s.note("IAM could not be read: %s.", err)
+		s.refuse("IAM", "could not be read: %s", err)
 	}
 	return nil
 }
@@ -137,13 +144,14 @@ func (c *checkCommand) readSnapshotFile(s *checkSources) error {
 	}
 	at = cmp.Or(snapshot.Taken, at)
 	s.see(snapshot, at, "from "+c.snapshot)
+	s.Notes = append(s.Notes, inventory.Explain(snapshot.Unread)...)
 	s.end = finding.Later(s.end, at)
 	return nil
 }
 
 func (s *checkSources) see(snapshot *inventory.Snapshot, at time.Time, how string) {
 	s.Snapshot, s.Resources = snapshot.IAMFacts(at), snapshot.ResourceFacts()
-	s.Notes = append(s.Notes, inventory.Explain(snapshot.Unread)...)
+	s.rolesUsed = snapshot.RolesUsed(snapshot.Account)
 	s.had("IAM in %s%s, %s", snapshot.Account, andResources(snapshot), how)
 }
 
@@ -170,15 +178,17 @@ func (c *checkCommand) takeSnapshot(ctx context.Context, s *checkSources) error 
 	first.Judge(predict.Judgement{Uses: c.input.usage.All(), Now: s.Now}) // which asks for the policies of what is used
 	own.add(ctx, snapshot, inventory.Lookups(own.id, first.UnreadResources()...))
 	s.see(snapshot, snapshot.Taken, "with your credentials")
+	s.rolesUsed = lately(s.rolesUsed, s.Now, s.usedWithin)
+	for _, unread := range snapshot.Unread {
+		s.refuse(unread.What, "could not be read (%s: %s)", unread.Action, unread.Reason)
+	}
 	s.lastAccessed = own.iam.LastAccessed(own.id)
 	return nil
 }
 
 // readLastAccessed asks IAM what the holders that lose something have used. The logs give an answer without it.
 func (s *checkSources) readLastAccessed(ctx context.Context, losers []plan.Principal) {
-	losers = slices.DeleteFunc(losers, func(p plan.Principal) bool {
-		return p.Holder.Kind() != fact.Role && p.Holder.Kind() != fact.User || plan.HasSymbol(string(p.Holder))
-	})
+	losers = slices.DeleteFunc(losers, func(p plan.Principal) bool { return plan.HasSymbol(string(p.Holder)) })
 	if s.lastAccessed == nil || len(losers) == 0 {
 		return
 	}
@@ -186,11 +196,11 @@ func (s *checkSources) readLastAccessed(ctx context.Context, losers []plan.Princ
 	defer cancel()
 	uses, err := s.lastAccessed(ctx, losers)
 	if err != nil {
-		s.note("Some last-accessed data was not read, which needs iam:GenerateServiceLastAccessedDetails and "+
-			"iam:GetServiceLastAccessedDetails: %s.", err)
+		s.refuse(string(plan.FromLastAccessed), "was not all read, which needs iam:GenerateServiceLastAccessedDetails "+
+			"and iam:GetServiceLastAccessedDetails: %s", err)
 	}
 	if err == nil || len(uses) > 0 {
-		s.Uses, s.UseKnown = append(s.Uses, lately(uses, s.Now, s.usedWithin)...), true
+		s.Uses, s.UseKnown = append(s.Uses, lately(uses, s.Now, s.usedWithin)...), s.UseKnown || err == nil
 		s.had("%s", plan.FromLastAccessed)
 	}
 }

@@ -30,7 +30,7 @@ type planOutcome struct {
 	FirstLine []choice `json:"first_line"`
 }
 
-// Plans loads the cases under testdata/plans, in order of name.
+// Plans loads the cases under testdata/plans and testdata/verdicts, each group in order of name.
 func Plans() ([]PlanCase, error) {
 	root, err := moduleRoot()
 	if err != nil {
@@ -40,6 +40,11 @@ func Plans() ([]PlanCase, error) {
 	if err != nil || len(files) == 0 {
 		return nil, fmt.Errorf("no plans under %s: %w", root, err)
 	}
+	verdicts, err := filepath.Glob(filepath.Join(root, "testdata", "verdicts", "*", "expect.json"))
+	if err != nil || len(verdicts) == 0 {
+		return nil, fmt.Errorf("no verdicts under %s: %w", root, err)
+	}
+	files = append(files, verdicts...)
 	all := make([]PlanCase, len(files))
 	for i, file := range files {
 		all[i], err = loadPlan(file)

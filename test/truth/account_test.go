@@ -49,9 +49,10 @@ func jsonPolicy(more string, actions ...string) *string {
 
 // prepare makes what a scene's code takes for granted.
 func (a *account) prepare(s *scene) {
-	for n := 1; n <= 4; n++ {
+	// The last allows what the first does, so that to lose one of the two is no loss.
+	for i, action := range []string{"ec2:DescribeImages", "ec2:DescribeVpcs", "ec2:DescribeTags", "ec2:DescribeImages"} {
 		a.must(a.iam.CreatePolicy(a.t.Context(), &iam.CreatePolicyInput{
-			PolicyName: new(fact.Grant(s.policy(n)).Name()), PolicyDocument: jsonPolicy(`"Resource":"*"`, "ec2:Describe*"),
+			PolicyName: new(fact.Grant(s.policy(i + 1)).Name()), PolicyDocument: jsonPolicy(`"Resource":"*"`, action),
 		}))
 	}
 	if !s.isOwn || s.holderBefore == absent {
@@ -109,7 +110,7 @@ func (a *account) setTopicPolicy(topic string, actions []string) {
 type edge struct{ holder, grant string }
 
 // picture is what an account holds. Each edge has the actions and services that its text names. The scenes write no
-// wildcard and no Deny, so that an edge allows less exactly when a name is gone, and no evaluator is needed.
+// Deny, and no wildcard but in a token's subject, so that an edge allows less exactly when a name is gone.
 type picture struct {
 	holders  map[string]bool
 	edges    map[edge][]string
@@ -120,6 +121,9 @@ var nameInText = regexp.MustCompile(`\b[a-z0-9]+:[A-Z]\w+|\w+\.amazonaws\.com`)
 
 func namesIn(text string) []string {
 	plain, _ := url.PathUnescape(text) // the test's texts are all well formed
+	if strings.Contains(plain, issuer) {
+		return subjectsIn(plain)
+	}
 	return nameInText.FindAllString(plain, -1)
 }
 

@@ -36,6 +36,11 @@ var changes = []change{
 	{name: "role imported", write: importRole, needsOwnRole: true, needsRoot: true},
 	{name: "trust policy edited", write: editTrust, needsOwnRole: true},
 	{name: "instance profile", write: instanceProfile, needsOwnRole: true},
+	{name: "role deleted", write: deleteRole, needsOwnRole: true},
+	{name: "role renamed", write: nameRoleAnew, needsOwnRole: true},
+	{name: "role moved", write: moveRole, needsOwnRole: true},
+	{name: "trusted subjects edited", write: editSubjects, needsOwnRole: true},
+	{name: "document put off", write: deferDocument},
 }
 
 func dropAttachment(s *scene) {

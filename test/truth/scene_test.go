@@ -3,6 +3,7 @@
 package truth
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -25,6 +26,10 @@ type scene struct {
 	// The holder's own arguments, and the other blocks.
 	holderBefore, holderAfter string
 	before, after             string
+	// nameAfter is the argument that names the holder in the second apply, and labelAfter its label there. Either is
+	// empty if it stays. With mayStop, the second apply may be refused the holder's name.
+	nameAfter, labelAfter string
+	mayStop               bool
 	// outside are the calls that another stack makes between the two applies.
 	outside []func(*account)
 	// replace and depose list the resources to plan with -replace, and those to give a deposed object.
@@ -67,11 +72,18 @@ func newScene(seed uint64, index int, c change) *scene {
 
 // addBystanders gives the holder things that the change is not about, and that it may take all the same.
 func (s *scene) addBystanders() {
+	own := s.both
+	if s.holderAfter == absent {
+		own = func(code string) { s.from(code, "") }
+	}
+	if s.kind == "group" { // a group makes no calls, so only a member can lose anything
+		s.byAnother(func(a *account) { a.join("peer"+s.id, s.name()) })
+	}
 	if s.maybe() {
-		s.both(attachment("bystander", "POLICY4", ""))
+		own(attachment("bystander", "POLICY4", ""))
 	}
 	if s.random.IntN(3) == 0 {
-		s.both(inline("bystander", "bystander", document("logs:PutLogEvents")))
+		own(inline("bystander", "bystander", document("logs:PutLogEvents")))
 	}
 	if s.random.IntN(3) == 0 {
 		s.byAnother(func(a *account) { a.attach(s.kind, s.name(), s.policy(3)) })
@@ -79,7 +91,7 @@ func (s *scene) addBystanders() {
 	if s.random.IntN(4) == 0 {
 		s.byAnother(func(a *account) { a.put(s.kind, s.name(), "theirs", "kms:Decrypt") })
 	}
-	if s.kind != "group" && s.random.IntN(4) == 0 {
+	if s.kind != "group" && s.holderAfter != absent && s.random.IntN(4) == 0 {
 		s.holderAfter += "\ntags = { edited = \"yes\" }"
 	}
 }
@@ -87,17 +99,21 @@ func (s *scene) addBystanders() {
 // code is the scene's configuration for the first apply, or for the second.
 func (s *scene) code(isAfter bool) string {
 	arguments, code := s.holderBefore, s.before
+	name, label := `name = "h@"`, "h"
 	if isAfter {
 		arguments, code = s.holderAfter, s.after
+		name, label = cmp.Or(s.nameAfter, name), cmp.Or(s.labelAfter, label)
 	}
 	if s.kind == "role" && !strings.Contains(arguments, "assume_role_policy") {
 		arguments += "\nassume_role_policy = " + trust("ec2")
 	}
 	if s.isOwn && arguments != absent {
-		code += block("aws_iam_KIND", "h", `name = "h@"`, arguments)
+		code += block("aws_iam_KIND", label, name, arguments)
 		code += "locals {\nh@ = aws_iam_KIND.h@." + pickOnce(s.id, "name", "id") + "\n}\n"
 	}
-	return s.fill(code)
+	// The references follow the holder to its new label. A moved block's does not, since it names no attribute.
+	code = strings.ReplaceAll(code, "HOLDER", s.reference)
+	return s.fill(strings.ReplaceAll(code, "aws_iam_KIND.h@.", "aws_iam_KIND."+label+"@."))
 }
 
 // absent stands for the arguments of a holder that the code does not have.

@@ -14,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -65,7 +64,7 @@ func TestPredictionsComeTrue(t *testing.T) {
 	}
 	t.Logf("%d changes in %d plans", *plans**rounds*len(changes), *plans)
 	for _, row := range slices.Sorted(maps.Keys(tally)) {
-		t.Logf("%5d edges %s", tally[row], row)
+		t.Logf("%5d %s", tally[row], row)
 	}
 }
 
@@ -95,10 +94,15 @@ func applyOne(t *testing.T, server *moto.Server, tofu string, seed uint64, tally
 
 	s.write(true)
 	before := account.look()
-	report := check(t, s.plan(), "--snapshot", s.save("iam.json", before.snapshot))
+	whole, snapshot := s.plan(), s.save("iam.json", before.snapshot)
+	report := check(t, whole, "--snapshot", snapshot)
 	calls.take()
 	s.apply("tfplan")
-	compare(s, report, outcomes(before, account.look(), calls.take()), tally)
+	after := account.look()
+	compare(s, report, outcomes(before, after, calls.take()), tally)
+	for _, sc := range s.scenes {
+		s.judge(sc, check(t, s.partOf(whole, sc), "--snapshot", snapshot), sc.lostAccess(before, after), tally)
+	}
 }
 
 func check(t *testing.T, args ...string) *plan.Report {
@@ -135,20 +139,27 @@ func compare(s *stack, report *plan.Report, actual map[edge]string, tally map[st
 	for _, u := range report.Unchecked {
 		s.t.Errorf("%s %s", u.Resource, u.Reason)
 	}
+	// The effects are those of an apply that goes through, and the verdict says that such a scene's may not.
+	sceneOf := func(e edge) *scene {
+		return s.scenes[slices.IndexFunc(s.scenes, func(sc *scene) bool { return sc.has(e.holder) })]
+	}
 	predicted := map[edge]plan.Fate{}
 	for _, effect := range report.Effects {
 		e := edge{string(effect.Holder), string(effect.Grant)}
 		predicted[e] = effect.Fate
-		if actual[e] == "" {
+		if actual[e] == "" && !sceneOf(e).mayStop {
 			s.t.Errorf("%v is predicted to be %s, and is no edge of a holder that stays", e, effect.Fate)
 		}
 	}
 	for e, outcome := range actual {
-		tally[fmt.Sprintf("predicted %-13q were %s", predicted[e], outcome)]++
+		sc := sceneOf(e)
+		if sc.mayStop {
+			continue
+		}
+		tally[fmt.Sprintf("edges predicted %-13q were %s", predicted[e], outcome)]++
 		if slices.Contains(agrees[predicted[e]], outcome) {
 			continue
 		}
-		sc := s.scenes[slices.IndexFunc(s.scenes, func(sc *scene) bool { return strings.HasSuffix(e.holder, sc.id) })]
 		s.t.Errorf("%s: %v was %s, and predicted %q\n--- before\n%s--- after\n%s",
 			sc.change, e, outcome, predicted[e], sc.code(false), sc.code(true))
 	}

@@ -89,6 +89,9 @@ func (c *Client) Details(ctx context.Context, marker string) (*inventory.Details
 		h := holder(r.Arn, r.RolePolicyList, r.AttachedManagedPolicies, r.PermissionsBoundary, r.Tags)
 		h.RoleID, h.AssumeRolePolicyDocument = aws.ToString(r.RoleId), text(r.AssumeRolePolicyDocument)
 		h.CreateDate = date(r.CreateDate)
+		if r.RoleLastUsed != nil {
+			h.RoleLastUsed.LastUsedDate = date(r.RoleLastUsed.LastUsedDate)
+		}
 		for _, p := range r.InstanceProfileList {
 			profile := inventory.Profile{InstanceProfileName: aws.ToString(p.InstanceProfileName)}
 			h.InstanceProfileList = append(h.InstanceProfileList, profile)

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -53,60 +54,37 @@ func writeCheckJSON(w io.Writer, r *plan.Report) error {
 // verdictLine says in one line whether a plan is safe, or what will break. None of our own words in a check's report is
 // "fail", by which Atlantis tells the result of a policy check.
 func verdictLine(r *plan.Report) string {
-	standing, undecided := r.Standing(), r.Undecided()
-	safe := "Safe"
-	if len(r.Sources) == 0 {
-		safe = "Safe, going by the plan alone"
-	}
-	switch {
-	case len(standing) > 0:
-		text := "Not safe: " + standing[0].Summary
-		if standing[0].Severity != finding.High {
-			text = "Take care: " + standing[0].Summary
+	switch r.Verdict {
+	case plan.NotSafe:
+		return "Not safe: " + byPath(r, findingsLine(r.Standing()))
+	case plan.TakeCare:
+		return "Take care: " + byPath(r, findingsLine(r.Standing()))
+	case plan.TakesAccessAway:
+		return "Takes access away: " + byPath(r, lossesLine(r))
+	case plan.Safe:
+		if len(r.Sources) == 0 {
+			return "Safe, going by the plan alone: nobody loses a permission."
 		}
-		if len(standing) > 1 {
-			text += " (and " + finding.Count(len(standing)-1, "more finding") + ")"
-		}
-		return text + "."
-	case undecided > 0:
-		return "Not sure: no finding, but " + finding.Count(undecided, "change") + " to access could not be checked."
-	case len(r.Findings) > 0:
-		return safe + ": " + finding.Count(len(r.Findings), "finding") + " accepted or muted, and no other."
-	case len(r.Effects) > 0:
-		return safe + ": " + finding.Count(len(r.Effects), "effect") + " on access, and no sign of a loss that is not meant."
+		return "Safe: nobody loses a permission."
 	default:
-		return safe + ": nothing that stays loses any access."
+		return "Not sure: no loss was found, but " + finding.Count(r.Undecided(), "thing") + " could not be checked."
 	}
 }
 
-// effectDetail says what a narrowed edge loses, and what of it was used.
-func effectDetail(e plan.Effect) string {
-	const limit = 4
-	var parts []string
-	add := func(before string, names []string) {
-		if len(names) > 0 {
-			parts = append(parts, before+finding.List(names, limit))
-		}
+func findingsLine(standing []finding.Finding) string {
+	if len(standing) == 1 {
+		return standing[0].Summary + "."
 	}
-	add("loses ", e.Lost.Actions)
-	add("loses ", e.Lost.Rights)
-	if len(e.Lost.Resources) != 1 || e.Lost.Resources[0] != "*" {
-		add("on ", e.Lost.Resources)
-	}
-	add("for ", e.Lost.Principals)
-	text := strings.Join(parts, " ")
-	if len(e.Used) > 0 {
-		text += "; used " + e.Used[0].Action + " on " + e.Used[0].Last.UTC().Format("2006-01-02")
-	}
-	return strings.TrimPrefix(text, "; ")
+	return standing[0].Summary + " (and " + finding.Count(len(standing)-1, "more finding") + ")."
 }
 
-// effectResource is an effect's address, after its plan's name if there are several.
+// effectResource is an effect's construct path or address, after its plan's name if there are several.
 func effectResource(e plan.Effect) string {
+	resource := cmp.Or(e.Label, e.Resource)
 	if e.Plan != "" {
-		return e.Plan + ": " + e.Resource
+		return e.Plan + ": " + resource
 	}
-	return e.Resource
+	return resource
 }
 
 // checked says what the check had to go by.

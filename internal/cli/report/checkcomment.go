@@ -41,9 +41,11 @@ func checkAsComment(r *plan.Report, name string) string {
 func (t *ticket) comment(r *plan.Report, name string, rows int) {
 	t.heading(2, strings.TrimSpace("Holdfast "+finding.Clip(name, cellLimit)))
 	t.block("**" + inline(finding.Clip(verdictLine(r), 2*cellLimit)) + "**")
+	t.netChange(r, rows)
 	standing, quiet := byStanding(r)
 	full, rest := split(standing, min(rows, fullFindings))
 	for i := range full {
+		full[i].Summary = byPath(r, full[i].Summary)
 		t.predicted(i+1, &full[i])
 	}
 	t.list(3, "More findings", findingLines(rest), rows)
@@ -51,10 +53,10 @@ func (t *ticket) comment(r *plan.Report, name string, rows int) {
 
 	var unchecked []string
 	for _, u := range r.Unchecked {
-		unchecked = append(unchecked, finding.Clip(u.Resource, cellLimit)+" "+u.Reason+".")
+		unchecked = append(unchecked, uncheckedLine(r, u))
 	}
 	t.list(3, "Not checked", unchecked, rows)
-	t.effects(r.Effects, rows)
+	t.effects(r, rows)
 
 	fields := checked(r)
 	notes, _ := split(r.Notes, rows)
@@ -93,20 +95,21 @@ func (t *ticket) subsection(section notice.Section) {
 	t.blocks[heading] = "#" + t.blocks[heading]
 }
 
-func (t *ticket) effects(effects []plan.Effect, limit int) {
+func (t *ticket) effects(r *plan.Report, limit int) {
+	effects := r.Effects
 	if len(effects) == 0 {
 		return
 	}
 	shown, rest := split(effects, limit)
-	rows := [][]string{{"Effect", "Holder", "Grant", "By", "Detail"}}
+	rows := [][]string{{"Effect", "Holder", "Grant", "By"}}
 	for _, e := range shown {
-		row := []string{string(e.Fate), string(e.Holder), e.Grant.Short(), effectResource(e), effectDetail(e)}
+		row := []string{string(e.Fate), string(e.Holder), e.Grant.Short(), effectResource(e)}
 		for i := range row {
-			row[i] = finding.Clip(row[i], cellLimit)
+			row[i] = finding.Clip(byPath(r, row[i]), cellLimit)
 		}
 		rows = append(rows, row)
 	}
-	t.fold(finding.Count(len(effects), "effect")+" on access", func() {
+	t.fold("Grant by grant: "+finding.Count(len(effects), "effect"), func() {
 		t.table(rows)
 		t.more(len(rest))
 	})

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"holdfast/internal/core/finding"
@@ -10,7 +11,7 @@ import (
 	"holdfast/internal/core/plan"
 )
 
-// shownEffects is how many effects a terminal lists without --full.
+// shownEffects is how many losses, gains and effects a terminal lists without --full.
 const shownEffects = 20
 
 func checkAsText(r *plan.Report, options Options) string {
@@ -20,6 +21,7 @@ func checkAsText(r *plan.Report, options Options) string {
 	t.line(t.ink.paint(verdictStyle(r, standing), finding.OneLine(verdictLine(r))))
 	t.line("")
 	for i := range standing {
+		standing[i].Summary = byPath(r, standing[i].Summary)
 		t.predicted(i+1, &standing[i], options.Detail == Brief)
 	}
 	if len(quiet) > 0 {
@@ -29,13 +31,18 @@ func checkAsText(r *plan.Report, options Options) string {
 		}
 		t.line("")
 	}
+	limit := shownEffects
+	if options.Detail == Full || t.pipe && options.Detail != Brief {
+		limit = math.MaxInt
+	}
+	t.netChange(r, limit)
 	if options.Detail != Brief {
-		t.effects(r.Effects, options.Detail == Full || t.pipe)
+		t.effects(r, limit)
 	}
 	if len(r.Unchecked) > 0 {
 		t.rule(bold+";"+yellow, "Not checked", "")
 		for _, u := range r.Unchecked {
-			t.paragraph("  ", plain, u.Resource+" "+u.Reason+".")
+			t.paragraph("  ", plain, uncheckedLine(r, u))
 		}
 		t.line("")
 	}
@@ -54,7 +61,7 @@ func verdictStyle(r *plan.Report, standing []finding.Finding) style {
 	switch {
 	case len(standing) > 0:
 		return severityStyle(standing[0].Severity)
-	case r.Safe:
+	case r.Verdict == plan.Safe:
 		return bold + ";" + green
 	default:
 		return bold + ";" + yellow
@@ -81,24 +88,18 @@ func predictedWho(n *notice.Notice) string {
 	return n.Who + ", at " + finding.List(n.Finding.Resources, briefLosses)
 }
 
-func (t *terminal) effects(effects []plan.Effect, all bool) {
-	if len(effects) == 0 {
+func (t *terminal) effects(r *plan.Report, limit int) {
+	if len(r.Effects) == 0 {
 		return
 	}
-	shown := effects
-	if !all {
-		shown = effects[:min(len(effects), shownEffects)]
-	}
-	t.rule(bold, finding.Count(len(effects), "effect")+" on access", "")
+	shown, rest := split(r.Effects, limit)
+	t.rule(bold, "Grant by grant", "")
 	for _, e := range shown {
 		label := fmt.Sprintf("%-*s  ", len(plan.Interrupted), e.Fate)
-		t.paragraph(label, plain, fmt.Sprintf("%s: %s, by %s", e.Holder, e.Grant.Short(), effectResource(e)))
-		if detail := effectDetail(e); detail != "" {
-			t.paragraph(strings.Repeat(" ", len(label)), dim, detail)
-		}
+		t.paragraph(label, plain, byPath(r, fmt.Sprintf("%s: %s, by %s", e.Holder, e.Grant.Short(), effectResource(e))))
 	}
-	if more := len(effects) - len(shown); more > 0 {
-		t.paragraph("", dim, fmt.Sprintf("and %d more: `--full` lists them", more))
+	if len(rest) > 0 {
+		t.paragraph("", dim, fmt.Sprintf("and %d more: `--full` lists them", len(rest)))
 	}
 	t.line("")
 }

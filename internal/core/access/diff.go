@@ -32,6 +32,15 @@ func (p Permission) Deny() *policy.Statement {
 	return nil
 }
 
+// Limit names the policy whose Deny takes the permission away, or the boundary that does. It is empty if an Allow of
+// the principal's own is what is missing.
+func (p Permission) Limit() string {
+	if p.Deny() != nil || p.Has.Layer == fact.BoundaryLayer {
+		return p.Has.Policy
+	}
+	return ""
+}
+
 // Covers reports whether a request is among those that the permission stands for.
 func (p Permission) Covers(r Request) bool {
 	pattern := withWildcards(p.Resource)
@@ -107,7 +116,7 @@ func namedIn(s policy.Statement) []fact.Requester {
 
 func someoneOf(principal string) string {
 	account := policy.AccountOf(principal)
-	if account == "*" || fact.IsAccount(account) {
+	if account == "*" || account == policy.UnknownAccount || fact.IsAccount(account) {
 		return PrincipalIn(fact.PartitionOfARNs(principal), account, "role/*").ARN
 	}
 	return fact.PlainARN(principal)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
 )
 
 // This file has what a report of a Diff needs beyond Diff itself.
@@ -75,6 +76,47 @@ func LostOn(target fact.Resource, before, after Graph, principal fact.Requester)
 		}
 	}
 	return slices.DeleteFunc(lost, func(p Permission) bool { return p.Deny() == nil })
+}
+
+// IsAboutAnother reports whether a resource's policy names a principal of another account, or a service, and yet gives
+// it nothing on that resource. Its statements then name the resource in some way that cannot be matched.
+func IsAboutAnother(target fact.Resource, resource Resource, principal fact.Requester) bool {
+	if (Request{Principal: principal}).account() == resource.Account {
+		return false
+	}
+	return len(LostOn(target, Links{Target: resource}, Links{Target: Resource{Policy: Whole()}}, principal)) == 0
+}
+
+// LostByHolding is what a managed policy's new text takes from a role of some account that has nothing else.
+func LostByHolding(before, after *policy.Document, account string) []Permission {
+	return Lost(Holding(before), Holding(after), PrincipalIn("", account, "role/*"))
+}
+
+// Holding is the graph of a principal that has just one policy.
+func Holding(text *policy.Document) Graph {
+	return Links{Caller: Identity{Policies: Whole(Policy{Document: text})}}
+}
+
+// Cut is what one policy's Deny, or a boundary, takes.
+type Cut struct {
+	Policy      string
+	Permissions []Permission
+}
+
+// CutFromUnread is what a principal's new limits would take, if its policies that were not read allowed everything.
+func CutFromUnread(had, has Identity, principal fact.Requester) []Cut {
+	for _, link := range []*Link{&had.Policies, &has.Policies} {
+		link.Policies = append(slices.Clip(link.Policies), Policy{Document: allowsEverything})
+	}
+	var all []Cut
+	for _, p := range Lost(Links{Caller: had}, Links{Caller: has}, principal) {
+		i := slices.IndexFunc(all, func(c Cut) bool { return c.Policy == p.Limit() })
+		if i < 0 {
+			i, all = len(all), append(all, Cut{Policy: p.Limit()})
+		}
+		all[i].Permissions = append(all[i].Permissions, p)
+	}
+	return all
 }
 
 // standingIn gives a principal's identity. The role that stands for a whole account may do anything that it is let.

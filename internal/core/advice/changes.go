@@ -1,10 +1,12 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 )
@@ -19,16 +21,42 @@ func WordChange(c *finding.RunChange, actor fact.Actor, deploys []finding.Deploy
 		}
 		c.Lost[i] = lost[i].Access
 	}
-	for _, rows := range [][]finding.Access{c.Lost, c.Gained} {
-		for i := range rows {
-			rows[i].Actions, rows[i].Resources = orEmpty(rows[i].Actions), orEmpty(rows[i].Resources)
-		}
-	}
+	fillLists(c)
 	c.By, c.Summary = whoMade(c, actor, deploys), summarizeChange(c, actor)
 	if i := slices.IndexFunc(lost, func(l finding.LostAccess) bool { return l.State == "" }); i >= 0 {
 		c.Fix = fixOfChange(lost[i], actor)
 		c.Look = new(writer).searchOf(lost[i].RunAs, c.Time)
 	}
+}
+
+// WordPlanned is WordChange for a deploy that has not run yet. The losses in a finding come first.
+func WordPlanned(c *finding.RunChange) {
+	rank := func(row finding.Access) finding.Harm {
+		if row.State == finding.InFinding {
+			return finding.StillReferredTo + 1
+		}
+		return row.Harm()
+	}
+	slices.SortStableFunc(c.Lost, func(a, b finding.Access) int { return cmp.Compare(rank(b), rank(a)) })
+	fillLists(c)
+	c.By, c.Summary = sentence("%s, in %s", c.Tool, c.Stack), sentence("%s.", c.Lost[0].Loses())
+	c.Fix = sentence("If this is not meant, put it back in the code. If it is, give `--accept %s`.", c.ID)
+}
+
+// Rows lays out some permissions of one principal, with a row for the actions that share their resources and terms.
+func Rows(who finding.Access, permissions []access.Permission) []finding.Access {
+	var rows []finding.Access
+	for _, grid := range access.Grids(permissions) {
+		row := who
+		row.Actions, row.Resources = grid.Actions, grid.Resources
+		row.Given, row.OnlyIf, row.Unless = grid.Given, grid.OnlyIf, grid.Unless
+		row.Possible = who.Possible || grid.Untried
+		for _, part := range grid.Except {
+			row.Except = append(row.Except, finding.Permissions{Actions: part.Actions, Resources: part.Resources})
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func wordMend(account string, l *finding.LostAccess) {
@@ -55,12 +83,14 @@ func whoMade(c *finding.RunChange, actor fact.Actor, deploys []finding.Deploy) s
 	}
 }
 
-// orEmpty keeps a list from being null in JSON.
-func orEmpty(list []string) []string {
-	if list == nil {
-		return []string{}
+// fillLists keeps the rows' lists from being null in JSON.
+func fillLists(c *finding.RunChange) {
+	for _, rows := range [][]finding.Access{c.Lost, c.Gained} {
+		for i := range rows {
+			rows[i].Actions = append([]string{}, rows[i].Actions...)
+			rows[i].Resources = append([]string{}, rows[i].Resources...)
+		}
 	}
-	return list
 }
 
 func summarizeChange(c *finding.RunChange, actor fact.Actor) string {

@@ -131,6 +131,15 @@ func summaryOf(verdicts []plan.Verdict) string {
 		will = "will"
 	}
 	lead := verdicts[0]
+	switch {
+	case lead.Reason == plan.NameTaken:
+		return sentence("%s may be deleted and not made again, since it has a new address", lead.Effect.Holder)
+	case lead.Reason == plan.ShutOut:
+		return sentence("%s will trust none of its callers%s", who, predictedTail(lead))
+	case lead.Reason == plan.Deleted && lead.Effect.Grant == "":
+		gone := finding.Access{Holder: fact.Holder(who), Deleted: true, RenamedTo: lead.RenamedTo}
+		return sentence("%s%s", gone.Loses(), predictedTail(lead))
+	}
 	switch lead.Kind {
 	case finding.Hazard:
 		return sentence("%s will lose %s at a later apply or destroy of %s", who, what, addressOf(lead.By))
@@ -169,11 +178,17 @@ func predictedTail(v plan.Verdict) string {
 		return " when " + addressOf(v.By) + " is made again"
 	case v.Kind == finding.WatchedLoss:
 		return ", and is watched"
+	case len(v.Workloads) > 0:
+		return ", and " + finding.List(v.Workloads, namesInSummary) + " still runs as it"
+	case len(v.NamedBy) > 0:
+		return ", and is still trusted by " + finding.List(v.NamedBy, namesInSummary)
+	case v.Reason == plan.Deleted || v.Reason == plan.ShutOut:
+		return ", and is in use"
 	case len(v.Needs) > 0:
 		return ", and this deployment still needs " + v.Needs[0].Action
 	case len(v.Uses) > 0:
 		u := latestUses(v.Uses)[0]
-		return ", and with it " + cmp.Or(u.Action, u.Service) + ", which is in use"
+		return ", and with it " + cmp.Or(u.Action, u.Service, "its role") + ", which is in use"
 	default:
 		return ""
 	}
@@ -285,8 +300,8 @@ func explainPredicted(verdicts []plan.Verdict) (cause, fix finding.Steps) {
 func Spellings(value string) []string {
 	unquoted := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	return []string{
-		value, finding.Inert(value), fact.Grant(value).Name(), unquoted(quote(value)), unquoted(hclString(value)),
-		strings.ReplaceAll(value, "'", `'"'"'`), printableJSON(value),
+		value, strings.ToLower(value), finding.Inert(value), fact.Grant(value).Name(), unquoted(quote(value)),
+		unquoted(hclString(value)), strings.ReplaceAll(value, "'", `'"'"'`), printableJSON(value),
 	}
 }
 

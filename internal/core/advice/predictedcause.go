@@ -48,11 +48,30 @@ func (w *writer) mechanism(s *situation) {
 		w.say("%s is deleted and made again%s, and %s goes with the old one.", by, because(s.By), edges)
 	case plan.Stale:
 		w.namesTheOld(s)
+	case plan.Deleted:
+		w.deletesHolder(s)
+	case plan.NameTaken:
+		w.say("%s deletes %s, and %s creates it. Nothing orders the two, so IAM usually refuses the create, and the "+
+			"delete then goes on.", by, s.Effect.Holder, addressOf(s.Successor))
+	case plan.ShutOut:
+		w.say("%s changes %s so that no caller which the old text let in matches the new one. Under StringEquals, a * "+
+			"is no wildcard.", by, edges)
 	case plan.Blocked:
 		w.say("%s detaches %s so that the policy can be replaced. IAM will not delete a policy that others still "+
 			"hold, so the apply stops before it is attached again.", by, edges)
 	default:
 		w.dropped(s)
+	}
+}
+
+func (w *writer) deletesHolder(s *situation) {
+	if s.RenamedTo == "" {
+		w.say("%s deletes %s.", addressOf(s.By), s.Effect.Holder)
+	} else {
+		w.say("%s gives way to %s%s, which has another ARN.", s.Effect.Holder, s.RenamedTo, because(s.By))
+	}
+	if s.Effect.Grant != "" {
+		w.also("Nothing carries over %s.", s.edges())
 	}
 }
 
@@ -133,7 +152,8 @@ func (w *writer) armed(s *situation) {
 		w.say("This apply takes nothing. But %s removes whatever %s leaves out, so its next apply removes %s.",
 			by, cmp.Or(s.Scope.Argument, "its list"), s.edges())
 	case s.Reason == plan.Overwritten:
-		w.say("%s is not the only writer of %s, and the texts differ, so each apply undoes the last.", by, s.edges())
+		w.say("%s is not the only writer of %s, and the texts differ, so whichever is written last undoes the other.",
+			by, s.edges())
 	default:
 		w.say("This apply takes nothing. But %s shares %s with another stack, and a destroy of either takes it from "+
 			"both.", by, s.edges())
@@ -175,12 +195,16 @@ func (w *writer) callsAtStake(s *situation) {
 	switch {
 	case len(s.Unread) > 0:
 		w.also("The text of %s is not known, and may still allow it.", finding.List(s.Unread, callsInCause))
+	case s.Reason == plan.Deleted || s.Reason == plan.ShutOut:
 	case len(s.Uses) > 0 && s.Kind == finding.RevokedInUse && s.Confidence != finding.Possible:
 		w.also("Nothing else that is known will allow it.")
 	}
 }
 
 func describeUse(u plan.Use) string {
+	if u.Action == "" && u.Service == "" {
+		return string(u.Holder) + " has been used"
+	}
 	if u.Action == "" {
 		return string(u.Holder) + " has used " + u.Service + " (the actions are not told)"
 	}

@@ -12,7 +12,47 @@ import (
 // predictedFix says what to change so that the loss does not happen.
 func (w *writer) predictedFix(s *situation) {
 	d := dialectOf(s.Plan)
+	if s.By.Package != "" && s.needsNewCode() {
+		w.fixInPackage(s)
+	} else {
+		w.fixInCode(s, d)
+	}
+}
+
+// needsNewCode reports whether the usual fix is to rewrite the resource's own block.
+func (s *situation) needsNewCode() bool {
+	isList := s.Reason == plan.Unlisted && s.By.Action != plan.Delete && s.Scope.Part == ""
+	isRemade := s.Reason == plan.Remade && s.Successor == nil
+	return isList || isRemade || s.isShift() || s.Reason == plan.Replaced || s.Reason == plan.Rewritten
+}
+
+// fixInPackage gives a fix that needs no edit to a module from a registry: one to its inputs, or to the state.
+func (w *writer) fixInPackage(s *situation) {
+	program := cmp.Or(s.Plan.Program, "terraform")
+	w.say("The code of %s is not yours to edit.", s.By.Package)
+	switch {
+	case s.isShift():
+		w.also("It counts over a list, and a moved block cannot take an index that is in use. So before the apply, "+
+			"renumber its instances with `%s state mv`: first the one that goes, to a spare index, and then each "+
+			"of the others. Here %s becomes %s.", program, s.By.Address, s.Other.Address)
+	case s.Reason == plan.Unlisted:
+		w.also("Pass it %s among its inputs, or grant nothing to that holder from outside it.", s.edges())
+	case s.Reason == plan.Remade && s.Other != nil && s.OtherPlan == s.Plan:
+		w.also("Keep the input or the version that replaces %s as it was, or replace %s with it:",
+			s.By.Address, s.Other.Address)
+		w.command(w.shell(program, "plan", "-replace="+s.Other.Address))
+	default:
+		w.also("Keep the input or the version that changes %s as it was, and put no depends_on on the module. If the "+
+			"change is meant, see that %s is granted again straight after the apply.", s.By.Address, s.edges())
+	}
+}
+
+func (w *writer) fixInCode(s *situation, d dialect) {
 	switch s.Reason {
+	case plan.Deleted:
+		w.fixDeleted(s, d)
+	case plan.NameTaken:
+		d.rename(w, s, s.Successor)
 	case plan.Unlisted:
 		w.fixUnlisted(s, d)
 	case plan.Overwritten:
@@ -36,6 +76,16 @@ func (w *writer) predictedFix(s *situation) {
 	default:
 		w.fixDropped(s)
 	}
+}
+
+func (w *writer) fixDeleted(s *situation, d dialect) {
+	if s.RenamedTo != "" {
+		w.say("Keep the name of %s. Or first give %s all that the old one has, and point at it whatever uses the old one.",
+			s.Effect.Holder, s.RenamedTo)
+		return
+	}
+	w.say("If %s is still needed, take %s out of the stack without deleting it:", s.Effect.Holder, addressOf(s.By))
+	d.forget(w, s)
 }
 
 func (w *writer) fixUnlisted(s *situation, d dialect) {
@@ -120,7 +170,7 @@ func (w *writer) keepMapping(s *situation) {
 func (w *writer) fixOverwritten(s *situation) {
 	if s.Effect.Grant.IsInline() && s.Through == "" {
 		w.say("Give the policy in %s a name of its own, in place of %s.", addressOf(s.By), quote(s.Effect.Grant.Name()))
-		if s.Plan.Tool == fact.CloudFormation {
+		if s.Plan.Program == "cdk" {
 			w.also("On an imported role, set defaultPolicyName.")
 		}
 		return
@@ -148,7 +198,7 @@ func (w *writer) fixShared(s *situation, d dialect) {
 func (w *writer) fixRenamed(s *situation, d dialect) {
 	switch {
 	case s.isRename():
-		d.rename(w, s.By, s.Other)
+		d.rename(w, s, s.Other)
 		if s.Plan.Tool == fact.CloudFormation && s.Effect.Grant.IsInline() {
 			w.say("A new PolicyName for the new resource avoids it too.")
 		}
@@ -165,7 +215,7 @@ func (w *writer) fixRenamed(s *situation, d dialect) {
 
 func (w *writer) fixRemade(s *situation, d dialect) {
 	if s.Successor != nil {
-		d.rename(w, s.By, s.Successor)
+		d.rename(w, s, s.Successor)
 		return
 	}
 	w.say("Avoid the replacement of %s if it is not meant.", addressOf(s.By))
@@ -175,7 +225,8 @@ func (w *writer) fixRemade(s *situation, d dialect) {
 	case s.Other != nil && s.OtherPlan == s.Plan:
 		d.replaceTogether(w, s)
 	default:
-		w.also("If it is, apply again straight afterwards whatever had granted %s.", s.edges())
+		w.also("If it is, grant %s again straight afterwards. Terraform does that at its next apply, and CloudFormation "+
+			"does not, since it leaves an unchanged resource alone.", s.edges())
 	}
 }
 

@@ -18,8 +18,8 @@ type dialect struct {
 	declare func(w *writer, s *situation, edges []plan.Edge)
 	// forget takes By out of the stack with no call.
 	forget func(w *writer, s *situation)
-	// rename tells the tool that two resources are one.
-	rename func(w *writer, from, to *plan.Resource)
+	// rename tells the tool that By and another resource are one.
+	rename func(w *writer, s *situation, to *plan.Resource)
 	// keepInPlace avoids the replacement of By.
 	keepInPlace func(w *writer, s *situation)
 	// replaceTogether has Other made again whenever By is.
@@ -60,9 +60,9 @@ func terraformDialect() dialect {
 		},
 		declare: (*writer).declareInTerraform,
 		forget:  (*writer).forgetInTerraform,
-		rename: func(w *writer, from, to *plan.Resource) {
+		rename: func(w *writer, s *situation, to *plan.Resource) {
 			w.say("Tell Terraform that it is one resource under a new address, with a moved block in the root module:")
-			w.moved(from.Address, to.Address)
+			w.moved(s.By.Address, to.Address)
 		},
 		keepInPlace:     (*writer).keepInTerraform,
 		replaceTogether: (*writer).replaceInTerraform,
@@ -126,7 +126,7 @@ func (w *writer) declareInTerraform(_ *situation, edges []plan.Edge) {
 
 // forgetInTerraform gives a removed block where one can serve: it takes a whole resource, and never one instance.
 func (w *writer) forgetInTerraform(s *situation) {
-	if isHCL(s.By.Address) && !instanceKey.MatchString(s.By.Address) {
+	if isHCL(s.By.Address) && s.By.Package == "" && !instanceKey.MatchString(s.By.Address) {
 		w.code("hcl", "removed {\n  from = "+s.By.Address+"\n  lifecycle {\n    destroy = false\n  }\n}")
 		w.say("Or, as before a destroy:")
 	}
@@ -184,9 +184,9 @@ func pulumiDialect() dialect {
 		forget: func(w *writer, s *situation) {
 			w.command(w.shell("pulumi", "state", "delete", s.By.Address))
 		},
-		rename: func(w *writer, from, to *plan.Resource) {
+		rename: func(w *writer, s *situation, to *plan.Resource) {
 			w.say("Give %s the old name as an alias, in its options:", name("::"+to.Address))
-			w.code("typescript", "{ aliases: ["+quote(from.Address)+"] }")
+			w.code("typescript", "{ aliases: ["+quote(s.By.Address)+"] }")
 			w.say("Name each attachment after its policy and not its index, so that a shifted list renames nothing.")
 		},
 		keepInPlace: func(w *writer, s *situation) {
@@ -206,20 +206,38 @@ func cloudFormationDialect() dialect {
 	return dialect{
 		single:  func(*situation) string { return "AWS::IAM::RolePolicy or item of ManagedPolicyArns" },
 		declare: func(*writer, *situation, []plan.Edge) {},
-		forget: func(w *writer, s *situation) {
-			w.say("Deploy %s with this first (in CDK, RemovalPolicy.RETAIN), and take it out of the template in a "+
-				"second deployment:", s.By.Address)
-			w.code("yaml", "DeletionPolicy: Retain")
-		},
-		rename: func(w *writer, from, to *plan.Resource) {
-			w.say("Keep the logical id %s for %s, or move it with `cdk refactor`. In CDK:", from.Address, addressOf(to))
-			w.code("typescript", "(construct.node.defaultChild as CfnResource).overrideLogicalId("+quote(from.Address)+");")
+		forget:  (*writer).retain,
+		rename: func(w *writer, s *situation, to *plan.Resource) {
+			if s.Plan.Program != "cdk" {
+				w.say("Keep the logical id %s for %s, or move it with a stack refactor.", s.By.Address, addressOf(to))
+				return
+			}
+			w.say("Keep the logical id %s for %s, or move it with `cdk refactor`. In CDK:", s.By.Address, addressOf(to))
+			w.code("typescript", "(construct.node.defaultChild as CfnResource).overrideLogicalId("+quote(s.By.Address)+");")
 		},
 		keepInPlace: func(w *writer, s *situation) {
-			w.say("Undo the change that replaces %s, or give the new one another name.", addressOf(s.By))
+			w.say("Undo the change that replaces %s, or give the new one another name. Or keep the old one:",
+				addressOf(s.By))
+			w.retain(s)
 		},
 		replaceTogether: func(w *writer, s *situation) {
 			w.also("If it is, give %s a new logical id and name in the same deployment.", addressOf(s.Other))
 		},
+	}
+}
+
+// retain keeps CloudFormation from deleting By. A deletion goes by the deployed template's policy, and a replacement by
+// the new one's.
+func (w *writer) retain(s *situation) {
+	attribute := "UpdateReplacePolicy"
+	if s.By.Action.Replaces() {
+		w.say("Give %s this in the same deployment:", s.By.Address)
+	} else {
+		attribute = "DeletionPolicy"
+		w.say("Deploy %s with this first, and take it out of the template in a second deployment:", s.By.Address)
+	}
+	w.code("yaml", attribute+": Retain")
+	if s.Plan.Program == "cdk" {
+		w.say("In CDK, that is RemovalPolicy.RETAIN.")
 	}
 }

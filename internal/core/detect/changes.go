@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"holdfast/internal/core/access"
+	"holdfast/internal/core/advice"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/history"
 	"holdfast/internal/core/owner"
-	"holdfast/internal/core/policy"
 )
 
 // Listing asks a detector for the runs' net changes as well as its verdicts. Nothing is stored of them: whoever wants
@@ -207,17 +207,7 @@ func (r *review) rowsOf(isWorkloads bool, t taking) []finding.Access {
 			who.Holder, _ = fact.HolderOfARN(t.principal.ARN)
 		}
 	}
-	var rows []finding.Access
-	for _, grid := range access.Grids(t.permissions) {
-		row := who
-		row.Actions, row.Resources = grid.Actions, grid.Resources
-		row.Given, row.OnlyIf, row.Unless, row.Possible = grid.Given, grid.OnlyIf, grid.Unless, grid.Untried
-		for _, part := range grid.Except {
-			row.Except = append(row.Except, finding.Permissions{Actions: part.Actions, Resources: part.Resources})
-		}
-		rows = append(rows, row)
-	}
-	return rows
+	return advice.Rows(who, t.permissions)
 }
 
 // listGains adds what the holder gained in the runs that are listed or, if every change is wanted, in all of them.
@@ -292,9 +282,9 @@ func (j *judgement) listVersions(steps []*history.Step) {
 			continue
 		}
 		holder := access.PrincipalIn("", j.subject.Account, "role/*")
-		lost := access.Lost(holding(s.Was.Document), holding(s.Now.Document), holder)
+		lost := access.LostByHolding(s.Was.Document, s.Now.Document, j.subject.Account)
 		latest := cmp.Or(steps[len(steps)-1].Now.Document, s.Was.Document) // one that is deleted has no holder
-		lost = access.StillLost(holding(latest), holder, lost)
+		lost = access.StillLost(access.Holding(latest), holder, lost)
 		for _, row := range r.rowsOf(true, taking{holder, lost}) {
 			row.Grant, row.EventID = s.Grant(), s.Fact.ID
 			change := changes.of(r, s.Fact)
@@ -306,11 +296,6 @@ func (j *judgement) listVersions(steps []*history.Step) {
 		}
 	}
 	j.result.Changes = append(j.result.Changes, changes.all...)
-}
-
-// holding is the graph of a principal that has just one policy.
-func holding(text *policy.Document) access.Graph {
-	return access.Links{Caller: access.Identity{Policies: access.Whole(access.Policy{Document: text})}}
 }
 
 // Difference is what a holder could do at one time and not at another, and the reverse.

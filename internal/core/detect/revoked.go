@@ -104,7 +104,7 @@ func (r *review) losesMoreThan(l *loss, stopgap []policy.Statement) bool {
 	if !r.isWatched(l) {
 		return false
 	}
-	taken, mended := r.netOf(l), holding(policy.Read(finding.DocumentOf(stopgap)))
+	taken, mended := r.netOf(l), access.Holding(policy.Read(finding.DocumentOf(stopgap)))
 	return taken.whole || slices.ContainsFunc(taken.takings, func(t taking) bool {
 		return len(access.StillLost(mended, t.principal, t.permissions)) > 0
 	})

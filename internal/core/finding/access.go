@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/policy"
 )
 
 // Access is some permissions that one principal lost or gained through one grant.
@@ -44,6 +45,8 @@ type Access struct {
 	// LastUsed is the latest known use of it in the 30 days before the change, and InUse means that it was within 7.
 	LastUsed time.Time `json:"last_used,omitzero"`
 	InUse    bool      `json:"in_use,omitempty"`
+	// Use says in words what the sources show of its use. Only a plan's change has it.
+	Use string `json:"use,omitempty"`
 	// ByHand means that a person had granted it and a tool took it, so that no deploy will put it back.
 	ByHand bool `json:"by_hand,omitempty"`
 
@@ -121,8 +124,24 @@ var (
 )
 
 // Lost words a loss as a clause: "role/web lost s3:GetObject on arn:aws:s3:::assets/*".
-func (a Access) Lost() string {
-	text := a.lost(inBrief)
+func (a Access) Lost() string { return a.shortened(a.lost(inBrief, past)) }
+
+// Loses is Lost for a deploy that has not run yet.
+func (a Access) Loses() string {
+	if a.Holder == AnyHolder {
+		a.Holder = fact.Holder("whoever holds " + a.Grant.Short())
+	}
+	return a.shortened(a.lost(inBrief, future))
+}
+
+// Has reports whether one of the row's actions includes a pattern, or is among those that it matches.
+func (a Access) Has(action string) bool {
+	return slices.ContainsFunc(a.Actions, func(own string) bool {
+		return policy.MatchFold(own, action) || policy.MatchFold(action, own)
+	})
+}
+
+func (a Access) shortened(text string) string {
 	// An OIDC provider's long name starts the key of each condition on its tokens, and would be most of the clause.
 	if _, issuer, isProvider := strings.Cut(string(a.Holder), ":oidc-provider/"); isProvider {
 		text = strings.Replace(text, string(a.Holder), "oidc-provider/"+issuer, 1)
@@ -132,23 +151,31 @@ func (a Access) Lost() string {
 }
 
 // LostInFull is Lost with every action and resource.
-func (a Access) LostInFull() string { return a.lost(inFull) }
+func (a Access) LostInFull() string { return a.lost(inFull, past) }
 
-func (a Access) lost(b brevity) string {
+// tense has the verbs of a loss's clause.
+type tense struct{ replaced, deleted, has, denied, mayLose, loses string }
+
+var (
+	past   = tense{" was replaced by ", " was deleted", " now has ", " is now denied ", " may have lost ", " lost "}
+	future = tense{" will be replaced by ", " will be deleted", " keeps ", " will be denied ", " may lose ", " loses "}
+)
+
+func (a Access) lost(b brevity, verbs tense) string {
 	holder, what := string(a.Holder), a.what(b)
 	switch {
 	case a.RenamedTo != "":
-		return holder + " was replaced by " + string(a.RenamedTo)
+		return holder + verbs.replaced + string(a.RenamedTo)
 	case a.Deleted:
-		return holder + " was deleted"
+		return holder + verbs.deleted
 	case a.OnlyIf != "":
-		return holder + " now has " + what + " only if " + a.OnlyIf
+		return holder + verbs.has + what + " only if " + a.OnlyIf
 	case a.Unless != "":
-		return holder + " is now denied " + what + " if " + a.Unless
+		return holder + verbs.denied + what + " if " + a.Unless
 	case a.Possible:
-		return holder + " may have lost " + what
+		return holder + verbs.mayLose + what
 	default:
-		return holder + " lost " + what
+		return holder + verbs.loses + what
 	}
 }
 

@@ -30,8 +30,10 @@ type Effect struct {
 	Fate   Fate        `json:"effect"`
 	// Resource is the address of the resource whose step does it.
 	Resource string `json:"resource"`
-	Plan     string `json:"plan,omitempty"`
-	Account  string `json:"account,omitempty"`
+	// Label is the path of that resource's CDK construct.
+	Label   string `json:"label,omitempty"`
+	Plan    string `json:"plan,omitempty"`
+	Account string `json:"account,omitempty"`
 	// Lost is what a narrowed edge no longer allows. It is left out where the text is sensitive.
 	Lost Lost `json:"lost,omitzero"`
 	// Used lists the calls seen lately that the edge had allowed, and that nothing will allow afterwards.
@@ -85,6 +87,12 @@ const (
 	Blocked
 	// Dropped is an edge that By simply gives up or narrows.
 	Dropped
+	// Deleted is a role or user that By deletes, or gives a new name. The Effect has a Grant only if that is another's.
+	Deleted
+	// NameTaken is a holder that By deletes while Successor creates it, in no fixed order.
+	NameTaken
+	// ShutOut is a trust policy that By leaves with none of its callers.
+	ShutOut
 )
 
 // Verdict is the rules' judgement of one edge: the data from which a finding is worded.
@@ -107,6 +115,9 @@ type Verdict struct {
 	By   *Resource
 	// Successor creates the holder that By deletes, where the two are different resources of one plan.
 	Successor *Resource
+	// RenamedTo takes a Deleted holder's place. Workloads go on running as the holder, and NamedBy go on naming it.
+	RenamedTo          fact.Holder
+	Workloads, NamedBy []string
 	// Scope is set where the reason is Unlisted.
 	Scope *Scope
 	// Other is a resource that declares the edge after the apply, in OtherPlan. Both may be nil.
@@ -138,15 +149,59 @@ type Unmet struct {
 // Report is what check prints. Its JSON is a public contract, like a finding's.
 type Report struct {
 	Schema int `json:"schema"`
+	// Verdict starts the report's first line.
+	Verdict Rating `json:"verdict"`
 	// Safe means that no finding stands, that no effect is unknown, and that nothing is unchecked.
 	Safe     bool              `json:"safe"`
 	Plans    []Summary         `json:"plans"`
 	Sources  []string          `json:"sources"`
 	Effects  []Effect          `json:"effects"`
 	Findings []finding.Finding `json:"findings"`
+	// Changes has one for each plan that takes something away, net.
+	Changes []finding.RunChange `json:"changes"`
 	// Unchecked lists what bears on access and could not be judged.
 	Unchecked []Unchecked `json:"unchecked"`
 	Notes     []string    `json:"notes"`
+	// Labels has those of all the plans.
+	Labels map[string]string `json:"-"`
+}
+
+// Rating is the verdict on a whole check.
+type Rating string
+
+// The ratings. A report has the first that fits.
+const (
+	NotSafe         Rating = "not-safe"          // a high finding stands
+	TakeCare        Rating = "take-care"         // some other finding does
+	TakesAccessAway Rating = "takes-access-away" // some principal has a net loss
+	NotSure         Rating = "not-sure"          // something that may take access away could not be judged
+	Safe            Rating = "safe"
+)
+
+// Rate gives the report's verdict. Its findings have the worst first.
+func (r *Report) Rate() Rating {
+	standing := r.Standing()
+	switch {
+	case len(standing) > 0 && standing[0].Severity == finding.High:
+		return NotSafe
+	case len(standing) > 0:
+		return TakeCare
+	case len(r.Changes) > 0:
+		return TakesAccessAway
+	case r.Undecided() > 0:
+		return NotSure
+	default:
+		return Safe
+	}
+}
+
+// Lost lists the rows of all the changes.
+func (r *Report) Lost() []finding.Access {
+	var rows []finding.Access
+	for i := range r.Changes {
+		rows = append(rows, r.Changes[i].Lost...)
+	}
+	return rows
 }
 
 // Summary says what one plan was.

@@ -45,6 +45,9 @@ type Plan struct {
 	// Texts are the managed policies that the plan shows and does not manage.
 	Texts []Policy
 
+	// Labels gives the Label of each resource that has one, by its address and by the reference in its Symbol.
+	Labels map[string]string
+
 	// Unchecked lists what bears on access and could not be understood. A plan with any is never called safe.
 	Unchecked []Unchecked
 	// Notes are whole sentences on what else the reader could not tell.
@@ -96,6 +99,9 @@ type Resource struct {
 	Address string
 	// Label is a second name that people know it by, such as a CDK construct's path. It may be empty.
 	Label string
+	// Package is the address of the module that the resource is in, if its code comes from a registry or another
+	// repository, and so is not the user's to edit.
+	Package string
 	// Type is in the tool's spelling, such as aws_iam_role or AWS::IAM::Role.
 	Type string
 	// Account is set only where it is known and may not be the plan's.

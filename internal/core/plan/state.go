@@ -46,6 +46,8 @@ type Policy struct {
 	Secret bool
 	// Attachments is how many holders the policy has, where the state says.
 	Attachments int
+	// Unheld means that the state says that it has none.
+	Unheld bool
 	// Adopted means, in Before, that something else has added to the text what the update will take out.
 	Adopted bool
 }

@@ -13,6 +13,7 @@ type Use struct {
 	Account string
 	Holder  fact.Holder
 	// Service is the prefix of the service's IAM actions, such as sqs.
+	// It is empty where it is known only that a role was used.
 	Service string
 	// Action is a whole IAM action, such as sqs:CreateQueue. It is empty where only the service is known.
 	Action string
@@ -37,6 +38,7 @@ type UseSource string
 const (
 	FromLogs         UseSource = "the logs"
 	FromLastAccessed UseSource = "IAM's last-accessed data"
+	FromRoleLastUsed UseSource = "IAM's RoleLastUsed"
 )
 
 // Principal is a holder to ask about.

@@ -56,6 +56,9 @@ type Lost struct {
 // Any reports whether anything was lost.
 func (l Lost) Any() bool { return len(l.Actions) > 0 }
 
+// overPlainHTTP is the condition of a Deny that takes nothing, since every caller is assumed to use TLS.
+const overPlainHTTP = `Bool aws:securetransport ["false"]`
+
 // Compare lists what one known document allowed and the next is not certain to allow, new denials included.
 func Compare(before, after *Document) Lost {
 	if before == nil || after == nil || Same(before, after) {
@@ -63,6 +66,9 @@ func Compare(before, after *Document) Lost {
 	}
 	var lost Lost
 	for _, p := range lostPermissions(before, after) {
+		if p.effect == effectDeny && p.condition == overPlainHTTP {
+			continue
+		}
 		lost.Actions = append(lost.Actions, spell(p.action)...)
 		lost.Resources = append(lost.Resources, spell(p.resource)...)
 		lost.Principals = append(lost.Principals, spell(p.principal)...)

@@ -93,8 +93,11 @@ func parts(plain, negated []string) []string {
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
+// UnknownAccount stands for a plan's own account, where only the deploy will know it.
+const UnknownAccount = "<AccountId>"
+
 // accountRoot matches the ARN that IAM writes in place of a bare account id.
-var accountRoot = regexp.MustCompile(`^arn:[^:]+:iam::(\d{12}):root$`)
+var accountRoot = regexp.MustCompile(`^arn:[^:]+:iam::(\d{12}|` + UnknownAccount + `):root$`)
 
 // AccountOf gives the account that a principal names as a whole, by its id or its root user. Any other is given as it
 // is.

@@ -136,6 +136,7 @@ func (w *world) targetOf(r access.Request) *holder {
 
 // known finds a role or a resource, or gives nil. A plan may not show a resource's region.
 func (w *world) known(t fact.Resource) *holder {
+	t.Account = accountOf(t.Account)
 	inRegion := w.holders[holderKey{place{account: t.Account, region: t.Region}, t.Holder.Key()}]
 	return cmp.Or(inRegion, w.holders[holderKey{place{account: t.Account}, t.Holder.Key()}])
 }

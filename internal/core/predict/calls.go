@@ -189,7 +189,7 @@ func (w *world) succeed(h *holder) {
 		return
 	}
 	h.created.follow(h.deleted)
-	if !plan.HasSymbol(string(h.name)) {
+	if !plan.HasSymbol(string(h.name)) && !h.changesAddress() { // that one is a finding
 		w.uncheck(h.created, "creates "+string(h.name)+", which "+h.deleted.Address+" deletes, and the apply stops if "+
 			"the create comes first: tell the tool that the resource has moved")
 	}

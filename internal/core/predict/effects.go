@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
@@ -22,6 +21,8 @@ type change struct {
 	lost    plan.Lost
 	// gap is a removal that the apply undoes. An edge that is narrowed as well keeps it.
 	gap *call
+	// losses are its rows of the net change. It has none if the plan makes up for it elsewhere.
+	losses []*loss
 	// breakages has the calls that it takes, for each holder that makes them.
 	breakages []*breakage
 }
@@ -94,7 +95,7 @@ func (w *world) edgeChange(p *part) *change {
 	case p.link.grant.Type().Effect == fact.Limits:
 		return w.boundaryChange(p)
 	case !p.exists:
-		return w.newDenial(p)
+		return nil // what a new policy's Deny takes shows only in the net change
 	case o.mayGo:
 		return w.removalOf(p)
 	}
@@ -198,8 +199,8 @@ func (w *world) boundaryChange(p *part) *change {
 	var loss textLoss
 	if p.exists {
 		loss = w.compareTexts(write.resource, w.textOf(account, p.was.Policy).before, w.textOf(account, arn).textAfter())
-	} else {
-		loss = w.takenByAdding(p.link)
+	} else if w.hasUnread(p.link.holder) { // what a first boundary takes from the known texts shows in the net change
+		loss.fate = plan.Unknown
 	}
 	if loss.fate == "" {
 		return nil
@@ -207,32 +208,11 @@ func (w *world) boundaryChange(p *part) *change {
 	return &change{link: p.link, part: p, fate: loss.fate, call: write, lost: loss.lost}
 }
 
-// takenByAdding finds what a new edge, by itself, takes from what its holder's policies allowed. That is unknown if the
-// known texts lose nothing, and there are others.
-func (w *world) takenByAdding(l *link) textLoss {
-	before, after := w.graphs()
-	had := before.identity(l.holder)
-	has := had
-	has.Policies.Policies = slices.Clip(had.Policies.Policies)
-	after.add(&has, l, "")
-
-	var actions []string
-	for _, p := range access.Lost(access.Links{Caller: had}, access.Links{Caller: has}, l.holder.principal()) {
-		if p.Untried {
-			w.uncheck(l.parts[0].outcome.writes[0].resource, "limits "+string(l.holder.name)+", whose policies are "+
-				"past the limit of what is compared")
-			return textLoss{fate: plan.Unknown}
-		}
-		actions = append(actions, p.Action)
-	}
-	switch {
-	case len(actions) > 0:
-		return textLoss{plan.Narrowed, plan.Lost{Actions: distinct(actions)}}
-	case !l.holder.complete || len(has.Policies.Unread())+len(has.Boundary.Unread()) > 0:
-		return textLoss{fate: plan.Unknown}
-	default:
-		return textLoss{}
-	}
+// hasUnread reports whether some policy or boundary that a principal has after the apply is not known.
+func (w *world) hasUnread(h *holder) bool {
+	_, after := w.graphs()
+	has := after.identity(h)
+	return !h.complete || len(has.Policies.Unread())+len(has.Boundary.Unread()) > 0
 }
 
 func (p *managedPolicy) textAfter() string {
@@ -240,29 +220,6 @@ func (p *managedPolicy) textAfter() string {
 		return p.after
 	}
 	return p.before
-}
-
-// denyingNothing allows nothing either, so that what a text loses against it is just what that text denies.
-const denyingNothing = `{"Statement":[]}`
-
-// newDenial gives the effect of a new policy that denies something that the holder is allowed.
-func (w *world) newDenial(p *part) *change {
-	if len(p.outcome.writes) == 0 || p.link.grant.Type().Effect != fact.Gives {
-		return nil
-	}
-	write := p.outcome.writes[0]
-	text := write.edge.Text
-	if p.link.grant.IsManaged() {
-		text = w.textOf(p.link.key.account, p.link.grant).textAfter()
-	}
-	if !strings.Contains(text, "Deny") || policy.Read(text) == nil {
-		return nil
-	}
-	denied := w.compareTexts(write.resource, denyingNothing, text)
-	if denied.fate == "" || w.takenByAdding(p.link).fate == "" {
-		return nil
-	}
-	return &change{link: p.link, part: p, fate: denied.fate, call: write, lost: denied.lost}
 }
 
 // effect is the change as a report gives it.
@@ -276,7 +233,7 @@ func (w *world) effect(c *change) plan.Effect {
 }
 
 func (w *world) effectOn(l *link, by *resource) plan.Effect {
-	e := plan.Effect{Holder: l.holder.name, Grant: l.grant, Resource: by.Address, Account: l.key.account}
+	e := plan.Effect{Holder: l.holder.name, Grant: l.grant, Resource: by.Address, Label: by.Label, Account: l.key.account}
 	if len(w.stacks) > 1 {
 		e.Plan = by.stack.Name
 	}
@@ -285,12 +242,27 @@ func (w *world) effectOn(l *link, by *resource) plan.Effect {
 
 // isSecret reports whether what a change loses was worked out from a sensitive text.
 func (w *world) isSecret(c *change) bool {
-	isSecret := func(arn fact.Grant) bool { return w.policies[arn.Key()] != nil && w.policies[arn.Key()].secret }
-	links := []*link{c.link}
-	if c.link.grant == fact.Boundary { // a first boundary's loss is made of the holder's other policies
-		links = c.link.holder.links
+	if c.link.grant == fact.Boundary || !c.part.exists { // such a loss is made of the holder's other policies
+		return w.hasSecret(c.link.holder)
 	}
-	return isSecret(c.call.edge.Policy) || slices.ContainsFunc(links, func(l *link) bool {
-		return isSecret(l.grant) || isSecret(l.parts[0].was.Policy) || slices.ContainsFunc(l.parts, (*part).isSecret)
+	return w.isSecretPolicy(c.call.edge.Policy) || w.isSecretLink(c.link)
+}
+
+// hasSecret reports whether any text of a holder's, or of its groups', is sensitive.
+func (w *world) hasSecret(h *holder) bool {
+	return slices.ContainsFunc(h.links, func(l *link) bool {
+		isInSecretGroup := l.grant.IsGroup() && slices.ContainsFunc(w.groupOf(l).links, w.isSecretLink)
+		return isInSecretGroup || w.isSecretLink(l)
 	})
+}
+
+func (w *world) isSecretLink(l *link) bool {
+	next, _ := mayBeThere(l.parts[0])
+	isSetToSecret := w.isSecretPolicy(l.parts[0].was.Policy) || w.isSecretPolicy(next.Policy)
+	return isSetToSecret || w.isSecretPolicy(l.grant) || slices.ContainsFunc(l.parts, (*part).isSecret)
+}
+
+func (w *world) isSecretPolicy(arn fact.Grant) bool {
+	managed := w.policies[arn.Key()]
+	return managed != nil && managed.secret
 }

@@ -15,13 +15,18 @@ import (
 type graph struct {
 	world   *world
 	isAfter bool
+	// caller is the principal that the graph will be asked about, where that is known beforehand. Its name then need
+	// not be one that an ARN can hold.
+	caller *holder
 }
 
-func (w *world) graphs() (before, after graph) { return graph{w, false}, graph{w, true} }
+func (w *world) graphs() (before, after graph) {
+	return graph{world: w}, graph{world: w, isAfter: true}
+}
 
 // Identity implements access.Graph.
 func (g graph) Identity(principal string) access.Identity {
-	if h := g.world.holderOfARN(principal); h != nil {
+	if h := cmp.Or(g.caller, g.world.holderOfARN(principal)); h != nil {
 		return g.identity(h)
 	}
 	return access.Identity{}
@@ -116,12 +121,19 @@ func (g graph) Resource(target fact.Resource) access.Resource {
 	if h == nil {
 		return access.Resource{}
 	}
-	resource := access.Resource{Account: h.account, Replaced: slices.Clip(h.replaced)}
+	return g.admitting(h, anyLink)
+}
+
+func anyLink(*link) bool { return true }
+
+// admitting gives a role's trust policy, or those of a resource's policies that a test picks.
+func (g graph) admitting(h *holder, picks func(*link) bool) access.Resource {
+	resource := access.Resource{Account: h.accountInARNs(), Replaced: slices.Clip(h.replaced)}
 	// That a role's policies are all known says nothing of its trust policy.
 	resource.Policy.Complete = h.complete && !h.isIAM()
 	for _, l := range h.links {
 		p := l.parts[0]
-		if l.grant.Type().Effect != fact.Admits {
+		if l.grant.Type().Effect != fact.Admits || !picks(l) {
 			continue
 		}
 		if held, isThere := g.policy(l); isThere {

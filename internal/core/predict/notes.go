@@ -2,19 +2,17 @@ package predict
 
 import (
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
-	"holdfast/internal/core/policy"
 )
 
 // namesInNote is how many names a note gives before it counts the rest.
 const namesInNote = 3
 
 // allNotes says what could not be told without some source, and only where that source would have mattered.
-func (w *world) allNotes(j Judgement, findings []finding.Finding) []string {
+func (w *world) allNotes(j Judgement, r *plan.Report) []string {
 	notes := append([]string{}, j.Notes...)
 	for _, s := range w.stacks {
 		for _, note := range s.Notes {
@@ -46,7 +44,8 @@ func (w *world) allNotes(j Judgement, findings []finding.Finding) []string {
 		". If one of them deploys it, give --as.")
 
 	stands := func(id string) bool {
-		return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.ID == id })
+		isChange := slices.ContainsFunc(r.Changes, func(c finding.RunChange) bool { return c.ID == id })
+		return isChange || slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.ID == id })
 	}
 	add(slices.DeleteFunc(slices.Clone(j.Accepted), stands), "No finding has the accepted id ", ".")
 	return notes
@@ -79,13 +78,13 @@ func (w *world) hasUnseenHolders(by *resource) bool {
 
 // quietLosers lists the holders that lose something with no sign of use, and those of their policies that are unread.
 func (w *world) quietLosers() (holders, unread []string) {
-	for _, c := range w.changes() {
-		if !c.fate.Loses() || len(c.breakages) > 0 || c.link.grant.Type() == fact.ClusterAccess {
+	for _, l := range w.losses {
+		if l.holder == nil || !l.LastUsed.IsZero() || l.Grant.Type() == fact.ClusterAccess {
 			continue
 		}
-		holders = append(holders, string(c.link.holder.name))
-		if c.link.grant.IsManaged() && w.policy(c.link.grant).before == "" {
-			unread = append(unread, c.link.grant.Name())
+		holders = append(holders, string(l.holder.name))
+		if l.Grant.IsManaged() && w.policy(l.Grant).before == "" {
+			unread = append(unread, l.Grant.Name())
 		}
 	}
 	return holders, unread
@@ -105,17 +104,11 @@ func (w *world) ownRemovals() []string {
 // unknownDeployers lists the principals that lose a right to change IAM or to delete a cluster, in a plan that does
 // not say who deploys it.
 func (w *world) unknownDeployers() []string {
-	deploys := func(action string) bool {
-		isAmong := func(pattern string) bool {
-			return policy.MatchFold(pattern, action) || policy.MatchFold(action, pattern)
-		}
-		return strings.HasPrefix(action, "all but ") || isAmong("iam:Delete*") || isAmong("eks:DeleteCluster")
-	}
 	var holders []string
-	for _, c := range w.changes() {
-		mayDeploy := slices.ContainsFunc(c.lost.Actions, deploys) && !w.isSecret(c) && len(c.breakages) == 0
-		if mayDeploy && w.deployerOf(c.call.stack) == "" {
-			holders = append(holders, string(c.link.holder.name))
+	for _, l := range w.losses {
+		mayDeploy := l.Has("iam:Delete*") || l.Has("eks:DeleteCluster")
+		if mayDeploy && l.change != nil && l.by != nil && len(l.change.breakages) == 0 && w.deployerOf(l.by.stack) == "" {
+			holders = append(holders, string(l.Holder))
 		}
 	}
 	return holders

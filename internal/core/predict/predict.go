@@ -2,11 +2,12 @@
 //
 // It works in four passes. The world is every edge that the plans, a snapshot or the history show (world.go,
 // account.go). Each resource's steps become calls on those edges (calls.go). The calls on one edge, in the order that
-// the tool guarantees (order.go), give that edge's effect (effects.go). The rules then judge each effect (rules.go),
-// and package advice words what they return.
+// the tool guarantees (order.go), give that edge's effect (effects.go). The rules then judge each effect (rules.go)
+// and each deleted principal (deleted.go), and package advice words what they return.
 //
 // Whether a call is refused is for package access to say. It gets the world as two graphs (graph.go), one before the
-// apply and one after, and refusal.go finds the effect behind its answer.
+// apply and one after, and refusal.go finds the effect behind its answer. The same two graphs give the net change
+// (net.go), on which the report's verdict rests.
 //
 // Several plans are run as one, with no order between them.
 package predict
@@ -58,6 +59,8 @@ type Judgement struct {
 	Now time.Time
 	// Sources name what was read beside the plans, and Notes say what could not be. Both go into the report.
 	Sources, Notes []string
+	// Refused lists the sources that were asked for and could not be read. Each counts as something unchecked.
+	Refused []plan.Unchecked
 }
 
 // Prediction is the effects of some plans. It is a step of its own so that use, which is slow to fetch, is asked for
@@ -70,6 +73,7 @@ func Simulate(in Input) *Prediction {
 	w.readAccount()
 	w.makeCalls()
 	w.effects()
+	w.findLosses()
 	w.checkUnseen()
 	return &Prediction{w}
 }
@@ -80,20 +84,26 @@ func (p *Prediction) Graphs() (before, after access.Graph) { return p.world.grap
 // Check is Simulate and then Judge, for a caller that has the uses already.
 func Check(in Input, j Judgement) *plan.Report { return Simulate(in).Judge(j) }
 
-// Losers lists the holders whose use bears on a finding: those that lose something, the members of such a group, and
-// the role of a workload that loses its link.
+// Losers lists the roles and users whose use bears on a finding: those that lose something or are deleted, and the role
+// of a workload that loses its link.
 func (p *Prediction) Losers() []plan.Principal {
 	var losers []plan.Principal
 	seen := map[*holder]bool{}
-	for _, c := range p.world.changes() {
-		if !c.fate.Loses() {
-			continue
+	add := func(h *holder) {
+		if h != nil && h.isPrincipal() && !seen[h] {
+			seen[h] = true
+			losers = append(losers, plan.Principal{Account: h.account, Holder: h.name, ARN: h.arnOrGuess()})
 		}
-		for _, h := range p.world.usersOf(c) {
-			if !seen[h] {
-				seen[h] = true
-				losers = append(losers, plan.Principal{Account: h.account, Holder: h.name, ARN: h.arnOrGuess()})
-			}
+	}
+	for _, l := range p.world.losses {
+		add(l.holder)
+		if l.change != nil && l.change.link.grant.Type().Effect == fact.Assigns {
+			add(p.world.roleOf(l.change.link, l.change.part.was))
+		}
+	}
+	for _, h := range p.world.touchedHolders() {
+		if h.isGone() { // one that only gets a new name has no row
+			add(h)
 		}
 	}
 	return losers
@@ -103,14 +113,7 @@ func (p *Prediction) Losers() []plan.Principal {
 // lose something or get a new policy or boundary.
 func (p *Prediction) UnreadPolicies() []fact.Grant {
 	w := p.world
-	before, after := w.graphs()
-	for _, c := range w.changes() {
-		for _, h := range append(w.usersOf(c), c.link.holder) {
-			before.identity(h)
-			after.identity(h)
-		}
-	}
-	// Whatever has asked for a text has left its policy in the world.
+	// The net change has asked for those texts, which has left their policies in the world.
 	var unread []fact.Grant
 	for _, managed := range w.policies {
 		isAWSs := managed.arn.IsManaged() && !managed.arn.IsCustomerManaged() && !plan.HasSymbol(string(managed.arn))

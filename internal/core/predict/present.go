@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"holdfast/internal/core/fact"
 	"holdfast/internal/core/finding"
@@ -82,7 +83,10 @@ func (p *Prediction) UnreadResources() []fact.Resource {
 			unread[fact.Resource{Holder: h.name, Region: h.region, Account: h.account}] = true
 		}
 	}
-	maps.DeleteFunc(unread, func(r fact.Resource, _ bool) bool { return plan.HasSymbol(string(r.Holder) + r.Region) })
+	maps.DeleteFunc(unread, func(r fact.Resource, _ bool) bool {
+		isPattern := strings.ContainsAny(string(r.Holder)+r.Region, "*?$")
+		return isPattern || plan.HasSymbol(string(r.Holder)+r.Region)
+	})
 	return slices.SortedFunc(maps.Keys(unread), func(a, b fact.Resource) int {
 		return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.Region, b.Region))
 	})

@@ -67,6 +67,9 @@ func (r redactor) report(report *plan.Report) {
 	for i := range report.Findings {
 		r.finding(&report.Findings[i])
 	}
+	for i := range report.Changes {
+		r.change(&report.Changes[i])
+	}
 	for i := range report.Unchecked {
 		r.strike(&report.Unchecked[i].Resource, &report.Unchecked[i].Reason)
 	}
@@ -99,4 +102,20 @@ func (r redactor) finding(f *finding.Finding) {
 		r.strike(&f.Evidence[i].Actor)
 	}
 	f.Resources = r.list(f.Resources)
+}
+
+func (r redactor) change(c *finding.RunChange) {
+	r.strike(&c.Summary, &c.Account, &c.Actor, &c.Stack, &c.By)
+	for _, rows := range [][]finding.Access{c.Lost, c.Gained} {
+		for i := range rows {
+			a := &rows[i]
+			r.edge(&a.Holder, &a.Grant)
+			r.strike((*string)(&a.Of), (*string)(&a.RenamedTo), &a.Given, &a.OnlyIf, &a.Unless, &a.Use)
+			a.Actions, a.Resources, a.Unread = r.list(a.Actions), r.list(a.Resources), r.list(a.Unread)
+			a.Workloads, a.NamedBy = r.list(a.Workloads), r.list(a.NamedBy)
+			for j, part := range a.Except {
+				a.Except[j] = finding.Permissions{Actions: r.list(part.Actions), Resources: r.list(part.Resources)}
+			}
+		}
+	}
 }

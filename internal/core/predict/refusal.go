@@ -61,12 +61,11 @@ func confidenceOf(cause access.Cause) finding.Confidence {
 	}
 }
 
-// changeOf finds which of the edges behind a refusal loses something, or gives nil.
+// changeOn finds which of the edges behind a loss has an effect, or gives nil.
 //
-// An edge's effect is worked out from its own holder's texts, and a refusal can show more: a group's new Deny hits a
-// member's own policy, or a new boundary cuts what only a bucket's policy gave. The edge that is written is then
-// narrowed.
-func (w *world) changeOf(edges []*link) *change {
+// An edge's effect is worked out from its own text, and a loss can show more: a new policy's Deny hits the holder's
+// others, or a new boundary cuts what only a bucket's policy gave. The edge that is new is then narrowed.
+func (w *world) changeOn(edges []*link) *change {
 	for _, l := range edges {
 		p := l.parts[0]
 		if l.change == nil {
@@ -75,14 +74,24 @@ func (w *world) changeOf(edges []*link) *change {
 		if l.change == nil && !p.exists && !p.outcome.mayGo {
 			l.change = &change{link: l, part: p, fate: plan.Narrowed, call: p.outcome.writes[0]}
 		}
-		if l.change != nil && l.change.fate == plan.Unknown && !p.outcome.mayGo {
-			l.change.fate = plan.Narrowed
-		}
-		if l.change != nil && l.change.fate.Loses() {
+		if l.change != nil && l.change.fate != plan.Interrupted {
 			return l.change
 		}
 	}
 	return nil
+}
+
+// changeOf is changeOn for a call that is known to be refused, which settles an effect that was unknown. It is nil if
+// the edges lose nothing.
+func (w *world) changeOf(edges []*link) *change {
+	c := w.changeOn(edges)
+	if c != nil && c.fate == plan.Unknown && !c.part.outcome.mayGo {
+		c.fate = plan.Narrowed
+	}
+	if c == nil || !c.fate.Loses() {
+		return nil
+	}
+	return c
 }
 
 // record adds a refusal's calls and evidence to what its change is known to take from that holder.
@@ -105,6 +114,8 @@ func (found *breakage) record() {
 func (w *world) isTouched(h *holder) bool {
 	return h != nil && !h.isNew() && slices.ContainsFunc(h.links, func(l *link) bool {
 		isOfGroup := l.grant.IsGroup() && w.isTouched(w.groupOf(l))
-		return isOfGroup || l.change != nil || len(l.parts[0].calls) > 0
+		managed := w.policies[l.grant.Key()]
+		isRewritten := managed != nil && managed.written != nil
+		return isOfGroup || isRewritten || l.change != nil || len(l.parts[0].calls) > 0
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,12 +32,17 @@ func (p *Prediction) Judge(j Judgement) *plan.Report {
 		found := w.judge(c)
 		verdicts, judged[c.link] = append(verdicts, found...), len(found) > 0
 	}
-	verdicts = append(verdicts, w.hazards(judged)...)
+	verdicts = slices.Concat(w.deletions(), verdicts, w.hazards(judged))
 
 	hide := newRedactor(w.Plans)
 	report.Findings = w.findings(verdicts, j)
-	report.Plans, report.Unchecked = w.summaries(), w.allUnchecked()
-	report.Notes = w.allNotes(j, report.Findings)
+	report.Changes = w.runChanges(report.Findings, j)
+	report.Plans, report.Unchecked = w.summaries(), append(w.allUnchecked(), j.Refused...)
+	report.Notes, report.Verdict = w.allNotes(j, report), report.Rate()
+	report.Labels = map[string]string{}
+	for _, s := range w.stacks {
+		maps.Copy(report.Labels, s.Labels)
+	}
 	report.Safe = len(report.Standing()) == 0 && report.Undecided() == 0
 	hide.report(report)
 	return report
@@ -97,15 +103,20 @@ func (w *world) findings(verdicts []plan.Verdict, j Judgement) []finding.Finding
 // idOf names a finding by its kind and by what it takes. So the id is the same from one plan of a change to the next,
 // and accepting it does not accept a later plan that takes more.
 func idOf(verdicts []plan.Verdict) string {
-	hash := sha256.New()
+	var lines []string
 	for _, v := range verdicts {
 		e := v.Effect
 		words := slices.Concat(
 			[]string{string(v.Kind), e.Account, fact.EdgeKey(e.Holder, e.Grant), string(e.Fate), e.Resource},
 			e.Lost.Actions, e.Lost.Resources, e.Lost.Principals, e.Lost.Rights)
-		hash.Write([]byte(strings.Join(words, "\x00") + "\n"))
+		lines = append(lines, strings.Join(words, "\x00"))
 	}
-	return "p-" + hex.EncodeToString(hash.Sum(nil)[:6])
+	return "p-" + shortHash(lines)
+}
+
+func shortHash(lines []string) string {
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n") + "\n"))
+	return hex.EncodeToString(sum[:6])
 }
 
 func (w *world) summaries() []plan.Summary {

@@ -16,6 +16,7 @@ var rules = []func(*world, *change) []plan.Verdict{
 	(*world).remade,
 	(*world).crossStack,
 	(*world).inUse,
+	(*world).shutOut,
 	(*world).watched,
 	(*world).gap,
 }
@@ -95,6 +96,7 @@ func (w *world) stillDeclared(c *change) []plan.Verdict {
 		v.Kind = finding.Replacement
 	case other.by.stack != c.call.stack:
 		v.Kind, v.Owner = finding.CrossStackDetach, other.by.stack.Name
+	case c.call.stack.Tool == fact.CloudFormation: // it never rewrites an unchanged resource, so nothing comes back
 	case v.Reason == plan.Unlisted && !c.call.deleting, v.Reason == plan.Overwritten:
 		v.Kind = finding.Flap
 	}
@@ -219,21 +221,19 @@ func (w *world) inUse(c *change) []plan.Verdict {
 	return verdicts
 }
 
-// watched claims any loss on a watched holder, or on a group that one is in.
+// watched claims any net loss on a watched holder, or on a group that one is in.
 func (w *world) watched(c *change) []plan.Verdict {
-	if !c.fate.Loses() {
-		return nil
-	}
 	h := c.link.holder
-	if w.Settings.Watches(h.account, h.name) {
+	isLost := len(c.losses) > 0 || c.fate.Loses() && c.link.grant.Type().Effect == fact.Assigns
+	if isLost && w.Settings.Watches(h.account, h.name) {
 		return []plan.Verdict{w.verdict(finding.WatchedLoss, c)}
 	}
-	if h.name.Kind() != fact.Group {
-		return nil
-	}
 	var verdicts []plan.Verdict
-	for _, member := range w.usersOf(c) {
-		if w.Settings.Watches(member.account, member.name) {
+	isListed := map[*holder]bool{}
+	for _, l := range c.losses {
+		member := l.holder
+		if !isListed[member] && w.Settings.Watches(member.account, member.name) {
+			isListed[member] = true
 			v := w.verdict(finding.WatchedLoss, c)
 			v.Effect.Holder, v.Effect.Grant, v.Effect.Fate = member.name, fact.Grant(h.name), plan.Narrowed
 			v.Through = c.link.grant

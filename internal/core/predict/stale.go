@@ -45,5 +45,9 @@ func (w *world) holderOfARN(text string) *holder {
 	if !isHolder {
 		name = fact.Holder(arn.Resource)
 	}
-	return w.holders[holderKey{place{account: arn.Account}, name.Key()}]
+	h := w.holders[holderKey{place{account: accountOf(arn.Account)}, name.Key()}]
+	if h == nil && name.Kind() == fact.OIDCProvider { // a role can trust only a provider of its own account
+		return w.holders[holderKey{place{}, name.Key()}]
+	}
+	return h
 }

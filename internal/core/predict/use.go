@@ -3,7 +3,6 @@ package predict
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"holdfast/internal/core/access"
 	"holdfast/internal/core/fact"
@@ -14,7 +13,9 @@ import (
 // weighUses gives each change the calls seen lately that it takes away.
 func (w *world) weighUses(uses []plan.Use) {
 	uses = slices.DeleteFunc(slices.Clone(uses), w.finishedWork())
+	w.latest, w.serviceUses = map[*holder]plan.Use{}, map[*holder][]plan.Use{}
 	for _, u := range uses {
+		w.noteLatest(u)
 		request := access.Request{Principal: u.Requester, Action: u.Action, Resource: u.Resource, ByName: u.ByName}
 		isTargets := u.Requester != fact.Requester{}
 		if isTargets {
@@ -26,7 +27,8 @@ func (w *world) weighUses(uses []plan.Use) {
 		switch {
 		case u.LeftOut:
 			w.noteLeftOut(u)
-		case caller != nil && caller.isGone(), !w.isTouched(caller) && !w.isTouched(w.targetOf(request)):
+		case u.Service == "" && u.Action == "", caller != nil && caller.isGone():
+		case !w.isTouched(caller) && !w.isTouched(w.targetOf(request)):
 		case u.Action == "":
 			w.weighServiceUse(caller, u)
 		default:
@@ -38,7 +40,14 @@ func (w *world) weighUses(uses []plan.Use) {
 			}
 		}
 	}
-	w.weighLinks(uses)
+	w.weighLinks()
+}
+
+func (w *world) noteLatest(u plan.Use) {
+	h := w.holders[holderKey{place{account: u.Account}, u.Holder.Key()}]
+	if known, isKnown := w.latest[h]; h != nil && (!isKnown || u.Last.After(known.Last)) {
+		w.latest[h] = u
+	}
 }
 
 // noteLeftOut says that some calls were not weighed, if the plan changes their holder.
@@ -62,26 +71,12 @@ func (w *world) weighServiceUse(h *holder, u plan.Use) {
 			return
 		}
 	}
-	inService := func(action string) bool { return strings.HasPrefix(strings.ToLower(action), u.Service+":") }
-	losesSome := func(l *link) bool {
-		return l.change != nil && !w.isSecret(l.change) && slices.ContainsFunc(l.change.lost.Actions, inService)
-	}
-	if slices.ContainsFunc(h.links, losesSome) {
-		w.notes = append(w.notes, string(h.name)+" used "+u.Service+" on "+u.Last.UTC().Format("2006-01-02")+
-			", and loses some of its actions. Which of them it called is not in "+string(u.Source)+".")
-	}
+	w.serviceUses[h] = append(w.serviceUses[h], u)
 }
 
 // weighLinks applies where a workload loses its role. A role's calls do not say which workload made them, so they count
 // only if no other link to the role is known to stay.
-func (w *world) weighLinks(uses []plan.Use) {
-	latest := map[*holder]plan.Use{}
-	for _, u := range uses {
-		h := w.holders[holderKey{place{account: u.Account}, u.Holder.Key()}]
-		if known, isKnown := latest[h]; !isKnown || u.Last.After(known.Last) {
-			latest[h] = u
-		}
-	}
+func (w *world) weighLinks() {
 	linked := map[*holder]bool{}
 	for _, l := range w.links {
 		if e, stays := willBeThere(l.parts[0]); stays && l.grant.Type().Effect == fact.Assigns {
@@ -93,7 +88,7 @@ func (w *world) weighLinks(uses []plan.Use) {
 			continue
 		}
 		role := w.roleOf(c.link, c.part.was)
-		if u, isUsed := latest[role]; role != nil && isUsed && !role.isGone() && !linked[role] {
+		if u, isUsed := w.latest[role]; isUsed && !role.isGone() && !linked[role] {
 			c.breakages = []*breakage{{change: c, own: c.link, uses: []plan.Use{u}, confidence: finding.Possible}}
 		}
 	}
@@ -111,35 +106,12 @@ func (w *world) roleOf(l *link, e plan.Edge) *holder {
 	return w.holder(l.holder.place, role)
 }
 
-// usersOf lists the holders whose calls a change can break.
-func (w *world) usersOf(c *change) []*holder {
-	h := c.link.holder
-	switch kind := c.link.grant.Type(); {
-	case kind.Holds == fact.HoldsRole:
-		if role := w.roleOf(c.link, c.part.was); role != nil {
-			return []*holder{role}
-		}
-		return nil
-	case kind == fact.ClusterAccess:
-		return nil
-	case h.name.Kind() != fact.Group:
-		return []*holder{h}
-	}
-	var members []*holder
-	for _, l := range w.byGrant[keyOfGrant(h.place, fact.Grant(h.name))] {
-		if l.parts[0].exists && !l.holder.isGone() {
-			members = append(members, l.holder)
-		}
-	}
-	return members
-}
-
 // used lists some uses for a report, the latest first.
 func used(uses []plan.Use) []plan.Used {
 	var list []plan.Used
 	for _, u := range uses {
 		list = append(list, plan.Used{
-			Action: cmp.Or(u.Action, u.Service), Resource: u.Resource, Caller: u.Requester.Name(),
+			Action: cmp.Or(u.Action, u.Service, "*"), Resource: u.Resource, Caller: u.Requester.Name(),
 			Last: u.Last, Source: u.Source,
 		})
 	}

@@ -31,6 +31,17 @@ type world struct {
 	// hasStale means that some holder goes stale. Without one, no unchanged policy needs parsing.
 	hasStale bool
 
+	// losses and gains are the net change.
+	losses, gains []*loss
+	// These are built when they are first needed: the links by which workloads ran as each role, the holders whose
+	// policies name each principal, and the new holders that may each take a deleted one's place.
+	runAs     map[*holder][]*link
+	namedBy   map[*holder][]string
+	newcomers map[likeness][]*holder
+	// latest has each holder's latest use, and serviceUses those of its uses that are known only by their service.
+	latest      map[*holder]plan.Use
+	serviceUses map[*holder][]plan.Use
+
 	unchecked []plan.Unchecked
 	notes     []string
 }
@@ -68,6 +79,8 @@ type holder struct {
 	managers []*stack
 	// deleted and created are the resources that delete and create it. A holder that is made again has both.
 	deleted, created *resource
+	// successor is the principal that takes a deleted one's place under another name, or nil.
+	successor *holder
 	// replaced lists the principals that the history shows its policy to name in vain, as access.Resource does.
 	replaced []string
 }
@@ -271,7 +284,17 @@ func (h *holder) arnOrGuess() string {
 }
 
 func (h *holder) principal() fact.Requester {
-	return access.PrincipalIn(fact.PartitionOfARNs(h.arn), h.account, h.name)
+	return access.PrincipalIn(fact.PartitionOfARNs(h.arn), h.accountInARNs(), h.name)
+}
+
+// accountInARNs is the holder's account as a template's policies spell it, and accountOf is the reverse.
+func (h *holder) accountInARNs() string { return cmp.Or(h.account, policy.UnknownAccount) }
+
+func accountOf(inARN string) string { return strings.TrimPrefix(inARN, policy.UnknownAccount) }
+
+func compareHolders(a, b *holder) int {
+	return cmp.Or(cmp.Compare(a.account, b.account), cmp.Compare(a.name, b.name), cmp.Compare(a.region, b.region),
+		cmp.Compare(a.cluster, b.cluster))
 }
 
 func compareLinks(a, b *link) int {

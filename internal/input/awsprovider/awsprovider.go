@@ -31,6 +31,8 @@ type Change struct {
 	// Sets reports whether the code gives an argument a value. It tells an argument that is optional and computed from
 	// the same attribute that a refresh has filled in.
 	Sets func(argument string) bool
+	// CodeIsGone means that the resource has left the code, so that Sets can no longer tell.
+	CodeIsGone bool
 	// Unchanged lists the arguments that the tool says it leaves as they are, whatever Before and After hold.
 	Unchanged []string
 	// Targets lists the resources of a type, created or replaced by the plan, that an argument may refer to. With no

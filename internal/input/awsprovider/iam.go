@@ -32,7 +32,11 @@ func role(s *side) {
 		s.listAttachments(h, attached, false)
 	} else if !s.isAfter {
 		for _, arn := range s.texts(s.get(attached)) {
-			s.state.Seen = append(s.state.Seen, plan.Edge{Holder: h, Grant: fact.Grant(arn)})
+			e := plan.Edge{Holder: h, Grant: fact.Grant(arn)}
+			if s.CodeIsGone {
+				e.Origin = s.originOf(attached, arn)
+			}
+			s.state.Seen = append(s.state.Seen, e)
 		}
 	}
 	edges, isOpen := s.inlineBlocks(h, inline)
@@ -93,7 +97,7 @@ func managedPolicy(s *side) {
 	attachments, _ := strconv.Atoi(s.get("attachment_count").Text) // zero in providers that lack it
 	s.state.Policy = &plan.Policy{
 		ARN: fact.Grant(s.iamARN(policyKind)), Text: e.Text, Secret: e.Secret, Attachments: attachments,
-		Adopted: e.Origin == plan.Adopted,
+		Adopted: e.Origin == plan.Adopted, Unheld: s.get("attachment_count").Text == "0",
 	}
 }
 

@@ -88,11 +88,7 @@ func (r *resource) undecided() (names, places []string) {
 		}
 	}
 	note(r.definition.get("Condition").value, node{})
-	r.definition.get("Properties").walk(func(n node) {
-		if function, argument, _ := n.call(); function == "Fn::If" {
-			note(argument.arguments(1)[0].value, argument)
-		}
-	})
+	r.eachBranching(note)
 	slices.Sort(places)
 	return names, places
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"holdfast/internal/core/fact"
 	"holdfast/internal/core/plan"
 )
 
@@ -106,7 +107,7 @@ func pure(name string, argument node) (node, bool) {
 	first, second := pair[0], pair[1]
 	switch name {
 	case "Fn::Join":
-		return textNode(withoutDynamicReferences(strings.Join(second.texts(), first.text()))), true
+		return textNode(withoutDynamicReferences(strings.Join(joined(second), first.text()))), second.kind != either
 	case "Fn::Split":
 		isWhollyUnknown := plan.HasSymbol(second.text()) && !strings.Contains(second.text(), first.text())
 		return listNode(strings.Split(second.text(), first.text())), first.text() != "" && !isWhollyUnknown
@@ -123,6 +124,22 @@ func pure(name string, argument node) (node, bool) {
 	default:
 		return node{}, false
 	}
+}
+
+// joined lists what Fn::Join puts together. An item that may be either of two is one name that is not known.
+func joined(items node) []string {
+	if items.kind != list {
+		return items.texts()
+	}
+	var texts []string
+	for _, item := range items.items {
+		if item.kind == either {
+			texts = append(texts, item.text())
+		} else {
+			texts = append(texts, item.texts()...)
+		}
+	}
+	return texts
 }
 
 func (s *side) ref(name string) node {
@@ -272,7 +289,8 @@ func (s *side) findInMap(arguments []node) node {
 // mapColumn is one second-level key of one of the Mappings.
 type mapColumn struct{ name, column string }
 
-// inAnyRow joins the values that a column has in all the rows of its map.
+// inAnyRow joins the values that a column has in the rows of its map. A row for a region of another partition is left
+// out, since AWS::Partition is taken to be known.
 func (s *side) inAnyRow(at mapColumn) node {
 	if found, isKnown := s.columns[at]; isKnown {
 		return found
@@ -280,7 +298,9 @@ func (s *side) inAnyRow(at mapColumn) node {
 	var found node
 	table := s.section("Mappings").get(at.name)
 	for _, row := range table.keys() {
-		found = s.budget.pay(eitherOf(found, table.get(row, at.column)))
+		if fact.Partition(row) == s.root.partition() {
+			found = s.budget.pay(eitherOf(found, table.get(row, at.column)))
+		}
 	}
 	s.columns[at] = found
 	return found

@@ -72,6 +72,7 @@ func Parse(data []byte) (*Template, error) {
 			return nil, fmt.Errorf("the resource %s has no Type", id)
 		}
 	}
+	expandFunctions(root)
 	isOther := func(id string) bool { return resources.get(id, "Type").value != nestedType }
 	return &Template{root, len(data), slices.DeleteFunc(resources.keys(), isOther)}, nil
 }

@@ -65,7 +65,7 @@ func Plans(deployments []*Deployment) ([]*plan.Plan, error) {
 }
 
 func (c *comparison) partition() string { return fact.Partition(c.Region) }
-func (c *comparison) account() string   { return cmp.Or(c.Account, symbol("AccountId")) }
+func (c *comparison) account() string   { return cmp.Or(c.Account, policy.UnknownAccount) }
 func (c *comparison) region() string    { return cmp.Or(c.Region, symbol("Region")) }
 
 func (c *comparison) urlSuffix() string {
@@ -116,7 +116,7 @@ func (c *comparison) describe() *plan.Plan {
 	places := strings.NewReplacer("${AWS::AccountId}", c.account(), "${AWS::Region}", c.region())
 	c.plan = &plan.Plan{
 		Name: c.Name, Stack: c.StackName, Tool: fact.CloudFormation, Program: "aws", Account: c.Account,
-		Deployer: fact.Holder(places.Replace(string(c.Deployer))), DeletesLast: true,
+		Deployer: fact.Holder(places.Replace(string(c.Deployer))), DeletesLast: true, Labels: map[string]string{},
 	}
 	if c.Unread != "" {
 		c.uncheck(c.StackName, c.Unread)
@@ -162,6 +162,7 @@ func idsOf(sides ...*side) []string {
 // compare adds the resources of one stack, and returns their addresses. Each waits for what the stack waits for.
 func (c *comparison) compare(old, next *side, waitsFor []string) []string {
 	c.checkMacros(old, next)
+	doubtDefaults(old, next)
 	var addresses []string
 	for _, id := range idsOf(old, next) {
 		before, after := old.find(id), next.find(id)
@@ -191,6 +192,9 @@ func (c *comparison) add(old, next *resource, waitsFor []string) string {
 	described.Action, described.Why = actionOf(old, next)
 	if described.Label != "" || r.section("Parameters").get("BootstrapVersion").kind != absent {
 		c.plan.Program = "cdk"
+	}
+	if path := strings.TrimSuffix(described.Label, "/Resource"); path != "" {
+		c.plan.Labels[described.Address], c.plan.Labels[inSymbol.Replace(c.symbolPrefix+described.Address)] = path, path
 	}
 	if reason := whyUnchecked(old, next, described.Action); reason != "" {
 		c.uncheck(described.Address, reason)

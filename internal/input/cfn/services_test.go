@@ -34,7 +34,7 @@ func TestWholePoliciesOfFunctionsAndLogs(t *testing.T) {
 		return lines(resource("X", "AWS::Logs::ResourcePolicy", "PolicyName: delivery, PolicyDocument: "+text))
 	}
 	got := outline(judge(change{both: lines(function, permission), next: lines(whole)}.deployment(t)))
-	if want := "function/orders <Events> removed; flap; unchecked All"; got != want {
+	if want := "function/orders <Events> removed; self-erase; unchecked All"; got != want {
 		t.Errorf("a function's replaces its permissions: got %q, want %q", got, want)
 	}
 	check(t, []change{

@@ -17,7 +17,9 @@ var (
 	// expandingType matches the types that stand for other resources, which no template here shows.
 	expandingType = regexp.MustCompile(`^AWS::Serverless::(Connector|Application)$|::MODULE$`)
 	// samProperties are those from which SAM makes permissions and policies.
-	samProperties = []string{"Events", "Connectors", "Auth"}
+	samProperties = []string{
+		"Events", "Connectors", "Auth", "DeadLetterQueue", "EventInvokeConfig", "FunctionUrlConfig",
+	}
 	// listsOfAccess are the properties that lose access by losing an item: an add-on's roles, or a provider's audiences.
 	listsOfAccess = []string{"PodIdentityAssociations", "ClientIdList", "ClientIDList"}
 	// One of these gives a workload its role, and loses it only by going.
@@ -112,7 +114,7 @@ func whyPropertiesAreUnchecked(old, next *resource, action plan.Action) string {
 		return ""
 	}
 	for _, name := range next.changed() {
-		isSAMs := strings.HasPrefix(next.typeName, "AWS::Serverless::") && slices.Contains(samProperties, name)
+		isSAMs := next.losesSAMs(old, name)
 		losesRole := roleProperty.MatchString(name) && next.property(name).kind == absent
 		losesItem := slices.Contains(listsOfAccess, name) && dropsAny(old.property(name).list(), next.property(name).list())
 		switch {
@@ -124,6 +126,18 @@ func whyPropertiesAreUnchecked(old, next *resource, action plan.Action) string {
 		}
 	}
 	return ""
+}
+
+// losesSAMs reports whether a change to one property may have SAM take something away. One that only adds an event or
+// the like cannot, but a new Auth can.
+func (r *resource) losesSAMs(old *resource, name string) bool {
+	isSAMs := isSAM(r.typeName) || r.typeName == functionType
+	if !isSAMs || !slices.Contains(samProperties, name) {
+		return false
+	}
+	was, is := old.property(name), r.property(name)
+	changes := func(key string) bool { return !was.get(key).equal(is.get(key)) }
+	return name == "Auth" || was.kind != absent && was.kind != object || slices.ContainsFunc(was.keys(), changes)
 }
 
 // dropsAny reports whether some item of one list is not in another.
@@ -138,9 +152,13 @@ func dropsAny(items, kept []node) bool {
 // bearsOnAccess reports whether a resource, as it is written, is of a type that is read or has a policy in it.
 func bearsOnAccess(definition node) bool {
 	typeName := definition.get("Type").value
-	whenDeleted := unread.Change{Type: unreadType(typeName), Action: plan.Delete}
-	return describers[typeName] != nil || unread.Why(whenDeleted) != "" ||
+	return describers[typeName] != nil || isAccessType(typeName) ||
 		unread.HoldsPolicy("", definition.get("Properties").asAttribute())
+}
+
+// isAccessType reports whether a type that is not read is itself a policy or a grant.
+func isAccessType(typeName string) bool {
+	return unread.Why(unread.Change{Type: unreadType(typeName), Action: plan.Delete}) != ""
 }
 
 func whyNestedIsUnchecked(r, old *resource, action plan.Action) string {
@@ -158,7 +176,8 @@ func whyConditionsAreUnchecked(old, next *resource) string {
 	}
 	oldNames, oldPlaces := old.undecided()
 	names, places := next.undecided()
-	if slices.Equal(oldPlaces, places) || !bearsOnAccess(old.definition) && !bearsOnAccess(next.definition) {
+	isUnrelated := !bearsOnAccess(old.definition) && !bearsOnAccess(next.definition)
+	if slices.Equal(oldPlaces, places) || isUnrelated || next.onlyAdds(old) {
 		return ""
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(append(names, oldNames...))))
@@ -182,7 +201,7 @@ func (c *comparison) checkMacros(old, next *side) {
 		return
 	}
 	for _, name := range append(old.section("Transform").texts(), next.section("Transform").texts()...) {
-		if !strings.HasPrefix(name, "AWS::Serverless") && !strings.HasPrefix(name, "AWS::LanguageExtensions") {
+		if !isSAM(name) && !strings.HasPrefix(name, "AWS::LanguageExtensions") {
 			c.uncheck(next.address+"Transform", "runs a macro, which can change any resource")
 			break
 		}
@@ -190,8 +209,11 @@ func (c *comparison) checkMacros(old, next *side) {
 	if strings.Contains(next.Template.root.json(), `"Fn::Transform":`) {
 		c.uncheck(next.address+"Fn::Transform", "includes text that is not in the template, and that may change")
 	}
-	if !old.section("Globals").equal(next.section("Globals")) {
-		c.uncheck(next.address+"Globals", "changes what SAM gives every function, which is not followed")
+	authOf := func(s *side) node {
+		return itemsNode(s.section("Globals").get("Api", "Auth"), s.section("Globals").get("HttpApi", "Auth"))
+	}
+	if !authOf(old).equal(authOf(next)) {
+		c.uncheck(next.address+"Globals", "changes who may call every API, which is not followed")
 	}
 	for _, id := range idsOf(old, next) {
 		before, after := old.section("Resources").get(id), next.section("Resources").get(id)

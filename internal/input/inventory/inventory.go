@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/plan"
 	"holdfast/internal/core/policy"
 )
 
@@ -34,6 +35,7 @@ type Holder struct {
 	InstanceProfileList                             []Profile                               `json:",omitzero"`
 	CreateDate                                      Date                                    `json:",omitzero"`
 	PermissionsBoundary                             struct{ PermissionsBoundaryARN string } `json:",omitzero"`
+	RoleLastUsed                                    struct{ LastUsedDate Date }             `json:",omitzero"`
 	Tags                                            []Tag                                   `json:",omitzero"`
 }
 
@@ -114,6 +116,18 @@ func (d *Details) Account() string {
 		}
 	}
 	return ""
+}
+
+// RolesUsed gives the last use of each role that has had one.
+func (d *Details) RolesUsed(account string) []plan.Use {
+	var uses []plan.Use
+	for _, h := range d.RoleDetailList {
+		role, isRole := fact.HolderOfARN(h.ARN)
+		if last := h.RoleLastUsed.LastUsedDate; isRole && !last.IsZero() {
+			uses = append(uses, plan.Use{Account: account, Holder: role, Last: last.UTC(), Source: plan.FromRoleLastUsed})
+		}
+	}
+	return uses
 }
 
 // Facts gives one observation for each holder and each managed policy.

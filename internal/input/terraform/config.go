@@ -38,6 +38,7 @@ type resourceCode struct {
 
 type moduleCall struct {
 	arguments
+	Source string     `json:"source"`
 	Module moduleCode `json:"module"`
 }
 
@@ -109,6 +110,20 @@ func (m *moduleScope) resource(address string) *resourceCode {
 		return nil
 	}
 	return m.resources[address]
+}
+
+// packageOf gives the address of the outermost module, of this one and those around it, whose source is no local path.
+// It is empty if there is none.
+func (m *moduleScope) packageOf() string {
+	if m == nil || m.call == nil {
+		return ""
+	}
+	outer := m.parent.packageOf()
+	isLocal := m.call.Source == "" || strings.HasPrefix(m.call.Source, ".")
+	if outer != "" || isLocal {
+		return outer
+	}
+	return strings.TrimSuffix(m.prefix, ".")
 }
 
 // allResources lists the addresses of the resources in a module and below it.

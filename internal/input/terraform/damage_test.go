@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"holdfast/internal/core/finding"
 	"holdfast/internal/core/plan"
 	"holdfast/internal/core/predict"
 	"holdfast/internal/core/settings"
@@ -41,7 +42,9 @@ func judgeAnything(t *testing.T, data []byte) bool {
 	everyone.Watch = []string{"*"}
 	in := predict.Input{Plans: []*plan.Plan{p}, Settings: &everyone, Deployer: "role/ci-deploy"}
 	r := predict.Check(in, predict.Judgement{})
-	loses := slices.ContainsFunc(r.Effects, func(e plan.Effect) bool { return e.Fate != plan.Interrupted })
+	isOpen := func(e plan.Effect) bool { return e.Fate == plan.AtRisk || e.Fate == plan.Unknown }
+	isNamed := func(row finding.Access) bool { return row.Holder != finding.AnyHolder }
+	loses := slices.ContainsFunc(r.Effects, isOpen) || slices.ContainsFunc(r.Lost(), isNamed)
 	if r.Safe && loses {
 		t.Errorf("safe, although every holder is watched: %s\n%s", digest(r), data)
 	}

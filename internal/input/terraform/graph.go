@@ -48,7 +48,7 @@ func newGraph(instances []*instance) *graph {
 			g.madeOfType[in.Type] = append(g.madeOfType[in.Type], &in.Change)
 			g.madeOfType[""] = append(g.madeOfType[""], &in.Change)
 		}
-		isReadLater := slices.Contains(in.entry.Change.Actions, "read") && in.entry.Type != "aws_iam_policy_document"
+		isReadLater := slices.Contains(in.entry.Change.Actions, "read") && in.entry.Type != documentType
 		g.readsLater = g.readsLater || isReadLater
 		if seen[in.block] {
 			continue

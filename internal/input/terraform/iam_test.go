@@ -87,7 +87,7 @@ func TestAttachmentsAndLists(t *testing.T) {
 			changes: []change{
 				remove("aws_iam_role.old", role("api", readOnly)), create("aws_iam_role.new", role("api").with(remade)),
 			},
-			want: "role/api ReadOnlyAccess removed; replacement; unchecked aws_iam_role.new", says: "from = aws_iam_role.old",
+			want: "role/api ReadOnlyAccess removed; replacement", says: "from = aws_iam_role.old",
 		},
 		"a list loses its first item": {
 			changes: []change{

@@ -87,7 +87,12 @@ func unknowns(value any) (known, mask any) {
 func planOf(changes ...change) []byte {
 	var entries, drift, code []values
 	for _, c := range changes {
-		resourceType, _, _ := strings.Cut(c.address, ".")
+		mode := "managed"
+		rest, isData := strings.CutPrefix(c.address, "data.")
+		if isData {
+			mode = "data"
+		}
+		resourceType, _, _ := strings.Cut(rest, ".")
 		step := values{"actions": strings.Split(c.actions, ","), "before": c.before}
 		if c.after != nil {
 			step["after"], step["after_unknown"] = unknowns(c.after)
@@ -97,7 +102,7 @@ func planOf(changes ...change) []byte {
 			}
 			code = append(code, values{"address": c.address, "expressions": expressions})
 		}
-		entries = append(entries, values{"address": c.address, "mode": "managed", "type": resourceType, "change": step})
+		entries = append(entries, values{"address": c.address, "mode": mode, "type": resourceType, "change": step})
 		if c.stored != nil {
 			drift = append(drift, values{"address": c.address, "change": values{"before": c.stored}})
 		}

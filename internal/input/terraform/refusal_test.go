@@ -88,7 +88,7 @@ func TestAPolicyPastTheLimitIsNotCompared(t *testing.T) {
 	large := values{"role": "api", "name": "i", "policy": product(2000, 2000)}
 	api := role("api").with(values{"inline_policy": []any{large}})
 	for want, changes := range map[string][]change{
-		"role/api i unknown; unchecked aws_iam_role_policy.i": {
+		"role/api i unknown; unchecked aws_iam_role_policy.i; unchecked role/api": {
 			update("aws_iam_role_policy.i", large, values{"policy": product(1999, 2000)}).
 				drifted(values{"policy": product(1998, 2000)}),
 		},

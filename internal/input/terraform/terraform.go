@@ -56,6 +56,7 @@ func Read(name string, data []byte, oneOfSeveral bool) (*plan.Plan, error) {
 	}
 	r.placeInstances()
 	graph := newGraph(r.instances)
+	r.readDeferredDocuments(graph)
 	for _, in := range r.instances {
 		r.describe(in, graph)
 	}
@@ -151,14 +152,15 @@ func actionOf(entry *resourceChange) (plan.Action, bool) {
 
 func (r *reader) describe(in *instance, graph *graph) {
 	in.Sets, in.Targets = in.sets, graph.targetsOf(in)
-	in.Asked = in.asked()
+	in.Asked, in.CodeIsGone = in.asked(), in.code == nil
 	d := awsprovider.Describe(&in.Change)
 	if d.Unchecked != "" {
 		r.uncheck(in.entry.Address, d.Unchecked)
 	}
 	r.plan.Secrets = append(r.plan.Secrets, d.Secrets...)
 	r.plan.Resources = append(r.plan.Resources, &plan.Resource{
-		Address: in.entry.Address, Type: in.entry.Type, Account: in.Account, Region: in.Region,
+		Address: in.entry.Address, Package: in.module.packageOf(), Type: in.entry.Type,
+		Account: in.Account, Region: in.Region,
 		Action: in.Action, Deposed: in.entry.Deposed != "", Why: whyReplaced(in.entry),
 		Before: d.Before, After: d.After, Needs: d.Needs, Block: in.block, DependsOn: graph.dependenciesOf(in),
 	})

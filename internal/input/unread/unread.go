@@ -43,7 +43,7 @@ func Why(c Change) string {
 		return ""
 	case c.Action == plan.Create && TakesOnCreate(c.Type) && !c.OnNewResource:
 		return unknownType
-	case c.Action == plan.Create:
+	case c.Action == plan.Create, c.Action == plan.Delete && strings.HasSuffix(c.Type, "_public_access_block"):
 		return ""
 	case accessType.MatchString(c.Type) && !c.onlyRelabels():
 		return unknownType
