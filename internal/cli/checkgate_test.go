@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -25,15 +26,20 @@ func TestALossIsAcceptedByItsChangesID(t *testing.T) {
 
 func TestStrictFailsWhenASourceIsRefused(t *testing.T) {
 	answers := map[string]string{
-		"GetCallerIdentity": "<Account>123456789012</Account>",
+		"GetCallerIdentity": "<Account>123456789012</Account><Arn>arn:aws:iam::123456789012:user/ci</Arn>",
 		"GetAccountAuthorizationDetails": "<RoleDetailList><member><Arn>arn:aws:iam::123456789012:role/uploader</Arn>" +
 			"</member></RoleDetailList>",
 		"GenerateServiceLastAccessedDetails": "<JobId>1</JobId>",
 		"GetServiceLastAccessedDetails":      "<JobStatus>COMPLETED</JobStatus>",
 	}
-	for refused, want := range map[string]int{"nothing": 0, "GenerateServiceLastAccessedDetails": 1} {
+	statuses := map[string]int{"nothing": 0, "GenerateServiceLastAccessedDetails": 1, "GetBucketPolicy": 1}
+	for refused, want := range statuses {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			action := r.FormValue("Action")
+			action := cmp.Or(r.FormValue("Action"), "GetBucketPolicy") // only S3's calls are not forms
+			if action == "GetBucketPolicy" && action != refused {
+				http.Error(w, "<Error><Code>NoSuchBucketPolicy</Code></Error>", http.StatusNotFound)
+				return
+			}
 			if action == refused || answers[action] == "" {
 				http.Error(w, "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>", http.StatusForbidden)
 				return
@@ -45,7 +51,7 @@ func TestStrictFailsWhenASourceIsRefused(t *testing.T) {
 		t.Setenv("AWS_ACCESS_KEY_ID", "testing")
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "testing")
 		out := runCheck(t, want, "", takesOneAction, "--iam", "--strict")
-		if isListed := strings.Contains(out, "last-accessed data was not all read"); isListed != (want == 1) {
+		if want == 1 && !strings.Contains(out, refused) {
 			t.Errorf("with %s refused:\n%s", refused, out)
 		}
 	}

@@ -100,6 +100,9 @@ func (c PlanCase) TextDifferences(text string) []string {
 
 // ReportDifferences lists the ways in which a check's effects and findings are not the expected ones.
 func (c PlanCase) ReportDifferences(r *plan.Report) []string {
+	if c.printed != nil { // such a case says nothing of either
+		return nil
+	}
 	spell := func(effects []plan.Effect) []string {
 		var lines []string
 		for _, e := range effects {

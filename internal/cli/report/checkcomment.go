@@ -61,7 +61,7 @@ func (t *ticket) comment(r *plan.Report, name string, rows int) {
 	fields := checked(r)
 	notes, _ := split(r.Notes, rows)
 	for _, note := range notes {
-		fields = append(fields, field{Name: "Note", Value: note})
+		fields = append(fields, field{Name: "Note", Value: byPath(r, note)})
 	}
 	for i := range fields {
 		fields[i].Value = finding.Clip(fields[i].Value, 4*cellLimit)

@@ -50,7 +50,7 @@ func checkAsText(r *plan.Report, options Options) string {
 		t.rule(bold, "Coverage", "")
 		fields := checked(r)
 		for _, note := range r.Notes {
-			fields = append(fields, field{Name: "Note", Value: note})
+			fields = append(fields, field{Name: "Note", Value: byPath(r, note)})
 		}
 		t.fields(fields)
 	}

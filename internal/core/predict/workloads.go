@@ -71,21 +71,27 @@ func (w *world) loseByMoving(l *link, next *holder) {
 	if old == nil || !l.parts[0].exists || old == next || old.successor == next {
 		return
 	}
-	before, after := w.graphs()
-	had, has := before.identity(old), after.identity(next)
-	diff := access.Diff(access.Links{Caller: had}, access.Links{Caller: has}, next.principal())
-	isUnseen := func(role *holder) bool { return !role.complete && len(role.managers) == 0 }
-	who := finding.Access{Holder: workloadName(l), Grant: l.grant, Possible: isUnseen(next) || len(diff.GainedUnread) > 0}
-	rows := advice.Rows(who, diff.Lost)
-	isSecret := w.hasSecret(old) || w.hasSecret(next)
-	if len(diff.LostUnread) > 0 || isUnseen(old) || isSecret && len(rows) > 0 {
-		who.Possible = who.Possible || isUnseen(old)
-		rows = append(rows, who)
-	}
-	if isSecret && len(rows) > 0 {
-		rows = rows[len(rows)-1:]
-	}
-	for _, row := range rows {
+	for _, row := range w.rowsOfMove(l, old, next) {
 		w.losses = append(w.losses, &loss{Access: row, holder: l.holder, change: l.change, by: w.writerOf(l.holder)})
+	}
+}
+
+// rowsOfMove compares two roles. The link is lost whole, by its name, for what is not known or may not be shown.
+func (w *world) rowsOfMove(l *link, old, next *holder) []finding.Access {
+	before, after := w.graphs()
+	had, has := access.Links{Caller: before.identity(old)}, access.Links{Caller: after.identity(next)}
+	diff := access.Diff(had, has, next.principal())
+	isUnseen := func(role *holder) bool { return !role.complete && len(role.managers) == 0 }
+	whole := finding.Access{Holder: workloadName(l), Grant: l.grant}
+	whole.Possible = isUnseen(old) || isUnseen(next) || len(diff.GainedUnread) > 0
+	rows := advice.Rows(whole, diff.Lost)
+	isSecret := w.hasSecret(old) || w.hasSecret(next)
+	switch {
+	case isSecret && len(rows) > 0:
+		return []finding.Access{whole}
+	case len(diff.LostUnread) > 0 || isUnseen(old):
+		return append(rows, whole)
+	default:
+		return rows
 	}
 }

@@ -55,7 +55,7 @@ func (b *budget) keeps(key string, old, next node) bool {
 		return true
 	}
 	oldFunction, oldArgument, _ := old.call()
-	function, argument, isCall := next.call()
+	function, argument, _ := next.call()
 	was, is := oldArgument.arguments(3), argument.arguments(3)
 	isLimit := key == "Condition" || key == "PermissionsBoundary" || strings.HasPrefix(key, "Not")
 	switch {
@@ -67,7 +67,16 @@ func (b *budget) keeps(key string, old, next node) bool {
 		return b.keeps(key, was[1], next) && b.keeps(key, was[2], next)
 	case function == "Fn::If":
 		return b.keeps(key, old, is[1]) && b.keeps(key, old, is[2])
-	case old.kind == absent || oldArgument.value == "AWS::NoValue":
+	default:
+		return b.keepsValue(key, old, next)
+	}
+}
+
+// keepsValue is keeps for two values that are no Fn::If.
+func (b *budget) keepsValue(key string, old, next node) bool {
+	_, _, isCall := next.call()
+	switch {
+	case old.isNothing():
 		return !next.hasDeny()
 	case next.kind == list:
 		return b.keepsItems(key, old.list(), next.items)
@@ -88,6 +97,8 @@ func (b *budget) keepsItems(key string, old, next []node) bool {
 	}
 	return !slices.ContainsFunc(old, isLost) && !slices.ContainsFunc(next, isNewDeny)
 }
+
+func (n node) isNothing() bool { return n.kind == absent || n.get("Ref").value == "AWS::NoValue" }
 
 func (n node) hasDeny() bool {
 	found := false
@@ -129,7 +140,7 @@ func (s *side) notTaken(condition string, arguments node) string {
 	if s.holds(condition) == yes {
 		branch = arguments.arguments(3)[2]
 	}
-	if branch.kind == absent || branch.get("Ref").value == "AWS::NoValue" {
+	if branch.isNothing() {
 		return ""
 	}
 	return condition + " " + s.budget.pay(branch).digest()

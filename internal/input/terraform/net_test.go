@@ -34,8 +34,8 @@ func tellNet(t *testing.T, stories map[string]netStory) {
 	}
 }
 
-func inlineOn(role, name string, statements ...string) values {
-	return values{"role": role, "name": name, "policy": document(statements...)}
+func onAPI(name string, statements ...string) values {
+	return values{"role": "api", "name": name, "policy": document(statements...)}
 }
 
 func runsAs(role string) values {
@@ -53,14 +53,14 @@ func TestTheVerdictRestsOnTheNetChange(t *testing.T) {
 		noHTTP  = `{"Effect":"Deny","Principal":"*","Action":"sqs:*","Resource":"*",` +
 			`"Condition":{"Bool":{"aws:SecureTransport":"false"}}}`
 	)
-	reads, sends := inlineOn("api", "i", allow("s3:GetObject")), admit("Service", "sns.amazonaws.com", "sqs:SendMessage")
+	reads, sends := onAPI("i", allow("s3:GetObject")), admit("Service", "sns.amazonaws.com", "sqs:SendMessage")
 	queue := values{"queue_url": url, "policy": document(sends)}
 	api, web := keep("aws_iam_role.api", role("api")), keep("aws_iam_role.web", role("web"))
 	shared := values{"name": "p", "arn": iam + "policy/p", "policy": document(allow("s3:*")), "attachment_count": 1}
-	deny := create("aws_iam_role_policy.d", inlineOn("api", "d", `{"Effect":"Deny","Action":"s3:Put*","Resource":"*"}`))
+	deny := create("aws_iam_role_policy.d", onAPI("d", `{"Effect":"Deny","Action":"s3:Put*","Resource":"*"}`))
 	tellNet(t, map[string]netStory{
 		"a wildcard in another policy covers it": {want: "safe", changes: []change{
-			api, remove(own, reads), create("aws_iam_role_policy.all", inlineOn("api", "all", allow("s3:*"))),
+			api, remove(own, reads), create("aws_iam_role_policy.all", onAPI("all", allow("s3:*"))),
 		}},
 		"an unread policy is swapped": {want: "takes-access-away; role/api may lose ReadOnlyAccess", changes: []change{
 			replace(attachment+".a", attached("api", readOnly), values{"policy_arn": readOnly + "2"}),
@@ -148,7 +148,7 @@ func TestATrustPolicyIsAFindingIfNoneOfItsCallersMatches(t *testing.T) {
 func TestALossSaysThatOnlyItsServiceIsKnownToBeInUse(t *testing.T) {
 	sends, looks := allow("sqs:SendMessage"), allow("sqs:GetQueueUrl")
 	file := planOf(keep("aws_iam_role.api", role("api")),
-		update("aws_iam_role_policy.i", inlineOn("api", "i", sends, looks), inlineOn("api", "i", looks)))
+		update("aws_iam_role_policy.i", onAPI("i", sends, looks), onAPI("i", looks)))
 	last := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 	use := plan.Use{Account: "123456789012", Holder: "role/api", Service: "sqs", Last: last}
 	r := check(t, predict.Input{}, predict.Judgement{Uses: []plan.Use{use}, UseKnown: true}, file)
@@ -165,7 +165,7 @@ func TestADeferredDocumentIsReadFromItsStatements(t *testing.T) {
 	story := func(want string, statements ...any) netStory {
 		return netStory{want: want, changes: []change{
 			create(source, values{"json": "?", "statement": statements}).as("read"),
-			update("aws_iam_role_policy.i", inlineOn("api", "i", allow("s3:GetObject")), values{"policy": "?"}).
+			update("aws_iam_role_policy.i", onAPI("i", allow("s3:GetObject")), values{"policy": "?"}).
 				setting("policy", source+".json"),
 		}}
 	}
