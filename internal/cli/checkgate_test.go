@@ -76,3 +76,18 @@ func TestCDKsResourcesGoByTheirConstructPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstLineSaysWhenALostGrantTakesNoPermission(t *testing.T) {
+	inline := func(label, name, action string) string {
+		return `{"address":"aws_iam_role_policy.` + label + `","type":"aws_iam_role_policy","change":{"actions":["` + action +
+			`"],"before":{"role":"api","name":"` + name + `","policy":` +
+			`"{\"Statement\":{\"Effect\":\"Allow\",\"Action\":\"s3:*\",\"Resource\":\"*\"}}"}}}`
+	}
+	erases := inline("a", "reads", "no-op") + "," + inline("b", "reads", "delete")
+	for changes, isCovered := range map[string]bool{erases: false, erases + "," + inline("c", "too", "no-op"): true} {
+		out := runCheck(t, 0, `{"format_version":"1.2","resource_changes":[`+changes+`]}`, "-")
+		if !strings.HasPrefix(out, "Not safe") || strings.Contains(out, "No permission goes with it") != isCovered {
+			t.Error(out)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"holdfast/internal/core/finding"
@@ -56,7 +57,7 @@ func writeCheckJSON(w io.Writer, r *plan.Report) error {
 func verdictLine(r *plan.Report) string {
 	switch r.Verdict {
 	case plan.NotSafe:
-		return "Not safe: " + byPath(r, findingsLine(r.Standing()))
+		return "Not safe: " + byPath(r, findingsLine(r.Standing())) + onlyTheGrant(r)
 	case plan.TakeCare:
 		return "Take care: " + byPath(r, findingsLine(r.Standing()))
 	case plan.TakesAccessAway:
@@ -76,6 +77,16 @@ func findingsLine(standing []finding.Finding) string {
 		return standing[0].Summary + "."
 	}
 	return standing[0].Summary + " (and " + finding.Count(len(standing)-1, "more finding") + ")."
+}
+
+// onlyTheGrant is a sentence for a report whose worst finding takes a grant that allows nothing of its own, as when
+// another policy has the same statements. It starts with a space, or is empty.
+func onlyTheGrant(r *plan.Report) string {
+	ofAGrant := []finding.Kind{finding.SelfErase, finding.Flap, finding.CrossStackDetach}
+	if len(r.Changes) > 0 || r.Undecided() > 0 || !slices.Contains(ofAGrant, r.Standing()[0].Kind) {
+		return ""
+	}
+	return " No permission goes with it today."
 }
 
 // effectResource is an effect's construct path or address, after its plan's name if there are several.

@@ -15,7 +15,7 @@ import (
 // A role or user that is deleted has no effects, since no edge of its own is left to judge. It loses all that it had,
 // or what the one that takes its place under another name lacks.
 
-// loseHolder adds the rows of a role or user that is not there after the apply.
+// loseHolder adds the rows of an IAM holder that is not there after the apply.
 func (w *world) loseHolder(h *holder) {
 	before, after := w.graphs()
 	had := access.Links{Caller: before.identity(h)}
@@ -177,6 +177,7 @@ func (w *world) carriedForAnother(l *link) foreignness {
 	isCarriedOver := h.successor != nil && slices.ContainsFunc(h.successor.links, func(next *link) bool {
 		return next.grant.Key() == l.grant.Key()
 	})
+	isCarriedOver = isCarriedOver || h.deleted.renames() // IAM renames a user in place, with its policies
 	// A role's state lists all its policies, and without its code nothing shows which of them were its own.
 	mayBeOwn := p.was.Origin == plan.Listed && h.deleted.after == nil && len(p.after) == 0
 	isDeclared := slices.ContainsFunc(p.before, func(c claim) bool { return c.by.stack == h.deleted.stack })

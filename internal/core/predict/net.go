@@ -30,7 +30,7 @@ type loss struct {
 func (w *world) findLosses() {
 	for _, h := range w.touchedHolders() {
 		switch {
-		case h.isGone() && h.isPrincipal():
+		case h.isGone() && w.makesCalls(h):
 			w.loseHolder(h)
 		case h.changesAddress():
 			w.lose(h, nil, finding.Access{Holder: h.name, Actions: []string{"*"}, Possible: true})

@@ -110,6 +110,10 @@ func TestADeletedRoleIsAFindingWhileSomethingNeedsIt(t *testing.T) {
 		"a refresh found another's policy": {want: "not-safe; " + deleted, changes: []change{
 			remove("aws_iam_role.api", role("api", readOnly)).drifted(values{"managed_policy_arns": []any{}}),
 		}},
+		"a group's members are not known": {
+			want:    "takes-access-away; group/g will be deleted",
+			changes: []change{remove("aws_iam_group.g", values{"name": "g"})},
+		},
 		"it gets a new name":         {want: "safe", changes: []change{renamed}},
 		"and a new address":          {want: "safe", changes: []change{gone, create("aws_iam_role.new", renamed.after)}},
 		"a new name while it's used": {want: "not-safe", changes: []change{renamed}, uses: usedLately},
