@@ -30,7 +30,7 @@ type planOutcome struct {
 	FirstLine []choice `json:"first_line"`
 }
 
-// Plans loads the cases under testdata/plans, in order of name.
+// Plans loads the cases under testdata/plans and testdata/verdicts, each group in order of name.
 func Plans() ([]PlanCase, error) {
 	root, err := moduleRoot()
 	if err != nil {
@@ -40,6 +40,11 @@ func Plans() ([]PlanCase, error) {
 	if err != nil || len(files) == 0 {
 		return nil, fmt.Errorf("no plans under %s: %w", root, err)
 	}
+	verdicts, err := filepath.Glob(filepath.Join(root, "testdata", "verdicts", "*", "expect.json"))
+	if err != nil || len(verdicts) == 0 {
+		return nil, fmt.Errorf("no verdicts under %s: %w", root, err)
+	}
+	files = append(files, verdicts...)
 	all := make([]PlanCase, len(files))
 	for i, file := range files {
 		all[i], err = loadPlan(file)
@@ -95,6 +100,9 @@ func (c PlanCase) TextDifferences(text string) []string {
 
 // ReportDifferences lists the ways in which a check's effects and findings are not the expected ones.
 func (c PlanCase) ReportDifferences(r *plan.Report) []string {
+	if c.printed != nil { // such a case says nothing of either
+		return nil
+	}
 	spell := func(effects []plan.Effect) []string {
 		var lines []string
 		for _, e := range effects {
