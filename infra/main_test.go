@@ -14,6 +14,7 @@ import (
 
 	"holdfast/infra"
 	"holdfast/internal/core/fact"
+	"holdfast/internal/core/settings"
 	"holdfast/internal/input/settingsfile"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
@@ -114,7 +115,10 @@ func (v variant) path(name string) string { return filepath.Join(out, v.name, na
 
 func (v variant) glob(pattern string) []string { return must(filepath.Glob(v.path(pattern))) }
 
-const templateSuffix = ".template.json"
+const (
+	templateSuffix = ".template.json"
+	memberTemplate = "holdfast-member-v" + settings.TemplateVersion
+)
 
 // templates lists the names of the variant's templates.
 func (v variant) templates() []string {

@@ -1,8 +1,6 @@
 package infra
 
 import (
-	"os"
-
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
@@ -18,21 +16,9 @@ func (b *builder) members(main awscdk.Stack, bus constructs.IDependable) {
 	description := "Holdfast member, version " + b.s.MemberVersion() +
 		": forwards this account's events, and lets Holdfast read it"
 	body := b.template(name, description, b.fillMember)
-	// People's scripts and Terraform name the file as some earlier release wrote it, so those names get each new version.
-	for _, earlier := range []string{"member-v1", "member-v2"} {
-		b.fail(copyFile(b.templateFile(name), b.templateFile(b.s.Named(earlier))))
-	}
 	if len(b.s.Organization.Units) > 0 {
 		b.stackSet(main, settings.MemberStackSet, body, b.everyMember()).Node().AddDependency(bus)
 	}
-}
-
-func copyFile(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, content, 0o644)
 }
 
 func (b *builder) fillMember(stack awscdk.Stack, home location) {

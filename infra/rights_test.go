@@ -44,7 +44,7 @@ func TestWithoutAutoRestoreNoRoleCanWriteToIAM(t *testing.T) {
 func restoreRoles() []*emulator.Resource {
 	return []*emulator.Resource{
 		restoring.auditStack().Named("IAM::Role", "holdfast-restore"),
-		hardened.load("holdfast-member-v1").Named("IAM::Role", "holdfast-restore"),
+		hardened.load(memberTemplate).Named("IAM::Role", "holdfast-restore"),
 	}
 }
 
@@ -199,7 +199,7 @@ func TestTheReadRoleCannotDecryptAndItsRightsAreDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	statements := hardened.load("holdfast-member-v1").Named("IAM::Role", "holdfast-read").Statements()
+	statements := hardened.load(memberTemplate).Named("IAM::Role", "holdfast-read").Statements()
 	withAKeyPolicy := append(slices.Clip(statements), policy.Allow([]string{"kms:*"}, []string{"*"}))
 	if emulator.Allows(withAKeyPolicy, emulator.Need{Action: "kms:Decrypt", Resource: "any"}) {
 		t.Error("it can be given a function's environment")

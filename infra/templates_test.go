@@ -49,8 +49,7 @@ func TestNothingOfCDKsOwnIsLeftInATemplate(t *testing.T) {
 func TestEveryTemplatePassesCdkNag(t *testing.T) {
 	for _, v := range variants {
 		reports := slices.Concat(v.glob("*NagReport.csv"), v.glob("members/*/*NagReport.csv"))
-		isCopy := func(name string) bool { return name == "holdfast-member-v1" || name == "holdfast-member-v2" }
-		if stacks := slices.DeleteFunc(v.templates(), isCopy); len(reports) != len(stacks) {
+		if stacks := v.templates(); len(reports) != len(stacks) {
 			t.Errorf("%s: %d reports for %d templates", v.name, len(reports), len(stacks))
 		}
 		for _, report := range reports {
@@ -125,9 +124,6 @@ func TestTheMemberTemplateChangesOnlyWithItsVersion(t *testing.T) {
 	}
 	if diff := cmp.Diff(string(must(os.ReadFile(file))), current); diff != "" {
 		t.Errorf("if this version has been released, raise settings.TemplateVersion; then run with -record:\n%s", diff)
-	}
-	if oneMember.text("holdfast-member-v1") != current || oneMember.text("holdfast-member-v2") != current {
-		t.Error("a file name that an earlier release documented no longer holds the current template")
 	}
 }
 

@@ -63,7 +63,7 @@ func TestBulkWorkLeavesHalfOfANewAccountsConcurrency(t *testing.T) {
 }
 
 var assetless = []string{
-	"holdfast-forward-us-east-1", "holdfast-forward-us-west-2", "holdfast-member-v1",
+	"holdfast-forward-us-east-1", "holdfast-forward-us-west-2", memberTemplate,
 	"holdfast-relay-210987654321-us-west-2",
 }
 
@@ -102,7 +102,7 @@ func TestForwardingRulesSendAllThatIsWantedToTheAuditBus(t *testing.T) {
 
 // Roles are global, so a named one would collide with itself in the next region.
 func TestOutsideIAMsRegionAMemberMakesOnlyAnUnnamedRole(t *testing.T) {
-	stack := must(emulator.LoadStack(hardened.path("holdfast-member-v1"+templateSuffix), member, "us-west-2"))
+	stack := must(emulator.LoadStack(hardened.path(memberTemplate+templateSuffix), member, "us-west-2"))
 	if roles := stack.Of("IAM::Role"); len(roles) != 1 || mentions(roles[0], "RoleName") {
 		t.Errorf("it makes %d roles, the first %s", len(roles), roles[0].Raw)
 	}
@@ -119,7 +119,7 @@ func TestTheStackSetCarriesTheFilesTemplateToAllButTheExcluded(t *testing.T) {
 		StackInstancesGroup           []struct{ DeploymentTargets targets }
 	}](organization.auditStack().Of("CloudFormation::StackSet")[0])
 
-	compactFile := string(must(json.Marshal(json.RawMessage(organization.text("holdfast-member-v1")))))
+	compactFile := string(must(json.Marshal(json.RawMessage(organization.text(memberTemplate)))))
 	if set.TemplateBody != compactFile || set.PermissionModel != "SERVICE_MANAGED" || !set.AutoDeployment.Enabled {
 		t.Errorf("got %+v", set)
 	}

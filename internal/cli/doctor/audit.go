@@ -34,10 +34,6 @@ func (d *Doctor) checkSubscribers(ctx context.Context, audit string) {
 	counts := map[string]int{}
 	for _, topic := range []string{settings.AlertTopic, settings.TextTopic, settings.AlarmTopic} {
 		endpoints, err := d.Audit.Subscribers(ctx, d.Settings.Named(topic))
-		if err != nil && topic == settings.TextTopic { // a deployment of the first release has no such topic
-			result.skipped(err)
-			continue
-		}
 		if err != nil {
 			result.failed(err)
 			return
@@ -45,12 +41,10 @@ func (d *Doctor) checkSubscribers(ctx context.Context, audit string) {
 		counts[topic] = len(endpoints)
 	}
 	report := func(topic string, enough bool, fix string) {
-		count, read := counts[topic]
-		detail := d.Settings.Named(topic) + " has " + finding.Count(count, "confirmed subscriber")
-		switch {
-		case read && enough:
+		detail := d.Settings.Named(topic) + " has " + finding.Count(counts[topic], "confirmed subscriber")
+		if enough {
 			result.ok(detail)
-		case read:
+		} else {
 			result.fault(detail, fix+confirm)
 		}
 	}
@@ -58,7 +52,7 @@ func (d *Doctor) checkSubscribers(ctx context.Context, audit string) {
 		"Set email, slack.secret or pagerduty.secret in the settings and deploy, or subscribe to the topic.")
 	if emails := d.Settings.Email; len(emails) > 0 {
 		report(settings.TextTopic, counts[settings.TextTopic] >= len(emails),
-			"Deploy, and look in the inbox of "+finding.List(emails, len(emails))+": after an upgrade it must confirm again.")
+			"Deploy, and look in the inbox of "+finding.List(emails, len(emails))+".")
 	}
 	report(settings.AlarmTopic, counts[settings.AlarmTopic] > 0,
 		"Set alarm_email in the settings and deploy, or subscribe to the topic.")
@@ -97,7 +91,7 @@ func (d *Doctor) checkConcurrency(ctx context.Context, audit string) {
 	detail := fmt.Sprintf("Lambda runs %d unreserved instances at once in %s", available, d.Region)
 	switch {
 	case err != nil:
-		result.skipped(err)
+		result.failed(err)
 	case available >= enoughConcurrency:
 		result.ok(detail)
 	default:
@@ -120,7 +114,7 @@ func (d *Doctor) checkPause(ctx context.Context, audit string) {
 			"Deploy these settings. If it was deleted: aws ssm put-parameter --region "+d.Region+
 				" --name "+parameter+" --type String --value false")
 	case err != nil:
-		result.skipped(err)
+		result.failed(err)
 	case paused:
 		result.warning("automatic restore is paused", "To let it run again: holdfast resume")
 	default:

@@ -118,10 +118,6 @@ func (f *flight) hops() []hop {
 	hops := []hop{
 		{"IAM created the role " + f.role, "IAM did not create the role", iamAdvice, f.create},
 		{"ingest stored the role's creation", "the role's creation did not reach the table", deliveryAdvice, f.awaitEvents},
-		{
-			"the deployment knows a canary", "the deployment does not know a canary",
-			"Deploy this release, and run the canary again.", f.checkRelease,
-		},
 		{"IAM took the flap", "IAM did not take the flap", iamAdvice, f.flap},
 		{"ingest stored the flap", "not all of the flap's events reached the table", deliveryAdvice, f.awaitEvents},
 		{"the evaluator raised the finding", "the evaluator raised no finding", readLog("evaluate"), f.awaitFinding},

@@ -25,7 +25,6 @@ type deployment struct {
 	// afterCall is given the number of each call once it has taken effect, and returns its error.
 	afterCall func(n int) error
 	denied    bool
-	tool      fact.Tool
 	stores    int // how many facts reach the table
 	muted     string
 
@@ -39,7 +38,6 @@ func (d *deployment) record(ctx context.Context, op fact.Op) error {
 	d.calls++
 	d.facts = append(d.facts, &fact.Fact{
 		Op: op, Holder: fact.NewHolder(fact.Role, d.role), Grant: fact.Inline(canary.PolicyName),
-		Actor: fact.Actor{Tool: d.tool},
 	})
 	return d.afterCall(d.calls)
 }
@@ -102,7 +100,7 @@ func (d *deployment) Thread(context.Context, string) (store.Thread, error) {
 }
 
 func newDeployment() *deployment {
-	return &deployment{tool: fact.CLI, stores: 100, afterCall: func(int) error { return nil }}
+	return &deployment{stores: 100, afterCall: func(int) error { return nil }}
 }
 
 func (d *deployment) fly(ctx context.Context) []Check {
@@ -122,7 +120,6 @@ func TestACanaryNamesTheHopThatItMissedAndTheLastThatItReached(t *testing.T) {
 		flaps           bool
 	}{
 		{func(d *deployment) { d.stores = 0 }, "creation did not reach the table within 1 min", "IAM created", false},
-		{func(d *deployment) { d.tool = fact.SDK }, "older than this CLI", "ingest stored the role's creation", false},
 		{func(d *deployment) { d.stores = 5 }, "not all of the flap's events", "IAM took the flap", true},
 		{func(d *deployment) { d.noFinding = true }, "raised no finding", "ingest stored the flap", true},
 		{func(d *deployment) { d.muted = "March" }, "a mute covers it: March", "the evaluator raised", true},

@@ -38,19 +38,6 @@ func (f *flight) awaitEvents(ctx context.Context) error {
 	})
 }
 
-// checkRelease stops the canary before it flaps on a deployment that predates canaries. Such a deployment does not
-// know the canary's user agent, and stores the role's creation as an SDK's.
-func (f *flight) checkRelease(ctx context.Context) error {
-	stored, err := f.storedWrites(ctx)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(stored, func(write *fact.Fact) bool { return write.Actor.Tool != fact.CLI }) {
-		return errors.New("it is older than this CLI")
-	}
-	return nil
-}
-
 // awaitFinding waits for the flap. A canary's finding is never open, so it is among the resolved ones.
 func (f *flight) awaitFinding(ctx context.Context) error {
 	return poll(ctx, f.Sleep, f.Patience, func() (bool, error) {

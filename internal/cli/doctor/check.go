@@ -52,14 +52,7 @@ func (r recorder) warning(detail, fix string)   { r.add(Warning, detail, fix) }
 func (r recorder) unchecked(detail, fix string) { r.add(Unchecked, detail, fix) }
 
 // failed records, as a fault, that the check could not be made.
-func (r recorder) failed(err error) { r.fault("could not be checked: "+err.Error(), r.rightsAdvice()) }
-
-// skipped is failed for the checks whose rights the first release's operator policy lacks. It is no fault, so that
-// upgrading only the CLI does not change doctor's exit status.
-func (r recorder) skipped(err error) {
-	r.unchecked("could not be checked: "+err.Error(), r.rightsAdvice())
-}
-
-func (r recorder) rightsAdvice() string {
-	return "Run doctor with the policy " + r.doctor.Settings.Named("operator") + ", or with read access."
+func (r recorder) failed(err error) {
+	r.fault("could not be checked: "+err.Error(),
+		"Run doctor with the policy "+r.doctor.Settings.Named("operator")+", or with read access.")
 }

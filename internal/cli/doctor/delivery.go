@@ -31,8 +31,6 @@ func (d *Doctor) checkRule(ctx context.Context, id string, account Account, regi
 		result.failed(err)
 	case strings.Contains(state, "ALL_CLOUDTRAIL"): // the one state in which read-only calls match too
 		result.ok(name + " forwards from " + region)
-	case state == "" && rule != cloudtrail.ChangesRule: // as with member template 1, which still works
-		result.warning(name+" is missing from "+region+", so those changes are not seen there", fix)
 	default:
 		if rule == cloudtrail.ChangesRule && region == fact.IAMRegion(region) {
 			fix += " IAM's events appear only here, so until then Holdfast sees none."

@@ -175,14 +175,14 @@ func TestThePauseSwitchIsReadWhereRestoreIsOn(t *testing.T) {
 	expect(t, s, a, "pause switch")
 }
 
-func TestWhatIsMissingIsAFaultAndWhatCannotBeReadIsSaid(t *testing.T) {
+func TestWhatIsMissingOrCannotBeReadIsAFault(t *testing.T) {
 	s, a := organization()
 	a.err = ErrMissing
 	expect(t, s, a, "pause switch", "fault: /holdfast/restore/paused does not exist")
 	expect(t, s, a, "stack set", "fault: holdfast-members does not exist")
 	a.err = errors.New("AccessDenied")
 	for _, check := range []string{"pause switch", "stack set", "concurrency"} {
-		expect(t, s, a, check, "unchecked: could not be checked")
+		expect(t, s, a, check, "fault: could not be checked")
 	}
 }
 
@@ -204,11 +204,11 @@ func TestADangerousSettingIsAWarning(t *testing.T) {
 	expect(t, s, a, "settings", "warning: restore.policies lists")
 }
 
-func TestARuleThatAnOldTemplateLacksIsAWarningAndADisabledOneAFault(t *testing.T) {
+func TestAMissingOrDisabledRuleIsAFault(t *testing.T) {
 	s, a := organization()
 	a.rules = map[string]string{"holdfast-forward-organization": "DISABLED", "holdfast-forward-resources": ""}
 	inOneRegion := []string{
-		"ok: holdfast-forward-changes", "fault: holdfast-forward-organization", "warning: holdfast-forward-resources",
+		"ok: holdfast-forward-changes", "fault: holdfast-forward-organization", "fault: holdfast-forward-resources",
 	}
 	expect(t, s, a, "rule", slices.Concat(inOneRegion, inOneRegion)...)
 }

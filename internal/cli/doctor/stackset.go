@@ -68,7 +68,7 @@ func (d *Doctor) checkStackSet(ctx context.Context, set StackSet) {
 		result.fault(set.Name+" does not exist in "+set.Region, "Run `cdk deploy --all` with these settings.")
 		return
 	case err != nil:
-		result.skipped(fmt.Errorf("%s: %w", set.Name, err))
+		result.failed(fmt.Errorf("%s: %w", set.Name, err))
 		return
 	case len(instances) == 0:
 		result.fault(set.Name+" has no instances", "Check that organization.units holds the accounts to audit.")
