@@ -15,6 +15,11 @@ import (
 type auditor struct {
 	*builder
 	stack awscdk.Stack
+	// chosen is the settings with a CDK token in place of each one that a release leaves to a parameter, and
+	// parameters has those by name. Outside a release, chosen equals the settings and there are no parameters.
+	chosen     settings.Settings
+	parameters map[string]*parameter
+
 	key   awskms.IKey // nil without a customer key
 	table awsdynamodb.ITable
 	// alerts carries each alert as JSON, and texts carries it as text.
@@ -27,15 +32,23 @@ type auditor struct {
 }
 
 func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
-	stack := b.stack(app, stackSpec{
-		name: b.s.Name, region: b.Region, hasAssets: true,
-		description: "Holdfast: notices when a deployment takes a permission away",
-	})
+	spec := stackSpec{
+		name: b.s.Name, hasAssets: true, description: "Holdfast: notices when a deployment takes a permission away",
+	}
+	if !b.isRelease() {
+		spec.region = b.Region
+	}
+	stack := b.stack(app, spec)
 	a := &auditor{
-		builder: b, stack: stack,
+		builder: b, stack: stack, chosen: *b.s,
+		parameters:  map[string]*parameter{},
 		functions:   map[string]awslambda.Function{},
 		queues:      map[string]awssqs.Queue{},
 		deadLetters: map[string]awssqs.Queue{},
+	}
+	if b.isRelease() {
+		a.askForSettings()
+		a.refuseBadParameters()
 	}
 	for _, warning := range b.s.Warnings() {
 		awscdk.Annotations_Of(stack).AddWarning(&warning)
@@ -46,7 +59,8 @@ func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
 	a.table = a.newTable()
 	a.alerts = a.topic(settings.AlertTopic)
 	a.texts = a.topic(settings.TextTopic)
-	a.subscribeEmails(a.texts, settings.TextTopic, b.s.Email, a.severityFilter())
+	readers := a.subscribeEmails(a.texts, settings.TextTopic, a.chosen.Email, a.severityFilter())
+	onlyIf(a.given(emailParameter), readers...)
 	a.alarms = a.alarmTopic()
 	bus := a.bus()
 
@@ -60,8 +74,8 @@ func (b *builder) auditStack(app awscdk.App) awscdk.Stack {
 	a.watch()
 	a.operators()
 	a.outputs()
-	if b.s.IsOrganization() {
-		b.members(stack, bus)
+	if a.chosen.IsOrganization() {
+		a.members(bus)
 	}
 	return stack
 }
@@ -85,4 +99,9 @@ func (a *auditor) outputs() {
 		Value: a.texts.TopicArn(), Description: new("Subscribe people to this for alerts as text"),
 	})
 	awscdk.NewCfnOutput(a.stack, new("TableName"), &awscdk.CfnOutputProps{Value: a.table.TableName()})
+	if len(a.parameters) > 0 {
+		awscdk.NewCfnOutput(a.stack, new("Settings"), &awscdk.CfnOutputProps{
+			Value: new(a.parametersAsSettings()), Description: new("The parameters, as the CLI's settings file has them"),
+		})
+	}
 }

@@ -18,22 +18,23 @@ func (b *builder) busARN(home location) string {
 // bus makes the audit bus. It is open to the organization or to the listed accounts, or else to its own account only.
 func (a *auditor) bus() awsevents.CfnEventBus {
 	bus := awsevents.NewCfnEventBus(a.stack, new("Bus"), &awsevents.CfnEventBusProps{Name: &a.s.Name})
-	if !a.s.IsOrganization() {
+	if !a.chosen.IsOrganization() {
 		return bus
 	}
 	senders := allow(*bus.AttrArn(), "events:PutEvents").by("AWS", "*")
-	if id := a.s.Organization.ID; id != "" {
+	if id := a.chosen.Organization.ID; id != "" {
 		senders = senders.when("StringEquals", "aws:PrincipalOrgID", id)
 	} else {
 		senders = senders.when("StringEquals", "aws:PrincipalAccount", a.s.AccountIDs()...)
 	}
 	// An excluded account can still come by the member template, since automatic deployment may ignore the filter.
-	if excluded := a.s.Organization.Exclude; len(excluded) > 0 {
+	if excluded := a.chosen.Organization.Exclude; len(excluded) > 0 {
 		senders = senders.when("StringNotEquals", "aws:PrincipalAccount", excluded...)
 	}
 	policy := awsevents.NewCfnEventBusPolicy(a.stack, new("BusPolicy"), &awsevents.CfnEventBusPolicyProps{
 		EventBusName: bus.Ref(), StatementId: new("members"), Statement: senders.object(),
 	})
+	onlyIf(a.given(organizationParameter), policy)
 	suppress(policy, suppression{
 		"AwsSolutions-EVB1", "The principal is limited by a condition to the organization or to the listed accounts.",
 	})

@@ -9,20 +9,26 @@ import (
 	"holdfast/internal/input/cloudtrail"
 )
 
-// forwardingStacks makes a stack for each of the audit account's other regions, and returns their names.
+// forwardingStacks makes a stack for each of the audit account's other regions, and returns their names. A release
+// does not know those regions, so it has one stack that can be made in any of them.
 func (b *builder) forwardingStacks(app awscdk.App, main awscdk.Stack) []string {
 	var names []string
-	for _, region := range b.regions() {
-		if region == b.Region {
-			continue
-		}
-		name := b.s.Named("forward-" + region)
+	add := func(name, region string) {
 		stack := b.stack(app, stackSpec{
 			name: name, region: region, description: "Forwards this region's events to Holdfast",
 		})
-		b.forwarder(stack, b.home())
+		b.forwarder(stack, b.homeSeenFrom(stack))
 		stack.AddStackDependency(main, new("the bus must exist"))
 		names = append(names, name)
+	}
+	if b.isRelease() {
+		add(b.s.Named("forward"), "")
+		return names
+	}
+	for _, region := range b.regions() {
+		if region != b.Region {
+			add(b.s.Named("forward-"+region), region)
+		}
 	}
 	return names
 }

@@ -30,6 +30,8 @@ type functionSpec struct {
 	env       variables
 	may       []statement
 	sources   []source
+	// assumes names the role, if any, through which a function of the audit stack acts in the audited accounts.
+	assumes string
 	// roleName is empty for an unnamed role, and logKey for logs under CloudWatch's own encryption.
 	roleName, logKey string
 }
@@ -41,6 +43,8 @@ type source struct {
 	window time.Duration
 	// concurrency limits how many of the function the queue may keep busy. Zero is no limit.
 	concurrency float64
+	// onlyIf, if set, is the condition under which the queue is read at all.
+	onlyIf awscdk.CfnCondition
 }
 
 // heapShare is how much of a function's memory its heap may take before Go's collector works harder.
@@ -73,7 +77,8 @@ func (b *builder) lambda(scope constructs.Construct, spec functionSpec, code aws
 		LogGroup:     awslogs.LogGroup_FromLogGroupName(scope, new(id+"LogGroup"), logs.Ref()),
 	})
 	for _, s := range spec.sources {
-		function.AddEventSourceMapping(s.queue.Node().Id(), s.mapping())
+		mapping := function.AddEventSourceMapping(s.queue.Node().Id(), s.mapping())
+		onlyIf(s.onlyIf, mapping)
 	}
 	return function
 }
@@ -133,8 +138,14 @@ func (a *auditor) function(spec functionSpec) awslambda.Function {
 	a.fail(os.WriteFile(filepath.Join(dir, env.SettingsFile), text, 0o644))
 
 	environment := variables{env.Table: a.table.TableName(), env.Account: awscdk.Aws_ACCOUNT_ID()}
+	if len(a.parameters) > 0 {
+		environment[env.Parameters] = new(a.parametersAsSettings())
+	}
 	maps.Copy(environment, spec.env)
 	spec.env = environment
+	if spec.assumes != "" {
+		spec.may = slices.Concat(spec.may, a.assumes(spec.assumes))
+	}
 	spec.may = slices.Concat(spec.may, a.usesKeyForData(), a.usesKeyForLogs())
 	spec.roleName = a.s.FunctionRole(spec.name)
 	spec.logKey = a.s.KMSKey
@@ -145,15 +156,20 @@ func (a *auditor) function(spec functionSpec) awslambda.Function {
 }
 
 // assumes allows one role, by name, in the audited accounts.
-func (a *auditor) assumes(role string) statement {
-	if !a.s.IsOrganization() {
-		return allow(localARN("iam", "role/"+role), "sts:AssumeRole")
-	}
+func (a *auditor) assumes(role string) []statement {
+	here := allow(localARN("iam", "role/"+role), "sts:AssumeRole")
 	anywhere := allow(arn("iam", "", "*", "role/"+role), "sts:AssumeRole").
 		because("The role has one name in every audited account, and a condition limits the accounts.")
-	if id := a.s.Organization.ID; id != "" {
-		return anywhere.when("StringEquals", "aws:ResourceOrgID", id)
+	inOrganization := anywhere.when("StringEquals", "aws:ResourceOrgID", a.chosen.Organization.ID)
+	switch {
+	case a.asks(organizationParameter): // left empty, it is no organization's id, and the second allows nothing
+		return []statement{here, inOrganization}
+	case a.s.Organization.ID != "":
+		return []statement{inOrganization}
+	case len(a.s.Accounts) > 0:
+		accounts := append(a.s.AccountIDs(), *awscdk.Aws_ACCOUNT_ID())
+		return []statement{anywhere.when("StringEquals", "aws:ResourceAccount", accounts...)}
+	default:
+		return []statement{here}
 	}
-	accounts := append(a.s.AccountIDs(), *awscdk.Aws_ACCOUNT_ID())
-	return anywhere.when("StringEquals", "aws:ResourceAccount", accounts...)
 }

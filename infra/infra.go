@@ -2,6 +2,8 @@
 //
 // The audit stack holds the bus, the table and the functions. A forwarding stack sends it another region's events, and
 // a relay stack a region's cluster logs. Other accounts get templates with no assets, by a StackSet or by hand.
+//
+// The same code makes a release: plain templates for any account and home region, which need no CDK. See release.go.
 package infra
 
 import (
@@ -25,6 +27,8 @@ type Options struct {
 	Account, Region string
 	// Binaries holds each function's binary under its name. Out is where the templates go, cdk.out by default.
 	Binaries, Out string
+	// Release, if set, is the folder to write a release to. Account and Region are then ignored.
+	Release string
 	// Visit, if set, sees every stack before it is synthesized, those that become files included.
 	Visit func(awscdk.Stack)
 }
@@ -45,6 +49,9 @@ func Synthesize(o Options) error {
 	o.Out = out
 	o.Region = cmp.Or(o.Region, "us-east-1")
 	b := &builder{Options: o, s: o.Settings}
+	if b.isRelease() {
+		b.Account, b.Region = "", releaseRegion(b.s)
+	}
 	b.checkSettings()
 	if b.err != nil {
 		return b.err
@@ -64,6 +71,9 @@ func Synthesize(o Options) error {
 	for _, name := range forwarding {
 		b.inlineTemplate(assembly, name)
 	}
+	if b.err == nil && b.isRelease() {
+		return b.writeRelease()
+	}
 	return b.err
 }
 
@@ -81,7 +91,8 @@ func (b *builder) checkSettings() {
 				region, b.Region))
 		}
 	}
-	if key, isSet := fact.ParseARN(b.s.KMSKey); isSet && key.Region != b.Region {
+	// A release has a template rule for this, since its home region is not known yet.
+	if key, isSet := fact.ParseARN(b.s.KMSKey); isSet && key.Region != b.Region && !b.isRelease() {
 		b.fail(fmt.Errorf("settings: kms_key is in %s, and the stack in %s can use only a key in its own region",
 			key.Region, b.Region))
 	}
@@ -94,6 +105,10 @@ func (b *builder) checkSettings() {
 			b.fail(fmt.Errorf("settings: the cluster %s is in the account %s, whose events the bus would refuse: "+
 				"list the account under accounts, set organization.id, or leave it out if it is the audit account",
 				cluster.Name, cluster.Account))
+		}
+		if b.isRelease() && cluster.Region == "" {
+			b.fail(fmt.Errorf("settings: give the region of the cluster %s, since a release is for any home region",
+				cluster.Name))
 		}
 	}
 }

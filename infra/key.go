@@ -22,7 +22,7 @@ func (a *auditor) usesKey(actions []string, services ...string) []statement {
 	var names []string
 	for _, service := range services {
 		// The name ends the same in every partition, though China's endpoints do not.
-		names = append(names, service+"."+a.Region+".amazonaws.com")
+		names = append(names, service+"."+a.home().region+".amazonaws.com")
 	}
 	return []statement{allow(a.s.KMSKey, actions...).when("StringEquals", "kms:ViaService", names...)}
 }

@@ -11,14 +11,17 @@ import (
 )
 
 // members writes the member template and, where the settings name units, rolls it out to them once the bus exists.
-func (b *builder) members(main awscdk.Stack, bus constructs.IDependable) {
-	name := b.s.Named("member-v" + settings.TemplateVersion)
-	description := "Holdfast member, version " + b.s.MemberVersion() +
+func (a *auditor) members(bus constructs.IDependable) {
+	name := a.s.Named("member-v" + settings.TemplateVersion)
+	description := "Holdfast member, version " + a.s.MemberVersion() +
 		": forwards this account's events, and lets Holdfast read it"
-	body := b.template(name, description, b.fillMember)
-	if len(b.s.Organization.Units) > 0 {
-		b.stackSet(main, settings.MemberStackSet, body, b.everyMember()).Node().AddDependency(bus)
+	body := a.template(name, description, a.fillMember)
+	if len(a.chosen.Organization.Units) == 0 {
+		return
 	}
+	set := a.stackSet(a.stack, a.home(), settings.MemberStackSet, body, a.everyMember())
+	set.Node().AddDependency(bus)
+	onlyIf(a.given(unitsParameter), set)
 }
 
 func (b *builder) fillMember(stack awscdk.Stack, home location) {
@@ -28,7 +31,7 @@ func (b *builder) fillMember(stack awscdk.Stack, home location) {
 		Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), fact.IAMRegion(b.Region)),
 	})
 	for _, role := range b.memberRoles(stack, home) {
-		resourceOf(role).CfnOptions().SetCondition(inIAMRegion)
+		onlyIf(inIAMRegion, role)
 	}
 }
 

@@ -78,8 +78,8 @@ func (a *auditor) evaluate() awssqs.Queue {
 			a.deletes(subjectsAnd(store.Findings, store.Readers, store.Due, store.NewsItems)...),
 			a.takesToken(),
 			a.publishesAlerts(),
-			a.assumes(a.s.LookupRole()),
 		},
+		assumes: a.s.LookupRole(),
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs
@@ -102,6 +102,12 @@ func (a *auditor) dispatch(jobQueues map[string]awssqs.Queue) {
 	for _, variable := range slices.Sorted(maps.Keys(jobQueues)) {
 		spec.env[variable] = jobQueues[variable].QueueUrl()
 		spec.may = append(spec.may, sendsTo(jobQueues[variable]))
+	}
+	// Dispatch must not feed a queue that nothing reads, and takes an empty URL for no queue.
+	for _, outlet := range a.outlets() {
+		if isOn := a.given(outlet.parameter); isOn != nil {
+			spec.env[outlet.variable] = new(either(isOn, *spec.env[outlet.variable], ""))
+		}
 	}
 	everyMinute := &awsevents.CfnRuleProps{ScheduleExpression: new("rate(1 minute)")}
 	later := &awsevents.CfnRule_TargetProperty{Id: new("later"), Arn: delayed.QueueArn()}
@@ -132,18 +138,13 @@ func (a *auditor) snapshot() {
 		a.puts(store.Snapshots, store.Holders, store.Documents, store.Resources, store.Clusters, store.Journals, store.Due),
 		a.deletes(store.Snapshots),
 		sendsTo(requests),
-		a.assumes(a.s.ReadRole()),
 	}
-	if len(a.s.Organization.Units) > 0 {
-		lists := allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent")
-		controls := allow("*", inventory.Actions(inventory.Organization)...)
-		may = append(may, lists.because("The units below the chosen ones are not known in advance."),
-			controls.because("The units above each account, and their policies, are not known in advance."))
-	}
+	may = append(may, a.readsOrganization()...)
 	function := a.function(functionSpec{
 		name: "snapshot", timeout: snapshotTimeout, megabytes: 256,
 		env:     variables{env.SnapshotQueue: requests.QueueUrl()},
 		may:     may,
+		assumes: a.s.ReadRole(),
 		sources: []source{{queue: requests, batch: 1, concurrency: float64(a.s.SnapshotConcurrency)}},
 	})
 	deployed := pattern{
@@ -154,6 +155,25 @@ func (a *auditor) snapshot() {
 	}
 	a.trigger(function, "hourly", &awsevents.CfnRuleProps{ScheduleExpression: new("rate(1 hour)")})
 	a.trigger(function, "deployed", &awsevents.CfnRuleProps{EventPattern: deployed})
+}
+
+// readsOrganization allows what a snapshot needs to find the accounts under the units, and the policies above them.
+func (a *auditor) readsOrganization() []statement {
+	if len(a.chosen.Organization.Units) == 0 {
+		return nil
+	}
+	reads := []statement{
+		allow("*", "organizations:ListAccountsForParent", "organizations:ListOrganizationalUnitsForParent").
+			because("The units below the chosen ones are not known in advance."),
+		allow("*", inventory.Actions(inventory.Organization)...).
+			because("The units above each account, and their policies, are not known in advance."),
+	}
+	if a.asks(organizationParameter) { // so that a stack which is given no organization can read none
+		for i := range reads {
+			reads[i] = reads[i].when("StringEquals", "aws:PrincipalOrgID", a.chosen.Organization.ID)
+		}
+	}
+	return reads
 }
 
 func (a *auditor) pauseARN() string { return localARN("ssm", "parameter"+a.s.PauseParameter()) }
@@ -174,8 +194,8 @@ func (a *auditor) restore() awssqs.Queue {
 			a.puts(store.Restores, store.Due),
 			a.deletes(store.Due),
 			allow(a.pauseARN(), "ssm:GetParameter"),
-			a.assumes(a.s.RestoreRole()),
 		},
+		assumes: a.s.RestoreRole(),
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs

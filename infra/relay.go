@@ -1,8 +1,6 @@
 package infra
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -38,12 +36,13 @@ func (b *builder) relayStacks(app awscdk.App, main awscdk.Stack) {
 			description: "Relays this region's EKS audit logs to Holdfast",
 		})
 		stack.AddStackDependency(main, new("the bus must exist"))
+		home := b.homeSeenFrom(stack)
 		dir := b.stage("relay")
 		if len(own) > 0 {
-			b.relay(stack, b.home(), own, awslambda.Code_FromAsset(&dir, nil))
+			b.relay(stack, home, own, awslambda.Code_FromAsset(&dir, nil))
 		}
 		if len(byMember) > 0 {
-			b.memberRelays(stack, region, dir, byMember)
+			b.memberRelays(stack, home, region, dir, byMember)
 		}
 	}
 }
@@ -117,7 +116,7 @@ func (b *builder) filter(
 }
 
 // memberRelays uploads the relay's code, writes each member's template and, if there are units, rolls it out.
-func (b *builder) memberRelays(stack awscdk.Stack, region, dir string, clusters map[string][]string) {
+func (b *builder) memberRelays(stack awscdk.Stack, home location, region, dir string, clusters map[string][]string) {
 	accounts := slices.Sorted(maps.Keys(clusters))
 	bucket := b.codeBucket(stack, region, accounts)
 	folder, key := b.pack(dir)
@@ -136,7 +135,7 @@ func (b *builder) memberRelays(stack awscdk.Stack, region, dir string, clusters 
 		}
 		body := b.template(b.s.Named(name), "Relays EKS audit logs to Holdfast", fill)
 		if len(b.s.Organization.Units) > 0 {
-			b.stackSet(stack, name, body, oneMember(account, region)).Node().AddDependency(upload, bucket)
+			b.stackSet(stack, home, name, body, b.oneMember(account, region)).Node().AddDependency(upload, bucket)
 		}
 	}
 }
@@ -204,26 +203,10 @@ func suppressUploader(stack awscdk.Stack) {
 func (b *builder) pack(dir string) (folder, name string) {
 	binary, err := os.ReadFile(filepath.Join(dir, handler))
 	b.fail(err)
-	archive, err := zipExecutable(handler, binary)
+	archive, err := zipFolder(dir)
 	b.fail(err)
 	folder = dir + "-zip"
 	name = fmt.Sprintf("relay-%.8x.zip", sha256.Sum256(binary))
 	b.fail(writeAlone(folder, name, archive, 0o644))
 	return folder, name
-}
-
-func zipExecutable(name string, content []byte) ([]byte, error) {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	header := &zip.FileHeader{Name: name, Method: zip.Deflate}
-	header.SetMode(0o755)
-	file, err := archive.CreateHeader(header)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := file.Write(content); err != nil {
-		return nil, err
-	}
-	err = archive.Close()
-	return out.Bytes(), err
 }

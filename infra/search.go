@@ -29,8 +29,8 @@ func (a *auditor) search() awssqs.Queue {
 			a.puts(store.Denials, store.Due),
 			a.deletes(store.Due),
 			allow(*a.alarms.TopicArn(), "sns:Publish"),
-			a.assumes(a.s.ReadRole()),
 		},
+		assumes: a.s.ReadRole(),
 		sources: []source{{queue: jobs, batch: 1}},
 	})
 	return jobs

@@ -19,7 +19,7 @@ import (
 // stackSpec describes a stack. With no region, it is a template for any account and region.
 type stackSpec struct {
 	name, region, description string
-	// hasAssets means that the stack uploads code, and so needs `cdk bootstrap` where it is deployed.
+	// hasAssets means that the stack uploads code, and so needs `cdk bootstrap` or, in a release, a bucket.
 	hasAssets bool
 }
 
@@ -32,12 +32,19 @@ func (b *builder) stack(app awscdk.App, spec stackSpec) awscdk.Stack {
 			props.Env.Account = &b.Account
 		}
 	}
-	if !spec.hasAssets {
+	readsGivenBucket := spec.hasAssets && b.isRelease()
+	switch {
+	case readsGivenBucket:
+		props.Synthesizer = b.givenBucketSynthesizer()
+	case !spec.hasAssets:
 		// This is the one synthesizer that names nothing of the bootstrap's. BootstraplessSynthesizer, in spite of its
 		// name, has CloudFormation assume the bootstrap's execution role.
 		props.Synthesizer = awscdk.NewLegacyStackSynthesizer()
 	}
 	stack := awscdk.NewStack(app, &spec.name, props)
+	if readsGivenBucket {
+		b.askForBucket(stack)
+	}
 	if name := b.s.PermissionsBoundary; name != "" {
 		boundary := awsiam.ManagedPolicy_FromManagedPolicyName(stack, new("Boundary"), &name)
 		awsiam.PermissionsBoundary_Of(stack).Apply(boundary)
@@ -54,8 +61,23 @@ func (b *builder) stack(app awscdk.App, spec stackSpec) awscdk.Stack {
 // location is where the audit stack is, as one template sees it. Either part may be a CDK token.
 type location struct{ account, region string }
 
-// home is the audit stack's location as the audit account's own stacks see it.
-func (b *builder) home() location { return location{*awscdk.Aws_ACCOUNT_ID(), b.Region} }
+// home is the audit stack's location as that stack sees it.
+func (b *builder) home() location {
+	if b.isRelease() {
+		return location{*awscdk.Aws_ACCOUNT_ID(), *awscdk.Aws_REGION()}
+	}
+	return location{*awscdk.Aws_ACCOUNT_ID(), b.Region}
+}
+
+// homeSeenFrom is the audit stack's location as another stack of the audit account sees it. In a release that stack
+// has to be told the region, so this adds a parameter to it.
+func (b *builder) homeSeenFrom(stack awscdk.Stack) location {
+	home := b.home()
+	if b.isRelease() {
+		home.region = b.askForHomeRegion(stack)
+	}
+	return home
+}
 
 func arn(service, region, account, resource string) string {
 	return fact.ARN{
@@ -78,29 +100,42 @@ const (
 	regionParameter  = "AuditRegion"
 )
 
+// askForHomeRegion adds the parameter for the audit stack's region, which only a release has no default for.
+func (b *builder) askForHomeRegion(stack awscdk.Stack) string {
+	known := b.Region
+	if b.isRelease() {
+		known = ""
+	}
+	return askFor(stack, regionParameter, `[a-z0-9-]+`, known, "The region that Holdfast is deployed in")
+}
+
+// askFor adds a parameter that must have a value, and returns a token for it. An empty fallback means no default.
+func askFor(stack awscdk.Stack, id, pattern, fallback, description string) string {
+	props := &awscdk.CfnParameterProps{AllowedPattern: &pattern, Description: &description}
+	if fallback != "" {
+		props.Default = fallback
+	}
+	return *awscdk.NewCfnParameter(stack, &id, props).ValueAsString()
+}
+
 // template synthesizes a template for other accounts, writes it to a file of its name, and returns its body.
 func (b *builder) template(name, description string, fill func(stack awscdk.Stack, home location)) string {
 	out := filepath.Join(b.Out, "members", name)
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &out, AnalyticsReporting: new(false)})
 	stack := b.stack(app, stackSpec{name: name, description: description})
-	parameter := func(id, pattern, value, description string) string {
-		props := &awscdk.CfnParameterProps{AllowedPattern: &pattern, Description: &description}
-		if value != "" {
-			props.Default = value
-		}
-		return *awscdk.NewCfnParameter(stack, &id, props).ValueAsString()
-	}
 	fill(stack, location{
-		account: parameter(accountParameter, `\d{12}`, b.Account, "The account that Holdfast is deployed in"),
-		region:  parameter(regionParameter, `[a-z0-9-]+`, b.Region, "The region that Holdfast is deployed in"),
+		account: askFor(stack, accountParameter, `\d{12}`, b.Account, "The account that Holdfast is deployed in"),
+		region:  b.askForHomeRegion(stack),
 	})
 	text, body := b.inlineTemplate(app.Synth(nil), name)
 	b.fail(os.WriteFile(b.templateFile(name), text, 0o644))
 	return body
 }
 
+const templateSuffix = ".template.json"
+
 func (b *builder) templateFile(name string) string {
-	return filepath.Join(b.Out, name+".template.json")
+	return filepath.Join(b.Out, name+templateSuffix)
 }
 
 // maxInlineTemplate is the most that CloudFormation takes in a request. A larger template would need a bucket.

@@ -1,6 +1,8 @@
 package infra
 
 import (
+	"strings"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	cfn "github.com/aws/aws-cdk-go/awscdk/v2/awscloudformation"
 	"github.com/aws/jsii-runtime-go"
@@ -8,6 +10,9 @@ import (
 
 // rollout says which of the units' accounts a StackSet deploys to, and in which regions.
 type rollout struct {
+	units []string
+	// callAs is CloudFormation's word for what the audit account is to the organization.
+	callAs string
 	// filter is CloudFormation's word for what accounts means: DIFFERENCE leaves them out, and INTERSECTION the rest.
 	filter            string
 	accounts, regions []string
@@ -15,22 +20,61 @@ type rollout struct {
 	followsUnits bool
 }
 
-// everyMember leaves out the excluded accounts, and the audit account, whose own stacks hold the same resources.
-func (b *builder) everyMember() rollout {
-	leftOut := append([]string{*awscdk.Aws_ACCOUNT_ID()}, b.s.Organization.Exclude...)
-	return rollout{filter: "DIFFERENCE", accounts: leftOut, regions: b.regions(), followsUnits: true}
+const (
+	asManagementAccount      = "SELF"
+	asDelegatedAdministrator = "DELEGATED_ADMIN"
+)
+
+// toUnits starts a rollout to the units that the settings name.
+func (b *builder) toUnits(filter string) rollout {
+	to := rollout{units: b.s.Organization.Units, callAs: asDelegatedAdministrator, filter: filter}
+	if b.s.Organization.ManagementAccount {
+		to.callAs = asManagementAccount
+	}
+	return to
 }
 
-func oneMember(account, region string) rollout {
-	return rollout{filter: "INTERSECTION", accounts: []string{account}, regions: []string{region}}
+// everyMember leaves out the excluded accounts, and the audit account, whose own stacks hold the same resources.
+func (a *auditor) everyMember() rollout {
+	audit := *awscdk.Aws_ACCOUNT_ID()
+	to := a.toUnits("DIFFERENCE")
+	to.accounts = append([]string{audit}, a.s.Organization.Exclude...)
+	to.regions = a.regions()
+	to.followsUnits = true
+	if a.isRelease() {
+		to.regions = a.releaseRegions()
+	}
+	if a.asks(organizationParameter) {
+		to.units = a.chosen.Organization.Units
+		to.accounts = splitAtCommas(audit + a.commaAndItems(excludedParameter))
+		to.callAs = either(a.given(managementParameter), asManagementAccount, asDelegatedAdministrator)
+	}
+	return to
+}
+
+// releaseRegions is what regions gives, worked out by CloudFormation. A StackSet takes no region twice, and any of
+// those in the settings may turn out to be the home region.
+func (a *auditor) releaseRegions() []string {
+	home := a.home().region
+	parts := []string{home}
+	for _, region := range a.regions() {
+		isHome := a.condition("HomeIs"+title(region), awscdk.Fn_ConditionEquals(home, region))
+		parts = append(parts, either(isHome, "", ","+region))
+	}
+	if a.asks(regionsParameter) {
+		parts = append(parts, a.commaAndItems(regionsParameter))
+	}
+	return splitAtCommas(strings.Join(parts, ""))
+}
+
+func (b *builder) oneMember(account, region string) rollout {
+	to := b.toUnits("INTERSECTION")
+	to.accounts, to.regions = []string{account}, []string{region}
+	return to
 }
 
 // stackSet deploys a template's body to accounts in the organization's units.
-func (b *builder) stackSet(stack awscdk.Stack, name, body string, to rollout) cfn.CfnStackSet {
-	callAs := "DELEGATED_ADMIN"
-	if b.s.Organization.ManagementAccount {
-		callAs = "SELF"
-	}
+func (b *builder) stackSet(stack awscdk.Stack, home location, name, body string, to rollout) cfn.CfnStackSet {
 	automatic := &cfn.CfnStackSet_AutoDeploymentProperty{Enabled: to.followsUnits}
 	if to.followsUnits {
 		automatic.RetainStacksOnAccountRemoval = false
@@ -38,13 +82,13 @@ func (b *builder) stackSet(stack awscdk.Stack, name, body string, to rollout) cf
 	return cfn.NewCfnStackSet(stack, new(title(name)+"StackSet"), &cfn.CfnStackSetProps{
 		StackSetName:    new(b.s.Named(name)),
 		PermissionModel: new("SERVICE_MANAGED"),
-		CallAs:          &callAs,
+		CallAs:          &to.callAs,
 		TemplateBody:    &body,
 		Capabilities:    jsii.Strings("CAPABILITY_NAMED_IAM"),
 		AutoDeployment:  automatic,
 		Parameters: []*cfn.CfnStackSet_ParameterProperty{
-			{ParameterKey: new(accountParameter), ParameterValue: awscdk.Aws_ACCOUNT_ID()},
-			{ParameterKey: new(regionParameter), ParameterValue: &b.Region},
+			{ParameterKey: new(accountParameter), ParameterValue: &home.account},
+			{ParameterKey: new(regionParameter), ParameterValue: &home.region},
 		},
 		OperationPreferences: &cfn.CfnStackSet_OperationPreferencesProperty{
 			RegionConcurrencyType:      new("PARALLEL"),
@@ -54,7 +98,7 @@ func (b *builder) stackSet(stack awscdk.Stack, name, body string, to rollout) cf
 		StackInstancesGroup: []*cfn.CfnStackSet_StackInstancesProperty{{
 			Regions: jsii.Strings(to.regions...),
 			DeploymentTargets: &cfn.CfnStackSet_DeploymentTargetsProperty{
-				OrganizationalUnitIds: jsii.Strings(b.s.Organization.Units...),
+				OrganizationalUnitIds: jsii.Strings(to.units...),
 				AccountFilterType:     &to.filter,
 				Accounts:              jsii.Strings(to.accounts...),
 			},

@@ -38,7 +38,19 @@ func (a *auditor) newTable() awsdynamodb.ITable {
 	table.AddGlobalSecondaryIndex(&awsdynamodb.GlobalSecondaryIndexProps{
 		IndexName: new(store.StatusIndex), PartitionKey: text(store.StatusAttribute), SortKey: text(store.SeenAttribute),
 	})
+	if a.asks(existingTableParameter) {
+		return a.unlessExisting(table)
+	}
 	return table
+}
+
+// unlessExisting makes the table only if the parameter does not say that it is there, and returns whichever is used.
+// The name of a new one comes from a reference to it, so that the functions are made after it.
+func (a *auditor) unlessExisting(table awsdynamodb.Table) awsdynamodb.ITable {
+	isNew := a.condition("MakesTable", awscdk.Fn_ConditionNot(a.parameters[existingTableParameter].isGiven))
+	onlyIf(isNew, table)
+	name := either(isNew, *table.TableName(), a.s.Name)
+	return awsdynamodb.Table_FromTableName(a.stack, new("UsedTable"), &name)
 }
 
 // onItems allows some actions on the table's items under some prefixes, and on no others.

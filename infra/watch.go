@@ -82,12 +82,13 @@ func (a *auditor) watch() {
 // alarmTopic has no function of Holdfast's behind it, so alarms reach people whatever has broken.
 func (a *auditor) alarmTopic() awssns.Topic {
 	topic := a.topic(settings.AlarmTopic)
-	a.subscribeEmails(topic, settings.AlarmTopic, a.s.AlarmEmails(), nil)
+	readers := a.subscribeEmails(topic, settings.AlarmTopic, a.chosen.AlarmEmails(), nil)
+	onlyIf(a.alarmsAreEmailed(), readers...)
 	topic.AddToResourcePolicy(allow(*topic.TopicArn(), "sns:Publish").
 		by("Service", "cloudwatch.amazonaws.com").
 		when("ArnLike", "aws:SourceArn", localARN("cloudwatch", "alarm:"+a.s.Named("*"))).
 		cdk())
-	if len(a.s.AlarmEmails()) == 0 {
+	if len(a.chosen.AlarmEmails()) == 0 {
 		advice := "Nobody hears Holdfast's own alarms yet: set email or alarm_email in holdfast.yaml, or subscribe to "
 		awscdk.Annotations_Of(a.stack).AddInfo(new(advice + a.s.Named(settings.AlarmTopic)))
 	}
@@ -145,7 +146,8 @@ func (a *auditor) dashboard(specs []alarmSpec) {
 		},
 		{graph("Lambda throttles", each(a.functions, awslambda.Function.MetricThrottles)...)},
 	}
-	cw.NewDashboard(a.stack, new("Dashboard"), &cw.DashboardProps{DashboardName: new(a.s.Named(a.Region)), Widgets: &rows})
+	name := a.s.Named(a.home().region)
+	cw.NewDashboard(a.stack, new("Dashboard"), &cw.DashboardProps{DashboardName: &name, Widgets: &rows})
 }
 
 func (a *auditor) sum(name telemetry.Metric) cw.IMetric { return a.metric(name, "Sum", shortPeriod) }

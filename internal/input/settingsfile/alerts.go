@@ -1,7 +1,6 @@
 package settingsfile
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -11,8 +10,11 @@ import (
 
 // This file checks the settings that say where alerts go.
 
-// integrationKey matches a key of a PagerDuty service, which is hexadecimal, or of an orchestration.
-var integrationKey = regexp.MustCompile(`^([0-9a-f]{32}|R[0-9A-Z]{31})$`)
+// What the destinations' secrets hold, and so what must not be given in place of a secret's name.
+var (
+	slackCredential     = newForm(SlackTokenPattern, "the token or webhook")
+	pagerDutyCredential = newForm(IntegrationKeyPattern, "the integration key")
+)
 
 func (r *reader) validateEmail(s *settings.Settings) {
 	r.emails(".email", s.Email)
@@ -40,8 +42,7 @@ func (r *reader) validateSlack(s settings.Slack) {
 	r.require(s.Secret != "" || s.Channel == "" && len(s.Routes) == 0, ".slack.secret", "is needed to post to Slack")
 	r.require(s.Burst >= 1, ".slack.burst", "must be at least 1")
 	r.require(s.DigestWindow.D() >= time.Minute, ".slack.digest_window", "must be at least 1m")
-	isToken := func(value string) bool { return strings.HasPrefix(value, "xox") || strings.Contains(value, "://") }
-	r.validateRouting(".slack", &s, credential{"the token or webhook", isToken})
+	r.validateRouting(".slack", &s, slackCredential)
 }
 
 func (r *reader) validatePagerDuty(p settings.PagerDuty) {
@@ -51,16 +52,10 @@ func (r *reader) validatePagerDuty(p settings.PagerDuty) {
 		r.require(p.Secret != "" || route.Secret != "", item(".pagerduty.routes", i)+".secret",
 			"is needed, since there is no pagerduty.secret")
 	}
-	r.validateRouting(".pagerduty", p.Routing(), credential{"the integration key", integrationKey.MatchString})
+	r.validateRouting(".pagerduty", p.Routing(), pagerDutyCredential)
 }
 
-// credential is what a destination's secret holds.
-type credential struct {
-	name      string
-	looksLike func(value string) bool
-}
-
-func (r *reader) validateRouting(path string, routing *settings.Routing, held credential) {
+func (r *reader) validateRouting(path string, routing *settings.Routing, held form) {
 	r.secret(path+".secret", routing.Secret, held)
 	r.severity(path+".severity", routing.Severity)
 	for i, route := range routing.Routes {
@@ -75,9 +70,9 @@ func (r *reader) validateRouting(path string, routing *settings.Routing, held cr
 }
 
 // secret checks a secret's name. Where the credential itself has been pasted, the error does not repeat it.
-func (r *reader) secret(path, value string, held credential) {
-	if held.looksLike(value) {
-		r.fail(path, "looks like "+held.name+" itself: store that in Secrets Manager and give the secret's name here")
+func (r *reader) secret(path, value string, held form) {
+	if value != "" && held.pattern().MatchString(value) {
+		r.fail(path, "looks like "+held.want+" itself: store that in Secrets Manager and give the secret's name here")
 		return
 	}
 	r.check(path, value, secretForm)

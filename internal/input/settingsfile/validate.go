@@ -31,11 +31,10 @@ var otherHolder = "(" + strings.Join(append(fact.ResourceKinds(), fact.Addon), "
 
 var (
 	nameForm    = newForm(`[a-z][a-z0-9-]{2,23}`, "3 to 24 lower-case letters, digits and dashes")
-	accountForm = newForm(`\d{12}`, "a twelve-digit account id")
-	orgForm     = newForm(`o-[a-z0-9]{10,32}`, "an organization id such as o-a1b2c3d4e5")
-	unitForm    = newForm(`r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}`,
-		"a root or unit id such as ou-ab12-cdef3456")
-	regionForm  = newForm(`[a-z]{2}(-[a-z]+)+-\d`, "a region such as eu-west-1")
+	accountForm = newForm(AccountPattern, "a twelve-digit account id")
+	orgForm     = newForm(OrganizationPattern, "an organization id such as o-a1b2c3d4e5")
+	unitForm    = newForm(UnitPattern, "a root or unit id such as ou-ab12-cdef3456")
+	regionForm  = newForm(RegionPattern, "a region such as eu-west-1")
 	clusterForm = newForm(`[0-9A-Za-z][\w-]{0,99}`, "an EKS cluster's name")
 	watchForm   = newForm(`([\d*]{1,12}:)?((role|user|group|serviceaccount/[\w*?-]+)/[\w+=,.@*?-]+|`+otherHolder+`)`,
 		"role/NAME or ACCOUNT:role/NAME, with no path, or a resource such as bucket/NAME")
@@ -43,10 +42,9 @@ var (
 		"a holder such as role/NAME or bucket/NAME")
 	deployForm = newForm(`(arn:[\w-]+:iam::(\d{12}|\*):)?role/[\w+=,.@-][\w+=,.@*?-]*`,
 		"role/NAME or a role's ARN, with no path, and not starting with a wildcard")
-	policyForm = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
-	emailForm  = newForm(`[^@\s]+@[^@\s]+\.[^@\s]+`, "an email address")
-	secretForm = newForm(`[\w/+=.@-]+|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@-]+`,
-		"the name or ARN of a secret in Secrets Manager")
+	policyForm   = newForm(`arn:[\w-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+`, "a policy's whole ARN, with no wildcard")
+	emailForm    = newForm(`[^@\s]+@[^@\s]+\.[^@\s]+`, "an email address")
+	secretForm   = newForm(SecretPattern, "the name or ARN of a secret in Secrets Manager")
 	keyForm      = newForm(`arn:[\w-]+:kms:[\w-]+:\d{12}:key/[\w-]+`, "a KMS key's ARN")
 	boundaryForm = newForm(`[\w+=,.@/-]+`, "a policy's name, with its path if it has one; it must exist in each account")
 	tagForm      = newForm(`[\w .:/=+@-]{1,128}`, "a tag key")

@@ -55,12 +55,15 @@ func (f *Function) must(err error) {
 	}
 }
 
-// Settings reads the settings that were deployed with the binary.
+// Settings reads the settings that were deployed with the binary, and over them any that were the stack's parameters.
 func (f *Function) Settings() *settings.Settings {
 	s := settings.Default()
 	text, err := os.ReadFile(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), env.SettingsFile))
 	f.must(err)
 	f.must(json.Unmarshal(text, &s))
+	if parameters := os.Getenv(env.Parameters); parameters != "" {
+		f.must(json.Unmarshal([]byte(parameters), &s))
+	}
 	return &s
 }
 

@@ -20,6 +20,10 @@ const (
 	PagerDutyQueue = "HOLDFAST_PAGERDUTY_QUEUE"
 )
 
+// Parameters is the variable that a release's stack sets: JSON with the settings that were given as its parameters.
+// A function reads it over the SettingsFile, which was written before they were known.
+const Parameters = "HOLDFAST_PARAMETERS"
+
 // GCPercent is each function's GOGC. At Go's default, the SDK's own initialization sets off a collection before the
 // first event. GOMEMLIMIT keeps a large job from paying for the slack.
 const GCPercent = "300"
