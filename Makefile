@@ -1,7 +1,7 @@
 # `make` alone lists the targets.
 SHELL := bash
 .DEFAULT_GOAL := help
-.PHONY: help demo cli build install dist quick test test-live test-rest lint synth deploy local deploy-local live simulate noise crosscheck kube truth recipes bench aws-policies fuzz clean
+.PHONY: help demo cli build install dist quick test test-live test-rest lint synth deploy local deploy-local install-local live simulate noise crosscheck kube truth recipes bench aws-policies fuzz clean
 
 EVENTS ?= events
 SEEDS ?= 1000
@@ -39,8 +39,8 @@ install: ## Put the CLI in GOBIN, by default ~/go/bin.
 	@dir=$$(go env GOBIN); dir=$${dir:-$$(go env GOPATH)/bin}; \
 	case ":$$PATH:" in *":$$dir:"*) ;; *) echo "Installed in $$dir, which is not on your PATH yet." ;; esac
 
-dist: ## Build release archives with checksums in dist/.
-	VERSION=$(VERSION) scripts/dist
+dist: ## Build the CLI's archives and the stacks', with checksums, in dist/. SETTINGS=FILE fixes those settings in the stacks.
+	VERSION=$(VERSION) SETTINGS="$(SETTINGS)" scripts/dist
 
 quick: ## Run the tests that need only Go, in under a minute.
 	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/messages ./test/path ./test/compat ./test/imports \
@@ -61,8 +61,8 @@ test-rest:
 	$(GO_TEST) $$(go list ./infra/... ./test/... ./tools/... | grep -vx holdfast/test/live)
 
 lint: ## Run go vet and golangci-lint.
-	go vet -tags crosscheck,kube,truth ./...
-	"$$(scripts/tool golangci-lint)" run --build-tags crosscheck,kube,truth --timeout 15m
+	go vet -tags crosscheck,install,kube,truth ./...
+	"$$(scripts/tool golangci-lint)" run --build-tags crosscheck,install,kube,truth --timeout 15m
 
 synth: ## Write the templates to cdk.out, without calling AWS.
 	PATH="$$(dirname "$$(scripts/tool node)"):$$PATH" CDK_OUTDIR=cdk.out \
@@ -77,6 +77,9 @@ local: ## Replay EVENTS=PATH through the real functions on the emulator, and sho
 
 deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read the result back.
 	$(OFFLINE) go test -count=1 -timeout 20m -v ./test/deploy
+
+install-local: ## Install a release on the emulator, with the AWS CLI and with OpenTofu, and remove it.
+	$(GO_TEST) -tags install -v ./test/install
 
 live: ## Replay every case through the real functions, and the storm and the snapshot at full size.
 	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot'

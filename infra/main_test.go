@@ -41,6 +41,8 @@ protect_table: true
 workload_logs: true
 tags: {team: security, cost-centre: "042"}
 `
+	ownCluster        = "{name: own, region: eu-west-1}"
+	releaseSuffix     = "-release"
 	oneMemberSettings = `accounts: [{id: "210987654321"}]` + "\n"
 )
 
@@ -53,6 +55,7 @@ func keyIn(region string) string {
 }
 
 // variant is an installation that is synthesized once, for every test to look at.
+// One whose name ends in releaseSuffix is made as a release.
 type variant struct{ name, region, settings string }
 
 var (
@@ -70,7 +73,17 @@ var (
 	// oneMember has the settings from which testdata's member templates were made.
 	oneMember = variant{"one-member", "us-east-1", oneMemberSettings}
 
-	variants = []variant{plain, restoring, organization, hardened, govCloud, china, oneMember}
+	// openRelease leaves all that it can to parameters, and fixedRelease little.
+	openRelease  = variant{"open" + releaseSuffix, "eu-west-1", ""}
+	fixedRelease = variant{
+		"fixed" + releaseSuffix, "eu-west-1", strings.Replace(hardened.settings, "{name: own}, {name: tools}", ownCluster, 1),
+	}
+	// allParameters has in its settings what the tests give openRelease as parameters.
+	allParameters = variant{"all-parameters", "eu-west-1", parameterSettings}
+
+	variants = []variant{plain, restoring, organization, hardened, govCloud, china, oneMember, allParameters}
+	// withReleases adds those whose templates cannot be resolved without parameters.
+	withReleases = append([]variant{openRelease, fixedRelease}, variants...)
 )
 
 // out holds a stand-in for each function's binary, and a folder for each variant.
@@ -85,7 +98,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	for _, v := range variants {
+	for _, v := range withReleases {
 		if err := v.synthesize(); err != nil {
 			panic(fmt.Errorf("%s: %w", v.name, err))
 		}
@@ -105,10 +118,14 @@ func (v variant) synthesize() error {
 	if err != nil {
 		return err
 	}
-	return infra.Synthesize(infra.Options{
+	options := infra.Options{
 		Settings: s, Account: moto.Account, Region: v.region, Binaries: out, Out: v.path(""),
 		Visit: func(stack awscdk.Stack) { awscdk.Aspects_Of(stack).Add(cdknag.NewAwsSolutionsChecks(nil), nil) },
-	})
+	}
+	if strings.HasSuffix(v.name, releaseSuffix) {
+		options.Release = v.path("release")
+	}
+	return infra.Synthesize(options)
 }
 
 func (v variant) path(name string) string { return filepath.Join(out, v.name, name) }

@@ -18,7 +18,7 @@ import (
 
 func TestEveryTemplatePassesCfnLint(t *testing.T) {
 	byRegion := map[string][]string{}
-	for _, v := range variants {
+	for _, v := range withReleases {
 		byRegion[v.region] = append(byRegion[v.region], v.glob("*"+templateSuffix)...)
 	}
 	python := must(moto.Tool(t.Context(), "cfn-lint"))
@@ -37,7 +37,7 @@ func TestEveryTemplatePassesCfnLint(t *testing.T) {
 
 // A value that goes out of CDK and back in can keep jsii's wrapping, which no linter minds and AWS refuses.
 func TestNothingOfCDKsOwnIsLeftInATemplate(t *testing.T) {
-	for _, v := range variants {
+	for _, v := range withReleases {
 		for _, name := range v.templates() {
 			if text := v.text(name); strings.Contains(text, "$jsii") || strings.Contains(text, "${Token") {
 				t.Errorf("%s: %s", v.name, name)
@@ -47,7 +47,7 @@ func TestNothingOfCDKsOwnIsLeftInATemplate(t *testing.T) {
 }
 
 func TestEveryTemplatePassesCdkNag(t *testing.T) {
-	for _, v := range variants {
+	for _, v := range withReleases {
 		reports := slices.Concat(v.glob("*NagReport.csv"), v.glob("members/*/*NagReport.csv"))
 		if stacks := v.templates(); len(reports) != len(stacks) {
 			t.Errorf("%s: %d reports for %d templates", v.name, len(reports), len(stacks))

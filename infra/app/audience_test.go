@@ -43,7 +43,7 @@ func TestAlertsAndAlarmsMustEachReachSomeone(t *testing.T) {
 func TestTheAppRefusesEmptySettings(t *testing.T) {
 	t.Setenv(settingsfile.Variable, os.DevNull)
 	t.Setenv("CDK_OUTDIR", t.TempDir())
-	err := run(t.TempDir())
+	err := run(t.TempDir(), "")
 	if err == nil || !strings.Contains(err.Error(), noAlerts) {
 		t.Errorf("got %v", err)
 	}

@@ -1,4 +1,4 @@
-// The CDK app. `cdk deploy` runs it from the root of the checkout.
+// The CDK app. `cdk deploy` and scripts/dist run it from the root of the checkout.
 package main
 
 import (
@@ -18,20 +18,24 @@ import (
 func main() {
 	prebuilt := flag.String("binaries", "",
 		"take the functions from this folder, for a local run, and do not build them for Lambda")
+	release := flag.String("release", "", "write plain templates and the functions' archives to this folder")
 	flag.Parse()
-	if err := run(*prebuilt); err != nil {
+	if err := run(*prebuilt, *release); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(binaries string) error {
+func run(binaries, release string) error {
 	s, err := settingsfile.Load("")
 	if err != nil {
 		return err
 	}
-	if err := requireAudience(s); err != nil {
-		return err
+	// A release gets its audience from parameters, and its template refuses a stack that has none.
+	if release == "" {
+		if err := requireAudience(s); err != nil {
+			return err
+		}
 	}
 	if binaries == "" {
 		binaries = filepath.Join("bin", "linux-arm64")
@@ -47,5 +51,6 @@ func run(binaries string) error {
 		Region:   os.Getenv("CDK_DEFAULT_REGION"),
 		Binaries: binaries,
 		Out:      os.Getenv("CDK_OUTDIR"),
+		Release:  release,
 	})
 }

@@ -87,9 +87,9 @@ func Start(ctx context.Context, server *moto.Server, a *Assembly, now time.Time)
 	return start(ctx, server, a, now, (*Cloud).provision)
 }
 
-// Attach runs an assembly's functions on the resources that `cdk deploy` has already made in a moto.
+// Attach runs an assembly's functions on the resources that CloudFormation has already made in a moto.
 func Attach(ctx context.Context, server *moto.Server, a *Assembly, now time.Time) (*Cloud, error) {
-	return start(ctx, server, a, now, func(*Cloud) error { return nil })
+	return start(ctx, server, a, now, (*Cloud).provisionSubscriptions)
 }
 
 func start(

@@ -50,6 +50,16 @@ func (c *Cloud) provision() error {
 	return nil
 }
 
+// provisionSubscriptions creates the audit stack's subscriptions, which moto's CloudFormation skips.
+func (c *Cloud) provisionSubscriptions() error {
+	for _, r := range c.auditStack().Of("SNS::Subscription") {
+		if err := c.createSubscription(c.Config(moto.Account, c.Region), r); err != nil {
+			return fmt.Errorf("create %s: %w", r.ID, err)
+		}
+	}
+	return nil
+}
+
 // deadLetterQueuesFirst puts whatever names a dead-letter queue after whatever does not, and so might be one.
 func deadLetterQueuesFirst(resources []*Resource) []*Resource {
 	var first, later []*Resource

@@ -33,6 +33,8 @@ type Assembly struct {
 	Settings *settings.Settings
 	// MemberTemplate, if set, is the file that the members have deployed in place of the synthesized one.
 	MemberTemplate string
+	// Parameters has the values that stacks were given, by the path of their templates.
+	Parameters map[string]map[string]string
 }
 
 func cache(parts ...string) string {
@@ -185,7 +187,7 @@ type deployment struct{ file, account, region string }
 // its own stacks, and each listed member has the member template in every region, and its relays.
 func (a *Assembly) deployments() ([]*Stack, error) {
 	s := a.Settings
-	main, err := LoadStack(filepath.Join(a.Dir, s.Name+".template.json"), moto.Account, a.Region)
+	main, err := a.load(deployment{filepath.Join(a.Dir, s.Name+".template.json"), moto.Account, a.Region})
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +207,7 @@ func (a *Assembly) deployments() ([]*Stack, error) {
 	}
 	stacks := []*Stack{main}
 	for _, d := range candidates {
-		stack, err := LoadStack(d.file, d.account, d.region)
+		stack, err := a.load(d)
 		if os.IsNotExist(err) { // the settings do not call for it
 			continue
 		}
@@ -215,6 +217,10 @@ func (a *Assembly) deployments() ([]*Stack, error) {
 		stacks = append(stacks, stack)
 	}
 	return stacks, nil
+}
+
+func (a *Assembly) load(d deployment) (*Stack, error) {
+	return LoadStackWith(d.file, d.account, d.region, a.Parameters[d.file])
 }
 
 // templateFile finds a template by the end of its name.

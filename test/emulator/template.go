@@ -3,6 +3,7 @@ package emulator
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -17,6 +18,7 @@ import (
 type Stack struct {
 	Account, Region string
 	Resources       []*Resource
+	Outputs         map[string]string
 }
 
 // Resource holds the properties that the emulator acts on, of whichever type has them.
@@ -83,27 +85,48 @@ func (s *Stack) Named(kind, name string) *Resource {
 type node = any
 
 type template struct {
-	Parameters map[string]struct{ Default string }
-	Conditions map[string]map[string][]node
-	Resources  map[string]struct {
+	Parameters map[string]struct{ Type, Default string }
+	Conditions map[string]node
+	Rules      map[string]struct {
+		Assertions []struct {
+			Assert            node
+			AssertDescription string
+		}
+	}
+	Resources map[string]struct {
 		Type, Condition, DeletionPolicy string
 		DependsOn                       []string
 		Properties                      map[string]node
 	}
+	Outputs         map[string]struct{ Value node }
 	account, region string
+	// given has the values of the parameters that do not take their defaults.
+	given map[string]string
 }
 
-// LoadStack reads a template. Resources whose condition is false are left out.
+// LoadStack reads a template, with the defaults of its parameters. Resources whose condition is false are left out.
 func LoadStack(path, account, region string) (*Stack, error) {
+	return LoadStackWith(path, account, region, nil)
+}
+
+// LoadStackWith is LoadStack with values for some parameters. As CloudFormation does, and moto does not, it refuses a
+// parameter that the template lacks and values that break one of its rules.
+func LoadStackWith(path, account, region string, parameters map[string]string) (*Stack, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	t := template{account: account, region: region}
+	t := template{account: account, region: region, given: parameters}
 	if err := json.Unmarshal(text, &t); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	stack := &Stack{Account: account, Region: region}
+	if err := t.checkParameters(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	stack := &Stack{Account: account, Region: region, Outputs: map[string]string{}}
+	for name, output := range t.Outputs {
+		stack.Outputs[name] = fmt.Sprint(t.resolve(output.Value))
+	}
 	for _, id := range slices.Sorted(maps.Keys(t.Resources)) {
 		declared := t.Resources[id]
 		if !t.holds(declared.Condition) {
@@ -122,51 +145,21 @@ func LoadStack(path, account, region string) (*Stack, error) {
 	return stack, nil
 }
 
-// holds decides a resource's condition, if it has one. The templates use only Fn::Equals.
-func (t *template) holds(condition string) bool {
-	sides := t.Conditions[condition]["Fn::Equals"]
-	return sides == nil || t.resolve(sides[0]) == t.resolve(sides[1])
-}
-
-// resolve replaces the intrinsic functions that the templates use by their values.
-func (t *template) resolve(n node) node {
-	switch n := n.(type) {
-	case []node:
-		list := make([]node, len(n))
-		for i := range n {
-			list[i] = t.resolve(n[i])
+func (t *template) checkParameters() error {
+	var refusals []error
+	for _, name := range slices.Sorted(maps.Keys(t.given)) {
+		if _, exists := t.Parameters[name]; !exists {
+			refusals = append(refusals, fmt.Errorf("the template has no parameter %s", name))
 		}
-		return list
-	case map[string]node:
-		return t.resolveObject(n)
-	default:
-		return n
 	}
-}
-
-func (t *template) resolveObject(object map[string]node) node {
-	if id, isRef := object["Ref"].(string); isRef {
-		return t.ref(id)
-	}
-	if args, isAttribute := object["Fn::GetAtt"].([]node); isAttribute {
-		id, attribute := fmt.Sprint(args[0]), args[1]
-		if attribute == "Arn" {
-			return t.arn(id)
+	for _, name := range slices.Sorted(maps.Keys(t.Rules)) {
+		for _, assertion := range t.Rules[name].Assertions {
+			if t.resolve(assertion.Assert) != true {
+				refusals = append(refusals, errors.New(assertion.AssertDescription))
+			}
 		}
-		return t.name(id)
 	}
-	if args, isJoin := t.resolve(object["Fn::Join"]).([]node); isJoin {
-		var parts []string
-		for _, part := range args[1].([]node) {
-			parts = append(parts, fmt.Sprint(part))
-		}
-		return strings.Join(parts, fmt.Sprint(args[0]))
-	}
-	fields := make(map[string]node, len(object))
-	for key, value := range object {
-		fields[key] = t.resolve(value)
-	}
-	return fields
+	return errors.Join(refusals...)
 }
 
 // QueueURL is a queue's URL. Clients send to their endpoint, and moto reads only its path.
@@ -188,10 +181,22 @@ func (t *template) pseudoParameter(id string) string {
 	}[id]
 }
 
-func (t *template) ref(id string) string {
+// parameter returns a parameter's value: a string, or a list of them.
+func (t *template) parameter(id string) node {
+	value := cmp.Or(t.given[id], t.Parameters[id].Default)
+	if t.Parameters[id].Type == "CommaDelimitedList" {
+		return split(value, ",")
+	}
+	return value
+}
+
+func (t *template) ref(id string) node {
+	if value := t.pseudoParameter(id); value != "" {
+		return value
+	}
 	switch t.Resources[id].Type {
 	case "": // not a resource
-		return cmp.Or(t.pseudoParameter(id), t.Parameters[id].Default)
+		return t.parameter(id)
 	case "AWS::SQS::Queue":
 		return QueueURL(t.account, t.name(id))
 	case "AWS::SNS::Topic":

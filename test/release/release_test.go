@@ -85,7 +85,9 @@ func TestArchive(t *testing.T) {
 	t.Run("scans a case from another folder", u.testScan)
 	t.Run("stops on Ctrl-C while it waits for input", u.testInterrupt)
 	t.Run("knows its version", u.testVersion)
-	t.Run("comes with completions and the README", u.testOtherFiles)
+	t.Run("comes with completions", u.testCompletions)
+	t.Run("has the whole manual", u.testManual)
+	t.Run("has what the manual links to", u.testLinks)
 	t.Run("links neither CDK nor C", u.testLinking)
 }
 
@@ -137,7 +139,7 @@ func (u unpacked) testVersion(t *testing.T) {
 	}
 }
 
-func (u unpacked) testOtherFiles(t *testing.T) {
+func (u unpacked) testCompletions(t *testing.T) {
 	for shell, file := range map[string]string{
 		"bash": "holdfast.bash", "zsh": "_holdfast", "fish": "holdfast.fish", "powershell": "holdfast.ps1",
 	} {
@@ -146,9 +148,6 @@ func (u unpacked) testOtherFiles(t *testing.T) {
 		}
 	}
 	run(t, u.dir, nil, "bash", "-ec", "source completions/holdfast.bash && complete -p holdfast")
-	if read(t, u.dir, "README.md") != read(t, inRepository(t, "README.md")) {
-		t.Error("README.md differs from the repository's")
-	}
 }
 
 func (u unpacked) testLinking(t *testing.T) {
