@@ -39,6 +39,7 @@ const (
 
 // askForSettings adds the parameters, and puts their tokens in the chosen settings.
 func (a *auditor) askForSettings() {
+	a.acknowledge("W2509", "A parameter that is named for a secret has its name, and never its value.")
 	if !a.s.IsOrganization() {
 		a.askForOrganization()
 	}

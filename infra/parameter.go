@@ -65,6 +65,13 @@ func (a *auditor) askForFlag(name, description string) {
 	a.parameters[name].asJSON = unquoted
 }
 
+// acknowledge silences one of the checks that CDK makes of a template as it synthesizes it.
+func (a *auditor) acknowledge(check, reason string) {
+	awscdk.Validations_Of(a.stack).Acknowledge(&awscdk.Acknowledgment{
+		Id: new("CloudFormation-Validate::" + check), Reason: &reason,
+	})
+}
+
 // asks reports whether the stack has a parameter.
 func (a *auditor) asks(name string) bool { return a.parameters[name] != nil }
 

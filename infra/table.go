@@ -49,6 +49,7 @@ func (a *auditor) newTable() awsdynamodb.ITable {
 func (a *auditor) unlessExisting(table awsdynamodb.Table) awsdynamodb.ITable {
 	isNew := a.condition("MakesTable", awscdk.Fn_ConditionNot(a.parameters[existingTableParameter].isGiven))
 	onlyIf(isNew, table)
+	a.acknowledge("W1001", "Each reference to the table is in an Fn::If on the table's own condition.")
 	name := either(isNew, *table.TableName(), a.s.Name)
 	return awsdynamodb.Table_FromTableName(a.stack, new("UsedTable"), &name)
 }

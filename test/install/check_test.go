@@ -45,13 +45,13 @@ func stacks() map[string]string {
 	return all
 }
 
+// asGiven undoes what moto does to a list parameter, which it reports as Python prints it: ['a', 'b'].
+var asGiven = strings.NewReplacer("['", "", "', '", ",", "']", "")
+
 // installed reads the templates and their parameters back from CloudFormation, so that the emulator runs what was made.
-func (a account) installed(t *testing.T, settingsText string) *emulator.Assembly {
+func (a account) installed(t *testing.T) *emulator.Assembly {
 	t.Helper()
-	assembly := &emulator.Assembly{
-		Dir: t.TempDir(), Region: home, Settings: must(settingsfile.Parse("the output Settings", []byte(settingsText))),
-		Parameters: map[string]map[string]string{},
-	}
+	assembly := &emulator.Assembly{Dir: t.TempDir(), Region: home, Parameters: map[string]map[string]string{}}
 	for name, region := range stacks() {
 		client := cloudformation.NewFromConfig(a.config(region))
 		template := must(client.GetTemplate(t.Context(), &cloudformation.GetTemplateInput{StackName: &name}))
@@ -61,9 +61,13 @@ func (a account) installed(t *testing.T, settingsText string) *emulator.Assembly
 		described := must(client.DescribeStacks(t.Context(), &cloudformation.DescribeStacksInput{StackName: &name}))
 		assembly.Parameters[file] = map[string]string{}
 		for _, p := range described.Stacks[0].Parameters {
-			assembly.Parameters[file][*p.ParameterKey] = aws.ToString(p.ParameterValue)
+			assembly.Parameters[file][*p.ParameterKey] = asGiven.Replace(aws.ToString(p.ParameterValue))
 		}
 	}
+	// Moto gives no outputs for a stack that a change set made, so the emulator works this one out.
+	file := filepath.Join(assembly.Dir, "holdfast.template.json")
+	audit := must(emulator.LoadStackWith(file, moto.Account, home, assembly.Parameters[file]))
+	assembly.Settings = must(settingsfile.Parse("the output Settings", []byte(audit.Outputs["Settings"])))
 	return assembly
 }
 
@@ -90,7 +94,7 @@ func (a account) unpackCode(t *testing.T, function *emulator.Resource, dir strin
 
 // checkAlert raises a detach in IAM's region. It must reach a subscriber to the topic, and the Slack channel that the
 // functions can know of only from the stack's parameters.
-func (a account) checkAlert(t *testing.T, settingsText string) {
+func (a account) checkAlert(t *testing.T) {
 	t.Helper()
 	for _, region := range forwardingRegions {
 		if made := a.resources(t, region); !slices.Contains(made, "holdfast-forward-changes") {
@@ -99,7 +103,7 @@ func (a account) checkAlert(t *testing.T, settingsText string) {
 	}
 	input := filepath.Join(moto.Root(), "testdata", "cases", "attachments", "other-team-detaches", "input")
 	events := must(emulator.ReadFixture(input))
-	cloud := must(emulator.Attach(t.Context(), a.server, a.installed(t, settingsText), events[0].Time))
+	cloud := must(emulator.Attach(t.Context(), a.server, a.installed(t), events[0].Time))
 	defer cloud.Stop()
 	for _, function := range cloud.Stacks[0].Of("Lambda::Function") {
 		a.unpackCode(t, function, filepath.Join(cloud.Dir, "functions", strings.TrimPrefix(function.Name, "holdfast-")))

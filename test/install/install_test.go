@@ -7,12 +7,15 @@ package install
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"holdfast/internal/input/settingsfile"
 	"holdfast/test/emulator"
 	"holdfast/test/emulator/moto"
 )
@@ -119,10 +122,8 @@ func TestWithTheAWSCLI(t *testing.T) {
 			" --capabilities CAPABILITY_NAMED_IAM --template-file cloudformation/holdfast-forward.template.json "+
 			"--parameter-overrides AuditRegion="+home)
 	}
-	settings := a.aws(t, "cloudformation describe-stacks --stack-name holdfast --output text "+
-		"--query Stacks[0].Outputs[?OutputKey=='Settings'].OutputValue")
 
-	a.checkAlert(t, settings)
+	a.checkAlert(t)
 
 	for _, region := range forwardingRegions {
 		a.aws(t, "cloudformation delete-stack --region "+region+" --stack-name holdfast-forward-"+region)
@@ -160,8 +161,12 @@ func TestWithOpenTofu(t *testing.T) {
 	a.tofu(t, "init -no-color -plugin-dir "+providers(t))
 	a.tofu(t, "apply -no-color -auto-approve")
 	a.tofu(t, "plan -no-color -detailed-exitcode") // fails if there would be changes
+	settings := must(settingsfile.Parse("the output", []byte(a.tofu(t, "output -raw settings"))))
+	if !slices.Equal(settings.Regions, []string{otherRegion}) || settings.Slack.Channel != channel {
+		t.Errorf("the settings for the CLI are %+v", settings)
+	}
 
-	a.checkAlert(t, a.tofu(t, "output -raw settings"))
+	a.checkAlert(t)
 
 	a.tofu(t, "destroy -no-color -auto-approve")
 	a.checkRemoved(t)
@@ -177,6 +182,11 @@ func providers(t *testing.T) string {
 	tofu := must(moto.Tool(t.Context(), "tofu"))
 	installed := filepath.Join(filepath.Dir(tofu), "..", "plugins", "registry.terraform.io")
 	dir := t.TempDir()
-	check(t, os.Symlink(installed, filepath.Join(dir, "registry.opentofu.org")))
+	// OpenTofu follows a link only as the last part of a provider's path, which is its platform.
+	for _, name := range must(fs.Glob(os.DirFS(installed), "hashicorp/aws/*/*")) {
+		link := filepath.Join(dir, "registry.opentofu.org", name)
+		check(t, os.MkdirAll(filepath.Dir(link), 0o755))
+		check(t, os.Symlink(filepath.Join(installed, name), link))
+	}
 	return dir
 }
