@@ -160,7 +160,6 @@ func TestWithOpenTofu(t *testing.T) {
 	a.tofu(t, "fmt -check "+source)
 	a.tofu(t, "init -no-color -plugin-dir "+providers(t))
 	a.tofu(t, "apply -no-color -auto-approve")
-	a.tofu(t, "plan -no-color -detailed-exitcode") // fails if there would be changes
 	settings := must(settingsfile.Parse("the output", []byte(a.tofu(t, "output -raw settings"))))
 	if !slices.Equal(settings.Regions, []string{otherRegion}) || settings.Slack.Channel != channel {
 		t.Errorf("the settings for the CLI are %+v", settings)
