@@ -76,7 +76,9 @@ func (a *auditor) askForOrganization() {
 	// The bus's policy needs some value to compare with, even when no account is excluded.
 	orNone := awscdk.Fn_ConditionIf(a.given(excludedParameter).LogicalId(), excluded, []string{"none"})
 	chosen.Exclude = listToken(awscdk.Token_AsList(orNone, nil))
-	a.askForFlag(managementParameter, "Whether this is the management account, and not a delegated administrator")
+	if !a.s.Organization.ManagementAccount {
+		a.askForFlag(managementParameter, "Whether this is the management account, and not a delegated administrator")
+	}
 }
 
 func (a *auditor) askForEmails() {

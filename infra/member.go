@@ -10,7 +10,7 @@ import (
 	"holdfast/internal/input/inventory"
 )
 
-// members writes the member template and, where the settings name units, rolls it out to them once the bus exists.
+// members writes the member template and, where there are units, rolls it out to them once the bus exists.
 func (a *auditor) members(bus constructs.IDependable) {
 	name := a.s.Named("member-v" + settings.TemplateVersion)
 	description := "Holdfast member, version " + a.s.MemberVersion() +

@@ -6,8 +6,8 @@ package infra
 //	functions/       their code, each archive named after its content, so that new code changes the templates
 //	release.json     what the Terraform module must know of the settings
 //
-// It differs from `cdk deploy` in three ways. The code comes from a bucket that a parameter names. The audit account and
-// its home region are not known. And the common settings that the file leaves out are parameters: see choices.go.
+// It differs from `cdk deploy` in three ways. The code comes from a bucket that a parameter names. The audit account
+// and its home region are not known. And the common settings that the file leaves out are parameters: see choices.go.
 
 import (
 	"cmp"

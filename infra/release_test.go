@@ -242,7 +242,8 @@ func TestAParametersPatternRefusesACredentialOrWhatWouldBreakTheJSON(t *testing.
 }
 
 func TestAReleaseNeedsNoBootstrapAndHasTheCodeOfEveryFunction(t *testing.T) {
-	for _, file := range slices.Concat(openRelease.glob("release/cloudformation/*"), fixedRelease.glob("release/*/*.json")) {
+	const templates = "release/cloudformation/*"
+	for _, file := range slices.Concat(openRelease.glob(templates), fixedRelease.glob(templates)) {
 		text := string(must(os.ReadFile(file)))
 		if strings.Contains(text, "cdk-hnb659fds") || strings.Contains(text, "BootstrapVersion") {
 			t.Errorf("%s needs a bootstrap", file)

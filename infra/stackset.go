@@ -47,6 +47,8 @@ func (a *auditor) everyMember() rollout {
 	if a.asks(organizationParameter) {
 		to.units = a.chosen.Organization.Units
 		to.accounts = splitAtCommas(audit + a.commaAndItems(excludedParameter))
+	}
+	if a.asks(managementParameter) {
 		to.callAs = either(a.given(managementParameter), asManagementAccount, asDelegatedAdministrator)
 	}
 	return to
@@ -69,7 +71,8 @@ func (a *auditor) releaseRegions() []string {
 
 func (b *builder) oneMember(account, region string) rollout {
 	to := b.toUnits("INTERSECTION")
-	to.accounts, to.regions = []string{account}, []string{region}
+	to.accounts = []string{account}
+	to.regions = []string{region}
 	return to
 }
 
