@@ -11,13 +11,13 @@ type shape struct {
 	write func(w *logWriter, n int)
 	// size is the smaller n at which it is timed. MemorySize, if it is set, is the n at which its memory is measured.
 	size, memorySize int
-	// reported is the share of its changes that end in a finding. It is set only beside memorySize.
+	// reported is the share of its changes that end in a finding or a listed change. It is set only beside memorySize.
 	reported float64
 }
 
 var shapes = []shape{
 	{name: "attaches", write: attaches, size: 3000, memorySize: 200_000},
-	{name: "sessions", write: sessions, size: 1500, memorySize: 60_000},
+	{name: "sessions", write: sessions, size: 1500, memorySize: 60_000, reported: 1.0 / 3},
 	{name: "sweep", write: sweep, size: 2000, memorySize: 100_000, reported: 0.5},
 	{name: "wide-policy", write: widePolicy, size: 20},
 	{name: "watched-rewrites", write: watchedRewrites, size: 200},
@@ -25,6 +25,7 @@ var shapes = []shape{
 	{name: "moving-deny", write: movingDeny, size: 500},
 	{name: "queue-readers", write: queueReaders, size: 500},
 	{name: "short-grants", write: shortGrants, size: 500},
+	{name: "cleared-policies", write: clearedPolicies, size: 100},
 	{name: "long-flap", write: longFlap, size: 1000},
 	{name: "reused-name", write: reusedName, size: 500},
 	{name: "key-grants", write: keyGrants, size: 1000},
@@ -129,6 +130,19 @@ func shortGrants(w *logWriter, n int) {
 		policy := inline("oncall", name, []string{"s3:GetObject"}, []string{"arn:aws:s3:::" + name + "/*"})
 		w.iam(i*minute, session("broker", 2*i), "PutRolePolicy", policy)
 		w.iam((i+10)*minute, session("broker", 2*i+1), "DeleteRolePolicy", object{"roleName": "oncall", "policyName": name})
+	}
+}
+
+// clearedPolicies gives one role n inline policies, and has one run delete them all. IAM's limit on inline text keeps a
+// real role under a hundred or so.
+func clearedPolicies(w *logWriter, n int) {
+	names := numbered("job-%d", n)
+	for i, name := range names {
+		policy := inline("worker", name, []string{"s3:GetObject"}, []string{"arn:aws:s3:::" + name + "/*"})
+		w.iam(i, session("ci", 0), "PutRolePolicy", policy)
+	}
+	for i, name := range names {
+		w.iam(30*hour+i, session("ci", 1), "DeleteRolePolicy", object{"roleName": "worker", "policyName": name})
 	}
 }
 
