@@ -1,8 +1,6 @@
 package infra
 
 import (
-	"os"
-
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
@@ -12,27 +10,18 @@ import (
 	"holdfast/internal/input/inventory"
 )
 
-// members writes the member template and, where the settings name units, rolls it out to them once the bus exists.
-func (b *builder) members(main awscdk.Stack, bus constructs.IDependable) {
-	name := b.s.Named("member-v" + settings.TemplateVersion)
-	description := "Holdfast member, version " + b.s.MemberVersion() +
+// members writes the member template and, where there are units, rolls it out to them once the bus exists.
+func (a *auditor) members(bus constructs.IDependable) {
+	name := a.s.Named("member-v" + settings.TemplateVersion)
+	description := "Holdfast member, version " + a.s.MemberVersion() +
 		": forwards this account's events, and lets Holdfast read it"
-	body := b.template(name, description, b.fillMember)
-	// People's scripts and Terraform name the file as some earlier release wrote it, so those names get each new version.
-	for _, earlier := range []string{"member-v1", "member-v2"} {
-		b.fail(copyFile(b.templateFile(name), b.templateFile(b.s.Named(earlier))))
+	body := a.template(name, description, a.fillMember)
+	if len(a.chosen.Organization.Units) == 0 {
+		return
 	}
-	if len(b.s.Organization.Units) > 0 {
-		b.stackSet(main, settings.MemberStackSet, body, b.everyMember()).Node().AddDependency(bus)
-	}
-}
-
-func copyFile(from, to string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, content, 0o644)
+	set := a.stackSet(a.stack, a.home(), settings.MemberStackSet, body, a.everyMember())
+	set.Node().AddDependency(bus)
+	onlyIf(a.given(unitsParameter), set)
 }
 
 func (b *builder) fillMember(stack awscdk.Stack, home location) {
@@ -42,7 +31,7 @@ func (b *builder) fillMember(stack awscdk.Stack, home location) {
 		Expression: awscdk.Fn_ConditionEquals(awscdk.Aws_REGION(), fact.IAMRegion(b.Region)),
 	})
 	for _, role := range b.memberRoles(stack, home) {
-		resourceOf(role).CfnOptions().SetCondition(inIAMRegion)
+		onlyIf(inIAMRegion, role)
 	}
 }
 

@@ -56,12 +56,6 @@ func (r recorder) failed(err error) {
 	r.fault("could not be checked: "+err.Error(), r.rightsAdvice(err))
 }
 
-// skipped is failed for the checks whose rights the first release's operator policy lacks. It is no fault, so that
-// upgrading only the CLI does not change doctor's exit status.
-func (r recorder) skipped(err error) {
-	r.unchecked("could not be checked: "+err.Error(), r.rightsAdvice(err))
-}
-
 func (r recorder) rightsAdvice(err error) string {
 	if r.doctor.isPreflight {
 		return adviceOnError(err)
