@@ -241,8 +241,7 @@ func (a *attribution) hasLikelier(s suspect) bool {
 		return false
 	}
 	return a.releaseBefore(f, onset) != nil || slices.ContainsFunc(a.lasting, func(l *loss) bool {
-		own := a.suspectOf(l, f)
-		return f.Time.Sub(l.Time()) <= onset && own.isTied() && own.mayHaveTakenAllow()
+		return f.Time.Sub(l.Time()) <= onset && !l.mayBeAnyones() && a.suspectOf(l, f).mayHaveTakenAllow()
 	})
 }
 

@@ -84,6 +84,9 @@ func (l *loss) isRewrite() bool {
 	return l.Step.Action == history.Granted && l.Replaced == nil && l.Resumes == nil && l.Imposed == nil
 }
 
+// mayBeAnyones reports whether a loss in a cluster is the deletion of a binding whose subjects were never seen.
+func (l *loss) mayBeAnyones() bool { return l.Through == "" && l.Step.Was.RBAC == nil }
+
 // isLink reports whether the loss is of a workload's link to its role.
 func (l *loss) isLink() bool { return l.Grant.Type().Effect == fact.Assigns }
 

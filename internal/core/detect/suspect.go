@@ -58,7 +58,7 @@ func (r *review) suspectOf(l *loss, f *fact.Fact) suspect {
 	if f.Call != nil {
 		// What is not known of a role makes no difference to a call that it is known to have allowed.
 		s.tookUnread = l.Unread && (!s.wasAllowed() || l.Step.Fact.RBAC.Unknown)
-		s.mayBeOffPath = l.Through == "" && l.Step.Was.RBAC == nil
+		s.mayBeOffPath = l.mayBeAnyones()
 	}
 	return s
 }

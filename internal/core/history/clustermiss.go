@@ -41,7 +41,7 @@ func (b *Bindings) NearestMiss(refusal *fact.Fact, t time.Time) *Miss {
 		return entry
 	}
 	var candidates []access.Binding
-	for _, e := range slices.Concat(b.bindings, b.objects.namingAlike(b.caller)) {
+	for _, e := range slices.Concat(b.bindings, b.objects.namingAlike(b.caller, *refusal.Call)) {
 		if last := e.lastAt(t); last != nil && last.Now.RBAC != nil {
 			candidate := b.bindingOf(e, last.Now.RBAC, t, nil)
 			candidate.LacksRole = b.lacksRole(last, t)
@@ -74,34 +74,45 @@ func (b *Bindings) lacksRole(binding *Step, t time.Time) bool {
 	return !isStock && binding.Fact.App != nil && binding.Fact.RBAC.Created
 }
 
-// namingAlike lists the bindings that have named a service account with the name, or in the namespace, of a given one.
-func (o *objects) namingAlike(account fact.Holder) []*Edge {
-	if o.byLikeness == nil {
-		o.byLikeness = map[string][]*Edge{}
-		for subject, bindings := range o.bySubject {
-			named, _ := fact.ServiceAccountOf(subject)
-			for _, part := range partsOf(named) {
-				o.byLikeness[part] = append(o.byLikeness[part], bindings...)
-			}
-		}
-		for part, bindings := range o.byLikeness {
-			slices.SortFunc(bindings, func(x, y *Edge) int { return cmp.Compare(x.Grant, y.Grant) })
-			o.byLikeness[part] = slices.Compact(bindings)
-		}
-	}
-	var alike []*Edge
-	for _, part := range partsOf(account) {
-		alike = append(alike, o.byLikeness[part]...)
-	}
-	return alike
-}
+// likeness is one part of a service account's name, as the bindings of one namespace have it.
+type likeness struct{ scope, namespace, name string }
 
-// partsOf gives a service account's namespace and its name.
-func partsOf(account fact.Holder) []string {
+func likenessesOf(account fact.Holder, scope string) []likeness {
 	if account.Kind() != fact.ServiceAccount {
 		return nil
 	}
-	return []string{account.Namespace() + "/", "/" + fact.Grant(account).Name()}
+	return []likeness{{scope: scope, namespace: account.Namespace()}, {scope: scope, name: fact.Grant(account).Name()}}
+}
+
+// namingAlike lists the bindings that can reach a call, and have named a service account with the name or in the
+// namespace of a given one.
+func (o *objects) namingAlike(account fact.Holder, call fact.Call) []*Edge {
+	if o.byLikeness == nil {
+		o.indexLikenesses()
+	}
+	var alike []*Edge
+	for _, scope := range scopesOf(call) {
+		for _, like := range likenessesOf(account, scope) {
+			alike = append(alike, o.byLikeness[like]...)
+		}
+	}
+	slices.SortFunc(alike, func(x, y *Edge) int { return cmp.Compare(x.Grant, y.Grant) })
+	return slices.Compact(alike)
+}
+
+func (o *objects) indexLikenesses() {
+	o.byLikeness = map[likeness][]*Edge{}
+	for subject, bindings := range o.bySubject {
+		named, isAccount := fact.ServiceAccountOf(subject)
+		if !isAccount {
+			continue
+		}
+		for _, e := range bindings {
+			for _, like := range likenessesOf(named, NamespaceOf(e.Grant)) {
+				o.byLikeness[like] = append(o.byLikeness[like], e)
+			}
+		}
+	}
 }
 
 // lostGroup finds the group by which the call was last allowed, where the caller is no longer in it.

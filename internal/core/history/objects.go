@@ -12,7 +12,7 @@ type objects struct {
 	// bySubject lists the bindings that have ever named each user or group. One may be there several times.
 	bySubject map[string][]*Edge
 	// byLikeness has the same bindings by each part of a service account's name. It is built when it is first needed.
-	byLikeness map[string][]*Edge
+	byLikeness map[likeness][]*Edge
 	// byRole holds the bindings that have ever referred to each role.
 	byRole map[fact.Grant]map[*Edge]bool
 	// unseenDeletes lists, by namespace, the deletes of bindings whose subjects are not known. Cluster-wide bindings
