@@ -99,7 +99,7 @@ kube: ## Run real Helm releases on a real kube-apiserver, and paste the mends.
 truth: ## Hold check's predictions and scan's net changes to PLANS=5 real OpenTofu applies each, on the emulator; and restore what one strips.
 	$(OFFLINE) go test -count=1 -tags truth -v -timeout 2h ./test/truth -plans $(PLANS)
 
-recipes: ## Lint the workflow in docs/ci, with the action that it uses.
+recipes: ## Lint the workflow in examples/ci, with the action that it uses.
 	scripts/recipes
 
 bench: cli ## Measure the scan beside DuckDB, its growth and memory, check beside jq, and the functions beside an empty one.

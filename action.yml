@@ -6,7 +6,7 @@ inputs:
     description: The plan's JSON, a template, a cdk.out or a folder of plans. Several go one to a line.
     required: true
   iam:
-    description: Whether to read IAM with the job's credentials, which need docs/ci/read-only-policy.json.
+    description: Whether to read IAM with the job's credentials, which need examples/ci/read-only-policy.json.
     default: "true"
   strict:
     description: Whether the step stops at anything that could not be checked.

@@ -6,7 +6,7 @@ import "holdfast/internal/core/fact"
 // the keys are made from these, and so are the IAM conditions that keep each function to its own items.
 type Prefix string
 
-// The prefixes. docs/table.md describes the items under each.
+// The prefixes. The package comment describes the items under each.
 const (
 	// A subject's facts and its checkpoint.
 	Holders   = Prefix(fact.OfHolder)

@@ -13,7 +13,26 @@ import (
 
 // This file is all that Holdfast knows of earlier table formats. Each item is brought up to date as it is read, and is
 // stored in the present format when it is next written. A field that was only added needs nothing here, since its zero
-// value means "not known". docs/table.md lists the differences.
+// value means "not known".
+//
+// What each format had, and what happens to it:
+//
+//   - 1, 2: A ~state in another layout. Its facts, findings and timer are kept. The subject is judged once on its
+//     whole history, and the first snapshot asks that of every holder.
+//   - 1, 2: No journals of roles and bindings. Until a cluster's RBAC has been judged again, a write that goes on
+//     with a fight may wait for the daily judgement.
+//   - Any: No readers#references#... or news#inferred#... A loss names a workload under used by once that workload
+//     has been judged again, at its next change. changes leaves out what only a snapshot saw before the upgrade,
+//     unless it is given the holder.
+//   - 1: Work under due, with a sort key that starts with a time. It is done, as one more lane.
+//   - 1: ~used-by#SUBJECT items in a subject's partition. When the subject is next judged, so are those readers, and
+//     the items are deleted.
+//   - 1: Verdicts with a cause, a fix and a command, and no data. They show that text until they are judged again.
+//   - 1: A denial under its event's name; an aws-auth with an error. The denial gets IAM's name for the action. The
+//     mappings that the error lost are set apart.
+//   - 1: A finding for each holder that one change hurt. They keep their ids, and are not joined.
+//   - 1: A dismissed finding that had taken in later losses. Those losses become a new finding, and alert.
+//   - 1: An open finding whose evidence has expired. It stays open until its edge is back or its holder is gone.
 
 // upgrader is an item that earlier formats stored differently. Decode calls it on every one that it reads.
 type upgrader interface{ upgrade() }

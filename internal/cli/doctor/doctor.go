@@ -1,4 +1,24 @@
 // Package doctor checks an installation or its prerequisites, and says what to do about each fault.
+//
+// The preflight asks the SCPs about a sample of the calls, by caller:
+//
+//   - Whoever deploys: your credentials, or stacksets-exec-* in the units: In each region, creating a stack, a rule,
+//     its targets and a queue. Creating a role. In the audit stack's region, creating the table, a topic and a
+//     function. In a cluster's, a function and a filter.
+//   - The forwarding role, under /holdfast/: events:PutEvents in each region.
+//   - holdfast-evaluate-function: dynamodb:PutItem and sns:Publish.
+//
+// The CDK bootstrap's roles are not asked about. An exemption for the StackSet's role counts only if it ends in a
+// wildcard. A condition on something that is not known beforehand, such as a source address or a tag, is unchecked.
+//
+// A region's trails count together. What they may lack, and the result:
+//
+//   - None is logging there, or none logs management events: Fault.
+//   - Log only writes, or only reads: Fault.
+//   - Leave out global services, in IAM's region: Fault.
+//   - Exclude a service whose changes Holdfast follows, such as KMS: Fault.
+//   - Select by anything but category, service and readOnly: Fault.
+//   - Exclude another service, such as the RDS Data API: Warning, where denials are collected.
 package doctor
 
 import (

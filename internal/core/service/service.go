@@ -5,7 +5,7 @@
 // A file is data. The parsers in internal/input read records and plans by it, and package advice quotes its commands.
 // This package imports nothing of Holdfast's, so that every other can import it.
 //
-// docs/architecture.md has the recipe for a new service, and this package's tests say what its file lacks.
+// docs/contributing.md has the recipe for a new service, and this package's tests say what its file lacks.
 package service
 
 import "slices"

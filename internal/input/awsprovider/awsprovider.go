@@ -2,6 +2,31 @@
 // is often not what a plan shows. Pulumi's providers are made from the same code, so it serves both readers.
 //
 // A service's resources and their policies are described in package service. Any other new type is a row in types.
+//
+// What is taken into account, by type:
+//
+//   - aws_iam_{role,user,group}: Trust policy and boundary. A role's managed_policy_arns and inline_policy are
+//     exclusive only if the code sets them. A replaced role loses everything, even what shows as unchanged.
+//   - aws_iam_policy: Its text. IAM will not delete one that others hold, which stops the apply.
+//   - aws_iam_*_policy_attachment, aws_iam_*_policy, aws_iam_user_group_membership: AWS counts no references, so one
+//     delete undoes every grant. A create overwrites an inline policy of the same name.
+//   - aws_iam_policy_attachment, aws_iam_group_membership: Their state adopts every holder, and the next apply or
+//     destroy strips those.
+//   - aws_iam_*_exclusive: Even a create strips what it does not list. A delete does nothing.
+//   - aws_eks_access_entry, aws_eks_access_policy_association, aws-auth in kubernetes_config_map*, a cluster's
+//     authentication_mode: Counted together, so moving a mapping to an entry loses nothing. A replaced entry loses
+//     its policies.
+//   - The policy of a bucket, queue, topic, key, secret, repository, event bus or function;
+//     aws_cloudwatch_log_resource_policy, aws_lambda_permission, aws_cloudwatch_event_permission: Compared by
+//     meaning, with Principal. A create overwrites the live text, and a bus's or a function's removes the permissions
+//     whose ids it lacks. Deleting a policy with its resource loses nothing.
+//   - aws_iam_instance_profile, aws_iam_openid_connect_provider, Pod Identity, add-ons, IRSA annotations: A
+//     workload's link is lost if nothing takes its place. An association that stays and drops its target role is not
+//     checked.
+//   - aws_ecs_service, aws_ecs_task_definition: A service has the roles of the definition that it runs, so a new
+//     revision with the same roles loses nothing. A role that is dropped from a definition which no service in the
+//     plan moves to is lost by task-definition/FAMILY. A move to or from a definition that the plan does not show is
+//     not checked.
 package awsprovider
 
 import (

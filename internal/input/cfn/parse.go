@@ -5,6 +5,47 @@
 //
 // Each side's functions are applied as far as they can be. What only CloudFormation knows, such as a generated name,
 // becomes a plan.Symbol that is spelled alike on both sides unless the resource behind it is replaced.
+//
+// What is taken into account, by type:
+//
+//   - AWS::IAM::{Role, User, Group, Policy, RolePolicy, UserPolicy, GroupPolicy, ManagedPolicy, UserToGroupAddition,
+//     InstanceProfile, OIDCProvider}:
+//     An update leaves others' policies alone. Old resources are deleted last, so an AWS::IAM::Policy with a new
+//     logical id and the same name erases itself, unless CloudFormation refuses it.
+//   - The policy of a bucket, queue, topic, key, secret, repository, event bus, function or log group;
+//     AWS::Logs::ResourcePolicy, AWS::Lambda::Permission: Compared by meaning.
+//   - AWS::ECS::{Service,TaskDefinition}: As in Terraform. A new revision counts as an update, so a policy that
+//     refers to the definition does not change with it.
+//   - AWS::EKS::{Cluster,AccessEntry,PodIdentityAssociation}, and CDK's cluster and aws-auth: A renamed CDK cluster
+//     needs its creation role to keep eks:DeleteCluster on the old one.
+//   - AWS::Serverless::Function: Its role, policies and events, under SAM's logical ids, so --against may be the
+//     processed template. A policy template is held by its name, since its text is not known.
+//   - Other custom resources: One that gives up a name is taken to need the deletes that its handler's old policy
+//     allows on that name.
+//
+// DeletionPolicy and UpdateReplacePolicy apply. A resource that is created under a name which the stack still has
+// would fail the update, and is listed as not checked. So are changes to SAM's other resources, connectors and Auth,
+// to what a macro or Fn::ForEach expands, to a nested stack whose template is missing on one side, and to a property
+// that only sometimes replaces its resource, such as a function's DurableConfig.
+//
+// What only CloudFormation knows is taken to be:
+//
+//   - A generated name: The deployed one if the stack was fetched. Otherwise <LogicalId>, and <new LogicalId> once it
+//     is replaced. Text and Markdown give CDK's construct path.
+//   - The account and region: Those of the cdk.out, --account and --region, the credentials, the snapshot or the
+//     logs. Otherwise <AccountId> and <Region>, in the partition aws.
+//   - A parameter: --parameter [STACK:]NAME=VALUE, the fetched stack's value, or the default. A NoEcho one and a
+//     dynamic reference stay symbols, and are never printed.
+//   - A condition that cannot be decided, or that a default decides while its other branch loses something: Both true
+//     and false. A change under it is not checked, unless it only adds.
+//
+// Templates past one of these limits are refused:
+//
+//   - What the YAML aliases of one file stand for: 4 MiB.
+//   - The depth of a value: 200.
+//   - Nested stacks under one template: 2,500, and 10 deep.
+//   - All that is worked out: the results of functions, a nested template for each use, and a policy's actions times
+//     its resources for each holder: 64 MiB, plus 32 times the size of the new and the deployed templates.
 package cfn
 
 import (

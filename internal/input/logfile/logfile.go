@@ -1,5 +1,43 @@
 // Package logfile splits a log into records, whatever form it was saved in. It recognises a form by its content and
 // never by a file's name, and it streams: memory follows the largest record and not the input.
+//
+// The forms that scan takes, with what each lacks:
+//
+//   - A trail's {"Records": [...]} files, arrays, single records, JSON lines.
+//   - EventBridge events, and a trail's events in CloudWatch Logs.
+//   - aws cloudtrail lookup-events as JSON or text, also with --query 'Events[].CloudTrailEvent', and the console's
+//     JSON download.
+//   - Logs Insights and log-viewer downloads as CSV, JSON or Markdown, and aws logs get-query-results. Lacks: For a
+//     cluster, the account and name unless @log is among the fields.
+//   - Results of Athena, CloudTrail Lake, Logs Insights, jq or --query with some columns, as CSV, JSON or the
+//     service's get-query-results. Lacks: Whatever was not selected. The report says what that left unchecked.
+//   - The console's CSV. Lacks: Request parameters and caller ARNs. Policy texts, tags, access entries and denials
+//     are not checked, and session names stand in for principals.
+//   - The console's CSV in its 2020 layout. Lacks: Also the account and the tool.
+//   - CloudWatch Logs subscription payloads, bare or as a Lambda event. Lacks: The region.
+//   - aws logs filter-log-events or tail output, and log exports to S3. Lacks: The account, the region and the
+//     cluster.
+//   - Raw audit lines or an EventList, from any Kubernetes, and authenticator lines. Lacks: The account, the region
+//     and the cluster.
+//
+// A record may follow a prefix on its line, such as a pod's name from kubectl logs --prefix or stern, or a file's
+// name from grep. It may also be a member of another object, such as a log shipper's. A result whose query had not
+// finished, hit its limit or has a next page is read, and the report says so.
+//
+// CSV can use commas, semicolons, tabs or bars, below any title rows. A spreadsheet can destroy what it saves again:
+// an account id like 5.28758E+11 or a time like 3/2/2026 9:10 is reported with its line, and never guessed.
+//
+// A row needs a time, the call's name and its target. Titles are matched without regard to case or punctuation. The
+// fields are read from:
+//
+//   - Time: eventTime, or a title such as time or @timestamp. It may be in words, as in March 2, 2026, 02:00
+//     (UTC-07:00), or count from 1970. With no zone it is read as UTC, with a note. An ambiguous zone such as CST is
+//     an error.
+//   - Target: requestParameters as JSON or as {roleName=web}; columns such as requestParameters.roleName or
+//     role_name; or Resources.
+//   - Caller: userIdentity, userIdentity.arn, a title such as arn or caller, or Username.
+//   - Service: eventSource, or else the call's name. A name that many services use, such as CreateUser, also needs
+//     the right parameters and region. What cannot be inferred is noted.
 package logfile
 
 import (

@@ -2,6 +2,18 @@
 //
 // Pulumi's aws provider is made from Terraform's, so this package only puts the steps on each resource together and
 // respells them. Package awsprovider says what they do to access.
+//
+// Where Pulumi differs:
+//
+//   - Deletes come last, so a resource with a new logical name and no alias erases itself. retainOnDelete,
+//     deletedWith and external resources make no delete call.
+//   - A role is exclusive only if its inputs have managedPolicyArns or inlinePolicies. What a PolicyAttachment has in
+//     its outputs and not in its inputs is another stack's.
+//   - Without --refresh, a preview does not show what others have granted since the last update. With it, what the
+//     refresh found is not taken for a planned call.
+//   - A preview never shows a secret. A secret text that changes is unknown, and a secret name or list is not
+//     checked.
+//   - Kubernetes resources are taken to be in the stack's EKS cluster, if it has exactly one.
 package pulumi
 
 import (

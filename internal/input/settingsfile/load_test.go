@@ -161,7 +161,7 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 
 func TestTheManualsExamplesAreValid(t *testing.T) {
 	yamlBlock := regexp.MustCompile("(?s)```yaml\n(.*?)```")
-	for _, page := range []string{"settings.md", "deploy.md", "restore.md", "alerts.md"} {
+	for _, page := range []string{"settings.md", "deploy.md", "organization.md", "restore.md", "alerts.md"} {
 		for _, example := range yamlBlock.FindAllStringSubmatch(readManual(t, page), -1) {
 			if _, err := Parse(page, []byte(example[1])); err != nil {
 				t.Error(err)

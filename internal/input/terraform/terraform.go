@@ -2,6 +2,23 @@
 //
 // A plan holds secrets in clear text. Only the attributes of the types that bear on access reach the model, and no
 // error quotes the input.
+//
+// What a plan does not show, and what is then assumed:
+//
+//   - An aws_iam_policy_document that is read during the apply is judged by its statements. Its text stays unknown if
+//     the unknown parts decide what is lost, or if it is merged from other such documents.
+//   - Once a role has left the code, its state does not show which of its policies were another stack's.
+//   - An id or ARN that is unknown is traced to the resource that makes it. One that comes from a data source is
+//     taken to stay as it is, and the finding is then likely.
+//   - A plan does not show locals. A new policy on a resource that a local names, and that is not known yet, is taken
+//     to be on one that the plan creates, unless a data source is read during the apply.
+//   - A plan does not show create_before_destroy on a resource that has left the code, so a rename is at-risk even
+//     where dependencies would order it.
+//   - A plan does not show dynamic blocks. A dynamic inline_policy is seen to be exclusive only once it changes
+//     something.
+//   - The Kubernetes provider names no cluster. aws-auth is matched with access entries only if the plan, or the
+//     logs, have exactly one cluster.
+//   - Nothing marks a plan made with -refresh=false. Give it --snapshot or --iam.
 package terraform
 
 import (

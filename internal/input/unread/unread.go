@@ -6,6 +6,18 @@
 // Such a policy comes and goes with its resource, so only a change to it on a resource that stays is in doubt.
 //
 // Tests hold both to the AWS provider's schema (test/truth) and to CloudFormation's (package cfn).
+//
+// What is listed, with examples and then the exception:
+//
+//   - An argument that holds a policy changes, and is not read: A VPC endpoint's policy, a domain's AccessPolicies, a
+//     bucket's acl. It stays, is only respelled, or comes or goes with its resource.
+//   - A resource that is itself a policy or a grant changes or goes, and its type is not read: An SCP, a KMS grant, a
+//     file system's policy. Only its tags or description change.
+//   - A policy is past a limit: It has more than 5,000 resources and principals, or its actions times its resources
+//     times its principals exceed 100,000. Or a first boundary or a new Deny meets policies with more than 2,000
+//     resources for one action, or thousands of statements. It neither changes nor bears on a change.
+//   - A policy is written onto a resource, and no source shows what is there: A new aws_sns_topic_policy or
+//     AWS::SQS::QueuePolicy. The plan creates the resource, or CloudFormation would refuse to overwrite.
 package unread
 
 import (

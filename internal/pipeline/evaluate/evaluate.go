@@ -3,6 +3,21 @@
 // One evaluation goes: find who is affected (affected.go), judge them (evaluation.go), write the findings
 // (findings.go) and the checkpoints (checkpoints.go) in one fenced commit, and publish (alerts.go). What it has no time
 // for it defers (deferral.go), and net changes it leaves to a later review (reviews.go).
+//
+// An account's jobs are done one at a time. So an evaluation takes on tasks for 10 seconds, the callers who changed
+// least first, and judges the readers that they lead to for 10 more. It defers the rest as tasks, which resume it.
+//
+// No code lists what a rule depends on. The rules read through one source, which records each read under its topic,
+// and a new fact has the readers of its topics judged again.
+//
+// A run is shared by every removal in it, so it stands in between. A new fact in what a run read has the run's
+// questions answered again, and only a subject whose answer has changed is judged. One more removal in a sweep
+// changes nobody's answer.
+//
+// A cluster's roles and bindings are read at once, and most are about other service accounts. So the rules say which
+// part they rest on. A write has a service account judged again if it is dated before that account's last refusal, or
+// is to one of its own bindings or roles while it has a loss. The cluster itself is judged, for fights, at a write to
+// an object that has had three, and otherwise once a day.
 package evaluate
 
 import (

@@ -3,6 +3,9 @@
 //
 // A search is a few rounds, each of which is a task that writes the next. It ends early once the loss is over, or has a
 // refusal.
+//
+// After a net loss, it searches the log groups of the role's functions and ECS services at 2.5 minutes, 10 minutes, 1
+// hour, 4 hours and 25 hours.
 package search
 
 import (

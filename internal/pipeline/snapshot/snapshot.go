@@ -3,6 +3,17 @@
 // Each hour Plan asks for every account's snapshot, and Handle takes one. A snapshot is a series of steps and may span
 // several invocations: a pass is one invocation's share, and store.Partial is its place between passes.
 // The daily reading goes the same way, with a request and a place of its own, so that it never holds up a snapshot.
+//
+// The daily reading:
+//
+//   - A reading writes only what differs from the day before.
+//   - It asks each service in a region for at most 10 calls a second, after a burst of 40.
+//   - It saves its place, and goes on after throttling or a timeout as a snapshot of IAM does.
+//   - An hourly round starts at most a twelfth of the accounts' readings, or ten. So a large organization's first
+//     takes half a day.
+//   - The organization is read only with organization.units, by the audit account's own role.
+//   - An account whose member template is older than version 3 is not read, and doctor lists the rights that it
+//     lacks.
 package snapshot
 
 import (
