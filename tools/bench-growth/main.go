@@ -26,10 +26,10 @@ const (
 	// Ten times the work may take fifteen times the CPU, and a little more for the noise in a short run.
 	maxGrowth = 15
 	noise     = 200 * time.Millisecond
-	// maxBytesPerChange limits the peak memory that one more change adds.
-	maxBytesPerChange = 1500
+	// maxBytesPerChange limits the live heap that one more change adds.
+	maxBytesPerChange = 1350
 	// maxBytesPerReported is what a loss may add to that if it is reported, since its verdict and its mend are kept too.
-	maxBytesPerReported = 4000
+	maxBytesPerReported = 3600
 	scanTimeout         = 2 * time.Minute
 )
 
@@ -76,7 +76,7 @@ func (b *bench) run(ctx context.Context) error {
 			return err
 		}
 	}
-	fmt.Printf("\n%-20s %8s %12s %12s\n", "shape", "changes", "peak memory", "per change")
+	fmt.Printf("\n%-20s %8s %12s %12s\n", "shape", "changes", "live heap", "per change")
 	for _, s := range chosen {
 		if err := b.memory(ctx, s); err != nil {
 			return err
@@ -107,33 +107,18 @@ func (b *bench) growth(ctx context.Context, s shape) error {
 	return nil
 }
 
-// memory prints the peak memory that each further change adds, which leaves out what any scan needs to start.
-func (b *bench) memory(ctx context.Context, s shape) error {
-	if s.memorySize == 0 {
-		return nil
-	}
-	small, large, err := b.scanBoth(ctx, s, s.memorySize/10, s.memorySize)
-	if err != nil {
-		return err
-	}
-	perChange := (large.Peak - small.Peak) / int64(large.records-small.records)
-	fmt.Printf("%-20s %8d %9d MB %10d B\n", s.name, large.records, large.Peak/1e6, perChange)
-	if perChange > maxBytesPerChange+int64(s.reported*maxBytesPerReported) {
-		b.over = append(b.over, "memory of "+s.name)
-	}
-	return nil
-}
-
 // trial is one scan of one log.
 type trial struct {
 	measure.Cost
 	records int
 }
 
-func (b *bench) scanBoth(ctx context.Context, s shape, smallSize, largeSize int) (small, large trial, err error) {
-	small, err = b.scan(ctx, s, smallSize)
+func (b *bench) scanBoth(
+	ctx context.Context, s shape, smallSize, largeSize int, env ...string,
+) (small, large trial, err error) {
+	small, err = b.scan(ctx, s, smallSize, env)
 	if err == nil {
-		large, err = b.scan(ctx, s, largeSize)
+		large, err = b.scan(ctx, s, largeSize, env)
 	}
 	if err != nil {
 		return small, large, fmt.Errorf("%s: %w", s.name, err)
@@ -141,7 +126,7 @@ func (b *bench) scanBoth(ctx context.Context, s shape, smallSize, largeSize int)
 	return small, large, nil
 }
 
-func (b *bench) scan(ctx context.Context, s shape, size int) (trial, error) {
+func (b *bench) scan(ctx context.Context, s shape, size int, env []string) (trial, error) {
 	path := filepath.Join(b.dir, fmt.Sprintf("%s-%d.jsonl", s.name, size))
 	records, err := writeLog(path, s, size)
 	if err != nil {
@@ -151,6 +136,7 @@ func (b *bench) scan(ctx context.Context, s shape, size int) (trial, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, b.holdfast,
 		"scan", "--format", "json", "--cluster", cluster, "--watch", "role/"+watchedRole, path)
+	cmd.Env = append(os.Environ(), env...)
 	cost, err := measure.Run(cmd)
 	return trial{cost, records}, errors.Join(err, ctx.Err())
 }

@@ -18,6 +18,8 @@ type Cost struct {
 	// Peak is the most memory that the process held at once, in bytes. On Linux it is at least what its parent held
 	// when it started, so a benchmark must itself stay small.
 	Peak int64
+	// Stderr is what it wrote to its standard error.
+	Stderr string
 }
 
 // Run runs a command to its end. Its standard error is kept off the terminal, where a scan would draw its progress,
@@ -30,7 +32,7 @@ func Run(cmd *exec.Cmd) (Cost, error) {
 		return Cost{}, fmt.Errorf("%w: %s", err, stderr.String())
 	}
 	state := cmd.ProcessState
-	cost := Cost{Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime()}
+	cost := Cost{Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime(), Stderr: stderr.String()}
 	if usage, known := state.SysUsage().(*syscall.Rusage); known {
 		cost.Peak = usage.Maxrss
 	}

@@ -52,18 +52,23 @@ func Mend(open []*finding.Verdict) (command string, steps finding.Steps) {
 // other, so they become one: the latest, with what the earlier one's text adds to it.
 func chooseMends(open []*finding.Verdict) []*finding.Verdict {
 	var chosen []*finding.Verdict
+	mended := 0 // A loss counts if it adds a command or lengthens a text, since AWS limits a policy's size.
 	for _, v := range slices.Backward(open) {
 		if v.Mend == nil {
 			continue
 		}
 		i := slices.IndexFunc(chosen, func(later *finding.Verdict) bool { return writeOneThing(v.Mend, later.Mend) })
 		switch {
-		case i < 0 && len(chosen) < maxMends:
+		case i < 0 && mended < maxMends:
 			chosen = append(chosen, v)
+			mended++
 		case i >= 0 && givesBackMore(v.Mend.Undo, chosen[i].Mend.Undo):
 			chosen[i] = v
-		case i >= 0:
-			chosen[i] = withEarlier(chosen[i], v.Mend.Undo)
+		case i >= 0 && mended < maxMends:
+			if both := withEarlier(chosen[i], v.Mend.Undo); both != chosen[i] {
+				chosen[i] = both
+				mended++
+			}
 		}
 	}
 	slices.Reverse(chosen)

@@ -4,7 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -198,5 +200,20 @@ func TestCoverLeavesOutWaysToMoreRights(t *testing.T) {
 		if len(granted) > 0 || !slices.Equal(leftOut, []string{call.Verb + " " + call.Kind()}) {
 			t.Errorf("%s: leaves out %q and grants %v", call.Key(), leftOut, granted)
 		}
+	}
+}
+
+// A role whose policy is rewritten for another queue at every deploy has lost them all, and no policy could hold them.
+func TestOnePolicyGetsBackOnlyItsLatestLossesAtATime(t *testing.T) {
+	var losses []finding.Mend
+	for i := range 100 {
+		text := allowing("arn:aws:sqs:us-east-1:123456789012:queue-"+strconv.Itoa(i), "sqs:SendMessage")
+		losses = append(losses, undoing(finding.Undo{Holder: "role/web", Grant: fact.Inline("queue"), Text: text}))
+	}
+	command, _ := mend(losses...)
+	queues := regexp.MustCompile(`queue-\d+`).FindAllString(command, -1)
+	slices.Sort(queues)
+	if want := []string{"queue-95", "queue-96", "queue-97", "queue-98", "queue-99"}; !slices.Equal(queues, want) {
+		t.Errorf("the command gives back %q, and should give back %q", queues, want)
 	}
 }

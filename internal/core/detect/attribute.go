@@ -71,6 +71,9 @@ func (a *attribution) directCause(f *fact.Fact, record *actionRecord) *loss {
 	// A Deny that stops a person is taken to be doing its job.
 	reason := f.Denial.Reason
 	isDenied := reason == fact.ReasonExplicit || reason == "" && len(a.lasting) > 0 && a.decide(f, f.Time) == access.Denied
+	if !isDenied && !isOfService(f, "kms") {
+		return nil
+	}
 	for _, l := range slices.Backward(a.lasting) {
 		if !l.intended && (neededKeyGrant(l, f) || isDenied && !isPerson(f) && a.isDeniedByDeployment(l, f, record)) {
 			return l

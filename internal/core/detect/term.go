@@ -75,7 +75,7 @@ func (x *lossIndex) on(term string) []int {
 // at returns the losses at some positions, in order and each once.
 func (x *lossIndex) at(positions []int) []*loss {
 	slices.Sort(positions)
-	var losses []*loss
+	losses := make([]*loss, 0, len(positions))
 	for _, i := range slices.Compact(positions) {
 		losses = append(losses, x.losses[i])
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,14 +15,14 @@ import (
 )
 
 // Changes joins the holders' parts of each run's change, and words them. They are in order of time. Where every change
-// was asked for, so were the losses that are in a finding.
+// was asked for, so were the losses that are in a finding. It sorts the result's parts in place.
 func Changes(result detect.Result, every bool, s *settings.Settings) []finding.RunChange {
 	j := newJoiner(result, s.Windows)
 	var order []string
 	byRun := map[string][]finding.HolderChange{}
-	parts := slices.Clone(result.Changes)
-	slices.SortStableFunc(parts, func(a, b finding.HolderChange) int { return fact.Compare(a.Calls[0], b.Calls[0]) })
-	for _, part := range parts {
+	byFirstCall := func(a, b finding.HolderChange) int { return fact.Compare(a.Calls[0], b.Calls[0]) }
+	slices.SortStableFunc(result.Changes, byFirstCall)
+	for _, part := range result.Changes {
 		part.Lost = j.complete(part, every)
 		if len(part.Lost) == 0 && (!every || len(part.Gained) == 0) {
 			continue
@@ -38,6 +37,7 @@ func Changes(result detect.Result, every bool, s *settings.Settings) []finding.R
 	changes := make([]finding.RunChange, len(order))
 	for i, run := range order {
 		changes[i] = joinRun(run, byRun[run], s)
+		delete(byRun, run) // so that a large scan does not hold every run's parts beside its words
 	}
 	return changes
 }
@@ -50,11 +50,13 @@ func markSharedTexts(byRun map[string][]finding.HolderChange) {
 		grant        fact.Grant
 	}
 	writers := map[policy][]*finding.LostAccess{}
-	for _, part := range slices.Concat(slices.Collect(maps.Values(byRun))...) {
-		for i, row := range part.Lost {
-			if row.Mend != nil && row.Mend.Undo != nil && !row.Mend.Undo.BringsBack {
-				written := policy{part.Account, row.Mend.Undo.ARN, row.Mend.Undo.Holder, row.Mend.Undo.Grant}
-				writers[written] = append(writers[written], &part.Lost[i])
+	for _, parts := range byRun {
+		for _, part := range parts {
+			for i, row := range part.Lost {
+				if row.Mend != nil && row.Mend.Undo != nil && !row.Mend.Undo.BringsBack {
+					written := policy{part.Account, row.Mend.Undo.ARN, row.Mend.Undo.Holder, row.Mend.Undo.Grant}
+					writers[written] = append(writers[written], &part.Lost[i])
+				}
 			}
 		}
 	}

@@ -73,19 +73,13 @@ func Judge(facts *fact.Set, s *settings.Settings, now time.Time) detect.Result {
 // runs that many subjects share.
 const maxDetectors = 4
 
-// judged is the result on one subject, by its place among all of them.
-type judged struct {
-	place int
-	detect.Result
-}
-
 // judgeAll shares the subjects out among some detectors. No judgement depends on another, so the result is the same.
 func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time, listing *detect.Listing) detect.Result {
 	subjects := facts.Subjects()
-	shares := make([][]judged, min(runtime.GOMAXPROCS(0), maxDetectors))
+	results := make([]*detect.Result, len(subjects)) // nil for most, on which there is nothing to say
 	var taken atomic.Int64
 	var workers sync.WaitGroup
-	for i := range shares {
+	for range min(runtime.GOMAXPROCS(0), maxDetectors) {
 		workers.Go(func() {
 			detector := detect.New(facts, owner.NewSummarizer(facts, s), s, now)
 			detector.Opened, detector.Listing = opened, listing
@@ -93,17 +87,16 @@ func judgeAll(facts *fact.Set, s *settings.Settings, opened, now time.Time, list
 				result := detector.Judge(subjects[place])
 				detector.Histories.Forget(subjects[place])
 				if !result.IsEmpty() {
-					shares[i] = append(shares[i], judged{place, result})
+					results[place] = new(result)
 				}
 			}
 		})
 	}
 	workers.Wait()
-	return inOneResult(slices.Concat(shares...))
+	return inOneResult(slices.DeleteFunc(results, func(r *detect.Result) bool { return r == nil }))
 }
 
-func inOneResult(results []judged) detect.Result {
-	slices.SortFunc(results, func(a, b judged) int { return a.place - b.place })
+func inOneResult(results []*detect.Result) detect.Result {
 	var bySubject [][]finding.Verdict // joined once, since a list that keeps growing briefly takes twice its size
 	var all detect.Result
 	for _, result := range results {
