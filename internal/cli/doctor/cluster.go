@@ -60,6 +60,6 @@ func (d *Doctor) checkCluster(ctx context.Context, cluster settings.Cluster, acc
 		result.ok(cluster.Name + " has its logs on, and room for the relay's filters")
 	default:
 		result.fault(cluster.Name+" is not subscribed to the relay",
-			"Run `cdk deploy --all`, or deploy the relay template in the cluster's account.")
+			"Deploy every stack again, or the relay template in the cluster's account.")
 	}
 }

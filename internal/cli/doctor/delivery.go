@@ -24,7 +24,7 @@ func (d *Doctor) checkDelivery(ctx context.Context, id string, account Account) 
 func (d *Doctor) checkRule(ctx context.Context, id string, account Account, region, rule string) {
 	result := d.about("rule", id)
 	name := d.Settings.Named(settings.Forward + rule)
-	fix := "Run `cdk deploy --all`; in a member, deploy its template in this region."
+	fix := "Deploy every stack, the forwarding ones too; in a member, deploy its template in this region."
 	state, err := account.RuleState(ctx, region, name)
 	switch {
 	case err != nil:

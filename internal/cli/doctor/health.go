@@ -71,7 +71,7 @@ func (d *Doctor) checkTemplate(ctx context.Context, id string, now time.Time) {
 		deployed = seen.Observed.Tags[settings.TemplateTag]
 	}
 	detail := fmt.Sprintf("version %s at the last snapshot; these settings give %s", deployed, d.Settings.MemberVersion())
-	const fix = "Update the account's stack to the member template that `make synth` writes, " +
+	const fix = "Update the account's stack to the member template of your release or of `make synth`, " +
 		"or deploy again to update the StackSet."
 	switch {
 	case deployed == d.Settings.MemberVersion():

@@ -65,7 +65,7 @@ func (d *Doctor) checkStackSet(ctx context.Context, set StackSet) {
 	instances, err := d.Audit.StackInstances(ctx, set)
 	switch {
 	case errors.Is(err, ErrMissing):
-		result.fault(set.Name+" does not exist in "+set.Region, "Run `cdk deploy --all` with these settings.")
+		result.fault(set.Name+" does not exist in "+set.Region, "Deploy the main stack with these settings.")
 		return
 	case err != nil:
 		result.failed(fmt.Errorf("%s: %w", set.Name, err))
@@ -122,7 +122,7 @@ func (d *Doctor) checkInstances(set StackSet, account string, instances []StackI
 		allCurrent = false
 	}
 	if len(missing) > 0 {
-		result.fault(set.Name+" has no instance in "+strings.Join(missing, ", "), "Run `cdk deploy --all`.")
+		result.fault(set.Name+" has no instance in "+strings.Join(missing, ", "), "Deploy the main stack again.")
 		return false
 	}
 	return allCurrent
