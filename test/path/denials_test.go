@@ -197,6 +197,13 @@ func TestAPermissionSetIsTheCause(t *testing.T) {
 			s.expect("revoked-in-use medium open: role/"+role+" "+ssmReader).
 				says("DetachManagedPolicyFromPermissionSet", "permission set Dev", away).neverSays("attach-role-policy")
 		},
+		"of a detach that is listed, though no denial follows": func(s *story) {
+			s.by(center).createRole(role).call("iam:AttachRolePolicy", "roleName", role, "policyArn", ssmReader).after(day)
+			s.by(terraform.abroad()).call("sso:DetachManagedPolicyFromPermissionSet",
+				"permissionSetArn", set, "managedPolicyArn", ssmReader)
+			s.by(center).call("iam:DetachRolePolicy", "roleName", role, "policyArn", ssmReader)
+			s.changes("role/" + role + " lost reader")
+		},
 		"and without its record the fix is still there": func(s *story) {
 			s.by(center).createRole(role).put(role, "sso", allow("ssm:*")).after(day).put(role, "sso", allow("s3:*"))
 			s.denyRead(developer, 1, noIdentity).expect("revoked-in-use high open: role/" + role + " inline/sso").

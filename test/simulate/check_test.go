@@ -73,10 +73,11 @@ func (w *world) standing() []finding.Finding {
 	return findings
 }
 
-// label names an incident without its id.
+// label names an incident without its id. Two incidents can begin with the same loss, so it names the last one too.
 func label(f finding.Finding) string {
-	return fmt.Sprintf("%s of %s %s at %s", f.Kind, f.Losses[0].Holder,
-		f.Losses[0].Grant.Name(), finding.Stamp(f.FirstSeen))
+	first, last := f.Losses[0], f.Losses[len(f.Losses)-1]
+	return fmt.Sprintf("%s of %s %s to %s %s at %s", f.Kind, first.Holder, first.Grant.Name(),
+		last.Holder, last.Grant.Name(), finding.Stamp(f.FirstSeen))
 }
 
 // checkAgainstScan compares every field but those that only the table can know.

@@ -52,12 +52,9 @@ func (r *review) namePermissionSet(v *finding.Verdict, l *loss) {
 	}
 }
 
-// followsPermissionSet reports whether a denied role's loss is Identity Center's carrying out of a change to its
-// permission set, and so no end of temporary access. The journal is read only for a holder that has denials.
+// followsPermissionSet reports whether a loss is Identity Center's carrying out of a change to the role's permission
+// set, and so no end of temporary access.
 func (r *review) followsPermissionSet(l *loss) bool {
-	if len(r.sampleSizes) == 0 {
-		return false
-	}
 	change, _ := r.permissionSetChange(l)
 	return change != nil
 }
