@@ -81,8 +81,8 @@ deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read
 install-local: ## Install a release on the emulator, with the AWS CLI and with OpenTofu, and remove it.
 	$(GO_TEST) -tags install -v ./test/install
 
-live: ## Replay every case through the real functions, and the storm and the snapshot at full size.
-	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot'
+live: ## Replay every case through the real functions, the storm and the snapshot at full size, and read the event history.
+	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot|TestTheEventHistory'
 
 simulate: ## Run SEEDS=1000 seeds of the fault simulation, from the seed FROM=1.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -from $(FROM) -v -timeout 2h

@@ -24,7 +24,9 @@ import (
 
 // netTally adds up the applies.
 type netTally struct {
-	requests, lost, rows, missed, empty, overstated, beyondReach int
+	requests, lost, rows, missed, empty, overstated int
+	// These differ by the limit that isBeyondReach describes.
+	missedByLimit, overstatedByLimit int
 	// teams counts the teams that had each edit alone, or several, and losing those of them that lost something.
 	teams, losing map[string]int
 }
@@ -47,7 +49,8 @@ func TestNetChangesAreTheEvaluators(t *testing.T) {
 	t.Logf("%d requests, of which %d were lost; %d rows", tally.requests, tally.lost, tally.rows)
 	t.Logf("%d lost requests are in no row, %d rows lose nothing, and %d requests in a row are still allowed",
 		tally.missed, tally.empty, tally.overstated)
-	t.Logf("%d more differ because of a resource's policy that nothing which changed names", tally.beyondReach)
+	t.Logf("because of a resource's policy that nothing which changed names, %d more are in no row and %d still allowed",
+		tally.missedByLimit, tally.overstatedByLimit)
 	for _, name := range slices.Sorted(maps.Keys(tally.teams)) {
 		t.Logf("%4d of %4d teams lost something: %s", tally.losing[name], tally.teams[name], name)
 	}
@@ -178,7 +181,7 @@ func (a *apply) missed(t *team, rows []finding.Access, tally *netTally) []string
 		switch {
 		case slices.ContainsFunc(rows, func(row finding.Access) bool { return says(row, r) }):
 		case a.isBeyondReach[r]:
-			tally.beyondReach++
+			tally.missedByLimit++
 		default:
 			problems = append(problems, fmt.Sprint("lost, and in no row: ", r))
 		}
@@ -210,7 +213,7 @@ func (a *apply) unfounded(t *team, rows []finding.Access, tally *netTally) []str
 			switch {
 			case r.caller != string(row.Holder) || !a.after[r]:
 			case a.isBeyondReach[r]:
-				tally.beyondReach++
+				tally.overstatedByLimit++
 			default:
 				problems = append(problems, fmt.Sprint("still allowed: ", r, ", though ", row.Lost()))
 				tally.overstated++
