@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
@@ -66,9 +68,23 @@ func Env(endpoint string) []string {
 // Config is the SDK's counterpart of Env. It reads nothing from the machine.
 func Config(endpoint string) aws.Config {
 	return aws.Config{
-		Region: Region, BaseEndpoint: &endpoint,
+		Region: Region, BaseEndpoint: &endpoint, HTTPClient: smithyhttp.ClientDoFunc(send),
 		Credentials: credentials.NewStaticCredentialsProvider("testing", "testing", ""),
 	}
+}
+
+var httpClient = awshttp.NewBuildableClient().Freeze()
+
+// send keeps the SDK from repeating a call that succeeded, which a test's CreateRole does not survive.
+//
+// The SDK closes a request's body when the answer's headers arrive. On loopback that can be before net/http has looked
+// for the body's end. The closed body's WriteTo then returns io.EOF, which net/http takes for a failed write, so it
+// drops the connection under the answer. From Read, io.EOF is the ordinary end, so WriteTo is hidden.
+func send(request *http.Request) (*http.Response, error) {
+	if request.Body != nil {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return httpClient.Do(request)
 }
 
 // Server is a running moto.
