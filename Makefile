@@ -47,8 +47,8 @@ quick: ## Run the tests that need only Go, in under a minute.
 		./test/noise ./test/style ./test/agreement
 
 # Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
-test: ## Run every test, installing what is missing under .cache/.
-	@for tool in moto node cdk cfn-lint aws; do scripts/tool $$tool >/dev/null || exit 1; done
+test: ## Run every test but the long runs, installing what is missing under .cache/.
+	@for tool in moto node cfn-lint aws; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going test-live test-rest
 
@@ -58,7 +58,7 @@ test-live:
 
 test-rest:
 	$(GO_TEST) -race ./internal/...
-	$(GO_TEST) $$(go list ./infra/... ./test/... ./tools/... | grep -vx holdfast/test/live)
+	$(GO_TEST) $$(go list ./infra/... ./test/... ./tools/... | grep -vx -e holdfast/test/live -e holdfast/test/deploy)
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags crosscheck,install,kube,truth ./...
@@ -81,8 +81,9 @@ deploy-local: ## Run cdk bootstrap and cdk deploy against the emulator, and read
 install-local: ## Install a release on the emulator, with the AWS CLI and with OpenTofu, and remove it.
 	$(GO_TEST) -tags install -v ./test/install
 
-live: ## Replay every case through the real functions, the storm and the snapshot at full size, and read the event history.
+live: ## Replay every case through the real functions and paste its commands; run the storm, the snapshot and the event history at full size.
 	$(GO_TEST) ./test/live -long -run 'TestCases|TestAStorm|TestASecondSnapshot|TestTheEventHistory'
+	$(GO_TEST) ./test/paste -long -run TestEveryCommand
 
 simulate: ## Run SEEDS=1000 seeds of the fault simulation, from the seed FROM=1.
 	go test ./test/simulate -run Simulation -seeds $(SEEDS) -from $(FROM) -v -timeout 2h

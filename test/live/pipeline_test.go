@@ -22,12 +22,12 @@ import (
 	"holdfast/test/emulator/moto"
 )
 
-// casesToReplay leaves out five cases in six, since each takes seconds here. The scan is held to all of them, and the
+// casesToReplay takes one case in twelve, since each takes seconds here. The scan is held to all of them, and the
 // simulation holds the deployment to the scan.
 func casesToReplay() []cases.Case {
 	var chosen []cases.Case
 	for i, c := range must(cases.All()) {
-		if *long || i%6 == 0 {
+		if *long || i%12 == 0 {
 			chosen = append(chosen, c)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +32,8 @@ var (
 	})
 	findAWS = sync.OnceValues(func() (string, error) { return moto.Tool(context.Background(), "aws") })
 )
+
+var long = flag.Bool("long", false, "paste the commands of every case and not only of a sample")
 
 func TestMain(m *testing.M) {
 	m.Run()
@@ -208,7 +211,8 @@ func (p *pasted) checkAllowed(l finding.Loss, action, resource string, logs ...s
 	}
 }
 
-func TestEveryCommandOfEveryCaseMendsItsLoss(t *testing.T) {
+// The AWS CLI takes half a second to start, so without -long this takes one case in four.
+func TestEveryCommandOfACaseMendsItsLoss(t *testing.T) {
 	motoURL(t)
 	all, err := cases.All()
 	if err != nil {
@@ -218,7 +222,11 @@ func TestEveryCommandOfEveryCaseMendsItsLoss(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range append(all, commands...) {
+	for i, c := range append(all, commands...) {
+		sampled := *long || i%4 == 0
+		if !sampled {
+			continue
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			p := paste(t, c.Input, c.ScanFlags())
 			t.Logf("%d blocks", len(p.blocks))
