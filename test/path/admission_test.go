@@ -134,6 +134,15 @@ func TestAResourcesPolicy(t *testing.T) {
 			s.expect("cross-stack-detach "+lost).says("aws_sqs_queue_policy", "set-queue-attributes")
 			s.queuePolicy(sendsWeb, sendsApp).expect("cross-stack-detach high resolved: queue/jobs resource-policy")
 		},
+		"that was mended in part, and is not blamed for later denials": func(s *story) {
+			s.createRole("app").by(otherTeam).queuePolicy(sendsWeb).after(day).by(terraform).queuePolicy(sendsWeb, sendsApp)
+			s.after(day).by(otherTeam).queuePolicy(admit(away, send)).deny(app, 2, send, queue, noResource)
+			s.after(day).queuePolicy(admit(away, send), sendsApp).after(day)
+			s.by(person).deleteRole("app").createRole("app").after(day).queuePolicy(admit(away, send))
+			s.after(day).deny(app, 3, send, queue, noResource)
+			const policy = " resolved: queue/jobs resource-policy"
+			s.expect("cross-stack-detach high"+policy, "replacement medium"+policy).says("2 calls denied")
+		},
 		"that another stack deletes": func(s *story) {
 			s.queuePolicy(sendsApp).after(day).by(otherTeam)
 			s.call("sqs:SetQueueAttributes", "queueUrl", "https://sqs/1/jobs", "attributes", object{"Policy": ""})

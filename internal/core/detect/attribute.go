@@ -123,7 +123,18 @@ func (a *attribution) advanceTo(f *fact.Fact) {
 		p.lasting = slices.DeleteFunc(p.lasting, func(i int) bool { return !a.losses[i].lastsAt(f.Time) })
 		positions = append(positions, p.lasting...)
 	}
-	a.lasting = a.at(positions)
+	a.lasting = slices.DeleteFunc(a.at(positions), func(l *loss) bool { return a.wasMendedBefore(l, f) })
+}
+
+// wasMendedBefore reports whether a loss's claim had ended before a denial, with the call allowed again. The loss can
+// last for what else it took, but this call has been lost anew, by a later change.
+func (a *attribution) wasMendedBefore(l *loss, f *fact.Fact) bool {
+	c := a.claims[l]
+	if c == nil || c.end == nil {
+		return false
+	}
+	hadSettled := f.Time.Sub(c.end.Time()) > a.windows.Settle.D()
+	return hadSettled && a.allows(f, c.end.Time())
 }
 
 func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
@@ -150,7 +161,7 @@ func (a *attribution) assign(f *fact.Fact, record *actionRecord) {
 func (a *attribution) cause(f *fact.Fact, record *actionRecord) *loss {
 	proven := a.proven(f, record)
 	blamed := record.blamed
-	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) &&
+	stillBlamed := blamed != nil && blamed.lastsAt(f.Time) && !a.wasMendedBefore(blamed, f) &&
 		(blamed == proven || a.suspectOf(blamed, f).mayHaveTakenAllow())
 	switch {
 	case proven != nil && (a.isFinding(proven) || stillBlamed && proven == blamed):
