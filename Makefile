@@ -46,7 +46,7 @@ quick: ## Run the tests that need only Go, in under a minute.
 	RAPID_SEED=$${RAPID_SEED:-1} $(OFFLINE) go test -short ./internal/... ./test/cases ./test/messages ./test/path ./test/compat ./test/imports \
 		./test/noise ./test/style ./test/agreement
 
-# Go's test cache is off, since it cannot see the programs that the live and deploy tests build.
+# Go's test cache is off, since it cannot see the programs that the live tests build.
 test: ## Run every test but the long runs, installing what is missing under .cache/.
 	@for tool in moto node cfn-lint aws; do scripts/tool $$tool >/dev/null || exit 1; done
 	@scripts/chromium >/dev/null

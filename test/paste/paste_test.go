@@ -211,7 +211,7 @@ func (p *pasted) checkAllowed(l finding.Loss, action, resource string, logs ...s
 	}
 }
 
-// The AWS CLI takes half a second to start, so without -long this takes one case in four.
+// Each command starts the AWS CLI, which is slow, so without -long this takes one case in four.
 func TestEveryCommandOfACaseMendsItsLoss(t *testing.T) {
 	motoURL(t)
 	all, err := cases.All()
